@@ -1,0 +1,103 @@
+//! The commands that start another program: those of `/usr/bin`, modules named by path, and `timeout`.
+
+use std::path::Path;
+use std::time::Duration;
+use std::{fs, io};
+
+use bashkit::{BashBuilder, Builtin, BuiltinContext, ControlFlow, ExecResult, Result, async_trait};
+use guest_sdk::process::Command;
+
+/// These are in `/usr/bin` only so that scripts can name them by path.
+const OWN_COMMANDS: [&str; 3] = ["sh", "bash", "env"];
+
+pub fn register(mut builder: BashBuilder) -> io::Result<BashBuilder> {
+    for entry in fs::read_dir("/usr/bin").into_iter().flatten() {
+        let name = entry?.file_name().to_string_lossy().into_owned();
+        if !OWN_COMMANDS.contains(&name.as_str()) {
+            builder = builder.builtin(name.clone(), Box::new(Program(Some(name))));
+        }
+    }
+    Ok(builder.builtin("run-module", Box::new(Program(None))).builtin("timeout", Box::new(Timeout)))
+}
+
+/// Starts the named program or, without a name, the one that its first argument names.
+struct Program(Option<String>);
+
+#[async_trait]
+impl Builtin for Program {
+    async fn execute(&self, context: BuiltinContext<'_>) -> Result<ExecResult> {
+        let argv: Vec<String> = self.0.iter().chain(context.args).cloned().collect();
+        start(&context, &argv, None).await
+    }
+}
+
+/// bashkit's own `timeout` waits on a timer, which cannot stop a program or a busy loop.
+struct Timeout;
+
+#[async_trait]
+impl Builtin for Timeout {
+    async fn execute(&self, context: BuiltinContext<'_>) -> Result<ExecResult> {
+        // A program is simply stopped, so the options that choose signals have nothing to change.
+        let mut args = context.args;
+        while let Some(option) = args.first().filter(|arg| arg.starts_with('-')) {
+            let has_value = ["-k", "-s", "--kill-after", "--signal"].contains(&option.as_str());
+            args = args.get(1 + usize::from(has_value)..).unwrap_or_default();
+        }
+        match args.first().and_then(|text| parse_duration(text)) {
+            Some(limit) if args.len() > 1 => start(&context, &args[1..], Some(limit).filter(|l| !l.is_zero())).await,
+            _ => Ok(ExecResult::err("usage: timeout DURATION COMMAND [ARG]...\n", 125)),
+        }
+    }
+}
+
+fn parse_duration(text: &str) -> Option<Duration> {
+    let units = [('s', 1.0), ('m', 60.0), ('h', 3600.0), ('d', 86400.0)];
+    let with_unit = units.iter().find_map(|&(unit, seconds)| Some((text.strip_suffix(unit)?, seconds)));
+    let (number, seconds) = with_unit.unwrap_or((text, 1.0));
+    Duration::try_from_secs_f64(number.parse::<f64>().ok()? * seconds).ok()
+}
+
+async fn start(context: &BuiltinContext<'_>, argv: &[String], time_limit: Option<Duration>) -> Result<ExecResult> {
+    let Some((program, args)) = argv.split_first() else {
+        return Ok(ExecResult::err("usage: run-module FILE [ARG]...\n", 2));
+    };
+    let mut command = Command::new(program).current_dir(&context.cwd.to_string_lossy());
+    for arg in args {
+        command = command.arg(&visible_to_programs(context, arg).await?);
+    }
+    let mut env: Vec<_> = context.env.iter().collect();
+    env.sort();
+    for (name, value) in env {
+        command = command.env(name, value);
+    }
+    if let Some(stdin) = context.stdin {
+        command = command.stdin(stdin.as_bytes());
+    }
+    if let Some(limit) = time_limit {
+        command = command.time_limit(limit);
+    }
+    let output = match command.output() {
+        Ok(output) => output,
+        Err(error) => return Ok(ExecResult::err(format!("{program}: {error}\n"), 126)),
+    };
+    Ok(ExecResult {
+        stdout: output.stdout.into(),
+        stderr: output.stderr.into(),
+        exit_code: output.exit_code,
+        control_flow: if output.out_of_time { ControlFlow::Exit(output.exit_code) } else { ControlFlow::None },
+        ..ExecResult::default()
+    })
+}
+
+/// The result of `<(…)` exists only inside bashkit, so a program is given a copy.
+async fn visible_to_programs(context: &BuiltinContext<'_>, arg: &str) -> Result<String> {
+    if let Some(number) = arg.strip_prefix("/dev/fd/")
+        && let Ok(content) = context.fs.read_file(Path::new(arg)).await
+    {
+        let copy = format!("/tmp/.fd-{number}");
+        if fs::write(&copy, content).is_ok() {
+            return Ok(copy);
+        }
+    }
+    Ok(arg.to_owned())
+}

@@ -1,0 +1,63 @@
+//! `cargo xtask guests` rebuilds the WebAssembly modules that are committed to this repository.
+
+mod build;
+mod edits;
+mod notices;
+mod record;
+mod toolchain;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, bail, ensure};
+
+const USAGE: &str = "usage: cargo xtask guests [all | shell | scorers]
+Without an argument, rebuilds the modules whose sources have changed.";
+
+fn main() -> Result<()> {
+    let args: Vec<String> = std::env::args().skip(1).collect();
+    let args: Vec<&str> = args.iter().map(String::as_str).collect();
+    let mut record = record::Record::read()?;
+    let mut guests = build::guests()?;
+    match args[..] {
+        ["guests"] => guests.retain(|guest| record.stale_reason(guest).is_some()),
+        ["guests", "all"] => {}
+        ["guests", "shell"] => guests.retain(build::Guest::is_shell),
+        ["guests", "scorers"] => guests.retain(|guest| !guest.is_shell()),
+        _ => bail!(USAGE),
+    }
+    if guests.is_empty() {
+        eprintln!("every guest is up to date");
+        return Ok(());
+    }
+    let toolchain = toolchain::Toolchain::find()?;
+    for guest in &guests {
+        let sources = guest.build(&toolchain)?;
+        record.update(guest, &sources)?;
+        eprintln!("wrote {}", guest.module);
+    }
+    Ok(())
+}
+
+fn repository() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask lies inside the repository")
+}
+
+fn target_dir() -> PathBuf {
+    repository().join(std::env::var_os("CARGO_TARGET_DIR").unwrap_or_else(|| "target".into()))
+}
+
+fn cargo() -> Command {
+    let mut command = Command::new(env!("CARGO"));
+    command.current_dir(repository());
+    command
+}
+
+/// Runs a command to success and returns its stdout.
+fn output_of(command: &mut Command) -> Result<String> {
+    let program = command.get_program().display().to_string();
+    let output =
+        command.stderr(std::process::Stdio::inherit()).output().with_context(|| format!("cannot run `{program}`"))?;
+    ensure!(output.status.success(), "`{program}` failed");
+    Ok(String::from_utf8(output.stdout)?.trim().to_owned())
+}

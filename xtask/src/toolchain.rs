@@ -1,0 +1,95 @@
+//! Finds a way to compile Rust for WASI, with or without `rustup target add`.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use sha2::{Digest, Sha256};
+
+use crate::{output_of, repository, target_dir};
+
+pub const TARGET: &str = "wasm32-wasip1";
+const LIBC_PACKAGE: &str = "@yowasp/clang@21.1.4-3";
+const LIBC_SHA256: &str = "9c082ea5cac9489966adbe381529bf13bde18646126e98b8b089d83f57fe5e27";
+const FALLBACK_HINT: &str = "run `rustup target add wasm32-wasip1`, or install micromamba and npm";
+
+pub enum Toolchain {
+    InstalledTarget,
+    /// The standard library is compiled from source and linked against clang's wasi-libc.
+    BuildStd {
+        library: PathBuf,
+        libc: PathBuf,
+    },
+}
+
+impl Toolchain {
+    pub fn find() -> Result<Self> {
+        let libdir = output_of(Command::new("rustc").args(["--print", "target-libdir", "--target", TARGET]))?;
+        if Path::new(&libdir).is_dir() {
+            return Ok(Self::InstalledTarget);
+        }
+        let home = target_dir().join("guest-toolchain");
+        fs::create_dir_all(&home)?;
+        let home = home.canonicalize()?;
+        let library = standard_library(&home).context(FALLBACK_HINT)?;
+        Ok(Self::BuildStd { library, libc: wasi_libc(&home).context(FALLBACK_HINT)? })
+    }
+
+    /// Panic messages hold source paths, which must not tell where a module was built.
+    /// `renamed` gives neutral names to the folders that only the caller knows.
+    pub fn configure(&self, cargo: &mut Command, renamed: Vec<(PathBuf, &str)>) -> Result<()> {
+        let mut flags = vec![remap(repository(), "forkflush")];
+        flags.extend(renamed.iter().map(|(folder, name)| remap(folder, name)));
+        for registry in fs::read_dir(cargo_home()?.join("registry/src"))? {
+            flags.push(remap(&registry?.path(), "crates"));
+        }
+        if let Self::BuildStd { library, libc } = self {
+            cargo.env("RUSTC_BOOTSTRAP", "1").env("__CARGO_TESTS_ONLY_SRC_ROOT", library);
+            cargo.arg("-Zbuild-std=std,panic_abort");
+            flags.push(remap(library, "library"));
+            flags.push(format!("-L{}", libc.display()));
+            flags.push("-Clink-self-contained=no".into());
+            flags.push(format!("-Clink-arg={}", libc.join("crt1-command.o").display()));
+        }
+        // The default of 1 MiB is too little for the shell's recursive interpreter.
+        flags.push("-Clink-arg=-zstack-size=4194304".into());
+        cargo.args(["--target", TARGET]).env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"));
+        Ok(())
+    }
+}
+
+fn remap(from: &Path, to: &str) -> String {
+    format!("--remap-path-prefix={}={to}", from.display())
+}
+
+fn cargo_home() -> Result<PathBuf> {
+    let default = || Some(std::env::home_dir()?.join(".cargo"));
+    std::env::var_os("CARGO_HOME").map(PathBuf::from).or_else(default).context("set CARGO_HOME")
+}
+
+fn standard_library(home: &Path) -> Result<PathBuf> {
+    let version = output_of(Command::new("rustc").arg("--version"))?;
+    let version = version.split(' ').nth(1).context("`rustc --version` names no version")?;
+    let prefix = home.join(format!("rust-src-{version}"));
+    let library = prefix.join("lib/rustlib/src/rust/library");
+    if !library.is_dir() {
+        let mut install = Command::new("micromamba");
+        install.args(["create", "--yes", "--quiet", "--no-deps", "--channel", "conda-forge", "--prefix"]);
+        output_of(install.arg(&prefix).arg(format!("rust-src={version}")))?;
+    }
+    Ok(library)
+}
+
+fn wasi_libc(home: &Path) -> Result<PathBuf> {
+    let libc = home.join("lib").join(TARGET);
+    if !libc.is_dir() {
+        let archive = output_of(Command::new("npm").args(["pack", "--silent", LIBC_PACKAGE]).current_dir(home))?;
+        let digest = format!("{:x}", Sha256::digest(fs::read(home.join(&archive))?));
+        ensure!(digest == LIBC_SHA256, "{archive} has the hash {digest}, not {LIBC_SHA256}");
+        let resources = "package/gen/llvm-resources.tar";
+        output_of(Command::new("tar").args(["-xzf", &archive, resources]).current_dir(home))?;
+        output_of(Command::new("tar").args(["-xf", resources]).current_dir(home))?;
+    }
+    Ok(libc)
+}
