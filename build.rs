@@ -1,0 +1,6 @@
+//! Cargo does not see the folders that are embedded in the library, unless it is told of them.
+
+fn main() {
+    println!("cargo::rerun-if-changed=tasks");
+    println!("cargo::rerun-if-changed=policies");
+}

@@ -1,0 +1,83 @@
+//! The actions of a reply, run in order until one fails.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::Agent;
+use super::observation::{Observation, Status};
+use crate::common::units::Typed;
+use crate::common::{Error, ErrorKind, Result, derive_seed, text};
+use crate::journal::Branch;
+
+const MAX_ACTIONS: usize = 32;
+const MAX_MACHINE_FAULTS: u32 = 3;
+
+#[derive(Deserialize)]
+#[serde(tag = "tool", rename_all = "lowercase")]
+enum Action {
+    Shell { command: String, time: Option<Typed> },
+    Write { path: String, content: String },
+    Edit { path: String, old: String, new: String },
+    Submit { note: Option<String> },
+    Restore { to: Typed, paths: Option<Vec<String>> },
+}
+
+/// What a tool has to say. An `Err` is a failure, which stops the actions after it.
+pub(super) type ToolOutput = Result<String, String>;
+
+impl Agent<'_> {
+    pub(super) fn run_actions(&self, branch: &mut Branch, actions: Vec<Value>) -> Result<Observation> {
+        let mut observation = Observation::default();
+        let mut has_failed = false;
+        for (index, action) in actions.iter().enumerate().take(MAX_ACTIONS) {
+            let (status, output) = match (!has_failed).then(|| self.try_action(branch, action, index)).transpose()? {
+                Some(Ok(output)) => (Status::Done, output),
+                Some(Err(output)) => (Status::Failed, output),
+                None => (Status::Skipped, String::new()),
+            };
+            has_failed |= status == Status::Failed;
+            observation.push(echo(action), status, output);
+        }
+        if actions.len() > MAX_ACTIONS {
+            observation.push(
+                "all the rest".into(),
+                Status::Skipped,
+                format!("A reply may have {MAX_ACTIONS} actions."),
+            );
+        }
+        Ok(observation)
+    }
+
+    /// Sorts errors into those that the model can act on and those that stop the run.
+    fn try_action(&self, branch: &mut Branch, action: &Value, index: usize) -> Result<ToolOutput> {
+        let seed = derive_seed(&[&self.turn_seed(branch).to_le_bytes(), &(index as u64).to_le_bytes()]);
+        let result = match Action::deserialize(action) {
+            Err(error) => Ok(Err(format!("It is not an action: {}.", text::one_line(&error.to_string(), 200)))),
+            Ok(Action::Write { path, content }) => return self.toolbox.write(self.scoring, branch, &path, &content),
+            Ok(Action::Edit { path, old, new }) => return self.toolbox.edit(self.scoring, branch, &path, [&old, &new]),
+            Ok(Action::Restore { to, paths }) => return super::tools::restore(self.scoring.store, branch, &to, paths),
+            Ok(Action::Shell { command, time }) => self.toolbox.shell(self.scoring, branch, &command, time, seed),
+            Ok(Action::Submit { note }) => super::submit::submit(self.scoring, branch, &note.unwrap_or_default()),
+        };
+        match result {
+            Err(error) if error.kind() == ErrorKind::Machine => self.after_machine_fault(error),
+            result => result.inspect(|_| self.machine_faults.store(0, Relaxed)),
+        }
+    }
+
+    fn after_machine_fault(&self, error: Error) -> Result<ToolOutput> {
+        if self.machine_faults.fetch_add(1, Relaxed) + 1 >= MAX_MACHINE_FAULTS {
+            return Err(error.about(format!("{MAX_MACHINE_FAULTS} actions in a row could not be run")));
+        }
+        Ok(Err(format!("It could not be run, and changed nothing: {error}.")))
+    }
+}
+
+/// Enough of an action for the model to know which it was.
+fn echo(action: &Value) -> String {
+    let subject = ["command", "path", "note", "to"].iter().find_map(|key| action.get(key).filter(|it| !it.is_null()));
+    let subject = subject.map(|value| value.as_str().map_or_else(|| value.to_string(), String::from));
+    text::one_line(&format!("{} {}", action["tool"].as_str().unwrap_or("?"), subject.unwrap_or_default()), 160)
+}

@@ -1,0 +1,205 @@
+//! What the model reads. Whatever changes least comes first, for providers' caches.
+
+use std::sync::LazyLock;
+
+use serde_json::Value;
+
+use super::Agent;
+use super::observation::fair_share;
+use super::state_record::{ACTIVE_FILES, MAX_STATE_BYTES, StateSchema};
+use super::tools::Toolbox;
+use crate::common::units::Bytes;
+use crate::common::{ErrorKind, Result, text};
+use crate::executor::Workspace;
+use crate::journal::Branch;
+use crate::model::{Prompt, Role};
+use crate::runtimes::RUNTIMES;
+use crate::store::{Entry, Store, TreeId};
+use crate::task::{CaseSet, DATA_PATH, Scoring};
+
+const MAX_ACTIVE_BYTES: usize = 48 << 10;
+const MAX_ACTIVE_FILES: usize = 16;
+/// How far into a file a range of lines may lie.
+const MAX_READ_BYTES: u64 = 8 << 20;
+const MAX_LISTED_FILES: usize = 60;
+const MAX_LISTED_SUBMISSIONS: usize = 12;
+const NOTES: &str = "NOTES.md";
+
+static REPLY_SCHEMA: LazyLock<Value> =
+    LazyLock::new(|| serde_json::from_str(include_str!("prompts/reply.schema.json")).expect("the schema is JSON"));
+
+fn fill(template: &str, values: &[(&str, String)]) -> String {
+    text::fill(template.trim_end(), |key| values.iter().find(|(name, _)| *name == key).map(|(_, value)| value.clone()))
+}
+
+pub(super) fn system(scoring: Scoring<'_>, toolbox: &Toolbox, schema: &StateSchema) -> Result<String> {
+    let task = scoring.task;
+    let runtimes = RUNTIMES.iter().filter_map(|it| Some(format!("- {}: {}", it.commands.join(", "), it.advice?)));
+    let data = format!("\n- {DATA_PATH}: the task's data, read-only. The solution can read it too.");
+    let values = [
+        ("goal", task.manifest.goal.to_string()),
+        ("state_bytes", MAX_STATE_BYTES.to_string()),
+        ("state_fields", schema.describe()),
+        ("command_time", toolbox.limits.time.to_string()),
+        ("longest_command_time", toolbox.longest_command().to_string()),
+        ("command_memory", toolbox.limits.memory.to_string()),
+        ("runtimes", runtimes.collect::<Vec<_>>().join("\n")),
+        ("open_set", task.open_set().to_string()),
+        ("open_inputs", file_list(scoring.store, toolbox.open_inputs, 8)?),
+        ("data", task.data_mount().map(|_| data).unwrap_or_default()),
+        ("scoring", scoring_rules(scoring)),
+        ("statement", task.statement.trim().into()),
+    ];
+    Ok(fill(include_str!("prompts/system.md"), &values))
+}
+
+fn scoring_rules(Scoring { task, .. }: Scoring<'_>) -> String {
+    let (solution, score, count) = (&task.manifest.solution, &task.manifest.score, task.case_count(CaseSet::Scored));
+    let invalid_case = match score.invalid_case {
+        Some(fixed) => format!("An invalid case scores {}.", text::score(fixed)),
+        None => "One invalid case makes the submission invalid.".into(),
+    };
+    let rules = [
+        solution.build.as_ref().map(|build| format!("A submission is built once with `{build}`.")),
+        Some(format!(
+            "For each case, `{}` gets the input on stdin and must print its answer on stdout and exit with 0, within {} and {}.",
+            solution.run.replace("{input}", "INPUT_FILE"),
+            task.limits.time,
+            task.limits.memory
+        )),
+        Some("It cannot see /best, /scratch or /task/cases, and what it writes is dropped.".into()),
+        (count > 1).then(|| format!("The score is the {} over {count} cases. {invalid_case}", score.aggregate)),
+        (task.open_set() == CaseSet::Sample)
+            .then(|| "You cannot read the scored cases; the samples are like them.".into()),
+        (task.case_count(CaseSet::HeldOut) > 0).then(|| "The solution must work on unseen cases too.".into()),
+        (!solution.frozen.is_empty())
+            .then(|| format!("Changing any of these makes it invalid: {}.", solution.frozen.join(", "))),
+    ];
+    rules.into_iter().flatten().collect::<Vec<_>>().join("\n")
+}
+
+/// The files that a fresh context is shown: those that the task's commands name, and any notes.
+pub(super) fn sources(Scoring { task, store, .. }: Scoring<'_>, workspace: TreeId) -> Result<Vec<String>> {
+    const SMALL_FILE: u64 = 32 << 10;
+    let solution = &task.manifest.solution;
+    let commands = format!("{} {}", solution.run, solution.build.as_deref().unwrap_or_default());
+    let is_named = |path: &str| commands.split_whitespace().any(|word| word.trim_start_matches("./") == path);
+    let extension = |path: &str| std::path::Path::new(path).extension().map(ToOwned::to_owned);
+    let mut texts = Vec::new();
+    for (path, entry) in store.files(workspace, 500)?.into_iter().filter(|(path, _)| !task.is_frozen(path)) {
+        let is_wanted = |size| size <= SMALL_FILE || is_named(&path) && size <= MAX_READ_BYTES;
+        if let Some(blob) = entry.as_blob().filter(|blob| is_wanted(blob.size))
+            && !store.read_blob(blob)?.contains(&0)
+        {
+            texts.push(path);
+        }
+    }
+    // Where the commands name no file, as with `*.cpp`, those of the kinds that they mention will do.
+    let is_of_named_kind = |path: &str| commands.split_whitespace().any(|word| extension(word) == extension(path));
+    let names_some = texts.iter().any(|path| is_named(path));
+    texts.retain(|path| path == NOTES || if names_some { is_named(path) } else { is_of_named_kind(path) });
+    texts.truncate(MAX_ACTIVE_FILES / 2);
+    Ok(texts)
+}
+
+impl Agent<'_> {
+    pub(super) fn prompt(&self, branch: &Branch, state: &Value) -> Result<Prompt> {
+        let store = self.scoring.store;
+        let active = match state[ACTIVE_FILES].as_array() {
+            Some(names) => names.iter().filter_map(|name| name.as_str().map(String::from)).collect(),
+            None => sources(self.scoring, branch.workspace)?,
+        };
+        let first_observation = || Ok(include_str!("prompts/first-observation.md").trim_end().into());
+        let values = [
+            ("active_files", active_files(&mut self.toolbox.files(self.scoring, branch)?, &active)?),
+            ("facts", facts(store, branch)?),
+            ("state", state.to_string()),
+            ("observation", branch.observation.map_or_else(first_observation, |blob| store.read_text(blob))?),
+        ];
+        let turn = fill(include_str!("prompts/turn.md"), &values);
+        Ok(Prompt {
+            messages: vec![(Role::System, self.system_prompt.clone()), (Role::User, turn)],
+            reply_schema: &REPLY_SCHEMA,
+        })
+    }
+}
+
+fn active_files(files: &mut Workspace, names: &[String]) -> Result<String> {
+    let mut texts = Vec::new();
+    for name in names.iter().take(MAX_ACTIVE_FILES) {
+        let (path, lines) = split_range(name);
+        texts.push(match files.read_start(path, MAX_READ_BYTES) {
+            Ok((bytes, _)) if bytes.contains(&0) => Err("it is not text".into()),
+            Ok((bytes, _)) => {
+                let text = String::from_utf8_lossy(&bytes);
+                Ok(text.lines().take(lines[1]).skip(lines[0] - 1).flat_map(|line| [line, "\n"]).collect::<String>())
+            }
+            Err(error) if error.kind() == ErrorKind::Invalid => Err(error.to_string()),
+            Err(error) => return Err(error),
+        });
+    }
+    let room = fair_share(texts.iter().flatten().map(String::len).collect(), MAX_ACTIVE_BYTES);
+    let sections = names.iter().zip(texts).map(|(name, text)| match text {
+        Ok(text) => format!("## {name}\n{}", fenced(&text, room, split_range(name))),
+        Err(problem) => format!("## {name}\nNot shown: {problem}."),
+    });
+    let too_many = (names.len() > MAX_ACTIVE_FILES).then(|| format!("Only the first {MAX_ACTIVE_FILES} are shown."));
+    let none = names.is_empty().then(|| "None. To see a file each turn, add it to `active_files`.".into());
+    Ok(sections.chain(too_many).chain(none).collect::<Vec<_>>().join("\n\n"))
+}
+
+/// `solve.cpp:200-400` is a path with its first and last line.
+fn split_range(name: &str) -> (&str, [usize; 2]) {
+    let range = || {
+        let (path, lines) = name.rsplit_once(':')?;
+        let (first, last) = lines.split_once('-')?;
+        Some((path, [first.parse::<usize>().ok()?.max(1), last.parse().ok()?]))
+    };
+    range().unwrap_or((name, [1, usize::MAX]))
+}
+
+fn fenced(text: &str, room: usize, (path, [first, _]): (&str, [usize; 2])) -> String {
+    let mut shown = &text[..text.floor_char_boundary(room)];
+    let mut cut = String::new();
+    if shown.len() < text.len() {
+        shown = shown.rfind('\n').map_or(shown, |end| &shown[..=end]);
+        let [next, last] = [shown.matches('\n').count(), text.lines().count() - 1].map(|count| first + count);
+        cut = format!("\n[Cut for size. To see the rest, make `{path}:{next}-{last}` an active file.]");
+    }
+    let longest_run = shown.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat((longest_run + 1).clamp(3, 16));
+    format!("{fence}\n{}\n{fence}{cut}", shown.strip_suffix('\n').unwrap_or(shown))
+}
+
+fn file_list(store: &Store, tree: TreeId, most: usize) -> Result<String> {
+    let files = store.files(tree, most + 1)?;
+    let describe = |(path, entry): &(String, Entry)| {
+        let size = entry.as_blob().map_or("a symlink".into(), |blob| Bytes(blob.size).rounded());
+        format!("{} ({size})", text::one_line(path, 120))
+    };
+    let listed: Vec<_> =
+        files.iter().take(most).map(describe).chain((files.len() > most).then(|| "and more".into())).collect();
+    Ok(if listed.is_empty() { "none".into() } else { listed.join(", ") })
+}
+
+fn facts(store: &Store, branch: &Branch) -> Result<String> {
+    let mut lines = vec![format!("Files in /workspace: {}", file_list(store, branch.workspace, MAX_LISTED_FILES)?)];
+    match branch.best.as_ref().and_then(|best| Some((best.snapshot, best.score?))) {
+        Some((snapshot, score)) => {
+            let own = branch.submissions.iter().position(|submission| submission.snapshot == snapshot);
+            let origin = own.map_or("inherited".into(), |index| format!("your submission {}", index + 1));
+            lines.push(format!("Best score: {} ({origin})", text::score(score)));
+            let changes = store.diff(snapshot, branch.workspace)?;
+            let paths: Vec<_> = changes.iter().map(|change| text::one_line(&change.path, 120)).collect();
+            let paths = if paths.is_empty() { "none".into() } else { text::first_few(&paths, 20) };
+            lines.push(format!("Files that differ from the best submission: {paths}"));
+        }
+        None => lines.push("There is no valid submission yet. Submit to learn why.".into()),
+    }
+    let first = branch.submissions.len().saturating_sub(MAX_LISTED_SUBMISSIONS);
+    lines.extend((!branch.submissions.is_empty()).then(|| "Your latest submissions (number, score, note):".into()));
+    lines.extend(branch.submissions.iter().enumerate().skip(first).map(|(index, submission)| {
+        format!("{} | {} | {}", index + 1, submission.score.map_or("invalid".into(), text::score), submission.note)
+    }));
+    Ok(lines.join("\n"))
+}

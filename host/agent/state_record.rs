@@ -1,0 +1,207 @@
+//! The state record: its schema, and patches that apply whole or not at all.
+
+use jsonschema::Validator;
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use super::Rejected;
+use crate::common::{Context, Error, Result, text};
+use crate::journal::Rejection;
+use crate::task::Task;
+
+pub(super) const MAX_STATE_BYTES: usize = 8192;
+pub(super) const ACTIVE_FILES: &str = "active_files";
+const DEFAULT_SCHEMA: &str = include_str!("prompts/state.schema.json");
+
+pub(super) struct StateSchema {
+    schema: Value,
+    validator: Option<Validator>,
+}
+
+#[derive(Deserialize)]
+struct Operation {
+    op: Op,
+    path: String,
+    #[serde(default)]
+    value_json: Value,
+    /// What a model writes when it forgets that the value is to be encoded.
+    #[serde(default)]
+    value: Value,
+}
+
+#[derive(Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+enum Op {
+    Set,
+    Append,
+    Remove,
+}
+
+impl StateSchema {
+    pub fn of_task(task: &Task) -> Result<Self> {
+        let default = || serde_json::from_str(DEFAULT_SCHEMA).or_failed(|| "the default state schema is broken");
+        Self::new(task.state_schema.clone().map_or_else(default, Ok)?)
+    }
+
+    fn new(schema: Value) -> Result<Self> {
+        let validator = jsonschema::validator_for(&schema).or_invalid(|| "state.schema.json is not a JSON schema")?;
+        let checked = Self { schema, validator: Some(validator) };
+        checked.check(&checked.defaults().into()).map_err(|problem| {
+            Error::invalid(format!("state.schema.json refuses the empty state record: {problem}"))
+                .with_hint("give each required field a `default`")
+        })?;
+        Ok(checked)
+    }
+
+    /// For the tuner, whose record is its own business.
+    pub fn unchecked() -> Self {
+        Self { schema: Value::Null, validator: None }
+    }
+
+    fn fields(&self) -> impl Iterator<Item = (&String, &Value)> {
+        self.schema["properties"].as_object().into_iter().flatten()
+    }
+
+    /// A field without a default of its own starts empty, if the schema allows that.
+    fn defaults(&self) -> Map<String, Value> {
+        let default = |field: &Value| {
+            let empty = match field["type"].as_str() {
+                Some("string") => json!(""),
+                Some("array") => json!([]),
+                Some("object") => json!({}),
+                _ => return field.get("default").cloned(),
+            };
+            field
+                .get("default")
+                .cloned()
+                .or_else(|| jsonschema::validator_for(field).ok()?.is_valid(&empty).then_some(empty))
+        };
+        self.fields().filter_map(|(name, field)| Some((name.clone(), default(field)?))).collect()
+    }
+
+    pub fn initial(&self, sources: &[String]) -> Value {
+        let defaults = Value::from(self.defaults());
+        if defaults[ACTIVE_FILES] != json!([]) {
+            return defaults;
+        }
+        self.patched(&defaults, &json!({ACTIVE_FILES: sources})).unwrap_or(defaults)
+    }
+
+    /// A line for each field, for the prompt.
+    pub fn describe(&self) -> String {
+        let line = |(name, field): (&String, &Value)| {
+            let mut shape = field.clone();
+            let description = shape.as_object_mut().and_then(|shape| {
+                shape.shift_remove("default");
+                shape.shift_remove("description")
+            });
+            format!("- {name} {shape}: {}", description.as_ref().and_then(Value::as_str).unwrap_or_default())
+        };
+        let lines: Vec<_> = self.fields().map(line).collect();
+        if lines.is_empty() { self.schema.to_string() } else { lines.join("\n") }
+    }
+
+    pub fn patched(&self, state: &Value, patch: &Value) -> Result<Value, Rejected> {
+        let rejected =
+            |problem| Rejected { kind: Rejection::Schema, reason: format!("Its state_patch was refused: {problem}.") };
+        let mut patched = state.clone();
+        match patch {
+            Value::Null => {}
+            Value::Object(_) => json_patch::merge(&mut patched, patch),
+            Value::Array(operations) => {
+                operations.iter().try_for_each(|it| apply(&mut patched, it)).map_err(rejected)?
+            }
+            _ => return Err(rejected("it must be an object, or a list of operations".into())),
+        }
+        if let Some(record) =
+            patched.as_object_mut().filter(|record| self.fields().any(|(name, _)| !record.contains_key(name)))
+        {
+            for (name, default) in self.defaults() {
+                record.entry(name).or_insert(default);
+            }
+        }
+        self.check(&patched).map(|()| patched).map_err(rejected)
+    }
+
+    fn check(&self, state: &Value) -> Result<(), String> {
+        let Some(validator) = &self.validator else { return Ok(()) };
+        let size = state.to_string().len();
+        if size > MAX_STATE_BYTES {
+            return Err(format!(
+                "the record would have {size} bytes, over its {MAX_STATE_BYTES}; move details to a file"
+            ));
+        }
+        let describe = |error: jsonschema::ValidationError<'_>| {
+            let place = Some(error.instance_path().to_string()).filter(|path| !path.is_empty());
+            text::one_line(&format!("{}: {error}", place.as_deref().unwrap_or("the record")), 300)
+        };
+        let problems: Vec<_> = validator.iter_errors(state).take(5).map(describe).collect();
+        if problems.is_empty() { Ok(()) } else { Err(problems.join("; ")) }
+    }
+}
+
+fn apply(state: &mut Value, operation: &Value) -> Result<(), String> {
+    let Operation { op, path, value_json, value } = Operation::deserialize(operation)
+        .map_err(|error| format!("an operation needs `op`, `path` and `value_json` ({error})"))?;
+    let value = match value_json {
+        Value::Null => value,
+        // Text that is not JSON can only have been meant as text.
+        Value::String(text) => serde_json::from_str(&text).unwrap_or(Value::String(text)),
+        other => other,
+    };
+    // A JSON pointer, or `field.key`, where the key may hold any character.
+    let pointer = match path.split_once('.') {
+        _ if path.starts_with('/') => path.clone(),
+        Some((field, key)) if !field.contains('/') => format!("/{field}/{}", key.replace('~', "~0").replace('/', "~1")),
+        _ => format!("/{path}"),
+    };
+    let (parent, key) = pointer.rsplit_once('/').unwrap_or_default();
+    let key = key.replace("~1", "/").replace("~0", "~");
+    let index = |list: &[Value]| key.parse::<usize>().ok().filter(|index| *index < list.len());
+    let missing = || format!("the record has no `{path}`");
+    match (op, state.pointer_mut(parent).ok_or_else(missing)?) {
+        (Op::Set, Value::Object(map)) => drop(map.insert(key, value)),
+        (Op::Remove, Value::Object(map)) => drop(map.shift_remove(&key)),
+        (Op::Append, Value::Object(map)) => {
+            let list = map.entry(key).or_insert(json!([])).as_array_mut();
+            list.ok_or_else(|| format!("`{path}` is not a list"))?.push(value);
+        }
+        (Op::Append, Value::Array(list)) if key == "-" => list.push(value),
+        (Op::Set, Value::Array(list)) => *index(list).and_then(|at| list.get_mut(at)).ok_or_else(missing)? = value,
+        (Op::Remove, Value::Array(list)) => drop(list.remove(index(list).ok_or_else(missing)?)),
+        _ => return Err(missing()),
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn default_schema() -> StateSchema {
+        StateSchema::new(serde_json::from_str(DEFAULT_SCHEMA).unwrap()).unwrap()
+    }
+
+    #[test]
+    fn operations_and_merges_reach_the_same_record() {
+        let schema = default_schema();
+        let start = schema.patched(&schema.initial(&[]), &json!({"plan": "p", "findings": ["a", "b"]})).unwrap();
+        let merge = json!({"plan": null, "findings": ["b", "c"], "tested_hypotheses": {"x/1.5": "no"}});
+        let operations = json!([
+            {"op": "remove", "path": "plan"},
+            {"op": "remove", "path": "/findings/0"},
+            {"op": "append", "path": "/findings", "value_json": "\"c\""},
+            {"op": "set", "path": "tested_hypotheses.x/1.5", "value_json": "no"},
+        ]);
+        let merged = schema.patched(&start, &merge).unwrap();
+        assert_eq!(merged["plan"], "");
+        assert_eq!(schema.patched(&start, &operations).unwrap(), merged);
+    }
+
+    #[test]
+    fn a_schema_whose_defaults_do_not_fit_it_is_refused() {
+        let schema = |field| json!({"type": "object", "required": ["n"], "properties": {"n": field}});
+        assert!(StateSchema::new(schema(json!({"type": "integer"}))).is_err());
+        assert_eq!(StateSchema::new(schema(json!({"type": "array"}))).unwrap().initial(&[]), json!({"n": []}));
+    }
+}

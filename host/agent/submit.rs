@@ -1,0 +1,83 @@
+//! Scores a branch's workspace, and tells the agent no more than it may know.
+
+use super::action::ToolOutput;
+use crate::common::{Result, text};
+use crate::journal::{Branch, Submission};
+use crate::store::TreeId;
+use crate::task::{CaseResult, CaseSet, Report, Scoring};
+
+const MAX_NOTE_CHARS: usize = 160;
+
+pub(super) fn submit(scoring: Scoring<'_>, branch: &mut Branch, note: &str) -> Result<ToolOutput> {
+    let (task, best) = (scoring.task, branch.best_score());
+    let (submission, scored) = assess(scoring, branch.workspace, note, best)?;
+    let mut lines = vec![verdict(scoring, &submission, branch)];
+    lines.extend(scored.problem.clone());
+    if task.open_set() == CaseSet::Scored {
+        lines.extend(in_order_of_interest(&scored).map(with_content));
+    } else if !scored.cases.is_empty() {
+        lines.push("Sample cases, which do not count:".into());
+        lines.extend(in_order_of_interest(&scoring.score(branch.workspace, CaseSet::Sample)?).map(with_content));
+        lines.push("Scored cases:".into());
+        lines.extend(in_order_of_interest(&scored).map(without_content));
+    }
+    branch.add_submission(&submission, task.manifest.goal);
+    Ok(if submission.score.is_some() { Ok(lines.join("\n")) } else { Err(lines.join("\n")) })
+}
+
+/// Scores a snapshot, on the held-out cases too if it beats `best`.
+pub(crate) fn assess(
+    scoring: Scoring<'_>,
+    snapshot: TreeId,
+    note: &str,
+    best: Option<f64>,
+) -> Result<(Submission, Report)> {
+    let scored = scoring.score(snapshot, CaseSet::Scored)?;
+    let is_new_best = scoring.task.manifest.goal.prefers(scored.score, best);
+    let needs_held_out = is_new_best && scoring.task.case_count(CaseSet::HeldOut) > 0;
+    let held_out = needs_held_out.then(|| scoring.score(snapshot, CaseSet::HeldOut)).transpose()?;
+    let submission = Submission {
+        snapshot,
+        score: scored.score,
+        held_out_score: held_out.as_ref().and_then(|report| report.score),
+        note: text::one_line(note, MAX_NOTE_CHARS),
+        scorer_fault: scored.scorer_fault().or_else(|| held_out?.scorer_fault()),
+    };
+    Ok((submission, scored))
+}
+
+fn verdict(scoring: Scoring<'_>, submission: &Submission, branch: &Branch) -> String {
+    let number = branch.submissions.len() + 1;
+    let Some(score) = submission.score else { return format!("Submission {number} is invalid, so it has no score.") };
+    let standing = match branch.best_score() {
+        Some(best) if best == score => "the same as the best".into(),
+        Some(best) => {
+            let gain = scoring.task.manifest.goal.gain(score, best);
+            let standing = if gain > 0.0 { "a new best, better by" } else { "worse than the best by" };
+            format!("{standing} {}", text::score(gain.abs()))
+        }
+        None => "the first valid score".into(),
+    };
+    format!("Submission {number} scored {}: {standing}.", text::score(score))
+}
+
+/// Invalid cases come first, since a long list is cut.
+fn in_order_of_interest(report: &Report) -> impl Iterator<Item = &CaseResult> {
+    let with_validity = |is_valid| report.cases.iter().filter(move |case| case.score.is_some() == is_valid);
+    with_validity(false).chain(with_validity(true))
+}
+
+fn without_content(case: &CaseResult) -> String {
+    let invalid = || format!("invalid: {}", case.cause_without_content());
+    format!("- {}: {}", case.name, case.score.map_or_else(invalid, text::score))
+}
+
+fn with_content(case: &CaseResult) -> String {
+    // A failing scorer's traceback shows its source, and may show an answer.
+    if case.is_scorer_fault {
+        return without_content(case);
+    }
+    let score = case.score.map_or("invalid".into(), text::score);
+    let stderr = if case.stderr.is_empty() { String::new() } else { format!("\n[stderr]\n{}", case.stderr) };
+    format!("- {}: {score}, in {:.3}s. {}{stderr}", case.name, case.seconds(), case.feedback)
+}

@@ -1,0 +1,232 @@
+//! The commands and their flags.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+
+use crate::common::units::{Bytes, Fuel};
+use crate::search::{DEFAULT_BUDGET, DEFAULT_POLICY};
+
+/// Beyond this, the address space that is reserved for jobs would not fit.
+const MAX_JOBS: usize = 1024;
+
+/// Lets an agent work on a problem with a numeric score, in a WebAssembly sandbox whose files fork for free.
+#[derive(Parser)]
+#[command(name = "forkflush", version, max_term_width = 110, after_help = "To begin: forkflush run circle-packing")]
+pub(super) struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub global: Global,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Global options")]
+pub(super) struct Global {
+    /// The folder that holds snapshots and runs
+    #[arg(long, global = true, env = "FORKFLUSH_STORE", value_name = "DIR", default_value = ".forkflush")]
+    pub store: PathBuf,
+    /// The most cores to use, for compiling too [default: all]
+    #[arg(long, global = true, value_name = "N", value_parser = parse_jobs)]
+    pub jobs: Option<NonZeroUsize>,
+}
+
+#[derive(Subcommand)]
+pub(super) enum Command {
+    /// Search for the best solution to a task
+    Run(RunArgs),
+    /// Carry on with a run that was stopped
+    Resume(RunName),
+    /// Show a run's result and its rounds
+    Show(RunName),
+    /// List the runs in the store
+    Runs(Format),
+    /// Score a solution
+    Score(ScoreArgs),
+    /// List the bundled tasks
+    Tasks(Format),
+    /// Run one command in the sandbox
+    Exec(ExecArgs),
+    /// Store a folder, and print its snapshot's id
+    Snapshot(SnapshotArgs),
+    /// Show what differs between two snapshots
+    Diff(DiffArgs),
+    /// Write a snapshot's files to a folder
+    Export(ExportArgs),
+    /// List or install the programs that the sandbox offers
+    #[command(subcommand)]
+    Runtime(RuntimeCommand),
+    #[command(hide = true)]
+    CompileModule,
+}
+
+#[derive(Subcommand)]
+pub(super) enum RuntimeCommand {
+    /// List the runtimes, and whether each is installed
+    List(Format),
+    /// Install and compile a runtime now, rather than on first use
+    Install(InstallArgs),
+}
+
+#[derive(Args, Clone, Copy)]
+pub(super) struct Format {
+    /// Print one JSON value
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub(super) struct RunArgs {
+    /// A bundled task's name or a task's folder; TASK:key=value sets a parameter
+    pub task: String,
+    /// PROVIDER/NAME, or a bare name with --base-url [default: the tuner, which is no language model]
+    #[arg(long, value_name = "NAME")]
+    pub model: Option<String>,
+    /// A server that speaks OpenAI's Chat Completions, such as http://localhost:8080/v1
+    #[arg(long, value_name = "URL", requires = "model")]
+    pub base_url: Option<String>,
+    /// The longest reply that the model may give, reasoning included
+    #[arg(long, value_name = "N", default_value_t = 8192, value_parser = clap::value_parser!(u32).range(1..))]
+    pub max_output_tokens: u32,
+    /// When and how widely to fork
+    #[arg(long, value_name = "NAME|FILE", default_value = DEFAULT_POLICY)]
+    pub policy: String,
+    /// What the agent keeps between turns
+    #[arg(long, value_name = "KIND", default_value = "state", value_parser = ["state"])]
+    pub context: String,
+    /// Such as 200turns or 2Mtokens; with several, the first to run out ends the run
+    #[arg(long, value_name = "AMOUNT", default_value = DEFAULT_BUDGET)]
+    pub budget: Vec<String>,
+    /// The limits of the agent's own commands
+    #[arg(long, value_name = "NAME|FILE", default_value = "default")]
+    pub sandbox: String,
+    /// The same seed and the same replies give the same run
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub seed: u64,
+    /// A new or empty folder for the best solution [default: forkflush-out/TASK-RUN]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    #[command(flatten)]
+    pub format: Format,
+}
+
+#[derive(Args)]
+pub(super) struct RunName {
+    /// A run's id, a unique prefix of it, or `last`
+    pub run: String,
+    #[command(flatten)]
+    pub format: Format,
+}
+
+#[derive(Args)]
+pub(super) struct ScoreArgs {
+    /// A bundled task's name or a task's folder; TASK:key=value sets a parameter
+    pub task: String,
+    /// The solution's folder [default: the task's starting solution]
+    pub dir: Option<PathBuf>,
+    /// Use the held-out cases in place of the scored ones
+    #[arg(long)]
+    pub held_out: bool,
+    /// Use the sample cases in place of the scored ones
+    #[arg(long, conflicts_with = "held_out")]
+    pub sample: bool,
+    #[command(flatten)]
+    pub import: ImportArgs,
+    #[command(flatten)]
+    pub format: Format,
+}
+
+#[derive(Args)]
+pub(super) struct ExecArgs {
+    /// A folder to copy in as the workspace; nothing is copied back [default: an empty workspace]
+    #[arg(long)]
+    pub dir: Option<PathBuf>,
+    /// A snapshot to use as the workspace
+    #[arg(long, value_name = "SNAPSHOT", conflicts_with = "dir")]
+    pub from: Option<String>,
+    /// The limits: `default`, `strict` or a file
+    #[arg(long, value_name = "NAME|FILE", default_value = "default")]
+    pub sandbox: String,
+    /// The limit on virtual time, such as 10s
+    #[arg(long)]
+    pub time: Option<Fuel>,
+    /// The limit on memory, such as 1GiB
+    #[arg(long, value_name = "SIZE")]
+    pub memory: Option<Bytes>,
+    /// Set a variable; none of the host's is passed on
+    #[arg(long, value_name = "K=V", value_parser = parse_variable)]
+    pub env: Vec<(String, String)>,
+    /// The seed of all random bytes
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub seed: u64,
+    /// Run this WASI module, with all that follows `--` as its arguments
+    #[arg(long, value_name = "FILE.wasm")]
+    pub module: Option<PathBuf>,
+    /// Make the workspace `/`, mount nothing else, and set only the variables of --env
+    #[arg(long)]
+    pub bare: bool,
+    #[command(flatten)]
+    pub import: ImportArgs,
+    #[command(flatten)]
+    pub format: Format,
+    /// A command of the sandbox and its arguments, such as `python x.py` or `sh -c '…'`
+    #[arg(trailing_var_arg = true, required_unless_present = "module")]
+    pub command: Vec<String>,
+}
+
+#[derive(Args)]
+pub(super) struct ImportArgs {
+    /// Leave out larger files, and name them
+    #[arg(long, value_name = "SIZE", default_value = "100MiB")]
+    pub max_file_size: Bytes,
+}
+
+#[derive(Args)]
+pub(super) struct SnapshotArgs {
+    /// The folder; `.git`, the store and what .gitignore names are left out
+    pub dir: PathBuf,
+    #[command(flatten)]
+    pub import: ImportArgs,
+}
+
+#[derive(Args)]
+pub(super) struct DiffArgs {
+    /// An id, a unique prefix of one, RUN:start or RUN:best
+    pub before: String,
+    /// The same
+    pub after: String,
+    /// Print a patch that `git apply` takes
+    #[arg(long)]
+    pub patch: bool,
+}
+
+#[derive(Args)]
+pub(super) struct ExportArgs {
+    /// An id, a unique prefix of one, RUN:start or RUN:best
+    pub snapshot: String,
+    /// The folder; files that the snapshot lacks stay there
+    pub dir: PathBuf,
+    /// Replace files that differ from the snapshot's
+    #[arg(long)]
+    pub overwrite: bool,
+}
+
+#[derive(Args)]
+pub(super) struct InstallArgs {
+    /// The runtime's name
+    pub name: String,
+    /// Its package's archive, for a host that cannot fetch it
+    #[arg(long, value_name = "FILE")]
+    pub from: Option<PathBuf>,
+}
+
+fn parse_variable(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').filter(|(name, _)| !name.is_empty()).ok_or("write it as NAME=VALUE")?;
+    Ok((name.into(), value.into()))
+}
+
+fn parse_jobs(text: &str) -> Result<NonZeroUsize, String> {
+    let jobs = text.parse::<NonZeroUsize>().ok().filter(|jobs| jobs.get() <= MAX_JOBS);
+    jobs.ok_or_else(|| format!("give a number from 1 to {MAX_JOBS}"))
+}

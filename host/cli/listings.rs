@@ -1,0 +1,74 @@
+//! `runs`, `tasks` and `runtime`.
+
+use serde_json::{Value, json};
+
+use super::args::{Format, InstallArgs};
+use super::session::{Session, temporary_store};
+use super::{summary, terminal};
+use crate::common::{Result, text};
+use crate::journal::RunId;
+use crate::runtimes::{RUNTIMES, Runtimes};
+use crate::task::{TaskSource, bundled_names};
+
+fn print<const N: usize>(format: Format, heading: [&str; N], items: Vec<(Value, [String; N])>) -> Result<()> {
+    let (values, rows): (Vec<_>, Vec<_>) = items.into_iter().unzip();
+    if format.json {
+        return terminal::print_json(&values.into());
+    }
+    terminal::print_table(&[vec![heading.map(String::from)], rows].concat())
+}
+
+pub(super) fn runs(session: &Session, format: Format) -> Result<()> {
+    let (store, _temporary) = session.passing_store()?;
+    let mut items = Vec::new();
+    for id in RunId::all(&store)? {
+        let Ok(state) = id.read(&store).inspect_err(|error| terminal::warn(&error.to_string())) else { continue };
+        let status = summary::status(&state, &store)?;
+        let row = [
+            id.to_string(),
+            state.started.to_zoned(jiff::tz::TimeZone::system()).strftime("%F %R").to_string(),
+            text::one_line(&state.plan.task_name, 40),
+            state.plan.model.as_ref().map_or("tuner", |model| &model.name).into(),
+            status.into(),
+            state.spent.turns.to_string(),
+            summary::score(state.best().and_then(|best| best.score)),
+        ];
+        items.push((summary::to_json(&state, status), row));
+    }
+    if items.is_empty() && !format.json {
+        terminal::note("There is no run in this store yet. To begin: forkflush run circle-packing");
+        return Ok(());
+    }
+    print(format, ["run", "started", "task", "agent", "status", "turns", "best"], items)
+}
+
+pub(super) fn tasks(format: Format) -> Result<()> {
+    let (store, _temporary) = temporary_store()?;
+    let items = bundled_names().map(|name| {
+        let manifest = TaskSource::bundled(&store, name)?.manifest(&store)?;
+        let value = json!({"name": name, "goal": manifest.goal, "description": manifest.description});
+        Ok((value, [name.into(), manifest.goal.to_string(), manifest.description]))
+    });
+    print(format, ["task", "goal", "description"], items.collect::<Result<_>>()?)
+}
+
+pub(super) fn runtimes(session: &Session, format: Format) -> Result<()> {
+    let (store, _temporary) = temporary_store()?;
+    let executor = session.executor(&store)?;
+    let items = RUNTIMES.iter().map(|runtime| {
+        let (name, commands, description) = (runtime.name, runtime.commands, runtime.description);
+        let installed = executor.is_installed(runtime)?;
+        let value = json!({"name": name, "installed": installed, "commands": commands, "description": description});
+        let status = if installed { "installed" } else { "on first use" };
+        Ok((value, [name.into(), status.into(), commands.join(" "), description.into()]))
+    });
+    print(format, ["runtime", "status", "commands", "description"], items.collect::<Result<_>>()?)
+}
+
+pub(super) fn install(session: &Session, args: &InstallArgs) -> Result<()> {
+    let runtime = Runtimes::named(&args.name)?;
+    let (store, _temporary) = temporary_store()?;
+    session.catch_interrupts()?;
+    session.executor(&store)?.install(runtime, args.from.as_deref())?;
+    terminal::print(&format!("{} is installed", runtime.name))
+}

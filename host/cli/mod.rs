@@ -1,0 +1,64 @@
+//! The command line. Only this part prints, reads the environment or chooses an exit code.
+
+mod args;
+mod exec;
+mod listings;
+mod progress;
+mod run;
+mod score;
+mod session;
+mod snapshots;
+mod summary;
+mod terminal;
+
+use std::io;
+use std::process::ExitCode;
+
+use args::{Cli, Command, RuntimeCommand};
+use clap::Parser;
+use session::Session;
+
+use crate::common::{ErrorKind, Result};
+use crate::sandbox::serve_compile_request;
+
+const FAILED: u8 = 1;
+const WRONG_INPUT: u8 = 2;
+const EXEC_FAILED: u8 = 125;
+const INTERRUPTED: u8 = 130;
+
+/// The whole of the `forkflush` program.
+#[doc(hidden)]
+pub fn main() -> ExitCode {
+    let Cli { command, global } = Cli::parse();
+    let is_exec = matches!(command, Command::Exec(_));
+    dispatch(command, &Session::new(global)).unwrap_or_else(|error| {
+        terminal::report(&error);
+        ExitCode::from(match error.kind() {
+            ErrorKind::Interrupted => INTERRUPTED,
+            // Any lower code could be the guest's own.
+            _ if is_exec => EXEC_FAILED,
+            ErrorKind::Invalid => WRONG_INPUT,
+            ErrorKind::Failed | ErrorKind::Machine => FAILED,
+        })
+    })
+}
+
+fn dispatch(command: Command, session: &Session) -> Result<ExitCode> {
+    let judged = |succeeded: bool| if succeeded { ExitCode::SUCCESS } else { ExitCode::from(FAILED) };
+    match command {
+        Command::Run(args) => return run::start(session, args).map(judged),
+        Command::Resume(args) => return run::resume(session, &args).map(judged),
+        Command::Score(args) => return score::score(session, &args).map(judged),
+        Command::Exec(args) => return exec::exec(session, args).map(ExitCode::from),
+        Command::CompileModule => return Ok(serve_compile_request(io::stdin(), io::stdout())),
+        Command::Show(args) => summary::show(session, &args),
+        Command::Runs(format) => listings::runs(session, format),
+        Command::Tasks(format) => listings::tasks(format),
+        Command::Snapshot(args) => snapshots::snapshot(session, &args),
+        Command::Diff(args) => snapshots::diff(session, &args),
+        Command::Export(args) => snapshots::export(session, &args),
+        Command::Runtime(RuntimeCommand::List(format)) => listings::runtimes(session, format),
+        Command::Runtime(RuntimeCommand::Install(args)) => listings::install(session, &args),
+    }
+    .map(|()| ExitCode::SUCCESS)
+}

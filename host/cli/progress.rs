@@ -1,0 +1,91 @@
+//! What a run shows on stderr while it works.
+
+use std::time::{Duration, Instant};
+
+use indicatif::ProgressBar;
+use parking_lot::Mutex;
+
+use super::{summary, terminal};
+use crate::common::text;
+use crate::journal::{BranchId, Event, RunState, Turn};
+
+const BAR_STEPS: u64 = 1000;
+/// Where there is no live line, as in a log file, a quiet run says this often that it is alive.
+const QUIET_PERIOD: Duration = Duration::from_secs(30);
+
+pub(super) struct Progress {
+    bar: ProgressBar,
+    told: Mutex<Told>,
+}
+
+struct Told {
+    best: Option<f64>,
+    when: Instant,
+}
+
+impl Progress {
+    pub fn new() -> Self {
+        let bar = terminal::live_line("{bar:24} {elapsed} {wide_msg}", BAR_STEPS);
+        Self { bar, told: Mutex::new(Told { best: None, when: Instant::now() }) }
+    }
+
+    pub fn clear(&self) {
+        self.bar.finish_and_clear();
+    }
+
+    pub fn observe(&self, event: &Event, state: &RunState) {
+        let mut told = self.told.lock();
+        let best = state.best().and_then(|best| best.score);
+        let rounds = format!("round {} of {}", state.rounds.len(), state.plan.policy.fork_points.len());
+        let standing = format!("{rounds}, {}, best {}", summary::spending(state), summary::score(best));
+        let mut lines = match event {
+            Event::Started { .. } | Event::Resumed => vec![opening(state, best)],
+            Event::RoundStarted { branches, share } => {
+                vec![format!("{rounds}: forked into {branches}, with {share} each")]
+            }
+            Event::LeaderChosen { branch, .. } => {
+                vec![format!("{rounds}: {}; branch {branch} leads on", summary::branch_scores(state, *branch))]
+            }
+            Event::Acted { branch, turn } => news(state, *branch, turn, told.best),
+            Event::CallFailed { branch, cause, retry_in: Some(seconds), .. } => {
+                vec![format!("  branch {branch}: {cause}; trying again in {seconds:.1}s")]
+            }
+            _ => Vec::new(),
+        };
+        if lines.is_empty() && self.bar.is_hidden() && told.when.elapsed() > QUIET_PERIOD {
+            lines.push(format!("  {standing}"));
+        }
+        for line in lines {
+            terminal::note(&line);
+            told.when = Instant::now();
+        }
+        told.best = best;
+        self.bar.set_position((state.plan.budget.part_used(state.spent) * BAR_STEPS as f64) as u64);
+        self.bar.set_message(standing);
+    }
+}
+
+fn opening(state: &RunState, best: Option<f64>) -> String {
+    let (plan, agent) = (&state.plan, summary::agent(state));
+    let from = summary::score(best);
+    format!("run {}: {} {} from {from}, within {}\nagent: {agent}", state.id, plan.goal, plan.task_name, plan.budget)
+}
+
+fn news(state: &RunState, branch: BranchId, turn: &Turn, mut best: Option<f64>) -> Vec<String> {
+    let mut lines = Vec::new();
+    for submission in &turn.submissions {
+        if state.plan.goal.prefers(submission.score, best) {
+            best = submission.score;
+            let note = text::one_line(&submission.note, 70);
+            lines.push(format!(
+                "  turn {}, branch {branch}: new best {}  {note}",
+                state.spent.turns,
+                summary::score(best)
+            ));
+        }
+        if let Some(fault) = &submission.scorer_fault {
+            lines.push(format!("warning: the task is at fault: {}", text::one_line(fault, 200)));
+        }
+    }
+    lines
+}

@@ -1,0 +1,80 @@
+//! `score`.
+
+use serde_json::{Value, json};
+
+use super::args::ScoreArgs;
+use super::session::{self, Session};
+use super::terminal;
+use crate::common::{Error, Result, text};
+use crate::task::{CaseSet, Report, Scoring};
+
+/// Returns whether the solution is valid.
+pub(super) fn score(session: &Session, args: &ScoreArgs) -> Result<bool> {
+    let store = session.store()?;
+    let executor = session.executor(&store)?;
+    let task = session::load_task(&store, &executor, &args.task)?;
+    let set = match (args.held_out, args.sample) {
+        (true, _) => CaseSet::HeldOut,
+        (_, true) => CaseSet::Sample,
+        _ => CaseSet::Scored,
+    };
+    if task.case_count(set) == 0 {
+        return Err(Error::invalid(format!("{} has no {set} cases", task.manifest.name))
+            .with_hint(format!("leave out --{set}")));
+    }
+    let solution = args.dir.as_ref().map_or(Ok(task.start), |dir| session::import(&store, dir, &args.import))?;
+    session.catch_interrupts()?;
+    let report = Scoring { task: &task, store: &store, executor: &executor }.score(solution, set)?;
+    store.flush()?;
+    if args.format.json {
+        terminal::print_json(&to_json(&report))?
+    } else {
+        print(&report)?
+    }
+    match report.scorer_fault() {
+        Some(fault) => Err(scorer_fault(&fault)),
+        None => Ok(report.score.is_some()),
+    }
+}
+
+pub(super) fn scorer_fault(fault: &str) -> Error {
+    Error::failed(fault).with_hint("this is the task's fault, not the solution's; mend the scorer")
+}
+
+fn to_json(report: &Report) -> Value {
+    let cases = report.cases.iter().map(|case| {
+        json!({
+            "name": case.name,
+            "valid": case.score.is_some(),
+            "score": case.score,
+            "feedback": case.feedback,
+            "outcome": case.outcome,
+            "stderr": case.stderr,
+            "fuel": case.fuel,
+        })
+    });
+    json!({
+        "valid": report.score.is_some(),
+        "score": report.score,
+        "feedback": report.problem,
+        "scorer_fault": report.scorer_fault(),
+        "cases": Value::from_iter(cases),
+    })
+}
+
+fn print(report: &Report) -> Result<()> {
+    let rows = report.cases.iter().map(|case| {
+        let score = case.score.map_or("invalid".into(), text::score);
+        [text::one_line(&case.name, 80), score, format!("{:.3}s", case.seconds()), text::one_line(&case.feedback, 200)]
+    });
+    terminal::print_table(&Vec::from_iter(rows))?;
+    if let Some(case) = report.cases.iter().find(|case| case.score.is_none() && !case.stderr.is_empty()) {
+        terminal::print(&format!("\nstderr of case {}:\n{}\n", case.name, case.stderr))?;
+    }
+    terminal::print(&match (report.score, &report.problem) {
+        (Some(score), _) => format!("score: {}", text::score(score)),
+        (None, Some(problem)) => format!("invalid: {}", problem.trim_end()),
+        (None, None) if report.scorer_fault().is_some() => "no score".into(),
+        (None, None) => "invalid".into(),
+    })
+}

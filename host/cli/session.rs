@@ -1,0 +1,128 @@
+//! What every command is built from: the store, the executor, and the names of things in them.
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use etcetera::BaseStrategy;
+use tempfile::TempDir;
+
+use super::args::{Global, ImportArgs};
+use super::{INTERRUPTED, terminal};
+use crate::common::{Cancel, Context, Error, Result};
+use crate::executor::{Executor, ExecutorOptions};
+use crate::journal::RunId;
+use crate::store::{ImportOptions, Skipped, Store, TreeId};
+use crate::task::{Task, TaskSource};
+
+pub(super) struct Session {
+    global: Global,
+    pub cancel: Cancel,
+}
+
+impl Session {
+    pub fn new(global: Global) -> Self {
+        Self { global, cancel: Cancel::default() }
+    }
+
+    pub fn has_store(&self) -> bool {
+        Store::exists(&self.global.store)
+    }
+
+    /// Makes the store if there is none.
+    pub fn store(&self) -> Result<Store> {
+        Store::open(&self.global.store)
+    }
+
+    pub fn existing_store(&self) -> Result<Store> {
+        if self.has_store() {
+            return self.store();
+        }
+        Err(Error::invalid(format!("there is no store at {}", self.global.store.display()))
+            .with_hint("go to the folder where the work was done, or name its store with --store"))
+    }
+
+    /// For work that hands out no id, and so should leave nothing in the user's folder.
+    pub fn passing_store(&self) -> Result<(Store, Option<TempDir>)> {
+        if self.has_store() {
+            Ok((self.store()?, None))
+        } else {
+            temporary_store().map(|(store, dir)| (store, Some(dir)))
+        }
+    }
+
+    /// A command that the user can type to act on the same store.
+    pub fn command(&self, words: &str) -> String {
+        match self.global.store.to_str() {
+            Some(".forkflush") | None => format!("forkflush {words}"),
+            Some(store) => format!("forkflush {words} --store {}", shlex::try_quote(store).unwrap_or_default()),
+        }
+    }
+
+    pub fn executor(&self, store: &Store) -> Result<Executor> {
+        let mut options =
+            ExecutorOptions::new(cache_dir()?).cancel(self.cancel.clone()).announce(Arc::new(terminal::announce));
+        if let Some(jobs) = self.global.jobs {
+            options = options.jobs(jobs);
+        }
+        // On Linux this still names the running program after an upgrade has replaced its file.
+        let own_program = Some(PathBuf::from("/proc/self/exe")).filter(|path| path.exists());
+        if let Some(program) = own_program.or_else(|| env::current_exe().ok()) {
+            options = options.compile_helper(program, &["compile-module"]);
+        }
+        Ok(Executor::new(store, options))
+    }
+
+    /// From now on, the first Ctrl-C or SIGTERM stops the work cleanly, and a second ends the process.
+    pub fn catch_interrupts(&self) -> Result<()> {
+        let cancel = self.cancel.clone();
+        let handler = move || {
+            if cancel.check().is_err() {
+                std::process::exit(INTERRUPTED.into());
+            }
+            cancel.cancel();
+        };
+        ctrlc::set_handler(handler).or_failed(|| "cannot catch Ctrl-C")
+    }
+}
+
+pub(super) fn temporary_store() -> Result<(Store, TempDir)> {
+    let dir = TempDir::with_prefix("forkflush-").or_failed(|| "cannot make a temporary folder")?;
+    Ok((Store::open(dir.path())?, dir))
+}
+
+fn cache_dir() -> Result<PathBuf> {
+    match env::var_os("FORKFLUSH_CACHE").filter(|dir| !dir.is_empty()) {
+        Some(dir) => Ok(dir.into()),
+        None => etcetera::choose_base_strategy().map(|places| places.cache_dir().join("forkflush")).map_err(|_| {
+            Error::invalid("there is no home folder to keep runtimes in").with_hint("name a folder in FORKFLUSH_CACHE")
+        }),
+    }
+}
+
+pub(super) fn warn_of(skipped: &[Skipped]) {
+    for Skipped { path, reason } in skipped {
+        terminal::warn(&format!("left out {}: {reason}", path.display()));
+    }
+}
+
+pub(super) fn import(store: &Store, folder: &Path, args: &ImportArgs) -> Result<TreeId> {
+    let imported =
+        store.import_with(folder, ImportOptions { max_file_size: args.max_file_size, ..ImportOptions::WORKSPACE })?;
+    warn_of(&imported.skipped);
+    Ok(imported.tree)
+}
+
+pub(super) fn load_task(store: &Store, executor: &Executor, argument: &str) -> Result<Task> {
+    let (source, skipped) = TaskSource::find(store, argument)?;
+    warn_of(&skipped);
+    Task::load(store, source, executor)
+}
+
+/// Takes an id, a unique prefix, `RUN:start` or `RUN:best`.
+pub(super) fn find_snapshot(store: &Store, name: &str) -> Result<TreeId> {
+    let Some((run, which @ ("start" | "best"))) = name.split_once(':') else { return store.find_tree(name) };
+    let state = RunId::find(store, run)?.read(store)?;
+    let submission = if which == "start" { Some(&state.plan.start) } else { state.best() };
+    submission.map(|it| it.snapshot).ok_or_else(|| Error::invalid(format!("run {} has no valid submission", state.id)))
+}

@@ -1,0 +1,172 @@
+//! A run's result, for `run`, `resume` and `show`.
+
+use serde_json::{Value, json};
+
+use super::args::{Format, RunName};
+use super::session::Session;
+use super::terminal;
+use crate::common::{Result, text};
+use crate::journal::{Branch, BranchId, Round, RunId, RunState, Submission};
+use crate::store::Store;
+
+/// A held-out gain of less than this part of the scored gain suggests that the scored cases were memorised.
+const FOLLOWING_GAIN: f64 = 0.1;
+
+pub(super) fn show(session: &Session, args: &RunName) -> Result<()> {
+    let store = session.existing_store()?;
+    let state = RunId::find(&store, &args.run)?.read(&store)?;
+    let status = status(&state, &store)?;
+    print(&state, status, args.format)?;
+    if status == "stopped" && !args.format.json {
+        terminal::note(&format!("hint: to go on, run `{}`", session.command(&format!("resume {}", state.id))));
+    }
+    Ok(())
+}
+
+pub(super) fn status(state: &RunState, store: &Store) -> Result<&'static str> {
+    if state.is_finished {
+        return Ok("finished");
+    }
+    Ok(if state.id.is_live(store)? { "running" } else { "stopped" })
+}
+
+pub(super) fn print(state: &RunState, status: &str, format: Format) -> Result<()> {
+    if format.json {
+        warnings(state).iter().for_each(|warning| terminal::warn(warning));
+        return terminal::print_json(&to_json(state, status));
+    }
+    let plan = &state.plan;
+    let reason = state.stopped.as_ref().map(|reason| format!(" ({})", text::one_line(reason, 300))).unwrap_or_default();
+    let mut rows = vec![
+        ("run", format!("{}, {status}{reason}", state.id)),
+        ("task", format!("{} ({})", text::one_line(&plan.task_name, 80), plan.goal)),
+        ("agent", agent(state)),
+        ("policy", format!("{}, seed {}", plan.policy_name, plan.seed)),
+        ("spent", format!("{}, of {}", spending(state), plan.budget)),
+    ];
+    let rejections = state.rejections.iter().map(|(kind, count)| format!("{count} {kind}")).collect::<Vec<_>>();
+    rows.extend((!rejections.is_empty()).then(|| ("rejected", format!("replies: {}", rejections.join(", ")))));
+    rows.extend(state.rounds.iter().map(|round| {
+        let leader = round.leader.map(|leader| format!("; branch {leader} led on")).unwrap_or_default();
+        ("round", format!("{}: {}{leader}", round.branches[0].id.round + 1, branch_scores(state, round.branches[0].id)))
+    }));
+    rows.push(("start", with_held_out(state, &plan.start)));
+    rows.push(("best", state.best().map_or("none: no submission was valid".into(), |best| with_held_out(state, best))));
+    rows.extend(plan.references.iter().map(|reference| {
+        let gain = state.best().and_then(|best| best.score).map(|best| plan.goal.gain(best, reference.score));
+        let standing = gain.map(|gain| {
+            let percent = if reference.score == 0.0 {
+                String::new()
+            } else {
+                format!(" ({:.2}%)", (100.0 * gain / reference.score).abs())
+            };
+            format!(
+                "; the best is {} by {}{percent}",
+                if gain > 0.0 { "ahead" } else { "behind" },
+                text::score(gain.abs())
+            )
+        });
+        ("reference", format!("{}, {}{}", text::score(reference.score), reference.name, standing.unwrap_or_default()))
+    }));
+    if let Some(best) = state.best() {
+        rows.extend((!best.note.is_empty()).then(|| ("note", best.note.clone())));
+        rows.push(("snapshot", best.snapshot.to_string()));
+        let here = std::env::current_dir().unwrap_or_default();
+        let out = plan.out.strip_prefix(here).unwrap_or(&plan.out);
+        rows.extend((state.is_finished && plan.out.exists()).then(|| ("solution", out.display().to_string())));
+    }
+    rows.extend(warnings(state).into_iter().map(|warning| ("warning", warning)));
+    rows.iter().try_for_each(|(label, value)| terminal::print(&format!("{label:10} {value}")))
+}
+
+pub(super) fn to_json(state: &RunState, status: &str) -> Value {
+    let plan = &state.plan;
+    let submission = |it: &Submission| json!({"score": it.score, "held_out_score": it.held_out_score, "snapshot": it.snapshot, "note": it.note});
+    let branch = |it: &Branch| json!({"branch": it.id.to_string(), "score": it.own_best, "snapshot": it.workspace, "spent": it.spent});
+    let round = |it: &Round| json!({"leader": it.leader.map(|id| id.to_string()), "branches": Value::from_iter(it.branches.iter().map(branch))});
+    json!({
+        "run": state.id,
+        "finished": state.is_finished,
+        "status": status,
+        "stopped": state.stopped,
+        "task": plan.task_name,
+        "goal": plan.goal,
+        "agent": if plan.model.is_some() { "model" } else { "tuner" },
+        "model": plan.model.as_ref().map(|model| &model.name),
+        "policy": plan.policy_name,
+        "seed": plan.seed,
+        "budget": plan.budget,
+        "spent": {
+            "turns": state.spent.turns,
+            "tokens": state.spent.tokens,
+            "usd": plan.model.is_none().then_some(0.0),
+            "tokens_estimated": state.has_estimated_tokens,
+            "unconfirmed_tokens": state.unconfirmed_tokens,
+        },
+        "rejected": state.rejections,
+        "start": submission(&plan.start),
+        "best": state.best().map(submission),
+        "references": plan.references,
+        "rounds": Value::from_iter(state.rounds.iter().map(round)),
+        "out": plan.out.to_string_lossy(),
+        "warnings": warnings(state),
+    })
+}
+
+fn warnings(state: &RunState) -> Vec<String> {
+    let faults = state.scorer_faults.first().map(|first| {
+        let count = text::counted(state.scorer_faults.len(), "submission");
+        format!("the task's scorer failed on {count}, first {}", text::one_line(first, 300))
+    });
+    held_out_warning(state).into_iter().chain(faults).collect()
+}
+
+fn held_out_warning(state: &RunState) -> Option<String> {
+    let (start, goal) = (&state.plan.start, state.plan.goal);
+    let best = state.best().filter(|_| state.plan.has_held_out)?;
+    let advice = "it may be fitted to the scored cases";
+    let Some(held_out) = best.held_out_score else {
+        return Some(format!("the best solution is invalid on the held-out cases; {advice}"));
+    };
+    let (gain, held_out_gain) = (goal.gain(best.score?, start.score?), goal.gain(held_out, start.held_out_score?));
+    (gain > 0.0 && held_out_gain < FOLLOWING_GAIN * gain).then(|| {
+        let [gain, held_out_gain] = [gain, held_out_gain].map(text::score);
+        format!(
+            "the held-out score did not follow: the best solution gained {gain}, but {held_out_gain} there; {advice}"
+        )
+    })
+}
+
+pub(super) fn score(score: Option<f64>) -> String {
+    score.map_or("none".into(), text::score)
+}
+
+fn with_held_out(state: &RunState, submission: &Submission) -> String {
+    let shown = |score: Option<f64>| score.map_or("invalid".into(), text::score);
+    if state.plan.has_held_out && submission.score.is_some() {
+        return format!("{} (held-out {})", shown(submission.score), shown(submission.held_out_score));
+    }
+    shown(submission.score)
+}
+
+pub(super) fn agent(state: &RunState) -> String {
+    let tuner = "the tuner, a local search over the solution's knobs, with no language model";
+    state.plan.model.as_ref().map_or(tuner, |model| &model.name).into()
+}
+
+pub(super) fn spending(state: &RunState) -> String {
+    let mut parts = vec![text::counted(state.spent.turns, "turn")];
+    if state.plan.model.is_some() {
+        let estimated = if state.has_estimated_tokens { " (estimated)" } else { "" };
+        parts.push(format!("{}{estimated}", text::counted(state.spent.tokens, "token")));
+    }
+    parts
+        .extend((state.unconfirmed_tokens > 0).then(|| format!("up to {} more unconfirmed", state.unconfirmed_tokens)));
+    parts.join(", ")
+}
+
+/// The best that each branch of a round has itself submitted.
+pub(super) fn branch_scores(state: &RunState, any_of_round: BranchId) -> String {
+    let scores = state.rounds[any_of_round.round as usize].branches.iter().map(|branch| score(branch.own_best));
+    format!("branches reached {}", text::first_few(&Vec::from_iter(scores), 8))
+}

@@ -1,0 +1,89 @@
+use std::fmt::{self, Display};
+
+/// A result whose error is meant for the user.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A failure, with its cause and, where there is one, the next step.
+#[derive(Debug, Clone)]
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
+    hint: Option<String>,
+}
+
+/// Whose problem an [`Error`] is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// An argument or a file is wrong.
+    Invalid,
+    /// The work could not be done.
+    Failed,
+    /// The machine ran out of something. That says nothing about the program, and another try may succeed.
+    Machine,
+    /// The work was cancelled.
+    Interrupted,
+}
+
+impl Error {
+    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into(), hint: None }
+    }
+
+    pub(crate) fn invalid(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Invalid, message)
+    }
+
+    pub(crate) fn failed(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Failed, message)
+    }
+
+    pub(crate) fn machine(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Machine, message)
+    }
+
+    pub(crate) fn with_hint(mut self, hint: impl Into<String>) -> Self {
+        self.hint = Some(hint.into());
+        self
+    }
+
+    /// Says what the failure concerns, in front of its message.
+    pub(crate) fn about(mut self, subject: impl Display) -> Self {
+        self.message = format!("{subject}: {}", self.message);
+        self
+    }
+
+    /// Whose problem this is.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    /// What to do next.
+    pub fn hint(&self) -> Option<&str> {
+        self.hint.as_deref()
+    }
+}
+
+impl Display for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// Turns another library's error into ours, behind a statement of what was being done.
+pub(crate) trait Context<T> {
+    fn or_failed<S: Display>(self, doing: impl FnOnce() -> S) -> Result<T>;
+    fn or_invalid<S: Display>(self, doing: impl FnOnce() -> S) -> Result<T>;
+}
+
+impl<T, E: Display> Context<T> for Result<T, E> {
+    fn or_failed<S: Display>(self, doing: impl FnOnce() -> S) -> Result<T> {
+        self.map_err(|cause| Error::failed(format!("{}: {cause:#}", doing())))
+    }
+
+    fn or_invalid<S: Display>(self, doing: impl FnOnce() -> S) -> Result<T> {
+        self.map_err(|cause| Error::invalid(format!("{}: {cause:#}", doing())))
+    }
+}

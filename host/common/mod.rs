@@ -1,0 +1,25 @@
+//! What every other part needs: errors, cancellation, quantities, settings files and text.
+
+mod cancel;
+mod error;
+pub(crate) mod settings;
+pub(crate) mod text;
+pub(crate) mod units;
+
+pub use cancel::Cancel;
+pub(crate) use error::Context;
+pub use error::{Error, ErrorKind, Result};
+
+/// Tells the user of slow work, which lasts until the value that it returns is dropped.
+pub(crate) type Announce = std::sync::Arc<dyn Fn(&str) -> Box<dyn Send> + Send + Sync>;
+
+/// A seed that depends on all of `parts` and on nothing else.
+pub(crate) fn derive_seed(parts: &[&[u8]]) -> u64 {
+    let mut hasher = blake3::Hasher::new();
+    for part in parts {
+        hasher.update(&(part.len() as u64).to_le_bytes()).update(part);
+    }
+    let mut seed = [0; 8];
+    hasher.finalize_xof().fill(&mut seed);
+    u64::from_le_bytes(seed)
+}

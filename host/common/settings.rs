@@ -1,0 +1,47 @@
+//! The one place where task and policy files are read.
+
+use std::path::Path;
+
+use include_dir::Dir;
+use serde::de::DeserializeOwned;
+
+use super::{Context, Error, Result, text};
+
+/// Parses a TOML file. `name` is what errors call it.
+pub(crate) fn parse<T: DeserializeOwned>(name: &str, bytes: &[u8]) -> Result<T> {
+    let source = text::decode(name, bytes)?;
+    toml::from_str(&source).map_err(|error| {
+        let place = match error.span().filter(|span| span.end > 0) {
+            Some(span) => format!("{name}, line {}", source[..span.start].matches('\n').count() + 1),
+            None => name.to_owned(),
+        };
+        let message = error.message().trim();
+        let invalid = Error::invalid(format!("{place}: {}", message.replace("field", "key")));
+        // serde quotes the unknown word first, and then those that it expected.
+        let mut quoted = message.split('`').skip(1).step_by(2);
+        match quoted.next().filter(|_| message.starts_with("unknown")).and_then(|typed| nearest(typed, quoted)) {
+            Some(word) => invalid.with_hint(format!("did you mean `{word}`?")),
+            None => invalid,
+        }
+    })
+}
+
+/// The candidate that `typed` is most like, if it is at all like one.
+pub(crate) fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let likeness = |candidate: &str| strsim::jaro_winkler(&typed.to_lowercase(), &candidate.to_lowercase());
+    let best = candidates.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)))?;
+    (likeness(best) > 0.6).then_some(best)
+}
+
+/// The text of the bundled policy of that name, or else of the file at that path.
+pub(crate) fn policy_text(bundled: &Dir<'_>, kind: &str, name_or_path: &str) -> Result<String> {
+    if let Some(file) = bundled.get_file(format!("{name_or_path}.toml")) {
+        return text::decode(name_or_path, file.contents());
+    }
+    if !Path::new(name_or_path).exists() {
+        let names: Vec<_> = bundled.files().filter_map(|file| file.path().file_stem()?.to_str()).collect();
+        return Err(Error::invalid(format!("there is no {kind} policy or file called `{name_or_path}`"))
+            .with_hint(format!("the bundled {kind} policies are: {}", names.join(", "))));
+    }
+    text::decode(name_or_path, &std::fs::read(name_or_path).or_invalid(|| format!("cannot read {name_or_path}"))?)
+}

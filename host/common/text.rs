@@ -1,0 +1,109 @@
+//! Decoding, cutting and escaping text that users and agents wrote.
+
+use std::borrow::Cow;
+
+use super::{Error, Result};
+
+/// Reads a file that a person saved: a byte-order mark and CRLF line ends make no difference.
+pub(crate) fn decode(name: &str, bytes: &[u8]) -> Result<String> {
+    let text = str::from_utf8(bytes)
+        .ok()
+        .filter(|text| !text.contains('\0'))
+        .ok_or_else(|| Error::invalid(format!("{name} is not UTF-8 text")).with_hint("save it again as UTF-8"))?;
+    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+}
+
+/// Keeps the start and the end of a text that is longer than `max_bytes`, and marks the cut.
+pub(crate) fn cut_middle(text: &str, max_bytes: usize) -> Cow<'_, str> {
+    if text.len() <= max_bytes {
+        return text.into();
+    }
+    let head = text.floor_char_boundary(max_bytes / 2);
+    let tail = text.ceil_char_boundary(text.len() - max_bytes / 2);
+    format!("{}\n[… {} bytes cut …]\n{}", &text[..head], tail - head, &text[tail..]).into()
+}
+
+/// [`cut_middle`] for a program's output.
+pub(crate) fn excerpt(bytes: &[u8], max_bytes: usize) -> String {
+    cut_middle(&String::from_utf8_lossy(bytes), max_bytes).into_owned()
+}
+
+/// The text on one line of at most `max_chars`.
+pub(crate) fn one_line(text: &str, max_chars: usize) -> String {
+    let mut chars = text.split_whitespace().flat_map(|word| std::iter::once(' ').chain(word.chars())).skip(1);
+    let mut line: String = chars.by_ref().take(max_chars).collect();
+    if chars.next().is_some() {
+        line.pop();
+        line.push('…');
+    }
+    line
+}
+
+/// Whether a terminal acts on a character: a control code, or one that reorders text.
+pub(crate) fn is_obeyed(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Spells out the characters that a terminal would obey rather than show, except newline and tab.
+pub(crate) fn printable(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        if is_obeyed(c) && c != '\n' && c != '\t' {
+            shown.extend(c.escape_default());
+        } else {
+            shown.push(c);
+        }
+    }
+    shown
+}
+
+/// Replaces each `{key}` that `value` knows, in one pass, so that braces in a value stay text.
+pub(crate) fn fill(template: &str, value: impl Fn(&str) -> Option<String>) -> String {
+    let mut pieces = template.split('{');
+    let mut filled = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        match piece.split_once('}').and_then(|(key, rest)| Some((value(key)?, rest))) {
+            Some((value, rest)) => filled.extend([&value, rest]),
+            None => filled.extend(["{", piece]),
+        }
+    }
+    filled
+}
+
+/// `1 turn`, `2 turns`.
+pub(crate) fn counted(count: impl TryInto<u64>, noun: &str) -> String {
+    match count.try_into().unwrap_or(u64::MAX) {
+        1 => format!("1 {noun}"),
+        count => format!("{count} {noun}s"),
+    }
+}
+
+/// The first few of a list that may be long.
+pub(crate) fn first_few(items: &[impl AsRef<str>], most: usize) -> String {
+    let shown = items.iter().take(most).map(AsRef::as_ref).collect::<Vec<_>>().join(", ");
+    if items.len() > most { format!("{shown} and {} more", items.len() - most) } else { shown }
+}
+
+/// A score to six decimals, or to six significant digits where it is tiny or huge.
+pub(crate) fn score(value: f64) -> String {
+    if value != 0.0 && !(1e-3..1e15).contains(&value.abs()) {
+        return format!("{value:.5e}");
+    }
+    if value.fract() == 0.0 { format!("{value}") } else { format!("{value:.6}") }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cuts_fall_between_characters() {
+        assert_eq!(cut_middle("ééééé", 6), "é\n[… 6 bytes cut …]\né");
+        assert_eq!(one_line(" é é\n\téé ", 5), "é é …");
+    }
+
+    #[test]
+    fn terminal_escapes_become_text() {
+        assert_eq!(printable("\u{1b}[2J\r\u{202e}é\n"), "\\u{1b}[2J\\r\\u{202e}é\n");
+    }
+}

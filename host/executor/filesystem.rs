@@ -1,0 +1,45 @@
+//! The filesystem that a request sees.
+
+use super::{Data, Mount, Request, WORKSPACE};
+use crate::common::Result;
+use crate::runtimes::Runtimes;
+use crate::store::{Entry, Store};
+use crate::vfs::{Device, Ino, ROOT, Source, Vfs};
+
+const DEVICES: [(&str, Device); 6] = [
+    ("/dev/null", Device::Null),
+    ("/dev/random", Device::Random),
+    ("/dev/urandom", Device::Random),
+    ("/dev/stdin", Device::Stdin),
+    ("/dev/stdout", Device::Stdout),
+    ("/dev/stderr", Device::Stderr),
+];
+
+/// Also returns the directories whose changes are kept: the workspace, and then the writable mounts.
+pub(super) fn assemble(store: &Store, request: &Request) -> Result<(Vfs, Vec<Ino>)> {
+    let mut vfs = Vfs::new(store, request.bare.then_some(request.workspace), request.limits.quota());
+    let mut kept = vec![ROOT];
+    if !request.bare {
+        let mut mount = |path: &str, source: Source<'_>| vfs.mount(path, source).map_err(|error| error.at(path));
+        kept = vec![mount(WORKSPACE, Source::Writable(Some(request.workspace)))?];
+        mount("/tmp", Source::Writable(None))?;
+        mount("/bin", Source::Stored(store, Entry::Symlink("usr/bin".into())))?;
+        for (name, script) in Runtimes::command_scripts() {
+            mount(&format!("/usr/bin/{name}"), Source::Bytes { bytes: script.as_bytes(), executable: true })?;
+        }
+        for (path, device) in DEVICES {
+            mount(path, Source::Device(device))?;
+        }
+        for (path, what) in &request.mounts {
+            let source = match what {
+                Mount::File(Data::Stored(blob)) => Source::Stored(store, Entry::file(*blob)),
+                Mount::File(Data::Inline(bytes)) => Source::Bytes { bytes, executable: false },
+                Mount::ReadOnly(tree) => Source::Stored(store, Entry::Dir(*tree)),
+                Mount::Writable(tree) => Source::Writable(Some(*tree)),
+            };
+            let mounted = mount(path, source)?;
+            kept.extend(matches!(what, Mount::Writable(_)).then_some(mounted));
+        }
+    }
+    Ok((vfs, if request.keeps_changes { kept } else { Vec::new() }))
+}

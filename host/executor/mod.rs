@@ -1,0 +1,156 @@
+//! The front door: a request goes in, and a snapshot, output and usage come out.
+
+mod filesystem;
+mod options;
+mod request;
+mod slots;
+mod workspace;
+
+use std::path::Path;
+use std::sync::Arc;
+
+pub use options::ExecutorOptions;
+pub use request::Request;
+pub(crate) use request::{Data, Mount};
+use slots::Slots;
+pub use workspace::Workspace;
+
+use crate::common::{Cancel, Error, ErrorKind, Result};
+use crate::runtimes::{Runtime, Runtimes};
+use crate::sandbox::{self, Code, Input, Launch, Outcome, Output, Program, Sandbox, Setting};
+use crate::store::{Store, TreeId};
+
+pub(crate) const WORKSPACE: &str = "/workspace";
+const TRIES_AFTER_MACHINE_FAULTS: usize = 3;
+
+/// Runs commands inside WebAssembly, over the snapshots of one store.
+///
+/// The same request always gives the same [`Execution`]. Clones share compiled code and the cap on jobs, and any
+/// number of threads may call [`run`](Self::run) at once.
+#[derive(Clone)]
+pub struct Executor {
+    store: Store,
+    sandbox: Arc<Sandbox>,
+    runtimes: Arc<Runtimes>,
+    slots: Arc<Slots>,
+    cancel: Cancel,
+}
+
+/// What came of a [`Request`].
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Execution {
+    /// The program's own code, or 124 (time), 137 (memory), 134 (trap), 125 (another limit) or 126 (cannot start).
+    pub exit_code: i32,
+    /// How it ended.
+    pub outcome: Outcome,
+    /// Says in plain words which limit or trap it met, if any.
+    pub notice: Option<String>,
+    /// Its standard output.
+    pub stdout: Vec<u8>,
+    /// Its standard error.
+    pub stderr: Vec<u8>,
+    /// The work that it did. 10^10 units are one second on its clocks.
+    pub fuel: u64,
+    /// The workspace as it left it. Pass this to [`Store::keep`] if another process is to use it.
+    pub snapshot: TreeId,
+    /// Its writable mounts as it left them, in the request's order.
+    pub(crate) mounts: Vec<TreeId>,
+}
+
+/// A process's standard streams, in place of a request's input and the captured output.
+pub(crate) struct Streams {
+    pub stdin: Input,
+    pub stdout: Output,
+    pub stderr: Output,
+}
+
+/// Runs requests, here or elsewhere.
+pub(crate) trait Execute: Sync {
+    fn execute(&self, request: &Request) -> Result<Execution>;
+
+    /// With a request, this decides its result.
+    fn identity(&self) -> String;
+
+    /// How many requests are worth making at once.
+    fn jobs(&self) -> usize;
+}
+
+impl Executor {
+    /// Nothing is installed or compiled until a command needs it.
+    pub fn new(store: &Store, options: ExecutorOptions) -> Self {
+        let ExecutorOptions { sandbox, cancel } = options;
+        Self {
+            store: store.clone(),
+            runtimes: Arc::new(Runtimes::new(&sandbox.cache_dir, sandbox.announce.clone())),
+            slots: Arc::new(Slots::new(sandbox.jobs)),
+            sandbox: Arc::new(Sandbox::new(sandbox)),
+            cancel,
+        }
+    }
+
+    /// Runs a command on this thread, as soon as a job is free.
+    ///
+    /// Whatever the program does, including meeting a limit, is an `Ok`. An `Err` is a failure of the host.
+    pub fn run(&self, request: &Request) -> Result<Execution> {
+        let stdin = Input::bytes(request.stdin.read(&self.store)?);
+        self.run_with_streams(request, Streams { stdin, stdout: Output::captured(), stderr: Output::captured() })
+    }
+
+    pub(crate) fn run_with_streams(&self, request: &Request, streams: Streams) -> Result<Execution> {
+        if request.args.is_empty() {
+            return Err(Error::invalid("there is no command to run"));
+        }
+        let _slot = self.slots.take(&self.cancel)?;
+        let (vfs, kept) = filesystem::assemble(&self.store, request)?;
+        let module = request.module.as_ref().map(|module| module.read(&self.store)).transpose()?;
+        let launch = Launch {
+            program: module.map(|bytes| Program::command(Code::Untrusted(bytes))),
+            args: request.args.clone(),
+            env: request.variables(),
+            cwd: if request.bare { "/" } else { WORKSPACE }.into(),
+            stdin: streams.stdin,
+            stdout: streams.stdout,
+            stderr: streams.stderr,
+        };
+        let Request { limits, seed, bare, .. } = *request;
+        let setting = Setting { vfs, limits, seed, bare, resolver: self.runtimes.clone(), cancel: self.cancel.clone() };
+        let (finished, vfs) = self.sandbox.run(setting, launch)?;
+        let mut snapshots = kept.into_iter().map(|dir| vfs.snapshot(dir));
+        Ok(Execution {
+            exit_code: finished.exit_code,
+            outcome: finished.outcome,
+            notice: finished.notice,
+            stdout: finished.stdout,
+            stderr: finished.stderr,
+            fuel: finished.fuel,
+            snapshot: snapshots.next().unwrap_or(Ok(request.workspace))?,
+            mounts: snapshots.collect::<Result<_>>()?,
+        })
+    }
+
+    /// Installs and compiles a runtime now, rather than on first use.
+    pub(crate) fn install(&self, runtime: &'static Runtime, archive: Option<&Path>) -> Result<()> {
+        self.sandbox.precompile(&self.runtimes.load(runtime, archive, &self.cancel)?, &self.cancel)
+    }
+
+    pub(crate) fn is_installed(&self, runtime: &Runtime) -> Result<bool> {
+        self.runtimes.is_installed(runtime)
+    }
+}
+
+impl Execute for Executor {
+    fn execute(&self, request: &Request) -> Result<Execution> {
+        let mut tries = std::iter::repeat_with(|| self.run(request)).take(TRIES_AFTER_MACHINE_FAULTS - 1);
+        let settled = tries.find(|result| !result.as_ref().is_err_and(|error| error.kind() == ErrorKind::Machine));
+        settled.unwrap_or_else(|| self.run(request))
+    }
+
+    fn identity(&self) -> String {
+        format!("sandbox/{} {} {}", sandbox::VERSION, std::env::consts::ARCH, Runtimes::identity())
+    }
+
+    fn jobs(&self) -> usize {
+        self.slots.count()
+    }
+}

@@ -1,0 +1,50 @@
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crate::common::{Announce, Cancel};
+use crate::sandbox::SandboxOptions;
+
+/// How an [`Executor`](super::Executor) uses the machine. None of it changes a result.
+#[derive(Clone)]
+#[must_use]
+pub struct ExecutorOptions {
+    pub(super) sandbox: SandboxOptions,
+    pub(super) cancel: Cancel,
+}
+
+impl ExecutorOptions {
+    /// `cache_dir` is where runtimes and compiled code are kept. No other user may be able to write to it.
+    pub fn new(cache_dir: impl Into<PathBuf>) -> Self {
+        let jobs = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+        let announce: Announce = Arc::new(|_| Box::new(()));
+        let sandbox = SandboxOptions { cache_dir: cache_dir.into(), jobs, compile_helper: None, announce };
+        Self { sandbox, cancel: Cancel::default() }
+    }
+
+    /// How many commands run at once, and how many threads compile. The default is the number of cores.
+    pub fn jobs(mut self, jobs: NonZeroUsize) -> Self {
+        self.sandbox.jobs = jobs.get();
+        self
+    }
+
+    /// A switch that stops all commands.
+    pub fn cancel(mut self, cancel: Cancel) -> Self {
+        self.cancel = cancel;
+        self
+    }
+
+    /// Compiles modules in a child process, whose time and memory are bounded. The program, when given these
+    /// arguments, must call [`serve_compile_request`](crate::serve_compile_request).
+    ///
+    /// Without a helper, modules are compiled in this process and only their size is bounded.
+    pub fn compile_helper(mut self, program: impl Into<PathBuf>, args: &[&str]) -> Self {
+        self.sandbox.compile_helper = Some((program.into(), args.iter().map(|arg| (*arg).into()).collect()));
+        self
+    }
+
+    pub(crate) fn announce(mut self, announce: Announce) -> Self {
+        self.sandbox.announce = announce;
+        self
+    }
+}

@@ -1,0 +1,116 @@
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::common::Result;
+use crate::common::units::{Bytes, Fuel};
+use crate::sandbox::Limits;
+use crate::store::{Blob, Store, TreeId};
+
+const DEFAULT_VARIABLES: [(&str, &str); 4] =
+    [("HOME", "/tmp"), ("LANG", "C.UTF-8"), ("PATH", "/usr/bin"), ("TMPDIR", "/tmp")];
+
+/// A command, and everything that it can see. It starts with the limits of the default sandbox policy.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[must_use]
+pub struct Request {
+    pub(crate) workspace: TreeId,
+    pub(crate) args: Vec<String>,
+    /// The program, in place of the one that the first argument names.
+    pub(crate) module: Option<Data>,
+    /// The workspace is `/`, and nothing else is mounted or set.
+    pub(crate) bare: bool,
+    pub(crate) env: BTreeMap<String, String>,
+    pub(crate) stdin: Data,
+    /// By absolute path.
+    pub(crate) mounts: Vec<(String, Mount)>,
+    pub(crate) limits: Limits,
+    pub(crate) seed: u64,
+    /// Otherwise, what it writes is dropped without being stored.
+    pub(crate) keeps_changes: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) enum Data {
+    Stored(Blob),
+    /// For bytes that are not worth storing.
+    Inline(Arc<[u8]>),
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) enum Mount {
+    File(Data),
+    ReadOnly(TreeId),
+    Writable(TreeId),
+}
+
+impl Data {
+    pub fn read(&self, store: &Store) -> Result<Arc<[u8]>> {
+        match self {
+            Self::Stored(blob) => store.read_blob(*blob).map(Arc::from),
+            Self::Inline(bytes) => Ok(bytes.clone()),
+        }
+    }
+}
+
+impl Request {
+    /// Runs a command such as `["python", "solve.py"]` or `["sh", "-c", "…"]`, with the snapshot as `/workspace`.
+    pub fn new(workspace: TreeId, command: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self {
+            workspace,
+            args: command.into_iter().map(Into::into).collect(),
+            module: None,
+            bare: false,
+            env: BTreeMap::new(),
+            stdin: Data::Inline(Arc::default()),
+            mounts: Vec::new(),
+            limits: Limits::default(),
+            seed: 0,
+            keeps_changes: true,
+        }
+    }
+
+    /// Sets a variable. None of the host's variables is passed on.
+    pub fn env(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.env.insert(name.into(), value.into());
+        self
+    }
+
+    /// Sets the standard input, which is otherwise empty.
+    pub fn stdin(mut self, bytes: impl AsRef<[u8]>) -> Self {
+        self.stdin = Data::Inline(bytes.as_ref().into());
+        self
+    }
+
+    /// Sets the seed of all random bytes, which is otherwise 0.
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.seed = seed;
+        self
+    }
+
+    /// Limits its virtual time.
+    pub fn time_limit(mut self, limit: Duration) -> Self {
+        let fuel = limit.as_nanos().saturating_mul(Fuel::PER_NANOSECOND.into());
+        self.limits.time = Fuel(fuel.min(Fuel::MAX.0.into()) as u64);
+        self
+    }
+
+    /// Limits the memory of all its programs together.
+    pub fn memory_limit(mut self, bytes: u64) -> Self {
+        self.limits.memory = Bytes(bytes);
+        self
+    }
+
+    pub(crate) fn mount(mut self, path: &str, mount: impl Into<Option<Mount>>) -> Self {
+        self.mounts.extend(mount.into().map(|mount| (path.into(), mount)));
+        self
+    }
+
+    pub(super) fn variables(&self) -> Vec<String> {
+        let defaults = DEFAULT_VARIABLES.into_iter().filter(|(name, _)| !self.bare && !self.env.contains_key(*name));
+        let given = self.env.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+        defaults.chain(given).map(|(name, value)| format!("{name}={value}")).collect()
+    }
+}

@@ -1,0 +1,5 @@
+//! The `forkflush` program.
+
+fn main() -> std::process::ExitCode {
+    forkflush::__main()
+}

@@ -1,0 +1,117 @@
+//! Turns a module into native code: in a child process where there is one, so that it can be bounded and stopped.
+
+use std::io::{self, Read, Seek, Write};
+use std::path::Path;
+use std::process::{Command, ExitCode, Stdio};
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+use wasmtime::Engine;
+
+use super::program::Refusal;
+use super::{Code, SandboxOptions, engine};
+use crate::common::{Cancel, Context, Error, Result, text};
+
+const UNTRUSTED_TIME: Duration = Duration::from_secs(300);
+#[cfg(unix)]
+const UNTRUSTED_MEMORY: u64 = 4 << 30;
+/// The helper's exit code for a module that is not valid. Its output then says why.
+const REFUSED: u8 = 3;
+
+/// The first line of the helper's input. The module follows it.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct Job {
+    canonical_nans: bool,
+    threads: usize,
+    is_trusted: bool,
+}
+
+pub(super) fn compile(
+    code: &Code,
+    canonical_nans: bool,
+    options: &SandboxOptions,
+    cancel: &Cancel,
+) -> Result<Result<Vec<u8>, Refusal>> {
+    let job = Job { canonical_nans, threads: options.jobs, is_trusted: matches!(code, Code::Runtime { .. }) };
+    let module = match code {
+        Code::Runtime { store, blob, .. } => store.read_blob(*blob)?.into(),
+        Code::Untrusted(bytes) => bytes.clone(),
+    };
+    match &options.compile_helper {
+        Some((program, args)) => in_child(program, args, job, &module, cancel),
+        None => cancel.abandonable(move || in_this_process(job, &module))?,
+    }
+}
+
+fn in_this_process(job: Job, module: &[u8]) -> Result<Result<Vec<u8>, Refusal>> {
+    let cannot_start = || "cannot start the compiler";
+    let engine = Engine::new(&engine::config(job.canonical_nans)).or_failed(cannot_start)?;
+    let threads = rayon::ThreadPoolBuilder::new().num_threads(job.threads).build().or_failed(cannot_start)?;
+    let compiled = threads.install(|| engine.precompile_module(module));
+    Ok(compiled.map_err(|error| format!("it is not a valid module: {}", text::one_line(&format!("{error:#}"), 300))))
+}
+
+fn in_child(
+    program: &Path,
+    args: &[String],
+    job: Job,
+    module: &[u8],
+    cancel: &Cancel,
+) -> Result<Result<Vec<u8>, Refusal>> {
+    let failed = |error: io::Error| Error::machine(format!("cannot run the compiler {}: {error}", program.display()));
+    // Files in place of pipes, so that neither side can block the other.
+    let (mut input, mut output) = (tempfile::tempfile().map_err(failed)?, tempfile::tempfile().map_err(failed)?);
+    serde_json::to_writer(&input, &job).map_err(|error| failed(error.into()))?;
+    input.write_all(b"\n").and_then(|()| input.write_all(module)).and_then(|()| input.rewind()).map_err(failed)?;
+    let mut command = Command::new(program);
+    command.args(args).stdin(input).stdout(output.try_clone().map_err(failed)?).stderr(Stdio::null());
+    let mut child = command.spawn().map_err(failed)?;
+    let start = Instant::now();
+    let status = loop {
+        if let Some(status) = child.try_wait().map_err(failed)? {
+            break status;
+        }
+        let mut waited = cancel.sleep(Duration::from_millis(3));
+        if !job.is_trusted && start.elapsed() > UNTRUSTED_TIME {
+            waited = Err(Error::machine(format!("a module took more than {}s to compile", UNTRUSTED_TIME.as_secs())));
+        }
+        if let Err(error) = waited {
+            child.kill().and_then(|()| child.wait()).map_err(failed)?;
+            return Err(error);
+        }
+    };
+    let mut answer = Vec::new();
+    output.rewind().and_then(|()| output.read_to_end(&mut answer)).map_err(failed)?;
+    match status.code() {
+        Some(0) => Ok(Ok(answer)),
+        Some(code) if code == i32::from(REFUSED) => Ok(Err(String::from_utf8_lossy(&answer).into_owned())),
+        // Ctrl-C reaches the child as well, and may get there first.
+        _ => cancel.sleep(Duration::from_millis(100)).and_then(|()| {
+            Err(Error::machine(format!("the compiler stopped ({status}); it may have run out of memory")))
+        }),
+    }
+}
+
+/// The whole work of a compile helper: see [`ExecutorOptions::compile_helper`](crate::ExecutorOptions::compile_helper).
+///
+/// Pass it the process's standard input and output, and exit with what it returns. It may limit the process's memory.
+pub fn serve_compile_request(mut input: impl Read, mut output: impl Write) -> ExitCode {
+    let mut serve = || {
+        let mut request = Vec::new();
+        input.read_to_end(&mut request).ok()?;
+        let (header, module) = request.split_at(request.iter().position(|byte| *byte == b'\n')? + 1);
+        let job: Job = serde_json::from_slice(header).ok()?;
+        #[cfg(unix)]
+        if !job.is_trusted {
+            let limit = rustix::process::Rlimit { current: Some(UNTRUSTED_MEMORY), maximum: Some(UNTRUSTED_MEMORY) };
+            // This fails only if a lower limit is in force already.
+            let _ = rustix::process::setrlimit(rustix::process::Resource::Data, limit);
+        }
+        let (answer, code) = match in_this_process(job, module).ok()? {
+            Ok(native) => (native, ExitCode::SUCCESS),
+            Err(refusal) => (refusal.into_bytes(), ExitCode::from(REFUSED)),
+        };
+        output.write_all(&answer).and_then(|()| output.flush()).ok().map(|()| code)
+    };
+    serve().unwrap_or(ExitCode::FAILURE)
+}

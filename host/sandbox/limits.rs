@@ -1,0 +1,92 @@
+//! What an execution may use, and how it ended.
+
+use include_dir::{Dir, include_dir};
+use serde::{Deserialize, Serialize};
+
+use crate::common::units::{Bytes, Fuel};
+use crate::common::{Error, Result, settings};
+use crate::vfs::Quota;
+
+static POLICIES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/policies/sandbox");
+
+/// Each live process has a native stack that no other limit sees, and a slot that is reserved for it.
+pub(super) const MAX_PROCESSES: u32 = 16;
+
+/// How an execution ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Outcome {
+    /// The program ended by itself, with any exit code.
+    Exited,
+    /// It used up its virtual time.
+    Time,
+    /// It asked for more memory than it may have.
+    Memory,
+    /// It printed more than it may.
+    Output,
+    /// It crashed.
+    Trap,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Limits {
+    pub time: Fuel,
+    pub memory: Bytes,
+    pub output: Bytes,
+    pub disk: Bytes,
+    pub files: u64,
+    pub processes: u32,
+    pub canonical_nans: bool,
+}
+
+/// Limits as a policy or a task states them.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct LimitOverrides {
+    pub time: Option<Fuel>,
+    pub memory: Option<Bytes>,
+    output: Option<Bytes>,
+    disk: Option<Bytes>,
+    files: Option<u64>,
+    processes: Option<u32>,
+    canonical_nans: Option<bool>,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        static DEFAULT: std::sync::LazyLock<Limits> = std::sync::LazyLock::new(|| {
+            let policy = POLICIES.get_file("default.toml").expect("the default policy is bundled");
+            settings::parse("default.toml", policy.contents()).expect("the default policy states every limit")
+        });
+        *DEFAULT
+    }
+}
+
+impl Limits {
+    /// The bundled sandbox policy of that name, or else the file at that path.
+    pub fn from_policy(name_or_path: &str) -> Result<Self> {
+        let text = settings::policy_text(&POLICIES, "sandbox", name_or_path)?;
+        Self::default().with(settings::parse(name_or_path, text.as_bytes())?).map_err(|error| error.about(name_or_path))
+    }
+
+    pub fn with(self, overrides: LimitOverrides) -> Result<Self> {
+        let processes = overrides.processes.unwrap_or(self.processes);
+        if !(1..=MAX_PROCESSES).contains(&processes) {
+            return Err(Error::invalid(format!("`processes` must be from 1 to {MAX_PROCESSES}, not {processes}")));
+        }
+        Ok(Self {
+            time: overrides.time.unwrap_or(self.time),
+            memory: overrides.memory.unwrap_or(self.memory),
+            output: overrides.output.unwrap_or(self.output),
+            disk: overrides.disk.unwrap_or(self.disk),
+            files: overrides.files.unwrap_or(self.files),
+            processes,
+            canonical_nans: overrides.canonical_nans.unwrap_or(self.canonical_nans),
+        })
+    }
+
+    pub fn quota(&self) -> Quota {
+        Quota { bytes: self.disk.0, files: self.files }
+    }
+}

@@ -1,0 +1,97 @@
+//! Runs WebAssembly modules over a [`Vfs`], on a clock that counts their instructions.
+
+mod cache;
+mod compile;
+mod engine;
+mod limits;
+mod process;
+mod program;
+mod spawn;
+mod streams;
+mod wasi;
+mod world;
+
+use std::path::PathBuf;
+use std::pin::pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, Waker};
+
+pub use compile::serve_compile_request;
+pub(crate) use engine::Sandbox;
+pub use limits::Outcome;
+pub(crate) use limits::{LimitOverrides, Limits};
+use parking_lot::Mutex;
+pub(crate) use program::{Code, Program, Resolver, RuntimeFile};
+pub(crate) use streams::{Input, Output};
+use world::World;
+
+use crate::common::{Announce, Cancel, Result};
+use crate::vfs::Vfs;
+
+/// Rises whenever the same request could give another result, as it does when a fuel count changes.
+pub(crate) const VERSION: u32 = 1;
+
+#[derive(Clone)]
+pub(crate) struct SandboxOptions {
+    /// Holds native code, so nobody else may write to it.
+    pub cache_dir: PathBuf,
+    /// How many executions may run at once, and how many threads may compile.
+    pub jobs: usize,
+    /// A program and its arguments, which calls [`serve_compile_request`].
+    pub compile_helper: Option<(PathBuf, Vec<String>)>,
+    pub announce: Announce,
+}
+
+/// All that one execution may touch.
+pub(crate) struct Setting {
+    pub vfs: Vfs,
+    pub limits: Limits,
+    pub seed: u64,
+    /// Nothing is added to the filesystem or to the environment.
+    pub bare: bool,
+    pub resolver: Arc<dyn Resolver>,
+    pub cancel: Cancel,
+}
+
+/// One program to start.
+pub(crate) struct Launch {
+    /// Without one, the first argument names it.
+    pub program: Option<Program>,
+    pub args: Vec<String>,
+    /// Each is `NAME=VALUE`.
+    pub env: Vec<String>,
+    pub cwd: String,
+    pub stdin: Input,
+    pub stdout: Output,
+    pub stderr: Output,
+}
+
+pub(crate) struct Finished {
+    pub exit_code: i32,
+    pub outcome: Outcome,
+    /// Says in plain words which limit or trap was met, by this program or by one that it started.
+    pub notice: Option<String>,
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
+    pub fuel: u64,
+}
+
+impl Sandbox {
+    /// Runs a program to its end on this thread, and hands back the filesystem as the program left it.
+    pub fn run(self: &Arc<Self>, setting: Setting, launch: Launch) -> Result<(Finished, Vfs)> {
+        let deadline = setting.limits.time.0;
+        let world = Arc::new(Mutex::new(World::new(self.clone(), setting)));
+        let finished = {
+            let mut running = pin!(process::run(&world, launch, 0..deadline));
+            // Guests wait for nothing: they yield only so that this loop can give up on them.
+            loop {
+                match running.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
+                    Poll::Ready(finished) => break finished?,
+                    Poll::Pending => world.lock().check_host()?,
+                }
+            }
+        };
+        let world = Arc::into_inner(world).expect("every process has ended").into_inner();
+        Ok((Finished { notice: finished.notice.or(world.notice), ..finished }, world.vfs))
+    }
+}

@@ -1,0 +1,176 @@
+//! A file's bytes: one object if they are few, and otherwise a list of chunks cut where the content decides.
+
+use std::io::{self, Read};
+use std::ops::Range;
+use std::sync::Arc;
+
+use fastcdc::v2020::FastCDC;
+use serde::{Deserialize, Serialize};
+
+use super::{Kind, ObjectId, Store};
+use crate::common::{Context, Result};
+
+// Part of format 1: ids depend on these.
+const MIN_CHUNK: usize = 16 << 10;
+const AVERAGE_CHUNK: usize = 64 << 10;
+const MAX_CHUNK: usize = 256 << 10;
+/// Where a chunk ends depends on its own bytes and on this many after them.
+const LOOKAHEAD: u64 = 2;
+const LIST_ITEM_BYTES: usize = 4 + 32;
+
+/// Names a file's bytes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct Blob {
+    pub(super) id: ObjectId,
+    pub size: u64,
+}
+
+impl Blob {
+    pub fn hash(&self) -> blake3::Hash {
+        self.id.0.into()
+    }
+
+    fn is_chunked(&self) -> bool {
+        self.size > MAX_CHUNK as u64
+    }
+}
+
+impl Store {
+    pub(crate) fn put_blob(&self, bytes: &[u8]) -> Result<Blob> {
+        if bytes.len() <= MAX_CHUNK {
+            return Ok(Blob { id: self.put(Kind::Bytes, bytes)?, size: bytes.len() as u64 });
+        }
+        BlobWriter::new(self, bytes.len() as u64).write(None, |offset, buffer| {
+            buffer.copy_from_slice(&bytes[offset as usize..][..buffer.len()]);
+            Ok(())
+        })
+    }
+
+    /// Stores a file of known size without holding it in memory.
+    pub(super) fn put_stream(&self, size: u64, mut source: impl Read, name: &str) -> Result<Blob> {
+        BlobWriter::new(self, size).write(None, |_, buffer| {
+            let explain = |error: io::Error| match error.kind() {
+                io::ErrorKind::UnexpectedEof => io::Error::other("it shrank while it was being read"),
+                _ => error,
+            };
+            source.read_exact(buffer).map_err(explain).or_failed(|| format!("cannot read {name}"))
+        })
+    }
+
+    pub(crate) fn read_blob(&self, blob: Blob) -> Result<Vec<u8>> {
+        let reader = BlobReader::open(self, blob)?;
+        let mut bytes = vec![0; blob.size as usize];
+        reader.read_at(0, &mut bytes)?;
+        Ok(bytes)
+    }
+
+    pub(crate) fn read_text(&self, blob: Blob) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.read_blob(blob)?).into_owned())
+    }
+}
+
+/// Reads any part of a blob, and loads only the chunks that the part lies in.
+#[derive(Clone)]
+pub(crate) struct BlobReader {
+    store: Store,
+    chunks: Arc<[(Range<u64>, ObjectId)]>,
+}
+
+impl BlobReader {
+    pub fn open(store: &Store, blob: Blob) -> Result<Self> {
+        if !blob.is_chunked() {
+            return Ok(Self { store: store.clone(), chunks: [(0..blob.size, blob.id)].into() });
+        }
+        let list = store.get(blob.id, Kind::ChunkList)?;
+        let (mut chunks, mut start) = (Vec::new(), 0);
+        for [a, b, c, d, id @ ..] in list[1..].as_chunks::<LIST_ITEM_BYTES>().0 {
+            let end = start + u64::from(u32::from_le_bytes([*a, *b, *c, *d]));
+            chunks.push((start..end, ObjectId(*id)));
+            start = end;
+        }
+        if start == blob.size {
+            Ok(Self { store: store.clone(), chunks: chunks.into() })
+        } else {
+            Err(store.damaged(blob.id))
+        }
+    }
+
+    /// Fills `buffer`, which must not reach past the blob's end.
+    pub fn read_at(&self, mut offset: u64, mut buffer: &mut [u8]) -> Result<()> {
+        while !buffer.is_empty() {
+            let (range, id) = &self.chunks[self.chunks.partition_point(|(range, _)| range.end <= offset)];
+            let object = self.load(range, *id)?;
+            let available = &object[1 + (offset - range.start) as usize..];
+            let count = available.len().min(buffer.len());
+            buffer[..count].copy_from_slice(&available[..count]);
+            buffer = &mut buffer[count..];
+            offset += count as u64;
+        }
+        Ok(())
+    }
+
+    pub(super) fn for_each_chunk(&self, mut take: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        self.chunks.iter().try_for_each(|(range, id)| take(&self.load(range, *id)?[1..]))
+    }
+
+    fn load(&self, range: &Range<u64>, id: ObjectId) -> Result<Arc<[u8]>> {
+        let object = self.store.get(id, Kind::Bytes)?;
+        if object.len() as u64 == 1 + range.end - range.start { Ok(object) } else { Err(self.store.damaged(id)) }
+    }
+
+    /// The chunk that starts at `offset`, unless the end of the file may have decided its length.
+    fn settled_chunk_at(&self, offset: u64) -> Option<&(Range<u64>, ObjectId)> {
+        let chunk = &self.chunks[self.chunks.binary_search_by_key(&offset, |(range, _)| range.start).ok()?];
+        (chunk.0.end + LOOKAHEAD <= self.chunks.last()?.0.end).then_some(chunk)
+    }
+}
+
+/// An earlier version of a file, and a test of whether a range of it still stands unchanged in the same place.
+pub(crate) type EarlierVersion<'a> = (&'a BlobReader, &'a dyn Fn(Range<u64>) -> bool);
+
+/// Cuts a file into chunks.
+pub(crate) struct BlobWriter<'a> {
+    store: &'a Store,
+    size: u64,
+}
+
+impl<'a> BlobWriter<'a> {
+    pub fn new(store: &'a Store, size: u64) -> Self {
+        Self { store, size }
+    }
+
+    /// `read` is asked for each byte at most once, in order. Chunks that an earlier version shares are not read.
+    pub fn write(
+        self,
+        earlier: Option<EarlierVersion<'_>>,
+        mut read: impl FnMut(u64, &mut [u8]) -> Result<()>,
+    ) -> Result<Blob> {
+        let Self { store, size } = self;
+        if size <= MAX_CHUNK as u64 {
+            let mut bytes = vec![0; size as usize];
+            read(0, &mut bytes)?;
+            return store.put_blob(&bytes);
+        }
+        let (mut list, mut window, mut offset) = (Vec::new(), Vec::new(), 0);
+        while offset < size {
+            let shared = earlier.and_then(|(reader, is_unchanged)| {
+                reader.settled_chunk_at(offset).filter(|(range, _)| is_unchanged(range.start..range.end + LOOKAHEAD))
+            });
+            let (length, id) = match shared {
+                Some((range, id)) => ((range.end - range.start) as usize, *id),
+                None => {
+                    let filled = window.len();
+                    window.resize((size - offset).min(MAX_CHUNK as u64) as usize, 0);
+                    read(offset + filled as u64, &mut window[filled..])?;
+                    let (_, length) = FastCDC::new(&window, MIN_CHUNK, AVERAGE_CHUNK, MAX_CHUNK).cut(0, window.len());
+                    (length, store.put(Kind::Bytes, &window[..length])?)
+                }
+            };
+            window.drain(..length.min(window.len()));
+            list.extend((length as u32).to_le_bytes());
+            list.extend(id.0);
+            offset += length as u64;
+        }
+        Ok(Blob { id: store.put(Kind::ChunkList, &list)?, size })
+    }
+}

@@ -1,0 +1,47 @@
+//! Which files differ between two snapshots.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::tree::join;
+use super::{Entry, Store, TreeId};
+use crate::common::Result;
+
+/// A file or symlink that was added, removed or modified. Neither side is a directory.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Change {
+    pub path: String,
+    pub before: Option<Entry>,
+    pub after: Option<Entry>,
+}
+
+impl Store {
+    /// Sorted by path. Directories with equal ids are not opened.
+    pub(crate) fn diff(&self, before: TreeId, after: TreeId) -> Result<Vec<Change>> {
+        let mut changes = Vec::new();
+        self.diff_dirs("", [Some(before), Some(after)], &mut changes)?;
+        Ok(changes)
+    }
+
+    fn diff_dirs(&self, dir: &str, sides: [Option<TreeId>; 2], changes: &mut Vec<Change>) -> Result<()> {
+        if sides[0] == sides[1] {
+            return Ok(());
+        }
+        let mut pairs: BTreeMap<Arc<str>, [Option<Entry>; 2]> = BTreeMap::new();
+        for (side, tree) in sides.into_iter().enumerate() {
+            for (name, entry) in tree.map(|tree| self.entries(tree)).transpose()?.unwrap_or_default() {
+                pairs.entry(name).or_default()[side] = Some(entry);
+            }
+        }
+        for (name, pair) in pairs.into_iter().filter(|(_, [before, after])| before != after) {
+            let path = join(dir, &name);
+            let dirs = pair.each_ref().map(|entry| entry.as_ref()?.as_dir());
+            let [before, after] = pair.map(|entry| entry.filter(|entry| entry.as_dir().is_none()));
+            if before != after {
+                changes.push(Change { path: path.clone(), before, after });
+            }
+            self.diff_dirs(&path, dirs, changes)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,164 @@
+//! Writes a snapshot into a host folder, without writing outside it and without losing what is there.
+
+use std::io::{self, Read, Write};
+use std::path::Path;
+
+use cap_fs_ext::DirExt;
+use cap_std::ambient_authority;
+use cap_std::fs::{Dir, OpenOptions};
+
+use super::import::{RESERVED_NAMES, is_executable};
+use super::tree::join;
+use super::{Blob, BlobReader, Entry, Skipped, Store, TreeId};
+use crate::common::{Context, Error, Result, text};
+
+/// Whether a file or symlink that differs from the snapshot's may be replaced. A folder never is.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Overwrite {
+    Refuse,
+    Allow,
+}
+
+impl Store {
+    /// Writes nothing at all if anything is in the way. Files that the snapshot lacks stay.
+    pub(crate) fn export(&self, tree: TreeId, folder: &Path, overwrite: Overwrite) -> Result<Vec<Skipped>> {
+        let cannot_open = || format!("cannot write to the folder {}", folder.display());
+        std::fs::create_dir_all(folder).or_invalid(cannot_open)?;
+        let dir = Dir::open_ambient_dir(folder, ambient_authority()).or_invalid(cannot_open)?;
+        let mut export = Export { store: self, folder, overwrite, in_the_way: Vec::new(), skipped: Vec::new() };
+        export.find_obstacles(&dir, tree, "")?;
+        if !export.in_the_way.is_empty() {
+            let names = text::first_few(&export.in_the_way, 10);
+            let message =
+                format!("nothing was written, because {} already holds other content at: {names}", folder.display());
+            return Err(Error::failed(message).with_hint(match overwrite {
+                Overwrite::Refuse => "export to a new folder, or add --overwrite to replace those files",
+                Overwrite::Allow => "a folder is never replaced by a file; move it away, or export to a new folder",
+            }));
+        }
+        export.write_dir(&dir, tree, "")?;
+        Ok(export.skipped)
+    }
+}
+
+struct Export<'a> {
+    store: &'a Store,
+    folder: &'a Path,
+    overwrite: Overwrite,
+    in_the_way: Vec<String>,
+    skipped: Vec<Skipped>,
+}
+
+/// What is at the place where an entry belongs.
+enum Existing {
+    Nothing,
+    Same,
+    Folder(Dir),
+    Other,
+}
+
+impl Export<'_> {
+    fn find_obstacles(&mut self, dir: &Dir, tree: TreeId, relative: &str) -> Result<()> {
+        for (name, entry) in self.store.entries(tree)? {
+            let path = join(relative, &name);
+            if hazard(&path, &name, &entry).is_some() {
+                continue;
+            }
+            match (self.existing(dir, &name, &entry, &path)?, entry) {
+                (Existing::Folder(folder), Entry::Dir(tree)) => self.find_obstacles(&folder, tree, &path)?,
+                (Existing::Folder(_), _) => self.in_the_way.push(path),
+                (Existing::Other, _) if self.overwrite == Overwrite::Refuse => self.in_the_way.push(path),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn write_dir(&mut self, dir: &Dir, tree: TreeId, relative: &str) -> Result<()> {
+        for (name, entry) in self.store.entries(tree)? {
+            let (name, path) = (&*name, join(relative, &name));
+            let shown = self.folder.join(&path);
+            let cannot_write = || format!("cannot write {}", shown.display());
+            if let Some(reason) = hazard(&path, name, &entry) {
+                self.skipped.push(Skipped { path: shown, reason: reason.into() });
+                continue;
+            }
+            match (self.existing(dir, name, &entry, &path)?, &entry) {
+                (Existing::Same, _) => continue,
+                (Existing::Folder(folder), Entry::Dir(tree)) => {
+                    self.write_dir(&folder, *tree, &path)?;
+                    continue;
+                }
+                (Existing::Other, _) if self.overwrite == Overwrite::Allow => {
+                    dir.remove_file_or_symlink(name).or_failed(cannot_write)?;
+                }
+                _ => {}
+            }
+            // Each of these fails if the name is taken, so none can write through a symlink.
+            match entry {
+                Entry::Dir(tree) => {
+                    let folder = dir.create_dir(name).and_then(|()| dir.open_dir_nofollow(name));
+                    self.write_dir(&folder.or_failed(cannot_write)?, tree, &path)?;
+                }
+                Entry::Symlink(target) => DirExt::symlink(dir, target, name).or_failed(cannot_write)?,
+                Entry::File { blob, executable } => {
+                    let mut file = dir.open_with(name, &new_file(executable)).or_failed(cannot_write)?;
+                    let reader = BlobReader::open(self.store, blob)?;
+                    reader.for_each_chunk(|chunk| file.write_all(chunk).or_failed(cannot_write))?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn existing(&self, dir: &Dir, name: &str, entry: &Entry, path: &str) -> Result<Existing> {
+        let cannot_read = || format!("cannot read {}", self.folder.join(path).display());
+        let metadata = match dir.symlink_metadata(name) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Existing::Nothing),
+            metadata => metadata.or_failed(cannot_read)?,
+        };
+        let is_same = match entry {
+            _ if metadata.is_dir() => return dir.open_dir_nofollow(name).map(Existing::Folder).or_failed(cannot_read),
+            Entry::Symlink(target) => dir.read_link_contents(name).is_ok_and(|found| found == Path::new(target)),
+            Entry::File { blob, executable } if metadata.is_file() && metadata.len() == blob.size => {
+                let keeps_mode = self.overwrite == Overwrite::Refuse || is_executable(&metadata) == *executable;
+                keeps_mode && self.has_bytes(dir.open(name).or_failed(cannot_read)?, *blob)?
+            }
+            _ => false,
+        };
+        Ok(if is_same { Existing::Same } else { Existing::Other })
+    }
+
+    fn has_bytes(&self, mut file: impl Read, blob: Blob) -> Result<bool> {
+        let mut is_same = true;
+        BlobReader::open(self.store, blob)?.for_each_chunk(|chunk| {
+            let mut found = vec![0; chunk.len()];
+            is_same = is_same && file.read_exact(&mut found).is_ok() && found == chunk;
+            Ok(())
+        })?;
+        Ok(is_same)
+    }
+}
+
+/// Why an entry that an agent may have made must not reach the host.
+fn hazard(path: &str, name: &str, entry: &Entry) -> Option<&'static str> {
+    if RESERVED_NAMES.iter().any(|reserved| name.eq_ignore_ascii_case(reserved)) {
+        return Some("programs on the host would take it for their own settings");
+    }
+    let Entry::Symlink(target) = entry else { return None };
+    let steps: Vec<&str> = target.split('/').filter(|step| !matches!(*step, "" | ".")).collect();
+    let ups = steps.iter().take_while(|step| **step == "..").count();
+    // After a name, `..` may be leaving the place that another symlink led to.
+    let may_leave = target.starts_with('/') || ups > path.matches('/').count() || steps[ups..].contains(&"..");
+    may_leave.then_some("it is a symlink that may point outside the folder")
+}
+
+fn new_file(executable: bool) -> OpenOptions {
+    let mut options = OpenOptions::new();
+    options.write(true).create_new(true);
+    if executable {
+        #[cfg(unix)]
+        cap_std::fs::OpenOptionsExt::mode(&mut options, 0o777);
+    }
+    options
+}

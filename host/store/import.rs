@@ -1,0 +1,180 @@
+//! Copies a host folder into the store.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt};
+use cap_std::ambient_authority;
+use cap_std::fs::{Dir, DirEntry, Metadata, OpenOptions};
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+
+use super::{Entry, MAX_DEPTH, Store, TreeId};
+use crate::common::units::Bytes;
+use crate::common::{Context, Error, Result};
+
+/// Never imported and never exported, at any depth.
+pub(super) const RESERVED_NAMES: [&str; 2] = [".git", ".forkflush"];
+
+#[derive(Clone, Copy)]
+pub(crate) struct ImportOptions {
+    pub honour_gitignore: bool,
+    pub max_file_size: Bytes,
+}
+
+impl ImportOptions {
+    /// For a folder that someone works in.
+    pub const WORKSPACE: Self = Self { honour_gitignore: true, max_file_size: Bytes(100 << 20) };
+    /// For inputs and data, which are often large and often kept out of git.
+    pub const EVERYTHING: Self = Self { honour_gitignore: false, max_file_size: Bytes(u64::MAX) };
+}
+
+pub(crate) struct Imported {
+    pub tree: TreeId,
+    pub skipped: Vec<Skipped>,
+}
+
+/// Something that an import or an export left out, and that the user should hear of.
+#[derive(Debug)]
+pub(crate) struct Skipped {
+    pub path: PathBuf,
+    pub reason: String,
+}
+
+impl Store {
+    /// Takes a snapshot of a host folder and [keeps](Self::keep) it.
+    ///
+    /// It leaves out `.git`, the store itself, what `.gitignore` files name, and special files such as sockets.
+    /// Symlinks are stored as symlinks and never followed.
+    pub fn import(&self, folder: impl AsRef<Path>) -> Result<TreeId> {
+        let options = ImportOptions { honour_gitignore: true, ..ImportOptions::EVERYTHING };
+        let tree = self.import_with(folder.as_ref(), options)?.tree;
+        self.keep(tree).map(|()| tree)
+    }
+
+    pub(crate) fn import_with(&self, folder: &Path, options: ImportOptions) -> Result<Imported> {
+        let cannot_open = || format!("cannot open the folder {}", folder.display());
+        let root = folder.canonicalize().or_invalid(cannot_open)?;
+        let dir = Dir::open_ambient_dir(&root, ambient_authority()).or_invalid(cannot_open)?;
+        if root == self.0.dir {
+            return Err(Error::invalid(format!("{} is the store itself", folder.display()))
+                .with_hint("give the store a folder of its own"));
+        }
+        let rules = if options.honour_gitignore { rules_from_above(&root) } else { Vec::new() };
+        let mut walk = Walk { store: self, options, shown_root: folder, root: &root, rules, skipped: Vec::new() };
+        let tree = walk.dir(&dir, Path::new(""))?;
+        walk.skipped.sort_by(|a, b| a.path.cmp(&b.path));
+        Ok(Imported { tree, skipped: walk.skipped })
+    }
+}
+
+struct Walk<'a> {
+    store: &'a Store,
+    options: ImportOptions,
+    /// The folder as the user typed it.
+    shown_root: &'a Path,
+    root: &'a Path,
+    /// The `.gitignore` files in force, outermost first.
+    rules: Vec<Gitignore>,
+    skipped: Vec<Skipped>,
+}
+
+impl Walk<'_> {
+    fn dir(&mut self, dir: &Dir, relative: &Path) -> Result<TreeId> {
+        if relative.components().count() > MAX_DEPTH {
+            return Err(Error::invalid(format!("{} is more than {MAX_DEPTH} folders deep", self.shown(relative))));
+        }
+        let outer_rules = self.rules.len();
+        if self.options.honour_gitignore {
+            self.rules
+                .extend(dir.read(".gitignore").ok().and_then(|text| parse_rules(&self.root.join(relative), &text)));
+        }
+        let mut entries = BTreeMap::new();
+        for found in dir.entries().or_failed(|| format!("cannot list {}", self.shown(relative)))? {
+            let found = found.or_failed(|| format!("cannot list {}", self.shown(relative)))?;
+            let name = found.file_name();
+            if let Some(entry) = self.entry(dir, &found, &relative.join(&name))? {
+                entries.insert(name.to_string_lossy().into(), entry);
+            }
+        }
+        self.rules.truncate(outer_rules);
+        self.store.put_tree(entries)
+    }
+
+    fn entry(&mut self, parent: &Dir, found: &DirEntry, relative: &Path) -> Result<Option<Entry>> {
+        let (name, shown) = (found.file_name(), self.shown(relative));
+        let cannot_read = || format!("cannot read {shown}");
+        let metadata = found.metadata().or_failed(cannot_read)?;
+        let kind = metadata.file_type();
+        if RESERVED_NAMES.iter().any(|reserved| name == *reserved) || self.is_left_out(relative, kind.is_dir()) {
+            return Ok(None);
+        }
+        let reason = if name.to_str().is_none() {
+            "its name is not UTF-8".into()
+        } else if kind.is_dir() {
+            let dir = parent.open_dir_nofollow(&name).or_failed(cannot_read)?;
+            return Ok(Some(Entry::Dir(self.dir(&dir, relative)?)));
+        } else if kind.is_symlink() {
+            match parent.read_link_contents(&name).or_failed(cannot_read)?.to_str() {
+                Some(target) => return Ok(Some(Entry::Symlink(target.into()))),
+                None => "its target is not UTF-8".into(),
+            }
+        } else if kind.is_file() {
+            let size = Bytes(metadata.len());
+            if size <= self.options.max_file_size {
+                let file = found.open_with(OpenOptions::new().read(true).follow(FollowSymlinks::No));
+                let blob = self.store.put_stream(size.0, file.or_failed(cannot_read)?, &shown)?;
+                return Ok(Some(Entry::File { blob, executable: is_executable(&metadata) }));
+            }
+            format!("{} is above the limit of {} (see --max-file-size)", size.rounded(), self.options.max_file_size)
+        } else {
+            "it is not a file, a folder or a symlink".into()
+        };
+        self.skipped.push(Skipped { path: shown.into(), reason });
+        Ok(None)
+    }
+
+    fn is_left_out(&self, relative: &Path, is_dir: bool) -> bool {
+        let path = self.root.join(relative);
+        let innermost =
+            self.rules.iter().rev().map(|rules| rules.matched(&path, is_dir)).find(|found| !found.is_none());
+        path == self.store.0.dir || innermost.is_some_and(|found| found.is_ignore())
+    }
+
+    fn shown(&self, relative: &Path) -> String {
+        self.shown_root.join(relative).display().to_string()
+    }
+}
+
+#[cfg(unix)]
+pub(super) fn is_executable(metadata: &Metadata) -> bool {
+    cap_std::fs::MetadataExt::mode(metadata) & 0o100 != 0
+}
+
+#[cfg(not(unix))]
+pub(super) fn is_executable(_: &Metadata) -> bool {
+    false
+}
+
+/// The rules that an enclosing git repository has for `folder`.
+fn rules_from_above(folder: &Path) -> Vec<Gitignore> {
+    let Some(levels) = folder.ancestors().position(|dir| dir.join(".git").exists()) else { return Vec::new() };
+    let read = |dir: &Path| parse_rules(dir, &fs::read(dir.join(".gitignore")).ok()?);
+    let mut rules: Vec<_> = folder.ancestors().skip(1).take(levels).filter_map(read).collect();
+    rules.reverse();
+    // Whoever names a folder that the repository ignores as a whole wants its files all the same.
+    let any_file = folder.join("any file");
+    if rules.iter().any(|rules| rules.matched_path_or_any_parents(&any_file, false).is_ignore()) {
+        rules.clear();
+    }
+    rules
+}
+
+fn parse_rules(dir: &Path, text: &[u8]) -> Option<Gitignore> {
+    let mut builder = GitignoreBuilder::new(dir);
+    for line in String::from_utf8_lossy(text).trim_start_matches('\u{feff}').lines() {
+        // Git, too, passes over a pattern that it cannot read.
+        let _ = builder.add_line(None, line);
+    }
+    builder.build().ok()
+}

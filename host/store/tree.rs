@@ -1,0 +1,204 @@
+//! Directories as trees of nodes.
+//!
+//! A node ends after each name whose hash ranks above the node's level. The shape therefore depends on the names alone:
+//! equal directories have equal ids, and an edit rewrites only the nodes on the way to its name.
+
+use std::collections::BTreeMap;
+use std::mem;
+use std::sync::Arc;
+
+use super::node::{Item, Node, is_valid_name};
+use super::{Entry, Kind, Store, TreeId};
+use crate::common::{Error, Result};
+
+pub(crate) const MAX_NAME_BYTES: usize = 255;
+/// How deeply directories may nest. Walks of a snapshot recurse, and rely on this.
+pub(crate) const MAX_DEPTH: usize = 128;
+/// Part of format 1. A node has 2^5 items on average.
+const BITS_PER_RANK: u32 = 5;
+
+/// A name with its new entry, or with none to remove it.
+pub(crate) type Edit = (Arc<str>, Option<Entry>);
+
+impl Store {
+    pub(crate) fn empty_tree(&self) -> Result<TreeId> {
+        self.put_node(Node { level: 0, items: Vec::new() })
+    }
+
+    pub(crate) fn put_tree(&self, entries: BTreeMap<Arc<str>, Entry>) -> Result<TreeId> {
+        let edits: Vec<Edit> = entries.into_iter().map(|(name, entry)| (name, Some(entry))).collect();
+        self.edit_tree(None, &edits)
+    }
+
+    /// `edits` must be sorted by name, with each name once.
+    pub(crate) fn edit_tree(&self, tree: Option<TreeId>, edits: &[Edit]) -> Result<TreeId> {
+        if let Some((name, _)) = edits.iter().find(|(name, _)| !is_valid_name(name)) {
+            return Err(Error::invalid(format!("`{name}` cannot be the name of a file")));
+        }
+        let mut builder = Builder { store: self, levels: Vec::new() };
+        match tree {
+            Some(tree) if edits.is_empty() => return Ok(tree),
+            Some(tree) => builder.merge(&*self.node(tree)?, edits)?,
+            None => builder.merge_entries(&[], edits)?,
+        }
+        builder.finish()
+    }
+
+    /// The tree with `entry` at a relative path, or with nothing there. Missing directories are made.
+    pub(crate) fn with_entry(&self, tree: TreeId, path: &str, entry: Option<Entry>) -> Result<TreeId> {
+        let (name, entry) = match path.split_once('/') {
+            None => (path, entry),
+            Some((name, rest)) => {
+                let child = match self.child(tree, name)? {
+                    Some(Entry::Dir(child)) => child,
+                    _ if entry.is_none() => return Ok(tree),
+                    _ => self.empty_tree()?,
+                };
+                (name, Some(Entry::Dir(self.with_entry(child, rest, entry)?)))
+            }
+        };
+        self.edit_tree(Some(tree), &[(name.into(), entry)])
+    }
+
+    /// What is at a relative path. Symlinks are not followed.
+    pub(crate) fn entry_at(&self, tree: TreeId, path: &str) -> Result<Option<Entry>> {
+        let mut entry = Some(Entry::Dir(tree));
+        for name in path.split('/') {
+            let Some(Entry::Dir(dir)) = entry else { return Ok(None) };
+            entry = self.child(dir, name)?;
+        }
+        Ok(entry)
+    }
+
+    pub(crate) fn child(&self, tree: TreeId, name: &str) -> Result<Option<Entry>> {
+        let mut node = self.node(tree)?;
+        loop {
+            match node.items.get(node.items.partition_point(|(last, _)| **last < *name)) {
+                Some((_, Entry::Dir(below))) if node.level > 0 => node = self.node(*below)?,
+                found => return Ok(found.filter(|(found, _)| **found == *name).map(|(_, entry)| entry.clone())),
+            }
+        }
+    }
+
+    /// A directory's entries, sorted by name.
+    pub(crate) fn entries(&self, tree: TreeId) -> Result<Vec<(Arc<str>, Entry)>> {
+        let node = self.node(tree)?;
+        if node.level == 0 {
+            return Ok(node.items.clone());
+        }
+        let mut entries = Vec::new();
+        for below in node.items.iter().filter_map(|(_, entry)| entry.as_dir()) {
+            entries.append(&mut self.entries(below)?);
+        }
+        Ok(entries)
+    }
+
+    /// The first `most` files and symlinks below a tree, with their paths, in the order of a walk.
+    pub(crate) fn files(&self, tree: TreeId, most: usize) -> Result<Vec<(String, Entry)>> {
+        let mut files = Vec::new();
+        let mut pending = vec![(String::new(), Entry::Dir(tree))];
+        while let Some((path, entry)) = pending.pop().filter(|_| files.len() < most) {
+            match entry {
+                Entry::Dir(dir) => {
+                    pending
+                        .extend(self.entries(dir)?.into_iter().rev().map(|(name, entry)| (join(&path, &name), entry)));
+                }
+                file => files.push((path, file)),
+            }
+        }
+        Ok(files)
+    }
+
+    pub(super) fn node(&self, tree: TreeId) -> Result<Arc<Node>> {
+        self.0.nodes.get_or_insert_with(&tree.0, || {
+            let object = self.get(tree.0, Kind::TreeNode)?;
+            Node::decode(&object[1..]).map(Arc::new).ok_or_else(|| self.damaged(tree.0))
+        })
+    }
+
+    fn put_node(&self, node: Node) -> Result<TreeId> {
+        self.put(Kind::TreeNode, &node.encode()).map(TreeId)
+    }
+}
+
+pub(super) fn join(dir: &str, name: &str) -> String {
+    if dir.is_empty() { name.to_owned() } else { format!("{dir}/{name}") }
+}
+
+fn rank(name: &str) -> usize {
+    let [a, b, c, d, ..] = *blake3::hash(name.as_bytes()).as_bytes();
+    (u32::from_be_bytes([a, b, c, d]).leading_zeros() / BITS_PER_RANK) as usize
+}
+
+/// Builds a tree from items in order. It holds the unfinished node of each level.
+struct Builder<'a> {
+    store: &'a Store,
+    levels: Vec<Vec<Item>>,
+}
+
+impl Builder<'_> {
+    fn merge(&mut self, node: &Node, mut edits: &[Edit]) -> Result<()> {
+        let level = usize::from(node.level);
+        if level == 0 {
+            return self.merge_entries(&node.items, edits);
+        }
+        for (index, item @ (last_name, below)) in node.items.iter().enumerate() {
+            let is_last = index + 1 == node.items.len();
+            let own;
+            (own, edits) = edits.split_at(edits.partition_point(|(name, _)| is_last || name <= last_name));
+            // An untouched node stays, unless its neighbour lost the name that ended it and now runs on into it.
+            if own.is_empty() && self.levels.iter().take(level).all(Vec::is_empty) {
+                self.push(level, item.clone())?;
+            } else if let Entry::Dir(below) = below {
+                self.merge(&*self.store.node(*below)?, own)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn merge_entries(&mut self, entries: &[Item], edits: &[Edit]) -> Result<()> {
+        let mut entries = entries.iter().peekable();
+        for (name, edit) in edits {
+            while let Some(item) = entries.next_if(|(existing, _)| existing < name) {
+                self.push(0, item.clone())?;
+            }
+            entries.next_if(|(existing, _)| existing == name);
+            if let Some(entry) = edit {
+                self.push(0, (name.clone(), entry.clone()))?;
+            }
+        }
+        entries.try_for_each(|item| self.push(0, item.clone()))
+    }
+
+    fn push(&mut self, level: usize, item: Item) -> Result<()> {
+        if self.levels.len() <= level {
+            self.levels.resize_with(level + 1, Vec::new);
+        }
+        let ends_node = rank(&item.0) > level;
+        self.levels[level].push(item);
+        if ends_node { self.close(level) } else { Ok(()) }
+    }
+
+    fn close(&mut self, level: usize) -> Result<()> {
+        let items = mem::take(&mut self.levels[level]);
+        let Some((last_name, _)) = items.last().cloned() else { return Ok(()) };
+        let node = self.store.put_node(Node { level: level as u8, items })?;
+        self.push(level + 1, (last_name, Entry::Dir(node)))
+    }
+
+    fn finish(mut self) -> Result<TreeId> {
+        let mut level = 0;
+        while level + 1 < self.levels.len() {
+            self.close(level)?;
+            level += 1;
+        }
+        // The root is the lowest node that holds everything.
+        let mut root = Arc::new(Node { level: level as u8, items: self.levels.pop().unwrap_or_default() });
+        let mut stored = None;
+        while let (1.., [(_, Entry::Dir(only))]) = (root.level, &root.items[..]) {
+            stored = Some(*only);
+            root = self.store.node(*only)?;
+        }
+        stored.map_or_else(|| self.store.put(Kind::TreeNode, &root.encode()).map(TreeId), Ok)
+    }
+}

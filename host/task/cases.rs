@@ -1,0 +1,149 @@
+//! A task's cases: read from `cases/`, or made by its generator.
+
+use std::collections::BTreeMap;
+use std::fmt::{self, Display};
+use std::sync::Arc;
+
+use super::manifest::{CaseRules, Generator};
+use super::scoring::{cached, failure_of, in_parallel};
+use super::{DATA_PATH, Task};
+use crate::common::{Error, Result, derive_seed, text};
+use crate::executor::{Execute, Mount, Request};
+use crate::runtimes::command_line;
+use crate::store::{Blob, Entry, Store, TreeId};
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum CaseSet {
+    Sample,
+    Scored,
+    HeldOut,
+}
+
+const SETS: [CaseSet; 3] = [CaseSet::Sample, CaseSet::Scored, CaseSet::HeldOut];
+
+pub(super) struct Case {
+    pub name: String,
+    file_name: Arc<str>,
+    pub input: Blob,
+    pub answer: Option<Blob>,
+}
+
+#[derive(Default)]
+pub(super) struct Cases([Vec<Case>; 3]);
+
+impl Display for CaseSet {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(["sample", "scored", "held-out"][*self as usize])
+    }
+}
+
+impl Cases {
+    pub fn load(store: &Store, task: &Task, executor: &dyn Execute) -> Result<Self> {
+        let (rules, folder) = (&task.manifest.cases, task.source.dir(store, "cases")?);
+        let mut cases = Self::default();
+        for (name, entry) in visible_entries(store, folder)? {
+            let path = task.source.path(&format!("cases/{name}"));
+            let Some((set, dir)) = SETS.into_iter().find(|set| set.to_string() == *name).zip(entry.as_dir()) else {
+                let hint = "cases go in the folders cases/scored, cases/sample and cases/held-out";
+                return Err(Error::invalid(format!("{path} is not a set of cases")).with_hint(hint));
+            };
+            cases.0[set as usize] = read_set(store, dir, rules, &path)?;
+        }
+        match &rules.generator {
+            Some(generator) => cases.generate(store, task, generator, executor)?,
+            None if folder.is_none() => {
+                cases.0[CaseSet::Scored as usize].push(Case::new("default", rules, store.put_blob(b"")?, None));
+            }
+            None => {}
+        }
+        if cases.of(CaseSet::Scored).is_empty() {
+            let hint = format!("add files named {}, or remove cases/ to have one empty case", rules.input);
+            return Err(Error::invalid(format!("{} has no case", task.source.path("cases/scored"))).with_hint(hint));
+        }
+        Ok(cases)
+    }
+
+    pub fn of(&self, set: CaseSet) -> &[Case] {
+        &self.0[set as usize]
+    }
+
+    pub fn inputs(&self, store: &Store, set: CaseSet) -> Result<TreeId> {
+        store.put_tree(self.of(set).iter().map(|case| (case.file_name.clone(), Entry::file(case.input))).collect())
+    }
+
+    fn generate(&mut self, store: &Store, task: &Task, generator: &Generator, executor: &dyn Execute) -> Result<()> {
+        for (set, count) in SETS.into_iter().zip([generator.sample, generator.scored, generator.held_out]) {
+            let numbers: Vec<u16> = (1..=count).collect();
+            let made = in_parallel(&numbers, executor.jobs(), |number| {
+                let name = format!("{set}-{number}");
+                let line = format!("{} {set} {number} /out/answer", generator.run);
+                let mut request = Request::new(task.scorer, command_line(&line))
+                    .mount("/out", Mount::Writable(store.empty_tree()?))
+                    .mount(DATA_PATH, task.data_mount())
+                    // Not the seed that a solution gets, with which it could make the answer again.
+                    .seed(derive_seed(&[b"generator", task.manifest.name.as_bytes(), name.as_bytes()]));
+                request.limits = task.scorer_limits;
+                let (input, answer) = cached(store, executor, &request, || {
+                    let made = executor.execute(&request)?;
+                    if let Some(failure) = failure_of(&made) {
+                        let stderr = text::excerpt(&made.stderr, 2000);
+                        return Err(Error::invalid(format!(
+                            "the generator failed on case {name}: {failure}\n{stderr}"
+                        )));
+                    }
+                    let answer = store.child(made.mounts[0], "answer")?.and_then(|entry| entry.as_blob());
+                    Ok((store.put_blob(&made.stdout)?, answer))
+                })?;
+                Ok(Case::new(&name, &task.manifest.cases, input, answer))
+            })?;
+            self.0[set as usize].extend(made);
+        }
+        Ok(())
+    }
+}
+
+impl Case {
+    fn new(name: &str, rules: &CaseRules, input: Blob, answer: Option<Blob>) -> Self {
+        Self { name: name.into(), file_name: rules.input.replace('*', name).into(), input, answer }
+    }
+}
+
+fn visible_entries(store: &Store, dir: Option<TreeId>) -> Result<Vec<(Arc<str>, Entry)>> {
+    let entries = dir.map(|dir| store.entries(dir)).transpose()?.unwrap_or_default();
+    Ok(entries.into_iter().filter(|(name, _)| !name.starts_with('.')).collect())
+}
+
+fn name_in<'a>(file_name: &'a str, pattern: &str) -> Option<&'a str> {
+    let (prefix, suffix) = pattern.split_once('*')?;
+    file_name.strip_prefix(prefix)?.strip_suffix(suffix)
+}
+
+fn read_set(store: &Store, dir: TreeId, rules: &CaseRules, path: &str) -> Result<Vec<Case>> {
+    let (mut inputs, mut answers) = (Vec::new(), BTreeMap::new());
+    for (file_name, entry) in visible_entries(store, Some(dir))? {
+        let invalid = |problem: &str| Error::invalid(format!("{path}/{file_name} {problem}"));
+        let blob =
+            entry.as_blob().ok_or_else(|| invalid("is not a plain file").with_hint("put a copy of each case there"))?;
+        // Where both patterns fit, as `*` and `*.ans` do, the longer one decides.
+        match (name_in(&file_name, &rules.input), name_in(&file_name, &rules.answer)) {
+            (input, Some(name)) if input.is_none_or(|input| name.len() <= input.len()) => {
+                answers.insert(name.to_owned(), blob);
+            }
+            (Some(name), _) => inputs.push((name.to_owned(), blob)),
+            (None, _) => {
+                let problem = format!("fits neither {} nor {}", rules.input, rules.answer);
+                return Err(
+                    invalid(&problem).with_hint("rename or remove it, or set `input` under [cases] in task.toml")
+                );
+            }
+        }
+    }
+    let cases = inputs.iter().map(|(name, input)| Case::new(name, rules, *input, answers.remove(name))).collect();
+    match answers.into_keys().next() {
+        Some(name) => {
+            let [answer, input] = [&rules.answer, &rules.input].map(|pattern| pattern.replace('*', &name));
+            Err(Error::invalid(format!("{path}/{answer} has no {input} beside it")))
+        }
+        None => Ok(cases),
+    }
+}

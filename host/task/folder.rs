@@ -1,0 +1,86 @@
+//! Finds a task by its name or folder, and stores it.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use include_dir::{Dir, DirEntry, include_dir};
+
+use super::{MANIFEST, STATE_SCHEMA, STATEMENT, TaskSource};
+use crate::common::{Context, Error, Result, settings};
+use crate::store::{Entry, ImportOptions, Skipped, Store, TreeId};
+
+static BUNDLED: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/tasks");
+
+const FOLDERS: [(&str, ImportOptions); 4] = [
+    ("start", ImportOptions::WORKSPACE),
+    ("scorer", ImportOptions::EVERYTHING),
+    ("cases", ImportOptions::EVERYTHING),
+    ("data", ImportOptions::EVERYTHING),
+];
+
+pub(crate) fn bundled_names() -> impl Iterator<Item = &'static str> {
+    BUNDLED.dirs().filter_map(|dir| dir.path().to_str())
+}
+
+impl TaskSource {
+    pub fn bundled(store: &Store, name: &str) -> Result<Self> {
+        let dir = BUNDLED.get_dir(name).ok_or_else(|| Error::invalid(format!("no bundled task is called `{name}`")))?;
+        Ok(Self { label: name.into(), folder: store_bundled(store, dir)?, params: BTreeMap::new() })
+    }
+
+    /// Takes `NAME` or `FOLDER`, followed by any number of `:key=value`. A folder with a task in it comes first.
+    pub fn find(store: &Store, argument: &str) -> Result<(Self, Vec<Skipped>)> {
+        let (mut label, mut params) = (argument, BTreeMap::new());
+        while let Some((rest, (key, value))) =
+            label.rsplit_once(':').and_then(|(rest, setting)| Some((rest, setting.split_once('=')?)))
+            && !Path::new(label).exists()
+        {
+            params.entry(key.trim().to_owned()).or_insert_with(|| value.trim().to_owned());
+            label = rest;
+        }
+        let path = Path::new(label);
+        let (folder, skipped) = match bundled_names().find(|name| *name == label) {
+            Some(name) if !path.join(MANIFEST).exists() => (Self::bundled(store, name)?.folder, Vec::new()),
+            _ if path.is_dir() => import(store, path)?,
+            _ if path.exists() => {
+                let hint = format!("name the folder that holds {MANIFEST}");
+                return Err(Error::invalid(format!("{label} is a file, and a task is a folder")).with_hint(hint));
+            }
+            _ => {
+                let hint = match settings::nearest(label, bundled_names()) {
+                    Some(nearest) => format!("did you mean `{nearest}`?"),
+                    None => "`forkflush tasks` lists the bundled tasks".into(),
+                };
+                return Err(Error::invalid(format!("there is no task or folder called `{label}`")).with_hint(hint));
+            }
+        };
+        Ok((Self { label: label.into(), folder, params }, skipped))
+    }
+}
+
+/// Takes only the parts of a task, so that the folder may hold anything else, a store included.
+fn import(store: &Store, folder: &Path) -> Result<(TreeId, Vec<Skipped>)> {
+    let (mut parts, mut skipped) = (BTreeMap::new(), Vec::new());
+    for name in [MANIFEST, STATEMENT, STATE_SCHEMA].into_iter().filter(|name| folder.join(name).exists()) {
+        let bytes =
+            std::fs::read(folder.join(name)).or_invalid(|| format!("cannot read {}", folder.join(name).display()))?;
+        parts.insert(name.into(), Entry::file(store.put_blob(&bytes)?));
+    }
+    for (name, options) in FOLDERS.into_iter().filter(|(name, _)| folder.join(name).exists()) {
+        let imported = store.import_with(&folder.join(name), options)?;
+        parts.insert(name.into(), Entry::Dir(imported.tree));
+        skipped.extend(imported.skipped);
+    }
+    Ok((store.put_tree(parts)?, skipped))
+}
+
+fn store_bundled(store: &Store, dir: &Dir<'_>) -> Result<TreeId> {
+    let entries = dir.entries().iter().map(|entry| {
+        let name = entry.path().file_name().unwrap_or_default().to_string_lossy().into();
+        match entry {
+            DirEntry::Dir(dir) => Ok((name, Entry::Dir(store_bundled(store, dir)?))),
+            DirEntry::File(file) => Ok((name, Entry::file(store.put_blob(file.contents())?))),
+        }
+    });
+    store.put_tree(entries.collect::<Result<_>>()?)
+}

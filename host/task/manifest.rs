@@ -1,0 +1,200 @@
+//! `task.toml`.
+
+use std::collections::BTreeMap;
+use std::fmt::{self, Display};
+
+use serde::{Deserialize, Serialize};
+
+use super::params::{self, Params};
+use crate::common::{Error, Result};
+use crate::sandbox::LimitOverrides;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Manifest {
+    pub name: String,
+    pub goal: Goal,
+    #[serde(default)]
+    pub description: String,
+    #[serde(default)]
+    pub(super) params: Params,
+    pub solution: Solution,
+    #[serde(default)]
+    pub(super) limits: LimitOverrides,
+    pub(super) scorer: Scorer,
+    #[serde(default)]
+    pub score: Score,
+    #[serde(default)]
+    pub(super) cases: CaseRules,
+    #[serde(default, rename = "reference")]
+    pub references: Vec<Reference>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Goal {
+    #[serde(alias = "maximise")]
+    Maximize,
+    #[serde(alias = "minimise")]
+    Minimize,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Solution {
+    pub build: Option<String>,
+    pub run: String,
+    #[serde(default)]
+    pub frozen: Vec<String>,
+    #[serde(default)]
+    pub(super) build_limits: LimitOverrides,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Scorer {
+    pub run: String,
+    #[serde(default)]
+    pub reads_submission: bool,
+    #[serde(default)]
+    pub limits: LimitOverrides,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub(crate) struct Score {
+    pub aggregate: Aggregate,
+    /// Without this, one invalid case makes the submission invalid.
+    pub invalid_case: Option<f64>,
+}
+
+#[derive(Default, Clone, Copy, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Aggregate {
+    #[default]
+    Mean,
+    GeometricMean,
+    Sum,
+    Min,
+    Max,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub(super) struct CaseRules {
+    /// The `*` stands for the case's name.
+    pub input: String,
+    pub answer: String,
+    pub generator: Option<Generator>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Generator {
+    pub run: String,
+    #[serde(default)]
+    pub sample: u16,
+    #[serde(default)]
+    pub scored: u16,
+    #[serde(default, alias = "held-out")]
+    pub held_out: u16,
+}
+
+/// A published score to compare with.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Reference {
+    pub name: String,
+    pub score: f64,
+}
+
+impl Default for CaseRules {
+    fn default() -> Self {
+        Self { input: "*.in".into(), answer: "*.ans".into(), generator: None }
+    }
+}
+
+impl Manifest {
+    /// Checks what its types cannot, and fills the parameters into its commands.
+    pub(super) fn resolve(mut self, given: &BTreeMap<String, String>) -> Result<Self> {
+        if self.name.trim().is_empty() {
+            return Err(Error::invalid("`name` is empty"));
+        }
+        if self
+            .score
+            .invalid_case
+            .into_iter()
+            .chain(self.references.iter().map(|it| it.score))
+            .any(|it| !it.is_finite())
+        {
+            return Err(Error::invalid("a score must be a finite number"));
+        }
+        for pattern in [&self.cases.input, &self.cases.answer] {
+            if pattern.matches('*').count() != 1 || pattern.contains('/') || self.cases.input == self.cases.answer {
+                let hint = "`input` and `answer` differ, and each has one * for the case's name, as in \"*.vrp\"";
+                return Err(Error::invalid(format!("`{pattern}` is not a pattern for cases")).with_hint(hint));
+            }
+        }
+        params::set(&mut self.params, given)?;
+        let commands = [
+            ("solution.run", Some(&mut self.solution.run)),
+            ("solution.build", self.solution.build.as_mut()),
+            ("scorer.run", Some(&mut self.scorer.run)),
+            ("cases.generator.run", self.cases.generator.as_mut().map(|generator| &mut generator.run)),
+        ];
+        for (key, command) in commands.into_iter().filter_map(|(key, command)| Some((key, command?))) {
+            *command = params::fill(command.trim(), &self.params, params::quote);
+            if command.is_empty() {
+                return Err(Error::invalid(format!("`{key}` is empty")));
+            }
+        }
+        // They were measured on the task as it comes.
+        if !given.is_empty() {
+            self.references.clear();
+        }
+        Ok(self)
+    }
+}
+
+impl Goal {
+    /// By how much `score` is better than `other`.
+    pub fn gain(self, score: f64, other: f64) -> f64 {
+        if self == Self::Maximize { score - other } else { other - score }
+    }
+
+    /// No score, which is what an invalid solution has, is worse than every score.
+    pub fn prefers(self, score: Option<f64>, other: Option<f64>) -> bool {
+        score.is_some_and(|score| other.is_none_or(|other| self.gain(score, other) > 0.0))
+    }
+}
+
+impl Display for Goal {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(if *self == Self::Maximize { "maximize" } else { "minimize" })
+    }
+}
+
+impl Aggregate {
+    pub(super) fn of(self, scores: &[f64]) -> f64 {
+        let (all, count) = (scores.iter().copied(), scores.len() as f64);
+        match self {
+            Self::Mean => all.sum::<f64>() / count,
+            Self::GeometricMean => (all.map(f64::ln).sum::<f64>() / count).exp(),
+            Self::Sum => all.sum(),
+            Self::Min => all.fold(f64::INFINITY, f64::min),
+            Self::Max => all.fold(f64::NEG_INFINITY, f64::max),
+        }
+    }
+}
+
+impl Display for Aggregate {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Mean => "mean",
+            Self::GeometricMean => "geometric mean",
+            Self::Sum => "sum",
+            Self::Min => "minimum",
+            Self::Max => "maximum",
+        })
+    }
+}

@@ -1,0 +1,155 @@
+//! A problem with a numeric score: its folder, its cases, and how a solution is scored.
+
+mod cases;
+mod folder;
+mod manifest;
+mod params;
+mod report;
+mod scoring;
+mod verdict;
+
+use std::collections::BTreeMap;
+
+pub(crate) use cases::CaseSet;
+use cases::Cases;
+pub(crate) use folder::bundled_names;
+use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use manifest::Manifest;
+pub(crate) use manifest::{Goal, Reference};
+pub(crate) use report::{CaseResult, Report};
+pub(crate) use scoring::Scoring;
+use serde::{Deserialize, Serialize};
+
+use crate::common::units::{Bytes, Fuel};
+use crate::common::{Context, Error, Result, settings, text};
+use crate::executor::{Execute, Mount};
+use crate::sandbox::Limits;
+use crate::store::{Store, TreeId};
+
+pub(crate) const DATA_PATH: &str = "/task/data";
+const MANIFEST: &str = "task.toml";
+const STATEMENT: &str = "TASK.md";
+const STATE_SCHEMA: &str = "state.schema.json";
+
+const BUILD_TIME: Fuel = Fuel(120 * Fuel::PER_SECOND);
+const BUILD_MEMORY: Bytes = Bytes(2 << 30);
+const SCORER_TIME: Fuel = Fuel(60 * Fuel::PER_SECOND);
+
+/// All that is needed to make the same task again.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct TaskSource {
+    /// What messages call the folder.
+    pub label: String,
+    pub folder: TreeId,
+    pub params: BTreeMap<String, String>,
+}
+
+pub(crate) struct Task {
+    pub source: TaskSource,
+    pub manifest: Manifest,
+    pub statement: String,
+    pub state_schema: Option<serde_json::Value>,
+    pub start: TreeId,
+    /// Of one case.
+    pub limits: Limits,
+    frozen: GlobSet,
+    build_limits: Limits,
+    scorer_limits: Limits,
+    scorer: TreeId,
+    data: Option<TreeId>,
+    cases: Cases,
+}
+
+impl TaskSource {
+    fn path(&self, name: &str) -> String {
+        format!("{}/{name}", self.label.trim_end_matches('/'))
+    }
+
+    fn text(&self, store: &Store, name: &str) -> Result<Option<String>> {
+        let blob = store.child(self.folder, name)?.and_then(|entry| entry.as_blob());
+        blob.map(|blob| text::decode(&self.path(name), &store.read_blob(blob)?)).transpose()
+    }
+
+    fn required_text(&self, store: &Store, name: &str, purpose: &str) -> Result<String> {
+        let missing = || Error::invalid(format!("{} is missing", self.path(name))).with_hint(format!("it {purpose}"));
+        self.text(store, name)?.ok_or_else(missing)
+    }
+
+    fn dir(&self, store: &Store, name: &str) -> Result<Option<TreeId>> {
+        Ok(store.child(self.folder, name)?.and_then(|entry| entry.as_dir()))
+    }
+
+    /// With the parameters filled in.
+    pub fn manifest(&self, store: &Store) -> Result<Manifest> {
+        let text = self.required_text(store, MANIFEST, "says how a solution is run and scored")?;
+        let manifest: Manifest = settings::parse(&self.path(MANIFEST), text.as_bytes())?;
+        manifest.resolve(&self.params).map_err(|error| error.about(self.path(MANIFEST)))
+    }
+}
+
+impl Task {
+    /// The executor is needed only for cases that a generator makes.
+    pub fn load(store: &Store, source: TaskSource, executor: &dyn Execute) -> Result<Self> {
+        let manifest = source.manifest(store)?;
+        let in_manifest = |error: Error| error.about(source.path(MANIFEST));
+        let statement = source.required_text(store, STATEMENT, "tells the agent what to do")?;
+        let state_schema = source.text(store, STATE_SCHEMA)?.map(|text| serde_json::from_str(&text)).transpose();
+        let defaults = Limits::default();
+        let limits = defaults.with(manifest.limits).map_err(in_manifest)?;
+        let canonical_nans = limits.canonical_nans;
+        let build_limits = Limits { time: BUILD_TIME, memory: BUILD_MEMORY, canonical_nans, ..defaults };
+        let scorer_limits = Limits { time: SCORER_TIME, canonical_nans, ..defaults };
+        let dir_or_empty = |name| source.dir(store, name)?.map_or_else(|| store.empty_tree(), Ok);
+        let mut task = Self {
+            statement: params::fill(&statement, &manifest.params, str::to_owned),
+            state_schema: state_schema.or_invalid(|| format!("{} is not JSON", source.path(STATE_SCHEMA)))?,
+            start: dir_or_empty("start")?,
+            limits,
+            frozen: globs(&manifest.solution.frozen).map_err(in_manifest)?,
+            build_limits: build_limits.with(manifest.solution.build_limits).map_err(in_manifest)?,
+            scorer_limits: scorer_limits.with(manifest.scorer.limits).map_err(in_manifest)?,
+            scorer: dir_or_empty("scorer")?,
+            data: source.dir(store, "data")?,
+            cases: Cases::default(),
+            manifest,
+            source,
+        };
+        task.cases = Cases::load(store, &task, executor)?;
+        Ok(task)
+    }
+
+    pub fn is_frozen(&self, path: &str) -> bool {
+        self.frozen.is_match(path)
+    }
+
+    pub fn data_mount(&self) -> Option<Mount> {
+        self.data.map(Mount::ReadOnly)
+    }
+
+    pub fn case_count(&self, set: CaseSet) -> usize {
+        self.cases.of(set).len()
+    }
+
+    /// The one set whose inputs, feedback and stderr the agent may see.
+    pub fn open_set(&self) -> CaseSet {
+        if self.case_count(CaseSet::Sample) > 0 { CaseSet::Sample } else { CaseSet::Scored }
+    }
+
+    /// A directory of the inputs that the agent may read.
+    pub fn open_inputs(&self, store: &Store) -> Result<TreeId> {
+        self.cases.inputs(store, self.open_set())
+    }
+}
+
+/// A pattern that names a directory also covers all that is below it.
+fn globs(patterns: &[String]) -> Result<GlobSet> {
+    let mut set = GlobSetBuilder::new();
+    for pattern in patterns {
+        let plain = pattern.trim_start_matches("./").trim_matches('/');
+        for variant in [plain, &format!("{plain}/**")] {
+            let glob = GlobBuilder::new(variant).literal_separator(true).build();
+            set.add(glob.or_invalid(|| format!("`{pattern}` is not a pattern"))?);
+        }
+    }
+    set.build().or_invalid(|| "the frozen patterns are too large")
+}

@@ -1,0 +1,47 @@
+//! A task's `[params]`, which `TASK:key=value` sets and `{key}` stands for.
+
+use std::collections::BTreeMap;
+
+use toml::Value;
+
+use crate::common::{Error, Result, settings};
+
+pub(super) type Params = BTreeMap<String, Value>;
+
+/// A given value must have the type of the default that it replaces.
+pub(super) fn set(params: &mut Params, given: &BTreeMap<String, String>) -> Result<()> {
+    if params.contains_key("input") {
+        return Err(Error::invalid("a parameter cannot be called `input`, since {input} is the case's path"));
+    }
+    for (key, text) in given {
+        let Some(default) = params.get(key) else {
+            let unknown = Error::invalid(format!("there is no parameter `{key}`"));
+            return Err(match settings::nearest(key, params.keys().map(String::as_str)) {
+                Some(nearest) => unknown.with_hint(format!("did you mean `{nearest}`?")),
+                None if params.is_empty() => unknown.with_hint("this task has no [params]"),
+                None => unknown.with_hint(format!("it has: {}", Vec::from_iter(params.keys().cloned()).join(", "))),
+            });
+        };
+        let value = match default {
+            Value::Integer(_) => text.parse().ok().map(Value::Integer),
+            Value::Float(_) => text.parse().ok().map(Value::Float),
+            Value::Boolean(_) => text.parse().ok().map(Value::Boolean),
+            _ => Some(Value::String(text.clone())),
+        };
+        let wrong_type = || Error::invalid(format!("`{key}` takes a value like {default}, not `{text}`"));
+        params.insert(key.clone(), value.ok_or_else(wrong_type)?);
+    }
+    Ok(())
+}
+
+/// Braces that name no parameter stay as they are.
+pub(super) fn fill(template: &str, params: &Params, escape: impl Fn(&str) -> String) -> String {
+    crate::common::text::fill(template, |key| {
+        params.get(key).map(|value| escape(&value.as_str().map_or_else(|| value.to_string(), str::to_owned)))
+    })
+}
+
+/// Makes a value one word of a command line.
+pub(super) fn quote(value: &str) -> String {
+    shlex::Quoter::new().allow_nul(true).quote(value).map_or_else(|_| String::new(), Into::into)
+}

@@ -1,0 +1,59 @@
+//! What scoring found.
+
+use serde::{Deserialize, Serialize};
+
+use crate::common::units::Fuel;
+use crate::sandbox::Outcome;
+
+pub(crate) struct Report {
+    /// An invalid solution has none.
+    pub score: Option<f64>,
+    /// Why the solution as a whole is invalid. It never depends on a case's content.
+    pub problem: Option<String>,
+    pub cases: Vec<CaseResult>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct CaseResult {
+    pub name: String,
+    pub score: Option<f64>,
+    /// How the solution ended.
+    pub outcome: Outcome,
+    pub exited_cleanly: bool,
+    /// The scorer's words, or why the solution or the scorer failed.
+    pub feedback: String,
+    pub is_scorer_fault: bool,
+    pub stderr: String,
+    pub fuel: u64,
+}
+
+impl Report {
+    pub(super) fn invalid(problem: String) -> Self {
+        Self { score: None, problem: Some(problem), cases: Vec::new() }
+    }
+
+    /// The task's fault, not the solution's.
+    pub fn scorer_fault(&self) -> Option<String> {
+        let case = self.cases.iter().find(|case| case.is_scorer_fault)?;
+        Some(format!("on case {}, {}", case.name, case.feedback))
+    }
+}
+
+impl CaseResult {
+    pub fn seconds(&self) -> f64 {
+        Fuel(self.fuel).seconds()
+    }
+
+    /// Why it is invalid, in words that the solution had no part in choosing.
+    pub fn cause_without_content(&self) -> &'static str {
+        match self.outcome {
+            _ if self.is_scorer_fault => "the scorer failed, which is the task's fault",
+            _ if self.exited_cleanly => "the scorer refused the output",
+            Outcome::Time => "it was stopped at the time limit",
+            Outcome::Memory => "it was stopped at the memory limit",
+            Outcome::Output => "it was stopped at the output limit",
+            Outcome::Trap => "it crashed",
+            Outcome::Exited => "it exited with an error",
+        }
+    }
+}

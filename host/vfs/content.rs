@@ -1,0 +1,159 @@
+//! A file's bytes: a stored blob with changed pages laid over it.
+
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry as MapEntry;
+use std::ops::Range;
+
+use crate::common::Result;
+use crate::store::{Blob, BlobReader, BlobWriter, Store};
+
+const PAGE: u64 = 16 << 10;
+
+#[derive(Default)]
+pub(super) struct Content {
+    base: Base,
+    /// By index. A page stands for its whole range: past its own length it reads as zeros.
+    pages: BTreeMap<u64, Vec<u8>>,
+    /// How many bytes of the base the pages hold copies of.
+    copied: u64,
+    len: u64,
+}
+
+#[derive(Default)]
+struct Base {
+    blob: Option<Blob>,
+    reader: OnceCell<BlobReader>,
+    /// How much of the blob no truncation has cut off.
+    len: u64,
+}
+
+impl Base {
+    fn reader(&self, store: &Store) -> Result<Option<&BlobReader>> {
+        if let (None, Some(blob)) = (self.reader.get(), self.blob) {
+            let reader = BlobReader::open(store, blob)?;
+            self.reader.get_or_init(|| reader);
+        }
+        Ok(self.reader.get())
+    }
+
+    /// Returns how much of `buffer` the base reaches into.
+    fn read(&self, store: &Store, offset: u64, buffer: &mut [u8]) -> Result<usize> {
+        let count = self.len.saturating_sub(offset).min(buffer.len() as u64) as usize;
+        if let (1.., Some(reader)) = (count, self.reader(store)?) {
+            reader.read_at(offset, &mut buffer[..count])?;
+        }
+        Ok(count)
+    }
+
+    fn bytes_in_page(&self, index: u64) -> u64 {
+        self.len.saturating_sub(index * PAGE).min(PAGE)
+    }
+}
+
+fn pages_of(range: Range<u64>) -> Range<u64> {
+    range.start / PAGE..range.end.div_ceil(PAGE)
+}
+
+impl Content {
+    pub fn stored(blob: Blob) -> Self {
+        Self { base: Base { blob: Some(blob), len: blob.size, ..Base::default() }, len: blob.size, ..Self::default() }
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Self {
+        let pages = (0..).zip(bytes.chunks(PAGE as usize).map(<[u8]>::to_vec)).collect();
+        Self { pages, len: bytes.len() as u64, ..Self::default() }
+    }
+
+    pub fn len(&self) -> u64 {
+        self.len
+    }
+
+    /// What it counts against the disk quota. Holes count, because a snapshot has to hash them.
+    pub fn cost(&self) -> u64 {
+        self.len - self.base.len + self.copied
+    }
+
+    pub fn cost_of_write(&self, range: Range<u64>) -> u64 {
+        let over_base = pages_of(range.start.min(self.base.len)..range.end.min(self.base.len));
+        let uncopied = over_base.filter(|index| *index >= range.start / PAGE && !self.pages.contains_key(index));
+        range.end.saturating_sub(self.len) + uncopied.map(|index| self.base.bytes_in_page(index)).sum::<u64>()
+    }
+
+    /// Returns how many bytes there were.
+    pub fn read(&self, store: &Store, mut offset: u64, buffer: &mut [u8]) -> Result<usize> {
+        let total = self.len.saturating_sub(offset).min(buffer.len() as u64) as usize;
+        let mut rest = &mut buffer[..total];
+        while !rest.is_empty() {
+            let (index, within) = (offset / PAGE, (offset % PAGE) as usize);
+            let next_page = self.pages.range(index..).next();
+            let reach = match next_page {
+                Some((next, _)) if *next == index => PAGE - within as u64,
+                Some((next, _)) => next * PAGE - offset,
+                None => u64::MAX,
+            };
+            let part;
+            (part, rest) = rest.split_at_mut(reach.min(rest.len() as u64) as usize);
+            let filled = match next_page {
+                Some((next, page)) if *next == index => {
+                    let available = page.get(within..).unwrap_or_default();
+                    let count = available.len().min(part.len());
+                    part[..count].copy_from_slice(&available[..count]);
+                    count
+                }
+                _ => self.base.read(store, offset, part)?,
+            };
+            part[filled..].fill(0);
+            offset += part.len() as u64;
+        }
+        Ok(total)
+    }
+
+    pub fn write(&mut self, store: &Store, mut offset: u64, mut bytes: &[u8]) -> Result<()> {
+        while !bytes.is_empty() {
+            let (index, within) = (offset / PAGE, (offset % PAGE) as usize);
+            let page = match self.pages.entry(index) {
+                MapEntry::Occupied(page) => page.into_mut(),
+                MapEntry::Vacant(vacant) => {
+                    let mut page = vec![0; self.base.bytes_in_page(index) as usize];
+                    self.copied += self.base.read(store, index * PAGE, &mut page)? as u64;
+                    vacant.insert(page)
+                }
+            };
+            let part;
+            (part, bytes) = bytes.split_at(bytes.len().min(PAGE as usize - within));
+            page.resize(page.len().max(within + part.len()), 0);
+            page[within..][..part.len()].copy_from_slice(part);
+            offset += part.len() as u64;
+            self.len = self.len.max(offset);
+        }
+        Ok(())
+    }
+
+    pub fn set_len(&mut self, len: u64) {
+        if len < self.len {
+            let copied_from_cut = |content: &Self| -> u64 {
+                content.pages.range(len / PAGE..).map(|(index, _)| content.base.bytes_in_page(*index)).sum()
+            };
+            self.copied -= copied_from_cut(self);
+            self.base.len = self.base.len.min(len);
+            self.pages.split_off(&len.div_ceil(PAGE));
+            if let Some(last) = self.pages.get_mut(&(len / PAGE)) {
+                last.truncate((len % PAGE) as usize);
+                last.shrink_to_fit();
+            }
+            self.copied += copied_from_cut(self);
+        }
+        self.len = len;
+    }
+
+    pub fn to_blob(&self, store: &Store) -> Result<Blob> {
+        let is_unchanged =
+            |range: Range<u64>| range.end <= self.base.len && self.pages.range(pages_of(range)).next().is_none();
+        if let Some(blob) = self.base.blob.filter(|blob| blob.size == self.len && is_unchanged(0..blob.size)) {
+            return Ok(blob);
+        }
+        let earlier = self.base.reader(store)?.map(|reader| (reader, &is_unchanged as _));
+        BlobWriter::new(store, self.len).write(earlier, |offset, buffer| self.read(store, offset, buffer).map(drop))
+    }
+}

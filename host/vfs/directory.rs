@@ -1,0 +1,139 @@
+//! A directory: a stored tree with the names that were used laid over it.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use super::{Body, FsError, FsResult, Ino, Kind, ROOT, Vfs};
+use crate::common::{Error, Result};
+use crate::store::{Blob, Entry, TreeId};
+
+pub(super) struct Directory {
+    base: Option<TreeId>,
+    /// Meaningless once the directory is removed.
+    pub parent: Ino,
+    slots: BTreeMap<Arc<str>, Slot>,
+    /// Every name of the base has a slot.
+    is_loaded: bool,
+}
+
+struct Slot {
+    in_base: Option<Entry>,
+    current: Option<Ino>,
+}
+
+pub(crate) struct Listed {
+    pub name: Arc<str>,
+    pub ino: Ino,
+    pub kind: Kind,
+}
+
+impl Directory {
+    pub fn new(base: Option<TreeId>, parent: Ino) -> Self {
+        Self { base, parent, slots: BTreeMap::new(), is_loaded: base.is_none() }
+    }
+}
+
+impl Vfs {
+    pub(super) fn directory(&mut self, ino: Ino) -> FsResult<&mut Directory> {
+        match &mut self.inode(ino).body {
+            Body::Dir(directory) => Ok(directory),
+            _ => Err(FsError::NotDir),
+        }
+    }
+
+    pub(super) fn parent(&mut self, dir: Ino) -> FsResult<Ino> {
+        let parent = self.directory(dir)?.parent;
+        if self.inode(dir).links == 0 { Err(FsError::NotFound) } else { Ok(parent) }
+    }
+
+    /// `dir` and the directories above it, up to the root.
+    pub(super) fn ancestors(&mut self, mut dir: Ino) -> FsResult<Vec<Ino>> {
+        let mut ancestors = vec![dir];
+        while dir != ROOT {
+            dir = self.parent(dir)?;
+            ancestors.push(dir);
+        }
+        self.names_handled += ancestors.len() as u64;
+        Ok(ancestors)
+    }
+
+    pub fn child(&mut self, dir: Ino, name: &str) -> FsResult<Option<Ino>> {
+        self.names_handled += 1;
+        let directory = self.directory(dir)?;
+        if let Some(slot) = directory.slots.get(name) {
+            return Ok(slot.current);
+        }
+        let Some(base) = directory.base.filter(|_| !directory.is_loaded) else { return Ok(None) };
+        self.inode(dir).store.child(base, name)?.map(|entry| self.load(dir, name.into(), entry)).transpose()
+    }
+
+    fn load(&mut self, dir: Ino, name: Arc<str>, entry: Entry) -> FsResult<Ino> {
+        let parent = self.inode(dir);
+        let (store, writable) = (parent.store.clone(), parent.writable);
+        let ino = self.add_inode(store, writable, Body::stored(entry.clone(), dir));
+        self.directory(dir)?.slots.insert(name, Slot { in_base: Some(entry), current: Some(ino) });
+        Ok(ino)
+    }
+
+    /// The name must have been looked up, so that its slot knows what the base has there.
+    pub(super) fn set_child(&mut self, dir: Ino, name: &str, child: Option<Ino>) -> FsResult<()> {
+        let slots = &mut self.directory(dir)?.slots;
+        match slots.get_mut(name) {
+            Some(slot) if child.is_some() || slot.in_base.is_some() => slot.current = child,
+            Some(_) => drop(slots.remove(name)),
+            None => drop(slots.insert(name.into(), Slot { in_base: None, current: child })),
+        }
+        self.inode(dir).modified = self.now;
+        Ok(())
+    }
+
+    /// Sorted by name, without `.` and `..`.
+    pub fn list(&mut self, dir: Ino) -> FsResult<Vec<Listed>> {
+        let directory = self.directory(dir)?;
+        if let Some(base) = directory.base.filter(|_| !directory.is_loaded) {
+            for (name, entry) in self.inode(dir).store.entries(base)? {
+                if !self.directory(dir)?.slots.contains_key(&name) {
+                    self.load(dir, name, entry)?;
+                }
+            }
+            self.directory(dir)?.is_loaded = true;
+        }
+        let Body::Dir(directory) = &self.inodes[&dir].body else { return Err(FsError::NotDir) };
+        self.names_handled += directory.slots.len() as u64;
+        let live = directory.slots.iter().filter_map(|(name, slot)| Some((name.clone(), slot.current?)));
+        Ok(live.map(|(name, ino)| Listed { name, ino, kind: self.kind(ino) }).collect())
+    }
+
+    /// Stores a writable directory as it is now. The cost depends only on what was touched.
+    pub fn snapshot(&self, dir: Ino) -> Result<TreeId> {
+        self.to_entry(dir, &mut HashMap::new())?
+            .as_dir()
+            .ok_or_else(|| Error::failed("only a directory has a snapshot"))
+    }
+
+    /// `linked` keeps a file with many names from being hashed once for each.
+    fn to_entry(&self, ino: Ino, linked: &mut HashMap<Ino, Blob>) -> Result<Entry> {
+        let inode = &self.inodes[&ino];
+        match &inode.body {
+            Body::File { content, executable } => {
+                let blob = linked.get(&ino).map_or_else(|| content.to_blob(&inode.store), |blob| Ok(*blob))?;
+                if inode.links > 1 {
+                    linked.insert(ino, blob);
+                }
+                Ok(Entry::File { blob, executable: *executable })
+            }
+            Body::Symlink(target) => Ok(Entry::Symlink(target.clone())),
+            Body::Device(_) => Err(Error::failed("a device cannot be stored")),
+            Body::Dir(directory) => {
+                let mut edits = Vec::new();
+                for (name, slot) in &directory.slots {
+                    let entry = slot.current.map(|child| self.to_entry(child, linked)).transpose()?;
+                    if entry != slot.in_base {
+                        edits.push((name.clone(), entry));
+                    }
+                }
+                inode.store.edit_tree(directory.base, &edits).map(Entry::Dir)
+            }
+        }
+    }
+}

@@ -1,0 +1,250 @@
+//! A live filesystem over snapshots. Only what is touched is loaded, and only what changed is stored.
+
+mod content;
+mod directory;
+mod file;
+mod mount;
+mod names;
+mod resolve;
+#[cfg(test)]
+mod tests;
+
+use std::collections::HashMap;
+use std::fmt::{self, Display};
+
+use content::Content;
+use directory::Directory;
+pub(crate) use directory::Listed;
+pub(crate) use file::OpenOptions;
+pub(crate) use mount::Source;
+pub(crate) use resolve::{At, Follow};
+
+use crate::common::Error;
+use crate::store::{Entry, Store};
+
+/// The time of every stored file, in nanoseconds since 1970: the start of 2025.
+pub(crate) const STORED_TIME: u64 = 1_735_689_600_000_000_000;
+
+/// Numbers are given out in the order of first use, so the same calls see the same numbers.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Ino(pub u64);
+
+pub(crate) const ROOT: Ino = Ino(1);
+
+pub(crate) type FsResult<T> = Result<T, FsError>;
+
+/// All but `Store` are for the caller's program to handle.
+#[derive(Debug)]
+pub(crate) enum FsError {
+    NotFound,
+    Exists,
+    NotDir,
+    IsDir,
+    NotEmpty,
+    Loop,
+    ReadOnly,
+    NotPermitted,
+    Invalid,
+    NameTooLong,
+    Escapes,
+    Quota(QuotaKind),
+    Store(Error),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum QuotaKind {
+    Disk,
+    Files,
+}
+
+/// How many bytes and names may be added to what was mounted.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Quota {
+    pub bytes: u64,
+    pub files: u64,
+}
+
+/// What the caller serves itself.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Device {
+    Null,
+    Random,
+    Stdin,
+    Stdout,
+    Stderr,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Kind {
+    File,
+    Dir,
+    Symlink,
+    Device(Device),
+}
+
+pub(crate) struct Stat {
+    pub ino: Ino,
+    pub kind: Kind,
+    pub links: u64,
+    pub size: u64,
+    pub accessed: u64,
+    pub modified: u64,
+    pub executable: bool,
+}
+
+pub(crate) struct Vfs {
+    inodes: HashMap<Ino, Inode>,
+    last_ino: u64,
+    quota: Quota,
+    used: Quota,
+    /// The time that changes are stamped with.
+    pub now: u64,
+    /// How many names have been handled, whether or not they were loaded already.
+    pub names_handled: u64,
+}
+
+struct Inode {
+    /// Where its stored content is. All writable inodes share one store.
+    store: Store,
+    writable: bool,
+    /// Whether it counts against the quota of files.
+    is_new: bool,
+    links: u64,
+    handles: u64,
+    accessed: u64,
+    modified: u64,
+    body: Body,
+}
+
+enum Body {
+    File { content: Content, executable: bool },
+    Dir(Directory),
+    Symlink(String),
+    Device(Device),
+}
+
+impl Body {
+    fn stored(entry: Entry, parent: Ino) -> Self {
+        match entry {
+            Entry::File { blob, executable } => Self::File { content: Content::stored(blob), executable },
+            Entry::Dir(tree) => Self::Dir(Directory::new(Some(tree), parent)),
+            Entry::Symlink(target) => Self::Symlink(target),
+        }
+    }
+}
+
+impl Vfs {
+    pub fn kind(&self, ino: Ino) -> Kind {
+        match self.inodes[&ino].body {
+            Body::File { .. } => Kind::File,
+            Body::Dir(_) => Kind::Dir,
+            Body::Symlink(_) => Kind::Symlink,
+            Body::Device(device) => Kind::Device(device),
+        }
+    }
+
+    pub fn stat(&self, ino: Ino) -> Stat {
+        let inode = &self.inodes[&ino];
+        let (size, executable) = match &inode.body {
+            Body::File { content, executable } => (content.len(), *executable),
+            Body::Symlink(target) => (target.len() as u64, false),
+            Body::Dir(_) | Body::Device(_) => (0, false),
+        };
+        let Inode { links, accessed, modified, .. } = *inode;
+        Stat { ino, kind: self.kind(ino), links, size, accessed, modified, executable }
+    }
+
+    pub fn set_times(&mut self, ino: Ino, accessed: Option<u64>, modified: Option<u64>) -> FsResult<()> {
+        let inode = self.writable(ino)?;
+        inode.accessed = accessed.unwrap_or(inode.accessed);
+        inode.modified = modified.unwrap_or(inode.modified);
+        Ok(())
+    }
+
+    /// Keeps an inode alive, whatever happens to its names, until `close`.
+    pub fn hold(&mut self, ino: Ino) -> Ino {
+        self.inode(ino).handles += 1;
+        ino
+    }
+
+    pub fn close(&mut self, ino: Ino) {
+        self.inode(ino).handles -= 1;
+        self.free_if_unused(ino);
+    }
+
+    fn inode(&mut self, ino: Ino) -> &mut Inode {
+        self.inodes.get_mut(&ino).expect("an inode lives while it has a name or a handle")
+    }
+
+    fn writable(&mut self, ino: Ino) -> FsResult<&mut Inode> {
+        Some(self.inode(ino)).filter(|inode| inode.writable).ok_or(FsError::ReadOnly)
+    }
+
+    fn add_inode(&mut self, store: Store, writable: bool, body: Body) -> Ino {
+        self.last_ino += 1;
+        let (accessed, modified) = (STORED_TIME, STORED_TIME);
+        let inode = Inode { store, writable, is_new: false, links: 1, handles: 0, accessed, modified, body };
+        self.inodes.insert(Ino(self.last_ino), inode);
+        Ino(self.last_ino)
+    }
+
+    fn free_if_unused(&mut self, ino: Ino) {
+        let inode = &self.inodes[&ino];
+        if inode.links + inode.handles == 0 {
+            self.used.files -= u64::from(inode.is_new);
+            self.used.bytes -= match &inode.body {
+                Body::File { content, .. } => content.cost(),
+                Body::Symlink(target) if inode.is_new => target.len() as u64,
+                _ => 0,
+            };
+            self.inodes.remove(&ino);
+        }
+    }
+
+    fn check_quota(&self, bytes: u64, files: u64) -> FsResult<()> {
+        if bytes > self.quota.bytes.saturating_sub(self.used.bytes) {
+            return Err(FsError::Quota(QuotaKind::Disk));
+        }
+        if files > self.quota.files.saturating_sub(self.used.files) {
+            return Err(FsError::Quota(QuotaKind::Files));
+        }
+        Ok(())
+    }
+}
+
+impl From<Error> for FsError {
+    fn from(error: Error) -> Self {
+        Self::Store(error)
+    }
+}
+
+impl FsError {
+    /// For a caller outside the sandbox, who named `path`.
+    pub fn at(self, path: &str) -> Error {
+        match self {
+            Self::Store(error) => error,
+            refusal => Error::invalid(format!("{path}: {refusal}")),
+        }
+    }
+}
+
+impl Display for FsError {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::NotFound => "no such file or directory",
+            Self::Exists => "it exists already",
+            Self::NotDir => "not a directory",
+            Self::IsDir => "it is a directory",
+            Self::NotEmpty => "the directory is not empty",
+            Self::Loop => "too many levels of symlinks",
+            Self::ReadOnly => "it is read-only",
+            Self::NotPermitted => "not permitted",
+            Self::Invalid => "not a valid path",
+            Self::NameTooLong => "the path is too long or too deep",
+            Self::Escapes => "the path leads outside the sandbox",
+            Self::Quota(QuotaKind::Disk) => "the disk limit is reached",
+            Self::Quota(QuotaKind::Files) => "the limit on files is reached",
+            Self::Store(error) => return error.fmt(formatter),
+        })
+    }
+}

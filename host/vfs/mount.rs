@@ -1,0 +1,67 @@
+//! Putting a filesystem together.
+
+use std::collections::HashMap;
+
+use super::{Body, Content, Device, Directory, FsError, FsResult, Ino, Quota, ROOT, STORED_TIME, Vfs};
+use crate::store::{Entry, Store, TreeId};
+
+/// What to mount. Only `Writable` can change.
+pub(crate) enum Source<'a> {
+    /// A tree of the store that the filesystem was made with, or an empty one.
+    Writable(Option<TreeId>),
+    Stored(&'a Store, Entry),
+    Bytes {
+        bytes: &'a [u8],
+        executable: bool,
+    },
+    Device(Device),
+}
+
+impl Vfs {
+    /// With a tree, that is the root and is writable. Without, the root is read-only and holds only what is mounted.
+    pub fn new(store: &Store, root: Option<TreeId>, quota: Quota) -> Self {
+        let used = Quota { bytes: 0, files: 0 };
+        let mut vfs = Self { inodes: HashMap::new(), last_ino: 0, quota, used, now: STORED_TIME, names_handled: 0 };
+        vfs.add_inode(store.clone(), root.is_some(), Body::Dir(Directory::new(root, ROOT)));
+        vfs
+    }
+
+    /// Mounts at a free absolute path that is not inside a writable mount, and makes the directories above it.
+    pub fn mount(&mut self, path: &str, source: Source<'_>) -> FsResult<Ino> {
+        let mut store = self.inode(ROOT).store.clone();
+        let mut names: Vec<&str> = path.split('/').filter(|name| !name.is_empty()).collect();
+        if !path.starts_with('/') || names.iter().any(|name| matches!(*name, "." | "..")) {
+            return Err(FsError::Invalid);
+        }
+        let last = names.pop().ok_or(FsError::Exists)?;
+        let mut dir = ROOT;
+        for name in names {
+            dir = match self.child(dir, name)? {
+                Some(existing) => existing,
+                None => self.attach(dir, name, (store.clone(), false), Body::Dir(Directory::new(None, dir)))?,
+            };
+        }
+        if self.child(dir, last)?.is_some() {
+            return Err(FsError::Exists);
+        }
+        let writable = matches!(source, Source::Writable(_));
+        let body = match source {
+            Source::Writable(tree) => Body::Dir(Directory::new(tree, dir)),
+            Source::Stored(its_store, entry) => {
+                store = its_store.clone();
+                Body::stored(entry, dir)
+            }
+            Source::Bytes { bytes, executable } => Body::File { content: Content::from_bytes(bytes), executable },
+            Source::Device(device) => Body::Device(device),
+        };
+        self.attach(dir, last, (store, writable), body)
+    }
+
+    fn attach(&mut self, dir: Ino, name: &str, (store, writable): (Store, bool), body: Body) -> FsResult<Ino> {
+        if self.inode(dir).writable {
+            return Err(FsError::NotPermitted);
+        }
+        let ino = self.add_inode(store, writable, body);
+        self.set_child(dir, name, Some(ino)).map(|()| ino)
+    }
+}
