@@ -163,7 +163,7 @@ pub(super) struct ExecArgs {
     /// Run this WASI module, with all that follows `--` as its arguments
     #[arg(long, value_name = "FILE.wasm")]
     pub module: Option<PathBuf>,
-    /// Make the workspace `/`, mount nothing else, and set only the variables of --env
+    /// Make the workspace, if one is given, `/`; mount nothing else; set only the variables of --env
     #[arg(long)]
     pub bare: bool,
     #[command(flatten)]

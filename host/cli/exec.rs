@@ -12,7 +12,7 @@ use super::session::{self, Session};
 use super::terminal;
 use crate::common::{Cancel, Context, Result};
 use crate::executor::{Data, Request, Streams};
-use crate::sandbox::{Input, Limits, Output};
+use crate::sandbox::{Input, Layout, Limits, Output};
 
 const INPUT_CHUNK: usize = 1 << 16;
 const SILENCE_WORTH_A_NOTE: Duration = Duration::from_secs(5);
@@ -31,8 +31,13 @@ pub(super) fn exec(session: &Session, args: ExecArgs) -> Result<u8> {
         (_, Some(name)) => session::find_snapshot(&store, name)?,
         _ => store.empty_tree()?,
     };
+    let has_workspace = args.dir.is_some() || args.from.is_some();
     let mut request = Request {
-        bare: args.bare,
+        layout: match (args.bare, has_workspace) {
+            (false, _) => Layout::Mounted,
+            (true, true) => Layout::Bare,
+            (true, false) => Layout::NoFiles,
+        },
         env: args.env.into_iter().collect(),
         limits: Limits {
             time: args.time.unwrap_or(policy.time),
@@ -67,11 +72,11 @@ pub(super) fn exec(session: &Session, args: ExecArgs) -> Result<u8> {
             "fuel": ran.fuel,
             "snapshot": ran.snapshot,
         }))?;
-    } else if let Some(notice) = &ran.notice {
+    } else if let Some(notice) = ran.notice.filter(|_| !ran.was_told) {
         terminal::note(&format!("forkflush: {notice}"));
     }
     let names_host_file = || args.command.iter().any(|arg| Path::new(arg).is_relative() && Path::new(arg).is_file());
-    if ran.exit_code != 0 && args.dir.is_none() && args.from.is_none() && names_host_file() {
+    if ran.exit_code != 0 && !has_workspace && names_host_file() {
         terminal::note("hint: the workspace was empty; add `--dir .` to copy this folder into it");
     }
     Ok(ran.exit_code as u8)

@@ -86,7 +86,7 @@ pub(crate) fn first_few(items: &[impl AsRef<str>], most: usize) -> String {
 
 /// A score to six decimals, or to six significant digits where it is tiny or huge.
 pub(crate) fn score(value: f64) -> String {
-    if value != 0.0 && !(1e-3..1e15).contains(&value.abs()) {
+    if value != 0.0 && !(1e-4..1e15).contains(&value.abs()) {
         return format!("{value:.5e}");
     }
     if value.fract() == 0.0 { format!("{value}") } else { format!("{value:.6}") }

@@ -17,9 +17,9 @@ const DEVICES: [(&str, Device); 6] = [
 
 /// Also returns the directories whose changes are kept: the workspace, and then the writable mounts.
 pub(super) fn assemble(store: &Store, request: &Request) -> Result<(Vfs, Vec<Ino>)> {
-    let mut vfs = Vfs::new(store, request.bare.then_some(request.workspace), request.limits.quota());
+    let mut vfs = Vfs::new(store, request.layout.is_bare().then_some(request.workspace), request.limits.quota());
     let mut kept = vec![ROOT];
-    if !request.bare {
+    if !request.layout.is_bare() {
         let mut mount = |path: &str, source: Source<'_>| vfs.mount(path, source).map_err(|error| error.at(path));
         kept = vec![mount(WORKSPACE, Source::Writable(Some(request.workspace)))?];
         mount("/tmp", Source::Writable(None))?;

@@ -46,6 +46,8 @@ pub struct Execution {
     pub outcome: Outcome,
     /// Says in plain words which limit or trap it met, if any.
     pub notice: Option<String>,
+    /// The notice is about a child, and the program has had its chance to print it.
+    pub(crate) was_told: bool,
     /// Its standard output.
     pub stdout: Vec<u8>,
     /// Its standard error.
@@ -108,19 +110,21 @@ impl Executor {
             program: module.map(|bytes| Program::command(Code::Untrusted(bytes))),
             args: request.args.clone(),
             env: request.variables(),
-            cwd: if request.bare { "/" } else { WORKSPACE }.into(),
+            cwd: if request.layout.is_bare() { "/" } else { WORKSPACE }.into(),
             stdin: streams.stdin,
             stdout: streams.stdout,
             stderr: streams.stderr,
         };
-        let Request { limits, seed, bare, .. } = *request;
-        let setting = Setting { vfs, limits, seed, bare, resolver: self.runtimes.clone(), cancel: self.cancel.clone() };
+        let Request { limits, seed, layout, .. } = *request;
+        let setting =
+            Setting { vfs, limits, seed, layout, resolver: self.runtimes.clone(), cancel: self.cancel.clone() };
         let (finished, vfs) = self.sandbox.run(setting, launch)?;
         let mut snapshots = kept.into_iter().map(|dir| vfs.snapshot(dir));
         Ok(Execution {
             exit_code: finished.exit_code,
             outcome: finished.outcome,
             notice: finished.notice,
+            was_told: finished.was_told,
             stdout: finished.stdout,
             stderr: finished.stderr,
             fuel: finished.fuel,

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::common::Result;
 use crate::common::units::{Bytes, Fuel};
-use crate::sandbox::Limits;
+use crate::sandbox::{Layout, Limits};
 use crate::store::{Blob, Store, TreeId};
 
 const DEFAULT_VARIABLES: [(&str, &str); 4] =
@@ -20,8 +20,7 @@ pub struct Request {
     pub(crate) args: Vec<String>,
     /// The program, in place of the one that the first argument names.
     pub(crate) module: Option<Data>,
-    /// The workspace is `/`, and nothing else is mounted or set.
-    pub(crate) bare: bool,
+    pub(crate) layout: Layout,
     pub(crate) env: BTreeMap<String, String>,
     pub(crate) stdin: Data,
     /// By absolute path.
@@ -62,7 +61,7 @@ impl Request {
             workspace,
             args: command.into_iter().map(Into::into).collect(),
             module: None,
-            bare: false,
+            layout: Layout::Mounted,
             env: BTreeMap::new(),
             stdin: Data::Inline(Arc::default()),
             mounts: Vec::new(),
@@ -109,7 +108,8 @@ impl Request {
     }
 
     pub(super) fn variables(&self) -> Vec<String> {
-        let defaults = DEFAULT_VARIABLES.into_iter().filter(|(name, _)| !self.bare && !self.env.contains_key(*name));
+        let defaults =
+            DEFAULT_VARIABLES.into_iter().filter(|(name, _)| !self.layout.is_bare() && !self.env.contains_key(*name));
         let given = self.env.iter().map(|(name, value)| (name.as_str(), value.as_str()));
         defaults.chain(given).map(|(name, value)| format!("{name}={value}")).collect()
     }

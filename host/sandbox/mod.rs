@@ -22,6 +22,7 @@ pub use limits::Outcome;
 pub(crate) use limits::{LimitOverrides, Limits};
 use parking_lot::Mutex;
 pub(crate) use program::{Code, Program, Resolver, RuntimeFile};
+use serde::{Deserialize, Serialize};
 pub(crate) use streams::{Input, Output};
 use world::World;
 
@@ -42,13 +43,29 @@ pub(crate) struct SandboxOptions {
     pub announce: Announce,
 }
 
+/// What a program finds at `/`.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Layout {
+    /// The workspace, the runtimes and the caller's mounts, each in its place.
+    Mounted,
+    /// The workspace alone. Nothing is added to it or to the environment.
+    Bare,
+    /// As bare, but the program is given no directory at all.
+    NoFiles,
+}
+
+impl Layout {
+    pub fn is_bare(self) -> bool {
+        self != Self::Mounted
+    }
+}
+
 /// All that one execution may touch.
 pub(crate) struct Setting {
     pub vfs: Vfs,
     pub limits: Limits,
     pub seed: u64,
-    /// Nothing is added to the filesystem or to the environment.
-    pub bare: bool,
+    pub layout: Layout,
     pub resolver: Arc<dyn Resolver>,
     pub cancel: Cancel,
 }
@@ -71,6 +88,8 @@ pub(crate) struct Finished {
     pub outcome: Outcome,
     /// Says in plain words which limit or trap was met, by this program or by one that it started.
     pub notice: Option<String>,
+    /// The notice is about a program that it started, so it was handed that text as the child's standard error.
+    pub was_told: bool,
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
     pub fuel: u64,
@@ -92,6 +111,8 @@ impl Sandbox {
             }
         };
         let world = Arc::into_inner(world).expect("every process has ended").into_inner();
-        Ok((Finished { notice: finished.notice.or(world.notice), ..finished }, world.vfs))
+        let own_notice = finished.notice.or(world.quota_notice);
+        let was_told = own_notice.is_none() && world.child_notice.is_some();
+        Ok((Finished { notice: own_notice.or(world.child_notice), was_told, ..finished }, world.vfs))
     }
 }

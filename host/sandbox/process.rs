@@ -114,6 +114,7 @@ pub(super) async fn run(world: &Arc<Mutex<World>>, mut launch: Launch, time: Ran
         exit_code,
         outcome: passed_on.map_or(outcome, |child| child.outcome),
         notice,
+        was_told: false,
         stdout: state.stdout.into_captured(),
         stderr: state.stderr.into_captured(),
         fuel: if outcome == Outcome::Time { allowed.0 } else { allowed.0.saturating_sub(fuel_left) },
@@ -142,7 +143,7 @@ fn prepare(world: &mut World, launch: &mut Launch) -> Result<Result<Prepared, St
 
 fn new_state(world: &mut World, launch: Launch, program: &Program, cwd: Ino, time: Range<u64>) -> State {
     let Launch { args, mut env, stdin, stdout, stderr, .. } = launch;
-    if !world.bare {
+    if !world.layout.is_bare() {
         env.retain(|variable| !variable.starts_with("PWD="));
         env.push(format!("PWD={}", launch.cwd));
     }

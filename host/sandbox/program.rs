@@ -115,7 +115,7 @@ impl World {
         }
         for file in &program.files {
             match self.vfs.mount(file.path, Source::Stored(&file.store, file.entry.clone())) {
-                Ok(_) | Err(FsError::Exists) if !self.bare => {}
+                Ok(_) | Err(FsError::Exists) if !self.layout.is_bare() => {}
                 _ => return Err(format!("it needs {}, which cannot be mounted here", file.path)),
             }
         }

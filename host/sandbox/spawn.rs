@@ -82,7 +82,7 @@ impl Call<'_> {
         // In overtime, it is the caller's own ending that says so.
         if let Some(notice) = child.notice.take().filter(|_| !self.process.is_overtime) {
             child.stderr.extend(format!("{notice}\n").bytes());
-            self.world.notice = Some(notice);
+            self.world.child_notice = Some(notice);
         }
         let out_of_time = u32::from(self.process.is_overtime);
         let fields = [child.exit_code as u32, out_of_time, child.stdout.len() as u32, child.stderr.len() as u32];

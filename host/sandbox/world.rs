@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::{Finished, Limits, Outcome, Resolver, Sandbox, Setting};
+use super::{Finished, Layout, Limits, Outcome, Resolver, Sandbox, Setting};
 use crate::common::{Cancel, Error, Result};
 use crate::vfs::{QuotaKind, STORED_TIME, Vfs};
 
@@ -19,34 +19,37 @@ pub(super) struct World {
     pub resolver: Arc<dyn Resolver>,
     pub vfs: Vfs,
     pub limits: Limits,
-    pub bare: bool,
+    pub layout: Layout,
     pub cancel: Cancel,
     pub random: blake3::OutputReader,
     pub live_processes: u32,
     pub memory_in_use: u64,
     /// Directory entries that open descriptors hold copies of.
     pub listed_entries: usize,
-    /// The last limit that a program met without ending the execution.
-    pub notice: Option<String>,
+    /// The last quota that refused a call.
+    pub quota_notice: Option<String>,
+    /// How the last child that did not end by itself ended.
+    pub child_notice: Option<String>,
     backstop: Instant,
 }
 
 impl World {
     pub fn new(sandbox: Arc<Sandbox>, setting: Setting) -> Self {
-        let Setting { vfs, limits, seed, bare, resolver, cancel } = setting;
+        let Setting { vfs, limits, seed, layout, resolver, cancel } = setting;
         let patience = BACKSTOP_SLACK + Duration::from_secs_f64(limits.time.seconds() * BACKSTOP_PER_VIRTUAL_SECOND);
         Self {
             sandbox,
             resolver,
             vfs,
             limits,
-            bare,
+            layout,
             cancel,
             random: blake3::Hasher::new().update(&seed.to_le_bytes()).finalize_xof(),
             live_processes: 0,
             memory_in_use: 0,
             listed_entries: 0,
-            notice: None,
+            quota_notice: None,
+            child_notice: None,
             backstop: Instant::now() + patience,
         }
     }
@@ -69,7 +72,7 @@ impl World {
     }
 
     pub fn note_quota(&mut self, kind: QuotaKind) {
-        self.notice = Some(match kind {
+        self.quota_notice = Some(match kind {
             QuotaKind::Disk => format!("a write was refused at the disk limit of {}", self.limits.disk),
             QuotaKind::Files => format!("a new file was refused at the limit of {} files", self.limits.files),
         });
@@ -80,6 +83,6 @@ impl Finished {
     /// For a program that never ran.
     pub(super) fn not_started(exit_code: i32, reason: String) -> Self {
         let (stdout, stderr) = (Vec::new(), Vec::new());
-        Self { exit_code, outcome: Outcome::Exited, notice: Some(reason), stdout, stderr, fuel: 0 }
+        Self { exit_code, outcome: Outcome::Exited, notice: Some(reason), was_told: false, stdout, stderr, fuel: 0 }
     }
 }

@@ -52,7 +52,7 @@ fn the_encoding_is_the_documented_one() {
 #[test]
 fn large_files_and_directories_are_split_as_format_1_splits_them() {
     let (_dir, store) = new_store();
-    insta::assert_snapshot!(store.put_blob(&noise(3_000_001)).unwrap().id, @"");
+    insta::assert_snapshot!(store.put_blob(&noise(3_000_001)).unwrap().id, @"1a0c5d99ac7eab7e6b63817e7034d56d9d90d01cb7f5f62a81fdca85f67878da");
     insta::assert_snapshot!(numbered_files(&store, 5000), @"");
 }
 

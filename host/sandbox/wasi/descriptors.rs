@@ -1,6 +1,7 @@
 //! A process's table of descriptors, and the calls that concern the table itself.
 
 use super::{Call, CallResult, Errno};
+use crate::sandbox::Layout;
 use crate::sandbox::world::World;
 use crate::vfs::{Device, Ino, Kind, Listed, ROOT};
 
@@ -13,7 +14,7 @@ const ALL_FLAGS: u32 = 0b1_1111;
 pub(super) const RIGHT_READ: u64 = 1 << 1;
 pub(super) const RIGHT_WRITE: u64 = 1 << 6;
 const RIGHTS_TO_SEEK: u64 = 1 << 2 | 1 << 5;
-const RIGHT_TO_RESIZE: u64 = 1 << 22;
+const RIGHTS_TO_RESIZE: u64 = 1 << 19 | 1 << 22;
 /// Every right but those of sockets.
 const ALL_RIGHTS: u64 = (1 << 28) - 1;
 const RIGHTS_OF_DIRECTORIES: u64 = (0xfff << 9) | (0b111 << 24);
@@ -78,13 +79,9 @@ impl Descriptors {
         let stream = |device, is_input: bool| {
             Some(Descriptor { readable: is_input, writable: !is_input, ..Descriptor::new(None, Kind::Device(device)) })
         };
-        let root = Descriptor { is_preopen: true, ..Descriptor::new(Some(world.vfs.hold(ROOT)), Kind::Dir) };
-        Self(vec![
-            stream(Device::Stdin, true),
-            stream(Device::Stdout, false),
-            stream(Device::Stderr, false),
-            Some(root),
-        ])
+        let root = (world.layout != Layout::NoFiles)
+            .then(|| Descriptor { is_preopen: true, ..Descriptor::new(Some(world.vfs.hold(ROOT)), Kind::Dir) });
+        Self(vec![stream(Device::Stdin, true), stream(Device::Stdout, false), stream(Device::Stderr, false), root])
     }
 
     pub fn close_all(&mut self, world: &mut World) {
@@ -134,7 +131,7 @@ impl Call<'_> {
         let descriptor = self.descriptor(fd)?;
         let unless = |is_allowed: bool, rights: u64| if is_allowed { 0 } else { rights };
         let (base, inheriting) = if descriptor.kind == Kind::Dir {
-            (ALL_RIGHTS & !(RIGHT_READ | RIGHT_WRITE | RIGHTS_TO_SEEK | RIGHT_TO_RESIZE), ALL_RIGHTS)
+            (ALL_RIGHTS & !(RIGHT_READ | RIGHT_WRITE | RIGHTS_TO_SEEK | RIGHTS_TO_RESIZE), ALL_RIGHTS)
         } else {
             let lacking = unless(descriptor.readable, RIGHT_READ)
                 | unless(descriptor.writable, RIGHT_WRITE)

@@ -138,7 +138,7 @@ impl Call<'_> {
         let target = self.memory.path(target, target_length)?;
         let (at, path) = self.locate(GuestPath(fd, path, length))?;
         // Plain WASI has no absolute paths. With mounts, they are how a program names what is mounted.
-        if self.world.bare && target.starts_with('/') {
+        if self.world.layout.is_bare() && target.starts_with('/') {
             return Err(Errno::NotPermitted.into());
         }
         Ok(self.world.vfs.symlink(&target, at, &path)?)

@@ -1,0 +1,46 @@
+//! The same files get the same score.
+
+use std::thread;
+
+use crate::search::{outcome, seeded_guess};
+use crate::support::Folder;
+use crate::support::model::ModelServer;
+
+#[test]
+fn a_run_depends_on_its_seed_and_not_on_the_number_of_jobs() {
+    let server = ModelServer::start(seeded_guess);
+    let run = |flags| Folder::with_number_task().json(&format!("run task --budget 50turns {flags} {}", server.flags()));
+    let (alone, crowded, other) = (run("--seed 7 --jobs 1"), run("--seed 7 --jobs 8"), run("--seed 8 --jobs 8"));
+    assert_eq!(outcome(&alone), outcome(&crowded));
+    assert_ne!(alone["best"]["snapshot"], other["best"]["snapshot"]);
+}
+
+#[test]
+fn a_loop_that_watches_the_clock_does_the_same_idle_and_under_load() {
+    let script = "import random, time
+start, steps = time.time(), 0
+while time.time() - start < 1:
+    steps += sum(random.random() < 0.5 for _ in range(100))
+print(steps, time.time(), time.process_time())";
+    let folder = Folder::new();
+    let idle = folder.python(script);
+    thread::scope(|scope| {
+        let copies: Vec<_> = (0..4).map(|_| scope.spawn(|| folder.python(script))).collect();
+        copies.into_iter().for_each(|copy| assert_eq!(copy.join().unwrap(), idle));
+    });
+    assert!(idle.split(' ').next().unwrap().parse::<u64>().unwrap() > 100_000, "{idle}");
+}
+
+#[test]
+fn random_bytes_come_from_the_seed() {
+    let folder = Folder::new();
+    let draw = |flags| folder.exec(flags, "python", "import os; print(os.urandom(16).hex())").expect(0).stdout;
+    assert_eq!(draw("--seed 1"), draw("--seed 1"));
+    assert_ne!(draw("--seed 1"), draw("--seed 2"));
+}
+
+#[test]
+fn sleeping_moves_the_clock_at_once() {
+    let script = "import time; start = time.time(); time.sleep(3000); print(round(time.time() - start))";
+    assert_eq!(Folder::new().exec("--time 1h", "python", script).expect(0).stdout, "3000\n");
+}

@@ -1,0 +1,49 @@
+//! Holds the code to the table of parts in `docs/architecture.md`.
+
+use std::fs;
+use std::path::Path;
+
+/// These ask the user's own package managers, and so must know where those are.
+const READS_THE_ENVIRONMENT: [&str; 1] = ["runtimes/fetch.rs"];
+
+fn parts() -> Vec<String> {
+    let page = include_str!("../../docs/architecture.md").split_once("| Part |").unwrap().1;
+    let rows = page.lines().skip(2).take_while(|line| line.starts_with('|'));
+    rows.map(|row| row.split('`').nth(1).unwrap().to_owned()).collect()
+}
+
+/// Each source file of a part, by its path below `host`.
+fn sources() -> Vec<(String, String)> {
+    let host = Path::new(env!("CARGO_MANIFEST_DIR")).join("host");
+    let paths = ignore::Walk::new(&host).map(|entry| entry.unwrap().into_path());
+    let in_parts = paths.filter(|path| path.extension().is_some_and(|end| end == "rs") && path.parent() != Some(&host));
+    let name = |path: &Path| path.strip_prefix(&host).unwrap().to_str().unwrap().replace('\\', "/");
+    in_parts.map(|path| (name(&path), fs::read_to_string(path).unwrap())).collect()
+}
+
+#[test]
+fn a_part_imports_only_from_the_parts_above_it() {
+    let (parts, sources) = (parts(), sources());
+    assert!(sources.len() > parts.len());
+    let rank = |name: &str| parts.iter().position(|part| part == name);
+    for (path, source) in sources {
+        let own = rank(path.split('/').next().unwrap()).unwrap_or_else(|| panic!("{path} is in no listed part"));
+        for line in source.lines().filter(|line| !line.trim_start().starts_with("//")) {
+            for used in line.split("crate::").skip(1) {
+                let name = used.split(|c: char| !c.is_alphanumeric()).next().unwrap();
+                assert!(rank(name).is_some_and(|rank| rank <= own), "{path}: {line}");
+            }
+        }
+    }
+}
+
+#[test]
+fn only_the_command_line_prints_or_reads_the_environment() {
+    for (path, source) in sources().iter().filter(|(path, _)| !path.starts_with("cli/")) {
+        let printing = ["print!", "println!", "io::stdout", "io::stderr"];
+        let reading = Some("env::var").filter(|_| !READS_THE_ENVIRONMENT.contains(&path.as_str()));
+        for forbidden in printing.into_iter().chain(reading) {
+            assert!(!source.contains(forbidden), "{path} has {forbidden}");
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! A model server that misbehaves.
+
+use serde_json::json;
+
+use crate::support::model::{ModelServer, ONE_BRANCH, TOKENS_PER_CALL, act, error, shell};
+use crate::support::{Folder, Ran, assert_has, assert_lacks};
+
+fn run_line(folder: &Folder, server: &ModelServer) -> String {
+    folder.write("one.toml", ONE_BRANCH);
+    format!("run task --policy one.toml --budget 3turns {}", server.flags())
+}
+
+#[test]
+fn a_wrong_key_stops_the_run_at_once_and_is_written_nowhere() {
+    const KEY: &str = "sk-a-very-secret-key";
+    let folder = Folder::with_number_task();
+    let server = ModelServer::playing(vec![act(json!([shell("env")])), error(401, &format!("{KEY} is revoked"))]);
+    let ran = Ran::of(folder.command(&run_line(&folder, &server)).env("FORKFLUSH_API_KEY", KEY), b"");
+    let ran = ran.fails(1, "401: [key] is revoked");
+    assert_has(&ran.stderr, "forkflush resume");
+    let calls = server.calls();
+    assert_eq!(calls.len(), 2);
+    assert_eq!(calls[0].authorization, Some(format!("Bearer {KEY}")));
+    assert_has(calls[1].observation(), "HOME=");
+    assert_lacks(&format!("{}{}", ran.stderr, calls[1].body), KEY);
+    for file in folder.path(".forkflush").read_dir().unwrap() {
+        assert_lacks(&String::from_utf8_lossy(&std::fs::read(file.unwrap().path()).unwrap_or_default()), KEY);
+    }
+    assert_eq!(folder.json("resume last")["spent"]["turns"], 3);
+}
+
+#[test]
+fn an_overloaded_server_is_waited_for_and_uses_no_budget() {
+    let folder = Folder::with_number_task();
+    let server = ModelServer::playing([429, 503, 529, 408].map(|status| error(status, "busy")).into());
+    let spent = &folder.json(&run_line(&folder, &server))["spent"];
+    assert_eq!(server.calls().len(), 7);
+    assert_eq!([&spent["turns"], &spent["tokens"], &spent["unconfirmed_tokens"]], [3, 3 * TOKENS_PER_CALL, 0]);
+}
+
+#[test]
+fn retries_are_bounded() {
+    let (folder, server) = (Folder::with_number_task(), ModelServer::start(|_| error(500, "down")));
+    folder.cli(&run_line(&folder, &server)).fails(1, "forkflush resume");
+    assert_eq!(server.calls().len(), 13);
+}
+
+#[test]
+fn missing_usage_is_estimated_and_marked() {
+    let mut answer = act(json!([]));
+    answer.body["usage"].take();
+    let (run, _) = Folder::with_number_task().converse(vec![answer]);
+    assert_eq!(run["spent"]["tokens_estimated"], true);
+    assert!(run["spent"]["tokens"].as_u64() > Some(2 * TOKENS_PER_CALL + 500));
+}
+
+#[test]
+fn a_server_without_structured_output_is_asked_again_without_it() {
+    let folder = Folder::with_number_task();
+    let server = ModelServer::start(|call| match call.body.get("response_format") {
+        Some(_) => error(400, "response_format is not supported"),
+        None => act(json!([])),
+    });
+    assert_eq!(folder.json(&run_line(&folder, &server))["finished"], true);
+    assert_eq!(server.calls().len(), 4);
+}

@@ -1,0 +1,145 @@
+//! A scripted stand-in for a model, served on loopback.
+
+use std::sync::{Arc, Mutex};
+use std::thread;
+
+use serde_json::{Value, json};
+use tiny_http::{Header, Response, Server};
+
+pub const TOKENS_PER_CALL: u64 = 1100;
+const FRESH: &str = "You are starting afresh";
+
+/// A schedule with one branch, so that calls come in a known order.
+pub const ONE_BRANCH: &str = "branches = 1\nfork_points = [0.0]\nbranch_share = 1.0\n";
+
+#[derive(Clone)]
+pub struct Call {
+    /// How many came before it.
+    pub number: usize,
+    pub body: Value,
+    pub authorization: Option<String>,
+}
+
+impl Call {
+    pub fn system(&self) -> &str {
+        self.body["messages"][0]["content"].as_str().unwrap()
+    }
+
+    pub fn turn(&self) -> &str {
+        self.body["messages"][1]["content"].as_str().unwrap()
+    }
+
+    pub fn observation(&self) -> &str {
+        self.turn().split_once("# Last observation\n\n").unwrap().1
+    }
+
+    pub fn state(&self) -> Value {
+        serde_json::from_str(self.turn().split_once("# State record\n\n").unwrap().1.lines().next().unwrap()).unwrap()
+    }
+
+    pub fn is_fresh(&self) -> bool {
+        self.observation().starts_with(FRESH)
+    }
+
+    pub fn seed(&self) -> u64 {
+        self.body["seed"].as_u64().unwrap()
+    }
+}
+
+pub struct Answer {
+    pub status: u16,
+    pub body: Value,
+}
+
+pub fn text(content: &str) -> Answer {
+    let choice = json!({"message": {"role": "assistant", "content": content}, "finish_reason": "stop"});
+    let usage = json!({"prompt_tokens": TOKENS_PER_CALL - 100, "completion_tokens": 100});
+    Answer { status: 200, body: json!({"choices": [choice], "usage": usage}) }
+}
+
+pub fn reply(patch: Value, action: Value) -> Answer {
+    text(&json!({"reasoning": "private thoughts", "state_patch": patch, "action": action}).to_string())
+}
+
+pub fn act(action: Value) -> Answer {
+    reply(json!({}), action)
+}
+
+pub fn error(status: u16, message: &str) -> Answer {
+    Answer { status, body: json!({"error": {"message": message}}) }
+}
+
+pub fn shell(command: &str) -> Value {
+    json!({"tool": "shell", "command": command})
+}
+
+pub fn write(path: &str, content: impl ToString) -> Value {
+    json!({"tool": "write", "path": path, "content": content.to_string()})
+}
+
+pub fn submit() -> Value {
+    json!({"tool": "submit"})
+}
+
+pub struct ModelServer {
+    server: Arc<Server>,
+    calls: Arc<Mutex<Vec<Call>>>,
+}
+
+impl ModelServer {
+    pub fn start(script: impl Fn(&Call) -> Answer + Send + Sync + 'static) -> Self {
+        let server = Arc::new(Server::http("127.0.0.1:0").unwrap());
+        let calls = Arc::<Mutex<Vec<Call>>>::default();
+        let (listener, seen, script) = (server.clone(), calls.clone(), Arc::new(script));
+        thread::spawn(move || {
+            for mut request in listener.incoming_requests() {
+                let key = request.headers().iter().find(|header| header.field.equiv("authorization"));
+                let authorization = key.map(|header| header.value.to_string());
+                let Ok(body) = serde_json::from_reader(request.as_reader()) else { continue };
+                let mut seen = seen.lock().unwrap();
+                let call = Call { number: seen.len(), body, authorization };
+                seen.push(call.clone());
+                let script = script.clone();
+                thread::spawn(move || {
+                    let Answer { status, body } = script(&call);
+                    let soon = Header::from_bytes("retry-after-ms", "1").unwrap();
+                    // The program may have been stopped meanwhile.
+                    let _ = request
+                        .respond(Response::from_string(body.to_string()).with_status_code(status).with_header(soon));
+                });
+            }
+        });
+        Self { server, calls }
+    }
+
+    /// Gives these answers in order, and then replies that do nothing.
+    pub fn playing(answers: Vec<Answer>) -> Self {
+        let answers = Mutex::new(answers.into_iter());
+        Self::start(move |_| answers.lock().unwrap().next().unwrap_or_else(|| act(json!([]))))
+    }
+
+    pub fn flags(&self) -> String {
+        format!("--model scripted --base-url http://{}/v1", self.server.server_addr())
+    }
+
+    pub fn calls(&self) -> Vec<Call> {
+        self.calls.lock().unwrap().clone()
+    }
+}
+
+impl Drop for ModelServer {
+    fn drop(&mut self) {
+        self.server.unblock();
+    }
+}
+
+impl super::Folder {
+    /// Runs `task/` in one branch. Returns the run, and the call that followed each answer.
+    pub fn converse(&self, answers: Vec<Answer>) -> (Value, Vec<Call>) {
+        self.write("one.toml", ONE_BRANCH);
+        let turns = (answers.len() + 1).max(3);
+        let server = ModelServer::playing(answers);
+        let ran = self.cli(&format!("run task --policy one.toml --budget {turns}turns --json {}", server.flags()));
+        (ran.json(), server.calls().split_off(1))
+    }
+}
