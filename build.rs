@@ -3,4 +3,5 @@
 fn main() {
     println!("cargo::rerun-if-changed=tasks");
     println!("cargo::rerun-if-changed=policies");
+    println!("cargo::rerun-if-changed=host/runtimes/bundled");
 }

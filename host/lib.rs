@@ -7,30 +7,48 @@
 //! use forkflush::{Executor, ExecutorOptions, Request, Store, Workspace};
 //!
 //! let store = Store::open(".forkflush")?;
-//! let executor = Executor::new(&store, ExecutorOptions::new("cache"));
+//! let executor = Executor::new(&store, ExecutorOptions::new("cache"))?;
 //! let start = store.import("project")?;
 //!
-//! let ran = executor.run(&Request::new(start, ["sh", "-c", "python solve.py > answer"]))?;
-//! let answer = Workspace::fork(&store, ran.snapshot)?.read("answer")?;
+//! let mut branch = Workspace::fork(&store, start)?;
+//! branch.write("solve.py", "print(6 * 7)")?;
+//! let ran = executor.run(&Request::new(branch.snapshot()?, ["sh", "-c", "python solve.py > answer"]))?;
+//!
+//! assert_eq!(Workspace::fork(&store, ran.snapshot)?.read("answer")?, b"42\n");
+//! for change in store.diff(start, ran.snapshot)? {
+//!     println!("{:?} {}", change.kind(), change.path);
+//! }
+//! store.export(ran.snapshot, "result")?;
 //! # Ok::<(), forkflush::Error>(())
 //! ```
+//!
+//! The default feature `cli` adds the `forkflush` program and nothing to this API, so a library should turn it off.
 
+#![cfg_attr(not(feature = "cli"), expect(dead_code, unused_imports, reason = "the program uses more of each part"))]
+
+#[cfg(feature = "cli")]
 mod agent;
+#[cfg(feature = "cli")]
 mod cli;
 mod common;
 mod executor;
+#[cfg(feature = "cli")]
 mod journal;
+#[cfg(feature = "cli")]
 mod model;
 mod runtimes;
 mod sandbox;
+#[cfg(feature = "cli")]
 mod search;
 mod store;
+#[cfg(feature = "cli")]
 mod task;
 mod vfs;
 
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use cli::main as __main;
 pub use common::{Cancel, Error, ErrorKind, Result};
 pub use executor::{Execution, Executor, ExecutorOptions, Request, Workspace};
 pub use sandbox::{Outcome, serve_compile_request};
-pub use store::{Store, TreeId};
+pub use store::{Change, ChangeKind, Store, TreeId};

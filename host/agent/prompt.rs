@@ -13,7 +13,6 @@ use crate::common::{ErrorKind, Result, text};
 use crate::executor::Workspace;
 use crate::journal::Branch;
 use crate::model::{Prompt, Role};
-use crate::runtimes::RUNTIMES;
 use crate::store::{Entry, Store, TreeId};
 use crate::task::{CaseSet, DATA_PATH, Scoring};
 
@@ -34,7 +33,7 @@ fn fill(template: &str, values: &[(&str, String)]) -> String {
 
 pub(super) fn system(scoring: Scoring<'_>, toolbox: &Toolbox, schema: &StateSchema) -> Result<String> {
     let task = scoring.task;
-    let runtimes = RUNTIMES.iter().filter_map(|it| Some(format!("- {}: {}", it.commands.join(", "), it.advice?)));
+    let runtimes = scoring.executor.advice().into_iter().map(|line| format!("- {line}"));
     let data = format!("\n- {DATA_PATH}: the task's data, read-only. The solution can read it too.");
     let values = [
         ("goal", task.manifest.goal.to_string()),

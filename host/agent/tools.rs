@@ -65,8 +65,8 @@ impl Toolbox {
         seed: u64,
     ) -> Result<ToolOutput> {
         let mut request = self.request(scoring, branch, command_line(command)).seed(seed);
-        // So that what Python has printed survives a time-out.
-        request = request.env("PYTHONUNBUFFERED", "1");
+        // So that what Python and C programs have printed survives a time-out.
+        request = request.env("PYTHONUNBUFFERED", "1").env("_STDBUF_O", "L");
         if let Some(time) = time.map(|time| time.to_string()).filter(|time| !time.is_empty()) {
             match time.parse::<Fuel>().or_else(|problem| format!("{time}s").parse().map_err(|_| problem)) {
                 Ok(time) => request.limits.time = time.min(self.longest_command()),

@@ -65,8 +65,13 @@ pub(super) enum Command {
 pub(super) enum RuntimeCommand {
     /// List the runtimes, and whether each is installed
     List(Format),
-    /// Install and compile a runtime now, rather than on first use
+    /// Install and compile a runtime now, rather than on first use, or add one from a manifest
     Install(InstallArgs),
+    /// Remove a runtime that was added from a manifest
+    Remove {
+        /// The runtime's name
+        name: String,
+    },
 }
 
 #[derive(Args, Clone, Copy)]
@@ -160,7 +165,7 @@ pub(super) struct ExecArgs {
     /// The seed of all random bytes
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub seed: u64,
-    /// Run this WASI module, with all that follows `--` as its arguments
+    /// Run this WASI module or component, with all that follows `--` as its arguments
     #[arg(long, value_name = "FILE.wasm")]
     pub module: Option<PathBuf>,
     /// Make the workspace, if one is given, `/`; mount nothing else; set only the variables of --env
@@ -214,7 +219,7 @@ pub(super) struct ExportArgs {
 
 #[derive(Args)]
 pub(super) struct InstallArgs {
-    /// The runtime's name
+    /// A runtime's name, or a manifest that ends in .toml
     pub name: String,
     /// Its package's archive, for a host that cannot fetch it
     #[arg(long, value_name = "FILE")]

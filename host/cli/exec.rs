@@ -11,7 +11,7 @@ use super::args::ExecArgs;
 use super::session::{self, Session};
 use super::terminal;
 use crate::common::{Cancel, Context, Result};
-use crate::executor::{Data, Request, Streams};
+use crate::executor::{Request, Streams};
 use crate::sandbox::{Input, Layout, Limits, Output};
 
 const INPUT_CHUNK: usize = 1 << 16;
@@ -50,7 +50,7 @@ pub(super) fn exec(session: &Session, args: ExecArgs) -> Result<u8> {
     };
     if let Some(path) = &args.module {
         let bytes = std::fs::read(path).or_invalid(|| format!("cannot read {}", path.display()))?;
-        request.module = Some(Data::Inline(bytes.into()));
+        request = request.module(bytes);
         request.args.insert(0, path.file_name().unwrap_or_default().to_string_lossy().into());
     }
 

@@ -7,7 +7,6 @@ use super::session::{Session, temporary_store};
 use super::{summary, terminal};
 use crate::common::{Result, text};
 use crate::journal::RunId;
-use crate::runtimes::{RUNTIMES, Runtimes};
 use crate::task::{TaskSource, bundled_names};
 
 fn print<const N: usize>(format: Format, heading: [&str; N], items: Vec<(Value, [String; N])>) -> Result<()> {
@@ -55,20 +54,22 @@ pub(super) fn tasks(format: Format) -> Result<()> {
 pub(super) fn runtimes(session: &Session, format: Format) -> Result<()> {
     let (store, _temporary) = temporary_store()?;
     let executor = session.executor(&store)?;
-    let items = RUNTIMES.iter().map(|runtime| {
-        let (name, commands, description) = (runtime.name, runtime.commands, runtime.description);
-        let installed = executor.is_installed(runtime)?;
-        let value = json!({"name": name, "installed": installed, "commands": commands, "description": description});
-        let status = if installed { "installed" } else { "on first use" };
-        Ok((value, [name.into(), status.into(), commands.join(" "), description.into()]))
+    let items = executor.runtimes().list()?.into_iter().map(|runtime| {
+        let status = if runtime.installed { "installed" } else { "on first use" };
+        (json!(runtime), [runtime.name, status.into(), runtime.commands.join(" "), runtime.description])
     });
-    print(format, ["runtime", "status", "commands", "description"], items.collect::<Result<_>>()?)
+    print(format, ["runtime", "status", "commands", "description"], items.collect())
 }
 
 pub(super) fn install(session: &Session, args: &InstallArgs) -> Result<()> {
-    let runtime = Runtimes::named(&args.name)?;
     let (store, _temporary) = temporary_store()?;
     session.catch_interrupts()?;
-    session.executor(&store)?.install(runtime, args.from.as_deref())?;
-    terminal::print(&format!("{} is installed", runtime.name))
+    let name = session.executor(&store)?.runtimes().install(&args.name, args.from.as_deref(), &session.cancel)?;
+    terminal::print(&format!("{name} is installed"))
+}
+
+pub(super) fn remove(session: &Session, name: &str) -> Result<()> {
+    let (store, _temporary) = temporary_store()?;
+    session.executor(&store)?.runtimes().remove(name)?;
+    terminal::print(&format!("{name} is removed"))
 }

@@ -59,6 +59,7 @@ fn dispatch(command: Command, session: &Session) -> Result<ExitCode> {
         Command::Export(args) => snapshots::export(session, &args),
         Command::Runtime(RuntimeCommand::List(format)) => listings::runtimes(session, format),
         Command::Runtime(RuntimeCommand::Install(args)) => listings::install(session, &args),
+        Command::Runtime(RuntimeCommand::Remove { name }) => listings::remove(session, &name),
     }
     .map(|()| ExitCode::SUCCESS)
 }

@@ -108,7 +108,8 @@ fn conclude(session: &Session, store: &Store, state: &RunState, driven: Result<(
         let hint = error.hint().map_or(go_on.clone(), |hint| format!("{hint}\nhint: {go_on}"));
         return Err(error.with_hint(hint));
     }
-    let exported = state.best().map(|best| store.export(best.snapshot, &state.plan.out, Overwrite::Refuse)).transpose();
+    let exported =
+        state.best().map(|best| store.export_with(best.snapshot, &state.plan.out, Overwrite::Refuse)).transpose();
     summary::print(state, "finished", format)?;
     let export_elsewhere =
         || format!("the result is safe; run `{}`", session.command(&format!("export {id}:best DIR")));

@@ -70,7 +70,7 @@ impl Session {
         if let Some(program) = own_program.or_else(|| env::current_exe().ok()) {
             options = options.compile_helper(program, &["compile-module"]);
         }
-        Ok(Executor::new(store, options))
+        Executor::new(store, options)
     }
 
     /// From now on, the first Ctrl-C or SIGTERM stops the work cleanly, and a second ends the process.

@@ -4,7 +4,7 @@ use super::args::{DiffArgs, ExportArgs, SnapshotArgs};
 use super::session::{self, Session, find_snapshot};
 use super::terminal;
 use crate::common::Result;
-use crate::store::Overwrite;
+use crate::store::{ChangeKind, Overwrite};
 
 pub(super) fn snapshot(session: &Session, args: &SnapshotArgs) -> Result<()> {
     let store = session.store()?;
@@ -20,10 +20,10 @@ pub(super) fn diff(session: &Session, args: &DiffArgs) -> Result<()> {
             terminal::print_verbatim(&store.patch(&change)?)?;
             continue;
         }
-        let letter = match (&change.before, &change.after) {
-            (None, _) => 'A',
-            (_, None) => 'D',
-            _ => 'M',
+        let letter = match change.kind() {
+            ChangeKind::Added => 'A',
+            ChangeKind::Removed => 'D',
+            ChangeKind::Modified => 'M',
         };
         terminal::print(&format!("{letter} {}", change.path.replace('\n', "\\n")))?;
     }
@@ -33,6 +33,6 @@ pub(super) fn diff(session: &Session, args: &DiffArgs) -> Result<()> {
 pub(super) fn export(session: &Session, args: &ExportArgs) -> Result<()> {
     let store = session.existing_store()?;
     let overwrite = if args.overwrite { Overwrite::Allow } else { Overwrite::Refuse };
-    session::warn_of(&store.export(find_snapshot(&store, &args.snapshot)?, &args.dir, overwrite)?);
+    session::warn_of(&store.export_with(find_snapshot(&store, &args.snapshot)?, &args.dir, overwrite)?);
     Ok(())
 }

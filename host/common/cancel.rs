@@ -1,3 +1,4 @@
+use std::fs::{File, TryLockError};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -28,6 +29,17 @@ impl Cancel {
             std::thread::sleep(left.min(POLL_INTERVAL));
         }
         self.check()
+    }
+
+    /// Waits until this process holds a file's lock, or finds that its filesystem has no locks. What `on_wait` returns
+    /// lasts for the wait.
+    pub(crate) fn lock<T>(&self, file: &File, on_wait: impl Fn() -> T) -> Result<()> {
+        let mut waiting = None;
+        while let Err(TryLockError::WouldBlock) = file.try_lock() {
+            waiting.get_or_insert_with(&on_wait);
+            self.sleep(POLL_INTERVAL)?;
+        }
+        Ok(())
     }
 
     /// Waits for a call that cannot be interrupted. On cancellation the call is left to finish on its own thread.

@@ -2,7 +2,6 @@
 
 use super::{Data, Mount, Request, WORKSPACE};
 use crate::common::Result;
-use crate::runtimes::Runtimes;
 use crate::store::{Entry, Store};
 use crate::vfs::{Device, Ino, ROOT, Source, Vfs};
 
@@ -16,7 +15,7 @@ const DEVICES: [(&str, Device); 6] = [
 ];
 
 /// Also returns the directories whose changes are kept: the workspace, and then the writable mounts.
-pub(super) fn assemble(store: &Store, request: &Request) -> Result<(Vfs, Vec<Ino>)> {
+pub(super) fn assemble(store: &Store, request: &Request, scripts: &[(String, String)]) -> Result<(Vfs, Vec<Ino>)> {
     let mut vfs = Vfs::new(store, request.layout.is_bare().then_some(request.workspace), request.limits.quota());
     let mut kept = vec![ROOT];
     if !request.layout.is_bare() {
@@ -24,8 +23,8 @@ pub(super) fn assemble(store: &Store, request: &Request) -> Result<(Vfs, Vec<Ino
         kept = vec![mount(WORKSPACE, Source::Writable(Some(request.workspace)))?];
         mount("/tmp", Source::Writable(None))?;
         mount("/bin", Source::Stored(store, Entry::Symlink("usr/bin".into())))?;
-        for (name, script) in Runtimes::command_scripts() {
-            mount(&format!("/usr/bin/{name}"), Source::Bytes { bytes: script.as_bytes(), executable: true })?;
+        for (path, script) in scripts {
+            mount(path, Source::Bytes { bytes: script.as_bytes(), executable: true })?;
         }
         for (path, device) in DEVICES {
             mount(path, Source::Device(device))?;

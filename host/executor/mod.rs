@@ -6,7 +6,6 @@ mod request;
 mod slots;
 mod workspace;
 
-use std::path::Path;
 use std::sync::Arc;
 
 pub use options::ExecutorOptions;
@@ -16,8 +15,8 @@ use slots::Slots;
 pub use workspace::Workspace;
 
 use crate::common::{Cancel, Error, ErrorKind, Result};
-use crate::runtimes::{Runtime, Runtimes};
-use crate::sandbox::{self, Code, Input, Launch, Outcome, Output, Program, Sandbox, Setting};
+use crate::runtimes::Runtimes;
+use crate::sandbox::{self, Code, Input, Launch, Outcome, Output, Program, Resolver, Sandbox, Setting};
 use crate::store::{Store, TreeId};
 
 pub(crate) const WORKSPACE: &str = "/workspace";
@@ -32,6 +31,8 @@ pub struct Executor {
     store: Store,
     sandbox: Arc<Sandbox>,
     runtimes: Arc<Runtimes>,
+    /// The files of `/usr/bin`, by path.
+    scripts: Arc<[(String, String)]>,
     slots: Arc<Slots>,
     cancel: Cancel,
 }
@@ -74,21 +75,27 @@ pub(crate) trait Execute: Sync {
     /// With a request, this decides its result.
     fn identity(&self) -> String;
 
+    /// A line for each runtime, which tells an agent how to use it.
+    fn advice(&self) -> Vec<String>;
+
     /// How many requests are worth making at once.
     fn jobs(&self) -> usize;
 }
 
 impl Executor {
     /// Nothing is installed or compiled until a command needs it.
-    pub fn new(store: &Store, options: ExecutorOptions) -> Self {
-        let ExecutorOptions { sandbox, cancel } = options;
-        Self {
+    pub fn new(store: &Store, options: ExecutorOptions) -> Result<Self> {
+        let ExecutorOptions { sandbox: options, cancel } = options;
+        let sandbox = Arc::new(Sandbox::new(options.clone()));
+        let runtimes = Runtimes::new(&options.cache_dir, sandbox.clone(), options.announce)?;
+        Ok(Self {
             store: store.clone(),
-            runtimes: Arc::new(Runtimes::new(&sandbox.cache_dir, sandbox.announce.clone())),
-            slots: Arc::new(Slots::new(sandbox.jobs)),
-            sandbox: Arc::new(Sandbox::new(sandbox)),
+            scripts: runtimes.command_scripts().into(),
+            runtimes: Arc::new(runtimes),
+            slots: Arc::new(Slots::new(options.jobs)),
+            sandbox,
             cancel,
-        }
+        })
     }
 
     /// Runs a command on this thread, as soon as a job is free.
@@ -104,10 +111,11 @@ impl Executor {
             return Err(Error::invalid("there is no command to run"));
         }
         let _slot = self.slots.take(&self.cancel)?;
-        let (vfs, kept) = filesystem::assemble(&self.store, request)?;
+        let (vfs, kept) = filesystem::assemble(&self.store, request, &self.scripts)?;
         let module = request.module.as_ref().map(|module| module.read(&self.store)).transpose()?;
         let launch = Launch {
             program: module.map(|bytes| Program::command(Code::Untrusted(bytes))),
+            name: request.args[0].clone(),
             args: request.args.clone(),
             env: request.variables(),
             cwd: if request.layout.is_bare() { "/" } else { WORKSPACE }.into(),
@@ -133,13 +141,8 @@ impl Executor {
         })
     }
 
-    /// Installs and compiles a runtime now, rather than on first use.
-    pub(crate) fn install(&self, runtime: &'static Runtime, archive: Option<&Path>) -> Result<()> {
-        self.sandbox.precompile(&self.runtimes.load(runtime, archive, &self.cancel)?, &self.cancel)
-    }
-
-    pub(crate) fn is_installed(&self, runtime: &Runtime) -> Result<bool> {
-        self.runtimes.is_installed(runtime)
+    pub(crate) fn runtimes(&self) -> &Runtimes {
+        &self.runtimes
     }
 }
 
@@ -151,7 +154,11 @@ impl Execute for Executor {
     }
 
     fn identity(&self) -> String {
-        format!("sandbox/{} {} {}", sandbox::VERSION, std::env::consts::ARCH, Runtimes::identity())
+        format!("sandbox/{} {} {}", sandbox::VERSION, std::env::consts::ARCH, self.runtimes.identity())
+    }
+
+    fn advice(&self) -> Vec<String> {
+        self.runtimes.advice()
     }
 
     fn jobs(&self) -> usize {

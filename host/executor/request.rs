@@ -71,6 +71,12 @@ impl Request {
         }
     }
 
+    /// Runs these bytes, a WASI module or component, in place of the program that the command names.
+    pub fn module(mut self, bytes: impl Into<Arc<[u8]>>) -> Self {
+        self.module = Some(Data::Inline(bytes.into()));
+        self
+    }
+
     /// Sets a variable. None of the host's variables is passed on.
     pub fn env(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
         self.env.insert(name.into(), value.into());

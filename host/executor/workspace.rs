@@ -20,7 +20,7 @@ impl Workspace {
 
     /// With the request's mounts. It must keep its changes.
     pub(crate) fn seen_by(store: &Store, request: &Request) -> Result<Self> {
-        filesystem::assemble(store, request).map(|(vfs, kept)| Self { vfs, kept })
+        filesystem::assemble(store, request, &[]).map(|(vfs, kept)| Self { vfs, kept })
     }
 
     /// A file's bytes.

@@ -1,65 +1,117 @@
-//! Gets a package through the user's own cargo, so that their mirrors and proxies apply.
+//! Gets a package through the user's own cargo or npm, so that their mirrors and proxies apply.
 
-use std::collections::HashMap;
+use std::ffi::OsString;
 use std::fmt::{self, Display};
-use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, fs};
 
+use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
 use crate::common::{Cancel, Context, Error, Result, text};
 
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 pub(super) struct Package {
-    pub name: &'static str,
-    pub version: &'static str,
-    pub sha256: &'static str,
+    #[serde(rename = "crate")]
+    crate_name: Option<String>,
+    npm: Option<String>,
+    /// Relative to the manifest's folder.
+    pub file: Option<PathBuf>,
+    /// Being exact, it cannot be taken for a tag or an address.
+    version: Option<semver::Version>,
+    sha256: String,
 }
 
 impl Display for Package {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{}@{}", self.name, self.version)
+        match &self.file {
+            Some(file) => write!(formatter, "the file {}", file.display()),
+            None if self.npm.is_some() => write!(formatter, "the npm package {}", self.spec()),
+            None => write!(formatter, "the crate {}", self.spec()),
+        }
     }
 }
 
 impl Package {
+    pub fn check(&self) -> Result<(), String> {
+        let name = match (&self.crate_name, &self.npm, &self.file, &self.version) {
+            (Some(name), None, None, Some(_)) | (None, Some(name), None, Some(_)) => name,
+            (None, None, Some(_), None) => return Ok(()),
+            _ => return Err("[package] needs `npm` or `crate` with a `version`, or else `file`".into()),
+        };
+        let is_word = |word: &str| {
+            word.starts_with(|c: char| c.is_ascii_alphanumeric())
+                && word.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c))
+        };
+        let scoped = name.strip_prefix('@').and_then(|rest| rest.split_once('/'));
+        let is_name = scoped.map_or(is_word(name), |(scope, name)| is_word(scope) && is_word(name));
+        if is_name { Ok(()) } else { Err(format!("`{name}` is not the name of a package")) }
+    }
+
+    fn spec(&self) -> String {
+        let name = self.npm.as_ref().or(self.crate_name.as_ref());
+        name.zip(self.version.as_ref()).map(|(name, version)| format!("{name}@{version}")).unwrap_or_default()
+    }
+
+    /// As its package manager names the archive.
     pub fn file_name(&self) -> String {
-        format!("{}-{}.crate", self.name, self.version)
+        let stem = self.spec().trim_start_matches('@').replace(['/', '@'], "-");
+        match &self.file {
+            Some(file) => file.file_name().unwrap_or_default().to_string_lossy().into(),
+            None if self.npm.is_some() => format!("{stem}.tgz"),
+            None => format!("{stem}.crate"),
+        }
     }
 
     /// The archive's bytes, checked against its hash.
     pub fn archive(&self, given: Option<&Path>, cancel: &Cancel) -> Result<Vec<u8>> {
-        let path = match given.map(Path::to_owned).or_else(|| self.in_cargo_cache()) {
-            Some(path) => path,
-            None => self.download(cancel)?,
+        // Not the user's project, whose settings a package manager would load.
+        let scratch = tempfile::tempdir().or_failed(|| "cannot make a temporary folder")?;
+        let path = match given.or(self.file.as_deref()) {
+            Some(path) => path.to_owned(),
+            None if self.npm.is_some() => self.through_npm(scratch.path(), cancel)?,
+            None => self.in_cargo_cache().map_or_else(|| self.through_cargo(scratch.path(), cancel), Ok)?,
         };
         let bytes = fs::read(&path).or_invalid(|| format!("cannot read {}", path.display()))?;
         let found = format!("{:x}", Sha256::digest(&bytes));
-        if found != self.sha256 {
-            let (path, expected) = (path.display(), self.sha256);
-            return Err(Error::invalid(format!("{path} has the sha256 {found}, but {self} has {expected}")));
+        if !found.eq_ignore_ascii_case(self.sha256.trim()) {
+            let (path, expected) = (path.display(), &self.sha256);
+            return Err(Error::invalid(format!("{path} has the sha256 {found}, but the manifest states {expected}")));
         }
         Ok(bytes)
     }
 
-    fn download(&self, cancel: &Cancel) -> Result<PathBuf> {
+    fn through_npm(&self, dir: &Path, cancel: &Cancel) -> Result<PathBuf> {
+        let npm = if cfg!(windows) { "npm.cmd" } else { "npm" };
+        let complaint = self.ask(npm.into(), &["pack", "--ignore-scripts", "--loglevel=error"], dir, cancel)?;
+        let archive = Some(dir.join(self.file_name())).filter(|path| path.is_file());
+        archive.ok_or_else(|| Error::failed(format!("npm did not fetch {}:\n{complaint}", self.spec())))
+    }
+
+    fn through_cargo(&self, dir: &Path, cancel: &Cancel) -> Result<PathBuf> {
         let mut complaint = String::new();
         // Where a mirror replaces the default registry, cargo may insist on being told which one is meant.
         for registry in [&[][..], &["--registry", "crates-io"]] {
-            let mut command = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
-            command.args(["info", "--color", "never", &self.to_string()]).args(registry);
-            // Not in the user's project, whose workspace cargo would load.
-            command.stdin(Stdio::null()).current_dir(env::temp_dir());
-            let output = cancel.abandonable(move || command.output())?;
-            let output = output.or_failed(|| format!("cannot run cargo to fetch {self}"))?;
+            let cargo = env::var_os("CARGO").unwrap_or_else(|| "cargo".into());
+            complaint = self.ask(cargo, &[&["info", "--color", "never"], registry].concat(), dir, cancel)?;
             if let Some(path) = self.in_cargo_cache() {
                 return Ok(path);
             }
-            cancel.check()?;
-            complaint = text::excerpt(output.stderr.trim_ascii(), 600);
         }
-        Err(Error::failed(format!("cargo did not fetch {self}:\n{complaint}")))
+        Err(Error::failed(format!("cargo did not fetch {}:\n{complaint}", self.spec())))
+    }
+
+    /// Returns what the package manager printed on stderr.
+    fn ask(&self, manager: OsString, args: &[&str], dir: &Path, cancel: &Cancel) -> Result<String> {
+        let mut command = Command::new(&manager);
+        command.args(args).arg(self.spec()).stdin(Stdio::null()).current_dir(dir);
+        let output = cancel.abandonable(move || command.output())?;
+        let output =
+            output.or_failed(|| format!("{self} is fetched with {}, which cannot be run", manager.display()))?;
+        cancel.check()?;
+        Ok(text::excerpt(output.stderr.trim_ascii(), 600))
     }
 
     fn in_cargo_cache(&self) -> Option<PathBuf> {
@@ -67,19 +119,4 @@ impl Package {
         let registries = fs::read_dir(home.join("registry/cache")).ok()?;
         registries.flatten().map(|registry| registry.path().join(self.file_name())).find(|path| path.is_file())
     }
-}
-
-/// The files of a crate's archive, by their paths below its one top folder.
-pub(super) fn unpack(archive: &[u8]) -> Result<HashMap<String, Vec<u8>>> {
-    let unpack = || -> io::Result<_> {
-        let mut members = HashMap::new();
-        for member in tar::Archive::new(flate2::read::GzDecoder::new(archive)).entries()? {
-            let (mut member, mut bytes) = (member?, Vec::new());
-            member.read_to_end(&mut bytes)?;
-            let path = String::from_utf8_lossy(&member.path_bytes()).into_owned();
-            members.extend(path.split_once('/').map(|(_, below)| (below.to_owned(), bytes)));
-        }
-        Ok(members)
-    };
-    unpack().or_failed(|| "cannot unpack a runtime")
 }

@@ -1,152 +1,188 @@
-//! The programs that the sandbox offers by name: how each is installed, and which commands start it.
+//! The programs that the sandbox offers by name: the bundled runtimes, and those that the user has added.
 
-mod catalogue;
+mod archive;
+mod command_line;
 mod fetch;
+mod install;
+mod manifest;
 
-use std::collections::{BTreeMap, HashMap};
-use std::io::Read;
+use std::fs;
+use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 
-use catalogue::{Origin, SHELL};
-pub(crate) use catalogue::{RUNTIMES, Runtime};
+pub(crate) use command_line::command_line;
+use manifest::Manifest;
 use parking_lot::Mutex;
+use serde::Serialize;
 
 use crate::common::{Announce, Cancel, Context, Error, Result, settings};
-use crate::sandbox::{Code, Program, Resolver, RuntimeFile};
-use crate::store::{Entry, Store, TreeId};
-
-/// The name of the module in an installed runtime's tree. Its other files are named by their place in its list.
-const MODULE: &str = "module";
+use crate::sandbox::{Program, Resolver, Sandbox};
+use crate::store::Store;
 
 /// Installed runtimes are kept in a store of their own, which all of a user's projects share.
 pub(crate) struct Runtimes {
     dir: PathBuf,
+    sandbox: Arc<Sandbox>,
     announce: Announce,
-    loaded: Mutex<HashMap<&'static str, Program>>,
+    known: Vec<Runtime>,
+    identity: OnceLock<String>,
+}
+
+struct Runtime {
+    manifest: Manifest,
+    is_bundled: bool,
+    /// Empty until one is needed.
+    programs: Mutex<Vec<Program>>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Listing {
+    pub name: String,
+    pub installed: bool,
+    pub commands: Vec<String>,
+    pub description: String,
 }
 
 impl Runtimes {
-    pub fn new(cache_dir: &Path, announce: Announce) -> Self {
-        Self { dir: cache_dir.join("runtimes"), announce, loaded: Mutex::default() }
+    pub fn new(cache_dir: &Path, sandbox: Arc<Sandbox>, announce: Announce) -> Result<Self> {
+        let dir = cache_dir.join("runtimes");
+        let runtime = |manifest, is_bundled| Runtime { manifest, is_bundled, programs: Mutex::default() };
+        let mut known: Vec<_> = Manifest::bundled().map(|manifest| runtime(manifest, true)).collect();
+        let mut added: Vec<_> = fs::read_dir(&dir).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+        added.retain(|path| path.extension().is_some_and(|end| end == "toml"));
+        added.sort();
+        for path in added {
+            let manifest = read_manifest(&path).map_err(|error| error.with_hint("mend or remove that file"))?;
+            // A runtime that the user added keeps its commands when a later release bundles one of the same name.
+            known.retain(|other| other.manifest.name != manifest.name);
+            known.insert(0, runtime(manifest, false));
+        }
+        Ok(Self { dir, sandbox, announce, known, identity: OnceLock::new() })
     }
 
-    pub fn named(name: &str) -> Result<&'static Runtime> {
-        RUNTIMES.iter().find(|runtime| runtime.name == name).ok_or_else(|| {
-            let names = RUNTIMES.iter().map(|runtime| runtime.name);
+    /// The content of `/usr/bin`: a script for each command, so that it can be found and named by its path.
+    pub fn command_scripts(&self) -> Vec<(String, String)> {
+        let commands = self.known.iter().flat_map(|runtime| runtime.manifest.offered_commands().map(String::as_str));
+        let commands = std::collections::BTreeSet::from_iter(commands.chain(["env"]));
+        commands
+            .into_iter()
+            .map(|name| (format!("/usr/bin/{name}"), format!("#!/bin/sh\nexec {name} \"$@\"\n")))
+            .collect()
+    }
+
+    /// A line for each runtime, which tells an agent how to use it.
+    pub fn advice(&self) -> Vec<String> {
+        let manifests = self.known.iter().rev().map(|runtime| &runtime.manifest);
+        let line = |it: &Manifest| {
+            format!("{}: {}", it.programs[0].commands.join(", "), it.advice.as_ref().unwrap_or(&it.description))
+        };
+        manifests.map(line).collect()
+    }
+
+    pub fn list(&self) -> Result<Vec<Listing>> {
+        let store = Store::exists(&self.dir).then(|| self.store()).transpose()?;
+        let listing = |Runtime { manifest, .. }: &Runtime| {
+            let tree = store.as_ref().map(|store| store.get_ref(&manifest.pin())).transpose()?.flatten();
+            Ok(Listing {
+                name: manifest.name.clone(),
+                installed: manifest.package.is_none() || tree.is_some(),
+                commands: manifest.offered_commands().cloned().collect(),
+                description: manifest.description.clone(),
+            })
+        };
+        self.known.iter().rev().map(listing).collect()
+    }
+
+    /// Installs and compiles a runtime now, rather than on first use. Returns its name.
+    pub fn install(&self, name_or_path: &str, archive: Option<&Path>, cancel: &Cancel) -> Result<String> {
+        if name_or_path.ends_with(".toml") {
+            return self.add(Path::new(name_or_path), archive, cancel);
+        }
+        self.prepare(&self.named(name_or_path)?.manifest, archive, cancel).map(|()| name_or_path.into())
+    }
+
+    /// Its commands are offered from the next start on.
+    fn add(&self, path: &Path, archive: Option<&Path>, cancel: &Cancel) -> Result<String> {
+        let manifest = read_manifest(path)?;
+        for Runtime { manifest: other, is_bundled, .. } in &self.known {
+            let clash = if other.name == manifest.name {
+                is_bundled.then_some(&other.name)
+            } else {
+                manifest.clash_with(other)
+            };
+            if let Some(taken) = clash {
+                let message = format!("{}: `{taken}` is taken by the runtime {}", path.display(), other.name);
+                return Err(Error::invalid(message).with_hint("choose another name"));
+            }
+        }
+        let beside = manifest.package.as_ref().and_then(|package| Some(path.parent()?.join(package.file.as_ref()?)));
+        self.prepare(&manifest, archive.or(beside.as_deref()), cancel)?;
+        let save = || -> std::io::Result<_> {
+            let mut file = tempfile::NamedTempFile::new_in(&self.dir)?;
+            file.write_all(&manifest.text)?;
+            Ok(file.persist(self.manifest_path(&manifest.name))?)
+        };
+        save().or_failed(|| format!("cannot write to {}", self.dir.display()))?;
+        Ok(manifest.name)
+    }
+
+    /// Withdraws a runtime that the user added.
+    pub fn remove(&self, name: &str) -> Result<()> {
+        if self.named(name)?.is_bundled {
+            return Err(Error::invalid(format!("{name} is bundled, so it cannot be removed")));
+        }
+        fs::remove_file(self.manifest_path(name)).or_failed(|| format!("cannot remove {name}"))
+    }
+
+    fn prepare(&self, manifest: &Manifest, archive: Option<&Path>, cancel: &Cancel) -> Result<()> {
+        self.programs(manifest, archive, cancel)?
+            .iter()
+            .try_for_each(|program| self.sandbox.precompile(program, cancel))
+    }
+
+    fn named(&self, name: &str) -> Result<&Runtime> {
+        self.known.iter().find(|runtime| runtime.manifest.name == name).ok_or_else(|| {
+            let names = self.known.iter().map(|runtime| runtime.manifest.name.as_str());
             let hint = match settings::nearest(name, names.clone()) {
                 Some(nearest) => format!("did you mean `{nearest}`?"),
-                None => format!("the runtimes are: {}", Vec::from_iter(names).join(", ")),
+                None => format!("name one of {}, or a manifest that ends in .toml", Vec::from_iter(names).join(", ")),
             };
             Error::invalid(format!("there is no runtime called `{name}`")).with_hint(hint)
         })
     }
 
-    /// Changes whenever any command could behave differently.
-    pub fn identity() -> String {
-        RUNTIMES.iter().map(Runtime::pin).collect::<Vec<_>>().join(" ")
-    }
-
-    /// The content of `/usr/bin`: a script for each command, so that it can be found and named by its path.
-    pub fn command_scripts() -> impl Iterator<Item = (&'static str, String)> {
-        let commands = RUNTIMES.iter().flat_map(|runtime| runtime.commands).chain(&["env"]);
-        commands.map(|name| (*name, format!("#!/bin/sh\nexec {name} \"$@\"\n")))
-    }
-
-    pub fn is_installed(&self, runtime: &Runtime) -> Result<bool> {
-        Ok(matches!(runtime.origin, Origin::Embedded(_))
-            || Store::exists(&self.dir) && self.store()?.get_ref(&runtime.pin())?.is_some())
-    }
-
-    /// Installs the runtime first if that is needed: from `archive`, or else by fetching it.
-    pub fn load(&self, runtime: &'static Runtime, archive: Option<&Path>, cancel: &Cancel) -> Result<Program> {
-        let mut loaded = self.loaded.lock();
-        if let Some(program) = loaded.get(runtime.name) {
-            return Ok(program.clone());
-        }
-        let store = self.store()?;
-        let tree = match store.get_ref(&runtime.pin())? {
-            Some(tree) if archive.is_none() => tree,
-            _ => self.install(&store, runtime, archive, cancel)?,
-        };
-        let part = |name: &str| store.child(tree, name)?.ok_or_else(|| self.damaged());
-        let blob = part(MODULE)?.as_blob().ok_or_else(|| self.damaged())?;
-        let files =
-            runtime.files.iter().enumerate().map(|(index, (_, path))| {
-                Ok(RuntimeFile { path, store: store.clone(), entry: part(&index.to_string())? })
-            });
-        let program = Program {
-            code: Code::Runtime { name: runtime.name, store: store.clone(), blob },
-            entry: runtime.entry,
-            files: files.collect::<Result<_>>()?,
-            reads_pwd: true,
-            stubs: runtime.stubs,
-        };
-        Ok(loaded.entry(runtime.name).insert_entry(program).get().clone())
-    }
-
-    fn install(&self, store: &Store, runtime: &Runtime, archive: Option<&Path>, cancel: &Cancel) -> Result<TreeId> {
-        let mut parts = BTreeMap::new();
-        let mut add =
-            |name: &str, bytes: &[u8]| store.put_blob(bytes).map(|blob| parts.insert(name.into(), Entry::file(blob)));
-        match &runtime.origin {
-            Origin::Embedded(_) if archive.is_some() => {
-                return Err(Error::invalid(format!("{} is part of this program, so it needs no file", runtime.name)));
-            }
-            Origin::Embedded(embedded) => drop(add(MODULE, &decompress(embedded.module)?)?),
-            Origin::Crate { package, module } => {
-                let _activity = (self.announce)(&format!("installing {} from the crate {package}", runtime.name));
-                let archive = package.archive(archive, cancel).map_err(|error| {
-                    let command = format!("forkflush runtime install {} --from FILE", runtime.name);
-                    error.with_hint(format!("get {} on any machine, then run `{command}`", package.file_name()))
-                })?;
-                let mut members = fetch::unpack(&archive)?;
-                let mut member =
-                    |path: &str| members.remove(path).ok_or_else(|| Error::failed(format!("{package} has no {path}")));
-                add(MODULE, &decompress(&member(module)?)?)?;
-                for (index, (path, _)) in runtime.files.iter().enumerate() {
-                    add(&index.to_string(), &member(path)?)?;
-                }
-            }
-        }
-        let tree = store.put_tree(parts)?;
-        store.set_ref(&runtime.pin(), tree).map(|()| tree)
+    fn manifest_path(&self, name: &str) -> PathBuf {
+        self.dir.join(format!("{name}.toml"))
     }
 
     fn store(&self) -> Result<Store> {
         Store::open(&self.dir).map_err(|error| error.with_hint("name another cache folder in FORKFLUSH_CACHE"))
     }
+}
 
-    fn damaged(&self) -> Error {
-        Error::failed(format!("{} is damaged", self.dir.display())).with_hint("remove that folder; it is made again")
-    }
+fn read_manifest(path: &Path) -> Result<Manifest> {
+    let bytes = fs::read(path).or_invalid(|| format!("cannot read {}", path.display()))?;
+    Manifest::parse(&path.to_string_lossy(), &bytes)
 }
 
 impl Resolver for Runtimes {
     fn resolve(&self, command: &str, cancel: &Cancel) -> Result<Option<Program>> {
         let name = command.strip_prefix("/usr/bin/").or_else(|| command.strip_prefix("/bin/")).unwrap_or(command);
-        let runtime = RUNTIMES.iter().find(|runtime| runtime.commands.contains(&name));
-        runtime.map(|runtime| self.load(runtime, None, cancel)).transpose()
+        let found = self.known.iter().find_map(|runtime| Some((runtime, runtime.manifest.program_for(name)?)));
+        let Some((runtime, number)) = found else { return Ok(None) };
+        let mut programs = runtime.programs.lock();
+        if programs.is_empty() {
+            *programs = self.programs(&runtime.manifest, None, cancel)?;
+        }
+        Ok(Some(programs[number].clone()))
     }
 
-    /// The shell knows its own commands, runs scripts, and says so when a command does not exist.
     fn fallback(&self, args: &[String]) -> Vec<String> {
-        [SHELL, "-c", r#""$@""#, SHELL].into_iter().map(String::from).chain(args.iter().cloned()).collect()
+        command_line::through_shell(args)
     }
-}
 
-/// The arguments that run a command line: directly if it has no shell syntax, and otherwise through the shell.
-pub(crate) fn command_line(line: &str) -> Vec<String> {
-    let is_plain = |c: char| c.is_alphanumeric() || " _-./,:+@".contains(c);
-    let words: Vec<String> = line.split(' ').filter(|word| !word.is_empty()).map(String::from).collect();
-    let names_program = |word: &String| word.contains('/') || RUNTIMES.iter().any(|it| it.commands.contains(&&**word));
-    if line.chars().all(is_plain) && words.first().is_some_and(names_program) {
-        return words;
+    fn identity(&self) -> &str {
+        self.identity.get_or_init(|| Vec::from_iter(self.known.iter().map(|runtime| runtime.manifest.pin())).join(" "))
     }
-    vec![SHELL.into(), "-c".into(), line.into()]
-}
-
-fn decompress(xz: &[u8]) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    liblzma::read::XzDecoder::new(xz).read_to_end(&mut bytes).or_failed(|| "cannot unpack a runtime")?;
-    Ok(bytes)
 }

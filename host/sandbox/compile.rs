@@ -8,13 +8,12 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 use wasmtime::Engine;
 
-use super::program::Refusal;
-use super::{Code, SandboxOptions, engine};
+use super::engine::{self, Class};
+use super::program::{Refusal, is_component};
+use super::{Code, SandboxOptions};
+use crate::common::units::Bytes;
 use crate::common::{Cancel, Context, Error, Result, text};
 
-const UNTRUSTED_TIME: Duration = Duration::from_secs(300);
-#[cfg(unix)]
-const UNTRUSTED_MEMORY: u64 = 4 << 30;
 /// The helper's exit code for a module that is not valid. Its output then says why.
 const REFUSED: u8 = 3;
 
@@ -23,7 +22,32 @@ const REFUSED: u8 = 3;
 struct Job {
     canonical_nans: bool,
     threads: usize,
-    is_trusted: bool,
+    /// A runtime has none.
+    bounds: Option<Bounds>,
+}
+
+/// Several times what a module of this size takes to compile, if a compiler made it.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct Bounds {
+    cpu_seconds: u64,
+    memory: u64,
+}
+
+impl Bounds {
+    fn for_size(bytes: u64) -> Self {
+        Self { cpu_seconds: (15 + ((8 * bytes) >> 20)).min(400), memory: (2 << 30) + 32 * bytes }
+    }
+
+    /// For a busy machine, or one that cannot limit a process.
+    fn wall_time(self) -> Duration {
+        Duration::from_secs(60 + 4 * self.cpu_seconds)
+    }
+
+    fn exceeded(self) -> Error {
+        let (seconds, memory) = (self.cpu_seconds, Bytes(self.memory).rounded());
+        Error::machine(format!("a module was refused at the compile limit of {seconds}s of CPU time and {memory}"))
+            .with_hint("split its largest functions")
+    }
 }
 
 pub(super) fn compile(
@@ -32,11 +56,12 @@ pub(super) fn compile(
     options: &SandboxOptions,
     cancel: &Cancel,
 ) -> Result<Result<Vec<u8>, Refusal>> {
-    let job = Job { canonical_nans, threads: options.jobs, is_trusted: matches!(code, Code::Runtime { .. }) };
     let module = match code {
         Code::Runtime { store, blob, .. } => store.read_blob(*blob)?.into(),
         Code::Untrusted(bytes) => bytes.clone(),
     };
+    let bounds = matches!(code, Code::Untrusted(_)).then(|| Bounds::for_size(module.len() as u64));
+    let job = Job { canonical_nans, threads: options.jobs, bounds };
     match &options.compile_helper {
         Some((program, args)) => in_child(program, args, job, &module, cancel),
         None => cancel.abandonable(move || in_this_process(job, &module))?,
@@ -45,9 +70,13 @@ pub(super) fn compile(
 
 fn in_this_process(job: Job, module: &[u8]) -> Result<Result<Vec<u8>, Refusal>> {
     let cannot_start = || "cannot start the compiler";
-    let engine = Engine::new(&engine::config(job.canonical_nans)).or_failed(cannot_start)?;
+    let class = if is_component(module) { Class::Component } else { Class::Leaf };
+    let engine = Engine::new(&engine::config(class, job.canonical_nans)).or_failed(cannot_start)?;
     let threads = rayon::ThreadPoolBuilder::new().num_threads(job.threads).build().or_failed(cannot_start)?;
-    let compiled = threads.install(|| engine.precompile_module(module));
+    let compiled = threads.install(|| match class {
+        Class::Component => engine.precompile_component(module),
+        _ => engine.precompile_module(module),
+    });
     Ok(compiled.map_err(|error| format!("it is not a valid module: {}", text::one_line(&format!("{error:#}"), 300))))
 }
 
@@ -72,8 +101,8 @@ fn in_child(
             break status;
         }
         let mut waited = cancel.sleep(Duration::from_millis(3));
-        if !job.is_trusted && start.elapsed() > UNTRUSTED_TIME {
-            waited = Err(Error::machine(format!("a module took more than {}s to compile", UNTRUSTED_TIME.as_secs())));
+        if let Some(bounds) = job.bounds.filter(|bounds| start.elapsed() > bounds.wall_time()) {
+            waited = Err(bounds.exceeded());
         }
         if let Err(error) = waited {
             child.kill().and_then(|()| child.wait()).map_err(failed)?;
@@ -87,14 +116,16 @@ fn in_child(
         Some(code) if code == i32::from(REFUSED) => Ok(Err(String::from_utf8_lossy(&answer).into_owned())),
         // Ctrl-C reaches the child as well, and may get there first.
         _ => cancel.sleep(Duration::from_millis(100)).and_then(|()| {
-            Err(Error::machine(format!("the compiler stopped ({status}); it may have run out of memory")))
+            let stopped = || Error::machine(format!("the compiler stopped ({status}); it may have run out of memory"));
+            Err(job.bounds.filter(|_| status.code().is_none()).map_or_else(stopped, Bounds::exceeded))
         }),
     }
 }
 
 /// The whole work of a compile helper: see [`ExecutorOptions::compile_helper`](crate::ExecutorOptions::compile_helper).
 ///
-/// Pass it the process's standard input and output, and exit with what it returns. It may limit the process's memory.
+/// Pass it the process's standard input and output, and exit with what it returns. It may limit the process's memory
+/// and CPU time.
 pub fn serve_compile_request(mut input: impl Read, mut output: impl Write) -> ExitCode {
     let mut serve = || {
         let mut request = Vec::new();
@@ -102,10 +133,12 @@ pub fn serve_compile_request(mut input: impl Read, mut output: impl Write) -> Ex
         let (header, module) = request.split_at(request.iter().position(|byte| *byte == b'\n')? + 1);
         let job: Job = serde_json::from_slice(header).ok()?;
         #[cfg(unix)]
-        if !job.is_trusted {
-            let limit = rustix::process::Rlimit { current: Some(UNTRUSTED_MEMORY), maximum: Some(UNTRUSTED_MEMORY) };
-            // This fails only if a lower limit is in force already.
-            let _ = rustix::process::setrlimit(rustix::process::Resource::Data, limit);
+        if let Some(Bounds { cpu_seconds, memory }) = job.bounds {
+            use rustix::process::{Resource, Rlimit, setrlimit};
+            for (resource, most) in [(Resource::Cpu, cpu_seconds), (Resource::Data, memory), (Resource::Core, 0)] {
+                // This fails only if a lower limit is in force already.
+                let _ = setrlimit(resource, Rlimit { current: Some(most), maximum: Some(most) });
+            }
         }
         let (answer, code) = match in_this_process(job, module).ok()? {
             Ok(native) => (native, ExitCode::SUCCESS),

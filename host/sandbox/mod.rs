@@ -2,10 +2,15 @@
 
 mod cache;
 mod compile;
+mod convention;
+mod ending;
 mod engine;
+mod limiter;
 mod limits;
+mod loader;
 mod process;
 mod program;
+mod sealed;
 mod spawn;
 mod streams;
 mod wasi;
@@ -17,9 +22,10 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
 pub use compile::serve_compile_request;
-pub(crate) use engine::Sandbox;
+pub(crate) use convention::{Convention, ExportCall, Prelude, Stubs};
 pub use limits::Outcome;
 pub(crate) use limits::{LimitOverrides, Limits};
+pub(crate) use loader::Sandbox;
 use parking_lot::Mutex;
 pub(crate) use program::{Code, Program, Resolver, RuntimeFile};
 use serde::{Deserialize, Serialize};
@@ -74,6 +80,8 @@ pub(crate) struct Setting {
 pub(crate) struct Launch {
     /// Without one, the first argument names it.
     pub program: Option<Program>,
+    /// What notices call it, whatever program the command turns out to need.
+    pub name: String,
     pub args: Vec<String>,
     /// Each is `NAME=VALUE`.
     pub env: Vec<String>,
@@ -81,6 +89,14 @@ pub(crate) struct Launch {
     pub stdin: Input,
     pub stdout: Output,
     pub stderr: Output,
+}
+
+impl Launch {
+    /// `args` may not be empty.
+    pub fn captured(args: Vec<String>, cwd: &str, stdin: Arc<[u8]>) -> Self {
+        let (stdin, stdout, stderr) = (Input::bytes(stdin), Output::captured(), Output::captured());
+        Self { program: None, name: args[0].clone(), args, env: Vec::new(), cwd: cwd.into(), stdin, stdout, stderr }
+    }
 }
 
 pub(crate) struct Finished {

@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
+use super::Convention;
 use super::world::World;
 use crate::common::units::Bytes;
 use crate::common::{Cancel, Result};
-use crate::store::{Blob, Entry, Store};
+use crate::store::{Blob, BlobReader, Entry, Store};
 use crate::vfs::{At, Follow, FsError, Kind, Source};
 
 const MAGIC: [u8; 4] = *b"\0asm";
+const HEADER_BYTES: u64 = 8;
 /// Well above any program that a compiler makes from an agent's source.
 const MAX_MODULE: Bytes = Bytes(128 << 20);
 
@@ -19,24 +21,22 @@ pub(crate) trait Resolver: Send + Sync {
 
     /// The arguments that hand any other command that is not a module to an installed one.
     fn fallback(&self, args: &[String]) -> Vec<String>;
+
+    /// Changes whenever any command could behave differently.
+    fn identity(&self) -> &str;
 }
 
 #[derive(Clone)]
 pub(crate) struct Program {
     pub code: Code,
-    /// The export to call. If it returns a number, that is the exit code.
-    pub entry: &'static str,
     /// Mounted when it first starts.
-    pub files: Vec<RuntimeFile>,
-    /// It finds its directory in `PWD`, so it gives the host only paths from the root.
-    pub reads_pwd: bool,
-    /// Imports that do nothing and return a number: module, name and that number.
-    pub stubs: &'static [(&'static str, &'static str, i32)],
+    pub files: Arc<[RuntimeFile]>,
+    pub convention: Arc<Convention>,
 }
 
 #[derive(Clone)]
 pub(crate) struct RuntimeFile {
-    pub path: &'static str,
+    pub path: String,
     pub store: Store,
     pub entry: Entry,
 }
@@ -45,7 +45,7 @@ pub(crate) struct RuntimeFile {
 pub(crate) enum Code {
     /// Pinned by its hash, and so given all the time that it needs to compile.
     Runtime {
-        name: &'static str,
+        name: Arc<str>,
         store: Store,
         blob: Blob,
     },
@@ -59,12 +59,37 @@ impl Code {
             Self::Untrusted(bytes) => blake3::Hasher::new_derive_key("untrusted module").update(bytes).finalize(),
         }
     }
+
+    pub(super) fn is_component(&self) -> Result<bool> {
+        match self {
+            Self::Runtime { store, blob, .. } => {
+                let mut header = vec![0; blob.size.min(HEADER_BYTES) as usize];
+                BlobReader::open(store, *blob)?.read_at(0, &mut header).map(|()| is_component(&header))
+            }
+            Self::Untrusted(bytes) => Ok(is_component(bytes)),
+        }
+    }
+
+    /// What to tell the user, if compiling it takes long enough to wonder.
+    pub(super) fn slow_compile(&self) -> Option<String> {
+        let (name, size) = match self {
+            Self::Runtime { name, blob, .. } => (&**name, blob.size),
+            Self::Untrusted(bytes) => ("a module", bytes.len() as u64),
+        };
+        let warning = if size > 50 << 20 { "; this takes a minute or two" } else { "" };
+        (size > 4 << 20).then(|| format!("compiling {name} for this machine, once{warning}"))
+    }
+}
+
+/// The last two bytes of the header say which layer of WebAssembly a file is of.
+pub(super) fn is_component(bytes: &[u8]) -> bool {
+    bytes.get(6..HEADER_BYTES as usize) == Some(&[1, 0])
 }
 
 impl Program {
     /// An ordinary WASI command.
     pub fn command(code: Code) -> Self {
-        Self { code, entry: "_start", files: Vec::new(), reads_pwd: false, stubs: &[] }
+        Self { code, files: Arc::default(), convention: Arc::default() }
     }
 }
 
@@ -73,20 +98,21 @@ pub(super) type Refusal = String;
 
 impl World {
     /// May replace `args` by those of the fallback.
-    pub(super) fn find_program(&mut self, args: &mut Vec<String>, cwd: At) -> Result<Result<Program, Refusal>> {
+    pub(super) fn find_program(&mut self, args: &mut Vec<String>, cwd: &str) -> Result<Option<Program>> {
         if let Some(program) = self.resolver.resolve(&args[0], &self.cancel)? {
-            return Ok(Ok(program));
+            return Ok(Some(program));
         }
         if let Some(bytes) = self.module_at(cwd, &args[0])? {
-            return Ok(Ok(Program::command(Code::Untrusted(bytes.into()))));
+            return Ok(Some(Program::command(Code::Untrusted(bytes.into()))));
         }
         *args = self.resolver.fallback(args);
-        Ok(self.resolver.resolve(&args[0], &self.cancel)?.ok_or_else(|| "there is no such command".into()))
+        self.resolver.resolve(&args[0], &self.cancel)
     }
 
     /// Reads at most one byte more than a module may have.
-    fn module_at(&mut self, cwd: At, path: &str) -> Result<Option<Vec<u8>>> {
+    fn module_at(&mut self, cwd: &str, path: &str) -> Result<Option<Vec<u8>>> {
         let mut read = || {
+            let cwd = At::anywhere_from(self.vfs.lookup(At::ROOT, cwd, Follow::Yes)?);
             let file = self.vfs.lookup(cwd, path, Follow::Yes)?;
             let mut magic = [0; MAGIC.len()];
             if !path.contains('/') || self.vfs.kind(file) != Kind::File {
@@ -113,8 +139,8 @@ impl World {
             }
             _ => {}
         }
-        for file in &program.files {
-            match self.vfs.mount(file.path, Source::Stored(&file.store, file.entry.clone())) {
+        for file in program.files.iter() {
+            match self.vfs.mount(&file.path, Source::Stored(&file.store, file.entry.clone())) {
                 Ok(_) | Err(FsError::Exists) if !self.layout.is_bare() => {}
                 _ => return Err(format!("it needs {}, which cannot be mounted here", file.path)),
             }

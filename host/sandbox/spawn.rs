@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use wasmtime::{Caller, Linker};
+use wasmtime::{Caller, Linker, Module};
 
 use super::process::{self, Process, Stop};
 use super::wasi::{Call, CallResult, Errno, dispatch};
-use super::{Finished, Input, Launch, Outcome, Output};
+use super::{Finished, Launch, Outcome};
 use crate::common::units::Fuel;
 use crate::vfs::{At, Follow};
 
@@ -15,6 +15,10 @@ const FUEL_PER_SPAWN: u64 = 2_000_000;
 /// What a program gets after its time has run out in a child, in which to pass that child's output on.
 const OVERTIME: u64 = Fuel::PER_SECOND / 5;
 const MAX_ARGUMENT_BYTES: usize = 2 << 20;
+
+pub(super) fn is_imported_by(module: &Module) -> bool {
+    module.imports().any(|import| (import.module(), import.name()) == (MODULE, "spawn"))
+}
 
 pub(super) fn define(linker: &mut Linker<Process>) -> wasmtime::Result<()> {
     linker.func_wrap_async(MODULE, "spawn", |caller, (parts, nanoseconds, result): (u32, u64, u32)| {
@@ -64,15 +68,9 @@ impl Call<'_> {
         }
         let text = |index: usize| str::from_utf8(self.memory.span(&parts[index])).map_err(|_| Errno::IllegalSequence);
         let list = |index| text(index).map(|text| text.split_terminator('\0').map(String::from).collect::<Vec<_>>());
-        let launch = Launch {
-            program: None,
-            args: Some(list(0)?).filter(|args| !args.is_empty()).ok_or(Errno::Invalid)?,
-            env: list(1)?,
-            cwd: Some(text(2)?).filter(|cwd| !cwd.is_empty()).unwrap_or(&self.process.cwd).into(),
-            stdin: Input::bytes(self.memory.span(&parts[3])),
-            stdout: Output::captured(),
-            stderr: Output::captured(),
-        };
+        let args = Some(list(0)?).filter(|args| !args.is_empty()).ok_or(Errno::Invalid)?;
+        let cwd = Some(text(2)?).filter(|cwd| !cwd.is_empty()).unwrap_or(&self.process.cwd);
+        let launch = Launch { env: list(1)?, ..Launch::captured(args, cwd, self.memory.span(&parts[3]).into()) };
         self.process.last_child = None;
         let own_deadline = self.now().saturating_add(nanoseconds.saturating_mul(Fuel::PER_NANOSECOND));
         Ok((launch, self.now()..own_deadline.min(self.process.time.end)))

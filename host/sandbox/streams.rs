@@ -31,6 +31,16 @@ impl Input {
             }
         }
     }
+
+    pub(super) fn read_all(&mut self) -> io::Result<Arc<[u8]>> {
+        match self {
+            Self::Bytes { bytes, .. } => Ok(bytes.clone()),
+            Self::Stream(stream) => {
+                let mut bytes = Vec::new();
+                stream.read_to_end(&mut bytes).map(|_| bytes.into())
+            }
+        }
+    }
 }
 
 impl Output {

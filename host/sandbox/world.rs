@@ -3,7 +3,9 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::{Finished, Layout, Limits, Outcome, Resolver, Sandbox, Setting};
+use super::loader::Ready;
+use super::program::Refusal;
+use super::{Code, Finished, Layout, Limits, Outcome, Program, Resolver, Sandbox, Setting};
 use crate::common::{Cancel, Error, Result};
 use crate::vfs::{QuotaKind, STORED_TIME, Vfs};
 
@@ -13,6 +15,7 @@ pub(super) const START_TIME: u64 = STORED_TIME + 86_400 * 1_000_000_000;
 /// A program that misses the CPU's caches on every step is this much slower than its fuel says.
 const BACKSTOP_PER_VIRTUAL_SECOND: f64 = 200.0;
 const BACKSTOP_SLACK: Duration = Duration::from_secs(60);
+const COMPILE_PATIENCE: Duration = Duration::from_secs(600);
 
 pub(super) struct World {
     pub sandbox: Arc<Sandbox>,
@@ -23,14 +26,18 @@ pub(super) struct World {
     pub cancel: Cancel,
     pub random: blake3::OutputReader,
     pub live_processes: u32,
+    pub most_processes: u32,
     pub memory_in_use: u64,
+    pub most_memory: u64,
     /// Directory entries that open descriptors hold copies of.
     pub listed_entries: usize,
     /// The last quota that refused a call.
     pub quota_notice: Option<String>,
     /// How the last child that did not end by itself ended.
     pub child_notice: Option<String>,
-    backstop: Instant,
+    pub backstop: Instant,
+    /// How much longer compiling its own modules may hold the backstop off.
+    pub compile_patience: Duration,
 }
 
 impl World {
@@ -46,11 +53,14 @@ impl World {
             cancel,
             random: blake3::Hasher::new().update(&seed.to_le_bytes()).finalize_xof(),
             live_processes: 0,
+            most_processes: 0,
             memory_in_use: 0,
+            most_memory: 0,
             listed_entries: 0,
             quota_notice: None,
             child_notice: None,
             backstop: Instant::now() + patience,
+            compile_patience: COMPILE_PATIENCE,
         }
     }
 
@@ -63,12 +73,24 @@ impl World {
         Ok(())
     }
 
-    /// For work that is not the guest's, such as compiling it or waiting for its input.
+    /// For work that is not the guest's, such as installing a runtime or waiting for its input.
     pub fn off_the_clock<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
         let start = Instant::now();
         let value = work(self);
         self.backstop += start.elapsed();
         value
+    }
+
+    pub fn load(&mut self, program: &Program) -> Result<Result<Ready, Refusal>> {
+        let start = Instant::now();
+        let ready = self.sandbox.load(program, self.limits.canonical_nans, &self.cancel);
+        let mut excused = start.elapsed();
+        if matches!(program.code, Code::Untrusted(_)) {
+            excused = excused.min(self.compile_patience);
+            self.compile_patience -= excused;
+        }
+        self.backstop += excused;
+        self.check_host().and(ready)
     }
 
     pub fn note_quota(&mut self, kind: QuotaKind) {

@@ -7,17 +7,41 @@ use super::tree::join;
 use super::{Entry, Store, TreeId};
 use crate::common::Result;
 
-/// A file or symlink that was added, removed or modified. Neither side is a directory.
-#[derive(Debug, PartialEq)]
-pub(crate) struct Change {
+/// A file or symlink that differs between two snapshots.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Change {
+    /// From the snapshot's root, with `/` between names.
     pub path: String,
-    pub before: Option<Entry>,
-    pub after: Option<Entry>,
+    /// Neither side is a directory.
+    pub(crate) before: Option<Entry>,
+    pub(crate) after: Option<Entry>,
+}
+
+/// How a file differs between two snapshots.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ChangeKind {
+    /// Only the second has it.
+    Added,
+    /// Only the first has it.
+    Removed,
+    /// Its bytes, its executable bit or its target differ.
+    Modified,
+}
+
+impl Change {
+    /// How it differs.
+    pub fn kind(&self) -> ChangeKind {
+        match (&self.before, &self.after) {
+            (None, _) => ChangeKind::Added,
+            (_, None) => ChangeKind::Removed,
+            _ => ChangeKind::Modified,
+        }
+    }
 }
 
 impl Store {
-    /// Sorted by path. Directories with equal ids are not opened.
-    pub(crate) fn diff(&self, before: TreeId, after: TreeId) -> Result<Vec<Change>> {
+    /// The files that differ, sorted by path. Directories that are equal are not opened.
+    pub fn diff(&self, before: TreeId, after: TreeId) -> Result<Vec<Change>> {
         let mut changes = Vec::new();
         self.diff_dirs("", [Some(before), Some(after)], &mut changes)?;
         Ok(changes)

@@ -1,7 +1,7 @@
 //! Writes a snapshot into a host folder, without writing outside it and without losing what is there.
 
 use std::io::{self, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use cap_fs_ext::DirExt;
 use cap_std::ambient_authority;
@@ -20,8 +20,16 @@ pub(crate) enum Overwrite {
 }
 
 impl Store {
-    /// Writes nothing at all if anything is in the way. Files that the snapshot lacks stay.
-    pub(crate) fn export(&self, tree: TreeId, folder: &Path, overwrite: Overwrite) -> Result<Vec<Skipped>> {
+    /// Writes a snapshot's files into a folder. If a file there has other content, nothing at all is written.
+    ///
+    /// Returns the paths that it left out for safety: `.git`, stores, and symlinks that may point outside the folder.
+    pub fn export(&self, snapshot: TreeId, folder: impl AsRef<Path>) -> Result<Vec<PathBuf>> {
+        let skipped = self.export_with(snapshot, folder.as_ref(), Overwrite::Refuse)?;
+        Ok(skipped.into_iter().map(|skipped| skipped.path).collect())
+    }
+
+    /// Files that the snapshot lacks stay.
+    pub(crate) fn export_with(&self, tree: TreeId, folder: &Path, overwrite: Overwrite) -> Result<Vec<Skipped>> {
         let cannot_open = || format!("cannot write to the folder {}", folder.display());
         std::fs::create_dir_all(folder).or_invalid(cannot_open)?;
         let dir = Dir::open_ambient_dir(folder, ambient_authority()).or_invalid(cannot_open)?;

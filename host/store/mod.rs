@@ -8,6 +8,7 @@ mod id;
 mod import;
 mod log;
 mod node;
+#[cfg(feature = "cli")]
 mod patch;
 mod refs;
 #[cfg(test)]
@@ -24,7 +25,7 @@ use quick_cache::sync::Cache;
 use rusqlite::{OptionalExtension, Transaction, params};
 
 pub(crate) use blob::{Blob, BlobReader, BlobWriter};
-pub(crate) use diff::Change;
+pub use diff::{Change, ChangeKind};
 pub(crate) use export::Overwrite;
 use id::ObjectId;
 pub use id::TreeId;

@@ -53,7 +53,7 @@ fn the_encoding_is_the_documented_one() {
 fn large_files_and_directories_are_split_as_format_1_splits_them() {
     let (_dir, store) = new_store();
     insta::assert_snapshot!(store.put_blob(&noise(3_000_001)).unwrap().id, @"1a0c5d99ac7eab7e6b63817e7034d56d9d90d01cb7f5f62a81fdca85f67878da");
-    insta::assert_snapshot!(numbered_files(&store, 5000), @"");
+    insta::assert_snapshot!(numbered_files(&store, 5000), @"e7fe9d8a63183bf6a3e8cf682c081c107b314cf15749a3d3a63d71c47f93ee29");
 }
 
 #[test]

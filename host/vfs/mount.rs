@@ -26,6 +26,11 @@ impl Vfs {
         vfs
     }
 
+    /// Another filesystem with the same store and quota, and nothing mounted.
+    pub fn blank(&self) -> Self {
+        Self::new(&self.inodes[&ROOT].store, None, self.quota)
+    }
+
     /// Mounts at a free absolute path that is not inside a writable mount, and makes the directories above it.
     pub fn mount(&mut self, path: &str, source: Source<'_>) -> FsResult<Ino> {
         let mut store = self.inode(ROOT).store.clone();

@@ -1,6 +1,6 @@
 //! `exec`, the shell and Python.
 
-use crate::support::{Folder, Ran, assert_has, assert_lacks};
+use crate::support::{Folder, Ran, assert_has};
 
 #[test]
 fn bytes_and_the_exit_code_pass_through_and_nothing_is_copied_back() {
@@ -89,13 +89,4 @@ fn a_misspelt_key_in_a_sandbox_policy_is_refused_with_its_line() {
     let folder = Folder::with(&[("limits.toml", "time = '1s'\nmemroy = '1GiB'\n")]);
     let ran = folder.cli("exec --sandbox limits.toml -- true").fails(125, "limits.toml, line 2");
     assert_has(&ran.stderr, "did you mean `memory`?");
-}
-
-#[test]
-fn a_runtime_from_a_file_must_have_the_pinned_hash() {
-    let folder = Folder::with(&[("python.crate", "not the package")]);
-    let in_new_cache = |line| Ran::of(folder.command(line).env("FORKFLUSH_CACHE", folder.path("cache")), b"");
-    in_new_cache("runtime install python --from python.crate").fails(2, "sha256");
-    let listed = in_new_cache("runtime list").expect(0).stdout;
-    assert_lacks(listed.lines().find(|line| line.starts_with("python")).unwrap(), "installed");
 }

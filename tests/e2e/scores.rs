@@ -78,6 +78,21 @@ fn neither_a_solution_nor_an_agent_can_find_answers_hidden_cases_or_the_scorer()
 }
 
 #[test]
+fn a_build_cannot_include_a_case_an_answer_or_the_scorer() {
+    let folder = python_task("");
+    let manifest =
+        folder.read("task/task.toml").replace("run = 'python solve.py'", "build = 'cc a.c'\nrun = './a.out'");
+    folder.write("task/task.toml", manifest);
+    let on_the_host = folder.path("task/cases/scored/a.ans");
+    for path in
+        ["/task/answer", "/task/input", "../cases/scored/a.ans", "../scorer/score.py", on_the_host.to_str().unwrap()]
+    {
+        folder.write("task/start/a.c", format!("#include \"{path}\""));
+        assert_has(invalid(&folder)["feedback"].as_str().unwrap(), "file not found");
+    }
+}
+
+#[test]
 fn a_hidden_input_never_reaches_the_agent() {
     let leaks = [
         "import sys; print(input(), file=sys.stderr); print(1)",

@@ -16,6 +16,17 @@ fn the_tuner_improves_circle_packing_and_score_repeats_its_result() {
 }
 
 #[test]
+fn the_tuner_improves_jobshop() {
+    let folder = Folder::with(&[("one.toml", crate::support::model::ONE_BRANCH)]);
+    let run = folder.json("run jobshop --policy one.toml --budget 6turns");
+    let [start, best] = ["start", "best"].map(|which| run[which]["score"].as_f64().unwrap());
+    assert!(1218.4 <= best && best < start, "{start} {best}");
+    let case = &folder.json("score jobshop --held-out")["cases"][0];
+    assert_eq!(case["name"], "ta06");
+    assert_has(case["feedback"].as_str().unwrap(), "above the optimum 1238");
+}
+
+#[test]
 fn every_bundled_task_starts_from_a_valid_solution() {
     let folder = Folder::new();
     let tasks = folder.json("tasks");

@@ -9,7 +9,9 @@ use anyhow::{Context, Result};
 use crate::toolchain::{TARGET, Toolchain};
 use crate::{cargo, edits, notices, output_of, repository, target_dir};
 
+const BUNDLED: &str = "host/runtimes/bundled";
 const SHELL: &str = "guest-sdk/shell";
+const CC: &str = "guest-sdk/cc";
 const SCORERS: &str = "guest-sdk/scorers";
 
 pub struct Guest {
@@ -19,10 +21,14 @@ pub struct Guest {
     pub module: String,
 }
 
-/// The shell, and one scorer for each binary of the scorers' crate, which is named after its task.
+/// The shell, the C driver, and one scorer for each binary of the scorers' crate, which is named after its task.
 pub fn guests() -> Result<Vec<Guest>> {
-    let shell = Guest { package_dir: SHELL, binary: "shell".into(), module: "host/runtimes/shell.wasm.xz".into() };
-    let mut guests = vec![shell];
+    let embedded = |package_dir, name: &str| Guest {
+        package_dir,
+        binary: name.into(),
+        module: format!("{BUNDLED}/{name}.wasm.xz"),
+    };
+    let mut guests = vec![embedded(SHELL, "shell"), embedded(CC, "cc-driver")];
     for entry in fs::read_dir(repository().join(SCORERS).join("src/bin"))? {
         let task = entry?.path().file_stem().context("a scorer has no name")?.display().to_string();
         guests.push(Guest { package_dir: SCORERS, module: format!("tasks/{task}/scorer/scorer.wasm"), binary: task });
@@ -31,7 +37,12 @@ pub fn guests() -> Result<Vec<Guest>> {
 }
 
 impl Guest {
-    pub fn is_shell(&self) -> bool {
+    /// The name of its crate's folder.
+    pub fn group(&self) -> &str {
+        self.package_dir.rsplit('/').next().unwrap_or_default()
+    }
+
+    fn is_shell(&self) -> bool {
         self.package_dir == SHELL
     }
 
@@ -57,8 +68,10 @@ impl Guest {
         let built = target_dir().join(TARGET).join("guest").join(&self.binary);
         let mut module = fs::read(built.with_extension("wasm"))?;
         let mut sources = own_sources(&built.with_extension("d"))?;
-        if self.is_shell() {
+        if self.module.ends_with(".xz") {
             module = liblzma::encode_all(&module[..], 9)?;
+        }
+        if self.is_shell() {
             sources.extend([format!("{SHELL}/Cargo.lock"), edits::EDITS.into()]);
         }
         fs::write(destination, module)?;

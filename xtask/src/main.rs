@@ -11,7 +11,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
 
-const USAGE: &str = "usage: cargo xtask guests [all | shell | scorers]
+const USAGE: &str = "usage: cargo xtask guests [all | shell | cc | scorers]
 Without an argument, rebuilds the modules whose sources have changed.";
 
 fn main() -> Result<()> {
@@ -22,8 +22,7 @@ fn main() -> Result<()> {
     match args[..] {
         ["guests"] => guests.retain(|guest| record.stale_reason(guest).is_some()),
         ["guests", "all"] => {}
-        ["guests", "shell"] => guests.retain(build::Guest::is_shell),
-        ["guests", "scorers"] => guests.retain(|guest| !guest.is_shell()),
+        ["guests", group @ ("shell" | "cc" | "scorers")] => guests.retain(|guest| guest.group() == group),
         _ => bail!(USAGE),
     }
     if guests.is_empty() {

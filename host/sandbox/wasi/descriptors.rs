@@ -6,7 +6,7 @@ use crate::sandbox::world::World;
 use crate::vfs::{Device, Ino, Kind, Listed, ROOT};
 
 const MAX_OPEN: usize = 4096;
-const ROOT_NAME: &str = "/";
+pub(super) const ROOT_NAME: &str = "/";
 
 pub(super) const APPEND: u32 = 1;
 const ALL_FLAGS: u32 = 0b1_1111;
@@ -37,6 +37,15 @@ pub(super) struct Descriptor {
 impl Descriptor {
     pub fn new(ino: Option<Ino>, kind: Kind) -> Self {
         Self { ino, kind, offset: 0, flags: 0, readable: true, writable: true, is_preopen: false, listing: None }
+    }
+
+    pub fn standard(stream: Device) -> Self {
+        let is_input = stream == Device::Stdin;
+        Self { readable: is_input, writable: !is_input, ..Self::new(None, Kind::Device(stream)) }
+    }
+
+    pub fn root() -> Self {
+        Self { is_preopen: true, ..Self::new(Some(ROOT), Kind::Dir) }
     }
 
     pub fn is_stream(&self) -> bool {
@@ -76,12 +85,9 @@ pub(super) fn file_type(kind: Kind) -> u8 {
 
 impl Descriptors {
     pub fn new(world: &mut World) -> Self {
-        let stream = |device, is_input: bool| {
-            Some(Descriptor { readable: is_input, writable: !is_input, ..Descriptor::new(None, Kind::Device(device)) })
-        };
-        let root = (world.layout != Layout::NoFiles)
-            .then(|| Descriptor { is_preopen: true, ..Descriptor::new(Some(world.vfs.hold(ROOT)), Kind::Dir) });
-        Self(vec![stream(Device::Stdin, true), stream(Device::Stdout, false), stream(Device::Stderr, false), root])
+        let streams = [Device::Stdin, Device::Stdout, Device::Stderr].map(Descriptor::standard);
+        let root = (world.layout != Layout::NoFiles).then(|| world.vfs.hold(ROOT)).map(|_| Descriptor::root());
+        Self(streams.into_iter().chain(root).map(Some).collect())
     }
 
     pub fn close_all(&mut self, world: &mut World) {
@@ -111,6 +117,16 @@ impl Descriptors {
 impl Call<'_> {
     pub(super) fn descriptor(&mut self, fd: u32) -> CallResult<&mut Descriptor> {
         self.process.descriptors.get(fd)
+    }
+
+    /// Holds its inode, and returns its number.
+    pub(super) fn add_descriptor(&mut self, descriptor: Descriptor) -> CallResult<u32> {
+        let fd = self.process.descriptors.free_number()?;
+        if let Some(ino) = descriptor.ino {
+            self.world.vfs.hold(ino);
+        }
+        self.process.descriptors.put(fd, descriptor);
+        Ok(fd)
     }
 
     pub(super) fn fd_close(&mut self, fd: u32) -> CallResult<()> {

@@ -11,7 +11,7 @@ pub(in crate::sandbox) enum Failure {
     Stop(Stop),
 }
 
-#[derive(Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub(in crate::sandbox) enum Errno {
     TooBig = 1,
     BadDescriptor = 8,

@@ -24,8 +24,7 @@ impl Call<'_> {
     }
 
     pub(super) fn fd_write(&mut self, fd: u32, vectors: u32, count: u32, result: u32) -> CallResult<()> {
-        let appends = self.descriptor(fd)?.flags & APPEND != 0;
-        let offset = if appends { self.size(fd)? } else { self.descriptor(fd)?.offset };
+        let offset = self.write_position(fd)?;
         let written = self.write_spans(fd, self.memory.spans(vectors, count)?, offset)?;
         self.descriptor(fd)?.offset = offset + written;
         self.memory.write_u32(result, written as u32)
@@ -93,14 +92,24 @@ impl Call<'_> {
         }
     }
 
+    pub(super) fn write_position(&mut self, fd: u32) -> CallResult<u64> {
+        let appends = self.descriptor(fd)?.flags & APPEND != 0;
+        if appends { self.size(fd) } else { Ok(self.descriptor(fd)?.offset) }
+    }
+
+    /// Lends the guest's memory out, so that it can be used beside the rest of the call.
+    fn with_memory<T>(&mut self, work: impl FnOnce(&mut Self, &mut [u8]) -> T) -> T {
+        let memory = std::mem::take(&mut self.memory.0);
+        let value = work(self, memory);
+        self.memory.0 = memory;
+        value
+    }
+
     fn read_spans(&mut self, fd: u32, spans: Vec<Range<usize>>, offset: u64) -> CallResult<u64> {
-        if !self.descriptor(fd)?.readable {
-            return Err(Errno::BadDescriptor.into());
-        }
         let mut total = 0;
         for span in within_one_call(spans) {
-            let read = self.read_span(fd, span.clone(), offset.saturating_add(total))?;
-            self.charge_bytes(SPAN_OVERHEAD + read as u64)?;
+            let read = self
+                .with_memory(|call, memory| call.read(fd, &mut memory[span.clone()], offset.saturating_add(total)))?;
             total += read as u64;
             if read < span.len() {
                 break;
@@ -109,52 +118,55 @@ impl Call<'_> {
         Ok(total)
     }
 
-    fn read_span(&mut self, fd: u32, span: Range<usize>, offset: u64) -> CallResult<usize> {
+    pub(super) fn read(&mut self, fd: u32, buffer: &mut [u8], offset: u64) -> CallResult<usize> {
         let descriptor = self.process.descriptors.get(fd)?;
-        let buffer = &mut self.memory.0[span];
-        match (descriptor.kind, &mut self.process.stdin) {
+        let count = match (descriptor.kind, &mut self.process.stdin) {
+            _ if !descriptor.readable => return Err(Errno::BadDescriptor.into()),
             (Kind::Device(Device::Stdin), stdin @ Input::Stream(_)) => {
                 let read = self.world.off_the_clock(|_| stdin.read(buffer));
                 self.world.cancel.check().map_err(Stop::Host)?;
-                Ok(read.map_err(|_| Errno::Io)?)
+                read.map_err(|_| Errno::Io)?
             }
-            (Kind::Device(Device::Stdin), stdin) => Ok(stdin.read(buffer).map_err(|_| Errno::Io)?),
+            (Kind::Device(Device::Stdin), stdin) => stdin.read(buffer).map_err(|_| Errno::Io)?,
             (Kind::Device(Device::Random), _) => {
                 self.world.random.fill(buffer);
-                Ok(buffer.len())
+                buffer.len()
             }
-            (Kind::Device(_), _) => Ok(0),
-            _ => Ok(self.world.vfs.read(descriptor.file()?, offset, buffer)?),
-        }
+            (Kind::Device(_), _) => 0,
+            _ => self.world.vfs.read(descriptor.file()?, offset, buffer)?,
+        };
+        self.charge_bytes(SPAN_OVERHEAD + count as u64).map(|()| count)
     }
 
     fn write_spans(&mut self, fd: u32, spans: Vec<Range<usize>>, offset: u64) -> CallResult<u64> {
-        if !self.descriptor(fd)?.writable {
-            return Err(Errno::BadDescriptor.into());
-        }
         let mut total = 0;
         for span in within_one_call(spans) {
-            self.charge_bytes(SPAN_OVERHEAD + span.len() as u64)?;
-            let descriptor = self.process.descriptors.get(fd)?;
-            match descriptor.kind {
-                Kind::Device(stream @ (Device::Stdout | Device::Stderr)) => self.print(stream, span.clone())?,
-                Kind::Device(_) => {}
-                _ => self.world.vfs.write(descriptor.file()?, offset.saturating_add(total), self.memory.span(&span))?,
-            }
+            self.with_memory(|call, memory| call.write(fd, &memory[span.clone()], offset.saturating_add(total)))?;
             total += span.len() as u64;
         }
         Ok(total)
     }
 
-    fn print(&mut self, stream: Device, span: Range<usize>) -> CallResult<()> {
+    pub(super) fn write(&mut self, fd: u32, bytes: &[u8], offset: u64) -> CallResult<()> {
+        self.charge_bytes(SPAN_OVERHEAD + bytes.len() as u64)?;
+        let descriptor = self.process.descriptors.get(fd)?;
+        match descriptor.kind {
+            _ if !descriptor.writable => Err(Errno::BadDescriptor.into()),
+            Kind::Device(stream @ (Device::Stdout | Device::Stderr)) => self.print(stream, bytes),
+            Kind::Device(_) => Ok(()),
+            _ => Ok(self.world.vfs.write(descriptor.file()?, offset, bytes)?),
+        }
+    }
+
+    fn print(&mut self, stream: Device, bytes: &[u8]) -> CallResult<()> {
         let room = self.world.limits.output.0 - self.process.bytes_printed;
-        let kept = &self.memory.span(&span)[..room.min(span.len() as u64) as usize];
+        let kept = &bytes[..room.min(bytes.len() as u64) as usize];
         self.process.bytes_printed += kept.len() as u64;
         let output = if stream == Device::Stdout { &mut self.process.stdout } else { &mut self.process.stderr };
         // There is no SIGPIPE in WASI, so a program whose reader has gone is ended here.
         let printed = self.world.off_the_clock(|_| output.write(kept));
         printed.map_err(|error| Stop::Host(Error::new(ErrorKind::Interrupted, format!("cannot print: {error}"))))?;
-        if kept.len() < span.len() { Err(Stop::Limit(Outcome::Output).into()) } else { Ok(()) }
+        if kept.len() < bytes.len() { Err(Stop::Limit(Outcome::Output).into()) } else { Ok(()) }
     }
 }
 

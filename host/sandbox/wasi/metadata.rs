@@ -70,7 +70,7 @@ impl Call<'_> {
         self.memory.write_u32(result, records.len() as u32)
     }
 
-    fn take_listing(&mut self, fd: u32) -> CallResult<()> {
+    pub(super) fn take_listing(&mut self, fd: u32) -> CallResult<()> {
         let descriptor = self.process.descriptors.get(fd)?;
         let dir = descriptor.dir()?;
         self.world.listed_entries -= descriptor.listing.take().map_or(0, |listing| listing.len());

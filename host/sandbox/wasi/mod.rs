@@ -1,4 +1,6 @@
-//! WASI preview 1. Every call is charged fuel by its arguments and results, never by what it cost the host.
+//! WASI: preview 1 here, and [`preview2`] on the same descriptors.
+//!
+//! Every call is charged fuel by its arguments and results, never by what it cost the host.
 
 mod descriptors;
 mod environment;
@@ -7,13 +9,15 @@ mod io;
 mod memory;
 mod metadata;
 mod paths;
+pub(super) mod preview2;
 mod time;
 
+use descriptors::Descriptor;
 pub(super) use descriptors::Descriptors;
 use errno::Failure;
 pub(super) use errno::{CallResult, Errno};
 use memory::GuestMemory;
-use wasmtime::{Caller, Linker};
+use wasmtime::{AsContextMut, Caller, Linker};
 
 use super::Outcome;
 use super::process::{Process, State, Stop};
@@ -51,7 +55,7 @@ impl Call<'_> {
         self.charge(count.saturating_mul(FUEL_PER_BYTE))
     }
 
-    fn serve(&mut self, handler: impl FnOnce(&mut Self) -> CallResult<()>) -> CallResult<()> {
+    fn metered<T>(&mut self, handler: impl FnOnce(&mut Self) -> CallResult<T>) -> CallResult<T> {
         self.process.host_calls += 1;
         if self.process.host_calls.is_multiple_of(CALLS_BETWEEN_CHECKS) {
             self.world.check_host().map_err(Stop::Host)?;
@@ -68,31 +72,40 @@ impl Call<'_> {
     }
 }
 
-/// Runs a host call, and returns its error number.
-pub(super) fn dispatch(
-    caller: &mut Caller<'_, Process>,
-    handler: impl FnOnce(&mut Call<'_>) -> CallResult<()>,
-) -> wasmtime::Result<u32> {
-    let fuel_left = caller.get_fuel()?;
-    let (bytes, process) = match caller.data().memory {
-        Some(memory) => memory.data_and_store_mut(&mut *caller),
-        None => (&mut [][..], caller.data_mut()),
+/// Runs a host call. The outer error ends the guest, and the inner one is the guest's to handle.
+fn serve<T>(
+    store: &mut impl AsContextMut<Data = Process>,
+    handler: impl FnOnce(&mut Call<'_>) -> CallResult<T>,
+) -> wasmtime::Result<Result<T, Errno>> {
+    let mut store = store.as_context_mut();
+    let fuel_left = store.get_fuel()?;
+    let (bytes, process) = match store.data().memory {
+        Some(memory) => memory.data_and_store_mut(&mut store),
+        None => (&mut [][..], store.data_mut()),
     };
     let mut world = process.world.lock();
     let mut call = Call { memory: GuestMemory(bytes), process: &mut process.state, world: &mut world, fuel_left };
-    let errno = match call.serve(handler) {
-        Ok(()) => Ok(0),
-        Err(Failure::Errno(errno)) => Ok(errno as u32),
+    let result = match call.metered(handler) {
+        Ok(value) => Ok(Ok(value)),
+        Err(Failure::Errno(errno)) => Ok(Err(errno)),
         Err(Failure::Quota(kind)) => {
             call.world.note_quota(kind);
-            Ok(Errno::NoSpace as u32)
+            Ok(Err(Errno::NoSpace))
         }
         Err(Failure::Stop(reason)) => Err(call.process.stop(reason)),
     };
     let fuel_left = call.fuel_left;
     drop(world);
-    caller.set_fuel(fuel_left)?;
-    errno
+    store.set_fuel(fuel_left)?;
+    result
+}
+
+/// Runs a module's host call, and returns its error number.
+pub(super) fn dispatch(
+    caller: &mut Caller<'_, Process>,
+    handler: impl FnOnce(&mut Call<'_>) -> CallResult<()>,
+) -> wasmtime::Result<u32> {
+    Ok(serve(caller, handler)?.map_or_else(|errno| errno as u32, |()| 0))
 }
 
 /// Links each function to the method of [`Call`] that has its name.

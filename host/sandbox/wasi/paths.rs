@@ -26,7 +26,8 @@ pub(super) fn define_long_calls(linker: &mut Linker<Process>) -> wasmtime::Resul
             let write = rights & RIGHT_WRITE != 0;
             let options = OpenOptions { follow: follow(lookup), write, create, exclusive, truncate, directory };
             dispatch(&mut caller, |call| {
-                let opened = call.open(GuestPath(fd, path, length), options, rights & RIGHT_READ != 0, flags)?;
+                let (at, path) = call.locate(GuestPath(fd, path, length))?;
+                let opened = call.open(at, &path, options, rights & RIGHT_READ != 0, flags)?;
                 call.memory.write_u32(result, opened)
             })
         },
@@ -54,9 +55,8 @@ pub(super) fn define_long_calls(linker: &mut Linker<Process>) -> wasmtime::Resul
 impl Call<'_> {
     /// wasi-libc believes that it starts in `/`. So, from the root's descriptor, a path that begins with the name of
     /// a mount is absolute, and any other is relative to the directory that the program was started in.
-    fn locate(&mut self, GuestPath(fd, address, length): GuestPath) -> CallResult<(At, String)> {
-        let path = self.memory.path(address, length)?;
-        self.charge_bytes(length.into())?;
+    pub(super) fn start_of(&mut self, fd: u32, path: &str) -> CallResult<At> {
+        self.charge_bytes(path.len() as u64)?;
         let descriptor = self.descriptor(fd)?;
         let (dir, is_preopen) = (descriptor.dir()?, descriptor.is_preopen);
         if path.starts_with('/') {
@@ -65,10 +65,15 @@ impl Call<'_> {
         if let Some(cwd) = self.process.implied_cwd.filter(|cwd| is_preopen && *cwd != ROOT) {
             let first = self.world.vfs.child(ROOT, path.split('/').next().unwrap_or_default())?;
             if first.is_none_or(|mount| self.world.vfs.kind(mount) == Kind::Symlink) {
-                return Ok((At::anywhere_from(cwd), path));
+                return Ok(At::anywhere_from(cwd));
             }
         }
-        Ok((At { dir, ceiling: dir }, path))
+        Ok(At { dir, ceiling: dir })
+    }
+
+    fn locate(&mut self, GuestPath(fd, address, length): GuestPath) -> CallResult<(At, String)> {
+        let path = self.memory.path(address, length)?;
+        Ok((self.start_of(fd, &path)?, path))
     }
 
     fn lookup(&mut self, path: GuestPath, follow: Follow) -> CallResult<Ino> {
@@ -76,10 +81,9 @@ impl Call<'_> {
         Ok(self.world.vfs.lookup(at, &path, follow)?)
     }
 
-    fn open(&mut self, path: GuestPath, options: OpenOptions, read: bool, flags: u32) -> CallResult<u32> {
-        let (at, path) = self.locate(path)?;
+    pub(super) fn open(&mut self, at: At, path: &str, options: OpenOptions, read: bool, flags: u32) -> CallResult<u32> {
         let fd = self.process.descriptors.free_number()?;
-        let ino = self.world.vfs.open(at, &path, options)?;
+        let ino = self.world.vfs.open(at, path, options)?;
         let opened = Descriptor::new(Some(ino), self.world.vfs.kind(ino));
         let (readable, writable) = (read || !options.write, options.write);
         self.process.descriptors.put(fd, Descriptor { readable, writable, flags: flags & 0xffff, ..opened });
@@ -137,11 +141,15 @@ impl Call<'_> {
     ) -> CallResult<()> {
         let target = self.memory.path(target, target_length)?;
         let (at, path) = self.locate(GuestPath(fd, path, length))?;
+        self.symlink(&target, at, &path)
+    }
+
+    pub(super) fn symlink(&mut self, target: &str, at: At, path: &str) -> CallResult<()> {
         // Plain WASI has no absolute paths. With mounts, they are how a program names what is mounted.
         if self.world.layout.is_bare() && target.starts_with('/') {
             return Err(Errno::NotPermitted.into());
         }
-        Ok(self.world.vfs.symlink(&target, at, &path)?)
+        Ok(self.world.vfs.symlink(target, at, path)?)
     }
 
     pub(super) fn path_readlink(

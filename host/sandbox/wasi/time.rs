@@ -4,6 +4,8 @@ use super::{Call, CallResult, Errno};
 use crate::common::units::Fuel;
 use crate::sandbox::world::START_TIME;
 
+pub(super) const WALL: u32 = 0;
+pub(super) const MONOTONIC: u32 = 1;
 const SUBSCRIPTION_BYTES: usize = 48;
 const EVENT_BYTES: usize = 32;
 const MAX_SUBSCRIPTIONS: u32 = 1 << 14;
@@ -18,10 +20,10 @@ struct Event {
 }
 
 impl Call<'_> {
-    fn clock(&self, clock: u32) -> CallResult<u64> {
+    pub(super) fn clock(&self, clock: u32) -> CallResult<u64> {
         match clock {
-            0 => Ok(START_TIME + self.now() / Fuel::PER_NANOSECOND),
-            1 => Ok(self.now() / Fuel::PER_NANOSECOND),
+            WALL => Ok(START_TIME + self.now() / Fuel::PER_NANOSECOND),
+            MONOTONIC => Ok(self.now() / Fuel::PER_NANOSECOND),
             // The time of this process, and of its one thread.
             2 | 3 => Ok((self.now() - self.process.time.start) / Fuel::PER_NANOSECOND),
             _ => Err(Errno::Invalid.into()),

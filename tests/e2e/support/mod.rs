@@ -16,7 +16,7 @@ const PROGRAM: &str = env!("CARGO_BIN_EXE_forkflush");
 /// Shared by all tests and kept between runs, because compiling a runtime is slow.
 pub static CACHE: LazyLock<PathBuf> = LazyLock::new(|| {
     let cache = Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache");
-    install(&cache, "python");
+    ["python", "clang"].iter().for_each(|runtime| install(&cache, runtime));
     cache
 });
 
@@ -155,6 +155,12 @@ impl Folder {
     #[track_caller]
     pub fn python(&self, script: &str) -> String {
         self.exec("", "python", script).expect(0).stdout
+    }
+
+    /// Compiles a source in the sandbox, and returns the program.
+    #[track_caller]
+    pub fn compile(&self, command: &str) -> Vec<u8> {
+        self.exec("", "sh", &format!("{command} -o /tmp/out && cat /tmp/out")).expect(0).raw_stdout
     }
 
     pub fn write_module(&self, relative: &str, text: &str) {

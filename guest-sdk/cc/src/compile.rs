@@ -1,0 +1,104 @@
+//! From a source to an object.
+
+use std::env;
+use std::io::{self, Write};
+use std::path::Path;
+
+use crate::flags::{Input, Job, Language, is_among};
+use crate::step::{self, OUTPUT, SCRATCH, Step};
+use crate::{Result, SUPPORT, sources};
+
+/// As in g++ 11 to 15.
+const DEFAULT_STANDARD: &str = "17";
+/// The standards that have a precompiled header.
+pub const PRECOMPILED: [&str; 3] = ["17", "20", "23"];
+
+const COMMON_FLAGS: &str = "-D_GNU_SOURCE -D_WASI_EMULATED_PROCESS_CLOCKS -D_WASI_EMULATED_SIGNAL -D_WASI_EMULATED_MMAN \
+    -D_WASI_EMULATED_GETPID -ferror-limit=10 -Wno-unknown-warning-option -Wno-ignored-optimization-argument \
+    -Wno-unused-command-line-argument";
+/// What gcc accepts and clang would refuse.
+const C_FLAGS: &str = "-Wno-error=implicit-function-declaration -Wno-error=implicit-int -Wno-error=int-conversion \
+    -Wno-error=incompatible-function-pointer-types";
+const CPP_FLAGS: &str = "-Wno-c++11-narrowing -Wno-vla-cxx-extension -Wno-register -Wno-reserved-user-defined-literal \
+    -Wno-missing-template-arg-list-after-template-kw -Wno-error=parentheses -Wno-c++20-extensions -Wno-c++23-extensions \
+    -fconstexpr-steps=33554432 -D_LIBCPP_DISABLE_DEPRECATION_WARNINGS -D_LIBCPP_ENABLE_CXX17_REMOVED_UNARY_BINARY_FUNCTION \
+    -D_LIBCPP_ENABLE_CXX17_REMOVED_BINDERS -D_LIBCPP_ENABLE_CXX17_REMOVED_AUTO_PTR -D_LIBCPP_ENABLE_CXX20_REMOVED_TYPE_TRAITS";
+
+/// Flags under which the standard headers might be read differently from how they were precompiled.
+const CHANGE_HEADERS: &str = "-D_* -U* -DNDEBUG* -include -imacros -nostdinc* -f* -m* -ansi";
+const LEAVE_HEADERS: &str = "-funroll* -fomit-* -fno-omit-* -finline* -ffast-math -fno-math-errno -fno-trapping-math \
+    -fsanitize* -fno-strict-aliasing -fwrapv -fpermissive -msimd128";
+
+/// The start of every command line for clang. GNU extensions are always on, so that fewer headers need precompiling.
+pub fn base_args(language: Language, standard: Option<&str>) -> Vec<String> {
+    let (driver, flags, standard) = match language {
+        Language::C => ("clang", C_FLAGS, standard.unwrap_or("gnu17").into()),
+        Language::Cpp => ("clang++", CPP_FLAGS, format!("gnu++{}", standard.unwrap_or(DEFAULT_STANDARD))),
+    };
+    let line = format!("{driver} -std={standard} -isystem {SUPPORT}/include {COMMON_FLAGS} {flags}");
+    line.split(' ').map(String::from).collect()
+}
+
+pub fn precompiled_header(standard: &str) -> String {
+    format!("{SUPPORT}/c++{standard}.pch")
+}
+
+fn args(job: &Job, language: Language) -> io::Result<Vec<String>> {
+    let (name, standard) = if language == Language::C { ("c", &job.c_standard) } else { ("c++", &job.cpp_standard) };
+    let mut args = base_args(language, standard.as_deref());
+    args.push(format!("-working-directory={}", env::current_dir()?.display()));
+    args.extend(job.compiler_flags.iter().cloned());
+    // Last, so that even under -Wall -Werror, gcc's own pragmas are harmless.
+    args.extend(["-Wno-unknown-pragmas", "-Wno-ignored-attributes", "-x", name].map(String::from));
+    Ok(args)
+}
+
+pub fn object(job: &Job, input: &Input, source: Vec<u8>) -> Result<Vec<u8>> {
+    let language = input.language.expect("only a source is compiled");
+    let text = String::from_utf8_lossy(&source).into_owned();
+    let mut step = Step { args: args(job, language)?, ..Step::default() };
+    let path = if input.path == "-" { format!("{SCRATCH}/stdin") } else { input.path.clone() };
+    let forces_includes = job.compiler_flags.iter().any(|flag| flag == "-include" || flag == "-imacros");
+    step.reads = sources::included_by(Path::new(&input.path), &text, &job.include_dirs).filter(|_| !forces_includes);
+    match &mut step.reads {
+        _ if input.path == "-" => step.made.push((path.clone().into(), source)),
+        Some(reads) => reads.push(path.clone().into()),
+        None => {}
+    }
+    step.args.extend(["-c".into(), path, "-o".into(), OUTPUT.into()]);
+
+    let standard = job.cpp_standard.as_deref().unwrap_or(DEFAULT_STANDARD);
+    let changes_headers = |flag: &String| is_among(flag, CHANGE_HEADERS) && !is_among(flag, LEAVE_HEADERS);
+    if language == Language::Cpp
+        && PRECOMPILED.contains(&standard)
+        && !job.compiler_flags.iter().any(changes_headers)
+        && sources::starts_with_library_header(&text)
+    {
+        let mut quick = step.clone();
+        // Its flags have been checked above; clang's own check would also refuse another -O.
+        quick
+            .args
+            .extend(["-include-pch", &precompiled_header(standard), "-Xclang", "-fno-validate-pch"].map(Into::into));
+        match quick.run() {
+            // The source may use a name from a header that it did not ask for.
+            Err(failure) if failure.code == 1 && !text.contains("bits/stdc++.h") => {}
+            result => return result,
+        }
+    }
+    step.run()
+}
+
+/// Runs clang for what it prints or writes by itself.
+pub fn report(job: &Job) -> Result<()> {
+    let mut args = args(job, if job.links_cpp { Language::Cpp } else { Language::C })?;
+    args.extend(job.output.iter().flat_map(|output| ["-o".into(), output.clone()]));
+    let reads_stdin = job.inputs.iter().any(|input| input.path == "-");
+    let stdin = if reads_stdin { sources::read("-")? } else { Vec::new() };
+    // With several inputs, clang would try to start a process for each.
+    let inputs = job.inputs.iter().map(|input| Some(input.path.clone()));
+    for input in inputs.chain(job.inputs.is_empty().then_some(None)) {
+        let args: Vec<_> = args.iter().cloned().chain(input).collect();
+        io::stdout().write_all(&step::llvm(&args, &stdin)?)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,58 @@
+//! What to do instead, for what cannot work in the sandbox.
+
+pub const NO_MAKE: &str = "There is no make or cmake in this sandbox. Call the compiler itself, as in \
+    `c++ -O2 -o solve *.cpp`, or put the commands in a shell script. Sources that have not changed are not compiled again.\n";
+
+/// Words in an error that give the cause away, and the advice.
+const HINTS: [(&[&str], &str); 6] = [
+    (
+        &[
+            "'_mm",
+            "'__m128",
+            "'__m256",
+            "'__m512",
+            "rdtsc",
+            "__builtin_ia32",
+            "_pdep_",
+            "_pext_",
+            "_tzcnt_",
+            "_lzcnt_",
+            "in asm",
+            "arm_neon",
+        ],
+        "x86 and ARM intrinsics and inline assembly do not exist in WebAssembly. Write plain loops, use \
+         __builtin_popcountll and its like, time with std::chrono, or use <wasm_simd128.h> with -msimd128.",
+    ),
+    (
+        &[
+            "'fork'",
+            "'popen'",
+            "'execv",
+            "'pipe'",
+            "sys/wait.h",
+            "symbol: fork",
+            "symbol: popen",
+            "'alarm'",
+            "'setitimer'",
+        ],
+        "a program here can start no process and gets no signal. Do the work in one process, and read the clock.",
+    ),
+    (&["Setjmp/longjmp"], "setjmp and longjmp do not work here. Return a status instead."),
+    (
+        &["ext/pb_ds", "ext/rope"],
+        "this library is libc++, which lacks GNU's containers. Use a Fenwick tree or a treap of your own.",
+    ),
+    (
+        &["variable-sized object may not be initialized"],
+        "clang cannot initialise an array whose size is a variable. Use std::vector.",
+    ),
+    (
+        &["('long' vs. 'long long')", "('long long' vs. 'long')", "('long' vs. 'int64_t'", "'unsigned long' vs."],
+        "long and size_t have 32 bits here, and int64_t is long long. Name the type, as in max<long long>(a, b).",
+    ),
+];
+
+pub fn for_errors(errors: &str) -> String {
+    let fitting = HINTS.iter().filter(|(words, _)| words.iter().any(|word| errors.contains(word)));
+    fitting.map(|(_, advice)| format!("hint: {advice}\n")).collect()
+}

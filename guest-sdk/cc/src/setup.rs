@@ -1,0 +1,97 @@
+//! Run once, when clang is installed: makes its library behave as g++'s does, and precompiles it.
+
+use std::fs;
+use std::path::Path;
+
+use crate::compile::{PRECOMPILED, base_args, precompiled_header};
+use crate::flags::Language;
+use crate::step::llvm;
+use crate::{Failure, Result, SUPPORT, write_with_parents};
+
+macro_rules! support {
+    ($folder:literal, $name:literal) => {
+        ($name, include_str!(concat!("../support/", $folder, "/", $name)))
+    };
+}
+
+pub const ALWAYS_LINKED: (&str, &str) = support!("lib", "startup.c");
+pub const LINKED_ON_DEMAND: [(&str, &str); 4] = [
+    support!("lib", "rand.c"),
+    support!("lib", "system.c"),
+    support!("lib", "streams.cpp"),
+    support!("lib", "throw.cpp"),
+];
+
+const HEADERS: [(&str, &str); 6] = [
+    support!("include", "bits/stdc++.h"),
+    support!("include", "__gnu/algorithm.h"),
+    support!("include", "__gnu/heap.h"),
+    support!("include", "__gnu/sort.h"),
+    support!("include", "omp.h"),
+    support!("include", "sys/resource.h"),
+];
+
+/// Often included and never used. Where they are used, the error gets a hint.
+const EMPTY_HEADERS: &str = "immintrin x86intrin xmmintrin emmintrin pmmintrin tmmintrin smmintrin nmmintrin";
+
+/// A header of the toolchain, a text in it, and what takes that text's place. The toolchain is pinned by its hash.
+const EDITS: [(&str, &str, &str); 11] = [
+    ("c++/v1/algorithm", "#endif // _LIBCPP_ALGORITHM", "#include <__gnu/algorithm.h>\n#endif"),
+    ("c++/v1/__numeric/gcd_lcm.h", "__gcd(", "__binary_gcd("),
+    ("c++/v1/__algorithm/shuffle.h", "#if _LIBCPP_STD_VER <= 14 ||", "#if 0 //"),
+    ("c++/v1/__algorithm/sort.h", "_LIBCPP_PUSH_MACROS", "#include <__gnu/sort.h>\n_LIBCPP_PUSH_MACROS"),
+    (
+        "c++/v1/__algorithm/sort.h",
+        "std::__sort_impl<_ClassicAlgPolicy>(std::move(__first), std::move(__last), __comp);",
+        include_str!("../support/edits/sort.inc"),
+    ),
+    ("c++/v1/__algorithm/pop_heap.h", "_LIBCPP_PUSH_MACROS", "#include <__gnu/heap.h>\n_LIBCPP_PUSH_MACROS"),
+    (
+        "c++/v1/__algorithm/pop_heap.h",
+        "std::__pop_heap<_ClassicAlgPolicy>(std::move(__first), std::move(__last), __comp, __len);",
+        "std::__gnu::__pop_heap(__first, __len, __comp);",
+    ),
+    ("c++/v1/__algorithm/make_heap.h", "_LIBCPP_PUSH_MACROS", "#include <__gnu/heap.h>\n_LIBCPP_PUSH_MACROS"),
+    (
+        "c++/v1/__algorithm/make_heap.h",
+        "std::__make_heap<_ClassicAlgPolicy>(std::move(__first), std::move(__last), __comp);",
+        "std::__gnu::__make_heap(__first, __last - __first, __comp);",
+    ),
+    ("c++/v1/bitset", "bool none() const _NOEXCEPT { return !any(); }", include_str!("../support/edits/bitset.inc")),
+    ("wasm32-wasip1/__header_time.h", "((clock_t)1000000000)", "((clock_t)1000000)"),
+];
+
+pub fn run() -> Result<()> {
+    let include = Path::new(SUPPORT).join("include");
+    for (name, text) in HEADERS {
+        write_with_parents(&include.join(name), text.as_bytes())?;
+    }
+    for name in EMPTY_HEADERS.split(' ') {
+        fs::write(include.join(name).with_extension("h"), "")?;
+    }
+    for (header, old, new) in EDITS {
+        let copy = include.join(header.trim_start_matches("c++/v1/").trim_start_matches("wasm32-wasip1/"));
+        let text = fs::read_to_string(&copy).or_else(|_| fs::read_to_string(Path::new("/usr/include").join(header)))?;
+        if !text.contains(old) {
+            return Err(Failure::error(format!("{header} has no `{old}`")));
+        }
+        write_with_parents(&copy, text.replace(old, new).as_bytes())?;
+    }
+    for (name, text) in LINKED_ON_DEMAND.into_iter().chain([ALWAYS_LINKED]) {
+        let source = format!("{SUPPORT}/lib/{name}");
+        write_with_parents(Path::new(&source), text.as_bytes())?;
+        let language = if name.ends_with(".c") { Language::C } else { Language::Cpp };
+        clang(language, None, &format!("-c {source} -o {source}.o"))?;
+    }
+    for standard in PRECOMPILED {
+        let files = format!("{SUPPORT}/include/bits/stdc++.h -o {}", precompiled_header(standard));
+        clang(Language::Cpp, Some(standard), &format!("-Xclang -fno-pch-timestamp -x c++-header {files}"))?;
+    }
+    Ok(())
+}
+
+fn clang(language: Language, standard: Option<&str>, line: &str) -> Result<()> {
+    let mut args = base_args(language, standard);
+    args.extend(format!("-O2 {line}").split(' ').map(String::from));
+    llvm(&args, &[]).map(drop)
+}

@@ -1,0 +1,88 @@
+//! What can be told from a source without compiling it.
+
+use std::fs;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use crate::{Failure, Result};
+
+const MAX_HEADERS: usize = 500;
+
+pub fn read(path: &str) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let read = if path == "-" { io::stdin().read_to_end(&mut bytes).map(|_| bytes) } else { fs::read(path) };
+    read.map_err(|error| Failure::error(format!("{path}: {error}")))
+}
+
+/// What follows the name of a directive, if the line is that directive.
+fn directive<'a>(line: &'a str, name: &str) -> Option<&'a str> {
+    Some(line.trim_start_matches('\u{feff}').trim_start().strip_prefix('#')?.trim_start().strip_prefix(name)?.trim())
+}
+
+/// All of the user's headers that a source may include, or nothing where it takes a preprocessor to tell.
+pub fn included_by(path: &Path, text: &str, include_dirs: &[String]) -> Option<Vec<PathBuf>> {
+    let mut found = Vec::new();
+    let mut pending = vec![(path.to_owned(), text.to_owned())];
+    while let Some((path, text)) = pending.pop() {
+        if found.len() > MAX_HEADERS || text.contains("__has_include") {
+            return None;
+        }
+        for line in text.lines().filter(|line| line.contains("include") || line.contains("#embed")) {
+            let Some(operand) = directive(line, "include") else {
+                // It may be a directive behind a comment.
+                if line.contains('#') && !line.trim_start().starts_with("//") {
+                    return None;
+                }
+                continue;
+            };
+            let name = operand.strip_prefix(['"', '<'])?.split(['"', '>']).next()?;
+            let beside = path.parent().filter(|_| operand.starts_with('"') || name.starts_with('/'));
+            for header in beside.into_iter().chain(include_dirs.iter().map(Path::new)).map(|dir| dir.join(name)) {
+                if header.is_file() && !found.contains(&header) {
+                    pending.push((header.clone(), String::from_utf8_lossy(&fs::read(&header).ok()?).into_owned()));
+                    found.push(header);
+                }
+            }
+        }
+    }
+    Some(found)
+}
+
+/// Whether nothing that could change the library's headers comes before the first of them.
+pub fn starts_with_library_header(mut text: &str) -> bool {
+    loop {
+        text = text.trim_start_matches('\u{feff}').trim_start();
+        let end = match directive(text, "pragma") {
+            Some(pragma) if pragma.starts_with("pack") => return false,
+            Some(_) => "\n",
+            None if text.starts_with("//") => "\n",
+            None if text.starts_with("/*") => "*/",
+            None => return directive(text, "include").is_some_and(|operand| operand.starts_with('<')),
+        };
+        text = text.split_once(end).map_or("", |(_, rest)| rest);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_comments_and_pragmas_may_come_before_a_precompiled_header() {
+        assert!(starts_with_library_header(
+            "\u{feff}/* a\n#define B */ // c\r\n#pragma GCC target(\"avx2\")\n# include<map>"
+        ));
+        for text in ["#define NDEBUG\n#include <cassert>", "#include \"mine.h\"", "/* open", "int main() {}"] {
+            assert!(!starts_with_library_header(text), "{text}");
+        }
+    }
+
+    #[test]
+    fn an_include_that_takes_a_preprocessor_is_not_guessed_at() {
+        let included = |text| included_by(Path::new("a.cpp"), text, &[]);
+        assert_eq!(included("#include <vector>\n// #include NAME\nint include;"), Some(Vec::new()));
+        for text in ["#include NAME", "/**/ #include \"a.h\"", "#if __has_include(\"a.h\")", "#embed \"a\""] {
+            assert_eq!(included(text), None, "{text}");
+        }
+    }
+}

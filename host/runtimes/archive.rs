@@ -1,0 +1,81 @@
+//! A package's files, unpacked in memory and never onto the host.
+
+use std::collections::BTreeMap;
+use std::io::{self, Read};
+
+use crate::common::{Context, Error, Result, settings};
+use crate::store::{Entry, Store};
+
+/// The plain files, by path.
+#[derive(Default)]
+pub(super) struct Archive(BTreeMap<String, Vec<u8>>);
+
+impl Archive {
+    /// Takes a tar file, with or without gzip or xz. Anything else is one file of that name.
+    pub fn unpack(file_name: &str, bytes: &[u8]) -> Result<Self> {
+        let content = decompress(bytes)?;
+        if content.get(257..262) != Some(b"ustar") {
+            return Ok(Self(BTreeMap::from([(file_name.into(), bytes.into())])));
+        }
+        let unpack = || -> io::Result<_> {
+            let mut files = BTreeMap::new();
+            for member in tar::Archive::new(&content[..]).entries()? {
+                let (mut member, mut bytes) = (member?, Vec::new());
+                member.read_to_end(&mut bytes)?;
+                if member.header().entry_type().is_file() {
+                    files.insert(String::from_utf8_lossy(&member.path_bytes()).trim_start_matches("./").into(), bytes);
+                }
+            }
+            Ok(Self(files))
+        };
+        unpack().or_invalid(|| format!("cannot unpack {file_name}"))
+    }
+
+    /// Package managers put all files into one folder, which a manifest does not name.
+    pub fn below_top_folder(self) -> Self {
+        Self(self.0.into_iter().filter_map(|(path, bytes)| Some((path.split_once('/')?.1.into(), bytes))).collect())
+    }
+
+    pub fn file(&self, path: &str) -> Result<&[u8]> {
+        self.0.get(path).map(Vec::as_slice).ok_or_else(|| self.lacks(path))
+    }
+
+    /// Stores a file or a folder. The path may lead through a tar file.
+    pub fn store(&self, store: &Store, path: &str) -> Result<Entry> {
+        if let Some(bytes) = self.0.get(path) {
+            return store.put_blob(bytes).map(Entry::file);
+        }
+        if let Some(end) = path.find(".tar/").map(|start| start + ".tar".len()) {
+            return Self::unpack(path, self.file(&path[..end])?)?.store(store, &path[end + 1..]);
+        }
+        let prefix = format!("{}/", path.trim_end_matches('/'));
+        let below = self.0.range(prefix.clone()..).map_while(|(path, _)| path.strip_prefix(&prefix)?.split('/').next());
+        let mut entries = BTreeMap::new();
+        for name in below.filter(|name| !name.is_empty()) {
+            if !entries.contains_key(name) {
+                entries.insert(name.into(), self.store(store, &format!("{prefix}{name}"))?);
+            }
+        }
+        if entries.is_empty() { Err(self.lacks(path)) } else { store.put_tree(entries).map(Entry::Dir) }
+    }
+
+    fn lacks(&self, path: &str) -> Error {
+        let error = Error::invalid(format!("the package has no `{path}`"));
+        match settings::nearest(path, self.0.keys().map(String::as_str)) {
+            Some(nearest) => error.with_hint(format!("did you mean `{nearest}`?")),
+            None => error,
+        }
+    }
+}
+
+/// Undoes gzip or xz, if the bytes start as those do.
+pub(super) fn decompress(bytes: &[u8]) -> Result<Vec<u8>> {
+    let mut reader: Box<dyn Read> = match bytes {
+        [0x1f, 0x8b, ..] => Box::new(flate2::read::GzDecoder::new(bytes)),
+        [0xfd, b'7', b'z', b'X', b'Z', ..] => Box::new(liblzma::read::XzDecoder::new(bytes)),
+        _ => Box::new(bytes),
+    };
+    let mut content = Vec::new();
+    reader.read_to_end(&mut content).or_invalid(|| "cannot unpack a runtime")?;
+    Ok(content)
+}

@@ -1,0 +1,21 @@
+//! From a line of text to a program's arguments.
+
+const SHELL: &str = "sh";
+/// First words that mean something only to the shell's parser.
+const KEYWORDS: [&str; 8] = ["time", "if", "for", "while", "until", "case", "function", "coproc"];
+
+/// Runs a command line directly if it has no shell syntax, and otherwise through the shell.
+pub(crate) fn command_line(line: &str) -> Vec<String> {
+    let is_plain = |c: char| c.is_alphanumeric() || " _-./,:+@=".contains(c);
+    let words: Vec<String> = line.split(' ').filter(|word| !word.is_empty()).map(String::from).collect();
+    let names_command = |word: &String| !word.contains('=') && !KEYWORDS.contains(&word.as_str());
+    if line.chars().all(is_plain) && words.first().is_some_and(names_command) {
+        return words;
+    }
+    vec![SHELL.into(), "-c".into(), line.into()]
+}
+
+/// The shell knows its own commands, runs scripts, and says so when a command does not exist.
+pub(super) fn through_shell(args: &[String]) -> Vec<String> {
+    [SHELL, "-c", r#""$@""#, SHELL].into_iter().map(String::from).chain(args.iter().cloned()).collect()
+}

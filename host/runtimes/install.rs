@@ -1,0 +1,152 @@
+//! From a manifest to programs. An installed runtime is a tree that names its modules and mounts by their numbers.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::Runtimes;
+use super::archive::{Archive, decompress};
+use super::manifest::{Manifest, Setup};
+use crate::common::units::{Bytes, Fuel};
+use crate::common::{Cancel, Context, Error, Result, text};
+use crate::sandbox::{Code, Launch, Layout, Limits, Program, Resolver, RuntimeFile, Setting};
+use crate::store::{Entry, Store, TreeId};
+use crate::vfs::{Source, Vfs};
+
+const SETUP_TIME: Fuel = Fuel(600 * Fuel::PER_SECOND);
+const SETUP_MEMORY: Bytes = Bytes(2 << 30);
+
+fn module_name(number: usize) -> Arc<str> {
+    format!("module-{number}").into()
+}
+
+fn mount_name(number: usize) -> Arc<str> {
+    format!("mount-{number}").into()
+}
+
+impl Runtimes {
+    /// In the manifest's order. Installs them first if that is needed: from `archive`, or else by fetching.
+    pub(super) fn programs(
+        &self,
+        manifest: &Manifest,
+        archive: Option<&Path>,
+        cancel: &Cancel,
+    ) -> Result<Vec<Program>> {
+        let (store, pin) = (self.store()?, manifest.pin());
+        if let (Some(tree), None) = (store.get_ref(&pin)?, archive) {
+            return self.read(&store, manifest, tree);
+        }
+        let lock = File::create(self.dir.join(format!("{}.lock", manifest.name)));
+        let lock = lock.or_failed(|| format!("cannot write to {}", self.dir.display()))?;
+        cancel.lock(&lock, || (self.announce)(&format!("waiting for another process to install {}", manifest.name)))?;
+        if let (Some(tree), None) = (store.get_ref(&pin)?, archive) {
+            return self.read(&store, manifest, tree);
+        }
+        let mut tree = self.unpack(&store, manifest, archive, cancel)?;
+        if let Some(setup) = &manifest.setup {
+            let made = self.set_up(&store, manifest, setup, self.read(&store, manifest, tree)?, cancel)?;
+            tree = store.with_entry(tree, &mount_name(manifest.mounts.len()), Some(Entry::Dir(made)))?;
+        }
+        store.set_ref(&pin, tree)?;
+        self.read(&store, manifest, tree)
+    }
+
+    fn read(&self, store: &Store, manifest: &Manifest, tree: TreeId) -> Result<Vec<Program>> {
+        let mut files = Vec::new();
+        for (number, path) in manifest.mount_points().enumerate() {
+            let entry = store.child(tree, &mount_name(number))?;
+            files.extend(entry.map(|entry| RuntimeFile { path: path.clone(), store: store.clone(), entry }));
+        }
+        let files: Arc<[_]> = files.into();
+        let programs = manifest.programs.iter().enumerate().map(|(number, program)| {
+            let blob = store.child(tree, &module_name(number))?.and_then(|entry| entry.as_blob()).ok_or_else(|| {
+                let damaged = Error::failed(format!("{} is damaged", self.dir.display()));
+                damaged.with_hint("remove that folder; it is made again")
+            })?;
+            let name = program.commands.first().unwrap_or(&manifest.name).as_str().into();
+            let code = Code::Runtime { name, store: store.clone(), blob };
+            Ok(Program { code, files: files.clone(), convention: program.convention() })
+        });
+        programs.collect()
+    }
+
+    fn unpack(&self, store: &Store, manifest: &Manifest, given: Option<&Path>, cancel: &Cancel) -> Result<TreeId> {
+        let name = &manifest.name;
+        let _activity = manifest.package.as_ref().map(|it| (self.announce)(&format!("installing {name} from {it}")));
+        let archive = match &manifest.package {
+            None if given.is_some() => {
+                return Err(Error::invalid(format!("{name} is part of this program, so it needs no file")));
+            }
+            None => Archive::default(),
+            Some(package) if package.file.is_some() => {
+                Archive::unpack(&package.file_name(), &package.archive(given, cancel)?)?
+            }
+            Some(package) => {
+                let bytes = package.archive(given, cancel).map_err(|error| {
+                    let command = format!("forkflush runtime install {name} --from FILE");
+                    error.with_hint(format!("get {} on any machine, then run `{command}`", package.file_name()))
+                })?;
+                Archive::unpack(&package.file_name(), &bytes)?.below_top_folder()
+            }
+        };
+        let mut parts = BTreeMap::new();
+        for (number, program) in manifest.programs.iter().enumerate() {
+            let module = decompress(program.bundled_module().map_or_else(|| archive.file(&program.module), Ok)?)?;
+            parts.insert(module_name(number), Entry::file(store.put_blob(&module)?));
+        }
+        for (number, path) in manifest.mounts.values().enumerate() {
+            parts.insert(mount_name(number), archive.store(store, path)?);
+        }
+        store.put_tree(parts)
+    }
+
+    fn set_up(
+        &self,
+        store: &Store,
+        manifest: &Manifest,
+        setup: &Setup,
+        programs: Vec<Program>,
+        cancel: &Cancel,
+    ) -> Result<TreeId> {
+        programs.iter().try_for_each(|program| self.sandbox.precompile(program, cancel))?;
+        let _activity = (self.announce)(&format!("setting up {}, once", manifest.name));
+        let limits = Limits { time: SETUP_TIME, memory: SETUP_MEMORY, ..Limits::default() };
+        let mut vfs = Vfs::new(store, None, limits.quota());
+        let mut mount = |path| vfs.mount(path, Source::Writable(None)).map_err(|error| error.at(path));
+        let made = mount("/tmp").and_then(|_| mount(&setup.mount))?;
+        let commands = manifest.programs.iter().map(|program| program.commands.clone());
+        let resolver = Arc::new(OwnCommands { pin: manifest.pin(), programs: commands.zip(programs).collect() });
+        let setting = Setting { vfs, limits, seed: 0, layout: Layout::Mounted, resolver, cancel: cancel.clone() };
+        // A guest may be what asked for this runtime, and one guest cannot be run from another's stack.
+        let run = || self.sandbox.run(setting, Launch::captured(setup.run.clone(), "/tmp", [].into()));
+        let ran = std::thread::scope(|scope| scope.spawn(run).join());
+        let (finished, vfs) = ran.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+        if finished.exit_code != 0 {
+            let (stderr, notice) = (text::excerpt(&finished.stderr, 4000), finished.notice.unwrap_or_default());
+            return Err(Error::failed(format!("setting up {} failed: {notice}\n{stderr}", manifest.name)));
+        }
+        vfs.snapshot(made)
+    }
+}
+
+/// What a runtime's set-up can start.
+struct OwnCommands {
+    pin: String,
+    programs: Vec<(Vec<String>, Program)>,
+}
+
+impl Resolver for OwnCommands {
+    fn resolve(&self, command: &str, _: &Cancel) -> Result<Option<Program>> {
+        let found = self.programs.iter().find(|(commands, _)| commands.iter().any(|own| own == command));
+        Ok(found.map(|(_, program)| program.clone()))
+    }
+
+    fn fallback(&self, args: &[String]) -> Vec<String> {
+        args.into()
+    }
+
+    fn identity(&self) -> &str {
+        &self.pin
+    }
+}

@@ -1,0 +1,120 @@
+//! How a module is started. An ordinary WASI command needs none of this; an interpreter built as a library does.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::Deserialize;
+use wasmtime::{Instance, Store, Val, format_err};
+
+use super::process::Process;
+
+/// In a list of a call's arguments, this stands for the program's own, after its name.
+const OWN_ARGS: &str = "{args}";
+
+/// Imports that do nothing and return a number, by module and name.
+pub(crate) type Stubs = Arc<BTreeMap<String, BTreeMap<String, i32>>>;
+
+pub(crate) struct Convention {
+    /// Made in order. If the last returns a number, that is the exit code.
+    pub calls: Vec<ExportCall>,
+    pub preludes: Vec<Prelude>,
+    pub stubs: Stubs,
+    /// It finds its directory in `PWD`, so it gives the host only paths from the root.
+    pub reads_pwd: bool,
+    /// It sees none of the caller's files or variables, so its result can be cached.
+    pub is_sealed: bool,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct ExportCall {
+    export: String,
+    #[serde(default)]
+    args: Vec<Argument>,
+}
+
+/// A text is passed as an address and a length, and a list as those of an array of such pairs.
+#[derive(Clone, Deserialize)]
+#[serde(untagged, expecting = "an argument is a whole number, a text or a list of texts")]
+enum Argument {
+    Number(i32),
+    Text(String),
+    List(Vec<String>),
+}
+
+/// Arguments that go before the caller's: always, or if one of the stated conditions holds.
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Prelude {
+    if_variable: Option<String>,
+    if_first_arg: Option<String>,
+    args: Vec<String>,
+}
+
+impl Default for Convention {
+    fn default() -> Self {
+        let calls = vec![ExportCall { export: "_start".into(), args: Vec::new() }];
+        Self { calls, preludes: Vec::new(), stubs: Stubs::default(), reads_pwd: false, is_sealed: false }
+    }
+}
+
+impl Convention {
+    pub(super) fn add_preludes(&self, args: &mut Vec<String>, env: &[String]) {
+        let is_set =
+            |name: &String| env.iter().filter_map(|it| it.split_once('=')).any(|it| it.0 == name && !it.1.is_empty());
+        let applies = |prelude: &&Prelude| match (&prelude.if_variable, &prelude.if_first_arg) {
+            (None, None) => true,
+            (variable, first) => {
+                variable.as_ref().is_some_and(is_set) || first.is_some() && first.as_ref() == args.get(1)
+            }
+        };
+        let added: Vec<_> = self.preludes.iter().filter(applies).flat_map(|prelude| prelude.args.clone()).collect();
+        args.splice(1..1, added);
+    }
+
+    /// Returns the exit code.
+    pub(super) async fn call(&self, store: &mut Store<Process>, instance: Instance) -> wasmtime::Result<i32> {
+        let mut results = Vec::new();
+        for ExportCall { export, args } in &self.calls {
+            let function = instance.get_func(&mut *store, export);
+            let function = function.ok_or_else(|| format_err!("it has no `{export}`, so it is not a WASI command"))?;
+            let mut values = Vec::new();
+            for arg in args {
+                values.extend(arg.lower(store, instance).await?.into_iter().map(Val::I32));
+            }
+            results = vec![Val::I32(0); function.ty(&*store).results().len()];
+            function.call_async(&mut *store, &values, &mut results).await?;
+        }
+        Ok(results.first().and_then(Val::i32).unwrap_or(0) & 0xff)
+    }
+}
+
+impl Argument {
+    async fn lower(&self, store: &mut Store<Process>, instance: Instance) -> wasmtime::Result<Vec<i32>> {
+        Ok(match self {
+            Self::Number(number) => vec![*number],
+            Self::Text(text) => vec![copy_in(store, instance, text.as_bytes()).await?, text.len() as i32],
+            Self::List(items) => {
+                let own = &store.data().state.args[1..];
+                let expanded =
+                    items.iter().flat_map(|item| if item == OWN_ARGS { own } else { std::slice::from_ref(item) });
+                let texts: Vec<String> = expanded.cloned().collect();
+                let mut pairs = Vec::new();
+                for text in &texts {
+                    let address = copy_in(store, instance, text.as_bytes()).await?;
+                    pairs.extend([address, text.len() as i32].map(i32::to_le_bytes).as_flattened());
+                }
+                vec![copy_in(store, instance, &pairs).await?, texts.len() as i32]
+            }
+        })
+    }
+}
+
+/// A NUL follows the bytes, for guests that take them as a C string.
+async fn copy_in(store: &mut Store<Process>, instance: Instance, bytes: &[u8]) -> wasmtime::Result<i32> {
+    let allocate = instance.get_typed_func::<(u32, u32, u32, u32), u32>(&mut *store, "cabi_realloc")?;
+    let address = allocate.call_async(&mut *store, (0, 0, 4, bytes.len() as u32 + 1)).await?;
+    let memory = store.data().memory.ok_or_else(|| format_err!("it exports no memory"))?;
+    memory.write(store, address as usize, &[bytes, b"\0"].concat())?;
+    Ok(address as i32)
+}

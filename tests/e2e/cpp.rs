@@ -1,0 +1,124 @@
+//! C and C++, compiled inside the sandbox.
+
+use crate::support::{Folder, Ran, assert_has, assert_lacks};
+
+fn program(body: &str) -> Folder {
+    Folder::with(&[("a.cpp", &format!("#include <bits/stdc++.h>\nusing namespace std;\n{body}"))])
+}
+
+fn build_and_run(body: &str) -> Ran {
+    program(body).exec("", "sh", "g++ a.cpp && ./a.out")
+}
+
+#[test]
+fn contest_habits_give_the_output_that_they_give_under_gcc() {
+    let folder = Folder::with(&[("a.cpp", include_str!("fixtures/contest_habits.cpp"))]);
+    for flags in ["-O2 -std=c++20 -march=native -pthread -static -lm", "-Wall -std=gnu++14"] {
+        let ran =
+            folder.exec("--time 60s --memory 256MiB", "sh", &format!("g++ a.cpp {flags} -o a && echo 7 8 9 | ./a"));
+        assert_eq!(ran.expect(0).stdout, include_str!("fixtures/contest_habits.txt"), "{flags}");
+    }
+}
+
+#[test]
+fn every_name_of_the_compiler_builds_several_files_and_objects() {
+    let folder = Folder::with(&[
+        ("inc/add.h", "#include \"base.h\"\nint add(int);"),
+        ("inc/base.h", "#define BASE 40"),
+        ("tmp/add.c", "#include <add.h>\nint add(int x) { return x + BASE + EXTRA; }"),
+        ("main.c", "#include <stdio.h>\n#include \"inc/add.h\"\nint main() { printf(\"%d \", add(1)); }"),
+    ]);
+    let script = "set -e
+for name in cc gcc clang c++ g++ clang++; do $name -Iinc -D EXTRA=1 main.c tmp/add.c -o both; ./both; done
+echo '#define BASE 50' > inc/base.h
+cd tmp; cc -I../inc -DEXTRA=2 -c add.c ../main.c; cc main.o add.o; ./a.out";
+    assert_eq!(folder.sh(script), "42 42 42 42 42 42 53 ");
+}
+
+#[test]
+fn a_header_that_changes_is_never_served_from_the_cache() {
+    let folder = Folder::with(&[("a.c", "#include \"n.h\"\nint main() { return N; }")]);
+    let script = "for n in 1 2 1; do echo \"#define N $n\" > n.h; cc a.c; ./a.out; echo $?; done";
+    assert_eq!(folder.sh(script), "1\n2\n1\n");
+}
+
+#[test]
+fn a_cached_compile_cannot_be_told_from_a_fresh_one() {
+    let unseen = format!("int main() {{ int unused; puts(\"{:?}\"); }}", std::time::SystemTime::now());
+    let folder = program(&unseen);
+    let [fresh, cached] = [(); 2].map(|()| folder.cli("exec --dir . --json -- c++ -Wall a.cpp").json());
+    assert_has(fresh["stderr"].as_str().unwrap(), "a.cpp:3:18: warning: unused variable");
+    assert_eq!(fresh, cached);
+    folder.cli("exec --dir . --time 0.01s -- c++ -Wall a.cpp").fails(124, "time limit");
+    folder.cli("exec --dir . --memory 24MiB -- c++ -Wall a.cpp").fails(137, "memory limit");
+}
+
+#[test]
+fn the_precompiled_header_saves_most_of_the_work_and_changes_no_meaning() {
+    let folder = program("int main() { assert(false); }");
+    let fuel =
+        |flags| folder.cli(&format!("exec --dir . --json -- c++ -c a.cpp {flags}")).json()["fuel"].as_u64().unwrap();
+    assert!(5 * fuel("-O2") < fuel("-O2 -DNDEBUG"));
+    folder.sh("c++ -DNDEBUG a.cpp && ./a.out");
+    let own_name = "#include <cstdio>\nnamespace std {}\nusing namespace std;\nint queue = 4;\nint main() { printf(\"%d\", queue); }";
+    assert_eq!(Folder::with(&[("a.cpp", own_name)]).sh("c++ a.cpp && ./a.out"), "4");
+}
+
+#[test]
+fn streams_read_what_the_standard_says() {
+    let body = r#"int main() {
+    ios::sync_with_stdio(false);
+    long long low; unsigned wrapped; int high, none = 5; double real; char c; string word, line;
+    cin >> low >> wrapped >> real >> c; cin.unget(); cin >> word; getline(cin >> ws, line);
+    cout << low << ' ' << wrapped << ' ' << real << ' ' << word << ' ' << line << ' ';
+    cout << bool(cin >> high) << high << ' '; cin.clear();
+    cout << bool(cin >> low) << low << ' '; cin.clear();
+    cout << bool(cin >> hex >> high) << high << ' ' << cin.eof() << bool(cin >> none) << none;
+}"#;
+    let script = "c++ a.cpp; printf ' -9223372036854775808 -1\\r\\n+2.5 word two words\\n2147483648 99999999999999999999 ff' | ./a.out";
+    let expected = "-9223372036854775808 4294967295 2.5 word two words 02147483647 09223372036854775807 1255 105";
+    assert_eq!(program(body).sh(script), expected);
+}
+
+#[test]
+fn a_program_reads_and_writes_files_in_its_directory() {
+    let folder = program(
+        "int main() { freopen(\"in\", \"r\", stdin); int n; cin >> n; ofstream(\"out\") << n << filesystem::current_path(); }",
+    );
+    assert_eq!(folder.sh("c++ a.cpp; mkdir d; cd d; echo 3 > in; ../a.out; cat out"), "3\"/workspace/d\"");
+}
+
+#[test]
+fn what_cannot_work_says_so_and_what_to_do_instead() {
+    build_and_run("int main() { thread([] {}).join(); }").fails(134, "There are no threads");
+    let caught = build_and_run("int main() { try { throw runtime_error(\"oops\"); } catch (...) {} }");
+    assert_has(&caught.fails(134, "cannot be caught").stderr, "oops");
+    build_and_run("int main() { try { return stoi(\"x\"); } catch (...) {} }").fails(134, "cannot be caught");
+    build_and_run("#include <immintrin.h>\nint main() { __m256i x = _mm256_set1_epi32(1); }")
+        .fails(1, "Write plain loops");
+    Folder::new().exec("", "sh", "make all").fails(2, "Call the compiler itself");
+    build_and_run("int main() { try { puts(\"nothing is thrown\"); } catch (exception&) { throw; } }").expect(0);
+}
+
+#[test]
+fn a_crash_names_its_functions() {
+    let body = "int divide(vector<int> by) { return 1 / by[0]; }\nint main() { return divide({0}); }";
+    build_and_run(body).fails(134, "divided an integer by zero; in divide(std::vector), called from main");
+    let checked = program("int main() { return vector<int>(1)[1]; }").exec(
+        "--time 60s",
+        "sh",
+        "g++ -D_GLIBCXX_DEBUG a.cpp && ./a.out",
+    );
+    checked.fails(134, "out of bounds");
+}
+
+#[test]
+fn a_failed_compile_shows_the_line_and_leaves_no_program() {
+    let ran = program("int main() { return missing; }").exec("", "sh", "g++ a.cpp; echo $?; ls . /tmp").expect(0);
+    assert_has(&ran.stderr, "a.cpp:3:21: error: use of undeclared identifier 'missing'");
+    assert!(ran.stdout.starts_with("1\n"));
+    assert_lacks(&ran.stdout, "a.out");
+    let folder = Folder::new();
+    folder.cli("exec -- cc absent.c").fails(1, "absent.c: No such file");
+    assert_has(&folder.output("exec -- g++ --version"), "clang version 21");
+}
