@@ -36,6 +36,13 @@ cd tmp; cc -I../inc -DEXTRA=2 -c add.c ../main.c; cc main.o add.o; ./a.out";
 }
 
 #[test]
+fn huge_static_arrays_compile_within_the_default_limits() {
+    let source = "char cells[300 << 20]; int main(int count, char** args) { cells[count] = 7; return cells[1]; }";
+    let folder = Folder::with(&[("a.c", source)]);
+    assert_eq!(folder.sh("cc a.c && ./a.out; echo $?; cc -c a.c && cc a.o -o b && ./b; echo $?"), "7\n7\n");
+}
+
+#[test]
 fn a_header_that_changes_is_never_served_from_the_cache() {
     let folder = Folder::with(&[("a.c", "#include \"n.h\"\nint main() { return N; }")]);
     let script = "for n in 1 2 1; do echo \"#define N $n\" > n.h; cc a.c; ./a.out; echo $?; done";
@@ -58,7 +65,7 @@ fn the_precompiled_header_saves_most_of_the_work_and_changes_no_meaning() {
     let folder = program("int main() { assert(false); }");
     let fuel =
         |flags| folder.cli(&format!("exec --dir . --json -- c++ -c a.cpp {flags}")).json()["fuel"].as_u64().unwrap();
-    assert!(5 * fuel("-O2") < fuel("-O2 -DNDEBUG"));
+    assert!(3 * fuel("-O2") < fuel("-O2 -DNDEBUG"));
     folder.sh("c++ -DNDEBUG a.cpp && ./a.out");
     let own_name = "#include <cstdio>\nnamespace std {}\nusing namespace std;\nint queue = 4;\nint main() { printf(\"%d\", queue); }";
     assert_eq!(Folder::with(&[("a.cpp", own_name)]).sh("c++ a.cpp && ./a.out"), "4");

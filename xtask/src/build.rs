@@ -46,10 +46,10 @@ impl Guest {
         self.package_dir == SHELL
     }
 
-    /// Writes the module and returns the repository's files that went into it.
-    pub fn build(&self, toolchain: &Toolchain) -> Result<BTreeSet<String>> {
+    /// Writes the module below `root`, and returns the repository's files that went into it.
+    pub fn build(&self, toolchain: &Toolchain, root: &Path) -> Result<BTreeSet<String>> {
         let manifest = format!("{}/Cargo.toml", self.package_dir);
-        let destination = repository().join(&self.module);
+        let destination = root.join(&self.module);
         fs::create_dir_all(destination.parent().context("a module lies in a folder")?)?;
         let mut command = cargo();
         command.args(["build", "--profile", "guest", "--manifest-path", &manifest, "--bin", &self.binary]);

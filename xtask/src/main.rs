@@ -11,12 +11,16 @@ use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
 
-const USAGE: &str = "usage: cargo xtask guests [all | shell | cc | scorers]
-Without an argument, rebuilds the modules whose sources have changed.";
+const USAGE: &str = "usage: cargo xtask guests [all | shell | cc | scorers] [--into DIR]
+Without an argument, rebuilds the modules whose sources have changed. With --into, leaves the repository as it is.";
 
 fn main() -> Result<()> {
     let args: Vec<String> = std::env::args().skip(1).collect();
     let args: Vec<&str> = args.iter().map(String::as_str).collect();
+    let (args, elsewhere) = match &args[..] {
+        [args @ .., "--into", dir] => (args, Some(Path::new(dir))),
+        args => (args, None),
+    };
     let mut record = record::Record::read()?;
     let mut guests = build::guests()?;
     match args[..] {
@@ -31,8 +35,10 @@ fn main() -> Result<()> {
     }
     let toolchain = toolchain::Toolchain::find()?;
     for guest in &guests {
-        let sources = guest.build(&toolchain)?;
-        record.update(guest, &sources)?;
+        let sources = guest.build(&toolchain, elsewhere.unwrap_or(repository()))?;
+        if elsewhere.is_none() {
+            record.update(guest, &sources)?;
+        }
         eprintln!("wrote {}", guest.module);
     }
     Ok(())

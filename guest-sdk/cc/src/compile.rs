@@ -1,11 +1,11 @@
 //! From a source to an object.
 
-use std::env;
 use std::io::{self, Write};
 use std::path::Path;
+use std::{env, fs};
 
 use crate::flags::{Input, Job, Language, is_among};
-use crate::step::{self, OUTPUT, SCRATCH, Step};
+use crate::step::{self, SCRATCH, Step};
 use crate::{Result, SUPPORT, sources};
 
 /// As in g++ 11 to 15.
@@ -53,19 +53,24 @@ fn args(job: &Job, language: Language) -> io::Result<Vec<String>> {
     Ok(args)
 }
 
-pub fn object(job: &Job, input: &Input, source: Vec<u8>) -> Result<Vec<u8>> {
+/// Compiles a source to `object`, and goes on with another step if there is one.
+pub fn run(job: &Job, input: &Input, object: &str, then: Option<&Step>) -> Result<()> {
     let language = input.language.expect("only a source is compiled");
-    let text = String::from_utf8_lossy(&source).into_owned();
-    let mut step = Step { args: args(job, language)?, ..Step::default() };
-    let path = if input.path == "-" { format!("{SCRATCH}/stdin") } else { input.path.clone() };
-    let forces_includes = job.compiler_flags.iter().any(|flag| flag == "-include" || flag == "-imacros");
-    step.reads = sources::included_by(Path::new(&input.path), &text, &job.include_dirs).filter(|_| !forces_includes);
-    match &mut step.reads {
-        _ if input.path == "-" => step.made.push((path.clone().into(), source)),
-        Some(reads) => reads.push(path.clone().into()),
-        None => {}
+    let source = sources::read(&input.path)?;
+    let mut path = input.path.clone();
+    if path == "-" {
+        path = format!("{SCRATCH}/stdin");
+        fs::write(&path, &source)?;
     }
-    step.args.extend(["-c".into(), path, "-o".into(), OUTPUT.into()]);
+    let text = String::from_utf8_lossy(&source);
+    let forces_includes = job.compiler_flags.iter().any(|flag| flag == "-include" || flag == "-imacros");
+    let reads_are_known = !forces_includes && then.is_none_or(|then| then.reads.is_some());
+    let headers = sources::included_by(Path::new(&path), &text, &job.include_dirs).filter(|_| reads_are_known);
+    let command = [args(job, language)?, vec!["-c".into(), path.clone(), "-o".into(), object.into()]].concat();
+    let step = Step {
+        commands: [command].into_iter().chain(then.into_iter().flat_map(|then| then.commands.clone())).collect(),
+        reads: headers.map(|headers| [headers, vec![path.into()]].concat()),
+    };
 
     let standard = job.cpp_standard.as_deref().unwrap_or(DEFAULT_STANDARD);
     let changes_headers = |flag: &String| is_among(flag, CHANGE_HEADERS) && !is_among(flag, LEAVE_HEADERS);
@@ -76,8 +81,7 @@ pub fn object(job: &Job, input: &Input, source: Vec<u8>) -> Result<Vec<u8>> {
     {
         let mut quick = step.clone();
         // Its flags have been checked above; clang's own check would also refuse another -O.
-        quick
-            .args
+        quick.commands[0]
             .extend(["-include-pch", &precompiled_header(standard), "-Xclang", "-fno-validate-pch"].map(Into::into));
         match quick.run() {
             // The source may use a name from a header that it did not ask for.

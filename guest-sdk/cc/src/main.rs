@@ -11,7 +11,7 @@ mod step;
 use std::path::Path;
 use std::{env, fs, io};
 
-use flags::{Goal, Job};
+use flags::{Goal, Input, Job};
 
 /// Where the set-up leaves headers, objects and precompiled headers.
 const SUPPORT: &str = "/usr/forkflush";
@@ -50,34 +50,58 @@ fn run() -> Result<()> {
         "make" | "cmake" => Err(Failure { code: 2, message: hints::NO_MAKE.into() }),
         step::SEALED_COMMAND => step::serve(&args[1..]),
         _ if args[1..] == ["--set-up-support"] => setup::run(),
-        name => build(&Job::parse(name.ends_with("++"), &args[1..]).map_err(Failure::error)?),
+        name => {
+            let job = Job::parse(name.ends_with("++"), &args[1..]).map_err(Failure::error)?;
+            fs::create_dir_all(step::SCRATCH)?;
+            let built = build(&job);
+            built.and(fs::remove_dir_all(step::SCRATCH).map_err(Failure::from))
+        }
     }
 }
 
 fn build(job: &Job) -> Result<()> {
     job.warnings.iter().for_each(|warning| eprintln!("cc: warning: {warning}"));
-    if job.goal == Goal::Report {
-        return compile::report(job);
-    }
-    let mut objects = Vec::new();
-    for input in &job.inputs {
-        let bytes = sources::read(&input.path)?;
-        objects.push(if input.language.is_some() { compile::object(job, input, bytes)? } else { bytes });
-    }
-    if job.goal == Goal::Objects {
-        let compiled = job.inputs.iter().zip(objects).filter(|(input, _)| input.language.is_some());
-        for (input, object) in compiled {
-            write(job.output.as_ref().unwrap_or(&format!("{}.o", input.stem())), &object)?;
+    let sources = || job.inputs.iter().filter(|input| input.language.is_some());
+    match job.goal {
+        Goal::Report => compile::report(job),
+        Goal::Objects => sources().try_for_each(|input| {
+            compile::run(job, input, step::OUTPUT, None)?;
+            deliver(job.output.as_ref().unwrap_or(&format!("{}.o", input.stem())))
+        }),
+        Goal::Program => {
+            build_program(job)?;
+            let output = job.output.as_deref().unwrap_or("a.out");
+            deliver(output)?;
+            Ok(guest_sdk::process::set_executable(&env::current_dir()?.join(output), true)?)
         }
-        return Ok(());
     }
-    let output = job.output.as_deref().unwrap_or("a.out");
-    write(output, &link::program(job, objects)?)?;
-    Ok(guest_sdk::process::set_executable(&env::current_dir()?.join(output), true)?)
 }
 
-fn write(path: &str, bytes: &[u8]) -> Result<()> {
-    fs::write(path, bytes).map_err(|error| Failure::error(format!("cannot write {path}: {error}")))
+fn build_program(job: &Job) -> Result<()> {
+    let object_of = |(number, input): (usize, &Input)| match input.language {
+        Some(_) => format!("{}/{number}-{}.o", step::SCRATCH, input.stem()),
+        None => input.path.clone(),
+    };
+    let objects: Vec<_> = (1..).zip(&job.inputs).map(object_of).collect();
+    let mut link = link::step(job, &objects);
+    // An object spells out the zeros of its arrays and may be huge, so a lone one never leaves its step.
+    if let [input @ Input { language: Some(_), .. }] = &job.inputs[..] {
+        return compile::run(job, input, &objects[0], Some(&link));
+    }
+    for (input, object) in job.inputs.iter().zip(&objects).filter(|(input, _)| input.language.is_some()) {
+        compile::run(job, input, step::OUTPUT, None)?;
+        deliver(object)?;
+    }
+    link.reads = link.reads.map(|_| objects.into_iter().map(Into::into).collect());
+    link.run()
+}
+
+/// Moves the last step's product.
+fn deliver(path: &str) -> Result<()> {
+    let is_plain_file = fs::symlink_metadata(path).map_or(true, |found| found.is_file());
+    let copy = || fs::read(step::OUTPUT).and_then(|bytes| fs::write(path, bytes));
+    let moved = if is_plain_file { fs::rename(step::OUTPUT, path) } else { copy() };
+    moved.map_err(|error| Failure::error(format!("cannot write {path}: {error}")))
 }
 
 fn write_with_parents(path: &Path, bytes: &[u8]) -> io::Result<()> {

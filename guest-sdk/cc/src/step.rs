@@ -1,4 +1,4 @@
-//! One run of clang or the linker. Where all its inputs are known, it runs sealed, so that the sandbox can cache it.
+//! Runs of clang and the linker. Where all their inputs are known, they are sealed, so that the sandbox can cache them.
 
 use std::io::{self, Read, Write};
 use std::path::{Component, Path, PathBuf};
@@ -13,38 +13,41 @@ pub const SEALED_COMMAND: &str = "cc-sealed";
 pub const SCRATCH: &str = "/tmp/.cc";
 pub const OUTPUT: &str = "/tmp/.cc/output";
 
-#[derive(Clone, Default)]
+/// Larger files are not copied in and out of a sealed step, which would take several times their size in memory.
+const MAX_SEALED_BYTES: u64 = 16 << 20;
+const TOO_LARGE_EXIT: i32 = 99;
+/// Between two commands among the sealed program's arguments.
+const THEN: &str = "--then";
+
+#[derive(Clone)]
 pub struct Step {
-    /// They must name [`OUTPUT`] as the file to write.
-    pub args: Vec<String>,
-    /// Inputs that are not files yet, with the paths below [`SCRATCH`] that the arguments give them.
-    pub made: Vec<(PathBuf, Vec<u8>)>,
-    /// Every other file that it reads, apart from the runtime's own, if those are known.
+    /// Each is the arguments of `llvm`. The last must write [`OUTPUT`].
+    pub commands: Vec<Vec<String>>,
+    /// Every file that they read, apart from the runtime's own, if those are known.
     pub reads: Option<Vec<PathBuf>>,
 }
 
 impl Step {
-    /// Returns what it wrote.
-    pub fn run(&self) -> Result<Vec<u8>> {
-        match self.bundle() {
-            Some(bundle) => run(SEALED_COMMAND, &self.args, &bundle),
-            None => run_here(&self.args, self.made.iter().map(|(path, bytes)| (&**path, &**bytes))),
+    pub fn run(&self) -> Result<()> {
+        match self.bundle().map(|bundle| run(SEALED_COMMAND, &self.commands.join(&THEN.to_owned()), &bundle)) {
+            None | Some(Err(Failure { code: TOO_LARGE_EXIT, .. })) => {
+                self.commands.iter().try_for_each(|args| llvm(args, &[]).map(drop))
+            }
+            Some(product) => Ok(fs::write(OUTPUT, product?)?),
         }
     }
 
     /// The directory, and then each file's path and bytes, each behind its length.
     fn bundle(&self) -> Option<Vec<u8>> {
-        let here = env::current_dir().ok()?;
+        let (here, reads) = (env::current_dir().ok()?, self.reads.as_ref()?);
+        let size: Option<u64> = reads.iter().map(|path| fs::metadata(path).ok().map(|found| found.len())).sum();
+        size.filter(|size| *size <= MAX_SEALED_BYTES)?;
         let mut bundle = Vec::new();
         let mut add = |bytes: &[u8]| bundle.extend([&(bytes.len() as u32).to_le_bytes(), bytes].concat());
         add(sealed_path(&here)?.as_bytes());
-        for path in self.reads.as_ref()? {
+        for path in reads {
             add(sealed_path(&here.join(path))?.as_bytes());
             add(&fs::read(path).ok()?);
-        }
-        for (path, bytes) in &self.made {
-            add(path.to_str()?.as_bytes());
-            add(bytes);
         }
         Some(bundle)
     }
@@ -69,25 +72,21 @@ pub fn serve(args: &[String]) -> Result<()> {
         str::from_utf8(bytes?).ok().map(Path::new)
     }
     let here = path(parts.next()).ok_or_else(|| Failure::error("this command is a part of cc; run that"))?;
-    fs::create_dir_all(here)?;
+    [here, Path::new(SCRATCH)].into_iter().try_for_each(fs::create_dir_all)?;
     env::set_current_dir(here)?;
-    let files = std::iter::from_fn(|| path(parts.next()).zip(parts.next()));
-    match run_here(args, files) {
-        Ok(product) => Ok(io::stdout().write_all(&product).and_then(|()| io::stdout().flush())?),
-        // The caller adds the hints.
-        Err(Failure { code, message }) => {
-            eprint!("{message}");
-            std::process::exit(code)
-        }
+    while let Some((path, bytes)) = path(parts.next()).zip(parts.next()) {
+        write_with_parents(path, bytes)?;
     }
-}
-
-fn run_here<'a>(args: &[String], mut files: impl Iterator<Item = (&'a Path, &'a [u8])>) -> Result<Vec<u8>> {
-    fs::create_dir_all(SCRATCH)?;
-    files.try_for_each(|(path, bytes)| write_with_parents(path, bytes))?;
-    let product = llvm(args, &[]).and_then(|_| Ok(fs::read(OUTPUT)?));
-    fs::remove_dir_all(SCRATCH)?;
-    product
+    if let Err(Failure { code, message }) = args.split(|arg| arg == THEN).try_for_each(|args| llvm(args, &[]).map(drop))
+    {
+        // The caller adds the hints.
+        eprint!("{message}");
+        std::process::exit(code);
+    }
+    if fs::metadata(OUTPUT)?.len() > MAX_SEALED_BYTES {
+        std::process::exit(TOO_LARGE_EXIT);
+    }
+    Ok(io::stdout().write_all(&fs::read(OUTPUT)?).and_then(|()| io::stdout().flush())?)
 }
 
 /// Returns what it printed on stdout.
