@@ -29,6 +29,8 @@
 #[cfg(feature = "cli")]
 mod agent;
 #[cfg(feature = "cli")]
+mod analysis;
+#[cfg(feature = "cli")]
 mod cli;
 mod common;
 mod executor;

@@ -11,6 +11,7 @@ use crate::common::units::Typed;
 use crate::common::{Error, ErrorKind, Result, derive_seed, text};
 use crate::journal::Branch;
 
+const TOOLS: [&str; 5] = ["shell", "write", "edit", "submit", "restore"];
 const MAX_ACTIONS: usize = 32;
 const MAX_MACHINE_FAULTS: u32 = 3;
 
@@ -28,16 +29,24 @@ enum Action {
 pub(super) type ToolOutput = Result<String, String>;
 
 impl Agent<'_> {
-    pub(super) fn run_actions(&self, branch: &mut Branch, actions: Vec<Value>) -> Result<Observation> {
+    /// Also returns the tool of the action that failed, if one did.
+    pub(super) fn run_actions(
+        &self,
+        branch: &mut Branch,
+        actions: Vec<Value>,
+    ) -> Result<(Observation, Option<String>)> {
         let mut observation = Observation::default();
-        let mut has_failed = false;
+        let mut failed_tool = None;
         for (index, action) in actions.iter().enumerate().take(MAX_ACTIONS) {
-            let (status, output) = match (!has_failed).then(|| self.try_action(branch, action, index)).transpose()? {
-                Some(Ok(output)) => (Status::Done, output),
-                Some(Err(output)) => (Status::Failed, output),
-                None => (Status::Skipped, String::new()),
-            };
-            has_failed |= status == Status::Failed;
+            let (status, output) =
+                match failed_tool.is_none().then(|| self.try_action(branch, action, index)).transpose()? {
+                    Some(Ok(output)) => (Status::Done, output),
+                    Some(Err(output)) => (Status::Failed, output),
+                    None => (Status::Skipped, String::new()),
+                };
+            if status == Status::Failed {
+                failed_tool = Some(TOOLS.into_iter().find(|tool| action["tool"] == *tool).unwrap_or("unknown").into());
+            }
             observation.push(echo(action), status, output);
         }
         if actions.len() > MAX_ACTIONS {
@@ -47,7 +56,7 @@ impl Agent<'_> {
                 format!("A reply may have {MAX_ACTIONS} actions."),
             );
         }
-        Ok(observation)
+        Ok((observation, failed_tool))
     }
 
     /// Sorts errors into those that the model can act on and those that stop the run.

@@ -87,6 +87,11 @@ impl StateSchema {
         self.patched(&defaults, &json!({ACTIVE_FILES: sources})).unwrap_or(defaults)
     }
 
+    /// A field that holds text, for an example.
+    pub fn text_field(&self) -> Option<&str> {
+        self.fields().find(|(_, field)| field["type"] == "string").map(|(name, _)| name.as_str())
+    }
+
     /// A line for each field, for the prompt.
     pub fn describe(&self) -> String {
         let line = |(name, field): (&String, &Value)| {
@@ -104,12 +109,18 @@ impl StateSchema {
     pub fn patched(&self, state: &Value, patch: &Value) -> Result<Value, Rejected> {
         let rejected =
             |problem| Rejected { kind: Rejection::Schema, reason: format!("Its state_patch was refused: {problem}.") };
-        let mut patched = state.clone();
+        let (mut patched, mut loss) = (state.clone(), None);
         match patch {
             Value::Null => {}
-            Value::Object(_) => json_patch::merge(&mut patched, patch),
+            Value::Object(_) => {
+                json_patch::merge(&mut patched, patch);
+                loss = first_loss("", state, patch, false);
+            }
             Value::Array(operations) => {
-                operations.iter().try_for_each(|it| apply(&mut patched, it)).map_err(rejected)?
+                for operation in operations {
+                    let lost = apply(&mut patched, operation).map_err(rejected)?;
+                    loss = loss.or(lost);
+                }
             }
             _ => return Err(rejected("it must be an object, or a list of operations".into())),
         }
@@ -120,7 +131,11 @@ impl StateSchema {
                 record.entry(name).or_insert(default);
             }
         }
-        self.check(&patched).map(|()| patched).map_err(rejected)
+        self.check(&patched).map_err(rejected)?;
+        match loss.filter(|_| self.validator.is_some()) {
+            Some(loss) => Err(Rejected { kind: Rejection::Overwrite, ..rejected(loss) }),
+            None => Ok(patched),
+        }
     }
 
     fn check(&self, state: &Value) -> Result<(), String> {
@@ -140,7 +155,35 @@ impl StateSchema {
     }
 }
 
-fn apply(state: &mut Value, operation: &Value) -> Result<(), String> {
+/// Describes the first entries that `new` would drop from `old` without naming them. Small models often send a list
+/// with only its new entry. A merge keeps a map's other keys, and setting the map does not.
+fn first_loss(path: &str, old: &Value, new: &Value, replaces_maps: bool) -> Option<String> {
+    let (lost, advice): (Vec<String>, _) = match (old, new) {
+        (Value::Array(old), Value::Array(new)) if path.strip_prefix('/') != Some(ACTIVE_FILES) => {
+            let lost =
+                old.iter().filter(|entry| !new.contains(entry)).map(|entry| text::one_line(&entry.to_string(), 60));
+            (lost.collect(), format!(r#"[{{"op": "append", "path": "{path}", "value_json": "\"…\""}}]"#))
+        }
+        (Value::Object(old), Value::Object(new)) => {
+            let inner =
+                |(key, new): (&String, _)| first_loss(&format!("{path}/{key}"), old.get(key)?, new, replaces_maps);
+            if let Some(loss) = new.iter().find_map(inner) {
+                return Some(loss);
+            }
+            let lost =
+                old.keys().filter(|key| replaces_maps && !new.contains_key(*key)).map(|key| text::one_line(key, 60));
+            (lost.collect(), format!(r#"[{{"op": "set", "path": "{path}/KEY", "value_json": "\"…\""}}]"#))
+        }
+        _ => return None,
+    };
+    let names = text::first_few(&lost, 3);
+    (!lost.is_empty()).then(|| {
+        format!("it would lose {names} from {path}. To add an entry, give {advice}. To drop some, `remove` each, or {path} whole, first")
+    })
+}
+
+/// Returns what a `set` loses.
+fn apply(state: &mut Value, operation: &Value) -> Result<Option<String>, String> {
     let Operation { op, path, value_json, value } = Operation::deserialize(operation)
         .map_err(|error| format!("an operation needs `op`, `path` and `value_json` ({error})"))?;
     let value = match value_json {
@@ -155,6 +198,8 @@ fn apply(state: &mut Value, operation: &Value) -> Result<(), String> {
         Some((field, key)) if !field.contains('/') => format!("/{field}/{}", key.replace('~', "~0").replace('/', "~1")),
         _ => format!("/{path}"),
     };
+    let loss =
+        state.pointer(&pointer).filter(|_| op == Op::Set).and_then(|old| first_loss(&pointer, old, &value, true));
     let (parent, key) = pointer.rsplit_once('/').unwrap_or_default();
     let key = key.replace("~1", "/").replace("~0", "~");
     let index = |list: &[Value]| key.parse::<usize>().ok().filter(|index| *index < list.len());
@@ -171,7 +216,7 @@ fn apply(state: &mut Value, operation: &Value) -> Result<(), String> {
         (Op::Remove, Value::Array(list)) => drop(list.remove(index(list).ok_or_else(missing)?)),
         _ => return Err(missing()),
     }
-    Ok(())
+    Ok(loss)
 }
 
 #[cfg(test)]
@@ -186,10 +231,11 @@ mod tests {
     fn operations_and_merges_reach_the_same_record() {
         let schema = default_schema();
         let start = schema.patched(&schema.initial(&[]), &json!({"plan": "p", "findings": ["a", "b"]})).unwrap();
-        let merge = json!({"plan": null, "findings": ["b", "c"], "tested_hypotheses": {"x/1.5": "no"}});
+        let merge = json!({"plan": null, "findings": ["a", "b", "c"], "tested_hypotheses": {"x/1.5": "no"}});
         let operations = json!([
             {"op": "remove", "path": "plan"},
-            {"op": "remove", "path": "/findings/0"},
+            {"op": "remove", "path": "/findings/1"},
+            {"op": "append", "path": "/findings/-", "value_json": "\"b\""},
             {"op": "append", "path": "/findings", "value_json": "\"c\""},
             {"op": "set", "path": "tested_hypotheses.x/1.5", "value_json": "no"},
         ]);

@@ -47,7 +47,7 @@ pub(crate) fn assess(
 }
 
 fn verdict(scoring: Scoring<'_>, submission: &Submission, branch: &Branch) -> String {
-    let number = branch.submissions.len() + 1;
+    let number = branch.context.submissions.len() + 1;
     let Some(score) = submission.score else { return format!("Submission {number} is invalid, so it has no score.") };
     let standing = match branch.best_score() {
         Some(best) if best == score => "the same as the best".into(),

@@ -44,7 +44,7 @@ impl Toolbox {
 
     fn request(&self, scoring: Scoring<'_>, branch: &Branch, args: Vec<String>) -> Request {
         let request = Request::new(branch.workspace, args)
-            .mount("/scratch", Mount::Writable(branch.scratch.unwrap_or(self.empty)))
+            .mount("/scratch", Mount::Writable(branch.context.scratch.unwrap_or(self.empty)))
             .mount("/best", Mount::ReadOnly(branch.best.as_ref().map_or(self.empty, |best| best.snapshot)))
             .mount("/task/cases", Mount::ReadOnly(self.open_inputs))
             .mount(DATA_PATH, scoring.task.data_mount());
@@ -74,7 +74,7 @@ impl Toolbox {
             }
         }
         let ran = scoring.executor.execute(&request)?;
-        (branch.workspace, branch.scratch) = (ran.snapshot, ran.mounts.first().copied());
+        (branch.workspace, branch.context.scratch) = (ran.snapshot, ran.mounts.first().copied());
         let [stdout, stderr] =
             [&ran.stdout, &ran.stderr].map(|bytes| text::excerpt(bytes.trim_ascii_end(), MAX_OUTPUT_BYTES));
         let notice = ran.notice.filter(|notice| !stderr.ends_with(notice)).map(|notice| format!("[{notice}]"));
@@ -114,7 +114,7 @@ fn save(mut files: Workspace, branch: &mut Branch, path: &str, content: &str) ->
         return Ok(Err("/tmp is emptied after each action. Use /scratch.".into()));
     }
     files.write(path, content)?;
-    (branch.workspace, branch.scratch) = (files.snapshot()?, files.mounts()?.first().copied());
+    (branch.workspace, branch.context.scratch) = (files.snapshot()?, files.mounts()?.first().copied());
     Ok(Ok(String::new()))
 }
 
@@ -152,10 +152,12 @@ pub(super) fn restore(
 ) -> Result<ToolOutput> {
     let submission = match to.to_string().trim() {
         "best" => branch.best.as_ref(),
-        number => number.parse::<usize>().ok().and_then(|number| branch.submissions.get(number.checked_sub(1)?)),
+        number => {
+            number.parse::<usize>().ok().and_then(|number| branch.context.submissions.get(number.checked_sub(1)?))
+        }
     };
     let Some(source) = submission.map(|submission| submission.snapshot) else {
-        let made = text::counted(branch.submissions.len(), "submission");
+        let made = text::counted(branch.context.submissions.len(), "submission");
         return Ok(Err(format!("There is no such submission. You have made {made}, and \"best\" needs a valid one.")));
     };
     let mut restored = if paths.as_ref().is_none_or(Vec::is_empty) { source } else { branch.workspace };

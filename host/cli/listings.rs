@@ -1,4 +1,4 @@
-//! `runs`, `tasks` and `runtime`.
+//! `runs`, `tasks`, `policies` and `runtime`.
 
 use serde_json::{Value, json};
 
@@ -7,6 +7,7 @@ use super::session::{Session, temporary_store};
 use super::{summary, terminal};
 use crate::common::{Result, text};
 use crate::journal::RunId;
+use crate::search;
 use crate::task::{TaskSource, bundled_names};
 
 fn print<const N: usize>(format: Format, heading: [&str; N], items: Vec<(Value, [String; N])>) -> Result<()> {
@@ -27,7 +28,8 @@ pub(super) fn runs(session: &Session, format: Format) -> Result<()> {
             id.to_string(),
             state.started.to_zoned(jiff::tz::TimeZone::system()).strftime("%F %R").to_string(),
             text::one_line(&state.plan.task_name, 40),
-            state.plan.model.as_ref().map_or("tuner", |model| &model.name).into(),
+            if state.plan.models.is_empty() { "tuner".into() } else { summary::agent(&state.plan) },
+            text::one_line(&state.plan.policy_name, 40),
             status.into(),
             state.spent.turns.to_string(),
             summary::score(state.best().and_then(|best| best.score)),
@@ -38,7 +40,7 @@ pub(super) fn runs(session: &Session, format: Format) -> Result<()> {
         terminal::note("There is no run in this store yet. To begin: forkflush run circle-packing");
         return Ok(());
     }
-    print(format, ["run", "started", "task", "agent", "status", "turns", "best"], items)
+    print(format, ["run", "started", "task", "agent", "policy", "status", "turns", "best"], items)
 }
 
 pub(super) fn tasks(format: Format) -> Result<()> {
@@ -49,6 +51,16 @@ pub(super) fn tasks(format: Format) -> Result<()> {
         Ok((value, [name.into(), manifest.goal.to_string(), manifest.description]))
     });
     print(format, ["task", "goal", "description"], items.collect::<Result<_>>()?)
+}
+
+pub(super) fn policies(name: Option<&str>) -> Result<()> {
+    if let Some(name) = name {
+        return terminal::print(search::policy_text(name)?.trim_end());
+    }
+    let first_comment = |text: &str| text.lines().next().unwrap_or_default().trim_start_matches("# ").to_owned();
+    terminal::print_table(&Vec::from_iter(
+        search::bundled_policies().map(|(name, text)| [name.into(), first_comment(text)]),
+    ))
 }
 
 pub(super) fn runtimes(session: &Session, format: Format) -> Result<()> {

@@ -1,10 +1,14 @@
 //! The command line. Only this part prints, reads the environment or chooses an exit code.
 
 mod args;
+mod compare;
+mod comparison;
 mod exec;
 mod listings;
 mod progress;
+mod replay;
 mod run;
+mod runner;
 mod score;
 mod session;
 mod snapshots;
@@ -48,9 +52,13 @@ fn dispatch(command: Command, session: &Session) -> Result<ExitCode> {
     match command {
         Command::Run(args) => return run::start(session, args).map(judged),
         Command::Resume(args) => return run::resume(session, &args).map(judged),
+        Command::Replay(args) => return replay::replay(session, &args).map(judged),
         Command::Score(args) => return score::score(session, &args).map(judged),
         Command::Exec(args) => return exec::exec(session, args).map(ExitCode::from),
         Command::CompileModule => return Ok(serve_compile_request(io::stdin(), io::stdout())),
+        Command::Hint(args) => run::hint(session, &args),
+        Command::Compare(args) => compare::compare(session, &args),
+        Command::Policies { name } => listings::policies(name.as_deref()),
         Command::Show(args) => summary::show(session, &args),
         Command::Runs(format) => listings::runs(session, format),
         Command::Tasks(format) => listings::tasks(format),

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 
 use super::{summary, terminal};
 use crate::common::text;
-use crate::journal::{BranchId, Event, RunState, Turn};
+use crate::journal::{BranchId, Cause, Event, RunState, Turn};
 
 const BAR_STEPS: u64 = 1000;
 /// Where there is no live line, as in a log file, a quiet run says this often that it is alive.
@@ -16,6 +16,8 @@ const QUIET_PERIOD: Duration = Duration::from_secs(30);
 pub(super) struct Progress {
     bar: ProgressBar,
     told: Mutex<Told>,
+    /// One of many runs has a label, and tells only of trouble.
+    label: Option<String>,
 }
 
 struct Told {
@@ -26,7 +28,11 @@ struct Told {
 impl Progress {
     pub fn new() -> Self {
         let bar = terminal::live_line("{bar:24} {elapsed} {wide_msg}", BAR_STEPS);
-        Self { bar, told: Mutex::new(Told { best: None, when: Instant::now() }) }
+        Self { bar, told: Mutex::new(Told { best: None, when: Instant::now() }), label: None }
+    }
+
+    pub fn brief(label: &str) -> Self {
+        Self { label: Some(text::printable(label)), ..Self::new() }
     }
 
     pub fn clear(&self) {
@@ -36,20 +42,39 @@ impl Progress {
     pub fn observe(&self, event: &Event, state: &RunState) {
         let mut told = self.told.lock();
         let best = state.best().and_then(|best| best.score);
-        let rounds = format!("round {} of {}", state.rounds.len(), state.plan.policy.fork_points.len());
-        let standing = format!("{rounds}, {}, best {}", summary::spending(state), summary::score(best));
+        let rounds = format!("round {}", state.rounds.len());
+        let subject = self.label.as_ref().map(|label| format!("{label}: ")).unwrap_or_default();
+        let standing = format!("{subject}{rounds}, {}, best {}", summary::spending(state), summary::score(best));
         let mut lines = match event {
+            Event::CallFailed { branch, cause, retry_in: Some(seconds), .. } => {
+                vec![format!("  {subject}branch {branch}: {cause}; trying again in {seconds:.1}s")]
+            }
+            _ if self.label.is_some() => Vec::new(),
             Event::Started { .. } | Event::Resumed => vec![opening(state, best)],
-            Event::RoundStarted { branches, share } => {
-                vec![format!("{rounds}: forked into {branches}, with {share} each")]
+            Event::Extended { budget, is_leaders_alone, .. } => {
+                let alone = if *is_leaders_alone {
+                    "; what is left is too little to fork, so the leader goes on alone"
+                } else {
+                    ""
+                };
+                vec![format!("the budget is now {budget}{alone}")]
+            }
+            Event::Hinted { text } => vec![format!("hint received: {}", text::one_line(text, 100))],
+            Event::RoundStarted { cause: Cause::Opening, .. } => Vec::new(),
+            Event::RoundStarted { branches, share, cause } => {
+                let reason = if *cause == Cause::Stagnation { "progress has stalled; " } else { "" };
+                vec![format!("{rounds}: {reason}forked into {branches}, with {share} each")]
+            }
+            Event::Cut { dropped, more } => {
+                vec![format!("{rounds}: dropped {}; the others get {more} more", dropped.len())]
+            }
+            Event::LeaderChosen { .. } if state.rounds.last().is_some_and(|round| round.branches.len() == 1) => {
+                Vec::new()
             }
             Event::LeaderChosen { branch, .. } => {
                 vec![format!("{rounds}: {}; branch {branch} leads on", summary::branch_scores(state, *branch))]
             }
             Event::Acted { branch, turn } => news(state, *branch, turn, told.best),
-            Event::CallFailed { branch, cause, retry_in: Some(seconds), .. } => {
-                vec![format!("  branch {branch}: {cause}; trying again in {seconds:.1}s")]
-            }
             _ => Vec::new(),
         };
         if lines.is_empty() && self.bar.is_hidden() && told.when.elapsed() > QUIET_PERIOD {
@@ -66,9 +91,14 @@ impl Progress {
 }
 
 fn opening(state: &RunState, best: Option<f64>) -> String {
-    let (plan, agent) = (&state.plan, summary::agent(state));
+    let (plan, agent) = (&state.plan, summary::agent(&state.plan));
     let from = summary::score(best);
-    format!("run {}: {} {} from {from}, within {}\nagent: {agent}", state.id, plan.goal, plan.task_name, plan.budget)
+    let is_unbounded = plan.budget.nanodollars.is_none() && plan.models.iter().any(|model| model.prices.is_some());
+    let cost = if is_unbounded { "; no budget in usd bounds its cost" } else { "" };
+    format!(
+        "run {}: {} {} from {from}, within {}\nagent: {agent}{cost}",
+        state.id, plan.goal, plan.task_name, plan.budget
+    )
 }
 
 fn news(state: &RunState, branch: BranchId, turn: &Turn, mut best: Option<f64>) -> Vec<String> {

@@ -1,120 +1,128 @@
-//! `run` and `resume`.
+//! `run`, `resume` and `hint`.
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use super::args::{Format, RunArgs, RunName};
+use super::args::{Format, HintArgs, ResumeArgs, RunArgs};
 use super::progress::Progress;
+use super::runner::{self, Choice, Driven, Runner};
 use super::session::{self, Session};
-use super::{score, summary, terminal};
-use crate::agent::{Agent, Mind, Tuner, assess};
-use crate::common::{Context, Error, Result};
-use crate::journal::{Branch, BranchId, Event, Journal, Limit, Plan, RunId, RunState};
-use crate::model::{ChatCompletions, Endpoint, ModelSpec};
-use crate::sandbox::Limits;
+use super::{summary, terminal};
+use crate::agent::MAX_ADVICE_CHARS;
+use crate::common::{Context, Error, Result, Slots};
+use crate::journal::{Event, Plan, RunId, RunState};
 use crate::search;
 use crate::store::{Overwrite, Store};
-use crate::task::{CaseSet, Scoring, Task};
+use crate::task::Task;
 
 /// Returns whether the run found a valid solution.
 pub(super) fn start(session: &Session, args: RunArgs) -> Result<bool> {
-    let budget = search::parse_budget(&args.budget)?;
-    let policy = search::load_policy(&args.policy)?;
-    let sandbox = Limits::from_policy(&args.sandbox)?;
-    let max_output_tokens = args.max_output_tokens.into();
-    let model = args.model.map(|name| ModelSpec { name, base_url: args.base_url, max_output_tokens });
     args.out.as_deref().map_or(Ok(()), check_unused)?;
-
     let store = session.store()?;
     let executor = session.executor(&store)?;
     let task = session::load_task(&store, &executor, &args.task)?;
-    let scoring = Scoring { task: &task, store: &store, executor: &executor };
-    let agent =
-        Agent::new(scoring, mind(session, scoring, model.as_ref())?, sandbox, args.seed, session.cancel.clone())?;
-    let first_branch = Branch::new(BranchId { round: 0, index: 0 }, task.start, None, Limit::default());
-    search::check_schedule(&policy, budget, &agent.first_call(&first_branch)?)?;
+    let start = args.from.as_ref().map_or(Ok(task.start), |name| session::find_snapshot(&store, name))?;
+    let choice = Choice { task: &task, start, policy: &args.policy, context: args.context, seed: args.seed };
+    let mut plan = runner::draft(&args.search, choice)?;
+    let runner = Runner::new(session, &store, &executor, &task, Arc::new(Slots::new(plan.max_requests)));
+    runner.check(&plan, plan.budget)??;
 
     session.catch_interrupts()?;
-    let (start, report) = assess(scoring, task.start, "the starting solution", None)?;
-    if let Some(fault) = &start.scorer_fault {
-        return Err(score::scorer_fault(fault));
-    }
-    if start.score.is_none() {
-        let cause =
-            report.problem.or_else(|| Some(report.cases.into_iter().find(|case| case.score.is_none())?.feedback));
-        terminal::warn(&format!("the starting solution is invalid: {}", cause.unwrap_or_default()));
-    }
     let id = RunId::unused(&store)?;
-    let out = args.out.unwrap_or_else(|| default_out(&task.manifest.name, &id));
-    let plan = Plan {
-        task: task.source.clone(),
-        task_name: task.manifest.name.clone(),
-        goal: task.manifest.goal,
-        references: task.manifest.references.clone(),
-        has_held_out: task.case_count(CaseSet::HeldOut) > 0,
-        start,
-        model,
-        policy_name: args.policy,
-        policy,
-        sandbox,
-        budget,
-        seed: args.seed,
-        out: std::path::absolute(&out).or_invalid(|| format!("cannot use {}", out.display()))?,
-    };
+    plan.out = Some(absolute(&args.out.unwrap_or_else(|| default_out(&task.manifest.name, &id)))?);
     let progress = Progress::new();
-    let observer = |event: &Event, state: &RunState| progress.observe(event, state);
-    let journal = Journal::start(&store, id, plan, &observer)?;
-    let driven = search::drive(&journal, &agent, &session.cancel);
+    let driven = runner.start(id, plan, &|event, state| progress.observe(event, state));
     progress.clear();
-    conclude(session, &store, &journal.state(), driven, args.format)
+    conclude(session, &store, driven?, args.format)
 }
 
-pub(super) fn resume(session: &Session, args: &RunName) -> Result<bool> {
+pub(super) fn resume(session: &Session, args: &ResumeArgs) -> Result<bool> {
     let store = session.existing_store()?;
     let state = RunId::find(&store, &args.run)?.read(&store)?;
-    if state.is_finished {
-        terminal::note(&format!("run {} has finished already", state.id));
-        return conclude(session, &store, &state, Ok(()), args.format);
+    if state.is_finished && args.budget.is_empty() {
+        terminal::note(&format!("run {} has finished already; to extend it, add --budget", state.id));
+        return conclude(session, &store, (state, Ok(())), args.format);
     }
-    let RunState { id, plan, .. } = state;
     let executor = session.executor(&store)?;
-    let task = Task::load(&store, plan.task, &executor)?;
-    let scoring = Scoring { task: &task, store: &store, executor: &executor };
-    let mind = mind(session, scoring, plan.model.as_ref())?;
-    let agent = Agent::new(scoring, mind, plan.sandbox, plan.seed, session.cancel.clone())?;
+    let task = Task::load(&store, state.plan.task.clone(), &executor)?;
+    let plan = reconnected(state.plan.clone(), args)?;
+    let runner = Runner::new(session, &store, &executor, &task, Arc::new(Slots::new(plan.max_requests)));
+    let extension =
+        |state: &RunState| (!args.budget.is_empty()).then(|| extend(&runner, state, &args.budget)).transpose();
 
     session.catch_interrupts()?;
     let progress = Progress::new();
-    let observer = |event: &Event, state: &RunState| progress.observe(event, state);
-    let journal = Journal::resume(&store, &id, &observer)?;
-    let driven = search::drive(&journal, &agent, &session.cancel);
+    let driven = runner.resume((&state.id, &plan), extension, &|event, state| progress.observe(event, state));
     progress.clear();
-    conclude(session, &store, &journal.state(), driven, args.format)
+    conclude(session, &store, driven?, args.format)
 }
 
-fn mind(session: &Session, scoring: Scoring<'_>, model: Option<&ModelSpec>) -> Result<Mind> {
-    let Some(model) = model else { return Tuner::new(scoring.store, scoring.task).map(Mind::Tuner) };
-    let endpoint = Endpoint::new(model, |name| std::env::var(name).ok())?;
-    Ok(Mind::Model(Box::new(ChatCompletions::new(endpoint, session.cancel.clone()))))
+/// With what the user now says about reaching its models, which changes no result and is not journalled.
+fn reconnected(mut plan: Plan, args: &ResumeArgs) -> Result<Plan> {
+    if args.base_url.is_some() && plan.models.iter().all(|model| model.base_url.is_none()) {
+        return Err(Error::invalid("the run was started without --base-url, so there is none to change"));
+    }
+    for model in &mut plan.models {
+        model.base_url = model.base_url.take().map(|old| args.base_url.clone().unwrap_or(old));
+        model.timeout_seconds = args.request_timeout.map_or(model.timeout_seconds, |time| time.seconds());
+    }
+    Ok(Plan { max_requests: args.max_requests.map_or(plan.max_requests, Into::into), ..plan })
 }
 
-fn conclude(session: &Session, store: &Store, state: &RunState, driven: Result<()>, format: Format) -> Result<bool> {
+fn extend(runner: &Runner<'_>, state: &RunState, parts: &[String]) -> Result<Event> {
+    let budget = search::extended_budget(state, parts)?;
+    let is_leaders_alone = runner.check(&state.plan, budget.less(state.committed()))?.is_err();
+    // The earlier result stays where it is, with whatever the user has done to it.
+    let free_beside = |out: &PathBuf| {
+        let numbered = (2..1000).map(|number| PathBuf::from(format!("{}-{number}", out.display())));
+        std::iter::once(out.clone()).chain(numbered).find(|path| check_unused(path).is_ok())
+    };
+    Ok(Event::Extended { budget, is_leaders_alone, out: state.first_out.as_ref().and_then(free_beside) })
+}
+
+pub(super) fn hint(session: &Session, args: &HintArgs) -> Result<()> {
+    let text = args.text.join(" ");
+    if text.trim().is_empty() || text.chars().count() > MAX_ADVICE_CHARS {
+        return Err(Error::invalid(format!("a hint is a line of 1 to {MAX_ADVICE_CHARS} characters")));
+    }
+    let store = session.existing_store()?;
+    let state = RunId::find(&store, &args.run)?.read(&store)?;
+    if state.plan.models.is_empty() {
+        return Err(Error::invalid(format!("the agent of run {} is the tuner, which cannot read a hint", state.id)));
+    }
+    state.id.send_hint(&store, text.trim())?;
+    let when = match summary::status(&state, &store)? {
+        "running" => "from its next turn on",
+        "stopped" => "once the run is resumed",
+        _ => "only if the run, which has finished, is extended with `resume --budget`",
+    };
+    terminal::print(&format!("each branch of run {} will see the hint {when}", state.id))
+}
+
+fn conclude(session: &Session, store: &Store, (state, driven): Driven, format: Format) -> Result<bool> {
     let id = &state.id;
     if let Err(error) = driven {
         if format.json {
-            terminal::print_json(&summary::to_json(state, "stopped"))?;
+            terminal::print_json(&summary::to_json(&state, "stopped"))?;
         }
-        let go_on = format!("nothing is lost; to go on, run `{}`", session.command(&format!("resume {id}")));
-        let hint = error.hint().map_or(go_on.clone(), |hint| format!("{hint}\nhint: {go_on}"));
-        return Err(error.with_hint(hint));
+        return Err(
+            error.and_hint(&format!("nothing is lost; to go on, run `{}`", session.command(&format!("resume {id}"))))
+        );
     }
-    let exported =
-        state.best().map(|best| store.export_with(best.snapshot, &state.plan.out, Overwrite::Refuse)).transpose();
-    summary::print(state, "finished", format)?;
+    let export = |(best, out): (_, &PathBuf)| store.export_with(best, out, Overwrite::Refuse);
+    let exported = state.best().map(|best| best.snapshot).zip(state.plan.out.as_ref()).map(export).transpose();
+    summary::print(&state, "finished", format)?;
     let export_elsewhere =
         || format!("the result is safe; run `{}`", session.command(&format!("export {id}:best DIR")));
     session::warn_of(&exported.map_err(|error| error.with_hint(export_elsewhere()))?.unwrap_or_default());
     Ok(state.best().is_some())
+}
+
+fn absolute(out: &Path) -> Result<PathBuf> {
+    let path = std::path::absolute(out).or_invalid(|| format!("cannot use {}", out.display()))?;
+    // Without a final slash.
+    Ok(path.components().collect())
 }
 
 /// Found out now rather than after the money is spent.

@@ -1,12 +1,15 @@
 //! A run's result, for `run`, `resume` and `show`.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
 
 use super::args::{Format, RunName};
 use super::session::Session;
 use super::terminal;
 use crate::common::{Result, text};
-use crate::journal::{Branch, BranchId, Round, RunId, RunState, Submission};
+use crate::journal::{Amount, Branch, BranchId, Limit, Measure, Plan, Rejection, Round, RunId, RunState, Submission};
+use crate::model::{Money, Usage};
 use crate::store::Store;
 
 /// A held-out gain of less than this part of the scored gain suggests that the scored cases were memorised.
@@ -40,10 +43,18 @@ pub(super) fn print(state: &RunState, status: &str, format: Format) -> Result<()
     let mut rows = vec![
         ("run", format!("{}, {status}{reason}", state.id)),
         ("task", format!("{} ({})", text::one_line(&plan.task_name, 80), plan.goal)),
-        ("agent", agent(state)),
-        ("policy", format!("{}, seed {}", plan.policy_name, plan.seed)),
+        ("agent", agent(plan)),
+        ("policy", format!("{}, context {}, seed {}", plan.policy_name, plan.context, plan.seed)),
         ("spent", format!("{}, of {}", spending(state), plan.budget)),
     ];
+    let Usage { input, cache_read, output, reasoning, .. } = state.usage;
+    rows.extend(
+        (input > 0)
+            .then(|| ("tokens", format!("{input} in ({cache_read} cached), {output} out ({reasoning} reasoning)"))),
+    );
+    let failures = Vec::from_iter(state.failed_actions.iter().map(|(tool, count)| format!("{count} {tool}")));
+    rows.extend((!failures.is_empty()).then(|| ("failed", format!("actions: {}", failures.join(", ")))));
+    rows.extend(state.hints.iter().map(|hint| ("hint", text::one_line(hint, 200))));
     let rejections = state.rejections.iter().map(|(kind, count)| format!("{count} {kind}")).collect::<Vec<_>>();
     rows.extend((!rejections.is_empty()).then(|| ("rejected", format!("replies: {}", rejections.join(", ")))));
     rows.extend(state.rounds.iter().map(|round| {
@@ -72,8 +83,8 @@ pub(super) fn print(state: &RunState, status: &str, format: Format) -> Result<()
         rows.extend((!best.note.is_empty()).then(|| ("note", best.note.clone())));
         rows.push(("snapshot", best.snapshot.to_string()));
         let here = std::env::current_dir().unwrap_or_default();
-        let out = plan.out.strip_prefix(here).unwrap_or(&plan.out);
-        rows.extend((state.is_finished && plan.out.exists()).then(|| ("solution", out.display().to_string())));
+        let out = plan.out.as_deref().filter(|out| state.is_finished && out.exists());
+        rows.extend(out.map(|out| ("solution", out.strip_prefix(here).unwrap_or(out).display().to_string())));
     }
     rows.extend(warnings(state).into_iter().map(|warning| ("warning", warning)));
     rows.iter().try_for_each(|(label, value)| terminal::print(&format!("{label:10} {value}")))
@@ -82,8 +93,17 @@ pub(super) fn print(state: &RunState, status: &str, format: Format) -> Result<()
 pub(super) fn to_json(state: &RunState, status: &str) -> Value {
     let plan = &state.plan;
     let submission = |it: &Submission| json!({"score": it.score, "held_out_score": it.held_out_score, "snapshot": it.snapshot, "note": it.note});
-    let branch = |it: &Branch| json!({"branch": it.id.to_string(), "score": it.own_best, "snapshot": it.workspace, "spent": it.spent});
-    let round = |it: &Round| json!({"leader": it.leader.map(|id| id.to_string()), "branches": Value::from_iter(it.branches.iter().map(branch))});
+    let branch = |it: &Branch| {
+        json!({
+            "branch": it.id.to_string(),
+            "model": plan.model_of(it.id).map(|model| &model.name),
+            "score": it.own_best,
+            "snapshot": it.workspace,
+            "spent": {"turns": it.spent.turns, "tokens": it.spent.tokens, "usd": dollars(plan, it.spent)},
+        })
+    };
+    let rejected = Rejection::ALL.map(|kind| (kind, state.rejections.get(&kind).copied().unwrap_or(0)));
+    let round = |it: &Round| json!({"cause": it.cause, "leader": it.leader.map(|id| id.to_string()), "branches": Value::from_iter(it.branches.iter().map(branch))});
     json!({
         "run": state.id,
         "finished": state.is_finished,
@@ -91,25 +111,50 @@ pub(super) fn to_json(state: &RunState, status: &str) -> Value {
         "stopped": state.stopped,
         "task": plan.task_name,
         "goal": plan.goal,
-        "agent": if plan.model.is_some() { "model" } else { "tuner" },
-        "model": plan.model.as_ref().map(|model| &model.name),
+        "agent": if plan.models.is_empty() { "tuner" } else { "model" },
+        "model": (!plan.models.is_empty()).then(|| agent(plan)),
+        "prices": BTreeMap::from_iter(plan.models.iter().map(|model| (&model.name, &model.prices))),
         "policy": plan.policy_name,
+        "context": plan.context,
         "seed": plan.seed,
-        "budget": plan.budget,
-        "spent": {
-            "turns": state.spent.turns,
-            "tokens": state.spent.tokens,
-            "usd": plan.model.is_none().then_some(0.0),
-            "tokens_estimated": state.has_estimated_tokens,
-            "unconfirmed_tokens": state.unconfirmed_tokens,
-        },
-        "rejected": state.rejections,
+        "budget": budget_json(plan.budget),
+        "spent": spent_json(state),
+        "rejected": BTreeMap::from(rejected),
+        "failed_actions": state.failed_actions,
+        "hints": state.hints,
         "start": submission(&plan.start),
         "best": state.best().map(submission),
         "references": plan.references,
         "rounds": Value::from_iter(state.rounds.iter().map(round)),
-        "out": plan.out.to_string_lossy(),
+        "out": plan.out.as_ref().map(|out| out.to_string_lossy()),
         "warnings": warnings(state),
+    })
+}
+
+fn dollars(plan: &Plan, amount: Amount) -> Option<f64> {
+    plan.is_priced().then(|| Money(amount.nanodollars).dollars())
+}
+
+pub(super) fn budget_json(budget: Limit) -> Value {
+    let (usd, seconds) =
+        (budget.nanodollars.map(|it| Money(it).dollars()), budget.milliseconds.map(|it| it as f64 / 1000.0));
+    json!({"turns": budget.turns, "tokens": budget.tokens, "usd": usd, "seconds": seconds})
+}
+
+pub(super) fn spent_json(RunState { plan, spent, usage, unconfirmed, .. }: &RunState) -> Value {
+    json!({
+        "turns": spent.turns,
+        "tokens": spent.tokens,
+        "usd": dollars(plan, *spent),
+        "seconds": spent.milliseconds as f64 / 1000.0,
+        "input_tokens": usage.input,
+        "cache_read_tokens": usage.cache_read,
+        "cache_write_tokens": usage.cache_write,
+        "output_tokens": usage.output,
+        "reasoning_tokens": usage.reasoning,
+        "tokens_estimated": usage.estimated,
+        "unconfirmed_tokens": unconfirmed.tokens,
+        "unconfirmed_usd": dollars(plan, *unconfirmed),
     })
 }
 
@@ -149,20 +194,28 @@ fn with_held_out(state: &RunState, submission: &Submission) -> String {
     shown(submission.score)
 }
 
-pub(super) fn agent(state: &RunState) -> String {
-    let tuner = "the tuner, a local search over the solution's knobs, with no language model";
-    state.plan.model.as_ref().map_or(tuner, |model| &model.name).into()
+pub(super) fn agent(plan: &Plan) -> String {
+    let names = Vec::from_iter(plan.models.iter().map(|model| model.name.as_str())).join(", ");
+    if names.is_empty() {
+        "the tuner, a local search over the solution's knobs, with no language model".into()
+    } else {
+        names
+    }
 }
 
-pub(super) fn spending(state: &RunState) -> String {
-    let mut parts = vec![text::counted(state.spent.turns, "turn")];
-    if state.plan.model.is_some() {
-        let estimated = if state.has_estimated_tokens { " (estimated)" } else { "" };
-        parts.push(format!("{}{estimated}", text::counted(state.spent.tokens, "token")));
-    }
-    parts
-        .extend((state.unconfirmed_tokens > 0).then(|| format!("up to {} more unconfirmed", state.unconfirmed_tokens)));
-    parts.join(", ")
+pub(super) fn spending(RunState { plan, spent, usage, unconfirmed, .. }: &RunState) -> String {
+    let has_model = !plan.models.is_empty();
+    let billed = |amount: Amount| {
+        let money = if plan.is_priced() { format!(", {}", Money(amount.nanodollars)) } else { String::new() };
+        format!("{}{money}", text::counted(amount.tokens, "token"))
+    };
+    let parts = [
+        Some(text::counted(spent.turns, "turn")),
+        has_model.then(|| format!("{}{}", billed(*spent), if usage.estimated { " (estimated)" } else { "" })),
+        plan.budget.milliseconds.map(|_| Measure::Milliseconds.show(spent.milliseconds)),
+        (unconfirmed.tokens > 0).then(|| format!("and up to {} more in calls that got no reply", billed(*unconfirmed))),
+    ];
+    Vec::from_iter(parts.into_iter().flatten()).join(", ")
 }
 
 /// The best that each branch of a round has itself submitted.

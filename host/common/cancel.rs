@@ -1,7 +1,7 @@
 use std::fs::{File, TryLockError};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use super::{Error, ErrorKind, Result};
@@ -10,16 +10,40 @@ const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
 /// Stops work from another thread. Clones share one switch, which cannot be switched back.
 #[derive(Debug, Clone, Default)]
-pub struct Cancel(Arc<AtomicBool>);
+pub struct Cancel(Arc<Switch>);
+
+#[derive(Debug, Default)]
+struct Switch {
+    is_on: AtomicBool,
+    deadline: OnceLock<Instant>,
+    parent: Option<Cancel>,
+}
 
 impl Cancel {
     /// Makes all work that holds this switch end soon, with [`ErrorKind::Interrupted`].
     pub fn cancel(&self) {
-        self.0.store(true, Ordering::Relaxed);
+        self.0.is_on.store(true, Ordering::Relaxed);
+    }
+
+    /// A switch that follows this one, and can also be switched by itself.
+    pub(crate) fn child(&self) -> Self {
+        Self(Arc::new(Switch { parent: Some(self.clone()), ..Switch::default() }))
+    }
+
+    /// Only the first call counts.
+    pub(crate) fn cancel_after(&self, wait: Duration) {
+        self.0.deadline.get_or_init(|| Instant::now() + wait);
+    }
+
+    pub(crate) fn is_overdue(&self) -> bool {
+        self.0.deadline.get().is_some_and(|deadline| Instant::now() >= *deadline)
     }
 
     pub(crate) fn check(&self) -> Result<()> {
-        if self.0.load(Ordering::Relaxed) { Err(Error::new(ErrorKind::Interrupted, "interrupted")) } else { Ok(()) }
+        if self.0.is_on.load(Ordering::Relaxed) || self.is_overdue() {
+            return Err(Error::new(ErrorKind::Interrupted, "interrupted"));
+        }
+        self.0.parent.as_ref().map_or(Ok(()), Self::check)
     }
 
     pub(crate) fn sleep(&self, duration: Duration) -> Result<()> {

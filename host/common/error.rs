@@ -47,6 +47,12 @@ impl Error {
         self
     }
 
+    /// Adds a line to its hint.
+    pub(crate) fn and_hint(self, more: &str) -> Self {
+        let hint = self.hint().map_or(more.into(), |hint| format!("{hint}\nhint: {more}"));
+        self.with_hint(hint)
+    }
+
     /// Says what the failure concerns, in front of its message.
     pub(crate) fn about(mut self, subject: impl Display) -> Self {
         self.message = format!("{subject}: {}", self.message);

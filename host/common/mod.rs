@@ -2,13 +2,17 @@
 
 mod cancel;
 mod error;
+mod parallel;
 pub(crate) mod settings;
+mod slots;
 pub(crate) mod text;
 pub(crate) mod units;
 
 pub use cancel::Cancel;
 pub(crate) use error::Context;
 pub use error::{Error, ErrorKind, Result};
+pub(crate) use parallel::in_parallel;
+pub(crate) use slots::Slots;
 
 /// Tells the user of slow work, which lasts until the value that it returns is dropped.
 pub(crate) type Announce = std::sync::Arc<dyn Fn(&str) -> Box<dyn Send> + Send + Sync>;

@@ -3,7 +3,6 @@
 mod filesystem;
 mod options;
 mod request;
-mod slots;
 mod workspace;
 
 use std::sync::Arc;
@@ -11,10 +10,9 @@ use std::sync::Arc;
 pub use options::ExecutorOptions;
 pub use request::Request;
 pub(crate) use request::{Data, Mount};
-use slots::Slots;
 pub use workspace::Workspace;
 
-use crate::common::{Cancel, Error, ErrorKind, Result};
+use crate::common::{Cancel, Error, ErrorKind, Result, Slots};
 use crate::runtimes::Runtimes;
 use crate::sandbox::{self, Code, Input, Launch, Outcome, Output, Program, Resolver, Sandbox, Setting};
 use crate::store::{Store, TreeId};
@@ -35,6 +33,7 @@ pub struct Executor {
     scripts: Arc<[(String, String)]>,
     slots: Arc<Slots>,
     cancel: Cancel,
+    reuses_results: bool,
 }
 
 /// What came of a [`Request`].
@@ -75,6 +74,9 @@ pub(crate) trait Execute: Sync {
     /// With a request, this decides its result.
     fn identity(&self) -> String;
 
+    /// Whether a stored result may stand for running a request again.
+    fn reuses_results(&self) -> bool;
+
     /// A line for each runtime, which tells an agent how to use it.
     fn advice(&self) -> Vec<String>;
 
@@ -95,6 +97,7 @@ impl Executor {
             slots: Arc::new(Slots::new(options.jobs)),
             sandbox,
             cancel,
+            reuses_results: true,
         })
     }
 
@@ -141,6 +144,14 @@ impl Executor {
         })
     }
 
+    pub(crate) fn with_cancel(&self, cancel: Cancel) -> Self {
+        Self { cancel, ..self.clone() }
+    }
+
+    pub(crate) fn ignoring_cached_results(self) -> Self {
+        Self { reuses_results: false, ..self }
+    }
+
     pub(crate) fn runtimes(&self) -> &Runtimes {
         &self.runtimes
     }
@@ -155,6 +166,10 @@ impl Execute for Executor {
 
     fn identity(&self) -> String {
         format!("sandbox/{} {} {}", sandbox::VERSION, std::env::consts::ARCH, self.runtimes.identity())
+    }
+
+    fn reuses_results(&self) -> bool {
+        self.reuses_results
     }
 
     fn advice(&self) -> Vec<String> {

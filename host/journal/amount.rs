@@ -1,70 +1,129 @@
 //! What a run spends, and the most that it may.
 
 use std::fmt::{self, Display};
-use std::ops::Add;
+use std::ops::{Add, Sub};
 
 use serde::{Deserialize, Serialize};
 
 use crate::common::text;
+use crate::model::Money;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Amount {
-    pub turns: u64,
-    pub tokens: u64,
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Measure {
+    Turns,
+    Tokens,
+    Nanodollars,
+    Milliseconds,
 }
 
-/// A budget, or a share of one. What it does not name is not limited.
+const MEASURES: [Measure; 4] = [Measure::Turns, Measure::Tokens, Measure::Nanodollars, Measure::Milliseconds];
+
+/// A value for each measure.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Limit {
-    pub turns: Option<u64>,
-    pub tokens: Option<u64>,
+#[serde(default)]
+pub(crate) struct Each<T: Default + PartialEq> {
+    #[serde(skip_serializing_if = "is_default")]
+    pub turns: T,
+    #[serde(skip_serializing_if = "is_default")]
+    pub tokens: T,
+    #[serde(skip_serializing_if = "is_default")]
+    pub nanodollars: T,
+    /// Of real time, while a process drives the run.
+    #[serde(skip_serializing_if = "is_default")]
+    pub milliseconds: T,
+}
+
+pub(crate) type Amount = Each<u64>;
+/// A budget, or a share of one. What it does not name is not limited.
+pub(crate) type Limit = Each<Option<u64>>;
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+impl Measure {
+    pub fn show(self, value: u64) -> String {
+        let seconds = value as f64 / 1000.0;
+        let short = |number: f64| (number * 100.0).round() / 100.0;
+        match self {
+            Self::Turns => text::counted(value, "turn"),
+            Self::Tokens => text::counted(value, "token"),
+            Self::Nanodollars => Money(value).to_string(),
+            Self::Milliseconds if seconds < 120.0 => format!("{}s", short(seconds)),
+            Self::Milliseconds if seconds < 3600.0 => format!("{}min", short(seconds / 60.0)),
+            Self::Milliseconds => format!("{}h", short(seconds / 3600.0)),
+        }
+    }
+}
+
+impl<T: Copy + Default + PartialEq> Each<T> {
+    pub fn from_fn(value: impl FnMut(Measure) -> T) -> Self {
+        let [turns, tokens, nanodollars, milliseconds] = MEASURES.map(value);
+        Self { turns, tokens, nanodollars, milliseconds }
+    }
+
+    pub fn get(self, measure: Measure) -> T {
+        [self.turns, self.tokens, self.nanodollars, self.milliseconds][measure as usize]
+    }
 }
 
 impl Add for Amount {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
-        Self { turns: self.turns + other.turns, tokens: self.tokens.saturating_add(other.tokens) }
+        Self::from_fn(|measure| self.get(measure).saturating_add(other.get(measure)))
+    }
+}
+
+impl Sub for Amount {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        Self::from_fn(|measure| self.get(measure).saturating_sub(other.get(measure)))
     }
 }
 
 impl Limit {
+    /// The measures that it limits.
+    pub fn parts(self) -> impl Iterator<Item = (Measure, u64)> {
+        MEASURES.into_iter().filter_map(move |measure| Some((measure, self.get(measure)?)))
+    }
+
+    /// With 0 for what is not limited.
+    pub fn amount(self) -> Amount {
+        Amount::from_fn(|measure| self.get(measure).unwrap_or(0))
+    }
+
     pub fn allows(self, amount: Amount) -> bool {
-        self.turns.is_none_or(|most| amount.turns <= most) && self.tokens.is_none_or(|most| amount.tokens <= most)
+        self.parts().all(|(measure, most)| amount.get(measure) <= most)
     }
 
     /// Rounds down.
     pub fn times(self, fraction: f64) -> Self {
         // 0.06 of 50 is 3, although in binary it is a little less.
-        self.combine(Amount::default(), |most, _| (most as f64 * fraction + 1e-6) as u64)
+        self.map(|_, most| (most as f64 * fraction + 1e-6) as u64)
     }
 
     pub fn less(self, amount: Amount) -> Self {
-        self.combine(amount, u64::saturating_sub)
+        self.map(|measure, most| most.saturating_sub(amount.get(measure)))
     }
 
     pub fn plus(self, amount: Amount) -> Self {
-        self.combine(amount, u64::saturating_add)
+        self.map(|measure, most| most.saturating_add(amount.get(measure)))
     }
 
     /// The largest part of any of its measures that `amount` takes up.
     pub fn part_used(self, amount: Amount) -> f64 {
-        let part = |used: u64, most: Option<u64>| most.map_or(0.0, |most| used as f64 / most.max(1) as f64);
-        part(amount.turns, self.turns).max(part(amount.tokens, self.tokens))
+        self.parts().map(|(measure, most)| amount.get(measure) as f64 / most.max(1) as f64).fold(0.0, f64::max)
     }
 
-    fn combine(self, amount: Amount, with: impl Fn(u64, u64) -> u64) -> Self {
-        Self {
-            turns: self.turns.map(|most| with(most, amount.turns)),
-            tokens: self.tokens.map(|most| with(most, amount.tokens)),
-        }
+    fn map(self, change: impl Fn(Measure, u64) -> u64) -> Self {
+        Self::from_fn(|measure| self.get(measure).map(|most| change(measure, most)))
     }
 }
 
 impl Display for Limit {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let parts = [(self.turns, "turn"), (self.tokens, "token")];
-        let parts: Vec<_> = parts.into_iter().filter_map(|(most, noun)| Some(text::counted(most?, noun))).collect();
-        formatter.write_str(&parts.join(" or "))
+        formatter.write_str(&Vec::from_iter(self.parts().map(|(measure, most)| measure.show(most))).join(" or "))
     }
 }

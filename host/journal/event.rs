@@ -5,11 +5,9 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::Limit;
-use crate::model::{Ending, ModelSpec, Role, Usage};
-use crate::sandbox::Limits;
+use super::{Amount, Limit, Plan};
+use crate::model::{Ending, Usage};
 use crate::store::{Blob, TreeId};
-use crate::task::{Goal, Reference, TaskSource};
 
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
@@ -18,16 +16,27 @@ pub(crate) enum Event {
         plan: Box<Plan>,
     },
     Resumed,
-    /// The leader, or at first the starting solution, is forked into branches with no context.
+    /// The run has another budget. The schedule starts again over what is left, unless that is too little for it.
+    Extended {
+        budget: Limit,
+        is_leaders_alone: bool,
+        out: Option<PathBuf>,
+    },
+    Hinted {
+        text: String,
+    },
+    /// The leader, or at first the starting solution, is forked into branches.
     RoundStarted {
         branches: u32,
         share: Limit,
+        cause: Cause,
     },
-    /// A call is about to be made, and may use this many tokens.
+    /// A call is about to be made, and may use this much.
     Reserved {
         branch: BranchId,
-        tokens: u64,
-        prompt: Vec<(Role, Blob)>,
+        amount: Amount,
+        /// A JSON list of each message's role and blob.
+        prompt: Option<Blob>,
     },
     CallFailed {
         branch: BranchId,
@@ -35,6 +44,8 @@ pub(crate) enum Event {
         cause: String,
         /// Seconds until the next try, if there is to be one.
         retry_in: Option<f64>,
+        /// If the prompt was too long, the length to keep to.
+        most_prompt_bytes: Option<u64>,
     },
     Replied {
         branch: BranchId,
@@ -42,9 +53,21 @@ pub(crate) enum Event {
         ending: Ending,
         usage: Usage,
     },
+    /// The reply to a request for a summary, which takes the place of the oldest turns.
+    Summarised {
+        branch: BranchId,
+        summary: Blob,
+        turns: usize,
+        usage: Usage,
+    },
     Acted {
         branch: BranchId,
         turn: Turn,
+    },
+    /// The worse half of a round's branches end, and each of the others gets more.
+    Cut {
+        dropped: Vec<BranchId>,
+        more: Limit,
     },
     /// The branch goes on alone, with its context, until it has spent `share` in all.
     LeaderChosen {
@@ -57,36 +80,14 @@ pub(crate) enum Event {
     Finished,
 }
 
-/// All that a run was started with.
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Plan {
-    pub task: TaskSource,
-    pub task_name: String,
-    pub goal: Goal,
-    pub references: Vec<Reference>,
-    pub has_held_out: bool,
-    /// The starting solution, as scored before the first turn.
-    pub start: Submission,
-    /// Without one, the agent is the tuner.
-    pub model: Option<ModelSpec>,
-    pub policy_name: String,
-    pub policy: Policy,
-    /// Of the agent's own commands.
-    pub sandbox: Limits,
-    pub budget: Limit,
-    pub seed: u64,
-    /// Where the best solution is written.
-    pub out: PathBuf,
-}
-
-/// A file of `policies/search`.
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Policy {
-    pub branches: u32,
-    /// The parts of the budget after which rounds begin.
-    pub fork_points: Vec<f64>,
-    pub branch_share: f64,
+/// Why a round began.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Cause {
+    /// The policy does not fork at the start, so the run opens with one branch.
+    Opening,
+    Schedule,
+    Stagnation,
 }
 
 /// Both count from 0.
@@ -97,7 +98,7 @@ pub(crate) struct BranchId {
 }
 
 /// A branch as a reply's patch and actions left it.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Turn {
     pub workspace: TreeId,
     pub scratch: Option<TreeId>,
@@ -106,6 +107,8 @@ pub(crate) struct Turn {
     pub observation: Blob,
     pub submissions: Vec<Submission>,
     pub rejection: Option<Rejection>,
+    /// Of the action that failed, if one did.
+    pub failed_tool: Option<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -128,6 +131,12 @@ pub(crate) enum Rejection {
     Refusal,
     Syntax,
     Schema,
+    /// Its patch would have lost entries of a list.
+    Overwrite,
+}
+
+impl Rejection {
+    pub const ALL: [Self; 5] = [Self::CutOff, Self::Refusal, Self::Syntax, Self::Schema, Self::Overwrite];
 }
 
 impl Display for Rejection {
@@ -137,6 +146,7 @@ impl Display for Rejection {
             Self::Refusal => "refused by the model",
             Self::Syntax => "not JSON",
             Self::Schema => "with a patch that broke the schema",
+            Self::Overwrite => "with a patch that would have overwritten entries",
         })
     }
 }

@@ -1,24 +1,23 @@
 //! The record of a run. Its state is whatever its events add up to, so resuming is reading them again.
 
 mod amount;
+mod branch;
 mod event;
+mod id;
+mod plan;
 mod state;
 
-use std::fmt::{self, Display};
-
-pub(crate) use amount::{Amount, Limit};
-pub(crate) use event::{BranchId, Event, Plan, Policy, Rejection, Submission, Turn};
+pub(crate) use amount::{Amount, Limit, Measure};
+pub(crate) use branch::{Branch, Exchange, PendingReply};
+pub(crate) use event::{BranchId, Cause, Event, Rejection, Submission, Turn};
+pub(crate) use id::RunId;
 use parking_lot::{Mutex, MutexGuard};
+pub(crate) use plan::{ContextKind, Inherit, Plan, Policy};
 use serde::{Deserialize, Serialize};
-pub(crate) use state::{Branch, PendingReply, Round, RunState};
+pub(crate) use state::{Round, RunState, WINDOW_TURNS};
 
-use crate::common::{Context, Error, Result, text};
+use crate::common::{Context, Error, Result};
 use crate::store::{LogLock, Store};
-
-const LOG_PREFIX: &str = "run-";
-
-#[derive(Debug, Clone, PartialEq, Serialize)]
-pub(crate) struct RunId(String);
 
 /// One line of the log.
 #[derive(Serialize, Deserialize)]
@@ -40,91 +39,28 @@ pub(crate) struct Journal<'a> {
     _lock: LogLock,
 }
 
-impl RunId {
-    /// Oldest first.
-    pub fn all(store: &Store) -> Result<Vec<Self>> {
-        Ok(store
-            .log_names()?
-            .iter()
-            .filter_map(|name| name.strip_prefix(LOG_PREFIX))
-            .map(|id| Self(id.into()))
-            .collect())
-    }
-
-    pub fn unused(store: &Store) -> Result<Self> {
-        let taken = Self::all(store)?;
-        loop {
-            let id = Self(format!("{:08x}", fastrand::u32(..)));
-            if !taken.contains(&id) {
-                return Ok(id);
-            }
-        }
-    }
-
-    /// Takes an id, a unique prefix or `last`.
-    pub fn find(store: &Store, name: &str) -> Result<Self> {
-        let mut runs = Self::all(store)?;
-        match name {
-            "last" => drop(runs.drain(..runs.len().saturating_sub(1))),
-            _ => runs.retain(|id| !name.is_empty() && id.0.starts_with(name)),
-        }
-        match &runs[..] {
-            [id] => Ok(id.clone()),
-            [] => Err(Error::invalid(format!("there is no run `{name}`")).with_hint("`forkflush runs` lists them")),
-            several => {
-                let ids: Vec<_> = several.iter().map(|id| &id.0).collect();
-                Err(Error::invalid(format!("`{name}` could be any of {}", text::first_few(&ids, 5)))
-                    .with_hint("give more digits"))
-            }
-        }
-    }
-
-    fn log(&self) -> String {
-        format!("{LOG_PREFIX}{}", self.0)
-    }
-
-    /// Whether a process is driving the run.
-    pub fn is_live(&self, store: &Store) -> Result<bool> {
-        store.is_log_locked(&self.log())
-    }
-
-    pub fn read(&self, store: &Store) -> Result<RunState> {
-        let unreadable = |cause: &dyn Display| {
-            Error::failed(format!("the journal of run {self} cannot be read: {cause}"))
-                .with_hint("if a newer forkflush wrote it, use that one")
-        };
-        let mut state: Option<RunState> = None;
-        store.read_log(&self.log(), |line| {
-            let Record { time, event } = serde_json::from_str(line).map_err(|error| unreadable(&error))?;
-            match (&mut state, event) {
-                (None, Event::Started { plan }) => state = Some(RunState::new(self.clone(), *plan, time)),
-                (Some(state), event) => {
-                    state.apply(&event, time).ok_or_else(|| unreadable(&"an event is out of place"))?
-                }
-                (None, _) => return Err(unreadable(&"it has no start")),
-            }
-            Ok(())
-        })?;
-        state.ok_or_else(|| unreadable(&"it is empty"))
-    }
-}
-
-impl Display for RunId {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.pad(&self.0)
-    }
-}
-
 impl<'a> Journal<'a> {
     pub fn start(store: &Store, id: RunId, plan: Plan, observer: Observer<'a>) -> Result<Self> {
         let lock = Self::lock(store, &id)?;
+        if RunId::all(store)?.contains(&id) {
+            return Err(Error::failed(format!("another process has started run {id} meanwhile")));
+        }
         let state = RunState::new(id, plan.clone(), jiff::Timestamp::now());
         Self::open(store, state, lock, observer, Event::Started { plan: Box::new(plan) })
     }
 
-    pub fn resume(store: &Store, id: &RunId, observer: Observer<'a>) -> Result<Self> {
+    /// `change` may give an event to record at once. If it fails, nothing is recorded.
+    pub fn resume(
+        store: &Store,
+        id: &RunId,
+        change: impl FnOnce(&RunState) -> Result<Option<Event>>,
+        observer: Observer<'a>,
+    ) -> Result<Self> {
         let lock = Self::lock(store, id)?;
-        Self::open(store, id.read(store)?, lock, observer, Event::Resumed)
+        let state = id.read(store)?;
+        let change = change(&state)?;
+        let journal = Self::open(store, state, lock, observer, Event::Resumed)?;
+        change.map_or(Ok(()), |event| journal.record(event)).map(|()| journal)
     }
 
     fn lock(store: &Store, id: &RunId) -> Result<LogLock> {
@@ -143,6 +79,23 @@ impl<'a> Journal<'a> {
         self.state.lock()
     }
 
+    pub fn into_state(self) -> RunState {
+        self.state.into_inner()
+    }
+
+    /// Records the hints that have been sent since the last call.
+    pub fn take_hints(&self) -> Result<()> {
+        let (id, known) = {
+            let state = self.state();
+            (state.id.clone(), state.hints.len())
+        };
+        let mut new = id.hints(&self.store)?.into_iter().enumerate().skip(known);
+        // Another branch may be doing the same.
+        new.try_for_each(|(place, text)| {
+            self.record_if(Event::Hinted { text }, |state| state.hints.len() == place).map(drop)
+        })
+    }
+
     pub fn record(&self, event: Event) -> Result<()> {
         self.record_if(event, |_| true).map(drop)
     }
@@ -150,13 +103,14 @@ impl<'a> Journal<'a> {
     /// No other event can come between the test and the record.
     pub fn record_if(&self, event: Event, test: impl FnOnce(&RunState) -> bool) -> Result<bool> {
         let mut state = self.state.lock();
+        let time = jiff::Timestamp::now();
+        state.advance(time, &event);
         if !test(&state) {
             return Ok(false);
         }
-        let time = jiff::Timestamp::now();
         let line = serde_json::to_string(&Record { time, event: &event }).or_failed(|| "cannot encode an event")?;
         self.store.append(&self.log, &line)?;
-        state.apply(&event, time).ok_or_else(|| Error::failed(format!("an event is out of place: {line}")))?;
+        state.apply(&event).ok_or_else(|| Error::failed(format!("an event is out of place: {line}")))?;
         (self.observer)(&event, &state);
         Ok(true)
     }

@@ -1,108 +1,72 @@
 //! A run as its events so far have left it.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::{Amount, BranchId, Event, Limit, Plan, Rejection, RunId, Submission, Turn};
-use crate::model::Ending;
-use crate::store::{Blob, TreeId};
+use super::{
+    Amount, Branch, BranchId, Cause, ContextKind, Event, Inherit, Limit, PendingReply, Plan, Rejection, RunId,
+    Submission, Turn,
+};
+use crate::model::Usage;
 use crate::task::Goal;
+
+/// How many turns the context `window` shows.
+pub(crate) const WINDOW_TURNS: usize = 8;
 
 pub(crate) struct RunState {
     pub id: RunId,
+    /// With its budget and its folder as the latest extension set them.
     pub plan: Plan,
+    pub first_out: Option<PathBuf>,
     pub started: Timestamp,
-    pub last_event: Timestamp,
+    last_event: Timestamp,
+    elapsed: Duration,
     pub rounds: Vec<Round>,
+    pub stage: Stage,
+    /// When the leader last gained enough to count as progress, and its best score then.
+    pub last_progress: (Amount, Option<f64>),
     pub spent: Amount,
+    pub usage: Usage,
     /// Reserved for calls whose replies never came.
-    pub unconfirmed_tokens: u64,
-    pub has_estimated_tokens: bool,
+    pub unconfirmed: Amount,
     pub rejections: BTreeMap<Rejection, u64>,
+    /// By tool.
+    pub failed_actions: BTreeMap<String, u64>,
+    pub hints: Vec<String>,
     pub scorer_faults: Vec<String>,
     pub is_finished: bool,
     /// Why it last stopped, until it is resumed.
     pub stopped: Option<String>,
 }
 
+/// The policy's schedule is laid over the first budget, and then again over each extension.
+#[derive(Default)]
+pub(crate) struct Stage {
+    pub spent_before: Amount,
+    pub fork_points_passed: usize,
+    /// It is too small for the schedule.
+    pub is_leaders_alone: bool,
+    /// The leader's share still dates from the stage before.
+    pub owes_share: bool,
+}
+
 pub(crate) struct Round {
     pub branches: Vec<Branch>,
     pub leader: Option<BranchId>,
-}
-
-#[derive(Clone)]
-pub(crate) struct Branch {
-    pub id: BranchId,
-    pub workspace: TreeId,
-    pub scratch: Option<TreeId>,
-    /// The best valid submission that it made or inherited.
-    pub best: Option<Submission>,
-    /// The best score among its own submissions.
-    pub own_best: Option<f64>,
-    pub share: Limit,
-    pub spent: Amount,
-    pub reserved_tokens: u64,
-    pub pending: Option<PendingReply>,
-    /// These three are its context. A fork does not pass them on.
-    pub state: Option<Blob>,
-    pub observation: Option<Blob>,
-    pub submissions: Vec<Submission>,
-}
-
-/// Paid for, and not yet acted on.
-#[derive(Clone, Copy)]
-pub(crate) struct PendingReply {
-    pub text: Blob,
-    pub ending: Ending,
-}
-
-impl Branch {
-    pub fn new(id: BranchId, workspace: TreeId, best: Option<Submission>, share: Limit) -> Self {
-        Self {
-            id,
-            workspace,
-            scratch: None,
-            best,
-            own_best: None,
-            share,
-            spent: Amount::default(),
-            reserved_tokens: 0,
-            pending: None,
-            state: None,
-            observation: None,
-            submissions: Vec::new(),
-        }
-    }
-
-    pub fn best_score(&self) -> Option<f64> {
-        self.best.as_ref().and_then(|best| best.score)
-    }
-
-    pub fn add_submission(&mut self, submission: &Submission, goal: Goal) {
-        if goal.prefers(submission.score, self.own_best) {
-            self.own_best = submission.score;
-        }
-        if goal.prefers(submission.score, self.best_score()) {
-            self.best = Some(submission.clone());
-        }
-        self.submissions.push(submission.clone());
-    }
-
-    fn apply(&mut self, turn: &Turn, goal: Goal) {
-        (self.workspace, self.scratch) = (turn.workspace, turn.scratch);
-        (self.state, self.observation, self.pending) = (Some(turn.state), Some(turn.observation), None);
-        turn.submissions.iter().for_each(|submission| self.add_submission(submission, goal));
-    }
+    pub cause: Cause,
+    /// On the run's clock, in milliseconds.
+    began: u64,
 }
 
 impl Round {
-    /// The branch with the best submission of its own. A tie goes to the lowest index.
-    pub fn front_runner(&self, goal: Goal) -> &Branch {
-        let better = |best: usize, next: usize| {
-            if goal.prefers(self.branches[next].own_best, self.branches[best].own_best) { next } else { best }
-        };
-        &self.branches[(1..self.branches.len()).fold(0, better)]
+    /// Those that were not dropped, by their own best submissions. A tie goes to the lowest index.
+    pub fn ranking(&self, goal: Goal) -> Vec<&Branch> {
+        let mut ranked: Vec<_> = self.branches.iter().filter(|branch| !branch.is_dropped).collect();
+        ranked.sort_by(|a, b| goal.prefers(b.own_best, a.own_best).cmp(&goal.prefers(a.own_best, b.own_best)));
+        ranked
     }
 }
 
@@ -110,73 +74,119 @@ impl RunState {
     pub(super) fn new(id: RunId, plan: Plan, time: Timestamp) -> Self {
         Self {
             id,
+            first_out: plan.out.clone(),
             plan,
             started: time,
             last_event: time,
+            elapsed: Duration::ZERO,
             rounds: Vec::new(),
+            stage: Stage::default(),
+            last_progress: (Amount::default(), None),
             spent: Amount::default(),
-            unconfirmed_tokens: 0,
-            has_estimated_tokens: false,
+            usage: Usage::default(),
+            unconfirmed: Amount::default(),
             rejections: BTreeMap::new(),
+            failed_actions: BTreeMap::new(),
+            hints: Vec::new(),
             scorer_faults: Vec::new(),
             is_finished: false,
             stopped: None,
         }
     }
 
-    /// The best of all branches, dropped ones included: each round inherits the best of the one before.
+    /// The best of all branches, dropped ones included. A tie goes to the earliest round and the lowest index.
     pub fn best(&self) -> Option<&Submission> {
-        match self.rounds.last() {
-            Some(round) => round.front_runner(self.plan.goal).best.as_ref(),
-            None => Some(&self.plan.start).filter(|start| start.score.is_some()),
-        }
+        let of_branches =
+            self.rounds.iter().flat_map(|round| &round.branches).filter_map(|branch| branch.best.as_ref());
+        let better = |best: &'_ Submission, next: &'_ Submission| self.plan.goal.prefers(next.score, best.score);
+        let best = of_branches.fold(&self.plan.start, |best, next| if better(best, next) { next } else { best });
+        Some(best).filter(|best| best.score.is_some())
     }
 
     pub fn branch(&self, id: BranchId) -> &Branch {
         &self.rounds[id.round as usize].branches[id.index as usize]
     }
 
+    pub fn leader(&self) -> Option<&Branch> {
+        self.rounds.last()?.leader.map(|id| self.branch(id))
+    }
+
+    /// What counts against a branch's share.
+    pub fn spent_by(&self, id: BranchId) -> Amount {
+        Amount { milliseconds: self.spent.milliseconds - self.rounds[id.round as usize].began, ..self.branch(id).spent }
+    }
+
     /// What counts against the budget: all that is spent, and all that may yet turn out to be.
     pub fn committed(&self) -> Amount {
-        let reserved: u64 = self.rounds.last().iter().flat_map(|it| &it.branches).map(|it| it.reserved_tokens).sum();
-        self.spent + Amount { turns: 0, tokens: self.unconfirmed_tokens + reserved }
+        let branches = self.rounds.last().into_iter().flat_map(|round| &round.branches);
+        branches.fold(self.spent + self.unconfirmed, |sum, branch| sum + branch.reserved)
+    }
+
+    /// The part of the budget that the schedule is now laid over.
+    pub fn stage_budget(&self) -> Limit {
+        self.plan.budget.less(self.stage.spent_before)
+    }
+
+    /// Moves the run's clock on. It stands still while no process drives the run.
+    pub(super) fn advance(&mut self, time: Timestamp, event: &Event) {
+        if !matches!(event, Event::Started { .. } | Event::Resumed) {
+            self.elapsed += time.duration_since(self.last_event).try_into().unwrap_or_default();
+            self.spent.milliseconds = self.elapsed.as_millis() as u64;
+        }
+        self.last_event = time;
     }
 
     /// Returns nothing if the event names a branch that does not exist.
-    pub(super) fn apply(&mut self, event: &Event, time: Timestamp) -> Option<()> {
-        self.last_event = time;
+    pub(super) fn apply(&mut self, event: &Event) -> Option<()> {
+        let now = self.spent.milliseconds;
         match event {
             Event::Started { .. } => {}
             Event::Resumed => {
-                self.unconfirmed_tokens = self.committed().tokens - self.spent.tokens;
-                self.rounds.iter_mut().flat_map(|round| &mut round.branches).for_each(|it| it.reserved_tokens = 0);
+                let open = self.rounds.last().into_iter().flat_map(|round| &round.branches).map(|branch| branch.id);
+                Vec::from_iter(open).into_iter().try_for_each(|branch| self.release(branch, true))?;
                 self.stopped = None;
             }
+            Event::Extended { budget, is_leaders_alone, out } => {
+                (self.plan.budget, self.plan.out, self.is_finished) = (*budget, out.clone(), false);
+                let spent_before = self.committed();
+                self.stage = Stage {
+                    spent_before,
+                    fork_points_passed: 0,
+                    is_leaders_alone: *is_leaders_alone,
+                    owes_share: true,
+                };
+            }
+            Event::Hinted { text } => self.hints.push(text.clone()),
             Event::RoundStarted { branches: 0, .. } => return None,
-            Event::RoundStarted { branches, share } => self.fork(*branches, *share),
-            Event::Reserved { branch, tokens, .. } => self.branch_mut(*branch)?.reserved_tokens = *tokens,
-            Event::CallFailed { branch, may_be_billed, .. } => {
-                let reserved = std::mem::take(&mut self.branch_mut(*branch)?.reserved_tokens);
-                self.unconfirmed_tokens += if *may_be_billed { reserved } else { 0 };
+            Event::RoundStarted { branches, share, cause } => self.fork(*branches, *share, *cause),
+            Event::Reserved { branch, amount, .. } => {
+                let branch = self.branch_mut(*branch)?;
+                (branch.reserved, branch.turn_began) = (*amount, now);
+            }
+            Event::CallFailed { branch, may_be_billed, most_prompt_bytes, .. } => {
+                self.release(*branch, *may_be_billed)?;
+                let known = &mut self.branch_mut(*branch)?.context.most_prompt_bytes;
+                *known = most_prompt_bytes.or(*known);
             }
             Event::Replied { branch, text, ending, usage } => {
-                let (branch, cost) = (self.branch_mut(*branch)?, Amount { turns: 1, tokens: usage.total() });
-                (branch.reserved_tokens, branch.spent) = (0, branch.spent + cost);
-                branch.pending = Some(PendingReply { text: *text, ending: *ending });
-                self.spent = self.spent + cost;
-                self.has_estimated_tokens |= usage.estimated;
+                self.settle(*branch, *usage)?.pending = Some(PendingReply { text: *text, ending: *ending });
             }
-            Event::Acted { branch, turn } => {
-                let goal = self.plan.goal;
-                self.branch_mut(*branch)?.apply(turn, goal);
-                self.scorer_faults.extend(turn.submissions.iter().filter_map(|it| it.scorer_fault.clone()));
-                if let Some(rejection) = turn.rejection {
-                    *self.rejections.entry(rejection).or_default() += 1;
-                }
+            Event::Summarised { branch, summary, turns, usage } => {
+                let context = &mut self.settle(*branch, *usage)?.context;
+                context.history.drain(..context.history.len().min(*turns));
+                context.summary = Some(*summary);
+            }
+            Event::Acted { branch, turn } => self.apply_turn(*branch, turn)?,
+            Event::Cut { dropped, more } => {
+                dropped.iter().try_for_each(|id| self.branch_mut(*id).map(|branch| branch.is_dropped = true))?;
+                let branches = self.rounds.last_mut()?.branches.iter_mut().filter(|branch| !branch.is_dropped);
+                branches.for_each(|branch| branch.share = branch.share.plus(more.amount()));
             }
             Event::LeaderChosen { branch, share } => {
                 self.branch_mut(*branch)?.share = *share;
                 self.rounds.last_mut()?.leader = Some(*branch);
+                self.stage.owes_share = false;
+                self.last_progress = (self.spent, self.branch(*branch).best_score());
             }
             Event::Stopped { reason } => self.stopped = Some(reason.clone()),
             Event::Finished => self.is_finished = true,
@@ -184,13 +194,69 @@ impl RunState {
         Some(())
     }
 
-    fn fork(&mut self, count: u32, share: Limit) {
-        let leader = self.rounds.last().and_then(|round| round.leader).map(|id| self.branch(id));
-        let workspace = leader.map_or(self.plan.start.snapshot, |leader| leader.workspace);
+    /// A call whose reply never came uses no turn.
+    fn release(&mut self, branch: BranchId, may_be_billed: bool) -> Option<()> {
+        let reserved = std::mem::take(&mut self.branch_mut(branch)?.reserved);
+        if may_be_billed {
+            self.unconfirmed = self.unconfirmed + Amount { turns: 0, ..reserved };
+        }
+        Some(())
+    }
+
+    fn settle(&mut self, id: BranchId, usage: Usage) -> Option<&mut Branch> {
+        let nanodollars = self.plan.model_of(id).map_or(0, |model| model.cost(&usage).0);
+        let cost = Amount { turns: 1, tokens: usage.total(), nanodollars, milliseconds: 0 };
+        self.spent = self.spent + cost;
+        self.usage.add(usage);
+        let branch = self.branch_mut(id)?;
+        (branch.reserved, branch.spent) = (Amount::default(), branch.spent + cost);
+        Some(branch)
+    }
+
+    fn apply_turn(&mut self, id: BranchId, turn: &Turn) -> Option<()> {
+        let (goal, now) = (self.plan.goal, self.spent.milliseconds);
+        let remembered = match self.plan.context {
+            ContextKind::State => 0,
+            ContextKind::Window => WINDOW_TURNS,
+            _ => usize::MAX,
+        };
+        let branch = self.branch_mut(id)?;
+        branch.apply(turn, goal, remembered);
+        branch.last_turn_took = now - branch.turn_began;
+        let (best, (_, before)) = (branch.best_score(), self.last_progress);
+        let min_gain = self.plan.policy.stagnation.map_or(0.0, |rule| rule.min_gain);
+        let is_enough =
+            best.zip(before).is_none_or(|(best, before)| goal.gain(best, before) >= min_gain * before.abs());
+        if goal.prefers(best, before) && is_enough {
+            self.last_progress = (self.spent, best);
+        }
+        self.scorer_faults.extend(turn.submissions.iter().filter_map(|it| it.scorer_fault.clone()));
+        if let Some(rejection) = turn.rejection {
+            *self.rejections.entry(rejection).or_default() += 1;
+        }
+        if let Some(tool) = &turn.failed_tool {
+            *self.failed_actions.entry(tool.clone()).or_default() += 1;
+        }
+        Some(())
+    }
+
+    fn fork(&mut self, count: u32, share: Limit, cause: Cause) {
+        let Plan { policy, start, .. } = &self.plan;
+        let (workspace, best) = match policy.inherit {
+            Inherit::Workspace => (self.leader().map(|leader| leader.workspace), self.best()),
+            Inherit::Best => (self.best().map(|best| best.snapshot), self.best()),
+            Inherit::Nothing => (None, Some(start).filter(|start| start.score.is_some())),
+        };
+        let context = self.leader().filter(|_| !policy.flush).map(|leader| leader.context.clone()).unwrap_or_default();
+        let nudged = policy.nudge.as_ref().filter(|_| cause != Cause::Opening).map_or(0.0, |nudge| nudge.part);
         let round = self.rounds.len() as u32;
-        let branches =
-            (0..count).map(|index| Branch::new(BranchId { round, index }, workspace, self.best().cloned(), share));
-        self.rounds.push(Round { branches: branches.collect(), leader: None });
+        let branches = (0..count).map(|index| Branch {
+            context: context.clone(),
+            is_nudged: f64::from(count - index - 1) < nudged * f64::from(count),
+            ..Branch::new(BranchId { round, index }, workspace.unwrap_or(start.snapshot), best.cloned(), share)
+        });
+        self.rounds.push(Round { branches: branches.collect(), leader: None, cause, began: self.spent.milliseconds });
+        self.stage.fork_points_passed += usize::from(cause == Cause::Schedule);
     }
 
     fn branch_mut(&mut self, id: BranchId) -> Option<&mut Branch> {

@@ -1,15 +1,21 @@
-//! Language models: one call at a time, what it used, and when a failed one is worth repeating.
+//! Language models: one call at a time, what it used and cost, and when a failed one is worth repeating.
 
 mod backoff;
-mod chat_completions;
+mod client;
 mod endpoint;
+mod failure;
+mod prices;
+mod spec;
+mod wire;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 pub(crate) use backoff::Backoff;
-pub(crate) use chat_completions::ChatCompletions;
-pub(crate) use endpoint::{Endpoint, ModelSpec};
+pub(crate) use client::Client;
+pub(crate) use prices::{Money, PriceOverride};
 use serde::{Deserialize, Serialize};
+pub(crate) use spec::{EFFORTS, ModelOptions, ModelSpec};
 
 use crate::common::Error;
 
@@ -20,15 +26,13 @@ const TYPICAL_BYTES_PER_TOKEN: u64 = 4;
 pub(crate) trait Model: Sync {
     /// Makes one request, and never repeats it.
     fn call(&self, prompt: &Prompt, seed: u64) -> Result<Reply, CallError>;
-
-    /// The most tokens that a call can use.
-    fn token_bound(&self, prompt: &Prompt) -> u64;
 }
 
 pub(crate) struct Prompt {
+    /// The first is the system's. All but the last are likely to be sent again, and so worth caching.
     pub messages: Vec<(Role, String)>,
     /// The JSON schema that the reply should fit.
-    pub reply_schema: &'static serde_json::Value,
+    pub reply_schema: Option<Arc<serde_json::Value>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -36,6 +40,7 @@ pub(crate) struct Prompt {
 pub(crate) enum Role {
     System,
     User,
+    Assistant,
 }
 
 pub(crate) struct Reply {
@@ -52,10 +57,16 @@ pub(crate) enum Ending {
     Refused,
 }
 
-#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+/// In tokens, counted the same way for every provider.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Usage {
+    /// Those read from or written to a cache included.
     pub input: u64,
+    pub cache_read: u64,
+    pub cache_write: u64,
+    /// Reasoning included.
     pub output: u64,
+    pub reasoning: u64,
     /// The server reported none.
     pub estimated: bool,
 }
@@ -67,9 +78,11 @@ pub(crate) struct CallError {
     pub may_be_billed: bool,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Retry {
     Never,
+    /// Only with a shorter prompt.
+    Shorter,
     /// The next request will differ in a way that may help.
     Adjusted,
     /// The server has never answered, so the address is more likely wrong than the server busy.
@@ -83,16 +96,26 @@ impl Usage {
     pub fn total(&self) -> u64 {
         self.input.saturating_add(self.output)
     }
+
+    pub fn add(&mut self, other: Self) {
+        self.input += other.input;
+        self.cache_read += other.cache_read;
+        self.cache_write += other.cache_write;
+        self.output += other.output;
+        self.reasoning += other.reasoning;
+        self.estimated |= other.estimated;
+    }
 }
 
 impl Prompt {
-    fn bytes(&self) -> u64 {
+    pub fn bytes(&self) -> u64 {
         self.messages.iter().map(|(_, text)| text.len() as u64).sum()
     }
 
     /// No tokenizer makes more than a token of a byte. Some servers add the schema to the prompt.
-    fn input_bound(&self) -> u64 {
-        self.bytes() + self.messages.len() as u64 * TOKENS_PER_MESSAGE + self.reply_schema.to_string().len() as u64
+    pub fn most_tokens(&self) -> u64 {
+        let schema_bytes = self.reply_schema.as_ref().map_or(0, |schema| schema.to_string().len() as u64);
+        self.bytes() + self.messages.len() as u64 * TOKENS_PER_MESSAGE + schema_bytes
     }
 
     pub fn estimated_tokens(&self) -> u64 {

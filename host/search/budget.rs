@@ -1,35 +1,66 @@
 //! Budgets as people type them.
 
-use crate::common::units::split_quantity;
+use crate::common::units::{Fuel, split_quantity};
 use crate::common::{Error, Result};
-use crate::journal::Limit;
+use crate::journal::{Limit, Measure, RunState};
+use crate::model::Money;
 
 pub(crate) const DEFAULT_BUDGET: &str = "200turns";
 const MULTIPLES: [(&str, f64); 5] = [("", 1.0), ("k", 1e3), ("m", 1e6), ("b", 1e9), ("g", 1e9)];
+const LARGEST: f64 = 1e17;
 
-/// Where a measure is named twice, the first to run out is the smaller.
+/// Each may hold several amounts, joined by `or`. Where a measure is named twice, the smaller holds.
 pub(crate) fn parse_budget(parts: &[String]) -> Result<Limit> {
     let mut budget = Limit::default();
-    for part in parts {
-        let invalid = |problem: &str| {
-            Error::invalid(format!("the budget `{part}` {problem}")).with_hint("write it like 200turns or 2Mtokens")
-        };
-        let (number, unit) = split_quantity(part).ok_or_else(|| invalid("does not start with a number"))?;
-        let unit = unit.trim_end_matches('s');
-        let (prefix, measure) = match (unit.strip_suffix("turn"), unit.strip_suffix("token")) {
-            (Some(prefix), _) => (prefix, &mut budget.turns),
-            (_, Some(prefix)) => (prefix, &mut budget.tokens),
-            _ => return Err(invalid("is in neither turns nor tokens")),
-        };
-        let multiple =
-            MULTIPLES.iter().find(|(name, _)| *name == prefix).ok_or_else(|| invalid("has an unknown unit"))?;
-        let count = number * multiple.1;
-        if !(1.0..1e15).contains(&count) || (count - count.round()).abs() > 1e-3 {
-            return Err(invalid("is not a whole number from 1 to 10^15"));
-        }
-        *measure = Some(measure.unwrap_or(u64::MAX).min(count.round() as u64));
+    for part in parts.iter().flat_map(|part| part.split(" or ")) {
+        let (measure, most) = parse_amount(part).map_err(|problem| {
+            Error::invalid(format!("the budget `{part}` {problem}"))
+                .with_hint("write it like 200turns, 2Mtokens, 20usd or 8h")
+        })?;
+        budget = Limit::from_fn(|it| budget.get(it).into_iter().chain((it == measure).then_some(most)).min());
     }
     Ok(budget)
+}
+
+fn parse_amount(text: &str) -> Result<(Measure, u64), &'static str> {
+    let in_dollars = text.trim().strip_prefix('$').map(|number| format!("{number}usd"));
+    let (number, unit) = split_quantity(in_dollars.as_deref().unwrap_or(text)).ok_or("does not start with a number")?;
+    let singular = unit.strip_suffix('s').unwrap_or(&unit);
+    let counted = [("turn", Measure::Turns), ("token", Measure::Tokens)];
+    let (measure, value) = match counted.into_iter().find_map(|(noun, it)| Some((singular.strip_suffix(noun)?, it))) {
+        Some((prefix, measure)) => {
+            let count = number * MULTIPLES.iter().find(|(name, _)| *name == prefix).ok_or("has an unknown unit")?.1;
+            (measure, Some(count.round()).filter(|whole| (count - whole).abs() < 1e-3).ok_or("is not a whole number")?)
+        }
+        None if matches!(singular, "usd" | "dollar" | "$") => {
+            (Measure::Nanodollars, Money::from_dollars(number).0 as f64)
+        }
+        None if unit == "m" => return Err("could be minutes or millions"),
+        None => {
+            let time: Fuel = text.parse().map_err(|_| "is in none of turns, tokens, usd, or a time of up to 720h")?;
+            (Measure::Milliseconds, time.seconds() * 1000.0)
+        }
+    };
+    if (1.0..LARGEST).contains(&value) { Ok((measure, value as u64)) } else { Err("is too small or too large") }
+}
+
+/// A run's budget with the named measures replaced or, after a `+`, raised.
+pub(crate) fn extended_budget(state: &RunState, parts: &[String]) -> Result<Limit> {
+    let (added, totals): (Vec<_>, Vec<_>) = parts.iter().cloned().partition(|part| part.trim().starts_with('+'));
+    let added = parse_budget(&Vec::from_iter(added.iter().map(|part| part.replace('+', ""))))?;
+    let (totals, old, used) = (parse_budget(&totals)?, state.plan.budget, state.committed());
+    let budget = Limit::from_fn(|measure| {
+        let raised = added.get(measure).map(|more| old.get(measure).unwrap_or(used.get(measure)).saturating_add(more));
+        totals.get(measure).or(raised).or(old.get(measure))
+    });
+    match budget.parts().find(|(measure, most)| used.get(*measure) >= *most) {
+        Some((measure, most)) => {
+            let (most, used) = (measure.show(most), measure.show(used.get(measure)));
+            Err(Error::invalid(format!("the run has used {used}, so a budget of {most} leaves it nothing"))
+                .with_hint("--budget sets the run's new total; to add to it, write it like --budget +100turns"))
+        }
+        None => Ok(budget),
+    }
 }
 
 #[cfg(test)]
@@ -38,9 +69,12 @@ mod tests {
 
     #[test]
     fn the_smallest_of_each_measure_holds() {
-        let parts = ["1.5M tokens", "300 Turns", "2k turns", "1_600_000tokens"].map(String::from);
-        assert_eq!(parse_budget(&parts).unwrap(), Limit { turns: Some(300), tokens: Some(1_500_000) });
-        for wrong in ["200", "0turns", "1.5turns", "turns", "2Xtokens", "1,000tokens"] {
+        let parts = ["1.5M tokens", "300 Turns", "2k turns", "1_600_000tokens", "$50 or 8 hours", "20.5 USD", "600min"];
+        let Limit { turns, tokens, nanodollars, milliseconds } = parse_budget(&parts.map(String::from)).unwrap();
+        assert_eq!([turns, tokens, nanodollars, milliseconds], [300, 1_500_000, 20_500_000_000, 28_800_000].map(Some));
+        for wrong in
+            ["200", "0turns", "1.5turns", "turns", "2Xtokens", "1,000tokens", "2M", "$0", "$5h", "-1usd", "5eur"]
+        {
             assert!(parse_budget(&[wrong.into()]).is_err(), "{wrong}");
         }
     }

@@ -2,16 +2,20 @@
 
 mod budget;
 mod policy;
+mod replay;
+mod schedule;
 
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
-pub(crate) use budget::{DEFAULT_BUDGET, parse_budget};
-pub(crate) use policy::{DEFAULT_POLICY, check_schedule, load_policy};
+pub(crate) use budget::{DEFAULT_BUDGET, extended_budget, parse_budget};
+pub(crate) use policy::{DEFAULT_POLICY, bundled_policies, check_budget, check_schedule, load_policy, policy_text};
+pub(crate) use replay::replay;
 
 use crate::agent::{Agent, Reserve};
-use crate::common::{Cancel, Error, Result};
-use crate::journal::{Amount, BranchId, Event, Journal, RunState};
+use crate::common::{Cancel, ErrorKind, Result};
+use crate::journal::{BranchId, Event, Journal, RunState};
 
 /// Takes a branch's turns.
 pub(crate) trait Driver: Sync {
@@ -26,39 +30,30 @@ impl Driver for Agent<'_> {
 }
 
 /// Drives a run to its end. After an error, the run can be resumed.
+///
+/// `cancel` must be this run's own, and the one that its driver's work obeys: it is what ends a budget in hours.
 pub(crate) fn drive(journal: &Journal<'_>, driver: &dyn Driver, cancel: &Cancel) -> Result<()> {
+    let left = |state: &RunState| state.plan.budget.less(state.spent).milliseconds;
+    if let Some(milliseconds) = left(&journal.state()) {
+        cancel.cancel_after(Duration::from_millis(milliseconds));
+    }
     let steps = || {
         while !journal.state().is_finished {
-            let active = active_branches(&journal.state());
+            let active = schedule::active_branches(&journal.state());
             run_branches(journal, driver, &active, cancel)?;
-            let next = next_step(&journal.state());
+            let next = schedule::next_step(&journal.state());
             journal.record(next)?;
         }
         Ok(())
     };
-    steps().inspect_err(|error: &Error| {
-        // The error may be that the store cannot be written, and then it is still the one to report.
-        let _ = journal.record(Event::Stopped { reason: error.to_string() });
-    })
-}
-
-fn active_branches(state: &RunState) -> Vec<BranchId> {
-    let Some(round) = state.rounds.last() else { return Vec::new() };
-    round.leader.map_or_else(|| round.branches.iter().map(|branch| branch.id).collect(), |leader| vec![leader])
-}
-
-/// What follows once every active branch has spent its share.
-fn next_step(state: &RunState) -> Event {
-    let (policy, budget) = (&state.plan.policy, state.plan.budget);
-    let next_fork_point = policy.fork_points.get(state.rounds.len());
-    match (state.rounds.last(), next_fork_point) {
-        (Some(round), _) if round.leader.is_none() => {
-            let leader = round.front_runner(state.plan.goal);
-            let until_next_round = budget.times(next_fork_point.copied().unwrap_or(1.0)).less(state.spent);
-            Event::LeaderChosen { branch: leader.id, share: until_next_round.plus(leader.spent) }
+    match steps() {
+        Err::<(), crate::common::Error>(error) if error.kind() == ErrorKind::Interrupted && cancel.is_overdue() => {
+            journal.record(Event::Finished)
         }
-        (_, Some(_)) => Event::RoundStarted { branches: policy.branches, share: budget.times(policy.branch_share) },
-        (_, None) => Event::Finished,
+        result => result.inspect_err(|error| {
+            // The error may be that the store cannot be written, and then it is still the one to report.
+            let _ = journal.record(Event::Stopped { reason: error.to_string() });
+        }),
     }
 }
 
@@ -66,12 +61,13 @@ fn run_branches(journal: &Journal<'_>, driver: &dyn Driver, branches: &[BranchId
     // After one branch fails, the others finish the turn that is being paid for, and start no other.
     let has_failed = AtomicBool::new(false);
     let run = |branch: BranchId| {
-        let reserve = |tokens, prompt| {
+        let reserve = |amount, prompt| {
             cancel.check()?;
-            let fits = |state: &RunState| !has_failed.load(Relaxed) && fits(state, branch, Amount { turns: 1, tokens });
-            journal.record_if(Event::Reserved { branch, tokens, prompt }, fits)
+            let fits = |state: &RunState| !has_failed.load(Relaxed) && schedule::fits(state, branch, amount);
+            journal.record_if(Event::Reserved { branch, amount, prompt }, fits)
         };
-        while driver.take_turn(journal, branch, &reserve).inspect_err(|_| has_failed.store(true, Relaxed))? {}
+        let take_turn = || journal.take_hints().and_then(|()| driver.take_turn(journal, branch, &reserve));
+        while take_turn().inspect_err(|_| has_failed.store(true, Relaxed))? {}
         Ok(())
     };
     std::thread::scope(|scope| {
@@ -80,9 +76,4 @@ fn run_branches(journal: &Journal<'_>, driver: &dyn Driver, branches: &[BranchId
             .into_iter()
             .try_for_each(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     })
-}
-
-fn fits(state: &RunState, branch: BranchId, call: Amount) -> bool {
-    let branch = state.branch(branch);
-    branch.share.allows(branch.spent + call) && state.plan.budget.allows(state.committed() + call)
 }

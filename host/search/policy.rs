@@ -2,9 +2,11 @@
 
 use include_dir::{Dir, include_dir};
 
+use super::schedule::{share_of, shares_in_round};
 use crate::agent::CallSize;
 use crate::common::{Error, Result, settings};
-use crate::journal::{Limit, Policy};
+use crate::journal::{Inherit, Limit, Measure, Policy};
+use crate::model::ModelSpec;
 
 static POLICIES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/policies/search");
 
@@ -12,60 +14,129 @@ pub(crate) const DEFAULT_POLICY: &str = "fork-and-flush";
 const MAX_BRANCHES: u32 = 1024;
 const FEWEST_CALLS: u64 = 3;
 
-/// The bundled search policy of that name, or else the file at that path.
-pub(crate) fn load_policy(name_or_path: &str) -> Result<Policy> {
-    let text = settings::policy_text(&POLICIES, "search", name_or_path)?;
-    let policy = settings::parse(name_or_path, text.as_bytes())?;
-    check_shape(&policy).map(|()| policy).map_err(|problem| Error::invalid(problem).about(name_or_path))
+/// Each bundled policy's name and text.
+pub(crate) fn bundled_policies() -> impl Iterator<Item = (&'static str, &'static str)> {
+    POLICIES.files().filter_map(|file| file.path().file_stem()?.to_str().zip(file.contents_utf8()))
 }
 
-fn check_shape(Policy { branches, fork_points, branch_share }: &Policy) -> Result<(), String> {
-    if !(1..=MAX_BRANCHES).contains(branches) {
-        return Err(format!("`branches` must be from 1 to {MAX_BRANCHES}"));
-    }
-    if !(*branch_share > 0.0 && *branch_share <= 1.0) {
-        return Err("`branch_share` must be above 0 and at most 1".into());
-    }
-    if fork_points.first() != Some(&0.0) || !fork_points.iter().chain(&[1.0]).is_sorted_by(|a, b| a < b) {
-        return Err("`fork_points` must start with 0, rise, and stay below 1".into());
-    }
-    let needed = f64::from(*branches) * branch_share;
-    let mut rounds = fork_points.iter().zip(fork_points.iter().skip(1).chain(&[1.0]));
-    match rounds.find(|(start, end)| *end - *start + 1e-9 < needed) {
+/// The text of the bundled search policy of that name, or else of the file at that path.
+pub(crate) fn policy_text(name_or_path: &str) -> Result<String> {
+    settings::policy_text(&POLICIES, "search", name_or_path)
+}
+
+pub(crate) fn load_policy(name_or_path: &str) -> Result<Policy> {
+    let policy = settings::parse(name_or_path, policy_text(name_or_path)?.as_bytes())?;
+    let checked = check_values(&policy).and_then(|()| check_rounds(&policy));
+    checked.map(|()| policy).map_err(|problem| Error::invalid(problem).about(name_or_path))
+}
+
+fn ever_forks(policy: &Policy) -> bool {
+    !policy.fork_points.is_empty() || policy.stagnation.is_some()
+}
+
+fn check_values(policy: &Policy) -> Result<(), String> {
+    let Policy { branches, fork_points, branch_share, stagnation, nudge, models, .. } = policy;
+    let is_part = |value: f64| value > 0.0 && value <= 1.0;
+    let rises =
+        fork_points.iter().chain(&[1.0]).is_sorted_by(|a, b| a < b) && fork_points.iter().all(|point| *point >= 0.0);
+    let rules = [
+        ((1..=MAX_BRANCHES).contains(branches), "`branches` must be from 1 to 1024"),
+        (is_part(*branch_share), "`branch_share` must be above 0 and at most 1"),
+        (rises, "`fork_points` must rise, and lie from 0 to below 1"),
+        (
+            policy.flush || policy.inherit == Inherit::Workspace,
+            "a branch that keeps its context must inherit the workspace",
+        ),
+        (stagnation.is_none_or(|it| is_part(it.patience)), "`patience` must be above 0 and at most 1"),
+        (stagnation.is_none_or(|it| (0.0..f64::INFINITY).contains(&it.min_gain)), "`min_gain` must be 0 or more"),
+        (
+            stagnation.is_none() || fork_points.iter().all(|point| *point == 0.0),
+            "with [stagnation], the only fork point can be 0",
+        ),
+        (nudge.as_ref().is_none_or(|it| is_part(it.part)), "the nudge's `part` must be above 0 and at most 1"),
+        (ever_forks(policy) || *branches == 1, "it never forks; give `fork_points` or [stagnation], or `branches = 1`"),
+        (models.len() <= *branches as usize, "there are more `models` than `branches`"),
+    ];
+    rules.into_iter().find(|(holds, _)| !holds).map_or(Ok(()), |(_, problem)| Err(problem.into()))
+}
+
+fn check_rounds(policy: &Policy) -> Result<(), String> {
+    let (shares, each) = (shares_in_round(policy), policy.branch_share);
+    let needed = f64::from(shares) * each;
+    let starts = policy
+        .fork_points
+        .iter()
+        .copied()
+        .chain(policy.stagnation.map(|rule| rule.patience).filter(|_| policy.fork_points.is_empty()));
+    let mut rounds = starts.zip(policy.fork_points.iter().copied().skip(1).chain([1.0]));
+    let units = if policy.halving { "shares, with halving," } else { "branches" };
+    match rounds.find(|(start, end)| end - start + 1e-9 < needed) {
         Some((start, end)) => Err(format!(
-            "a round needs {branches} branches × {branch_share} = {needed:.4} of the budget, \
-             but the one from {start} to {end} has only {:.4}",
+            "a round needs {shares} {units} × {each} = {needed:.4} of the budget, but the one from {start} to {end} has only {:.4}",
             end - start
         )),
         None => Ok(()),
     }
 }
 
-/// Refuses a budget that would leave a branch too little to achieve anything.
-pub(crate) fn check_schedule(policy: &Policy, budget: Limit, call: &CallSize) -> Result<()> {
-    let share = budget.times(policy.branch_share);
-    let too_small = |unit: &str, total: u64, share: u64, needed: u64, reason: String| {
-        let message = format!("a branch would get {} × {total} = {share} {unit}, but {reason}", policy.branch_share);
-        let enough = (needed as f64 / policy.branch_share - 1e-6).ceil();
-        Error::invalid(message)
-            .with_hint(format!("use --budget {enough}{unit} or more, or a policy with a larger branch_share"))
-    };
-    if let Some((total, share)) = budget.turns.zip(share.turns).filter(|(_, share)| *share < FEWEST_CALLS) {
-        return Err(too_small("turns", total, share, FEWEST_CALLS, format!("it needs at least {FEWEST_CALLS}")));
+/// Refuses a budget that cannot be measured, or that would never run out.
+pub(crate) fn check_budget(budget: Limit, models: &[ModelSpec], call: &CallSize) -> Result<()> {
+    if let Some(model) = models.iter().find(|model| model.prices.is_none() && budget.nanodollars.is_some()) {
+        return Err(Error::invalid(format!(
+            "{} has no known price, so a budget in dollars cannot be kept",
+            model.name
+        ))
+        .with_hint("give dollars for a million tokens, like --price input=3,output=15, or use another measure"));
     }
-    if budget.turns.is_none() && call.most_tokens == 0 {
-        return Err(Error::invalid("the tuner uses no tokens, so this budget would never run out")
-            .with_hint("give a budget in turns, or name a model with --model"));
-    }
-    // What a call does not use of its reservation is free again for the next.
-    let needed = (FEWEST_CALLS - 1) * call.typical_tokens + call.most_tokens;
-    if let Some((total, share)) = budget.tokens.zip(share.tokens).filter(|(_, share)| *share < needed) {
-        let CallSize { typical_tokens, most_tokens } = call;
-        let reason = format!(
-            "{FEWEST_CALLS} calls need {needed}: about {typical_tokens} for each of two, and a reservation of \
-             {most_tokens} for the third's prompt and --max-output-tokens"
-        );
-        return Err(too_small("tokens", total, share, needed, reason));
+    if budget.parts().all(|(measure, _)| measure != Measure::Milliseconds && call.most.get(measure) == 0) {
+        let agent = if models.is_empty() { "the tuner uses no tokens" } else { "a model is free" };
+        return Err(Error::invalid(format!("{agent}, so a budget of {budget} would never run out"))
+            .with_hint("add a budget in turns or hours"));
     }
     Ok(())
+}
+
+/// Refuses a budget that would leave a branch too little to achieve anything.
+pub(crate) fn check_schedule(policy: &Policy, budget: Limit, call: &CallSize) -> Result<()> {
+    let (part, calls) = if ever_forks(policy) { (policy.branch_share, FEWEST_CALLS) } else { (1.0, 1) };
+    for (measure, share) in share_of(budget, part, 1).parts() {
+        let (typical, most) = (call.typical.get(measure), call.most.get(measure));
+        // What a call does not use of its reservation is free again for the next.
+        let needed = (calls - 1) * typical + most;
+        if share < needed {
+            let [total, share, needed_text, typical, most] =
+                [budget.amount().get(measure), share, needed, typical, most].map(|it| measure.show(it));
+            let reason = match measure {
+                Measure::Turns => format!("it needs at least {calls}"),
+                _ if calls == 1 => format!("a call reserves {most} for its prompt and --max-output-tokens"),
+                _ => format!(
+                    "{calls} calls need {needed_text}: about {typical} for each of two, and a reservation of {most} for the \
+                     third's prompt and --max-output-tokens"
+                ),
+            };
+            let enough = (needed as f64 / part - 1e-6).ceil();
+            let enough = match measure {
+                Measure::Nanodollars => format!("{}usd", (enough / 1e7).ceil() / 100.0),
+                _ => measure.show(enough as u64).replace(' ', ""),
+            };
+            return Err(Error::invalid(format!("a branch would get {part} × {total} = {share}, but {reason}"))
+                .with_hint(format!("use --budget {enough} or more, or a policy with a larger branch_share")));
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::search::{DEFAULT_BUDGET, parse_budget};
+
+    #[test]
+    fn every_bundled_policy_fits_the_default_budget() {
+        let budget = parse_budget(&[DEFAULT_BUDGET.into()]).unwrap();
+        assert_eq!(bundled_policies().count(), 7);
+        for (name, _) in bundled_policies() {
+            check_schedule(&load_policy(name).unwrap(), budget, &CallSize::FREE).unwrap();
+        }
+    }
 }

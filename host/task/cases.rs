@@ -5,9 +5,9 @@ use std::fmt::{self, Display};
 use std::sync::Arc;
 
 use super::manifest::{CaseRules, Generator};
-use super::scoring::{cached, failure_of, in_parallel};
+use super::scoring::{cached, failure_of};
 use super::{DATA_PATH, Task};
-use crate::common::{Error, Result, derive_seed, text};
+use crate::common::{Error, Result, derive_seed, in_parallel, text};
 use crate::executor::{Execute, Mount, Request};
 use crate::runtimes::command_line;
 use crate::store::{Blob, Entry, Store, TreeId};

@@ -1,14 +1,12 @@
 //! Builds a solution, runs it on each case, and has the scorer judge it in a sandbox of its own.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
-
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::cases::Case;
 use super::verdict::{self, Verdict};
 use super::{CaseResult, CaseSet, DATA_PATH, Report, Task};
-use crate::common::{Context, Result, derive_seed, text};
+use crate::common::{Context, Result, derive_seed, in_parallel, text};
 use crate::executor::{Data, Execute, Execution, Mount, Request};
 use crate::runtimes::command_line;
 use crate::sandbox::Outcome;
@@ -153,6 +151,9 @@ pub(super) fn cached<T: Serialize + DeserializeOwned>(
     inputs: &impl Serialize,
     work: impl FnOnce() -> Result<T>,
 ) -> Result<T> {
+    if !executor.reuses_results() {
+        return work();
+    }
     let cannot_encode = || "cannot encode a result";
     let mut hasher = blake3::Hasher::new();
     serde_json::to_writer(&mut hasher, &(env!("CARGO_PKG_VERSION"), executor.identity(), inputs))
@@ -164,31 +165,4 @@ pub(super) fn cached<T: Serialize + DeserializeOwned>(
     let value = work()?;
     store.cache_result(key, serde_json::to_vec(&value).or_failed(cannot_encode)?);
     Ok(value)
-}
-
-/// The results are in the order of the items. After an error, no further item is begun.
-pub(super) fn in_parallel<T: Sync, R: Send>(
-    items: &[T],
-    threads: usize,
-    work: impl Fn(&T) -> Result<R> + Sync,
-) -> Result<Vec<R>> {
-    let next = AtomicUsize::new(0);
-    let take_items = || {
-        let indices = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-        let results = indices.map_while(|index| Some((index, work(items.get(index)?))));
-        let stop_at_error = |(_, result): &(usize, Result<R>)| {
-            next.fetch_max(if result.is_err() { items.len() } else { 0 }, Ordering::Relaxed);
-        };
-        results.inspect(stop_at_error).collect::<Vec<_>>()
-    };
-    let mut results = std::thread::scope(|scope| {
-        let helpers: Vec<_> = (1..threads.min(items.len())).map(|_| scope.spawn(take_items)).collect();
-        let mut results = take_items();
-        for helper in helpers {
-            results.extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-        }
-        results
-    });
-    results.sort_by_key(|(index, _)| *index);
-    results.into_iter().map(|(_, result)| result).collect()
 }

@@ -59,6 +59,32 @@ fn a_patch_that_breaks_the_schema_is_rolled_back_and_its_action_does_not_run() {
 }
 
 #[test]
+fn a_patch_that_loses_entries_is_caught_and_rejections_are_counted_by_kind() {
+    let operation = |op: &str, path: &str, value: &str| json!({"op": op, "path": path, "value_json": value});
+    let patches = [
+        json!({"findings": ["a", "b"], "tested_hypotheses": {"x": 1}}),
+        json!({"findings": ["c"]}),
+        json!([operation("set", "/tested_hypotheses", r#"{"y": 2}"#)]),
+        json!({"findings": "c"}),
+        json!([operation("append", "/findings", r#""c""#), operation("remove", "/findings/0", "")]),
+        json!({"findings": ["b", "c", "d"], "active_files": []}),
+    ];
+    let answers = patches.map(|patch| reply(patch, json!([]))).into_iter().chain([text("I am done.")]);
+    let (run, calls) = Folder::with_number_task().converse(answers.collect());
+    assert_has(
+        calls[1].observation(),
+        r#"it would lose "a", "b" from /findings. To add an entry, give [{"op": "append""#,
+    );
+    assert_eq!(calls[3].state(), calls[0].state());
+    assert_eq!(
+        [&calls[5].state()["findings"], &calls[5].state()["active_files"]],
+        [&json!(["b", "c", "d"]), &json!([])]
+    );
+    assert_eq!(run["rejected"], json!({"cut_off": 0, "refusal": 0, "syntax": 1, "schema": 1, "overwrite": 2}));
+    assert_eq!(run["spent"]["turns"], 8);
+}
+
+#[test]
 fn a_tasks_own_schema_replaces_the_default() {
     let folder = Folder::with_number_task();
     let schema = json!({"type": "object", "properties": {"tries": {"type": "integer", "default": 0}}, "additionalProperties": false});
@@ -95,11 +121,12 @@ fn a_cut_off_empty_or_refused_reply_changes_nothing_and_counts() {
 #[test]
 fn an_edit_needs_exactly_one_match_and_a_failure_skips_the_rest() {
     let edit = |old: &str, new: &str| json!({"tool": "edit", "path": "notes", "old": old, "new": new});
-    let (_, calls) = Folder::with_number_task().converse(vec![
+    let (run, calls) = Folder::with_number_task().converse(vec![
         act(json!([write("notes", "a\r\nb\r\na\r\n"), edit("a", "x"), submit()])),
         act(json!([edit("zebra", "x")])),
         act(json!([edit("a\nb", "c\nd"), shell("python -c 'print(open(\"notes\", \"rb\").read())'")])),
     ]);
+    assert_eq!(run["failed_actions"], json!({"edit": 2}));
     assert_has(calls[0].observation(), "first on line 1 and last on line 3");
     assert_has(calls[0].observation(), "submit: skipped");
     assert_has(calls[1].observation(), "There is no `zebra`");

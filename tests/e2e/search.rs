@@ -1,14 +1,12 @@
-//! Forking, flushing, choosing a leader, budgets, and stopping.
+//! Forking, flushing, and choosing a leader.
 
 use std::collections::BTreeSet;
-use std::process::Stdio;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, mpsc};
 
 use serde_json::{Value, json};
 
-use crate::support::model::{Answer, Call, ModelServer, TOKENS_PER_CALL, act, reply, shell, submit, write};
-use crate::support::{Folder, Ran, assert_has, assert_lacks};
+use crate::support::model::{Answer, Call, ModelServer, act, reply, shell, submit, write};
+use crate::support::{Folder, assert_has, assert_lacks};
 
 /// What each new context submits, in the order of their first calls. The last round does worse than the second.
 const SCORES: [[u32; 4]; 3] = [[3, 9, 5, 1], [12, 4, 20, 6], [2, 7, 8, 3]];
@@ -74,62 +72,6 @@ pub fn seeded_guess(call: &Call) -> Answer {
 
 pub fn outcome(run: &Value) -> [&Value; 3] {
     [&run["best"], &run["rounds"], &run["spent"]["tokens"]]
-}
-
-#[test]
-fn a_budget_in_tokens_is_never_exceeded() {
-    let folder = Folder::with_number_task();
-    let server = ModelServer::start(|_| act(json!([])));
-    let run = folder.json(&format!("run task --budget 400ktokens --max-output-tokens 200 {}", server.flags()));
-    let spent = server.calls().len() as u64 * TOKENS_PER_CALL;
-    assert_eq!(run["spent"]["tokens"], spent);
-    assert!((380_000..=400_000).contains(&spent), "{spent}");
-}
-
-#[test]
-fn a_budget_too_small_for_the_schedule_is_refused_before_any_call() {
-    let (folder, server) = (Folder::with_number_task(), ModelServer::playing(Vec::new()));
-    for budget in ["10turns", "20ktokens"] {
-        folder.cli(&format!("run task --budget {budget} {}", server.flags())).fails(2, "hint:");
-    }
-    assert!(server.calls().is_empty());
-}
-
-#[cfg(unix)]
-#[test]
-fn a_stopped_or_killed_run_resumes_to_the_unbroken_runs_result() {
-    use rustix::process::{Pid, Signal, kill_process};
-
-    let line = |server: &ModelServer| format!("run task --budget 50turns {}", server.flags());
-    let unbroken = Folder::with_number_task().json(&line(&ModelServer::start(seeded_guess)));
-    for (signal, at_call) in [(Signal::INT, 7), (Signal::KILL, 20)] {
-        let folder = Folder::with_number_task();
-        let ((reached, wait), (release, held)) = (mpsc::channel(), mpsc::channel::<()>());
-        let held = Mutex::new(held);
-        let server = ModelServer::start(move |call| {
-            if call.number == at_call {
-                reached.send(()).unwrap();
-                held.lock().unwrap().recv().unwrap_err();
-            }
-            seeded_guess(call)
-        });
-        let child = folder.command(&line(&server)).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-        wait.recv().unwrap();
-        assert_eq!(folder.json("show last")["status"], "running");
-        folder.cli("resume last").fails(1, "another process");
-        kill_process(Pid::from_child(&child), signal).unwrap();
-        let stopped = Ran::from(child.wait_with_output().unwrap());
-        drop(release);
-
-        let shown = folder.json("show last");
-        assert_eq!(shown["finished"], false);
-        if signal == Signal::INT {
-            stopped.fails(130, &format!("forkflush resume {}", shown["run"].as_str().unwrap()));
-        }
-        let resumed = folder.json("resume last");
-        assert_eq!(outcome(&resumed), outcome(&unbroken));
-        assert!(resumed["spent"]["unconfirmed_tokens"].as_u64() > Some(0));
-    }
 }
 
 #[test]

@@ -17,8 +17,8 @@ fn the_tuner_improves_circle_packing_and_score_repeats_its_result() {
 
 #[test]
 fn the_tuner_improves_jobshop() {
-    let folder = Folder::with(&[("one.toml", crate::support::model::ONE_BRANCH)]);
-    let run = folder.json("run jobshop --policy one.toml --budget 6turns");
+    let folder = Folder::new();
+    let run = folder.json("run jobshop --policy single --budget 6turns");
     let [start, best] = ["start", "best"].map(|which| run[which]["score"].as_f64().unwrap());
     assert!(1218.4 <= best && best < start, "{start} {best}");
     let case = &folder.json("score jobshop --held-out")["cases"][0];

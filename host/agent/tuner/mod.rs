@@ -43,10 +43,9 @@ struct Search {
 }
 
 impl Tuner {
-    pub fn new(store: &Store, task: &Task) -> Result<Self> {
+    pub fn new(store: &Store, task: &Task, start: TreeId) -> Result<Self> {
         let mut sources = Vec::new();
-        for (path, entry) in store.files(task.start, usize::MAX)?.into_iter().filter(|(path, _)| !task.is_frozen(path))
-        {
+        for (path, entry) in store.files(start, usize::MAX)?.into_iter().filter(|(path, _)| !task.is_frozen(path)) {
             let Some(blob) = entry.as_blob().filter(|blob| blob.size <= MAX_SOURCE_BYTES) else { continue };
             let is_prose = [".md", ".txt", ".rst"].iter().any(|extension| path.ends_with(extension));
             let Some(text) = String::from_utf8(store.read_blob(blob)?).ok().filter(|_| !is_prose) else { continue };
@@ -64,7 +63,9 @@ impl Tuner {
 
     pub(super) fn reply(&self, scoring: Scoring<'_>, branch: &Branch, state: &Value, seed: u64) -> Result<String> {
         let mut search = match Search::deserialize(state) {
-            Ok(search) => search.after_trial(scoring.task, branch.submissions.last().and_then(|last| last.score)),
+            Ok(search) => {
+                search.after_trial(scoring.task, branch.context.submissions.last().and_then(|last| last.score))
+            }
             Err(_) => {
                 let inherited = branch.best.as_ref().map_or(branch.workspace, |best| best.snapshot);
                 let position = self.position_in(scoring.store, inherited)?;

@@ -1,5 +1,6 @@
 //! A scripted stand-in for a model, served on loopback.
 
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::thread;
 
@@ -9,15 +10,14 @@ use tiny_http::{Header, Response, Server};
 pub const TOKENS_PER_CALL: u64 = 1100;
 const FRESH: &str = "You are starting afresh";
 
-/// A schedule with one branch, so that calls come in a known order.
-pub const ONE_BRANCH: &str = "branches = 1\nfork_points = [0.0]\nbranch_share = 1.0\n";
-
 #[derive(Clone)]
 pub struct Call {
     /// How many came before it.
     pub number: usize,
     pub body: Value,
-    pub authorization: Option<String>,
+    pub path: String,
+    /// By their names in lower case.
+    pub headers: HashMap<String, String>,
 }
 
 impl Call {
@@ -26,7 +26,15 @@ impl Call {
     }
 
     pub fn turn(&self) -> &str {
-        self.body["messages"][1]["content"].as_str().unwrap()
+        self.messages().last().unwrap()
+    }
+
+    pub fn messages(&self) -> Vec<&str> {
+        self.body["messages"].as_array().unwrap().iter().map(|message| message["content"].as_str().unwrap()).collect()
+    }
+
+    pub fn asks_for_summary(&self) -> bool {
+        self.turn().contains("go on from a summary")
     }
 
     pub fn observation(&self) -> &str {
@@ -83,29 +91,35 @@ pub fn submit() -> Value {
 
 pub struct ModelServer {
     server: Arc<Server>,
-    calls: Arc<Mutex<Vec<Call>>>,
+    calls: Arc<Mutex<Vec<Option<Call>>>>,
 }
 
 impl ModelServer {
     pub fn start(script: impl Fn(&Call) -> Answer + Send + Sync + 'static) -> Self {
+        Self::new(script, true)
+    }
+
+    pub fn new(script: impl Fn(&Call) -> Answer + Send + Sync + 'static, keeps_calls: bool) -> Self {
         let server = Arc::new(Server::http("127.0.0.1:0").unwrap());
-        let calls = Arc::<Mutex<Vec<Call>>>::default();
+        let calls = Arc::<Mutex<Vec<_>>>::default();
         let (listener, seen, script) = (server.clone(), calls.clone(), Arc::new(script));
         thread::spawn(move || {
             for mut request in listener.incoming_requests() {
-                let key = request.headers().iter().find(|header| header.field.equiv("authorization"));
-                let authorization = key.map(|header| header.value.to_string());
+                let header = |it: &Header| (it.field.to_string().to_lowercase(), it.value.to_string());
+                let (path, headers) = (request.url().to_owned(), request.headers().iter().map(header).collect());
                 let Ok(body) = serde_json::from_reader(request.as_reader()) else { continue };
                 let mut seen = seen.lock().unwrap();
-                let call = Call { number: seen.len(), body, authorization };
-                seen.push(call.clone());
+                let call = Call { number: seen.len(), body, path, headers };
+                seen.push(keeps_calls.then(|| call.clone()));
                 let script = script.clone();
                 thread::spawn(move || {
                     let Answer { status, body } = script(&call);
-                    let soon = Header::from_bytes("retry-after-ms", "1").unwrap();
+                    let mut response = Response::from_string(body.to_string()).with_status_code(status);
+                    for (name, value) in [("retry-after-ms", "1"), ("content-type", "application/json")] {
+                        response.add_header(Header::from_bytes(name, value).unwrap());
+                    }
                     // The program may have been stopped meanwhile.
-                    let _ = request
-                        .respond(Response::from_string(body.to_string()).with_status_code(status).with_header(soon));
+                    let _ = request.respond(response);
                 });
             }
         });
@@ -119,11 +133,15 @@ impl ModelServer {
     }
 
     pub fn flags(&self) -> String {
-        format!("--model scripted --base-url http://{}/v1", self.server.server_addr())
+        format!("--model scripted --base-url {}/v1", self.address())
+    }
+
+    pub fn address(&self) -> String {
+        format!("http://{}", self.server.server_addr())
     }
 
     pub fn calls(&self) -> Vec<Call> {
-        self.calls.lock().unwrap().clone()
+        self.calls.lock().unwrap().iter().flatten().cloned().collect()
     }
 }
 
@@ -136,10 +154,9 @@ impl Drop for ModelServer {
 impl super::Folder {
     /// Runs `task/` in one branch. Returns the run, and the call that followed each answer.
     pub fn converse(&self, answers: Vec<Answer>) -> (Value, Vec<Call>) {
-        self.write("one.toml", ONE_BRANCH);
-        let turns = (answers.len() + 1).max(3);
+        let turns = answers.len() + 1;
         let server = ModelServer::playing(answers);
-        let ran = self.cli(&format!("run task --policy one.toml --budget {turns}turns --json {}", server.flags()));
+        let ran = self.cli(&format!("run task --policy single --budget {turns}turns --json {}", server.flags()));
         (ran.json(), server.calls().split_off(1))
     }
 }

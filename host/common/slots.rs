@@ -1,18 +1,18 @@
-//! The cap on how many executions run at once.
+//! A cap on how many of something happen at once.
 
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
 
-use crate::common::{Cancel, Result};
+use super::{Cancel, Result};
 
-pub(super) struct Slots {
+pub(crate) struct Slots {
     count: usize,
     taken: Mutex<usize>,
     freed: Condvar,
 }
 
-pub(super) struct Slot<'a>(&'a Slots);
+pub(crate) struct Slot<'a>(&'a Slots);
 
 impl Slots {
     pub fn new(count: usize) -> Self {

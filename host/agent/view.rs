@@ -1,21 +1,21 @@
-//! What the model reads. Whatever changes least comes first, for providers' caches.
-
-use std::sync::LazyLock;
+//! What the model is shown of the present: its files, the facts, its state record and its last observation.
 
 use serde_json::Value;
 
 use super::Agent;
 use super::observation::fair_share;
-use super::state_record::{ACTIVE_FILES, MAX_STATE_BYTES, StateSchema};
-use super::tools::Toolbox;
+use super::state_record::ACTIVE_FILES;
 use crate::common::units::Bytes;
 use crate::common::{ErrorKind, Result, text};
 use crate::executor::Workspace;
 use crate::journal::Branch;
-use crate::model::{Prompt, Role};
-use crate::store::{Entry, Store, TreeId};
-use crate::task::{CaseSet, DATA_PATH, Scoring};
+use crate::store::{Blob, Entry, Store, TreeId};
+use crate::task::Scoring;
 
+/// Above the sum of the caps on all its parts.
+pub(super) const MAX_VIEW_BYTES: usize = 192 << 10;
+pub(crate) const MAX_ADVICE_CHARS: usize = 1000;
+const MAX_LISTED_ADVICE: usize = 10;
 const MAX_ACTIVE_BYTES: usize = 48 << 10;
 const MAX_ACTIVE_FILES: usize = 16;
 /// How far into a file a range of lines may lie.
@@ -23,59 +23,6 @@ const MAX_READ_BYTES: u64 = 8 << 20;
 const MAX_LISTED_FILES: usize = 60;
 const MAX_LISTED_SUBMISSIONS: usize = 12;
 const NOTES: &str = "NOTES.md";
-
-static REPLY_SCHEMA: LazyLock<Value> =
-    LazyLock::new(|| serde_json::from_str(include_str!("prompts/reply.schema.json")).expect("the schema is JSON"));
-
-fn fill(template: &str, values: &[(&str, String)]) -> String {
-    text::fill(template.trim_end(), |key| values.iter().find(|(name, _)| *name == key).map(|(_, value)| value.clone()))
-}
-
-pub(super) fn system(scoring: Scoring<'_>, toolbox: &Toolbox, schema: &StateSchema) -> Result<String> {
-    let task = scoring.task;
-    let runtimes = scoring.executor.advice().into_iter().map(|line| format!("- {line}"));
-    let data = format!("\n- {DATA_PATH}: the task's data, read-only. The solution can read it too.");
-    let values = [
-        ("goal", task.manifest.goal.to_string()),
-        ("state_bytes", MAX_STATE_BYTES.to_string()),
-        ("state_fields", schema.describe()),
-        ("command_time", toolbox.limits.time.to_string()),
-        ("longest_command_time", toolbox.longest_command().to_string()),
-        ("command_memory", toolbox.limits.memory.to_string()),
-        ("runtimes", runtimes.collect::<Vec<_>>().join("\n")),
-        ("open_set", task.open_set().to_string()),
-        ("open_inputs", file_list(scoring.store, toolbox.open_inputs, 8)?),
-        ("data", task.data_mount().map(|_| data).unwrap_or_default()),
-        ("scoring", scoring_rules(scoring)),
-        ("statement", task.statement.trim().into()),
-    ];
-    Ok(fill(include_str!("prompts/system.md"), &values))
-}
-
-fn scoring_rules(Scoring { task, .. }: Scoring<'_>) -> String {
-    let (solution, score, count) = (&task.manifest.solution, &task.manifest.score, task.case_count(CaseSet::Scored));
-    let invalid_case = match score.invalid_case {
-        Some(fixed) => format!("An invalid case scores {}.", text::score(fixed)),
-        None => "One invalid case makes the submission invalid.".into(),
-    };
-    let rules = [
-        solution.build.as_ref().map(|build| format!("A submission is built once with `{build}`.")),
-        Some(format!(
-            "For each case, `{}` gets the input on stdin and must print its answer on stdout and exit with 0, within {} and {}.",
-            solution.run.replace("{input}", "INPUT_FILE"),
-            task.limits.time,
-            task.limits.memory
-        )),
-        Some("It cannot see /best, /scratch or /task/cases, and what it writes is dropped.".into()),
-        (count > 1).then(|| format!("The score is the {} over {count} cases. {invalid_case}", score.aggregate)),
-        (task.open_set() == CaseSet::Sample)
-            .then(|| "You cannot read the scored cases; the samples are like them.".into()),
-        (task.case_count(CaseSet::HeldOut) > 0).then(|| "The solution must work on unseen cases too.".into()),
-        (!solution.frozen.is_empty())
-            .then(|| format!("Changing any of these makes it invalid: {}.", solution.frozen.join(", "))),
-    ];
-    rules.into_iter().flatten().collect::<Vec<_>>().join("\n")
-}
 
 /// The files that a fresh context is shown: those that the task's commands name, and any notes.
 pub(super) fn sources(Scoring { task, store, .. }: Scoring<'_>, workspace: TreeId) -> Result<Vec<String>> {
@@ -102,24 +49,27 @@ pub(super) fn sources(Scoring { task, store, .. }: Scoring<'_>, workspace: TreeI
 }
 
 impl Agent<'_> {
-    pub(super) fn prompt(&self, branch: &Branch, state: &Value) -> Result<Prompt> {
-        let store = self.scoring.store;
-        let active = match state[ACTIVE_FILES].as_array() {
+    pub(super) fn view(&self, branch: &Branch, state: &Value, advice: &[String]) -> Result<String> {
+        let active = match state[ACTIVE_FILES].as_array().filter(|_| self.context.has_state()) {
             Some(names) => names.iter().filter_map(|name| name.as_str().map(String::from)).collect(),
             None => sources(self.scoring, branch.workspace)?,
         };
-        let first_observation = || Ok(include_str!("prompts/first-observation.md").trim_end().into());
-        let values = [
-            ("active_files", active_files(&mut self.toolbox.files(self.scoring, branch)?, &active)?),
-            ("facts", facts(store, branch)?),
-            ("state", state.to_string()),
-            ("observation", branch.observation.map_or_else(first_observation, |blob| store.read_text(blob))?),
+        let advice = advice[advice.len().saturating_sub(MAX_LISTED_ADVICE)..].iter();
+        let advice: Vec<_> = advice.map(|line| format!("- {}", text::one_line(line, MAX_ADVICE_CHARS))).collect();
+        let sections = [
+            ("Active files", active_files(&mut self.toolbox.files(self.scoring, branch)?, &active)?),
+            ("Advice from the user", advice.join("\n")),
+            ("Facts", facts(self.scoring.store, branch)?),
+            ("State record", if self.context.has_state() { state.to_string() } else { String::new() }),
+            ("Last observation", self.observation(branch.context.observation)?),
         ];
-        let turn = fill(include_str!("prompts/turn.md"), &values);
-        Ok(Prompt {
-            messages: vec![(Role::System, self.system_prompt.clone()), (Role::User, turn)],
-            reply_schema: &REPLY_SCHEMA,
-        })
+        let present = sections.into_iter().filter(|(_, body)| !body.is_empty());
+        Ok(Vec::from_iter(present.map(|(title, body)| format!("# {title}\n\n{body}"))).join("\n\n"))
+    }
+
+    pub(super) fn observation(&self, stored: Option<Blob>) -> Result<String> {
+        let first = || Ok(include_str!("prompts/first-observation.md").trim_end().into());
+        stored.map_or_else(first, |blob| self.scoring.store.read_text(blob))
     }
 }
 
@@ -143,7 +93,7 @@ fn active_files(files: &mut Workspace, names: &[String]) -> Result<String> {
         Err(problem) => format!("## {name}\nNot shown: {problem}."),
     });
     let too_many = (names.len() > MAX_ACTIVE_FILES).then(|| format!("Only the first {MAX_ACTIVE_FILES} are shown."));
-    let none = names.is_empty().then(|| "None. To see a file each turn, add it to `active_files`.".into());
+    let none = names.is_empty().then(|| "None.".into());
     Ok(sections.chain(too_many).chain(none).collect::<Vec<_>>().join("\n\n"))
 }
 
@@ -163,14 +113,14 @@ fn fenced(text: &str, room: usize, (path, [first, _]): (&str, [usize; 2])) -> St
     if shown.len() < text.len() {
         shown = shown.rfind('\n').map_or(shown, |end| &shown[..=end]);
         let [next, last] = [shown.matches('\n').count(), text.lines().count() - 1].map(|count| first + count);
-        cut = format!("\n[Cut for size. To see the rest, make `{path}:{next}-{last}` an active file.]");
+        cut = format!("\n[Cut for size. The rest is `{path}:{next}-{last}`.]");
     }
     let longest_run = shown.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat((longest_run + 1).clamp(3, 16));
     format!("{fence}\n{}\n{fence}{cut}", shown.strip_suffix('\n').unwrap_or(shown))
 }
 
-fn file_list(store: &Store, tree: TreeId, most: usize) -> Result<String> {
+pub(super) fn file_list(store: &Store, tree: TreeId, most: usize) -> Result<String> {
     let files = store.files(tree, most + 1)?;
     let describe = |(path, entry): &(String, Entry)| {
         let size = entry.as_blob().map_or("a symlink".into(), |blob| Bytes(blob.size).rounded());
@@ -185,7 +135,7 @@ fn facts(store: &Store, branch: &Branch) -> Result<String> {
     let mut lines = vec![format!("Files in /workspace: {}", file_list(store, branch.workspace, MAX_LISTED_FILES)?)];
     match branch.best.as_ref().and_then(|best| Some((best.snapshot, best.score?))) {
         Some((snapshot, score)) => {
-            let own = branch.submissions.iter().position(|submission| submission.snapshot == snapshot);
+            let own = branch.context.submissions.iter().position(|submission| submission.snapshot == snapshot);
             let origin = own.map_or("inherited".into(), |index| format!("your submission {}", index + 1));
             lines.push(format!("Best score: {} ({origin})", text::score(score)));
             let changes = store.diff(snapshot, branch.workspace)?;
@@ -195,9 +145,11 @@ fn facts(store: &Store, branch: &Branch) -> Result<String> {
         }
         None => lines.push("There is no valid submission yet. Submit to learn why.".into()),
     }
-    let first = branch.submissions.len().saturating_sub(MAX_LISTED_SUBMISSIONS);
-    lines.extend((!branch.submissions.is_empty()).then(|| "Your latest submissions (number, score, note):".into()));
-    lines.extend(branch.submissions.iter().enumerate().skip(first).map(|(index, submission)| {
+    let first = branch.context.submissions.len().saturating_sub(MAX_LISTED_SUBMISSIONS);
+    lines.extend(
+        (!branch.context.submissions.is_empty()).then(|| "Your latest submissions (number, score, note):".into()),
+    );
+    lines.extend(branch.context.submissions.iter().enumerate().skip(first).map(|(index, submission)| {
         format!("{} | {} | {}", index + 1, submission.score.map_or("invalid".into(), text::score), submission.note)
     }));
     Ok(lines.join("\n"))

@@ -1,0 +1,141 @@
+//! The system prompt and the reply's schema, which stay the same for a whole run.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::state_record::{MAX_STATE_BYTES, StateSchema};
+use super::tools::Toolbox;
+use super::view::file_list;
+use crate::common::{Result, text};
+use crate::journal::{ContextKind, WINDOW_TURNS};
+use crate::task::{CaseSet, DATA_PATH, Scoring};
+
+pub(super) struct Instructions {
+    pub system: String,
+    pub reply_schema: Arc<Value>,
+}
+
+/// How replies are to be written.
+#[derive(Clone, Copy)]
+pub(super) struct Form {
+    pub context: ContextKind,
+    /// The provider cannot express a merge patch, and wants every field to be required.
+    pub is_closed: bool,
+}
+
+fn fill(template: &str, values: &[(&str, String)]) -> String {
+    text::fill(template.trim_end(), |key| values.iter().find(|(name, _)| *name == key).map(|(_, value)| value.clone()))
+}
+
+impl Instructions {
+    pub fn new(scoring: Scoring<'_>, toolbox: &Toolbox, schema: &StateSchema, form: Form) -> Result<Self> {
+        let task = scoring.task;
+        let runtimes = scoring.executor.advice().into_iter().map(|line| format!("- {line}"));
+        let data = format!("\n- {DATA_PATH}: the task's data, read-only. The solution can read it too.");
+        let (example_patch, record) =
+            if form.context.has_state() { about_record(schema, form) } else { Default::default() };
+        let dropped = if form.context.has_history() { "" } else { ", which is dropped after this turn" };
+        let values = [
+            ("goal", task.manifest.goal.to_string()),
+            ("memory", memory(form.context)),
+            ("reasoning", format!("your thinking{dropped}")),
+            ("example_patch", example_patch),
+            ("record", record),
+            ("command_time", toolbox.limits.time.to_string()),
+            ("longest_command_time", toolbox.longest_command().to_string()),
+            ("command_memory", toolbox.limits.memory.to_string()),
+            ("runtimes", runtimes.collect::<Vec<_>>().join("\n")),
+            ("open_set", task.open_set().to_string()),
+            ("open_inputs", file_list(scoring.store, toolbox.open_inputs, 8)?),
+            ("data", task.data_mount().map(|_| data).unwrap_or_default()),
+            ("scoring", scoring_rules(scoring)),
+            ("statement", task.statement.trim().into()),
+        ];
+        Ok(Self { system: fill(include_str!("prompts/system.md"), &values), reply_schema: reply_schema(form).into() })
+    }
+}
+
+fn memory(context: ContextKind) -> String {
+    let shown = "Each turn shows you your active files, some facts and what your last actions did";
+    match context {
+        ContextKind::State => format!(
+            "You do not see earlier turns. {shown}, with your state record.\nWhatever else you will need later, put in the record now."
+        ),
+        ContextKind::History => {
+            format!("{shown}.\nYou see your earlier turns until they grow too long, and then a summary.")
+        }
+        ContextKind::Summary => format!("{shown}.\nYou see a summary of your earlier turns, and the latest of them."),
+        ContextKind::Window => format!("{shown}.\nYou see only your last {WINDOW_TURNS} turns."),
+        ContextKind::StateAndHistory => format!(
+            "{shown}, with your state record.\nYou see your earlier turns until they grow too long, and then a summary."
+        ),
+    }
+}
+
+/// The patch in the example of a reply, and the paragraphs on patches.
+fn about_record(schema: &StateSchema, form: Form) -> (String, String) {
+    let (example, patching) = if form.is_closed {
+        (
+            r#"[{"op": "set", "path": "/FIELD", "value_json": "\"…\""}]"#,
+            include_str!("prompts/patching-by-operations.md"),
+        )
+    } else {
+        (r#"{"FIELD": "…"}"#, include_str!("prompts/patching-by-merge.md"))
+    };
+    let values = [
+        ("patching", patching.trim_end().into()),
+        ("state_bytes", MAX_STATE_BYTES.to_string()),
+        ("state_fields", schema.describe()),
+    ];
+    let example = example.replace("FIELD", schema.text_field().unwrap_or("a_field"));
+    (format!("\n \"state_patch\": {example},"), fill(include_str!("prompts/record.md"), &values) + "\n\n")
+}
+
+fn reply_schema(form: Form) -> Value {
+    let parse = |text| serde_json::from_str::<Value>(text).expect("the bundled schemas are JSON");
+    let require_all = |object: &mut Value| {
+        object["required"] =
+            object["properties"].as_object().into_iter().flat_map(|fields| fields.keys().cloned()).collect();
+    };
+    let mut schema = parse(include_str!("prompts/reply.schema.json"));
+    if form.is_closed {
+        schema["properties"]["state_patch"] = parse(include_str!("prompts/operations.schema.json"));
+        for action in schema["properties"]["action"]["items"]["anyOf"].as_array_mut().into_iter().flatten() {
+            require_all(action);
+            if let Some(to) = action["properties"].get_mut("to") {
+                *to = json!({"type": "string"});
+            }
+        }
+    }
+    if let Some(fields) = schema["properties"].as_object_mut().filter(|_| !form.context.has_state()) {
+        fields.shift_remove("state_patch");
+    }
+    require_all(&mut schema);
+    schema
+}
+
+fn scoring_rules(Scoring { task, .. }: Scoring<'_>) -> String {
+    let (solution, score, count) = (&task.manifest.solution, &task.manifest.score, task.case_count(CaseSet::Scored));
+    let invalid_case = match score.invalid_case {
+        Some(fixed) => format!("An invalid case scores {}.", text::score(fixed)),
+        None => "One invalid case makes the submission invalid.".into(),
+    };
+    let rules = [
+        solution.build.as_ref().map(|build| format!("A submission is built once with `{build}`.")),
+        Some(format!(
+            "For each case, `{}` gets the input on stdin and must print its answer on stdout and exit with 0, within {} and {}.",
+            solution.run.replace("{input}", "INPUT_FILE"),
+            task.limits.time,
+            task.limits.memory
+        )),
+        Some("It cannot see /best, /scratch or /task/cases, and what it writes is dropped.".into()),
+        (count > 1).then(|| format!("The score is the {} over {count} cases. {invalid_case}", score.aggregate)),
+        (task.open_set() == CaseSet::Sample)
+            .then(|| "You cannot read the scored cases; the samples are like them.".into()),
+        (task.case_count(CaseSet::HeldOut) > 0).then(|| "The solution must work on unseen cases too.".into()),
+        (!solution.frozen.is_empty())
+            .then(|| format!("Changing any of these makes it invalid: {}.", solution.frozen.join(", "))),
+    ];
+    rules.into_iter().flatten().collect::<Vec<_>>().join("\n")
+}

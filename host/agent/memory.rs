@@ -1,0 +1,104 @@
+//! Builds the next prompt from what a context keeps. Whatever changes least comes first, for providers' caches.
+
+use serde_json::Value;
+
+use super::{Agent, Voice};
+use crate::common::{Result, text};
+use crate::journal::{Branch, ContextKind, Exchange};
+use crate::model::{Prompt, Role};
+
+/// Fewer than is typical, so that a window is seldom overrun.
+const CAUTIOUS_BYTES_PER_TOKEN: u64 = 3;
+/// The context `summary` is renewed when it has this many turns.
+const SUMMARY_PERIOD: usize = 12;
+/// A summary leaves at most this many of the latest turns as they are.
+const KEPT_TURNS: usize = 2;
+pub(super) const MAX_SUMMARY_BYTES: usize = 8 << 10;
+
+pub(super) enum Next {
+    Turn(Prompt),
+    /// The reply is to take the place of this many of the oldest turns.
+    Summary(Prompt, usize),
+}
+
+impl Voice {
+    /// The bytes of prompt that leave room for a reply.
+    pub fn prompt_room(&self) -> u64 {
+        let window = self.spec.context_window;
+        (window - self.spec.max_output_tokens.min(window / 4)) * CAUTIOUS_BYTES_PER_TOKEN
+    }
+}
+
+fn size(turns: &[Exchange]) -> u64 {
+    // The first observation and an empty reply have stand-ins.
+    const STAND_INS: u64 = 150;
+    turns.iter().map(|turn| turn.observation.map_or(STAND_INS, |blob| blob.size) + turn.reply.size.max(10)).sum()
+}
+
+/// The latest turns that fit.
+fn latest(turns: &[Exchange], room: u64) -> &[Exchange] {
+    let mut used = 0;
+    let fitting = turns.iter().rev().take_while(|turn| {
+        used += size(std::slice::from_ref(turn));
+        used <= room
+    });
+    &turns[turns.len() - fitting.count()..]
+}
+
+impl Agent<'_> {
+    pub(super) fn next_prompt(&self, voice: &Voice, branch: &Branch, state: &Value, advice: &[String]) -> Result<Next> {
+        let view = self.view(branch, state, advice)?;
+        let turns = Vec::from_iter(branch.context.history.iter().copied());
+        let fixed = voice.instructions.system.len() as u64 + branch.context.summary.map_or(0, |summary| summary.size);
+        let room = voice.prompt_room().min(branch.context.most_prompt_bytes.unwrap_or(u64::MAX)).saturating_sub(fixed);
+        let room_beside_view = room.saturating_sub(view.len() as u64);
+        let is_due = self.context == ContextKind::Summary && turns.len() >= SUMMARY_PERIOD;
+        if self.context == ContextKind::Window || !is_due && size(&turns) <= room_beside_view {
+            let messages = self.messages(voice, branch, latest(&turns, room_beside_view), view)?;
+            return Ok(Next::Turn(Prompt { messages, reply_schema: Some(voice.instructions.reply_schema.clone()) }));
+        }
+        let kept = latest(&turns[1..], room_beside_view / 2).len().min(KEPT_TURNS);
+        let (older, newer) = turns.split_at(turns.len() - kept);
+        let outcome = self.observation(newer.first().map_or(branch.context.observation, |turn| turn.observation))?;
+        let request = format!("{outcome}\n\n{}", include_str!("prompts/summarise.md").trim_end());
+        // If even these do not fit, the oldest are lost.
+        let shown = latest(older, room.saturating_sub(request.len() as u64));
+        Ok(Next::Summary(
+            Prompt { messages: self.messages(voice, branch, shown, request)?, reply_schema: None },
+            older.len(),
+        ))
+    }
+
+    fn messages(
+        &self,
+        voice: &Voice,
+        branch: &Branch,
+        turns: &[Exchange],
+        last: String,
+    ) -> Result<Vec<(Role, String)>> {
+        let store = self.scoring.store;
+        let mut messages = vec![(Role::System, voice.instructions.system.clone())];
+        for turn in turns {
+            // Providers refuse an empty message.
+            let reply = Some(store.read_text(turn.reply)?).filter(|reply| !reply.trim().is_empty());
+            messages.push((Role::User, self.observation(turn.observation)?));
+            messages.push((Role::Assistant, reply.unwrap_or_else(|| "(no reply)".into())));
+        }
+        messages.push((Role::User, last));
+        if let Some(summary) = branch.context.summary {
+            messages[1]
+                .1
+                .insert_str(0, &format!("# Your summary of earlier turns\n\n{}\n\n", store.read_text(summary)?));
+        }
+        Ok(messages)
+    }
+
+    /// What to keep of the answer to a request for a summary. Without an answer, the old summary stands.
+    pub(super) fn summary_from(&self, reply: &str, branch: &Branch) -> Result<String> {
+        let summary = reply.split_once("</think>").map_or(reply, |(_, after)| after).trim();
+        match branch.context.summary {
+            Some(old) if summary.is_empty() => self.scoring.store.read_text(old),
+            _ => Ok(text::cut_middle(summary, MAX_SUMMARY_BYTES).into()),
+        }
+    }
+}

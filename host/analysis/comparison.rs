@@ -1,0 +1,137 @@
+//! Compares arms, which are ways to run, by the best scores of their runs.
+
+use serde::Serialize;
+
+use super::statistics::{self, Estimate, SIGNIFICANCE};
+use crate::task::Goal;
+
+/// A finished run.
+#[derive(Clone, Copy)]
+pub(crate) struct Outcome {
+    pub task: usize,
+    pub arm: usize,
+    pub score: Option<f64>,
+    pub held_out_score: Option<f64>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Comparison {
+    /// For each task and arm, and then for each arm over all tasks.
+    pub rows: Vec<Row>,
+    /// Of each pair of arms, over all tasks, from the best arm down.
+    pub differences: Vec<Difference>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Row {
+    pub task: Option<String>,
+    pub arm: String,
+    pub runs: usize,
+    /// Runs without a valid submission. They have no raw score, and a normalised one of 0.
+    pub invalid: usize,
+    pub raw: Option<Estimate>,
+    pub held_out: Option<Estimate>,
+    /// From 0 for the task's worst run of any arm to 1 for its best.
+    pub normalised: Estimate,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Difference {
+    pub better: String,
+    pub worse: String,
+    /// Between normalised means.
+    pub difference: f64,
+    pub interval: Option<[f64; 2]>,
+    /// Of a permutation test, corrected for the number of pairs.
+    pub p: f64,
+    pub within_noise: bool,
+}
+
+impl Comparison {
+    /// Each task and arm must have at least one outcome.
+    pub fn new(tasks: &[(String, Goal)], arms: &[String], outcomes: &[Outcome]) -> Self {
+        let of = |task: usize, arm: usize| outcomes.iter().filter(move |it| it.task == task && it.arm == arm);
+        let normalised_runs = |arm: usize| -> Vec<Vec<f64>> {
+            let scaled = |(task, (_, goal)): (usize, &(String, Goal))| {
+                let gain = |outcome: &Outcome| outcome.score.map(|score| goal.gain(score, 0.0));
+                let all = || outcomes.iter().filter(|it| it.task == task).filter_map(gain);
+                let (low, high) = (all().fold(f64::INFINITY, f64::min), all().fold(f64::NEG_INFINITY, f64::max));
+                let scale = |gain: f64| if high > low { (gain - low) / (high - low) } else { 1.0 };
+                of(task, arm).map(|it| gain(it).map_or(0.0, scale)).collect()
+            };
+            tasks.iter().enumerate().map(scaled).collect()
+        };
+        let normalised: Vec<_> = (0..arms.len()).map(normalised_runs).collect();
+        let row = |task: Option<usize>, arm: usize| {
+            let span = task.map_or(0..tasks.len(), |task| task..task + 1);
+            let runs: Vec<_> = span.clone().flat_map(|task| of(task, arm)).collect();
+            let estimate = |score: fn(&&Outcome) -> Option<f64>| {
+                let scores: Vec<_> = runs.iter().filter_map(score).collect();
+                (task.is_some() && !scores.is_empty()).then(|| statistics::estimate(&[scores]))
+            };
+            Row {
+                task: task.map(|task| tasks[task].0.clone()),
+                arm: arms[arm].clone(),
+                runs: runs.len(),
+                invalid: runs.iter().filter(|it| it.score.is_none()).count(),
+                raw: estimate(|it| it.score),
+                held_out: estimate(|it| it.held_out_score),
+                normalised: statistics::estimate(&normalised[arm][span]),
+            }
+        };
+        let places =
+            (0..tasks.len()).map(Some).chain([None]).flat_map(|task| (0..arms.len()).map(move |arm| (task, arm)));
+        Self { rows: places.map(|(task, arm)| row(task, arm)).collect(), differences: differences(arms, &normalised) }
+    }
+}
+
+fn differences(arms: &[String], normalised: &[Vec<Vec<f64>>]) -> Vec<Difference> {
+    let mean = |arm: usize| statistics::mean_of_means(&normalised[arm]);
+    let mut ranked: Vec<_> = (0..arms.len()).collect();
+    ranked.sort_by(|a, b| mean(*b).total_cmp(&mean(*a)));
+    let pairs: Vec<_> = (0..ranked.len())
+        .flat_map(|place| ranked[place + 1..].iter().map(|worse| (ranked[place], *worse)).collect::<Vec<_>>())
+        .collect();
+    let ps: Vec<_> = pairs.iter().map(|(a, b)| statistics::permutation_p(&normalised[*a], &normalised[*b])).collect();
+    let difference = |((a, b), p): ((usize, usize), f64)| {
+        let interval = statistics::interval_of_difference(&normalised[a], &normalised[b]);
+        let within_noise = p >= SIGNIFICANCE || interval.is_some_and(|[low, _]| low <= 0.0);
+        Difference {
+            better: arms[a].clone(),
+            worse: arms[b].clone(),
+            difference: mean(a) - mean(b),
+            interval,
+            p,
+            within_noise,
+        }
+    };
+    pairs.into_iter().zip(statistics::adjusted(&ps)).map(difference).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn compare(goal: Goal, scores: [&[Option<f64>]; 2]) -> Comparison {
+        let outcomes = (0..).zip(scores).flat_map(|(arm, scores)| {
+            scores.iter().map(move |score| Outcome { task: 0, arm, score: *score, held_out_score: None })
+        });
+        Comparison::new(&[("task".into(), goal)], &["a".into(), "b".into()], &Vec::from_iter(outcomes))
+    }
+
+    #[test]
+    fn scores_are_scaled_towards_the_goal_and_an_invalid_run_counts_as_the_worst() {
+        let comparison = compare(Goal::Minimize, [&[Some(10.0), Some(20.0)], &[Some(50.0), None]]);
+        let means: Vec<_> =
+            comparison.rows.iter().map(|row| (row.raw.map(|raw| raw.mean), row.normalised.mean)).collect();
+        assert_eq!(means, [(Some(15.0), 0.875), (Some(50.0), 0.0), (None, 0.875), (None, 0.0)]);
+        assert_eq!((comparison.rows[1].invalid, comparison.differences[0].better.as_str()), (1, "a"));
+    }
+
+    #[test]
+    fn a_difference_is_beyond_noise_only_if_it_is_clear() {
+        let runs = |first: u32| Vec::from_iter((first..first + 8).map(|score| Some(f64::from(score))));
+        let within_noise = |shift| compare(Goal::Maximize, [&runs(0), &runs(shift)]).differences[0].within_noise;
+        assert_eq!([0, 1, 6].map(within_noise), [true, true, false]);
+    }
+}

@@ -1,0 +1,223 @@
+//! `compare`: each arm on each task with each seed, at one budget.
+//!
+//! A run's id is derived from what it is, so the same command finds its runs again and goes on where it stopped.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+use serde_json::json;
+
+use super::args::CompareArgs;
+use super::progress::Progress;
+use super::runner::{self, Choice, Runner};
+use super::session::{self, Session};
+use super::{comparison, summary, terminal};
+use crate::analysis::{Comparison, Outcome};
+use crate::common::{Error, Result, Slots, in_parallel, text};
+use crate::journal::{Amount, Event, Limit, Measure, Plan, RunId, RunState};
+use crate::model::Money;
+use crate::store::Store;
+
+struct Cell {
+    task: usize,
+    arm: usize,
+    id: RunId,
+    plan: Plan,
+    /// In nanodollars.
+    dearest_call: u64,
+    earlier: Option<RunState>,
+}
+
+pub(super) fn compare(session: &Session, args: &CompareArgs) -> Result<()> {
+    let arms = arms(args)?;
+    let store = session.store()?;
+    let executor = session.executor(&store)?;
+    let tasks =
+        args.tasks.iter().map(|task| session::load_task(&store, &executor, task)).collect::<Result<Vec<_>>>()?;
+    let requests = Arc::new(Slots::new(args.search.max_requests.into()));
+    let runner = |task: usize| Runner::new(session, &store, &executor, &tasks[task], requests.clone());
+
+    let (mut cells, existing) = (Vec::new(), RunId::all(&store)?);
+    for (task, arm) in (0..tasks.len()).flat_map(|task| (0..arms.len()).map(move |arm| (task, arm))) {
+        let (policy, context) = (&args.policy[arm / args.context.len()], args.context[arm % args.context.len()]);
+        let choice = Choice { task: &tasks[task], start: tasks[task].start, policy, context, seed: 0 };
+        let (draft, runner) = (runner::draft(&args.search, choice)?, runner(task));
+        runner.check(&draft, draft.budget)?.map_err(|error| error.about(policy))?;
+        let dearest_call = runner.agent(&draft)?.dearest_call();
+        for seed in 0..args.seeds.into() {
+            let plan = Plan { seed, ..draft.clone() };
+            let id = id_of(&plan, args);
+            let earlier = existing.contains(&id).then(|| id.read(&store)).transpose()?;
+            cells.push(Cell { task, arm, id, plan, dearest_call, earlier });
+        }
+    }
+    // So that a comparison that is stopped has treated all arms alike.
+    cells.sort_by_key(|cell| cell.plan.seed);
+    check_distinct(&cells, &arms)?;
+    let most = announce(&cells);
+    if args.dry_run {
+        let report = json!({"runs": cells.len(), "most_usd": most.map(Money::dollars)});
+        return if args.format.json { terminal::print_json(&report) } else { Ok(()) };
+    }
+
+    session.catch_interrupts()?;
+    let done = AtomicUsize::new(cells.iter().filter(|cell| cell.is_finished()).count());
+    let ran = in_parallel(&cells, args.parallel.into(), |cell| {
+        if !cell.is_finished() {
+            let label = format!("{}, {}, seed {}", args.tasks[cell.task], arms[cell.arm], cell.plan.seed);
+            let best = summary::score(cell.drive(&runner(cell.task), &label)?.best().and_then(|best| best.score));
+            terminal::note(&format!(
+                "[{}/{}] run {}: {label}: {best}",
+                done.fetch_add(1, Relaxed) + 1,
+                cells.len(),
+                cell.id
+            ));
+        }
+        Ok(())
+    });
+    ran.map_err(|error| error.and_hint("nothing is lost; to go on, run the same command again"))?;
+    let goals: Vec<_> = args.tasks.iter().zip(&tasks).map(|(name, task)| (name.clone(), task.manifest.goal)).collect();
+    report(&store, args, (&goals, &arms), &cells)
+}
+
+/// Each policy with each context.
+fn arms(args: &CompareArgs) -> Result<Vec<String>> {
+    let arms = args.policy.iter().flat_map(|policy| {
+        args.context.iter().map(move |context| match (args.policy.len(), args.context.len()) {
+            (_, 1) => policy.clone(),
+            (1, _) => context.to_string(),
+            _ => format!("{policy} with {context}"),
+        })
+    });
+    let too_few =
+        || Error::invalid("there is nothing to compare").with_hint("give --policy or --context at least twice");
+    Some(Vec::from_iter(arms)).filter(|arms| arms.len() > 1).ok_or_else(too_few)
+}
+
+/// Covers all that can change a result, but not listed prices, which may change from one day to the next.
+fn id_of(plan: &Plan, args: &CompareArgs) -> RunId {
+    let models = plan.models.iter().map(|it| json!([it.name, it.base_url, it.max_output_tokens, it.reasoning_effort]));
+    let description = json!([
+        [json!(plan.task.folder), json!(plan.task.params)],
+        [json!(plan.policy), json!(plan.context), json!(plan.sandbox), json!(plan.budget), json!(plan.seed)],
+        [Vec::from_iter(models), json!(args.search.context_window), json!(args.search.price)],
+    ]);
+    RunId::describing(description.to_string().as_bytes())
+}
+
+fn check_distinct(cells: &[Cell], arms: &[String]) -> Result<()> {
+    for (place, cell) in cells.iter().enumerate().take_while(|(_, cell)| cell.plan.seed == 0) {
+        if let Some(twin) = cells[..place].iter().find(|other| other.id == cell.id) {
+            let what = if twin.arm == cell.arm {
+                "a task is given twice".into()
+            } else {
+                format!("one arm is given twice, as {} and as {}", arms[twin.arm], arms[cell.arm])
+            };
+            return Err(Error::invalid(what));
+        }
+    }
+    match cells.iter().find(|cell| cell.earlier.as_ref().is_some_and(|run| run.plan.budget != cell.plan.budget)) {
+        Some(cell) => Err(Error::invalid(format!("run {} has been extended, so the budgets are not equal", cell.id))
+            .with_hint("compare in another store, with --store")),
+        None => Ok(()),
+    }
+}
+
+/// Says how much is left to do, and returns the most that it can cost, where that is bounded.
+fn announce(cells: &[Cell]) -> Option<Money> {
+    let open: Vec<_> = cells.iter().filter(|cell| !cell.is_finished()).collect();
+    let sum = open.iter().fold(Amount::default(), |sum, cell| sum + cell.budget_left().amount());
+    let total =
+        Limit::from_fn(|it| cells[0].plan.budget.get(it).filter(|_| it != Measure::Nanodollars).map(|_| sum.get(it)));
+    let most = open
+        .iter()
+        .map(|cell| cell.most_cost())
+        .try_fold(0, |sum: u64, cost| Some(sum.saturating_add(cost?)))
+        .map(Money);
+    let cost = match most {
+        _ if cells.iter().all(|cell| cell.plan.models.is_empty()) => "nothing, since the agent is the tuner".into(),
+        Some(most) => format!("at most {most}"),
+        None if cells.iter().all(|cell| cell.plan.is_priced()) => "any amount; to bound it, add a budget in usd".into(),
+        None => "an unknown amount, since a model has no price; see --price".into(),
+    };
+    let work = if total == Limit::default() { String::new() } else { format!(", within {total} in all") };
+    terminal::note(&format!("{} of {} to do{work}", open.len(), text::counted(cells.len(), "run")));
+    terminal::note(&format!("this can cost {cost}"));
+    most
+}
+
+impl Cell {
+    fn is_finished(&self) -> bool {
+        self.earlier.as_ref().is_some_and(|run| run.is_finished)
+    }
+
+    fn budget_left(&self) -> Limit {
+        self.plan.budget.less(self.earlier.as_ref().map(RunState::committed).unwrap_or_default())
+    }
+
+    /// In nanodollars.
+    fn most_cost(&self) -> Option<u64> {
+        let left = Some(self.budget_left()).filter(|_| self.plan.is_priced())?;
+        let of_tokens = |tokens| {
+            let mut costs = self.plan.models.iter().map(|model| model.prices.as_ref()?.most_cost_of_tokens(tokens));
+            costs.try_fold(0, |most: u64, cost| Some(most.max(cost?.0)))
+        };
+        let of_turns =
+            left.turns.or((self.dearest_call == 0).then_some(0)).map(|turns| turns.saturating_mul(self.dearest_call));
+        [left.nanodollars, left.tokens.and_then(of_tokens), of_turns].into_iter().flatten().min()
+    }
+
+    fn drive(&self, runner: &Runner<'_>, label: &str) -> Result<RunState> {
+        let progress = Progress::brief(label);
+        let observer = |event: &Event, state: &RunState| progress.observe(event, state);
+        let (state, driven) = match &self.earlier {
+            Some(earlier) => runner.resume((&self.id, &earlier.plan), |_| Ok(None), &observer)?,
+            None => runner.start(self.id.clone(), self.plan.clone(), &observer)?,
+        };
+        driven.map(|()| state)
+    }
+}
+
+type Names<'a> = (&'a [(String, crate::task::Goal)], &'a [String]);
+
+fn report(store: &Store, args: &CompareArgs, (tasks, arms): Names<'_>, cells: &[Cell]) -> Result<()> {
+    let (mut outcomes, mut runs) = (Vec::new(), Vec::new());
+    for &Cell { task, arm, ref id, .. } in cells {
+        let state = id.read(store)?;
+        let (score, held_out_score) = state.best().map_or((None, None), |best| (best.score, best.held_out_score));
+        outcomes.push(Outcome { task, arm, score, held_out_score });
+        runs.push(json!({
+            "run": id,
+            "task": tasks[task].0,
+            "arm": arms[arm],
+            "policy": state.plan.policy_name,
+            "context": state.plan.context,
+            "seed": state.plan.seed,
+            "score": score,
+            "held_out_score": held_out_score,
+            "spent": summary::spent_json(&state),
+        }));
+    }
+    let (result, plan) = (Comparison::new(tasks, arms, &outcomes), &cells[0].plan);
+    let mut agents: Vec<_> = cells.iter().map(|cell| summary::agent(&cell.plan)).collect();
+    agents.sort();
+    agents.dedup();
+    let agent = agents.join("; ");
+    if args.format.json {
+        let Comparison { rows, differences } = result;
+        let budget = summary::budget_json(plan.budget);
+        return terminal::print_json(
+            &json!({"agent": agent, "budget": budget, "rows": rows, "differences": differences, "runs": runs}),
+        );
+    }
+    if args.csv {
+        return comparison::print_csv(&result);
+    }
+    terminal::print(&format!(
+        "agent: {agent}\n{} of {} for each task and arm\n",
+        text::counted(args.seeds, "run"),
+        plan.budget
+    ))?;
+    comparison::print_table(&result, tasks.len())
+}

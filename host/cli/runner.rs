@@ -1,0 +1,166 @@
+//! From what the user asked for to a run that is being driven. `run`, `resume` and `compare` all go through here.
+
+use std::sync::Arc;
+
+use super::args::SearchArgs;
+use super::session::Session;
+use super::{score, terminal};
+use crate::agent::{Agent, AgentOptions, Mind, assess};
+use crate::common::{Cancel, Error, Result, Slots};
+use crate::executor::Executor;
+use crate::journal::{
+    Branch, BranchId, ContextKind, Event, Journal, Limit, Observer, Plan, RunId, RunState, Submission,
+};
+use crate::model::{Client, Model, ModelOptions, ModelSpec};
+use crate::sandbox::Limits;
+use crate::search;
+use crate::store::{Store, TreeId};
+use crate::task::{CaseSet, Scoring, Task};
+
+/// What differs between the runs of a comparison.
+pub(super) struct Choice<'a> {
+    pub task: &'a Task,
+    pub start: TreeId,
+    pub policy: &'a str,
+    pub context: ContextKind,
+    pub seed: u64,
+}
+
+/// A run's state, and whether it was driven to its end.
+pub(super) type Driven = (RunState, Result<()>);
+
+/// A plan whose starting solution is not scored yet, and that writes to no folder.
+pub(super) fn draft(
+    args: &SearchArgs,
+    Choice { task, start, policy: policy_name, context, seed }: Choice<'_>,
+) -> Result<Plan> {
+    let policy = search::load_policy(policy_name)?;
+    let models = models(args, &policy.models)?;
+    if models.is_empty() && context != ContextKind::State {
+        return Err(Error::invalid(format!(
+            "the tuner keeps only a state record, so it cannot use the context `{context}`"
+        ))
+        .with_hint("name a model with --model"));
+    }
+    Ok(Plan {
+        task: task.source.clone(),
+        task_name: task.manifest.name.clone(),
+        goal: task.manifest.goal,
+        references: task.manifest.references.clone(),
+        has_held_out: task.case_count(CaseSet::HeldOut) > 0,
+        start: Submission {
+            snapshot: start,
+            score: None,
+            held_out_score: None,
+            note: String::new(),
+            scorer_fault: None,
+        },
+        models,
+        max_requests: args.max_requests.into(),
+        context,
+        policy_name: policy_name.into(),
+        policy,
+        sandbox: Limits::from_policy(&args.sandbox)?,
+        budget: search::parse_budget(&args.budget)?,
+        seed,
+        out: None,
+    })
+}
+
+fn models(args: &SearchArgs, of_policy: &[String]) -> Result<Vec<ModelSpec>> {
+    let names = if of_policy.is_empty() { args.model.as_slice() } else { of_policy };
+    if names.is_empty() && (args.base_url.is_some() || args.reasoning_effort.is_some() || !args.price.is_empty()) {
+        return Err(Error::invalid("options for a model are given, but no model").with_hint("name one with --model"));
+    }
+    let is_used = |name: &&String| names.contains(name) || args.model.as_ref() == Some(name);
+    if let Some(stray) = args.price.iter().filter_map(|price| price.model.as_ref()).find(|name| !is_used(name)) {
+        return Err(Error::invalid(format!("--price names `{stray}`, which this run does not use")));
+    }
+    let options = ModelOptions {
+        max_output_tokens: args.max_output_tokens.map(Into::into),
+        reasoning_effort: args.reasoning_effort.clone(),
+        context_window: args.context_window.map(Into::into),
+        timeout_seconds: args.request_timeout.seconds(),
+        prices: args.price.clone(),
+    };
+    let spec = |name: &String| {
+        // Or a provider's key would go to the server that was meant for another model.
+        let is_for_it = args.model.as_ref() == Some(name) || !ModelSpec::names_provider(name);
+        ModelSpec::new(name, args.base_url.as_deref().filter(|_| is_for_it), &options)
+    };
+    names.iter().map(spec).collect()
+}
+
+pub(super) fn agent_options(plan: &Plan) -> AgentOptions {
+    AgentOptions { context: plan.context, sandbox: plan.sandbox, seed: plan.seed }
+}
+
+/// Drives one run.
+pub(super) struct Runner<'a> {
+    store: &'a Store,
+    task: &'a Task,
+    executor: Executor,
+    requests: Arc<Slots>,
+    /// The run's own, which the end of its time may switch.
+    cancel: Cancel,
+}
+
+impl<'a> Runner<'a> {
+    pub fn new(session: &Session, store: &'a Store, executor: &Executor, task: &'a Task, requests: Arc<Slots>) -> Self {
+        let cancel = session.cancel.child();
+        Self { store, task, executor: executor.with_cancel(cancel.clone()), requests, cancel }
+    }
+
+    fn scoring(&self) -> Scoring<'_> {
+        Scoring { task: self.task, store: self.store, executor: &self.executor }
+    }
+
+    pub fn agent(&self, plan: &Plan) -> Result<Agent<'_>> {
+        let connect = |spec: &ModelSpec| {
+            let client =
+                Client::new(spec, |name| std::env::var(name).ok(), self.requests.clone(), self.cancel.clone())?;
+            Ok((spec.clone(), Box::new(client) as Box<dyn Model>))
+        };
+        let models = plan.models.iter().map(connect).collect::<Result<Vec<_>>>()?;
+        let mind = if models.is_empty() { Mind::Tuner(plan.start.snapshot) } else { Mind::Models(models) };
+        Agent::new(self.scoring(), mind, agent_options(plan), self.cancel.clone())
+    }
+
+    /// Refuses a budget that cannot be kept. Otherwise, says whether the policy's schedule fits it.
+    pub fn check(&self, plan: &Plan, budget: Limit) -> Result<Result<()>> {
+        let first = Branch::new(BranchId { round: 0, index: 0 }, plan.start.snapshot, None, Limit::default());
+        let calls = self.agent(plan)?.first_calls(&first)?;
+        calls.iter().try_for_each(|call| search::check_budget(budget, &plan.models, call))?;
+        Ok(calls.iter().try_for_each(|call| search::check_schedule(&plan.policy, budget, call)))
+    }
+
+    pub fn start(&self, id: RunId, draft: Plan, observer: Observer<'_>) -> Result<Driven> {
+        let (start, report) = assess(self.scoring(), draft.start.snapshot, "the starting solution", None)?;
+        if let Some(fault) = &start.scorer_fault {
+            return Err(score::scorer_fault(fault));
+        }
+        if start.score.is_none() {
+            let cause =
+                report.problem.or_else(|| Some(report.cases.into_iter().find(|case| case.score.is_none())?.feedback));
+            terminal::warn(&format!("the starting solution is invalid: {}", cause.unwrap_or_default()));
+        }
+        let agent = self.agent(&draft)?;
+        Ok(self.drive(Journal::start(self.store, id, Plan { start, ..draft }, observer)?, &agent))
+    }
+
+    /// `change` may give an event to record first, which it makes from the state that only this process can now alter.
+    pub fn resume(
+        &self,
+        (id, plan): (&RunId, &Plan),
+        change: impl FnOnce(&RunState) -> Result<Option<Event>>,
+        observer: Observer<'_>,
+    ) -> Result<Driven> {
+        let agent = self.agent(plan)?;
+        Ok(self.drive(Journal::resume(self.store, id, change, observer)?, &agent))
+    }
+
+    fn drive(&self, journal: Journal<'_>, agent: &Agent<'_>) -> Driven {
+        let driven = search::drive(&journal, agent, &self.cancel);
+        (journal.into_state(), driven)
+    }
+}

@@ -1,0 +1,102 @@
+//! A branch: files, a context and a share of the budget.
+
+use std::collections::VecDeque;
+
+use super::{Amount, BranchId, Limit, Submission, Turn};
+use crate::model::Ending;
+use crate::store::{Blob, TreeId};
+use crate::task::Goal;
+
+#[derive(Clone)]
+pub(crate) struct Branch {
+    pub id: BranchId,
+    pub workspace: TreeId,
+    /// The best valid submission that it made or inherited.
+    pub best: Option<Submission>,
+    /// The best score among its own submissions.
+    pub own_best: Option<f64>,
+    pub context: Context,
+    pub is_nudged: bool,
+    /// It was cut before the end of its round.
+    pub is_dropped: bool,
+    pub share: Limit,
+    /// Its time is the round's, and is not counted here.
+    pub spent: Amount,
+    pub reserved: Amount,
+    pub pending: Option<PendingReply>,
+    /// On the run's clock, in milliseconds.
+    pub turn_began: u64,
+    pub last_turn_took: u64,
+}
+
+/// What a flush resets.
+#[derive(Clone, Default)]
+pub(crate) struct Context {
+    pub scratch: Option<TreeId>,
+    pub state: Option<Blob>,
+    pub observation: Option<Blob>,
+    pub submissions: Vec<Submission>,
+    /// Of the turns before `history`.
+    pub summary: Option<Blob>,
+    pub history: VecDeque<Exchange>,
+    /// The server has shown that a prompt of more bytes may not fit.
+    pub most_prompt_bytes: Option<u64>,
+}
+
+/// An earlier turn: what the agent had last seen, and what it replied.
+#[derive(Clone, Copy)]
+pub(crate) struct Exchange {
+    pub observation: Option<Blob>,
+    pub reply: Blob,
+}
+
+/// Paid for, and not yet acted on.
+#[derive(Clone, Copy)]
+pub(crate) struct PendingReply {
+    pub text: Blob,
+    pub ending: Ending,
+}
+
+impl Branch {
+    pub fn new(id: BranchId, workspace: TreeId, best: Option<Submission>, share: Limit) -> Self {
+        Self {
+            id,
+            workspace,
+            best,
+            own_best: None,
+            context: Context::default(),
+            is_nudged: false,
+            is_dropped: false,
+            share,
+            spent: Amount::default(),
+            reserved: Amount::default(),
+            pending: None,
+            turn_began: 0,
+            last_turn_took: 0,
+        }
+    }
+
+    pub fn best_score(&self) -> Option<f64> {
+        self.best.as_ref().and_then(|best| best.score)
+    }
+
+    pub fn add_submission(&mut self, submission: &Submission, goal: Goal) {
+        if goal.prefers(submission.score, self.own_best) {
+            self.own_best = submission.score;
+        }
+        if goal.prefers(submission.score, self.best_score()) {
+            self.best = Some(submission.clone());
+        }
+        self.context.submissions.push(submission.clone());
+    }
+
+    /// Its history keeps at most `remembered` turns.
+    pub(super) fn apply(&mut self, turn: &Turn, goal: Goal, remembered: usize) {
+        let context = &mut self.context;
+        let observation = context.observation.replace(turn.observation);
+        context.history.extend(self.pending.take().map(|reply| Exchange { observation, reply: reply.text }));
+        context.history.drain(..context.history.len().saturating_sub(remembered));
+        (self.workspace, context.scratch, context.state) = (turn.workspace, turn.scratch, Some(turn.state));
+        turn.submissions.iter().for_each(|submission| self.add_submission(submission, goal));
+    }
+}

@@ -1,0 +1,117 @@
+//! A run's name, and what can be done to a run without driving it.
+
+use std::fmt::{self, Display};
+
+use serde::Serialize;
+
+use super::{Event, Record, RunState};
+use crate::common::{Error, Result, text};
+use crate::store::Store;
+
+const LOG_PREFIX: &str = "run-";
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub(crate) struct RunId(String);
+
+impl RunId {
+    /// Oldest first.
+    pub fn all(store: &Store) -> Result<Vec<Self>> {
+        Ok(store
+            .log_names()?
+            .iter()
+            .filter_map(|name| name.strip_prefix(LOG_PREFIX))
+            .map(|id| Self(id.into()))
+            .collect())
+    }
+
+    pub fn unused(store: &Store) -> Result<Self> {
+        let taken = Self::all(store)?;
+        loop {
+            let id = Self(format!("{:08x}", fastrand::u32(..)));
+            if !taken.contains(&id) {
+                return Ok(id);
+            }
+        }
+    }
+
+    /// Takes an id, a unique prefix or `last`.
+    pub fn find(store: &Store, name: &str) -> Result<Self> {
+        let mut runs = Self::all(store)?;
+        match name {
+            "last" => drop(runs.drain(..runs.len().saturating_sub(1))),
+            _ => runs.retain(|id| !name.is_empty() && id.0.starts_with(name)),
+        }
+        match &runs[..] {
+            [id] => Ok(id.clone()),
+            [] => Err(Error::invalid(format!("there is no run `{name}`")).with_hint("`forkflush runs` lists them")),
+            several => {
+                let ids: Vec<_> = several.iter().map(|id| &id.0).collect();
+                Err(Error::invalid(format!("`{name}` could be any of {}", text::first_few(&ids, 5)))
+                    .with_hint("give more digits"))
+            }
+        }
+    }
+
+    pub(super) fn log(&self) -> String {
+        format!("{LOG_PREFIX}{}", self.0)
+    }
+
+    /// Whether a process is driving the run.
+    pub fn is_live(&self, store: &Store) -> Result<bool> {
+        store.is_log_locked(&self.log())
+    }
+
+    /// The same description gives the same id, so that a run can be found again by what it is.
+    pub fn describing(description: &[u8]) -> Self {
+        Self(blake3::hash(description).to_hex()[..12].into())
+    }
+
+    /// Only the driver may write to the journal, so hints wait for it in a log of their own.
+    pub fn send_hint(&self, store: &Store, text: &str) -> Result<()> {
+        store.append(&self.hint_log(), text)
+    }
+
+    /// All that were ever sent, oldest first.
+    pub fn hints(&self, store: &Store) -> Result<Vec<String>> {
+        let mut hints = Vec::new();
+        store.read_log(&self.hint_log(), |text| {
+            hints.push(text.to_owned());
+            Ok(())
+        })?;
+        Ok(hints)
+    }
+
+    fn hint_log(&self) -> String {
+        format!("hints-{}", self.0)
+    }
+
+    pub fn read(&self, store: &Store) -> Result<RunState> {
+        self.read_with(store, |_, _| Ok(()))
+    }
+
+    /// Shows `visit` each event, with the state just before it.
+    pub fn read_with(&self, store: &Store, mut visit: impl FnMut(&Event, &RunState) -> Result<()>) -> Result<RunState> {
+        let unreadable = |cause: &dyn Display| {
+            Error::failed(format!("the journal of run {self} cannot be read: {cause}"))
+                .with_hint("if a newer forkflush wrote it, use that one")
+        };
+        let mut state: Option<RunState> = None;
+        store.read_log(&self.log(), |line| {
+            let Record { time, event } = serde_json::from_str(line).map_err(|error| unreadable(&error))?;
+            if let (None, Event::Started { plan }) = (&state, &event) {
+                state = Some(RunState::new(self.clone(), *plan.clone(), time));
+            }
+            let state = state.as_mut().ok_or_else(|| unreadable(&"it has no start"))?;
+            visit(&event, state)?;
+            state.advance(time, &event);
+            state.apply(&event).ok_or_else(|| unreadable(&"an event is out of place"))
+        })?;
+        state.ok_or_else(|| unreadable(&"it is empty"))
+    }
+}
+
+impl Display for RunId {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(&self.0)
+    }
+}

@@ -1,0 +1,140 @@
+//! All that a run was started with.
+
+use std::fmt::{self, Display};
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::{BranchId, Limit, Submission};
+use crate::model::ModelSpec;
+use crate::sandbox::Limits;
+use crate::task::{Goal, Reference, TaskSource};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Plan {
+    pub task: TaskSource,
+    pub task_name: String,
+    pub goal: Goal,
+    pub references: Vec<Reference>,
+    pub has_held_out: bool,
+    /// The starting solution, as scored before the first turn.
+    pub start: Submission,
+    /// A round's branches take them in turn. Without any, the agent is the tuner.
+    pub models: Vec<ModelSpec>,
+    pub max_requests: usize,
+    pub context: ContextKind,
+    pub policy_name: String,
+    pub policy: Policy,
+    /// Of the agent's own commands.
+    pub sandbox: Limits,
+    pub budget: Limit,
+    pub seed: u64,
+    /// Where the best solution is written.
+    pub out: Option<PathBuf>,
+}
+
+impl Plan {
+    pub fn model_of(&self, branch: BranchId) -> Option<&ModelSpec> {
+        self.models.get(branch.index as usize % self.models.len().max(1))
+    }
+
+    /// Whether what it has spent can be stated in dollars.
+    pub fn is_priced(&self) -> bool {
+        self.models.iter().all(|model| model.prices.is_some())
+    }
+}
+
+/// What an agent keeps between turns.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum ContextKind {
+    /// A state record, and nothing of earlier turns
+    State,
+    /// All earlier turns, summarised when the model's window fills
+    History,
+    /// A summary that is renewed every few turns, and the turns since
+    Summary,
+    /// The last few turns
+    Window,
+    /// A state record as well as the history
+    #[serde(rename = "state+history")]
+    #[value(name = "state+history")]
+    StateAndHistory,
+}
+
+impl ContextKind {
+    pub fn has_state(self) -> bool {
+        matches!(self, Self::State | Self::StateAndHistory)
+    }
+
+    pub fn has_history(self) -> bool {
+        self != Self::State
+    }
+}
+
+impl Display for ContextKind {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(["state", "history", "summary", "window", "state+history"][*self as usize])
+    }
+}
+
+/// A file of `policies/search`. `docs/policies.md` explains each key.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub(crate) struct Policy {
+    pub branches: u32,
+    pub fork_points: Vec<f64>,
+    pub branch_share: f64,
+    pub flush: bool,
+    pub inherit: Inherit,
+    pub halving: bool,
+    pub stagnation: Option<Stagnation>,
+    pub nudge: Option<Nudge>,
+    pub models: Vec<String>,
+}
+
+impl Default for Policy {
+    fn default() -> Self {
+        Self {
+            branches: 4,
+            fork_points: Vec::new(),
+            branch_share: 0.06,
+            flush: true,
+            inherit: Inherit::Workspace,
+            halving: false,
+            stagnation: None,
+            nudge: None,
+            models: Vec::new(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Inherit {
+    Workspace,
+    Best,
+    Nothing,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Stagnation {
+    /// A part of the budget.
+    pub patience: f64,
+    /// A part of the score.
+    pub min_gain: f64,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Nudge {
+    pub text: String,
+    /// The part of a round's branches that are told it.
+    #[serde(default = "half")]
+    pub part: f64,
+}
+
+fn half() -> f64 {
+    0.5
+}

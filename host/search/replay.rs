@@ -1,0 +1,94 @@
+//! Acts on a run's journalled replies again, and checks that each leads to what the journal says.
+
+use serde::Serialize;
+
+use crate::agent::{Agent, assess};
+use crate::common::{Result, in_parallel};
+use crate::journal::{Branch, Event, RunId, Submission, Turn};
+use crate::task::Scoring;
+
+/// Each turn starts from the journal's own state, so many can be checked at once.
+const BATCH: usize = 64;
+
+#[derive(Default, Serialize)]
+pub(crate) struct Replayed {
+    pub turns: u64,
+    pub submissions: u64,
+    pub differences: Vec<Difference>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Difference {
+    /// Such as `branch 2.1, turn 7`.
+    pub place: String,
+    pub what: String,
+    pub journalled: String,
+    pub replayed: String,
+}
+
+/// A result that a replay must repeat: what it is, and its value.
+type Fact = (String, String);
+
+fn facts_of_submission(name: &str, submission: &Submission) -> [Fact; 3] {
+    let score = |score: Option<f64>| score.map_or("none".into(), |score| score.to_string());
+    [
+        ("snapshot", submission.snapshot.to_string()),
+        ("score", score(submission.score)),
+        ("held-out score", score(submission.held_out_score)),
+    ]
+    .map(|(what, value)| (format!("the {what} of {name}"), value))
+}
+
+fn facts_of_turn(turn: &Turn) -> Vec<Fact> {
+    let own = [
+        ("the workspace", turn.workspace.to_string()),
+        ("/scratch", turn.scratch.map_or("empty".into(), |tree| tree.to_string())),
+        ("the state record", turn.state.hash().to_string()),
+        ("the number of submissions", turn.submissions.len().to_string()),
+    ];
+    let submissions =
+        (1..).zip(&turn.submissions).flat_map(|(number, it)| facts_of_submission(&format!("submission {number}"), it));
+    own.into_iter().map(|(what, value)| (what.into(), value)).chain(submissions).collect()
+}
+
+impl Replayed {
+    fn compare(&mut self, place: String, journalled: Vec<Fact>, replayed: Vec<Fact>) {
+        let first = journalled.into_iter().zip(replayed).find(|(journalled, replayed)| journalled != replayed);
+        self.differences.extend(first.map(|((what, journalled), (_, replayed))| Difference {
+            place,
+            what,
+            journalled,
+            replayed,
+        }));
+    }
+}
+
+/// `scoring` must not use cached results. `progress` is told how many turns are done.
+pub(crate) fn replay(id: &RunId, scoring: Scoring<'_>, agent: &Agent<'_>, progress: impl Fn(u64)) -> Result<Replayed> {
+    let (mut replayed, mut batch) = (Replayed::default(), Vec::new());
+    let mut check = |batch: &mut Vec<(Branch, Turn)>| -> Result<()> {
+        let again = in_parallel(batch, scoring.executor.jobs(), |(branch, _)| agent.act(branch.clone()))?;
+        for ((branch, turn), again) in batch.drain(..).zip(again) {
+            replayed.turns += 1;
+            replayed.submissions += turn.submissions.len() as u64;
+            replayed.compare(
+                format!("branch {}, turn {}", branch.id, branch.spent.turns),
+                facts_of_turn(&turn),
+                facts_of_turn(&again),
+            );
+        }
+        progress(replayed.turns);
+        Ok(())
+    };
+    let state = id.read_with(scoring.store, |event, state| {
+        if let Event::Acted { branch, turn } = event {
+            batch.push((state.branch(*branch).clone(), turn.clone()));
+        }
+        if batch.len() == BATCH { check(&mut batch) } else { Ok(()) }
+    })?;
+    check(&mut batch)?;
+    let (start, (again, _)) = (&state.plan.start, assess(scoring, state.plan.start.snapshot, "", None)?);
+    let [journalled, again] = [start, &again].map(|it| facts_of_submission("the starting solution", it).into());
+    replayed.compare("the start".into(), journalled, again);
+    Ok(replayed)
+}
