@@ -1,4 +1,4 @@
-//! Times the product beside the native tool that does the same job, in one run: `cargo bench`.
+//! Times the product beside the native tool that does the same job, in one run: `cargo bench --bench peers`.
 //!
 //! It needs git, python3 and g++ on the host. Runtimes are kept in `FORKFLUSH_CACHE`, or else under `target`.
 
@@ -103,8 +103,8 @@ impl Bench {
             [("`python -c pass`", "pass", 200), ("a Python loop", "sum(i * i % 7 for i in range(3_000_000))", 5)]
         {
             let ours = time(calls, |_| self.run(&Request::new(empty, ["python", "-c", script])).map(drop))?;
-            let theirs = time(calls, |_| native(&dir, &interpreter, &["-c", script], Stdio::null()).map(drop))?;
-            report(work, ours, "native CPython", theirs);
+            let theirs = time(calls, |_| native(&dir, &interpreter, &["-S", "-c", script], Stdio::null()).map(drop))?;
+            report(work, ours, "native `python3 -S`", theirs);
         }
         Ok(())
     }

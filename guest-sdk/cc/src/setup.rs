@@ -15,9 +15,10 @@ macro_rules! support {
 }
 
 pub const ALWAYS_LINKED: (&str, &str) = support!("lib", "startup.c");
-pub const LINKED_ON_DEMAND: [(&str, &str); 4] = [
+pub const LINKED_ON_DEMAND: [(&str, &str); 5] = [
     support!("lib", "rand.c"),
     support!("lib", "system.c"),
+    support!("lib", "integers.cpp"),
     support!("lib", "streams.cpp"),
     support!("lib", "throw.cpp"),
 ];
