@@ -42,7 +42,7 @@ impl Agent<'_> {
             let output = TYPICAL_REPLY_TOKENS.min(voice.spec.max_output_tokens);
             let usage = Usage { input: prompt.estimated_tokens(), output, ..Usage::default() };
             let typical = Amount { tokens: usage.total(), nanodollars: voice.spec.cost(&usage).0, ..ONE_TURN };
-            Ok(CallSize { typical, most: voice.most_for(prompt.most_tokens()) })
+            Ok(CallSize { typical, most: voice.most_for(prompt.most_tokens(None)) })
         };
         if self.voices.is_empty() { Ok(vec![CallSize::FREE]) } else { self.voices.iter().map(size).collect() }
     }
@@ -60,7 +60,7 @@ impl Agent<'_> {
 
     /// Returns false, having done nothing, if the call does not fit the budget.
     pub(super) fn ask(&self, journal: &Journal<'_>, id: BranchId, reserve: Reserve<'_>) -> Result<bool> {
-        let mut backoff = Backoff::default();
+        let (mut backoff, mut last_error) = (Backoff::default(), None);
         loop {
             let (branch, advice) = {
                 let run = journal.state();
@@ -73,8 +73,10 @@ impl Agent<'_> {
             };
             let next = self.next_prompt(voice, &branch, &state, &advice)?;
             let (Next::Turn(prompt) | Next::Summary(prompt, _)) = &next;
-            if !reserve(voice.most_for(prompt.most_tokens()), Some(self.stored(prompt)?))? {
-                return Ok(false);
+            let counted = branch.context.counted_prompt.filter(|_| prompt.is_growing && self.context.has_history());
+            if !reserve(voice.most_for(prompt.most_tokens(counted)), Some(self.stored(prompt)?))? {
+                // Otherwise an outage that has used up the budget would pass for a finished run.
+                return last_error.filter(|_| backoff.has_been_costly()).map_or(Ok(false), Err);
             }
             let CallError { error, retry, may_be_billed } = match voice.model.call(prompt, self.turn_seed(&branch)) {
                 Ok(reply) => return journal.record(self.event_for(reply, &next, &branch)?).map(|()| true),
@@ -82,7 +84,7 @@ impl Agent<'_> {
             };
             // The window is smaller than was thought, and only earlier turns can be left out.
             let can_shrink = retry == Retry::Shorter && prompt.messages.len() > 2;
-            let wait = backoff.next_wait(if can_shrink { Retry::Adjusted } else { retry });
+            let wait = backoff.next_wait(if can_shrink { Retry::Adjusted } else { retry }, may_be_billed);
             journal.record(Event::CallFailed {
                 branch: id,
                 may_be_billed,
@@ -90,7 +92,8 @@ impl Agent<'_> {
                 retry_in: wait.map(|wait| wait.as_secs_f64()),
                 most_prompt_bytes: can_shrink.then(|| prompt.bytes() / 10 * 8),
             })?;
-            self.cancel.sleep(wait.ok_or(error)?)?;
+            self.cancel.sleep(wait.ok_or_else(|| error.clone())?)?;
+            last_error = Some(error);
         }
     }
 
@@ -118,7 +121,7 @@ impl Agent<'_> {
             Next::Turn(_) => Event::Replied { branch: branch.id, text: put(&text)?, ending, usage },
             Next::Summary(_, turns) => {
                 let summary = self.summary_from(if ending == Ending::Refused { "" } else { &text }, branch)?;
-                Event::Summarised { branch: branch.id, summary: put(&summary)?, turns, usage }
+                Event::Summarised { branch: branch.id, summary: put(&summary)?, turns, ending, usage }
             }
         })
     }

@@ -55,7 +55,11 @@ impl Agent<'_> {
         let is_due = self.context == ContextKind::Summary && turns.len() >= SUMMARY_PERIOD;
         if self.context == ContextKind::Window || !is_due && size(&turns) <= room_beside_view {
             let messages = self.messages(voice, branch, latest(&turns, room_beside_view), view)?;
-            return Ok(Next::Turn(Prompt { messages, reply_schema: Some(voice.instructions.reply_schema.clone()) }));
+            return Ok(Next::Turn(Prompt {
+                messages,
+                is_growing: self.context != ContextKind::Window,
+                reply_schema: Some(voice.instructions.reply_schema.clone()),
+            }));
         }
         let kept = latest(&turns[1..], room_beside_view / 2).len().min(KEPT_TURNS);
         let (older, newer) = turns.split_at(turns.len() - kept);
@@ -64,7 +68,7 @@ impl Agent<'_> {
         // If even these do not fit, the oldest are lost.
         let shown = latest(older, room.saturating_sub(request.len() as u64));
         Ok(Next::Summary(
-            Prompt { messages: self.messages(voice, branch, shown, request)?, reply_schema: None },
+            Prompt { messages: self.messages(voice, branch, shown, request)?, is_growing: false, reply_schema: None },
             older.len(),
         ))
     }
@@ -98,6 +102,7 @@ impl Agent<'_> {
         let summary = reply.split_once("</think>").map_or(reply, |(_, after)| after).trim();
         match branch.context.summary {
             Some(old) if summary.is_empty() => self.scoring.store.read_text(old),
+            None if summary.is_empty() => Ok("You wrote none. Look at the files to see where you stand.".into()),
             _ => Ok(text::cut_middle(summary, MAX_SUMMARY_BYTES).into()),
         }
     }

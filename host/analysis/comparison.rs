@@ -6,12 +6,17 @@ use super::statistics::{self, Estimate, SIGNIFICANCE};
 use crate::task::Goal;
 
 /// A finished run.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Outcome {
     pub task: usize,
     pub arm: usize,
     pub score: Option<f64>,
     pub held_out_score: Option<f64>,
+    /// The task has held-out cases, and the run has no score on them.
+    pub lacks_held_out: bool,
+    pub turns: u64,
+    pub tokens: u64,
+    pub usd: Option<f64>,
 }
 
 #[derive(Serialize)]
@@ -31,6 +36,11 @@ pub(crate) struct Row {
     pub invalid: usize,
     pub raw: Option<Estimate>,
     pub held_out: Option<Estimate>,
+    /// Runs that `held_out` leaves out.
+    pub held_out_invalid: usize,
+    pub mean_turns: f64,
+    pub mean_tokens: f64,
+    pub mean_usd: Option<f64>,
     /// From 0 for the task's worst run of any arm to 1 for its best.
     pub normalised: Estimate,
 }
@@ -76,6 +86,10 @@ impl Comparison {
                 invalid: runs.iter().filter(|it| it.score.is_none()).count(),
                 raw: estimate(|it| it.score),
                 held_out: estimate(|it| it.held_out_score),
+                held_out_invalid: runs.iter().filter(|it| it.lacks_held_out).count(),
+                mean_turns: runs.iter().map(|it| it.turns).sum::<u64>() as f64 / runs.len() as f64,
+                mean_tokens: runs.iter().map(|it| it.tokens).sum::<u64>() as f64 / runs.len() as f64,
+                mean_usd: runs.iter().map(|it| it.usd).sum::<Option<f64>>().map(|sum| sum / runs.len() as f64),
                 normalised: statistics::estimate(&normalised[arm][span]),
             }
         };
@@ -114,7 +128,7 @@ mod tests {
 
     fn compare(goal: Goal, scores: [&[Option<f64>]; 2]) -> Comparison {
         let outcomes = (0..).zip(scores).flat_map(|(arm, scores)| {
-            scores.iter().map(move |score| Outcome { task: 0, arm, score: *score, held_out_score: None })
+            scores.iter().map(move |score| Outcome { arm, score: *score, ..Outcome::default() })
         });
         Comparison::new(&[("task".into(), goal)], &["a".into(), "b".into()], &Vec::from_iter(outcomes))
     }

@@ -56,6 +56,13 @@ pub(super) fn compare(session: &Session, args: &CompareArgs) -> Result<()> {
     cells.sort_by_key(|cell| cell.plan.seed);
     check_distinct(&cells, &arms)?;
     let most = announce(&cells);
+    if cells[0].plan.budget.milliseconds.is_some()
+        && cells.iter().any(|it| it.plan.policy.branches != cells[0].plan.policy.branches)
+    {
+        terminal::warn(
+            "in the same time, an arm with more branches makes more calls; for equal work, use another measure",
+        );
+    }
     if args.dry_run {
         let report = json!({"runs": cells.len(), "most_usd": most.map(Money::dollars)});
         return if args.format.json { terminal::print_json(&report) } else { Ok(()) };
@@ -172,7 +179,15 @@ impl Cell {
         let progress = Progress::brief(label);
         let observer = |event: &Event, state: &RunState| progress.observe(event, state);
         let (state, driven) = match &self.earlier {
-            Some(earlier) => runner.resume((&self.id, &earlier.plan), |_| Ok(None), &observer)?,
+            Some(earlier) => {
+                // Its prices stay as they were pinned, but a time-out may be what stopped it.
+                let mut plan = earlier.plan.clone();
+                plan.models
+                    .iter_mut()
+                    .zip(&self.plan.models)
+                    .for_each(|(old, new)| old.timeout_seconds = new.timeout_seconds);
+                runner.resume((&self.id, &plan), |_| Ok(None), &observer)?
+            }
             None => runner.start(self.id.clone(), self.plan.clone(), &observer)?,
         };
         driven.map(|()| state)
@@ -186,7 +201,18 @@ fn report(store: &Store, args: &CompareArgs, (tasks, arms): Names<'_>, cells: &[
     for &Cell { task, arm, ref id, .. } in cells {
         let state = id.read(store)?;
         let (score, held_out_score) = state.best().map_or((None, None), |best| (best.score, best.held_out_score));
-        outcomes.push(Outcome { task, arm, score, held_out_score });
+        let lacks_held_out = state.plan.has_held_out && held_out_score.is_none();
+        let usd = state.plan.is_priced().then(|| Money(state.spent.nanodollars).dollars());
+        outcomes.push(Outcome {
+            task,
+            arm,
+            score,
+            held_out_score,
+            lacks_held_out,
+            turns: state.spent.turns,
+            tokens: state.spent.tokens,
+            usd,
+        });
         runs.push(json!({
             "run": id,
             "task": tasks[task].0,

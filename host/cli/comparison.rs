@@ -3,6 +3,7 @@
 use super::terminal;
 use crate::analysis::{Comparison, Difference, Estimate, Row};
 use crate::common::{Context, Result, text};
+use crate::model::Money;
 
 /// With fewer for each arm, even arms that never overlap could be so by chance.
 const FEWEST_TELLING_RUNS: usize = 5;
@@ -19,29 +20,32 @@ fn three_places(value: f64) -> String {
 }
 
 pub(super) fn print_table(Comparison { rows, differences }: &Comparison, tasks: usize) -> Result<()> {
-    let has_held_out = rows.iter().any(|row| row.held_out.is_some());
+    let noting_invalid =
+        |text: String, invalid: usize| if invalid == 0 { text } else { format!("{text} ({invalid} invalid)") };
     let line = |row: &Row| {
-        let ([mean, sd, interval], [scaled, scaled_sd, scaled_interval]) =
-            (cells(row.raw, text::score), cells(Some(row.normalised), three_places));
-        let runs =
-            if row.invalid == 0 { row.runs.to_string() } else { format!("{} ({} invalid)", row.runs, row.invalid) };
-        let (task, held_out) =
-            (row.task.as_deref().unwrap_or(ALL_TASKS).into(), row.held_out.map(|it| text::score(it.mean)));
-        [
-            task,
-            row.arm.clone(),
-            runs,
-            mean,
-            sd,
-            interval,
-            scaled,
-            scaled_sd,
-            scaled_interval,
-            held_out.unwrap_or_default(),
-        ]
+        let [mean, sd, interval] = cells(row.raw, text::score);
+        let [scaled, scaled_sd, scaled_interval] = cells(Some(row.normalised), three_places);
+        let (task, runs) =
+            (row.task.as_deref().unwrap_or(ALL_TASKS).into(), noting_invalid(row.runs.to_string(), row.invalid));
+        let held_out =
+            noting_invalid(row.held_out.map(|it| text::score(it.mean)).unwrap_or_default(), row.held_out_invalid);
+        [task, row.arm.clone(), runs, mean, sd, interval, scaled, scaled_sd, scaled_interval, spending(row), held_out]
     };
-    let held_out = if has_held_out { "held-out" } else { "" };
-    let heading = ["task", "arm", "runs", "mean", "sd", "95% interval", "normalised", "sd", "95% interval", held_out];
+    let held_out =
+        if rows.iter().any(|row| row.held_out.is_some() || row.held_out_invalid > 0) { "held-out" } else { "" };
+    let heading = [
+        "task",
+        "arm",
+        "runs",
+        "mean",
+        "sd",
+        "95% interval",
+        "normalised",
+        "sd",
+        "95% interval",
+        "a run spent",
+        held_out,
+    ];
     let lines = rows.iter().filter(|row| row.task.is_some() || tasks > 1).map(line);
     terminal::print_table(&Vec::from_iter([heading.map(String::from)].into_iter().chain(lines)))?;
     terminal::print("")?;
@@ -51,6 +55,12 @@ pub(super) fn print_table(Comparison { rows, differences }: &Comparison, tasks: 
         terminal::print("So few runs can hardly show a difference. Raise --seeds; the finished runs are kept.")?;
     }
     Ok(())
+}
+
+fn spending(row: &Row) -> String {
+    let tokens = (row.mean_tokens > 0.0).then(|| format!("{:.0} tokens", row.mean_tokens));
+    let usd = row.mean_usd.filter(|usd| *usd > 0.0).map(|usd| Money::from_dollars(usd).to_string());
+    Vec::from_iter([Some(format!("{:.0} turns", row.mean_turns)), tokens, usd].into_iter().flatten()).join(", ")
 }
 
 fn verdict(Difference { better, worse, difference, interval, p, within_noise }: &Difference) -> String {
@@ -83,12 +93,18 @@ pub(super) fn print_csv(Comparison { rows, differences }: &Comparison) -> Result
             row.runs.to_string(),
             row.invalid.to_string(),
         ];
-        let last =
-            [numbers(row.held_out)[0].clone(), to_best.map(|it| it.within_noise.to_string()).unwrap_or_default()];
+        let last = [
+            numbers(row.held_out)[0].clone(),
+            row.held_out_invalid.to_string(),
+            row.mean_turns.to_string(),
+            row.mean_tokens.to_string(),
+            row.mean_usd.map(|usd| usd.to_string()).unwrap_or_default(),
+            to_best.map(|it| it.within_noise.to_string()).unwrap_or_default(),
+        ];
         [&names[..], &numbers(row.raw), &numbers(Some(row.normalised)), &last].concat()
     };
     let heading = "task,arm,runs,invalid,mean,sd,low,high,normalised_mean,normalised_sd,normalised_low,normalised_high,\
-                   held_out_mean,within_noise_of_best";
+                   held_out_mean,held_out_invalid,mean_turns,mean_tokens,mean_usd,within_noise_of_best";
     let cannot_write = || "cannot write CSV";
     let mut table = csv::Writer::from_writer(Vec::new());
     table.write_record(heading.split(',')).or_failed(cannot_write)?;

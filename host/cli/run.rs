@@ -72,7 +72,11 @@ fn reconnected(mut plan: Plan, args: &ResumeArgs) -> Result<Plan> {
 
 fn extend(runner: &Runner<'_>, state: &RunState, parts: &[String]) -> Result<Event> {
     let budget = search::extended_budget(state, parts)?;
-    let is_leaders_alone = runner.check(&state.plan, budget.less(state.committed()))?.is_err();
+    let alone = Plan { policy: search::load_policy("single")?, ..state.plan.clone() };
+    runner.check(&alone, budget.less(state.committed()))?.map_err(|error| {
+        error.about("not one more call fits what is left").with_hint("extend that measure too, like --budget +1Mtokens")
+    })?;
+    let is_leaders_alone = runner.check(&state.plan, budget.less(state.promised()))?.is_err();
     // The earlier result stays where it is, with whatever the user has done to it.
     let free_beside = |out: &PathBuf| {
         let numbered = (2..1000).map(|number| PathBuf::from(format!("{}-{number}", out.display())));

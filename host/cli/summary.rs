@@ -8,7 +8,9 @@ use super::args::{Format, RunName};
 use super::session::Session;
 use super::terminal;
 use crate::common::{Result, text};
-use crate::journal::{Amount, Branch, BranchId, Limit, Measure, Plan, Rejection, Round, RunId, RunState, Submission};
+use crate::journal::{
+    Amount, Branch, BranchId, Cause, Limit, Measure, Plan, Rejection, Round, RunId, RunState, Submission,
+};
 use crate::model::{Money, Usage};
 use crate::store::Store;
 
@@ -163,7 +165,11 @@ fn warnings(state: &RunState) -> Vec<String> {
         let count = text::counted(state.scorer_faults.len(), "submission");
         format!("the task's scorer failed on {count}, first {}", text::one_line(first, 300))
     });
-    held_out_warning(state).into_iter().chain(faults).collect()
+    let decided = state.rounds.iter().filter(|round| round.leader.is_some() && round.cause != Cause::Opening);
+    let idle = decided.flat_map(|round| &round.branches).filter(|branch| branch.spent.turns == 0).count();
+    let starved =
+        (idle > 0).then(|| format!("not one call fitted the share of {idle} of the branches; raise the budget"));
+    held_out_warning(state).into_iter().chain(faults).chain(starved).collect()
 }
 
 fn held_out_warning(state: &RunState) -> Option<String> {

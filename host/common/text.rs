@@ -89,7 +89,7 @@ pub(crate) fn score(value: f64) -> String {
     if value != 0.0 && !(1e-4..1e15).contains(&value.abs()) {
         return format!("{value:.5e}");
     }
-    if value.fract() == 0.0 { format!("{value}") } else { format!("{value:.6}") }
+    format!("{value:.6}").trim_end_matches('0').trim_end_matches('.').into()
 }
 
 #[cfg(test)]

@@ -39,6 +39,8 @@ pub(crate) struct Context {
     /// Of the turns before `history`.
     pub summary: Option<Blob>,
     pub history: VecDeque<Exchange>,
+    /// The server's count of tokens in the last turn's prompt, if no summary has been made since.
+    pub counted_prompt: Option<u64>,
     /// The server has shown that a prompt of more bytes may not fit.
     pub most_prompt_bytes: Option<u64>,
 }

@@ -58,6 +58,7 @@ pub(crate) enum Event {
         branch: BranchId,
         summary: Blob,
         turns: usize,
+        ending: Ending,
         usage: Usage,
     },
     Acted {

@@ -10,7 +10,7 @@ use super::{
     Amount, Branch, BranchId, Cause, ContextKind, Event, Inherit, Limit, PendingReply, Plan, Rejection, RunId,
     Submission, Turn,
 };
-use crate::model::Usage;
+use crate::model::{Ending, Usage};
 use crate::task::Goal;
 
 /// How many turns the context `window` shows.
@@ -122,6 +122,14 @@ impl RunState {
         branches.fold(self.spent + self.unconfirmed, |sum, branch| sum + branch.reserved)
     }
 
+    /// What is committed, and what the branches of an open round have still to spend.
+    pub fn promised(&self) -> Amount {
+        let open =
+            self.rounds.last().filter(|round| round.leader.is_none()).into_iter().flat_map(|round| &round.branches);
+        let unspent = open.filter(|branch| !branch.is_dropped).map(|branch| branch.share.less(branch.spent).amount());
+        unspent.fold(self.spent + self.unconfirmed, |sum, unspent| sum + Amount { milliseconds: 0, ..unspent })
+    }
+
     /// The part of the budget that the schedule is now laid over.
     pub fn stage_budget(&self) -> Limit {
         self.plan.budget.less(self.stage.spent_before)
@@ -148,7 +156,7 @@ impl RunState {
             }
             Event::Extended { budget, is_leaders_alone, out } => {
                 (self.plan.budget, self.plan.out, self.is_finished) = (*budget, out.clone(), false);
-                let spent_before = self.committed();
+                let spent_before = self.promised();
                 self.stage = Stage {
                     spent_before,
                     fork_points_passed: 0,
@@ -169,12 +177,21 @@ impl RunState {
                 *known = most_prompt_bytes.or(*known);
             }
             Event::Replied { branch, text, ending, usage } => {
-                self.settle(*branch, *usage)?.pending = Some(PendingReply { text: *text, ending: *ending });
+                // Another model would count differently.
+                let is_counted = !usage.estimated && self.plan.models.len() == 1;
+                let branch = self.settle(*branch, *usage)?;
+                branch.pending = Some(PendingReply { text: *text, ending: *ending });
+                branch.context.counted_prompt = is_counted.then_some(usage.input);
             }
-            Event::Summarised { branch, summary, turns, usage } => {
+            Event::Summarised { branch, summary, turns, ending, usage } => {
                 let context = &mut self.settle(*branch, *usage)?.context;
                 context.history.drain(..context.history.len().min(*turns));
-                context.summary = Some(*summary);
+                (context.summary, context.counted_prompt) = (Some(*summary), None);
+                match ending {
+                    Ending::CutOff => self.count(Rejection::CutOff),
+                    Ending::Refused => self.count(Rejection::Refusal),
+                    Ending::Complete => {}
+                }
             }
             Event::Acted { branch, turn } => self.apply_turn(*branch, turn)?,
             Event::Cut { dropped, more } => {
@@ -213,6 +230,10 @@ impl RunState {
         Some(branch)
     }
 
+    fn count(&mut self, rejection: Rejection) {
+        *self.rejections.entry(rejection).or_default() += 1;
+    }
+
     fn apply_turn(&mut self, id: BranchId, turn: &Turn) -> Option<()> {
         let (goal, now) = (self.plan.goal, self.spent.milliseconds);
         let remembered = match self.plan.context {
@@ -232,7 +253,7 @@ impl RunState {
         }
         self.scorer_faults.extend(turn.submissions.iter().filter_map(|it| it.scorer_fault.clone()));
         if let Some(rejection) = turn.rejection {
-            *self.rejections.entry(rejection).or_default() += 1;
+            self.count(rejection);
         }
         if let Some(tool) = &turn.failed_tool {
             *self.failed_actions.entry(tool.clone()).or_default() += 1;

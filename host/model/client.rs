@@ -31,6 +31,7 @@ pub(crate) struct Client {
     has_answered: AtomicBool,
     /// A schema, a seed and marks for the cache help, but some servers refuse them.
     sends_extras: AtomicBool,
+    extras_have_worked: AtomicBool,
     /// Newer OpenAI models insist on `max_completion_tokens`, which many other servers ignore.
     uses_new_cap_name: AtomicBool,
 }
@@ -77,6 +78,7 @@ impl Client {
             cancel,
             has_answered: false.into(),
             sends_extras: true.into(),
+            extras_have_worked: false.into(),
             uses_new_cap_name: (spec.provider().0.prefix == "openai").into(),
         })
     }
@@ -97,7 +99,8 @@ impl Client {
             key => AuthData::Key(key.clone().unwrap_or_default()),
         };
         // genai would take the end of a name such as `mistral-medium` for a reasoning effort. `options` restores it.
-        let is_misread = *wire == Wire::ChatCompletions && ReasoningEffort::from_model_name(name).0.is_some();
+        let is_misread = matches!(wire, Wire::ChatCompletions | Wire::Responses)
+            && ReasoningEffort::from_model_name(name).0.is_some();
         let model = ModelIden::new(adapter, if is_misread { "placeholder" } else { name }.to_owned());
         ServiceTarget { endpoint: genai::resolver::Endpoint::from_owned(root.as_str()), auth, model }
     }
@@ -112,7 +115,7 @@ impl Client {
                 Role::Assistant => ChatMessage::assistant(text),
             };
             // The last of the lasting messages that every provider can mark, which the model's own replies are not.
-            let ends_prefix = index == 0 || index + 3 == prompt.messages.len();
+            let ends_prefix = index == 0 || prompt.is_growing && index + 3 == prompt.messages.len();
             if marks_cache && ends_prefix { message.with_options(CacheControl::Ephemeral) } else { message }
         });
         ChatRequest::new(messages.collect())
@@ -128,6 +131,9 @@ impl Client {
             extra = json!({"model": name, cap_name: self.spec.max_output_tokens});
         } else {
             options.max_tokens = Some(self.spec.max_output_tokens as u32);
+        }
+        if wire == Wire::Responses {
+            extra["model"] = name.into();
         }
         if manner.sends_extras {
             options.seed = (wire != Wire::Responses).then_some(seed >> 33);
@@ -176,13 +182,13 @@ impl Client {
         let request = self.genai.exec_chat(self.target(), self.request(prompt, manner), Some(&options));
         let answer = self.until_cancelled(request).map_err(stopped(true))?;
         let has_answered = self.has_answered.load(Relaxed);
-        match answer {
+        let refused = |refusal: Refusal| refusal.into_error(&self.endpoint, |refusal| self.adjust(refusal, manner));
+        let body = match answer {
             Ok(response) => Ok(response.captured_raw_body.unwrap_or_default()),
             Err(genai::Error::ChatResponseGeneration { response_body, .. }) => Ok(*response_body),
             Err(genai::Error::WebModelCall { webc_error, .. }) => match webc_error {
                 webc::Error::ResponseFailedStatus { status, body, headers } => {
-                    let refusal = Refusal { status: status.as_u16(), body, wait: failure::asked_wait(&headers) };
-                    Err(refusal.into_error(&self.endpoint, |refusal| self.adjust(refusal, manner)))
+                    Err(refused(Refusal { status: status.as_u16(), body, wait: failure::asked_wait(&headers) }))
                 }
                 webc::Error::Reqwest(cause) => Err(failure::no_answer(&self.endpoint, &cause, has_answered)),
                 // Simple servers send JSON under any content type.
@@ -193,16 +199,24 @@ impl Client {
                 other => Err(failure::not_understood(&self.endpoint, &other.to_string(), has_answered)),
             },
             Err(other) => Err(stopped(false)(Error::failed(self.endpoint.without_key(&other.to_string())))),
+        }?;
+        if let Some(refusal) = Refusal::hidden_in(&body) {
+            return Err(refused(refusal));
         }
+        self.extras_have_worked.fetch_or(manner.sends_extras && prompt.reply_schema.is_some(), Relaxed);
+        Ok(body)
     }
 
-    fn adjust(&self, refusal: &Refusal, sent: Manner) -> bool {
+    fn adjust(&self, refusal: &Refusal, sent: Manner) -> Option<Retry> {
         if !sent.uses_new_cap_name && refusal.mentions(&["max_completion_tokens"]) {
             self.uses_new_cap_name.store(true, Relaxed);
-            return true;
+            return Some(Retry::Adjusted);
+        }
+        if self.extras_have_worked.load(Relaxed) {
+            return Some(Retry::Briefly);
         }
         self.sends_extras.store(false, Relaxed);
-        sent.sends_extras
+        sent.sends_extras.then_some(Retry::Adjusted)
     }
 }
 

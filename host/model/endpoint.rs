@@ -6,7 +6,7 @@ use super::ModelSpec;
 use super::wire::Wire;
 use crate::common::{Error, Result};
 
-/// For a server of the user's own choosing, which is never sent a provider's key.
+/// For a server of the user's own choosing.
 const OWN_SERVER_KEY: &str = "FORKFLUSH_API_KEY";
 
 pub(super) struct Endpoint {
@@ -21,7 +21,8 @@ impl Endpoint {
     /// `variable` reads the environment.
     pub fn new(spec: &ModelSpec, variable: impl Fn(&str) -> Option<String>) -> Result<Self> {
         let (provider, _) = spec.provider();
-        let key_variable = provider.key_variable.unwrap_or(OWN_SERVER_KEY);
+        let has_own_key = spec.base_url.is_some() && variable(OWN_SERVER_KEY).is_some();
+        let key_variable = provider.key_variable.filter(|_| !has_own_key).unwrap_or(OWN_SERVER_KEY);
         let key = variable(key_variable).map(|key| key.trim().to_owned()).filter(|key| !key.is_empty());
         if key.is_none() && provider.key_variable.is_some() && spec.base_url.is_none() {
             return Err(Error::invalid(format!("{} needs a key", spec.name)).with_hint(format!("set {key_variable}")));

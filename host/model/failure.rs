@@ -9,6 +9,7 @@ use super::endpoint::Endpoint;
 use super::{CallError, Retry};
 use crate::common::{Error, text};
 
+const CHECK_OPTIONS: &str = "check the model's name and options, and that --base-url ends in /v1";
 const NO_CREDIT: [&str; 2] = ["insufficient_quota", "credit balance is too low"];
 const TOO_LONG: [&str; 7] = [
     "context_length",
@@ -28,12 +29,21 @@ pub(super) struct Refusal {
 }
 
 impl Refusal {
+    /// A gateway that has begun to answer can report a failure only in the body.
+    pub fn hidden_in(body: &Value) -> Option<Self> {
+        const UNAVAILABLE: u16 = 503;
+        let error = Some(&body["error"]).filter(|error| !error.is_null() && body["usage"].is_null())?;
+        let status =
+            error["code"].as_u64().filter(|code| (400..600).contains(code)).map_or(UNAVAILABLE, |code| code as u16);
+        Some(Self { status, body: body.to_string(), wait: None })
+    }
+
     pub fn mentions(&self, words: &[&str]) -> bool {
         words.iter().any(|word| self.body.contains(word))
     }
 
     /// `adjust` changes what the next request is like, if it knows a way that may help.
-    pub fn into_error(self, endpoint: &Endpoint, adjust: impl Fn(&Self) -> bool) -> CallError {
+    pub fn into_error(self, endpoint: &Endpoint, adjust: impl Fn(&Self) -> Option<Retry>) -> CallError {
         let parsed: Value = serde_json::from_str(&self.body).unwrap_or_default();
         let stated = parsed["error"]["message"].as_str().or(parsed["error"].as_str()).unwrap_or(&self.body);
         let message = text::one_line(&endpoint.without_key(stated), 400);
@@ -47,8 +57,8 @@ impl Refusal {
             _ if self.status == 413 || self.mentions(&TOO_LONG) => {
                 (Retry::Shorter, "give the model a larger context window")
             }
-            400 | 422 if adjust(&self) => (Retry::Adjusted, ""),
-            _ => (Retry::Never, "check the model's name and options, and that --base-url ends in /v1"),
+            400 | 422 => (adjust(&self).unwrap_or(Retry::Never), CHECK_OPTIONS),
+            _ => (Retry::Never, CHECK_OPTIONS),
         };
         CallError { error: error.with_hint(hint), retry, may_be_billed: false }
     }

@@ -29,8 +29,10 @@ pub(crate) trait Model: Sync {
 }
 
 pub(crate) struct Prompt {
-    /// The first is the system's. All but the last are likely to be sent again, and so worth caching.
+    /// The first is the system's.
     pub messages: Vec<(Role, String)>,
+    /// All but the last message are likely to be sent again, and so worth caching.
+    pub is_growing: bool,
     /// The JSON schema that the reply should fit.
     pub reply_schema: Option<Arc<serde_json::Value>>,
 }
@@ -113,9 +115,15 @@ impl Prompt {
     }
 
     /// No tokenizer makes more than a token of a byte. Some servers add the schema to the prompt.
-    pub fn most_tokens(&self) -> u64 {
+    ///
+    /// `counted` is the server's count for a prompt that had all of these messages but the last three.
+    pub fn most_tokens(&self, counted: Option<u64>) -> u64 {
+        let most = |messages: &[(Role, String)]| -> u64 {
+            messages.iter().map(|(_, text)| text.len() as u64 + TOKENS_PER_MESSAGE).sum()
+        };
+        let (earlier, latest) = self.messages.split_at(self.messages.len().saturating_sub(3));
         let schema_bytes = self.reply_schema.as_ref().map_or(0, |schema| schema.to_string().len() as u64);
-        self.bytes() + self.messages.len() as u64 * TOKENS_PER_MESSAGE + schema_bytes
+        most(earlier).min(counted.unwrap_or(u64::MAX)) + most(latest) + schema_bytes
     }
 
     pub fn estimated_tokens(&self) -> u64 {

@@ -80,13 +80,18 @@ fn split_name(name: &str) -> Option<(&'static Provider, &str)> {
     PROVIDERS.iter().find(|provider| provider.prefix == prefix).map(|provider| (provider, model))
 }
 
+/// The prefix is for a server's own name that starts like a provider's, as `openai/gpt-oss-120b` does.
+fn compatible(name: &str) -> (&'static Provider, &str) {
+    (&COMPATIBLE, name.strip_prefix("compatible/").unwrap_or(name))
+}
+
 impl ModelSpec {
     pub fn names_provider(name: &str) -> bool {
         split_name(name).is_some()
     }
 
     pub fn new(name: &str, base_url: Option<&str>, options: &ModelOptions) -> Result<Self> {
-        let Some((provider, model)) = split_name(name).or(base_url.map(|_| (&COMPATIBLE, name))) else {
+        let Some((provider, model)) = split_name(name).or(base_url.map(|_| compatible(name))) else {
             let prefixes = PROVIDERS.each_ref().map(|provider| format!("{}/", provider.prefix)).join(", ");
             let hint = format!("start its name with one of {prefixes}, or give a server with --base-url");
             return Err(Error::invalid(format!("it is not clear where `{name}` is served")).with_hint(hint));
@@ -113,7 +118,7 @@ impl ModelSpec {
 
     /// Also returns the provider's own name for the model.
     pub(super) fn provider(&self) -> (&'static Provider, &str) {
-        split_name(&self.name).unwrap_or((&COMPATIBLE, &self.name))
+        split_name(&self.name).unwrap_or_else(|| compatible(&self.name))
     }
 
     pub fn needs_closed_schema(&self) -> bool {

@@ -30,7 +30,7 @@ pub(super) fn next_step(state: &RunState) -> Event {
     };
     let lead = |branch| {
         let until_next_round =
-            budget.times(next_fork_point.copied().unwrap_or(1.0)).less(state.spent - state.stage.spent_before);
+            budget.times(next_fork_point.copied().unwrap_or(1.0)).plus(state.stage.spent_before).less(state.spent);
         Event::LeaderChosen { branch, share: until_next_round.plus(state.spent_by(branch)) }
     };
     let Some(round) = state.rounds.last() else {

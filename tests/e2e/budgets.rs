@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::support::model::{Answer, Call, ModelServer, TOKENS_PER_CALL, act, error, shell, submit, write};
+use crate::support::model::{Answer, Call, ModelServer, TOKENS_PER_CALL, act, shell, submit, write};
 use crate::support::{Folder, assert_has};
 
 const PRICE: &str = "--price input=2,output=10 --max-output-tokens 500";
@@ -62,12 +62,32 @@ fn branches_that_call_at_once_never_overspend_dollars_across_an_extension() {
 #[test]
 fn calls_that_may_have_been_billed_count_against_the_budget() {
     let server = ModelServer::start(|call| match call.number {
-        1..6 => error(200, "a gateway lost the reply"),
+        4 | 9 => Answer { status: 200, body: json!("a gateway lost the reply") },
         _ => billed_at_worst(call),
     });
     let line = format!("run task --policy best-of-4 --budget 0.3usd {PRICE} {}", server.flags());
     let run = Folder::with_number_task().json(&line);
-    assert!(bill(&server.calls()) <= 0.3 && run["spent"]["unconfirmed_usd"].as_f64() > Some(0.05), "{run}");
+    assert!(bill(&server.calls()) <= 0.3 && run["spent"]["unconfirmed_usd"].as_f64() > Some(0.02), "{run}");
+}
+
+#[test]
+fn a_long_history_is_reserved_for_by_the_servers_own_count_and_so_uses_its_budget() {
+    let server = ModelServer::start(|call| {
+        let mut answer = act(json!([write("/scratch/long", "x".repeat(8000))]));
+        answer.body["usage"]["prompt_tokens"] = (call.messages().concat().len() / 4).into();
+        answer
+    });
+    let line = format!("run task --policy single --context history --budget 500ktokens {PRICE} {}", server.flags());
+    let folder = Folder::with_number_task();
+    let spent = folder.json(&line)["spent"]["tokens"].as_u64().unwrap();
+    assert!((440_000..=500_000).contains(&spent), "{spent}");
+}
+
+#[test]
+fn an_extension_in_one_measure_is_refused_if_another_has_no_room_for_a_call() {
+    let (folder, server) = (Folder::with_number_task(), ModelServer::playing(Vec::new()));
+    folder.json(&format!("run task --policy single --budget 100turns --budget 20ktokens {}", server.flags()));
+    folder.cli("resume last --budget +100turns").fails(2, "not one more call fits");
 }
 
 #[test]

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use crate::support::model::{ModelServer, TOKENS_PER_CALL, act, error, shell};
+use crate::support::model::{Answer, ModelServer, TOKENS_PER_CALL, act, error, shell};
 use crate::support::{Folder, Ran, assert_has, assert_lacks};
 
 fn run_line(server: &ModelServer) -> String {
@@ -44,10 +44,40 @@ fn an_overloaded_server_is_waited_for_and_uses_no_budget() {
 }
 
 #[test]
-fn retries_are_bounded() {
-    let (folder, server) = (Folder::with_number_task(), ModelServer::start(|_| error(500, "down")));
-    folder.cli(&run_line(&server)).fails(1, "forkflush resume");
-    assert_eq!(server.calls().len(), 13);
+fn a_failure_reported_under_status_200_uses_no_budget() {
+    let server =
+        ModelServer::playing(vec![Answer { status: 200, body: json!({"error": {"code": 429, "message": "busy"}}) }]);
+    let spent = &Folder::with_number_task().json(&run_line(&server))["spent"];
+    assert_eq!([&spent["turns"], &spent["unconfirmed_tokens"]], [3, 0]);
+}
+
+#[test]
+fn lost_replies_that_use_up_the_budget_stop_the_run_rather_than_finish_it() {
+    let server =
+        ModelServer::start(
+            |call| if call.number == 0 { act(json!([])) } else { Answer { status: 200, body: json!("?") } },
+        );
+    let ran = Folder::with_number_task().cli(&format!("{} --budget 35ktokens --json", run_line(&server)));
+    assert_eq!(ran.fails(1, "forkflush resume").json()["finished"], false);
+    assert_eq!(server.calls().len(), 3);
+}
+
+#[test]
+fn one_stray_refusal_does_not_turn_structured_output_off() {
+    let server = ModelServer::playing(vec![act(json!([])), error(400, "flagged")]);
+    Folder::with_number_task().json(&run_line(&server));
+    assert!(server.calls().iter().all(|call| call.body["response_format"].is_object()));
+}
+
+#[test]
+fn a_server_of_ones_own_gets_its_own_key_and_name() {
+    for (given, sent) in [("openai/gpt-oss", "gpt-oss"), ("compatible/openai/gpt-oss", "openai/gpt-oss")] {
+        let (folder, server) = (Folder::with_number_task(), ModelServer::playing(Vec::new()));
+        let mut command = folder.command(&run_line(&server).replace("scripted", given));
+        Ran::of(command.env("OPENAI_API_KEY", "theirs").env("FORKFLUSH_API_KEY", "mine"), b"").expect(0);
+        let call = &server.calls()[0];
+        assert_eq!((call.headers["authorization"].as_str(), &call.body["model"]), ("Bearer mine", &json!(sent)));
+    }
 }
 
 #[test]

@@ -76,13 +76,14 @@ fn a_compatible_server_gets_an_open_schema() {
 #[test]
 fn openai_responses() {
     let Call { path, headers, body, .. } =
-        converse("responses", "openai-responses/m", "/v1", "OPENAI_API_KEY", 17_600.0);
+        converse("responses", "openai-responses/m-max", "/v1", "OPENAI_API_KEY", 17_600.0);
     assert_eq!((path.as_str(), &headers["authorization"]), ("/v1/responses", &format!("Bearer {KEY}")));
     assert_eq!(
         [&body["max_output_tokens"], &body["reasoning"]["effort"], &body["store"]],
         [&json!(2000), &json!("low"), &json!(false)]
     );
     assert_eq!((&body["input"][0]["role"], body.get("seed")), (&json!("system"), None));
+    assert_eq!(body["model"], "m-max");
     assert_closed(&body["text"]["format"]["schema"]);
 }
 

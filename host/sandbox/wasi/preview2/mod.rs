@@ -27,14 +27,14 @@ pub(in crate::sandbox) struct Resources {
     /// When each timer is due, on the monotonic clock.
     timers: HashMap<u32, u64>,
     last_timer: u32,
-    library: Option<Box<(WasiCtx, ResourceTable)>>,
+    closed_context: Option<Box<(WasiCtx, ResourceTable)>>,
 }
 
 impl WasiView for Process {
     fn ctx(&mut self) -> WasiCtxView<'_> {
         let closed = || WasiCtxBuilder::new().allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false).build();
-        let library = self.state.preview2.library.get_or_insert_with(|| Box::new((closed(), ResourceTable::new())));
-        WasiCtxView { ctx: &mut library.0, table: &mut library.1 }
+        let made = self.state.preview2.closed_context.get_or_insert_with(|| Box::new((closed(), ResourceTable::new())));
+        WasiCtxView { ctx: &mut made.0, table: &mut made.1 }
     }
 }
 
