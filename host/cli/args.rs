@@ -225,7 +225,7 @@ pub(super) struct RunName {
 pub(super) struct ScoreArgs {
     /// A bundled task's name or a task's folder; TASK:key=value sets a parameter
     pub task: String,
-    /// The solution's folder [default: the task's starting solution]
+    /// The solution's folder, or a snapshot [default: the task's starting solution]
     pub dir: Option<PathBuf>,
     /// Use the held-out cases in place of the scored ones
     #[arg(long)]

@@ -64,6 +64,9 @@ fn spending(row: &Row) -> String {
 }
 
 fn verdict(Difference { better, worse, difference, interval, p, within_noise }: &Difference) -> String {
+    if *difference == 0.0 {
+        return format!("{better} and {worse} are level: within noise");
+    }
     let interval = interval.map(|[low, high]| format!("{low:.3} to {high:.3}, ")).unwrap_or_default();
     let verdict = if *within_noise { "within noise" } else { "more than noise" };
     format!("{better} leads {worse} by {difference:.3} normalised ({interval}p = {p:.3}): {verdict}")

@@ -14,6 +14,7 @@ use crate::common::{Cancel, Context, Result};
 use crate::executor::{Request, Streams};
 use crate::sandbox::{Input, Layout, Limits, Output};
 
+const NOT_FOUND_EXIT: i32 = 127;
 const INPUT_CHUNK: usize = 1 << 16;
 const SILENCE_WORTH_A_NOTE: Duration = Duration::from_secs(5);
 
@@ -78,6 +79,10 @@ pub(super) fn exec(session: &Session, args: ExecArgs) -> Result<u8> {
     let names_host_file = || args.command.iter().any(|arg| Path::new(arg).is_relative() && Path::new(arg).is_file());
     if ran.exit_code != 0 && !has_workspace && names_host_file() {
         terminal::note("hint: the workspace was empty; add `--dir .` to copy this folder into it");
+    } else if ran.exit_code == NOT_FOUND_EXIT && !json {
+        terminal::note(
+            "hint: files do not last from one `exec` to the next; for a whole command line, use -- sh -c '…'",
+        );
     }
     Ok(ran.exit_code as u8)
 }

@@ -22,7 +22,15 @@ pub(super) fn score(session: &Session, args: &ScoreArgs) -> Result<bool> {
         return Err(Error::invalid(format!("{} has no {set} cases", task.manifest.name))
             .with_hint(format!("leave out --{set}")));
     }
-    let solution = args.dir.as_ref().map_or(Ok(task.start), |dir| session::import(&store, dir, &args.import))?;
+    let is_snapshot =
+        |name: &str| name.ends_with(":best") || name.ends_with(":start") || name.chars().all(|c| c.is_ascii_hexdigit());
+    let solution = match &args.dir {
+        None => task.start,
+        Some(name) if !name.exists() && is_snapshot(&name.to_string_lossy()) => {
+            session::find_snapshot(&store, &name.to_string_lossy())?
+        }
+        Some(dir) => session::import(&store, dir, &args.import)?,
+    };
     session.catch_interrupts()?;
     let report = Scoring { task: &task, store: &store, executor: &executor }.score(solution, set)?;
     store.flush()?;

@@ -10,6 +10,7 @@ use crate::store::{Blob, BlobReader, Entry, Store};
 use crate::vfs::{At, Follow, FsError, Kind, Source};
 
 const MAGIC: [u8; 4] = *b"\0asm";
+const NATIVE_MAGIC: [u8; 4] = *b"\x7fELF";
 const HEADER_BYTES: u64 = 8;
 /// Well above any program that a compiler makes from an agent's source.
 const MAX_MODULE: Bytes = Bytes(128 << 20);
@@ -119,7 +120,7 @@ impl World {
                 return Ok(None);
             }
             self.vfs.read(file, 0, &mut magic)?;
-            if magic != MAGIC {
+            if magic != MAGIC && magic != NATIVE_MAGIC {
                 return Ok(None);
             }
             let mut bytes = vec![0; self.vfs.stat(file).size.min(MAX_MODULE.0 + 1) as usize];
@@ -133,6 +134,9 @@ impl World {
 
     pub(super) fn admit(&mut self, program: &Program) -> Result<(), Refusal> {
         match &program.code {
+            Code::Untrusted(bytes) if bytes.starts_with(&NATIVE_MAGIC) => {
+                return Err("it is a native program; compile its source inside the sandbox".into());
+            }
             Code::Untrusted(bytes) if !bytes.starts_with(&MAGIC) => return Err("it is not a WebAssembly module".into()),
             Code::Untrusted(bytes) if bytes.len() as u64 > MAX_MODULE.0 => {
                 return Err(format!("a module may have at most {MAX_MODULE}"));

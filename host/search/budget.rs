@@ -55,9 +55,14 @@ pub(crate) fn extended_budget(state: &RunState, parts: &[String]) -> Result<Limi
     });
     match budget.parts().find(|(measure, most)| used.get(*measure) >= *most) {
         Some((measure, most)) => {
+            let more = ["+100turns", "+1Mtokens", "+10usd", "+1h"][measure as usize];
+            let hint = match totals.get(measure) {
+                Some(_) => format!("--budget sets the run's new total; to add to it, write it like --budget {more}"),
+                None => format!("its earlier limits stay in force; raise this one too, like --budget {more}"),
+            };
             let (most, used) = (measure.show(most), measure.show(used.get(measure)));
             Err(Error::invalid(format!("the run has used {used}, so a budget of {most} leaves it nothing"))
-                .with_hint("--budget sets the run's new total; to add to it, write it like --budget +100turns"))
+                .with_hint(hint))
         }
         None => Ok(budget),
     }

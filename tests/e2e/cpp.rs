@@ -13,7 +13,7 @@ fn build_and_run(body: &str) -> Ran {
 #[test]
 fn contest_habits_give_the_output_that_they_give_under_gcc() {
     let folder = Folder::with(&[("a.cpp", include_str!("fixtures/contest_habits.cpp"))]);
-    for flags in ["-O2 -std=c++20 -march=native -pthread -static -lm", "-Wall -std=gnu++14"] {
+    for flags in ["-O2 -std=c++20 -march=native -pthread -static -lm", "-Wall -std=c++98"] {
         let ran =
             folder.exec("--time 60s --memory 256MiB", "sh", &format!("g++ a.cpp {flags} -o a && echo 7 8 9 | ./a"));
         assert_eq!(ran.expect(0).stdout, include_str!("fixtures/contest_habits.txt"), "{flags}");
@@ -99,10 +99,11 @@ fn a_program_reads_and_writes_files_in_its_directory() {
 fn what_cannot_work_says_so_and_what_to_do_instead() {
     build_and_run("int main() { thread([] {}).join(); }").fails(134, "There are no threads");
     let caught = build_and_run("int main() { try { throw runtime_error(\"oops\"); } catch (...) {} }");
-    assert_has(&caught.fails(134, "cannot be caught").stderr, "oops");
+    assert_has(&caught.fails(134, "cannot be caught").stderr, "thrown: runtime_error: oops");
     build_and_run("int main() { try { return stoi(\"x\"); } catch (...) {} }").fails(134, "cannot be caught");
     build_and_run("#include <immintrin.h>\nint main() { __m256i x = _mm256_set1_epi32(1); }")
         .fails(1, "Write plain loops");
+    build_and_run("int main() { return max(int64_t(1), 1L); }").fails(1, "have 32 bits here");
     Folder::new().exec("", "sh", "make all").fails(2, "Call the compiler itself");
     build_and_run("int main() { try { puts(\"nothing is thrown\"); } catch (exception&) { throw; } }").expect(0);
 }

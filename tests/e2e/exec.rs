@@ -78,6 +78,14 @@ fn unbuffered_python_keeps_its_arguments_tracebacks_and_output() {
 }
 
 #[test]
+fn habits_from_a_native_shell_work_or_are_explained() {
+    let folder = Folder::with(&[("native", "\x7fELF\x02\x01)")]);
+    assert_eq!(folder.sh("ulimit -s unlimited && ulimit -s && head -c 8 /dev/urandom | wc -c"), "262144\n8\n");
+    folder.exec("", "sh", "chmod +x native; ./native").fails(126, "it is a native program");
+    folder.cli("exec -- 'python x.py'").fails(127, "use -- sh -c");
+}
+
+#[test]
 fn scripts_run_by_their_first_line() {
     let folder = Folder::with(&[("tool", "#!/usr/bin/env python3\nprint('from python')\n")]);
     assert_eq!(folder.sh("chmod +x tool; ./tool"), "from python\n");

@@ -109,7 +109,7 @@ fn a_new_run_starts_from_any_snapshot() {
     folder.converse(vec![act(json!([write("answer", 7), submit()]))]);
     let server = ModelServer::playing(Vec::new());
     let run = folder.json(&format!("run task --from last:best --policy single --budget 1turns {}", server.flags()));
-    assert_eq!(run["start"]["score"], 7.0);
+    assert_eq!([&run["start"]["score"], &folder.json("score task last:best")["score"]], [7.0, 7.0]);
     assert_has(server.calls()[0].turn(), "```\n7\n```");
 }
 

@@ -149,7 +149,17 @@ impl Job {
 }
 
 fn final_name(year: &str) -> &str {
-    let drafts = [("0x", "11"), ("1y", "14"), ("1z", "17"), ("2a", "20"), ("2b", "23"), ("2c", "26")];
+    // The library needs at least C++11.
+    let drafts = [
+        ("98", "11"),
+        ("03", "11"),
+        ("0x", "11"),
+        ("1y", "14"),
+        ("1z", "17"),
+        ("2a", "20"),
+        ("2b", "23"),
+        ("2c", "26"),
+    ];
     drafts.into_iter().find(|(draft, _)| *draft == year).map_or(year, |(_, name)| name)
 }
 

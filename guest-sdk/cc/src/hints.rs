@@ -47,7 +47,7 @@ const HINTS: [(&[&str], &str); 6] = [
         "clang cannot initialise an array whose size is a variable. Use std::vector.",
     ),
     (
-        &["('long' vs. 'long long')", "('long long' vs. 'long')", "('long' vs. 'int64_t'", "'unsigned long' vs."],
+        &["vs. 'long')", "('long' vs.", "'unsigned long') vs.", "(aka 'unsigned long'))"],
         "long and size_t have 32 bits here, and int64_t is long long. Name the type, as in max<long long>(a, b).",
     ),
 ];

@@ -36,7 +36,7 @@ const HEADERS: [(&str, &str); 6] = [
 const EMPTY_HEADERS: &str = "immintrin x86intrin xmmintrin emmintrin pmmintrin tmmintrin smmintrin nmmintrin";
 
 /// A header of the toolchain, a text in it, and what takes that text's place. The toolchain is pinned by its hash.
-const EDITS: [(&str, &str, &str); 11] = [
+const EDITS: [(&str, &str, &str); 12] = [
     ("c++/v1/algorithm", "#endif // _LIBCPP_ALGORITHM", "#include <__gnu/algorithm.h>\n#endif"),
     ("c++/v1/__numeric/gcd_lcm.h", "__gcd(", "__binary_gcd("),
     ("c++/v1/__algorithm/shuffle.h", "#if _LIBCPP_STD_VER <= 14 ||", "#if 0 //"),
@@ -59,6 +59,11 @@ const EDITS: [(&str, &str, &str); 11] = [
         "std::__gnu::__make_heap(__first, __last - __first, __comp);",
     ),
     ("c++/v1/bitset", "bool none() const _NOEXCEPT { return !any(); }", include_str!("../support/edits/bitset.inc")),
+    (
+        "c++/v1/__string/char_traits.h",
+        "template <class _CharT>\nstruct char_traits;",
+        include_str!("../support/edits/char_traits.inc"),
+    ),
     ("wasm32-wasip1/__header_time.h", "((clock_t)1000000000)", "((clock_t)1000000)"),
 ];
 

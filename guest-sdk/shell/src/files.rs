@@ -1,12 +1,16 @@
 //! bashkit's filesystem interface over WASI, so that the shell and the programs it starts see the same files.
 
 use std::fs::{self, File};
-use std::io::Write;
+use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use bashkit::{DirEntry, FileSystem, FileSystemExt, FileType, Metadata, Result, async_trait};
 use guest_sdk::process::{is_executable, set_executable};
+
+const ENDLESS_FILES: [&str; 2] = ["/dev/random", "/dev/urandom"];
+/// bashkit reads a file whole, even for `head`.
+const ENDLESS_FILE_BYTES: usize = 1 << 20;
 
 pub struct WasiFiles;
 
@@ -15,6 +19,10 @@ impl FileSystemExt for WasiFiles {}
 #[async_trait]
 impl FileSystem for WasiFiles {
     async fn read_file(&self, path: &Path) -> Result<Vec<u8>> {
+        if ENDLESS_FILES.iter().any(|endless| path == Path::new(endless)) {
+            let mut bytes = vec![0; ENDLESS_FILE_BYTES];
+            return Ok(File::open(path)?.read_exact(&mut bytes).map(|()| bytes)?);
+        }
         Ok(fs::read(path)?)
     }
 

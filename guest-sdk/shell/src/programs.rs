@@ -17,6 +17,7 @@ pub fn register(mut builder: BashBuilder) -> io::Result<BashBuilder> {
             builder = builder.builtin(name.clone(), Box::new(Program(Some(name))));
         }
     }
+    builder = builder.builtin("ulimit", Box::new(Ulimit));
     Ok(builder.builtin("run-module", Box::new(Program(None))).builtin("timeout", Box::new(Timeout)))
 }
 
@@ -28,6 +29,21 @@ impl Builtin for Program {
     async fn execute(&self, context: BuiltinContext<'_>) -> Result<ExecResult> {
         let argv: Vec<String> = self.0.iter().chain(context.args).cloned().collect();
         start(&context, &argv, None).await
+    }
+}
+
+/// The sandbox's limits cannot be changed from inside, and its stack is large already. Out of habit, people raise that
+/// before they start a program, so asking must succeed.
+struct Ulimit;
+
+#[async_trait]
+impl Builtin for Ulimit {
+    async fn execute(&self, context: BuiltinContext<'_>) -> Result<ExecResult> {
+        Ok(ExecResult::ok(match context.args.last() {
+            Some(value) if !value.starts_with('-') => "",
+            Some(option) if option.ends_with('s') => "262144\n",
+            _ => "unlimited\n",
+        }))
     }
 }
 

@@ -1,4 +1,5 @@
 // Calls that WASI's C library lacks.
+#include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -11,5 +12,8 @@ __attribute__((weak)) clock_t clock(void) {
   return now.tv_sec * CLOCKS_PER_SEC + now.tv_nsec / 1000;
 }
 
-// There is no command processor.
-__attribute__((weak)) int system(const char* command) { return command ? -1 : 0; }
+__attribute__((weak)) int system(const char* command) {
+  if (command)
+    fputs("system(): a C program cannot start a command in this sandbox\n", stderr);
+  return command ? -1 : 0;
+}

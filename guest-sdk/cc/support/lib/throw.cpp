@@ -41,8 +41,12 @@ __cxxabiv1::__cxa_exception* __cxa_init_primary_exception(void* exception, std::
 
 [[noreturn]] void __cxa_throw(void* exception, std::type_info* type, void* (*)(void*)) {
   std::fflush(stdout);
-  if (type && is_standard_exception(type))
-    std::fprintf(stderr, "thrown: %s\n", static_cast<std::exception*>(exception)->what());
+  if (type && is_standard_exception(type)) {
+    // A mangled name starts with its namespace and its length.
+    const char* name = type->name() + (std::strncmp(type->name(), "St", 2) ? 0 : 2);
+    name += std::strspn(name, "0123456789");
+    std::fprintf(stderr, "thrown: %s: %s\n", name, static_cast<std::exception*>(exception)->what());
+  }
   std::fputs(ADVICE, stderr);
   std::abort();
 }
