@@ -14,6 +14,7 @@ const SUMMARY_PERIOD: usize = 12;
 /// A summary leaves at most this many of the latest turns as they are.
 const KEPT_TURNS: usize = 2;
 pub(super) const MAX_SUMMARY_BYTES: usize = 8 << 10;
+const SUMMARY_FRAME: [&str; 2] = ["# Your summary of earlier turns\n\n", "\n\n"];
 
 pub(super) enum Next {
     Turn(Prompt),
@@ -49,7 +50,8 @@ impl Agent<'_> {
     pub(super) fn next_prompt(&self, voice: &Voice, branch: &Branch, state: &Value, advice: &[String]) -> Result<Next> {
         let view = self.view(branch, state, advice)?;
         let turns = Vec::from_iter(branch.context.history.iter().copied());
-        let fixed = voice.instructions.system.len() as u64 + branch.context.summary.map_or(0, |summary| summary.size);
+        let summary = branch.context.summary.map_or(0, |summary| summary.size + SUMMARY_FRAME.concat().len() as u64);
+        let fixed = voice.instructions.system.len() as u64 + summary;
         let room = voice.prompt_room().min(branch.context.most_prompt_bytes.unwrap_or(u64::MAX)).saturating_sub(fixed);
         let room_beside_view = room.saturating_sub(view.len() as u64);
         let is_due = self.context == ContextKind::Summary && turns.len() >= SUMMARY_PERIOD;
@@ -90,9 +92,7 @@ impl Agent<'_> {
         }
         messages.push((Role::User, last));
         if let Some(summary) = branch.context.summary {
-            messages[1]
-                .1
-                .insert_str(0, &format!("# Your summary of earlier turns\n\n{}\n\n", store.read_text(summary)?));
+            messages[1].1.insert_str(0, &SUMMARY_FRAME.join(&store.read_text(summary)?));
         }
         Ok(messages)
     }
