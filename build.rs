@@ -3,5 +3,6 @@
 fn main() {
     println!("cargo::rerun-if-changed=tasks");
     println!("cargo::rerun-if-changed=policies");
+    println!("cargo::rerun-if-changed=host/task/template");
     println!("cargo::rerun-if-changed=host/runtimes/bundled");
 }

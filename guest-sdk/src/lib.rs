@@ -1,8 +1,20 @@
 //! For Rust programs that run inside the forkflush sandbox.
 //!
-//! A guest is an ordinary `wasm32-wasip1` program, so `std::fs` and `std::io` work as usual. This crate adds what WASI
-//! lacks: [`process`] starts other programs, and `scorer` turns one function into a task's scorer.
+//! A guest is an ordinary `wasm32-wasip1` program, so `std::fs` and `std::io` work as usual.
+//!
+//! | To | Use |
+//! |---|---|
+//! | score an output | `scorer`, with a `Reader` whose errors become feedback |
+//! | talk to a solution while it runs | `interactive` |
+//! | make cases | `generator`, with a seeded `Random` |
+//! | answer an agent's actions, and keep private state | `environment` |
+//! | start another program | [`process`] |
+//!
+//! All but `process` are plain functions of values, so `cargo test` runs them natively.
 
 pub mod process;
 #[cfg(feature = "scorer")]
-pub mod scorer;
+mod task;
+
+#[cfg(feature = "scorer")]
+pub use task::*;

@@ -10,8 +10,8 @@ use super::observation::{Observation, Status};
 use crate::common::units::Typed;
 use crate::common::{Error, ErrorKind, Result, derive_seed, text};
 use crate::journal::Branch;
+use crate::task::Task;
 
-const TOOLS: [&str; 5] = ["shell", "write", "edit", "submit", "restore"];
 const MAX_ACTIONS: usize = 32;
 const MAX_MACHINE_FAULTS: u32 = 3;
 
@@ -21,12 +21,21 @@ enum Action {
     Shell { command: String, time: Option<Typed> },
     Write { path: String, content: String },
     Edit { path: String, old: String, new: String },
+    Act { command: String },
     Submit { note: Option<String> },
     Restore { to: Typed, paths: Option<Vec<String>> },
 }
 
 /// What a tool has to say. An `Err` is a failure, which stops the actions after it.
 pub(super) type ToolOutput = Result<String, String>;
+
+pub(super) fn tools_of(task: &Task) -> &'static [&'static str] {
+    match (task.has_environment(), task.offers_files()) {
+        (false, _) => &["shell", "write", "edit", "submit", "restore"],
+        (true, true) => &["shell", "write", "edit", "act"],
+        (true, false) => &["act"],
+    }
+}
 
 impl Agent<'_> {
     /// Also returns the tool of the action that failed, if one did.
@@ -36,16 +45,21 @@ impl Agent<'_> {
         actions: Vec<Value>,
     ) -> Result<(Observation, Option<String>)> {
         let mut observation = Observation::default();
-        let mut failed_tool = None;
+        let (mut failed_tool, first_step) = (None, branch.episode.as_ref().map(|episode| episode.steps));
         for (index, action) in actions.iter().enumerate().take(MAX_ACTIONS) {
-            let (status, output) =
-                match failed_tool.is_none().then(|| self.try_action(branch, action, index)).transpose()? {
-                    Some(Ok(output)) => (Status::Done, output),
-                    Some(Err(output)) => (Status::Failed, output),
-                    None => (Status::Skipped, String::new()),
-                };
+            // The rest were meant for a situation that is gone.
+            let has_moved_on =
+                branch.episode.as_ref().is_some_and(|it| it.is_done || it.flushes && Some(it.steps) != first_step);
+            let (status, output) = match (failed_tool.is_none() && !has_moved_on)
+                .then(|| self.try_action(branch, action, index))
+                .transpose()?
+            {
+                Some(Ok(output)) => (Status::Done, output),
+                Some(Err(output)) => (Status::Failed, output),
+                None => (Status::Skipped, String::new()),
+            };
             if status == Status::Failed {
-                failed_tool = Some(TOOLS.into_iter().find(|tool| action["tool"] == *tool).unwrap_or("unknown").into());
+                failed_tool = Some(self.tool_of(action).unwrap_or("unknown").into());
             }
             observation.push(echo(action), status, output);
         }
@@ -59,15 +73,24 @@ impl Agent<'_> {
         Ok((observation, failed_tool))
     }
 
+    fn tool_of(&self, action: &Value) -> Option<&'static str> {
+        tools_of(self.scoring.task).iter().copied().find(|tool| action["tool"] == *tool)
+    }
+
     /// Sorts errors into those that the model can act on and those that stop the run.
     fn try_action(&self, branch: &mut Branch, action: &Value, index: usize) -> Result<ToolOutput> {
         let seed = derive_seed(&[&self.turn_seed(branch).to_le_bytes(), &(index as u64).to_le_bytes()]);
         let result = match Action::deserialize(action) {
+            _ if self.tool_of(action).is_none() => Ok(Err(format!(
+                "It is not an action. Its `tool` must be one of: {}.",
+                tools_of(self.scoring.task).join(", ")
+            ))),
             Err(error) => Ok(Err(format!("It is not an action: {}.", text::one_line(&error.to_string(), 200)))),
             Ok(Action::Write { path, content }) => return self.toolbox.write(self.scoring, branch, &path, &content),
             Ok(Action::Edit { path, old, new }) => return self.toolbox.edit(self.scoring, branch, &path, [&old, &new]),
             Ok(Action::Restore { to, paths }) => return super::tools::restore(self.scoring.store, branch, &to, paths),
             Ok(Action::Shell { command, time }) => self.toolbox.shell(self.scoring, branch, &command, time, seed),
+            Ok(Action::Act { command }) => super::episode::act(self.scoring, branch, &command),
             Ok(Action::Submit { note }) => super::submit::submit(self.scoring, branch, &note.unwrap_or_default()),
         };
         match result {

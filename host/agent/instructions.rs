@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use super::action::tools_of;
 use super::state_record::{MAX_STATE_BYTES, StateSchema};
 use super::tools::Toolbox;
 use super::view::file_list;
 use crate::common::{Result, text};
 use crate::journal::{ContextKind, WINDOW_TURNS};
-use crate::task::{CaseSet, DATA_PATH, Scoring};
+use crate::task::{CASES_PATH, CaseSet, DATA_PATH, SHOWN_PATH, Scoring};
 
 pub(super) struct Instructions {
     pub system: String,
@@ -31,33 +32,65 @@ fn fill(template: &str, values: &[(&str, String)]) -> String {
 impl Instructions {
     pub fn new(scoring: Scoring<'_>, toolbox: &Toolbox, schema: &StateSchema, form: Form) -> Result<Self> {
         let task = scoring.task;
-        let runtimes = scoring.executor.advice().into_iter().map(|line| format!("- {line}"));
-        let data = format!("\n- {DATA_PATH}: the task's data, read-only. The solution can read it too.");
         let (example_patch, record) =
             if form.context.has_state() { about_record(schema, form) } else { Default::default() };
         let dropped = if form.context.has_history() { "" } else { ", which is dropped after this turn" };
         let values = [
             ("goal", task.manifest.goal.to_string()),
-            ("memory", memory(form.context)),
+            ("memory", memory(form.context, task.offers_files())),
             ("reasoning", format!("your thinking{dropped}")),
             ("example_patch", example_patch),
             ("record", record),
-            ("command_time", toolbox.limits.time.to_string()),
-            ("longest_command_time", toolbox.longest_command().to_string()),
-            ("command_memory", toolbox.limits.memory.to_string()),
-            ("runtimes", runtimes.collect::<Vec<_>>().join("\n")),
-            ("open_set", task.open_set().to_string()),
-            ("open_inputs", file_list(scoring.store, toolbox.open_inputs, 8)?),
-            ("data", task.data_mount().map(|_| data).unwrap_or_default()),
+            ("file_tools", if task.offers_files() { file_tools(toolbox) } else { String::new() }),
+            ("sandbox", if task.offers_files() { about_sandbox(scoring, toolbox)? } else { String::new() }),
             ("scoring", scoring_rules(scoring)),
             ("statement", task.statement.trim().into()),
         ];
-        Ok(Self { system: fill(include_str!("prompts/system.md"), &values), reply_schema: reply_schema(form).into() })
+        let template = if task.has_environment() {
+            include_str!("prompts/environment.md")
+        } else {
+            include_str!("prompts/system.md")
+        };
+        Ok(Self { system: fill(template, &values), reply_schema: reply_schema(form, tools_of(task)).into() })
     }
 }
 
-fn memory(context: ContextKind) -> String {
-    let shown = "Each turn shows you your active files, some facts and what your last actions did";
+fn file_tools(toolbox: &Toolbox) -> String {
+    let times = [("command_time", toolbox.limits.time), ("longest_command_time", toolbox.longest_command())];
+    fill(include_str!("prompts/file-tools.md"), &times.map(|(key, time)| (key, time.to_string()))) + "\n"
+}
+
+fn about_sandbox(Scoring { task, store, executor }: Scoring<'_>, toolbox: &Toolbox) -> Result<String> {
+    let mut places = match task.has_environment() {
+        true => vec![
+            "/workspace: your own files. Relative paths start here.".into(),
+            format!("{SHOWN_PATH}: what the environment shows you, read-only."),
+        ],
+        false => vec![
+            "/workspace: the solution. Relative paths start here.".into(),
+            "/best: the best submission so far, read-only.".into(),
+            format!(
+                "{CASES_PATH}: the inputs of the {} cases, read-only: {}.",
+                task.open_set(),
+                file_list(store, toolbox.open_inputs, 8)?
+            ),
+        ],
+    };
+    places.extend(
+        task.data_mount().map(|_| format!("{DATA_PATH}: the task's data, read-only. The solution can read it too.")),
+    );
+    let list = |lines: Vec<String>| Vec::from_iter(lines.iter().map(|line| format!("- {line}"))).join("\n");
+    let values = [
+        ("runtimes", list(executor.advice())),
+        ("command_memory", toolbox.limits.memory.to_string()),
+        ("places", list(places)),
+    ];
+    Ok(fill(include_str!("prompts/sandbox.md"), &values) + "\n\n")
+}
+
+fn memory(context: ContextKind, has_files: bool) -> String {
+    let files = if has_files { "your active files, some facts and " } else { "" };
+    let shown = format!("Each turn shows you {files}what your last actions did");
     match context {
         ContextKind::State => format!(
             "You do not see earlier turns. {shown}, with your state record.\nWhatever else you will need later, put in the record now."
@@ -92,13 +125,16 @@ fn about_record(schema: &StateSchema, form: Form) -> (String, String) {
     (format!("\n \"state_patch\": {example},"), fill(include_str!("prompts/record.md"), &values) + "\n\n")
 }
 
-fn reply_schema(form: Form) -> Value {
+fn reply_schema(form: Form, tools: &[&str]) -> Value {
     let parse = |text| serde_json::from_str::<Value>(text).expect("the bundled schemas are JSON");
     let require_all = |object: &mut Value| {
         object["required"] =
             object["properties"].as_object().into_iter().flat_map(|fields| fields.keys().cloned()).collect();
     };
     let mut schema = parse(include_str!("prompts/reply.schema.json"));
+    if let Some(actions) = schema["properties"]["action"]["items"]["anyOf"].as_array_mut() {
+        actions.retain(|action| tools.iter().any(|tool| action["properties"]["tool"]["enum"][0] == *tool));
+    }
     if form.is_closed {
         schema["properties"]["state_patch"] = parse(include_str!("prompts/operations.schema.json"));
         for action in schema["properties"]["action"]["items"]["anyOf"].as_array_mut().into_iter().flatten() {
@@ -121,10 +157,19 @@ fn scoring_rules(Scoring { task, .. }: Scoring<'_>) -> String {
         Some(fixed) => format!("An invalid case scores {}.", text::score(fixed)),
         None => "One invalid case makes the submission invalid.".into(),
     };
+    let exchange = match task.is_interactive() {
+        true => "talks to the scorer over stdin and stdout, and must flush each message",
+        false => "gets the input on stdin and must print its answer on stdout",
+    };
     let rules = [
         solution.build.as_ref().map(|build| format!("A submission is built once with `{build}`.")),
+        solution.build_reads_samples.then(|| format!("The build can read {CASES_PATH}.")),
+        solution
+            .product
+            .as_ref()
+            .map(|folder| format!("Only the folder `{folder}` goes on, as the cases' /workspace.")),
         Some(format!(
-            "For each case, `{}` gets the input on stdin and must print its answer on stdout and exit with 0, within {} and {}.",
+            "For each case, `{}` {exchange} and exit with 0, within {} and {}.",
             solution.run.replace("{input}", "INPUT_FILE"),
             task.limits.time,
             task.limits.memory

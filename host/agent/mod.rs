@@ -2,6 +2,7 @@
 
 mod action;
 mod calls;
+mod episode;
 mod instructions;
 mod memory;
 mod observation;
@@ -19,7 +20,7 @@ use instructions::{Form, Instructions};
 use observation::Observation;
 use serde_json::Value;
 use state_record::StateSchema;
-pub(crate) use submit::assess;
+pub(crate) use submit::assess_start;
 use tools::Toolbox;
 use tuner::Tuner;
 pub(crate) use view::MAX_ADVICE_CHARS;
@@ -28,8 +29,8 @@ use crate::common::{Cancel, Context, Error, Result, derive_seed};
 use crate::journal::{Amount, Branch, BranchId, ContextKind, Event, Journal, Rejection, Turn};
 use crate::model::{Model, ModelSpec};
 use crate::sandbox::Limits;
-use crate::store::{Blob, TreeId};
-use crate::task::Scoring;
+use crate::store::{Blob, Store, TreeId};
+use crate::task::{Scoring, Task};
 
 /// What makes the replies.
 pub(crate) enum Mind {
@@ -72,6 +73,11 @@ struct Voice {
     instructions: Instructions,
 }
 
+/// Fails if the task's state schema cannot be used. Otherwise, counts its knobs, or says what is wrong with one.
+pub(crate) fn check(store: &Store, task: &Task) -> Result<Result<usize>> {
+    StateSchema::of_task(task).map(|_| Tuner::read(store, task, task.start).map(|tuner| tuner.knobs().count()))
+}
+
 impl<'a> Agent<'a> {
     pub fn new(scoring: Scoring<'a>, mind: Mind, options: AgentOptions, cancel: Cancel) -> Result<Self> {
         let AgentOptions { context, sandbox, seed } = options;
@@ -110,11 +116,13 @@ impl<'a> Agent<'a> {
         let reply =
             branch.pending.ok_or_else(|| Error::failed(format!("branch {} has no reply to act on", branch.id)))?;
         let (mut state, earlier_submissions) = (self.state_of(&branch)?, branch.context.submissions.len());
+        let step_of = |branch: &Branch| branch.episode.as_ref().map(|episode| episode.steps);
+        let first_step = step_of(&branch);
         let understood = reply::parse(&store.read_text(reply.text)?, reply.ending).and_then(|parsed| {
             let patch = if self.context.has_state() { parsed.patch } else { Value::Null };
             Ok((self.schema.patched(&state, &patch)?, parsed.actions))
         });
-        let (observation, rejection, failed_tool) = match understood {
+        let (mut observation, rejection, failed_tool) = match understood {
             Ok((patched, actions)) => {
                 state = patched;
                 let (observation, failed_tool) = self.run_actions(&mut branch, actions)?;
@@ -126,7 +134,12 @@ impl<'a> Agent<'a> {
                 (Observation::of_rejection(&reason, before.as_deref()), Some(kind), None)
             }
         };
+        if step_of(&branch) == first_step {
+            observation.extend(episode::wait_a_turn(self.scoring, &mut branch)?.map(|news| format!("\n\n{news}")));
+        }
         Ok(Turn {
+            flushes: step_of(&branch) != first_step && branch.episode.as_ref().is_some_and(|episode| episode.flushes),
+            turns_left: branch.episode.as_ref().and_then(|episode| episode.turns_left),
             workspace: branch.workspace,
             scratch: branch.context.scratch,
             state: store.put_blob(state.to_string().as_bytes())?,

@@ -6,7 +6,7 @@ use crate::journal::{Branch, Submission};
 use crate::store::TreeId;
 use crate::task::{CaseResult, CaseSet, Report, Scoring};
 
-const MAX_NOTE_CHARS: usize = 160;
+pub(super) const MAX_NOTE_CHARS: usize = 160;
 
 pub(super) fn submit(scoring: Scoring<'_>, branch: &mut Branch, note: &str) -> Result<ToolOutput> {
     let (task, best) = (scoring.task, branch.best_score());
@@ -25,13 +25,19 @@ pub(super) fn submit(scoring: Scoring<'_>, branch: &mut Branch, note: &str) -> R
     Ok(if submission.score.is_some() { Ok(lines.join("\n")) } else { Err(lines.join("\n")) })
 }
 
+/// What a run starts from. Also says why that is invalid, if it is.
+pub(crate) fn assess_start(scoring: Scoring<'_>, snapshot: TreeId, seed: u64) -> Result<(Submission, Option<String>)> {
+    if scoring.task.has_environment() {
+        let (episode, start) = (scoring.begin_episode(seed)?, Submission::unscored(snapshot, String::new()));
+        return Ok((Submission { score: Some(episode.score), episode: Some(episode), ..start }, None));
+    }
+    let (start, Report { score, problem, cases }) = assess(scoring, snapshot, "the starting solution", None)?;
+    let cause = problem.or_else(|| Some(cases.into_iter().find(|case| case.score.is_none())?.feedback));
+    Ok((start, cause.filter(|_| score.is_none())))
+}
+
 /// Scores a snapshot, on the held-out cases too if it beats `best`.
-pub(crate) fn assess(
-    scoring: Scoring<'_>,
-    snapshot: TreeId,
-    note: &str,
-    best: Option<f64>,
-) -> Result<(Submission, Report)> {
+fn assess(scoring: Scoring<'_>, snapshot: TreeId, note: &str, best: Option<f64>) -> Result<(Submission, Report)> {
     let scored = scoring.score(snapshot, CaseSet::Scored)?;
     let is_new_best = scoring.task.manifest.goal.prefers(scored.score, best);
     let needs_held_out = is_new_best && scoring.task.case_count(CaseSet::HeldOut) > 0;
@@ -42,6 +48,7 @@ pub(crate) fn assess(
         held_out_score: held_out.as_ref().and_then(|report| report.score),
         note: text::one_line(note, MAX_NOTE_CHARS),
         scorer_fault: scored.scorer_fault().or_else(|| held_out?.scorer_fault()),
+        episode: None,
     };
     Ok((submission, scored))
 }

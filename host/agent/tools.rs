@@ -9,7 +9,7 @@ use crate::journal::Branch;
 use crate::runtimes::command_line;
 use crate::sandbox::Limits;
 use crate::store::{MAX_DEPTH, Store, TreeId};
-use crate::task::{DATA_PATH, Scoring};
+use crate::task::{CASES_PATH, DATA_PATH, SHOWN_PATH, Scoring};
 
 const MAX_EDITED_FILE: Bytes = Bytes(16 << 20);
 /// How much longer than its default a command may be asked to run.
@@ -42,18 +42,22 @@ impl Toolbox {
         Fuel(self.limits.time.0 * LONGEST_COMMAND_FACTOR).min(Fuel::MAX)
     }
 
-    fn request(&self, scoring: Scoring<'_>, branch: &Branch, args: Vec<String>) -> Request {
+    fn request(&self, scoring: Scoring<'_>, branch: &Branch, args: Vec<String>) -> Result<Request> {
         let request = Request::new(branch.workspace, args)
             .mount("/scratch", Mount::Writable(branch.context.scratch.unwrap_or(self.empty)))
-            .mount("/best", Mount::ReadOnly(branch.best.as_ref().map_or(self.empty, |best| best.snapshot)))
-            .mount("/task/cases", Mount::ReadOnly(self.open_inputs))
             .mount(DATA_PATH, scoring.task.data_mount());
-        Request { limits: self.limits, ..request }
+        let request = match &branch.episode {
+            Some(episode) => request.mount(SHOWN_PATH, Mount::ReadOnly(episode.shown(scoring.store)?)),
+            None => request
+                .mount("/best", Mount::ReadOnly(branch.best.as_ref().map_or(self.empty, |best| best.snapshot)))
+                .mount(CASES_PATH, Mount::ReadOnly(self.open_inputs)),
+        };
+        Ok(Request { limits: self.limits, ..request })
     }
 
     /// The files that the branch's commands see.
     pub fn files(&self, scoring: Scoring<'_>, branch: &Branch) -> Result<Workspace> {
-        Workspace::seen_by(scoring.store, &self.request(scoring, branch, Vec::new()))
+        Workspace::seen_by(scoring.store, &self.request(scoring, branch, Vec::new())?)
     }
 
     pub fn shell(
@@ -64,7 +68,7 @@ impl Toolbox {
         time: Option<Typed>,
         seed: u64,
     ) -> Result<ToolOutput> {
-        let mut request = self.request(scoring, branch, command_line(command)).seed(seed);
+        let mut request = self.request(scoring, branch, command_line(command))?.seed(seed);
         // So that what Python and C programs have printed survives a time-out.
         request = request.env("PYTHONUNBUFFERED", "1").env("_STDBUF_O", "L");
         if let Some(time) = time.map(|time| time.to_string()).filter(|time| !time.is_empty()) {

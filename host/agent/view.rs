@@ -10,7 +10,7 @@ use crate::common::{ErrorKind, Result, text};
 use crate::executor::Workspace;
 use crate::journal::Branch;
 use crate::store::{Blob, Entry, Store, TreeId};
-use crate::task::Scoring;
+use crate::task::{SHOWN_PATH, Scoring};
 
 /// Above the sum of the caps on all its parts.
 pub(super) const MAX_VIEW_BYTES: usize = 192 << 10;
@@ -56,12 +56,20 @@ impl Agent<'_> {
         };
         let advice = advice[advice.len().saturating_sub(MAX_LISTED_ADVICE)..].iter();
         let advice: Vec<_> = advice.map(|line| format!("- {}", text::one_line(line, MAX_ADVICE_CHARS))).collect();
+        let (store, observation) = (self.scoring.store, self.observation(branch.context.observation)?);
+        let (files, facts) = match self.scoring.task.offers_files() {
+            true => (active_files(&mut self.toolbox.files(self.scoring, branch)?, &active)?, facts(store, branch)?),
+            false => Default::default(),
+        };
+        // A turn without a step must not make the agent lose sight of what is being asked.
+        let pending = branch.episode.as_ref().map(|episode| store.read_text(episode.observation)).transpose()?;
         let sections = [
-            ("Active files", active_files(&mut self.toolbox.files(self.scoring, branch)?, &active)?),
+            ("Active files", files),
             ("Advice from the user", advice.join("\n")),
-            ("Facts", facts(self.scoring.store, branch)?),
+            ("Facts", facts),
+            ("What the environment last said", pending.filter(|text| !observation.contains(text)).unwrap_or_default()),
             ("State record", if self.context.has_state() { state.to_string() } else { String::new() }),
-            ("Last observation", self.observation(branch.context.observation)?),
+            ("Last observation", observation),
         ];
         let present = sections.into_iter().filter(|(_, body)| !body.is_empty());
         Ok(Vec::from_iter(present.map(|(title, body)| format!("# {title}\n\n{body}"))).join("\n\n"))
@@ -133,6 +141,12 @@ pub(super) fn file_list(store: &Store, tree: TreeId, most: usize) -> Result<Stri
 
 fn facts(store: &Store, branch: &Branch) -> Result<String> {
     let mut lines = vec![format!("Files in /workspace: {}", file_list(store, branch.workspace, MAX_LISTED_FILES)?)];
+    if let Some(episode) = &branch.episode {
+        lines
+            .push(format!("Files in {SHOWN_PATH}: {}", file_list(store, episode.shown(store)?, MAX_LISTED_FILES / 4)?));
+        lines.extend(episode.turns_left.map(|left| format!("Turns left in which to act, this one included: {left}")));
+        return Ok(lines.join("\n"));
+    }
     match branch.best.as_ref().and_then(|best| Some((best.snapshot, best.score?))) {
         Some((snapshot, score)) => {
             let own = branch.context.submissions.iter().position(|submission| submission.snapshot == snapshot);

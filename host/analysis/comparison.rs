@@ -1,12 +1,14 @@
 //! Compares arms, which are ways to run, by the best scores of their runs.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 use super::statistics::{self, Estimate, SIGNIFICANCE};
 use crate::task::Goal;
 
 /// A finished run.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Outcome {
     pub task: usize,
     pub arm: usize,
@@ -17,6 +19,8 @@ pub(crate) struct Outcome {
     pub turns: u64,
     pub tokens: u64,
     pub usd: Option<f64>,
+    /// What an environment measured.
+    pub metrics: BTreeMap<String, f64>,
 }
 
 #[derive(Serialize)]
@@ -41,6 +45,8 @@ pub(crate) struct Row {
     pub mean_turns: f64,
     pub mean_tokens: f64,
     pub mean_usd: Option<f64>,
+    /// Each over the runs that have it.
+    pub mean_metrics: BTreeMap<String, f64>,
     /// From 0 for the task's worst run of any arm to 1 for its best.
     pub normalised: Estimate,
 }
@@ -90,6 +96,7 @@ impl Comparison {
                 mean_turns: runs.iter().map(|it| it.turns).sum::<u64>() as f64 / runs.len() as f64,
                 mean_tokens: runs.iter().map(|it| it.tokens).sum::<u64>() as f64 / runs.len() as f64,
                 mean_usd: runs.iter().map(|it| it.usd).sum::<Option<f64>>().map(|sum| sum / runs.len() as f64),
+                mean_metrics: if task.is_some() { mean_metrics(&runs) } else { BTreeMap::new() },
                 normalised: statistics::estimate(&normalised[arm][span]),
             }
         };
@@ -97,6 +104,12 @@ impl Comparison {
             (0..tasks.len()).map(Some).chain([None]).flat_map(|task| (0..arms.len()).map(move |arm| (task, arm)));
         Self { rows: places.map(|(task, arm)| row(task, arm)).collect(), differences: differences(arms, &normalised) }
     }
+}
+
+fn mean_metrics(runs: &[&Outcome]) -> BTreeMap<String, f64> {
+    let mean =
+        |name| statistics::mean_of_means(&[runs.iter().filter_map(|it| it.metrics.get(name).copied()).collect()]);
+    runs.iter().flat_map(|it| it.metrics.keys()).map(|name| (name.clone(), mean(name))).collect()
 }
 
 fn differences(arms: &[String], normalised: &[Vec<Vec<f64>>]) -> Vec<Difference> {

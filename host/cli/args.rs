@@ -55,6 +55,10 @@ pub(super) enum Command {
     Score(ScoreArgs),
     /// List the bundled tasks
     Tasks(Format),
+    /// Write a small working task to edit, or copy a bundled one
+    Init(InitArgs),
+    /// Find a task's faults, and say what one submission costs
+    Check(CheckArgs),
     /// List the bundled search policies, or print one to copy
     Policies {
         /// The policy to print
@@ -140,6 +144,9 @@ pub(super) struct CompareArgs {
     /// Only say what is left to do, and the most that it can cost
     #[arg(long)]
     pub dry_run: bool,
+    /// Also draw the spread between runs against their mean score, with a point for each task
+    #[arg(long, value_name = "FILE.svg")]
+    pub plot: Option<PathBuf>,
     /// Print the table as CSV
     #[arg(long, conflicts_with = "json")]
     pub csv: bool,
@@ -235,6 +242,23 @@ pub(super) struct ScoreArgs {
     pub sample: bool,
     #[command(flatten)]
     pub import: ImportArgs,
+    #[command(flatten)]
+    pub format: Format,
+}
+
+#[derive(Args)]
+pub(super) struct InitArgs {
+    /// The task's folder; nothing in it is replaced
+    pub dir: PathBuf,
+    /// The task to copy; TASK:key=value changes a parameter's default
+    #[arg(long, value_name = "TASK")]
+    pub from: Option<String>,
+}
+
+#[derive(Args)]
+pub(super) struct CheckArgs {
+    /// A bundled task's name or a task's folder; TASK:key=value sets a parameter
+    pub task: String,
     #[command(flatten)]
     pub format: Format,
 }

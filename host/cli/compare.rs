@@ -12,9 +12,9 @@ use super::args::CompareArgs;
 use super::progress::Progress;
 use super::runner::{self, Choice, Runner};
 use super::session::{self, Session};
-use super::{comparison, summary, terminal};
+use super::{comparison, plot, summary, terminal};
 use crate::analysis::{Comparison, Outcome};
-use crate::common::{Error, Result, Slots, in_parallel, text};
+use crate::common::{Context, Error, Result, Slots, in_parallel, text};
 use crate::journal::{Amount, Event, Limit, Measure, Plan, RunId, RunState};
 use crate::model::Money;
 use crate::store::Store;
@@ -97,9 +97,11 @@ fn arms(args: &CompareArgs) -> Result<Vec<String>> {
             _ => format!("{policy} with {context}"),
         })
     });
-    let too_few =
-        || Error::invalid("there is nothing to compare").with_hint("give --policy or --context at least twice");
-    Some(Vec::from_iter(arms)).filter(|arms| arms.len() > 1).ok_or_else(too_few)
+    let too_few = || {
+        Error::invalid("there is nothing to compare")
+            .with_hint("give --policy or --context at least twice, or several tasks")
+    };
+    Some(Vec::from_iter(arms)).filter(|arms| arms.len() > 1 || args.tasks.len() > 1).ok_or_else(too_few)
 }
 
 /// Covers all that can change a result, but not listed prices, which may change from one day to the next.
@@ -203,7 +205,9 @@ fn report(store: &Store, args: &CompareArgs, (tasks, arms): Names<'_>, cells: &[
         let (score, held_out_score) = state.best().map_or((None, None), |best| (best.score, best.held_out_score));
         let lacks_held_out = state.plan.has_held_out && held_out_score.is_none();
         let usd = state.plan.is_priced().then(|| Money(state.spent.nanodollars).dollars());
+        let metrics = state.best().and_then(|best| best.episode.as_ref()).map(|episode| episode.metrics.clone());
         outcomes.push(Outcome {
+            metrics: metrics.clone().unwrap_or_default(),
             task,
             arm,
             score,
@@ -222,6 +226,7 @@ fn report(store: &Store, args: &CompareArgs, (tasks, arms): Names<'_>, cells: &[
             "seed": state.plan.seed,
             "score": score,
             "held_out_score": held_out_score,
+            "metrics": metrics,
             "spent": summary::spent_json(&state),
         }));
     }
@@ -230,6 +235,12 @@ fn report(store: &Store, args: &CompareArgs, (tasks, arms): Names<'_>, cells: &[
     agents.sort();
     agents.dedup();
     let agent = agents.join("; ");
+    if let Some(path) = &args.plot {
+        let picture = plot::svg(&result.rows, arms, &format!("Agent: {agent}")).ok_or_else(|| {
+            Error::failed("there is nothing to plot: a spread takes two valid runs").with_hint("raise --seeds")
+        })?;
+        std::fs::write(path, picture).or_failed(|| format!("cannot write {}", path.display()))?;
+    }
     if args.format.json {
         let Comparison { rows, differences } = result;
         let budget = summary::budget_json(plan.budget);

@@ -1,6 +1,6 @@
 //! A comparison as a table or as CSV.
 
-use super::terminal;
+use super::{summary, terminal};
 use crate::analysis::{Comparison, Difference, Estimate, Row};
 use crate::common::{Context, Result, text};
 use crate::model::Money;
@@ -29,7 +29,8 @@ pub(super) fn print_table(Comparison { rows, differences }: &Comparison, tasks: 
             (row.task.as_deref().unwrap_or(ALL_TASKS).into(), noting_invalid(row.runs.to_string(), row.invalid));
         let held_out =
             noting_invalid(row.held_out.map(|it| text::score(it.mean)).unwrap_or_default(), row.held_out_invalid);
-        [task, row.arm.clone(), runs, mean, sd, interval, scaled, scaled_sd, scaled_interval, spending(row), held_out]
+        let (arm, spent, measured) = (row.arm.clone(), spending(row), summary::metrics(&row.mean_metrics));
+        [task, arm, runs, mean, sd, interval, scaled, scaled_sd, scaled_interval, spent, held_out, measured]
     };
     let held_out =
         if rows.iter().any(|row| row.held_out.is_some() || row.held_out_invalid > 0) { "held-out" } else { "" };
@@ -45,13 +46,14 @@ pub(super) fn print_table(Comparison { rows, differences }: &Comparison, tasks: 
         "95% interval",
         "a run spent",
         held_out,
+        if rows.iter().any(|row| !row.mean_metrics.is_empty()) { "measured" } else { "" },
     ];
     let lines = rows.iter().filter(|row| row.task.is_some() || tasks > 1).map(line);
     terminal::print_table(&Vec::from_iter([heading.map(String::from)].into_iter().chain(lines)))?;
     terminal::print("")?;
     let is_worth_saying = |it: &&Difference| it.better == differences[0].better || !it.within_noise;
     differences.iter().filter(is_worth_saying).try_for_each(|it| terminal::print(&verdict(it)))?;
-    if rows.last().is_some_and(|row| row.runs < FEWEST_TELLING_RUNS) {
+    if !differences.is_empty() && rows.last().is_some_and(|row| row.runs < FEWEST_TELLING_RUNS) {
         terminal::print("So few runs can hardly show a difference. Raise --seeds; the finished runs are kept.")?;
     }
     Ok(())
@@ -86,6 +88,7 @@ pub(super) fn print_csv(Comparison { rows, differences }: &Comparison) -> Result
         ];
         values.map(|value| value.map(|value| value.to_string()).unwrap_or_default())
     };
+    let metrics = std::collections::BTreeSet::from_iter(rows.iter().flat_map(|row| row.mean_metrics.keys()));
     let record = |row: &Row| {
         let to_best = differences
             .iter()
@@ -104,13 +107,15 @@ pub(super) fn print_csv(Comparison { rows, differences }: &Comparison) -> Result
             row.mean_usd.map(|usd| usd.to_string()).unwrap_or_default(),
             to_best.map(|it| it.within_noise.to_string()).unwrap_or_default(),
         ];
-        [&names[..], &numbers(row.raw), &numbers(Some(row.normalised)), &last].concat()
+        let measured = metrics.iter().map(|name| row.mean_metrics.get(*name).map(f64::to_string).unwrap_or_default());
+        [&names[..], &numbers(row.raw), &numbers(Some(row.normalised)), &last, &Vec::from_iter(measured)].concat()
     };
     let heading = "task,arm,runs,invalid,mean,sd,low,high,normalised_mean,normalised_sd,normalised_low,normalised_high,\
                    held_out_mean,held_out_invalid,mean_turns,mean_tokens,mean_usd,within_noise_of_best";
     let cannot_write = || "cannot write CSV";
     let mut table = csv::Writer::from_writer(Vec::new());
-    table.write_record(heading.split(',')).or_failed(cannot_write)?;
+    let heading = heading.split(',').map(String::from).chain(metrics.iter().map(|name| format!("mean_{name}")));
+    table.write_record(heading).or_failed(cannot_write)?;
     rows.iter().try_for_each(|row| table.write_record(record(row))).or_failed(cannot_write)?;
     terminal::print_verbatim(&table.into_inner().or_failed(cannot_write)?)
 }

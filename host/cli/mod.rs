@@ -1,10 +1,12 @@
 //! The command line. Only this part prints, reads the environment or chooses an exit code.
 
 mod args;
+mod authoring;
 mod compare;
 mod comparison;
 mod exec;
 mod listings;
+mod plot;
 mod progress;
 mod replay;
 mod run;
@@ -54,8 +56,10 @@ fn dispatch(command: Command, session: &Session) -> Result<ExitCode> {
         Command::Resume(args) => return run::resume(session, &args).map(judged),
         Command::Replay(args) => return replay::replay(session, &args).map(judged),
         Command::Score(args) => return score::score(session, &args).map(judged),
+        Command::Check(args) => return authoring::check(session, &args).map(judged),
         Command::Exec(args) => return exec::exec(session, args).map(ExitCode::from),
         Command::CompileModule => return Ok(serve_compile_request(io::stdin(), io::stdout())),
+        Command::Init(args) => authoring::init(&args),
         Command::Hint(args) => run::hint(session, &args),
         Command::Compare(args) => compare::compare(session, &args),
         Command::Policies { name } => listings::policies(name.as_deref()),

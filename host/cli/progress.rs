@@ -104,7 +104,8 @@ fn opening(state: &RunState, best: Option<f64>) -> String {
 fn news(state: &RunState, branch: BranchId, turn: &Turn, mut best: Option<f64>) -> Vec<String> {
     let mut lines = Vec::new();
     for submission in &turn.submissions {
-        if state.plan.goal.prefers(submission.score, best) {
+        // An episode gains with nearly every step, which is no news.
+        if state.plan.goal.prefers(submission.score, best) && submission.episode.is_none() {
             best = submission.score;
             let note = text::one_line(&submission.note, 70);
             lines.push(format!(

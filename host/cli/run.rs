@@ -30,7 +30,8 @@ pub(super) fn start(session: &Session, args: RunArgs) -> Result<bool> {
 
     session.catch_interrupts()?;
     let id = RunId::unused(&store)?;
-    plan.out = Some(absolute(&args.out.unwrap_or_else(|| default_out(&task.manifest.name, &id)))?);
+    let out = args.out.or_else(|| (!task.has_environment()).then(|| default_out(&task.manifest.name, &id)));
+    plan.out = out.as_deref().map(absolute).transpose()?;
     let progress = Progress::new();
     let driven = runner.start(id, plan, &|event, state| progress.observe(event, state));
     progress.clear();

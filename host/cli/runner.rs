@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::args::SearchArgs;
 use super::session::Session;
 use super::{score, terminal};
-use crate::agent::{Agent, AgentOptions, Mind, assess};
+use crate::agent::{Agent, AgentOptions, Mind, assess_start};
 use crate::common::{Cancel, Error, Result, Slots};
 use crate::executor::Executor;
 use crate::journal::{
@@ -42,19 +42,20 @@ pub(super) fn draft(
         ))
         .with_hint("name a model with --model"));
     }
+    let has_rounds = !policy.fork_points.is_empty() || policy.stagnation.is_some();
+    if task.has_environment() && has_rounds && !models.is_empty() {
+        terminal::warn(&format!(
+            "{policy_name} keeps the best of several tries, or empties what the agent knows of the episode; \
+             to measure one episode, use --policy single"
+        ));
+    }
     Ok(Plan {
         task: task.source.clone(),
         task_name: task.manifest.name.clone(),
         goal: task.manifest.goal,
         references: task.manifest.references.clone(),
         has_held_out: task.case_count(CaseSet::HeldOut) > 0,
-        start: Submission {
-            snapshot: start,
-            score: None,
-            held_out_score: None,
-            note: String::new(),
-            scorer_fault: None,
-        },
+        start: Submission::unscored(start, String::new()),
         models,
         max_requests: args.max_requests.into(),
         context,
@@ -135,14 +136,12 @@ impl<'a> Runner<'a> {
     }
 
     pub fn start(&self, id: RunId, draft: Plan, observer: Observer<'_>) -> Result<Driven> {
-        let (start, report) = assess(self.scoring(), draft.start.snapshot, "the starting solution", None)?;
+        let (start, flaw) = assess_start(self.scoring(), draft.start.snapshot, draft.seed)?;
         if let Some(fault) = &start.scorer_fault {
             return Err(score::scorer_fault(fault));
         }
-        if start.score.is_none() {
-            let cause =
-                report.problem.or_else(|| Some(report.cases.into_iter().find(|case| case.score.is_none())?.feedback));
-            terminal::warn(&format!("the starting solution is invalid: {}", cause.unwrap_or_default()));
+        if let Some(flaw) = flaw {
+            terminal::warn(&format!("the starting solution is invalid: {flaw}"));
         }
         let agent = self.agent(&draft)?;
         Ok(self.drive(Journal::start(self.store, id, Plan { start, ..draft }, observer)?, &agent))

@@ -13,6 +13,13 @@ pub(super) fn score(session: &Session, args: &ScoreArgs) -> Result<bool> {
     let store = session.store()?;
     let executor = session.executor(&store)?;
     let task = session::load_task(&store, &executor, &args.task)?;
+    if task.has_environment() {
+        return Err(Error::invalid(format!(
+            "{} is an environment, so it has no solution to score",
+            task.manifest.name
+        ))
+        .with_hint("let a model act in it, with `forkflush run TASK --policy single --model NAME`"));
+    }
     let set = match (args.held_out, args.sample) {
         (true, _) => CaseSet::HeldOut,
         (_, true) => CaseSet::Sample,

@@ -55,7 +55,7 @@ impl Session {
     pub fn command(&self, words: &str) -> String {
         match self.global.store.to_str() {
             Some(".forkflush") | None => format!("forkflush {words}"),
-            Some(store) => format!("forkflush {words} --store {}", shlex::try_quote(store).unwrap_or_default()),
+            Some(store) => format!("forkflush {words} --store {}", terminal::quoted(store)),
         }
     }
 

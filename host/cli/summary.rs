@@ -81,7 +81,9 @@ pub(super) fn print(state: &RunState, status: &str, format: Format) -> Result<()
         });
         ("reference", format!("{}, {}{}", text::score(reference.score), reference.name, standing.unwrap_or_default()))
     }));
-    if let Some(best) = state.best() {
+    if let Some(episode) = state.best().and_then(|best| best.episode.as_ref()) {
+        rows.extend((!episode.metrics.is_empty()).then(|| ("measured", metrics(&episode.metrics))));
+    } else if let Some(best) = state.best() {
         rows.extend((!best.note.is_empty()).then(|| ("note", best.note.clone())));
         rows.push(("snapshot", best.snapshot.to_string()));
         let here = std::env::current_dir().unwrap_or_default();
@@ -94,7 +96,15 @@ pub(super) fn print(state: &RunState, status: &str, format: Format) -> Result<()
 
 pub(super) fn to_json(state: &RunState, status: &str) -> Value {
     let plan = &state.plan;
-    let submission = |it: &Submission| json!({"score": it.score, "held_out_score": it.held_out_score, "snapshot": it.snapshot, "note": it.note});
+    let submission = |it: &Submission| {
+        json!({
+            "score": it.score,
+            "held_out_score": it.held_out_score,
+            "snapshot": it.snapshot,
+            "note": it.note,
+            "metrics": it.episode.as_ref().map(|episode| &episode.metrics),
+        })
+    };
     let branch = |it: &Branch| {
         json!({
             "branch": it.id.to_string(),
@@ -166,10 +176,13 @@ fn warnings(state: &RunState) -> Vec<String> {
         format!("the task's scorer failed on {count}, first {}", text::one_line(first, 300))
     });
     let decided = state.rounds.iter().filter(|round| round.leader.is_some() && round.cause != Cause::Opening);
-    let idle = decided.flat_map(|round| &round.branches).filter(|branch| branch.spent.turns == 0).count();
+    let idle = decided.flat_map(|round| &round.branches).filter(|it| it.spent.turns == 0 && !it.is_done()).count();
     let starved =
         (idle > 0).then(|| format!("not one call fitted the share of {idle} of the branches; raise the budget"));
-    held_out_warning(state).into_iter().chain(faults).chain(starved).collect()
+    let is_cut_short = state.is_finished && state.leader().is_some_and(|it| it.episode.is_some() && !it.is_done());
+    let cut_short =
+        is_cut_short.then(|| "the budget ran out before the episode's end; `resume --budget` goes on".into());
+    held_out_warning(state).into_iter().chain(faults).chain(starved).chain(cut_short).collect()
 }
 
 fn held_out_warning(state: &RunState) -> Option<String> {
@@ -190,6 +203,12 @@ fn held_out_warning(state: &RunState) -> Option<String> {
 
 pub(super) fn score(score: Option<f64>) -> String {
     score.map_or("none".into(), text::score)
+}
+
+pub(super) fn metrics(metrics: &BTreeMap<String, f64>) -> String {
+    let rounded = |value: f64| text::score((value * 1000.0).round() / 1000.0);
+    Vec::from_iter(metrics.iter().map(|(name, value)| format!("{} {}", text::one_line(name, 40), rounded(*value))))
+        .join(", ")
 }
 
 fn with_held_out(state: &RunState, submission: &Submission) -> String {

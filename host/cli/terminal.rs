@@ -50,6 +50,11 @@ pub(super) fn print_table<const N: usize>(rows: &[[String; N]]) -> Result<()> {
     })
 }
 
+/// As one word of a command that the user may type.
+pub(super) fn quoted(word: &str) -> String {
+    shlex::try_quote(word).unwrap_or_default().into()
+}
+
 /// A line of progress.
 pub(super) fn note(line: &str) {
     // Losing the terminal must not end a night's run.

@@ -14,7 +14,7 @@ pub use workspace::Workspace;
 
 use crate::common::{Cancel, Error, ErrorKind, Result, Slots};
 use crate::runtimes::Runtimes;
-use crate::sandbox::{self, Code, Input, Launch, Outcome, Output, Program, Resolver, Sandbox, Setting};
+use crate::sandbox::{self, Code, Input, Launch, Outcome, Output, Pipes, Program, Resolver, Sandbox, Setting};
 use crate::store::{Store, TreeId};
 
 pub(crate) const WORKSPACE: &str = "/workspace";
@@ -67,9 +67,19 @@ pub(crate) struct Streams {
     pub stderr: Output,
 }
 
+/// What came of two requests whose outputs were each other's inputs.
+pub(crate) struct Dialogue {
+    pub sides: [Execution; 2],
+    /// There is none after a deadlock.
+    pub first_to_end: Option<usize>,
+}
+
 /// Runs requests, here or elsewhere.
 pub(crate) trait Execute: Sync {
     fn execute(&self, request: &Request) -> Result<Execution>;
+
+    /// Runs two requests in turns, as one job. The first begins.
+    fn converse(&self, requests: [&Request; 2]) -> Result<Dialogue>;
 
     /// With a request, this decides its result.
     fn identity(&self) -> String;
@@ -110,10 +120,29 @@ impl Executor {
     }
 
     pub(crate) fn run_with_streams(&self, request: &Request, streams: Streams) -> Result<Execution> {
+        let _slot = self.slots.take(&self.cancel)?;
+        self.run_now(request, streams)
+    }
+
+    fn run_dialogue(&self, requests: [&Request; 2]) -> Result<Dialogue> {
+        let (_slot, pipes) = (self.slots.take(&self.cancel)?, Arc::new(Pipes::default()));
+        let run = |side: usize| {
+            pipes.take_part(side, |end| {
+                let (stdin, stdout) = (Input::Pipe(end.clone()), Output::Stream(Box::new(end)));
+                self.run_now(requests[side], Streams { stdin, stdout, stderr: Output::captured() })
+            })
+        };
+        let (first, second) = std::thread::scope(|scope| {
+            let second = scope.spawn(|| run(1));
+            (run(0), second.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        });
+        Ok(Dialogue { sides: [first?, second?], first_to_end: pipes.first_to_end() })
+    }
+
+    fn run_now(&self, request: &Request, streams: Streams) -> Result<Execution> {
         if request.args.is_empty() {
             return Err(Error::invalid("there is no command to run"));
         }
-        let _slot = self.slots.take(&self.cancel)?;
         let (vfs, kept) = filesystem::assemble(&self.store, request, &self.scripts)?;
         let module = request.module.as_ref().map(|module| module.read(&self.store)).transpose()?;
         let launch = Launch {
@@ -157,11 +186,18 @@ impl Executor {
     }
 }
 
+fn despite_machine_faults<T>(work: impl Fn() -> Result<T>) -> Result<T> {
+    let mut tries = std::iter::repeat_with(&work).take(TRIES_AFTER_MACHINE_FAULTS - 1);
+    tries.find(|result| !result.as_ref().is_err_and(|error| error.kind() == ErrorKind::Machine)).unwrap_or_else(work)
+}
+
 impl Execute for Executor {
     fn execute(&self, request: &Request) -> Result<Execution> {
-        let mut tries = std::iter::repeat_with(|| self.run(request)).take(TRIES_AFTER_MACHINE_FAULTS - 1);
-        let settled = tries.find(|result| !result.as_ref().is_err_and(|error| error.kind() == ErrorKind::Machine));
-        settled.unwrap_or_else(|| self.run(request))
+        despite_machine_faults(|| self.run(request))
+    }
+
+    fn converse(&self, requests: [&Request; 2]) -> Result<Dialogue> {
+        despite_machine_faults(|| self.run_dialogue(requests))
     }
 
     fn identity(&self) -> String {

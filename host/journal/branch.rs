@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use super::{Amount, BranchId, Limit, Submission, Turn};
 use crate::model::Ending;
 use crate::store::{Blob, TreeId};
-use crate::task::Goal;
+use crate::task::{Episode, Goal};
 
 #[derive(Clone)]
 pub(crate) struct Branch {
@@ -15,6 +15,7 @@ pub(crate) struct Branch {
     pub best: Option<Submission>,
     /// The best score among its own submissions.
     pub own_best: Option<f64>,
+    pub episode: Option<Episode>,
     pub context: Context,
     pub is_nudged: bool,
     /// It was cut before the end of its round.
@@ -59,6 +60,12 @@ pub(crate) struct PendingReply {
     pub ending: Ending,
 }
 
+impl Context {
+    pub(super) fn fresh(episode: Option<&Episode>) -> Self {
+        Self { observation: episode.map(|episode| episode.observation), ..Self::default() }
+    }
+}
+
 impl Branch {
     pub fn new(id: BranchId, workspace: TreeId, best: Option<Submission>, share: Limit) -> Self {
         Self {
@@ -66,6 +73,7 @@ impl Branch {
             workspace,
             best,
             own_best: None,
+            episode: None,
             context: Context::default(),
             is_nudged: false,
             is_dropped: false,
@@ -78,6 +86,10 @@ impl Branch {
         }
     }
 
+    pub fn is_done(&self) -> bool {
+        self.episode.as_ref().is_some_and(|episode| episode.is_done)
+    }
+
     pub fn best_score(&self) -> Option<f64> {
         self.best.as_ref().and_then(|best| best.score)
     }
@@ -86,8 +98,11 @@ impl Branch {
         if goal.prefers(submission.score, self.own_best) {
             self.own_best = submission.score;
         }
-        if goal.prefers(submission.score, self.best_score()) {
+        if submission.beats(self.best.as_ref(), goal) {
             self.best = Some(submission.clone());
+        }
+        if submission.episode.is_some() {
+            self.episode.clone_from(&submission.episode);
         }
         self.context.submissions.push(submission.clone());
     }
@@ -100,5 +115,13 @@ impl Branch {
         context.history.drain(..context.history.len().saturating_sub(remembered));
         (self.workspace, context.scratch, context.state) = (turn.workspace, turn.scratch, Some(turn.state));
         turn.submissions.iter().for_each(|submission| self.add_submission(submission, goal));
+        if let Some(episode) = &mut self.episode {
+            episode.turns_left = turn.turns_left;
+            // They are never listed or restored.
+            self.context.submissions.clear();
+        }
+        if turn.flushes {
+            self.context = Context::fresh(self.episode.as_ref());
+        }
     }
 }

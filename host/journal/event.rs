@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{Amount, Limit, Plan};
 use crate::model::{Ending, Usage};
 use crate::store::{Blob, TreeId};
+use crate::task::{Episode, Goal};
 
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
@@ -110,6 +111,12 @@ pub(crate) struct Turn {
     pub rejection: Option<Rejection>,
     /// Of the action that failed, if one did.
     pub failed_tool: Option<String>,
+    /// The environment had the context emptied.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub flushes: bool,
+    /// How long the environment will still wait.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub turns_left: Option<u32>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -122,6 +129,22 @@ pub(crate) struct Submission {
     pub note: String,
     /// For the user alone, since it may quote a hidden case.
     pub scorer_fault: Option<String>,
+    /// For a step in an environment, what it led to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub episode: Option<Episode>,
+}
+
+impl Submission {
+    pub fn unscored(snapshot: TreeId, note: String) -> Self {
+        Self { snapshot, score: None, held_out_score: None, note, scorer_fault: None, episode: None }
+    }
+
+    /// Of two steps with one score, the later wins, since it has the episode's latest figures.
+    pub fn beats(&self, other: Option<&Self>, goal: Goal) -> bool {
+        let steps = |it: &Self| it.episode.as_ref().map(|episode| episode.steps);
+        goal.prefers(self.score, other.and_then(|other| other.score))
+            || other.is_some_and(|other| self.score == other.score && steps(self) > steps(other))
+    }
 }
 
 /// Why a reply changed nothing.

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
+use super::branch::Context;
 use super::{
     Amount, Branch, BranchId, Cause, ContextKind, Event, Inherit, Limit, PendingReply, Plan, Rejection, RunId,
     Submission, Turn,
@@ -98,8 +99,8 @@ impl RunState {
     pub fn best(&self) -> Option<&Submission> {
         let of_branches =
             self.rounds.iter().flat_map(|round| &round.branches).filter_map(|branch| branch.best.as_ref());
-        let better = |best: &'_ Submission, next: &'_ Submission| self.plan.goal.prefers(next.score, best.score);
-        let best = of_branches.fold(&self.plan.start, |best, next| if better(best, next) { next } else { best });
+        let better = |best, next| if Submission::beats(next, Some(best), self.plan.goal) { next } else { best };
+        let best = of_branches.fold(&self.plan.start, better);
         Some(best).filter(|best| best.score.is_some())
     }
 
@@ -268,10 +269,16 @@ impl RunState {
             Inherit::Best => (self.best().map(|best| best.snapshot), self.best()),
             Inherit::Nothing => (None, Some(start).filter(|start| start.score.is_some())),
         };
-        let context = self.leader().filter(|_| !policy.flush).map(|leader| leader.context.clone()).unwrap_or_default();
+        let episode = match self.leader() {
+            Some(leader) if policy.inherit == Inherit::Workspace => leader.episode.as_ref(),
+            _ => best.and_then(|best| best.episode.as_ref()),
+        };
+        let kept = self.leader().filter(|_| !policy.flush).map(|leader| leader.context.clone());
+        let context = kept.unwrap_or_else(|| Context::fresh(episode));
         let nudged = policy.nudge.as_ref().filter(|_| cause != Cause::Opening).map_or(0.0, |nudge| nudge.part);
         let round = self.rounds.len() as u32;
         let branches = (0..count).map(|index| Branch {
+            episode: episode.cloned(),
             context: context.clone(),
             is_nudged: f64::from(count - index - 1) < nudged * f64::from(count),
             ..Branch::new(BranchId { round, index }, workspace.unwrap_or(start.snapshot), best.cloned(), share)

@@ -15,6 +15,10 @@ pub(crate) fn command_line(line: &str) -> Vec<String> {
     vec![SHELL.into(), "-c".into(), line.into()]
 }
 
+pub(crate) fn needs_shell(line: &str) -> bool {
+    matches!(&*command_line(line)[0], SHELL | "bash")
+}
+
 /// The shell knows its own commands, runs scripts, and says so when a command does not exist.
 pub(super) fn through_shell(args: &[String]) -> Vec<String> {
     [SHELL, "-c", r#""$@""#, SHELL].into_iter().map(String::from).chain(args.iter().cloned()).collect()

@@ -11,7 +11,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-pub(crate) use command_line::command_line;
+pub(crate) use command_line::{command_line, needs_shell};
 use manifest::Manifest;
 use parking_lot::Mutex;
 use serde::Serialize;

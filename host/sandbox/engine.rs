@@ -25,7 +25,8 @@ pub(super) enum Class {
 pub(super) fn start(class: Class, canonical_nans: bool, jobs: usize) -> Result<Engine> {
     let mut config = config(class, canonical_nans);
     // A slot for every process of every job, so that a nested spawn never waits, and as many for a runtime's set-up.
-    let slots = (jobs as u32 + 1) * if class == Class::Parent { MAX_PROCESSES } else { 1 };
+    // A job may be a dialogue, which is two executions.
+    let slots = (2 * jobs as u32 + 1) * if class == Class::Parent { MAX_PROCESSES } else { 1 };
     // The pool reserves terabytes of address space, which some hosts do not allow.
     let pooled = (class != Class::Component).then(|| Engine::new(config.clone().allocation_strategy(pool(slots))).ok());
     let on_demand = || Engine::new(config.async_stack_zeroing(false));

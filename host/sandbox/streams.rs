@@ -3,9 +3,12 @@
 use std::io::{self, Read, Write};
 use std::sync::Arc;
 
+use super::pipes::PipeEnd;
+
 pub(crate) enum Input {
     Bytes { bytes: Arc<[u8]>, position: usize },
     Stream(Box<dyn Read + Send>),
+    Pipe(PipeEnd),
 }
 
 pub(crate) enum Output {
@@ -18,7 +21,8 @@ impl Input {
         Self::Bytes { bytes: bytes.into(), position: 0 }
     }
 
-    /// Fills the buffer unless the input ends, so that how a stream arrives cannot change a result.
+    /// Fills the buffer unless the input ends, so that how a stream arrives cannot change a result. A pipe gives what
+    /// it has.
     pub(super) fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         match self {
             Self::Bytes { bytes, position } => {
@@ -29,9 +33,16 @@ impl Input {
             Self::Stream(stream) => {
                 io::copy(&mut stream.take(buffer.len() as u64), &mut &mut *buffer).map(|count| count as usize)
             }
+            Self::Pipe(pipe) => pipe.read(buffer).map_err(|_| io::ErrorKind::Deadlock.into()),
         }
     }
 
+    /// Whether to read now would be to wait for another program.
+    pub(super) fn is_drained_pipe(&self) -> bool {
+        matches!(self, Self::Pipe(pipe) if pipe.is_drained())
+    }
+
+    /// A sealed program takes no part in a dialogue.
     pub(super) fn read_all(&mut self) -> io::Result<Arc<[u8]>> {
         match self {
             Self::Bytes { bytes, .. } => Ok(bytes.clone()),
@@ -39,6 +50,7 @@ impl Input {
                 let mut bytes = Vec::new();
                 stream.read_to_end(&mut bytes).map(|_| bytes.into())
             }
+            Self::Pipe(_) => Ok(Arc::default()),
         }
     }
 }

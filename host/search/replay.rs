@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::agent::{Agent, assess};
+use crate::agent::{Agent, assess_start};
 use crate::common::{Result, in_parallel};
 use crate::journal::{Branch, Event, RunId, Submission, Turn};
 use crate::task::Scoring;
@@ -29,12 +29,13 @@ pub(crate) struct Difference {
 /// A result that a replay must repeat: what it is, and its value.
 type Fact = (String, String);
 
-fn facts_of_submission(name: &str, submission: &Submission) -> [Fact; 3] {
+fn facts_of_submission(name: &str, submission: &Submission) -> [Fact; 4] {
     let score = |score: Option<f64>| score.map_or("none".into(), |score| score.to_string());
     [
         ("snapshot", submission.snapshot.to_string()),
         ("score", score(submission.score)),
         ("held-out score", score(submission.held_out_score)),
+        ("environment", submission.episode.as_ref().map(|episode| episode.state.to_string()).unwrap_or_default()),
     ]
     .map(|(what, value)| (format!("the {what} of {name}"), value))
 }
@@ -87,7 +88,7 @@ pub(crate) fn replay(id: &RunId, scoring: Scoring<'_>, agent: &Agent<'_>, progre
         if batch.len() == BATCH { check(&mut batch) } else { Ok(()) }
     })?;
     check(&mut batch)?;
-    let (start, (again, _)) = (&state.plan.start, assess(scoring, state.plan.start.snapshot, "", None)?);
+    let (start, (again, _)) = (&state.plan.start, assess_start(scoring, state.plan.start.snapshot, state.plan.seed)?);
     let [journalled, again] = [start, &again].map(|it| facts_of_submission("the starting solution", it).into());
     replayed.compare("the start".into(), journalled, again);
     Ok(replayed)

@@ -1,6 +1,6 @@
 //! What a policy does next, and whether a call fits. Both depend only on the journal.
 
-use crate::journal::{Amount, BranchId, Cause, Event, Limit, Policy, RunState};
+use crate::journal::{Amount, BranchId, Cause, Event, Inherit, Limit, Policy, RunState};
 
 /// One branch's share. Branches run side by side, so they have the time of all their shares together.
 pub(super) fn share_of(budget: Limit, part: f64, branches: usize) -> Limit {
@@ -44,6 +44,7 @@ pub(super) fn next_step(state: &RunState) -> Event {
             Event::Cut { dropped, more: share_of(budget, policy.branch_share, ranking.len()) }
         }
         None => lead(ranking[0]),
+        Some(leader) if state.branch(leader).is_done() && policy.inherit != Inherit::Nothing => Event::Finished,
         Some(leader) if state.stage.owes_share => lead(leader),
         Some(_) if next_fork_point.is_some() => fork(Cause::Schedule),
         Some(_) if should_fork_early(state) => fork(Cause::Stagnation),
@@ -67,5 +68,6 @@ pub(super) fn fits(state: &RunState, id: BranchId, call: Amount) -> bool {
     let within_share = branch.share.allows(state.spent_by(id) + Amount { milliseconds: 1, ..call });
     // A turn that the end of the run cut short would be paid for in vain.
     let in_time = Amount { milliseconds: branch.last_turn_took.max(1), ..call };
-    within_share && state.plan.budget.allows(state.committed() + in_time) && !should_fork_early(state)
+    let within_budget = state.plan.budget.allows(state.committed() + in_time);
+    within_share && within_budget && !branch.is_done() && !should_fork_early(state)
 }

@@ -5,11 +5,12 @@ use std::path::Path;
 
 use include_dir::{Dir, DirEntry, include_dir};
 
-use super::{MANIFEST, STATE_SCHEMA, STATEMENT, TaskSource};
+use super::{MANIFEST, STATE_SCHEMA, STATEMENT, TaskSource, params};
 use crate::common::{Context, Error, Result, settings};
 use crate::store::{Entry, ImportOptions, Skipped, Store, TreeId};
 
 static BUNDLED: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/tasks");
+static TEMPLATE: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/host/task/template");
 
 const FOLDERS: [(&str, ImportOptions); 4] = [
     ("start", ImportOptions::WORKSPACE),
@@ -26,6 +27,24 @@ impl TaskSource {
     pub fn bundled(store: &Store, name: &str) -> Result<Self> {
         let dir = BUNDLED.get_dir(name).ok_or_else(|| Error::invalid(format!("no bundled task is called `{name}`")))?;
         Ok(Self { label: name.into(), folder: store_bundled(store, dir)?, params: BTreeMap::new() })
+    }
+
+    /// The folder of a small working task with this name.
+    pub fn template(store: &Store, name: &str) -> Result<TreeId> {
+        let folder = store_bundled(store, &TEMPLATE)?;
+        let source = Self { label: name.into(), folder, params: BTreeMap::new() };
+        source.with_manifest(store, |text| text.replacen("\"template\"", &toml::Value::from(name).to_string(), 1))
+    }
+
+    /// Its folder, with the parameters that were given written into the manifest.
+    pub fn with_params_as_defaults(&self, store: &Store) -> Result<TreeId> {
+        let manifest = self.manifest(store)?;
+        self.with_manifest(store, |text| params::written_into(text, &manifest.params, &self.params))
+    }
+
+    fn with_manifest(&self, store: &Store, change: impl FnOnce(&str) -> String) -> Result<TreeId> {
+        let text = change(&self.text(store, MANIFEST)?.unwrap_or_default());
+        store.with_entry(self.folder, MANIFEST, Some(Entry::file(store.put_blob(text.as_bytes())?)))
     }
 
     /// Takes `NAME` or `FOLDER`, followed by any number of `:key=value`. A folder with a task in it comes first.

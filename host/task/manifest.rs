@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::params::{self, Params};
 use crate::common::{Error, Result};
+use crate::runtimes::needs_shell;
 use crate::sandbox::LimitOverrides;
 
 #[derive(Deserialize)]
@@ -18,10 +19,14 @@ pub(crate) struct Manifest {
     pub description: String,
     #[serde(default)]
     pub(super) params: Params,
+    #[serde(default)]
     pub solution: Solution,
     #[serde(default)]
     pub(super) limits: LimitOverrides,
+    #[serde(default)]
     pub(super) scorer: Scorer,
+    /// In place of a solution and a scorer.
+    pub(super) environment: Option<Environment>,
     #[serde(default)]
     pub score: Score,
     #[serde(default)]
@@ -39,10 +44,14 @@ pub(crate) enum Goal {
     Minimize,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Solution {
     pub build: Option<String>,
+    #[serde(default)]
+    pub build_reads_samples: bool,
+    /// The one folder of the built snapshot that the cases run from.
+    pub product: Option<String>,
     pub run: String,
     #[serde(default)]
     pub frozen: Vec<String>,
@@ -52,8 +61,23 @@ pub(crate) struct Solution {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Scorer {
+pub(super) struct Environment {
+    pub build: Option<String>,
     pub run: String,
+    /// The agent has no files and no shell.
+    #[serde(default)]
+    pub only_act: bool,
+    #[serde(default)]
+    pub limits: LimitOverrides,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Scorer {
+    pub build: Option<String>,
+    pub run: String,
+    #[serde(default)]
+    pub interactive: bool,
     #[serde(default)]
     pub reads_submission: bool,
     #[serde(default)]
@@ -136,23 +160,48 @@ impl Manifest {
             }
         }
         params::set(&mut self.params, given)?;
-        let commands = [
-            ("solution.run", Some(&mut self.solution.run)),
-            ("solution.build", self.solution.build.as_mut()),
-            ("scorer.run", Some(&mut self.scorer.run)),
-            ("cases.generator.run", self.cases.generator.as_mut().map(|generator| &mut generator.run)),
-        ];
-        for (key, command) in commands.into_iter().filter_map(|(key, command)| Some((key, command?))) {
-            *command = params::fill(command.trim(), &self.params, params::quote);
-            if command.is_empty() {
-                return Err(Error::invalid(format!("`{key}` is empty")));
-            }
+        self.fill_commands()?;
+        self.check_dialogue()?;
+        if let Some(folder) = &mut self.solution.product {
+            *folder = folder.trim_start_matches("./").trim_end_matches('/').into();
         }
         // They were measured on the task as it comes.
         if !given.is_empty() {
             self.references.clear();
         }
         Ok(self)
+    }
+
+    fn fill_commands(&mut self) -> Result<()> {
+        let commands = match &mut self.environment {
+            Some(_) if !self.solution.run.is_empty() || !self.scorer.run.is_empty() => {
+                return Err(Error::invalid("a task with [environment] has no [solution] and no [scorer]"));
+            }
+            Some(it) => vec![("environment.run", Some(&mut it.run)), ("environment.build", it.build.as_mut())],
+            None => vec![
+                ("solution.run", Some(&mut self.solution.run)),
+                ("solution.build", self.solution.build.as_mut()),
+                ("scorer.run", Some(&mut self.scorer.run)),
+                ("scorer.build", self.scorer.build.as_mut()),
+                ("cases.generator.run", self.cases.generator.as_mut().map(|generator| &mut generator.run)),
+            ],
+        };
+        for (key, command) in commands.into_iter().filter_map(|(key, command)| Some((key, command?))) {
+            *command = params::fill(command.trim(), &self.params, params::quote);
+            if command.is_empty() {
+                return Err(Error::invalid(format!("`{key}` is missing or empty")));
+            }
+        }
+        Ok(())
+    }
+
+    fn check_dialogue(&self) -> Result<()> {
+        let commands = [("solution.run", &self.solution.run), ("scorer.run", &self.scorer.run)];
+        match commands.into_iter().find(|(_, command)| self.scorer.interactive && needs_shell(command)) {
+            Some((key, _)) => Err(Error::invalid(format!("`{key}` needs the shell, which cannot hold a dialogue"))
+                .with_hint("name one program with plain arguments, such as `./solve` or `python solve.py`")),
+            None => Ok(()),
+        }
     }
 }
 

@@ -1,6 +1,9 @@
 //! A problem with a numeric score: its folder, its cases, and how a solution is scored.
 
+mod case_run;
 mod cases;
+mod check;
+mod environment;
 mod folder;
 mod manifest;
 mod params;
@@ -12,6 +15,8 @@ use std::collections::BTreeMap;
 
 pub(crate) use cases::CaseSet;
 use cases::Cases;
+pub(crate) use check::{Checkup, Cost, Level};
+pub(crate) use environment::{Episode, SHOWN_PATH, Setback};
 pub(crate) use folder::bundled_names;
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use manifest::Manifest;
@@ -22,11 +27,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::common::units::{Bytes, Fuel};
 use crate::common::{Context, Error, Result, settings, text};
-use crate::executor::{Execute, Mount};
+use crate::executor::{Execute, Mount, Request};
+use crate::runtimes::command_line;
 use crate::sandbox::Limits;
 use crate::store::{Store, TreeId};
 
 pub(crate) const DATA_PATH: &str = "/task/data";
+pub(crate) const CASES_PATH: &str = "/task/cases";
 const MANIFEST: &str = "task.toml";
 const STATEMENT: &str = "TASK.md";
 const STATE_SCHEMA: &str = "state.schema.json";
@@ -55,7 +62,9 @@ pub(crate) struct Task {
     frozen: GlobSet,
     build_limits: Limits,
     scorer_limits: Limits,
+    /// As built.
     scorer: TreeId,
+    empty: TreeId,
     data: Option<TreeId>,
     cases: Cases,
 }
@@ -88,7 +97,7 @@ impl TaskSource {
 }
 
 impl Task {
-    /// The executor is needed only for cases that a generator makes.
+    /// The executor is needed only to build the scorer, and for cases that a generator makes.
     pub fn load(store: &Store, source: TaskSource, executor: &dyn Execute) -> Result<Self> {
         let manifest = source.manifest(store)?;
         let in_manifest = |error: Error| error.about(source.path(MANIFEST));
@@ -99,7 +108,18 @@ impl Task {
         let canonical_nans = limits.canonical_nans;
         let build_limits = Limits { time: BUILD_TIME, memory: BUILD_MEMORY, canonical_nans, ..defaults };
         let scorer_limits = Limits { time: SCORER_TIME, canonical_nans, ..defaults };
-        let dir_or_empty = |name| source.dir(store, name)?.map_or_else(|| store.empty_tree(), Ok);
+        let empty = store.empty_tree()?;
+        let dir_or_empty = |name| source.dir(store, name).map(|dir| dir.unwrap_or(empty));
+        let (scorer_build, scorer_overrides) = match &manifest.environment {
+            Some(environment) => (&environment.build, environment.limits),
+            None => (&manifest.scorer.build, manifest.scorer.limits),
+        };
+        let mut scorer = dir_or_empty("scorer")?;
+        if let Some(command) = scorer_build {
+            let request = Request { limits: build_limits, ..Request::new(scorer, command_line(command)) };
+            let failed = |failure: String| Error::invalid(failure.trim_end()).about(source.path("scorer"));
+            (scorer, _) = scoring::run_build(store, executor, &request)?.map_err(failed)?;
+        }
         let mut task = Self {
             statement: params::fill(&statement, &manifest.params, str::to_owned),
             state_schema: state_schema.or_invalid(|| format!("{} is not JSON", source.path(STATE_SCHEMA)))?,
@@ -107,15 +127,31 @@ impl Task {
             limits,
             frozen: globs(&manifest.solution.frozen).map_err(in_manifest)?,
             build_limits: build_limits.with(manifest.solution.build_limits).map_err(in_manifest)?,
-            scorer_limits: scorer_limits.with(manifest.scorer.limits).map_err(in_manifest)?,
-            scorer: dir_or_empty("scorer")?,
+            scorer_limits: scorer_limits.with(scorer_overrides).map_err(in_manifest)?,
+            scorer,
+            empty,
             data: source.dir(store, "data")?,
             cases: Cases::default(),
             manifest,
             source,
         };
-        task.cases = Cases::load(store, &task, executor)?;
+        if !task.has_environment() {
+            task.cases = Cases::load(store, &task, executor)?;
+        }
         Ok(task)
+    }
+
+    pub fn has_environment(&self) -> bool {
+        self.manifest.environment.is_some()
+    }
+
+    /// Whether the agent has a workspace and a shell.
+    pub fn offers_files(&self) -> bool {
+        self.manifest.environment.as_ref().is_none_or(|environment| !environment.only_act)
+    }
+
+    pub fn is_interactive(&self) -> bool {
+        self.manifest.scorer.interactive
     }
 
     pub fn is_frozen(&self, path: &str) -> bool {

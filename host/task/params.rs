@@ -34,6 +34,21 @@ pub(super) fn set(params: &mut Params, given: &BTreeMap<String, String>) -> Resu
     Ok(())
 }
 
+/// The manifest with each given parameter's value in place of its default. All else stays as it was written.
+pub(super) fn written_into(manifest: &str, params: &Params, given: &BTreeMap<String, String>) -> String {
+    #[derive(serde::Deserialize)]
+    struct Places {
+        params: BTreeMap<String, toml::Spanned<Value>>,
+    }
+    let mut text = manifest.to_owned();
+    for (key, value) in params.iter().filter(|(key, _)| given.contains_key(*key)) {
+        if let Some(place) = toml::from_str::<Places>(&text).ok().and_then(|mut it| it.params.remove(key)) {
+            text.replace_range(place.span(), &value.to_string());
+        }
+    }
+    text
+}
+
 /// Braces that name no parameter stay as they are.
 pub(super) fn fill(template: &str, params: &Params, escape: impl Fn(&str) -> String) -> String {
     crate::common::text::fill(template, |key| {

@@ -19,7 +19,9 @@ pub(crate) struct CaseResult {
     pub score: Option<f64>,
     /// How the solution ended.
     pub outcome: Outcome,
-    pub exited_cleanly: bool,
+    /// The scorer's verdict decided the case.
+    pub reached_scorer: bool,
+    pub is_deadlocked: bool,
     /// The scorer's words, or why the solution or the scorer failed.
     pub feedback: String,
     pub is_scorer_fault: bool,
@@ -48,7 +50,8 @@ impl CaseResult {
     pub fn cause_without_content(&self) -> &'static str {
         match self.outcome {
             _ if self.is_scorer_fault => "the scorer failed, which is the task's fault",
-            _ if self.exited_cleanly => "the scorer refused the output",
+            _ if self.reached_scorer => "the scorer refused the output",
+            _ if self.is_deadlocked => "it and the scorer each waited for the other",
             Outcome::Time => "it was stopped at the time limit",
             Outcome::Memory => "it was stopped at the memory limit",
             Outcome::Output => "it was stopped at the output limit",

@@ -1,23 +1,16 @@
-//! Builds a solution, runs it on each case, and has the scorer judge it in a sandbox of its own.
+//! Builds a solution, and scores it on a set of cases.
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::cases::Case;
-use super::verdict::{self, Verdict};
-use super::{CaseResult, CaseSet, DATA_PATH, Report, Task};
-use crate::common::{Context, Result, derive_seed, in_parallel, text};
-use crate::executor::{Data, Execute, Execution, Mount, Request};
+use super::{CASES_PATH, CaseResult, CaseSet, DATA_PATH, Report, Task};
+use crate::common::{Context, Result, in_parallel, text};
+use crate::executor::{Execute, Execution, Mount, Request};
 use crate::runtimes::command_line;
 use crate::sandbox::Outcome;
 use crate::store::{Change, Store, TreeId};
 
-const INPUT_PATH: &str = "/task/input";
-const OUTPUT_PATH: &str = "/task/output";
-const ANSWER_PATH: &str = "/task/answer";
-const SUBMISSION_PATH: &str = "/task/submission";
-
-const MAX_MESSAGE_BYTES: usize = 4000;
+pub(super) const MAX_MESSAGE_BYTES: usize = 4000;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Scoring<'a> {
@@ -26,14 +19,22 @@ pub(crate) struct Scoring<'a> {
     pub executor: &'a dyn Execute,
 }
 
+#[derive(Clone, Copy)]
+pub(super) struct Built {
+    pub submission: TreeId,
+    /// What the cases run from.
+    pub product: TreeId,
+    pub fuel: u64,
+}
+
 impl Scoring<'_> {
     pub fn score(&self, submission: TreeId, set: CaseSet) -> Result<Report> {
-        let built = match self.build(submission)? {
-            Ok(built) => built,
-            Err(problem) => return Ok(Report::invalid(problem)),
-        };
-        let cases =
-            in_parallel(self.task.cases.of(set), self.executor.jobs(), |case| self.case(submission, built, case))?;
+        self.build(submission)?
+            .map_or_else(|problem| Ok(Report::invalid(problem)), |built| self.score_built(built, set))
+    }
+
+    pub(super) fn score_built(&self, built: Built, set: CaseSet) -> Result<Report> {
+        let cases = in_parallel(self.task.cases.of(set), self.executor.jobs(), |case| self.case(built, case))?;
         let rules = &self.task.manifest.score;
         let counted = |case: &CaseResult| case.score.or(rules.invalid_case).filter(|_| !case.is_scorer_fault);
         let score = cases.iter().map(counted).collect::<Option<Vec<_>>>().map(|scores| rules.aggregate.of(&scores));
@@ -42,24 +43,33 @@ impl Scoring<'_> {
         Ok(Report { score: score.filter(|score| score.is_finite()), problem, cases })
     }
 
-    /// The snapshot that the cases run from, or why there is none.
-    fn build(&self, submission: TreeId) -> Result<Result<TreeId, String>> {
+    /// The inner error says why the submission is invalid.
+    pub(super) fn build(&self, submission: TreeId) -> Result<Result<Built, String>> {
+        let (task, solution) = (self.task, &self.task.manifest.solution);
         if let Some(names) = self.frozen_changes(submission, |_| true)? {
             return Ok(Err(format!("it changes frozen files: {names}")));
         }
-        let Some(command) = &self.task.manifest.solution.build else { return Ok(Ok(submission)) };
-        let mut request = Request::new(submission, command_line(command)).mount(DATA_PATH, self.task.data_mount());
-        request.limits = self.task.build_limits;
-        let built = cached(self.store, self.executor, &request, || {
-            let built = self.executor.execute(&request)?;
-            let output = text::excerpt(&[&built.stdout[..], &built.stderr].concat(), 2 * MAX_MESSAGE_BYTES);
-            Ok(failure_of(&built)
-                .map_or(Ok(built.snapshot), |failure| Err(format!("the build failed: {failure}\n{output}"))))
-        })?;
-        let Ok(tree) = built else { return Ok(built) };
-        // A build may put its products beside frozen files, but not alter them.
-        let altered = self.frozen_changes(tree, |change| change.before.is_some())?;
-        Ok(altered.map_or(built, |names| Err(format!("its build changes frozen files: {names}"))))
+        let (mut product, mut fuel) = (submission, 0);
+        if let Some(command) = &solution.build {
+            let samples = solution.build_reads_samples.then(|| task.cases.inputs(self.store, CaseSet::Sample));
+            let request = Request::new(submission, command_line(command))
+                .mount(DATA_PATH, task.data_mount())
+                .mount(CASES_PATH, samples.transpose()?.map(Mount::ReadOnly));
+            (product, fuel) =
+                match run_build(self.store, self.executor, &Request { limits: task.build_limits, ..request })? {
+                    Ok(built) => built,
+                    Err(failure) => return Ok(Err(failure)),
+                };
+            // A build may put its products beside frozen files, but not alter them.
+            if let Some(names) = self.frozen_changes(product, |change| change.before.is_some())? {
+                return Ok(Err(format!("its build changes frozen files: {names}")));
+            }
+        }
+        let Some(folder) = &solution.product else { return Ok(Ok(Built { submission, product, fuel })) };
+        let product = self.store.entry_at(product, folder)?.and_then(|entry| entry.as_dir());
+        Ok(product
+            .map(|product| Built { submission, product, fuel })
+            .ok_or(format!("its build leaves no folder `{folder}`")))
     }
 
     fn frozen_changes(&self, tree: TreeId, counts: impl Fn(&Change) -> bool) -> Result<Option<String>> {
@@ -70,68 +80,20 @@ impl Scoring<'_> {
         let paths: Vec<_> = changes.map(|change| change.path).filter(|path| self.task.is_frozen(path)).collect();
         Ok((!paths.is_empty()).then(|| text::first_few(&paths, 10)))
     }
+}
 
-    fn case(&self, submission: TreeId, built: TreeId, case: &Case) -> Result<CaseResult> {
-        let (solution, scorer) = (self.solution_request(built, case), self.scorer_request(submission, case));
-        cached(self.store, self.executor, &(&case.name, &solution, &scorer), || {
-            let solved = self.executor.execute(&solution)?;
-            let failure = failure_of(&solved);
-            let exited_cleanly = failure.is_none();
-            let verdict = match failure {
-                Some(feedback) => Ok(Verdict { score: None, feedback }),
-                None => {
-                    self.judge(scorer.clone().mount(OUTPUT_PATH, Mount::File(Data::Inline(solved.stdout.into()))))?
-                }
-            };
-            let is_scorer_fault = verdict.is_err();
-            let Verdict { score, feedback } = verdict
-                .unwrap_or_else(|fault| Verdict { score: None, feedback: format!("the scorer failed: {fault}") });
-            Ok(CaseResult {
-                name: case.name.clone(),
-                score,
-                outcome: solved.outcome,
-                exited_cleanly,
-                feedback: text::cut_middle(feedback.trim_end(), MAX_MESSAGE_BYTES).into(),
-                is_scorer_fault,
-                stderr: text::excerpt(solved.stderr.trim_ascii_end(), MAX_MESSAGE_BYTES),
-                fuel: solved.fuel,
-            })
-        })
-    }
-
-    fn judge(&self, request: Request) -> Result<Result<Verdict, String>> {
-        let judged = self.executor.execute(&request)?;
-        Ok(match failure_of(&judged) {
-            Some(failure) => Err(format!("{failure}\n{}", text::excerpt(&judged.stderr, MAX_MESSAGE_BYTES / 2))),
-            None => verdict::parse(&judged.stdout),
-        })
-    }
-
-    fn solution_request(&self, built: TreeId, case: &Case) -> Request {
-        let command = self.task.manifest.solution.run.replace("{input}", INPUT_PATH);
-        let request = self.case_request(built, &command, case, b"solution");
-        Request { stdin: Data::Stored(case.input), limits: self.task.limits, ..request }
-    }
-
-    /// All but the solution's output.
-    fn scorer_request(&self, submission: TreeId, case: &Case) -> Request {
-        let scorer = &self.task.manifest.scorer;
-        let answer = if case.answer.is_some() { ANSWER_PATH } else { "" };
-        let command = format!("{} {INPUT_PATH} {OUTPUT_PATH} {answer}", scorer.run);
-        let request = self
-            .case_request(self.task.scorer, &command, case, b"scorer")
-            .mount(ANSWER_PATH, case.answer.map(|answer| Mount::File(Data::Stored(answer))))
-            .mount(SUBMISSION_PATH, scorer.reads_submission.then_some(Mount::ReadOnly(submission)));
-        Request { limits: self.task.scorer_limits, ..request }
-    }
-
-    fn case_request(&self, workspace: TreeId, command: &str, case: &Case, role: &[u8]) -> Request {
-        let request = Request::new(workspace, command_line(command))
-            .mount(INPUT_PATH, Mount::File(Data::Stored(case.input)))
-            .mount(DATA_PATH, self.task.data_mount())
-            .seed(derive_seed(&[role, self.task.manifest.name.as_bytes(), case.name.as_bytes()]));
-        Request { keeps_changes: false, ..request }
-    }
+/// The built snapshot and the fuel that it took, or why there is none.
+pub(super) fn run_build(
+    store: &Store,
+    executor: &dyn Execute,
+    request: &Request,
+) -> Result<Result<(TreeId, u64), String>> {
+    cached(store, executor, request, || {
+        let built = executor.execute(request)?;
+        let output = text::excerpt(&[&built.stdout[..], &built.stderr].concat(), 2 * MAX_MESSAGE_BYTES);
+        let failed = |failure| Err(format!("the build failed: {failure}\n{output}"));
+        Ok(failure_of(&built).map_or(Ok((built.snapshot, built.fuel)), failed))
+    })
 }
 
 /// Why a command counts as failed, if it does.

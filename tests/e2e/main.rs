@@ -1,15 +1,19 @@
 //! The product as its users meet it: through the binary, or through the public API. One binary, to link only once.
 
 mod agent;
+mod authoring;
 mod budgets;
+mod bundled;
 mod compare;
 mod components;
 mod conformance;
 mod contexts;
 mod cpp;
 mod determinism;
+mod environments;
 mod exec;
 mod filesystem;
+mod interactive;
 mod layers;
 mod library;
 mod limits;

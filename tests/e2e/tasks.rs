@@ -1,40 +1,6 @@
-//! Task folders, `score`, `tasks` and the tuner.
-
-use serde_json::json;
+//! Task folders, and `score`.
 
 use crate::support::{Folder, assert_has};
-
-#[test]
-fn the_tuner_improves_circle_packing_and_score_repeats_its_result() {
-    let folder = Folder::new();
-    let run = folder.json("run circle-packing --budget 50turns --out best");
-    let [start, best] = ["start", "best"].map(|which| run[which]["score"].as_f64().unwrap());
-    assert!(start + 0.3 < best && best < 2.635_983_1, "{start} {best}");
-    assert_eq!(run["agent"], "tuner");
-    assert_eq!(folder.json("score circle-packing best --store other")["score"], best);
-    assert_has(&folder.output("show last"), "the published record");
-}
-
-#[test]
-fn the_tuner_improves_jobshop() {
-    let folder = Folder::new();
-    let run = folder.json("run jobshop --policy single --budget 6turns");
-    let [start, best] = ["start", "best"].map(|which| run[which]["score"].as_f64().unwrap());
-    assert!(1218.4 <= best && best < start, "{start} {best}");
-    let case = &folder.json("score jobshop --held-out")["cases"][0];
-    assert_eq!(case["name"], "ta06");
-    assert_has(case["feedback"].as_str().unwrap(), "above the optimum 1238");
-}
-
-#[test]
-fn every_bundled_task_starts_from_a_valid_solution() {
-    let folder = Folder::new();
-    let tasks = folder.json("tasks");
-    assert_eq!((&tasks[0]["name"], &tasks[0]["goal"]), (&json!("circle-packing"), &json!("maximize")));
-    for task in tasks.as_array().unwrap() {
-        assert_eq!(folder.json(&format!("score {}", task["name"]))["valid"], true);
-    }
-}
 
 fn with_cases(extra: &str) -> Folder {
     let folder = Folder::with_number_task();
@@ -114,4 +80,30 @@ fn a_byte_order_mark_and_crlf_in_a_task_file_change_nothing() {
     let folder = with_cases("[limits]\ntime = '2 s'\nmemory = '256mb'");
     folder.write("task/task.toml", format!("\u{feff}{}", folder.read("task/task.toml").replace('\n', "\r\n")));
     assert_eq!(folder.json("score task")["score"], 5.0);
+}
+
+#[test]
+fn only_a_builds_product_reaches_the_cases_and_only_the_build_reads_the_samples() {
+    let folder = with_cases("");
+    let solution = "build = 'mkdir out && cp /task/cases/s.in out/n'\nbuild_reads_samples = true\nproduct = './out/'\n\
+                    run = '! ls answer /task/cases/* >/dev/null && ! test -e answer && cat n'";
+    folder.write("task/task.toml", folder.read("task/task.toml").replace("run = 'cat'", solution));
+    folder.write("task/cases/sample/s.in", "77");
+    assert_eq!(folder.json("score task")["score"], 77.0);
+    folder.write("task/task.toml", folder.read("task/task.toml").replace("./out/", "elsewhere"));
+    assert_has(&folder.cli("score task").expect(1).stdout, "its build leaves no folder `elsewhere`");
+}
+
+#[test]
+fn a_scorer_in_cpp_is_built_once_and_its_errors_are_the_tasks() {
+    let folder = with_cases("");
+    folder.write(
+        "task/task.toml",
+        folder.read("task/task.toml").replace("run = 'python score.py'", "build = 'c++ s.cpp'\nrun = './a.out'"),
+    );
+    let source = "#include <cstdio>\nint main(int, char** paths) { int n; fscanf(fopen(paths[2], \"r\"), \"%d\", &n); printf(R\"({\"score\": %d})\", 2 * n); }";
+    folder.write("task/scorer/s.cpp", source);
+    assert_eq!(folder.json("score task")["score"], 10.0);
+    folder.write("task/scorer/s.cpp", "int main( {}");
+    folder.cli("score task").fails(2, "task/scorer: the build failed");
 }

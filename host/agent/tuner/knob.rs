@@ -6,7 +6,7 @@ use crate::common::{Error, Result};
 
 const MARK: &str = "tune:";
 
-pub(super) struct Knob {
+pub(in crate::agent) struct Knob {
     pub name: String,
     /// Where its value stands in the file.
     pub place: Range<usize>,

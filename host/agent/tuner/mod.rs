@@ -44,6 +44,20 @@ struct Search {
 
 impl Tuner {
     pub fn new(store: &Store, task: &Task, start: TreeId) -> Result<Self> {
+        if task.has_environment() {
+            let message = format!("{} is an environment, in which the tuner cannot act", task.manifest.name);
+            return Err(Error::invalid(message).with_hint("name a model with --model"));
+        }
+        Some(Self::read(store, task, start)?).filter(|tuner| !tuner.sources.is_empty()).ok_or_else(|| {
+            Error::invalid(
+                "without --model the agent is the tuner, but the starting solution marks no knob for it to turn",
+            )
+            .with_hint("name a model, or mark a constant: `STEP = 0.05  # tune: 0.001..1 log`")
+        })
+    }
+
+    /// It may have no knob.
+    pub(super) fn read(store: &Store, task: &Task, start: TreeId) -> Result<Self> {
         let mut sources = Vec::new();
         for (path, entry) in store.files(start, usize::MAX)?.into_iter().filter(|(path, _)| !task.is_frozen(path)) {
             let Some(blob) = entry.as_blob().filter(|blob| blob.size <= MAX_SOURCE_BYTES) else { continue };
@@ -51,12 +65,6 @@ impl Tuner {
             let Some(text) = String::from_utf8(store.read_blob(blob)?).ok().filter(|_| !is_prose) else { continue };
             let knobs = knobs_in(&path, &text)?;
             sources.extend((!knobs.is_empty()).then_some(Source { path, text, knobs }));
-        }
-        if sources.is_empty() {
-            let message =
-                "without --model the agent is the tuner, but the starting solution marks no knob for it to turn";
-            return Err(Error::invalid(message)
-                .with_hint("name a model, or mark a constant: `STEP = 0.05  # tune: 0.001..1 log`"));
         }
         Ok(Self { sources })
     }
@@ -83,7 +91,7 @@ impl Tuner {
         Ok(json!({"state_patch": search, "action": actions}).to_string())
     }
 
-    fn knobs(&self) -> impl Iterator<Item = &Knob> {
+    pub(super) fn knobs(&self) -> impl Iterator<Item = &Knob> {
         self.sources.iter().flat_map(|source| &source.knobs)
     }
 

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::descriptors::APPEND;
 use super::{Call, CallResult, Errno};
 use crate::common::{Error, ErrorKind};
+use crate::sandbox::ending::LIMIT_EXIT;
 use crate::sandbox::process::Stop;
 use crate::sandbox::{Input, Outcome};
 use crate::vfs::{Device, Kind};
@@ -111,7 +112,8 @@ impl Call<'_> {
             let read = self
                 .with_memory(|call, memory| call.read(fd, &mut memory[span.clone()], offset.saturating_add(total)))?;
             total += read as u64;
-            if read < span.len() {
+            let is_stdin = self.descriptor(fd)?.kind == Kind::Device(Device::Stdin);
+            if read < span.len() || total > 0 && is_stdin && self.process.stdin.is_drained_pipe() {
                 break;
             }
         }
@@ -122,9 +124,12 @@ impl Call<'_> {
         let descriptor = self.process.descriptors.get(fd)?;
         let count = match (descriptor.kind, &mut self.process.stdin) {
             _ if !descriptor.readable => return Err(Errno::BadDescriptor.into()),
-            (Kind::Device(Device::Stdin), stdin @ Input::Stream(_)) => {
+            (Kind::Device(Device::Stdin), stdin @ (Input::Stream(_) | Input::Pipe(_))) => {
                 let read = self.world.off_the_clock(|_| stdin.read(buffer));
                 self.world.cancel.check().map_err(Stop::Host)?;
+                if read.as_ref().is_err_and(|error| error.kind() == std::io::ErrorKind::Deadlock) {
+                    return Err(Stop::Exit(LIMIT_EXIT).into());
+                }
                 read.map_err(|_| Errno::Io)?
             }
             (Kind::Device(Device::Stdin), stdin) => stdin.read(buffer).map_err(|_| Errno::Io)?,

@@ -26,6 +26,10 @@ pub fn install(cache: &Path, runtime: &str) {
     Ran::of(command.args(["runtime", "install", runtime]).env("FORKFLUSH_CACHE", cache), b"").expect(0);
 }
 
+pub fn program_dir() -> &'static Path {
+    Path::new(PROGRAM).parent().unwrap()
+}
+
 pub struct Folder(TempDir);
 
 #[derive(Debug)]

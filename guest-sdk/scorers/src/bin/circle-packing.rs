@@ -2,7 +2,8 @@
 //!
 //! The printed decimals are compared as whole numbers, so there is no rounding and hence no tolerance to exploit.
 
-use guest_sdk::scorer::{self, Case, Invalid, Score, Verdict};
+use guest_sdk::Error;
+use guest_sdk::scorer::{self, Case, Score, Verdict};
 use num_bigint::BigInt;
 
 /// Every number is held as a multiple of 10^-PLACES, which is finer than any float that a solution can print.
@@ -20,8 +21,9 @@ fn main() {
 }
 
 fn judge(case: &Case) -> Verdict {
-    let count: usize = case.input.trim().parse().expect("the input is the number of circles");
-    let lines: Vec<&str> = case.output.lines().filter(|line| !line.trim().is_empty()).collect();
+    let count: usize = case.input().read("the number of circles")?;
+    let output = case.output();
+    let lines: Vec<&str> = output.rest().lines().filter(|line| !line.trim().is_empty()).collect();
     if lines.len() != count {
         return Err(format!("print exactly {count} lines `x y r`, not {}", lines.len()).into());
     }
@@ -41,7 +43,7 @@ fn judge(case: &Case) -> Verdict {
     Ok(Score::new(to_float(&radii().sum()), format!("radii from {smallest:.4} to {largest:.4}")))
 }
 
-fn read_circle(number: usize, line: &str) -> Result<Circle, Invalid> {
+fn read_circle(number: usize, line: &str) -> Result<Circle, Error> {
     let words: Vec<&str> = line.split_whitespace().collect();
     let [x, y, radius] = words[..] else {
         return Err(format!("circle {number} has {} values; print `x y r`", words.len()).into());
@@ -81,7 +83,7 @@ mod tests {
     use super::*;
 
     fn verdict(output: &str) -> Result<f64, String> {
-        judge(&Case::new("2\n", output, None)).map(|score| score.value).map_err(|invalid| invalid.0)
+        judge(&Case::new("2\n", output)).map(|score| score.value).map_err(|invalid| invalid.to_string())
     }
 
     #[test]

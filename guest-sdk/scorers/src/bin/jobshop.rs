@@ -1,6 +1,7 @@
 //! Scores a job-shop schedule by its makespan. The answer file, where there is one, holds the optimum.
 
-use guest_sdk::scorer::{self, Case, Invalid, Score, Verdict};
+use guest_sdk::scorer::{self, Case, Score, Verdict};
+use guest_sdk::{Reader, Result};
 
 /// So that every makespan is exact as a score.
 const LATEST_START: u64 = 1 << 50;
@@ -23,15 +24,12 @@ fn main() {
 }
 
 fn judge(case: &Case) -> Verdict {
-    let jobs = read_jobs(&case.input).expect("the input is `jobs machines`, then `machine duration` pairs");
-    let lines: Vec<&str> = case.output.lines().filter(|line| !line.trim().is_empty()).collect();
-    if lines.len() != jobs.len() {
-        return Err(format!("print exactly {} lines, one for each job, not {}", jobs.len(), lines.len()).into());
-    }
+    let (jobs, mut output) = (read_jobs(case.input())?, case.output());
     let mut machines: Vec<Vec<Booking>> = jobs[0].iter().map(|_| Vec::new()).collect();
-    for (job, (operations, line)) in jobs.iter().zip(lines).enumerate() {
-        let mut ready = 0;
-        for (step, (operation, start)) in operations.iter().zip(read_starts(job, line, operations.len())?).enumerate() {
+    for (job, operations) in jobs.iter().enumerate() {
+        let (mut line, mut ready) = (output.line(format_args!("the start times of job {job}"))?, 0);
+        for (step, operation) in operations.iter().enumerate() {
+            let start = line.within(format_args!("the start of operation {step} of job {job}"), 0..=LATEST_START)?;
             if start < ready {
                 return Err(format!(
                     "job {job}: operation {step} starts at {start}, before the last one ends at {ready}"
@@ -41,41 +39,31 @@ fn judge(case: &Case) -> Verdict {
             ready = start + operation.duration;
             machines[operation.machine].push(Booking { start, end: ready, job, step });
         }
+        line.finish()?;
     }
+    output.finish()?;
     let makespan = machines.iter().flatten().map(|booking| booking.end).max().unwrap_or(0);
     machines.into_iter().enumerate().try_for_each(|(machine, bookings)| check_machine(machine, bookings))?;
-    let (name, reference) = match &case.answer {
-        Some(optimum) => ("the optimum", optimum.trim().parse().expect("the answer is the optimum")),
-        None => ("a lower bound of", lower_bound(&jobs)),
+    let (name, reference) = match case.answer() {
+        Ok(mut answer) => ("the optimum", answer.read("the optimum")?),
+        Err(_) => ("a lower bound of", lower_bound(&jobs)),
     };
     let gap = 100.0 * (makespan as f64 - reference as f64) / reference.max(1) as f64;
     Ok(Score::new(makespan as f64, format!("makespan {makespan}, {gap:.2}% above {name} {reference}")))
 }
 
-fn read_jobs(input: &str) -> Option<Vec<Vec<Operation>>> {
-    let mut numbers = input.trim_start_matches('\u{feff}').split_whitespace().map(|word| word.parse::<u32>().ok());
-    let (jobs, machines) = (numbers.next()??, numbers.next()??);
+fn read_jobs(mut input: Reader) -> Result<Vec<Vec<Operation>>> {
+    let jobs = input.within("the number of jobs", 1..=u32::MAX)?;
+    let machines = input.within("the number of machines", 1..=usize::from(u16::MAX))?;
     let mut operation = || {
-        let machine = numbers.next()?.filter(|machine| *machine < machines)? as usize;
-        Some(Operation { machine, duration: numbers.next()??.into() })
+        let machine = input.within("a machine", 0..=machines - 1)?;
+        Ok(Operation { machine, duration: input.read::<u32>("a duration")?.into() })
     };
-    let read: Option<Vec<_>> = (0..jobs).map(|_| (0..machines).map(|_| operation()).collect()).collect();
-    read.filter(|jobs| !jobs.is_empty() && numbers.next().is_none())
+    let jobs = (0..jobs).map(|_| (0..machines).map(|_| operation()).collect()).collect::<Result<_>>()?;
+    input.finish().map(|()| jobs)
 }
 
-fn read_starts(job: usize, line: &str, count: usize) -> Result<Vec<u64>, Invalid> {
-    let read = |word: &str| {
-        let start = word.parse().ok().filter(|start| *start <= LATEST_START);
-        start.ok_or_else(|| format!("job {job}: `{word:.40}` is not a whole number from 0 to 2^50"))
-    };
-    let starts = line.split_whitespace().map(read).collect::<Result<Vec<_>, _>>()?;
-    if starts.len() != count {
-        return Err(format!("job {job} has {count} operations, but its line has {} start times", starts.len()).into());
-    }
-    Ok(starts)
-}
-
-fn check_machine(machine: usize, mut bookings: Vec<Booking>) -> Result<(), Invalid> {
+fn check_machine(machine: usize, mut bookings: Vec<Booking>) -> Result<()> {
     bookings.retain(|booking| booking.start < booking.end);
     bookings.sort_by_key(|booking| booking.start);
     let Some([a, b]) = bookings.array_windows().find(|[a, b]| b.start < a.end) else { return Ok(()) };
@@ -132,14 +120,18 @@ mod tests {
         for (set, name, time_seed, machine_seed, optimum) in CASES {
             let path = |end| format!("{}/../../tasks/jobshop/cases/{set}/{name}.{end}", env!("CARGO_MANIFEST_DIR"));
             let read = |end| std::fs::read_to_string(path(end)).ok();
-            assert_eq!(read_jobs(&read("in").unwrap()), Some(taillard(time_seed, machine_seed)), "{name}");
+            assert_eq!(
+                read_jobs(Case::new(read("in").unwrap(), "").input()),
+                Ok(taillard(time_seed, machine_seed)),
+                "{name}"
+            );
             assert_eq!(read("ans").map(|text| text.trim().parse().unwrap()), optimum, "{name}");
         }
     }
 
     #[test]
     fn a_schedule_scores_its_makespan_and_is_told_its_gap() {
-        let verdict = judge(&Case::new(TWO_BY_TWO, "0 7\r\n0 4\r\n\n", Some("6\n")));
+        let verdict = judge(&Case::new(TWO_BY_TWO, "0 7\r\n0 4\r\n\n").with_answer("6\n"));
         assert_eq!(verdict, Ok(Score::new(9.0, "makespan 9, 50.00% above the optimum 6")));
     }
 
@@ -152,7 +144,7 @@ mod tests {
                 first.contains(&time) && fourth.contains(&time) || second.contains(&time) && third.contains(&time)
             };
             let is_valid = first.end <= b && third.end <= d && !(0..12).any(clash);
-            let score = judge(&Case::new(TWO_BY_TWO, &format!("{a} {b}\n{c} {d}"), None)).ok().map(|score| score.value);
+            let score = judge(&Case::new(TWO_BY_TWO, format!("{a} {b}\n{c} {d}"))).ok().map(|score| score.value);
             assert_eq!(score, is_valid.then_some(second.end.max(fourth.end) as f64));
         }
     }
@@ -162,7 +154,7 @@ mod tests {
         for output in
             ["", "0 4", "0 4\n0", "0 4\n0 4 5", "-1 4\n0 4", "0 4.0\n0 4", "0 nan\n0 4", "0 18446744073709551615\n0 4"]
         {
-            assert!(judge(&Case::new(TWO_BY_TWO, output, None)).is_err(), "{output}");
+            assert!(judge(&Case::new(TWO_BY_TWO, output)).is_err(), "{output}");
         }
     }
 }

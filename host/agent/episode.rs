@@ -1,0 +1,36 @@
+//! The `act` tool, for a task with an environment.
+
+use super::action::ToolOutput;
+use super::submit::MAX_NOTE_CHARS;
+use crate::common::{Result, text};
+use crate::journal::{Branch, Submission};
+use crate::task::{Scoring, Setback};
+
+/// Each step is a submission, so that branches rank by what their episodes have earned.
+pub(super) fn act(scoring: Scoring<'_>, branch: &mut Branch, command: &str) -> Result<ToolOutput> {
+    let Some(before) = &branch.episode else { return Ok(Err("There is no environment.".into())) };
+    let unscored = Submission::unscored(branch.workspace, text::one_line(command, MAX_NOTE_CHARS));
+    let (submission, output) = match scoring.act(before, command)? {
+        Ok(after) => {
+            let observation = scoring.store.read_text(after.observation)?;
+            (Submission { score: Some(after.score), episode: Some(after), ..unscored }, Ok(observation))
+        }
+        Err(Setback::Refused(feedback)) => return Ok(Err(feedback)),
+        Err(Setback::Fault(fault)) => (
+            Submission { scorer_fault: Some(format!("in the environment, {fault}")), ..unscored },
+            Err("The environment failed, which is the task's fault. Nothing changed.".into()),
+        ),
+    };
+    branch.add_submission(&submission, scoring.task.manifest.goal);
+    Ok(output)
+}
+
+/// Counts a turn in which the episode took no step. If that was the last it would wait, it moves on.
+pub(super) fn wait_a_turn(scoring: Scoring<'_>, branch: &mut Branch) -> Result<Option<String>> {
+    let Some(left) = branch.episode.as_mut().and_then(|episode| episode.turns_left.as_mut()) else { return Ok(None) };
+    *left = left.saturating_sub(1);
+    if *left > 0 {
+        return Ok(None);
+    }
+    Ok(act(scoring, branch, "")?.ok().map(|observation| format!("The environment waited no longer:\n{observation}")))
+}

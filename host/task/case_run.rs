@@ -1,0 +1,119 @@
+//! One case: the solution, and the scorer in a sandbox of its own, after it or in dialogue with it.
+
+use super::cases::Case;
+use super::scoring::{Built, MAX_MESSAGE_BYTES, cached, failure_of};
+use super::verdict::{self, Verdict};
+use super::{CaseResult, DATA_PATH, Scoring};
+use crate::common::{Result, derive_seed, text};
+use crate::executor::{Data, Dialogue, Execution, Mount, Request};
+use crate::runtimes::command_line;
+use crate::store::TreeId;
+
+const INPUT_PATH: &str = "/task/input";
+const OUTPUT_PATH: &str = "/task/output";
+const ANSWER_PATH: &str = "/task/answer";
+/// An interactive scorer's stdout goes to the solution, so it writes its verdict here.
+const VERDICT_DIR: &str = "/task/result";
+const VERDICT_FILE: &str = "verdict";
+const MAX_VERDICT_BYTES: u64 = 32 << 20;
+const DEADLOCK: &str = "deadlock: the solution and the scorer each wait for the other. \
+                        End each message with a line break and flush it, and read only what the scorer sends";
+
+/// A verdict, or how the scorer failed to give one.
+pub(super) type Judged = Result<Verdict, String>;
+
+impl Scoring<'_> {
+    pub(super) fn case(&self, built: Built, case: &Case) -> Result<CaseResult> {
+        let (solution, scorer) = (self.solution_request(built, case), self.scorer_request(built, case));
+        cached(self.store, self.executor, &(&case.name, &solution, &scorer), || {
+            let (solved, judged, is_deadlocked) = if self.task.is_interactive() {
+                self.in_dialogue(&solution, &scorer)?
+            } else {
+                let mut solved = self.executor.execute(&solution)?;
+                let output = failure_of(&solved).is_none().then(|| std::mem::take(&mut solved.stdout));
+                (solved, output.map(|output| self.judge(built, case, output)).transpose()?, false)
+            };
+            let reached_scorer = judged.is_some();
+            let failure = || if is_deadlocked { DEADLOCK.into() } else { failure_of(&solved).unwrap_or_default() };
+            let judged = judged.unwrap_or_else(|| Ok(Verdict { score: None, feedback: failure() }));
+            let is_scorer_fault = judged.is_err();
+            let Verdict { score, feedback } =
+                judged.unwrap_or_else(|fault| Verdict { score: None, feedback: format!("the scorer failed: {fault}") });
+            Ok(CaseResult {
+                name: case.name.clone(),
+                score,
+                outcome: solved.outcome,
+                reached_scorer,
+                is_deadlocked,
+                feedback: text::cut_middle(feedback.trim_end(), MAX_MESSAGE_BYTES).into(),
+                is_scorer_fault,
+                stderr: text::excerpt(solved.stderr.trim_ascii_end(), MAX_MESSAGE_BYTES),
+                fuel: solved.fuel,
+            })
+        })
+    }
+
+    /// There is no verdict if the solution failed, or both were stopped in a deadlock.
+    fn in_dialogue(&self, solution: &Request, scorer: &Request) -> Result<(Execution, Option<Judged>, bool)> {
+        let Dialogue { sides: [scored, solved], first_to_end } = self.executor.converse([scorer, solution])?;
+        let judged = self.verdict_of(&scored)?;
+        // A solution that the scorer has hung up on may well crash or spin, but that is not the cause.
+        let has_hung_up = first_to_end == Some(0) && !judged.as_ref().is_ok_and(|verdict| verdict.score.is_some());
+        let counts = first_to_end.is_some() && (has_hung_up || failure_of(&solved).is_none());
+        Ok((solved, counts.then_some(judged), first_to_end.is_none()))
+    }
+
+    /// What the scorer makes of a solution that prints this and reads nothing.
+    pub(super) fn judge(&self, built: Built, case: &Case, output: Vec<u8>) -> Result<Judged> {
+        let (request, output) = (self.scorer_request(built, case), Data::Inline(output.into()));
+        self.verdict_of(&self.executor.execute(&match self.task.is_interactive() {
+            true => Request { stdin: output, ..request },
+            false => request.mount(OUTPUT_PATH, Mount::File(output)),
+        })?)
+    }
+
+    fn verdict_of(&self, scored: &Execution) -> Result<Judged> {
+        if let Some(failure) = failure_of(scored) {
+            return Ok(Err(format!("{failure}\n{}", text::excerpt(&scored.stderr, MAX_MESSAGE_BYTES / 2))));
+        }
+        let Some(dir) = scored.mounts.first() else { return Ok(verdict::parse(&scored.stdout)) };
+        Ok(match self.store.child(*dir, VERDICT_FILE)?.and_then(|entry| entry.as_blob()) {
+            Some(blob) if blob.size <= MAX_VERDICT_BYTES => verdict::parse(&self.store.read_blob(blob)?),
+            _ => Err("an interactive scorer must write its verdict to the file that its second argument names".into()),
+        })
+    }
+
+    pub(super) fn solution_request(&self, built: Built, case: &Case) -> Request {
+        let command = self.task.manifest.solution.run.replace("{input}", INPUT_PATH);
+        let request =
+            Request { limits: self.task.limits, ..self.case_request(built.product, &command, case, b"solution") };
+        if self.task.is_interactive() {
+            return request;
+        }
+        let input = Data::Stored(case.input);
+        Request { stdin: input.clone(), ..request.mount(INPUT_PATH, Mount::File(input)) }
+    }
+
+    /// All but the solution's output.
+    fn scorer_request(&self, built: Built, case: &Case) -> Request {
+        let (manifest, is_interactive) = (&self.task.manifest, self.task.is_interactive());
+        let output = if is_interactive { format!("{VERDICT_DIR}/{VERDICT_FILE}") } else { OUTPUT_PATH.into() };
+        let answer = if case.answer.is_some() { ANSWER_PATH } else { "" };
+        let command = format!("{} {INPUT_PATH} {output} {answer}", manifest.scorer.run);
+        let request = self
+            .case_request(self.task.scorer, &command, case, b"scorer")
+            .mount(INPUT_PATH, Mount::File(Data::Stored(case.input)))
+            .mount(ANSWER_PATH, case.answer.map(|answer| Mount::File(Data::Stored(answer))))
+            .mount("/task/submission", manifest.scorer.reads_submission.then_some(Mount::ReadOnly(built.submission)))
+            .mount("/task/product", manifest.solution.product.as_ref().map(|_| Mount::ReadOnly(built.product)))
+            .mount(VERDICT_DIR, is_interactive.then_some(Mount::Writable(self.task.empty)));
+        Request { limits: self.task.scorer_limits, keeps_changes: is_interactive, ..request }
+    }
+
+    fn case_request(&self, workspace: TreeId, command: &str, case: &Case, role: &[u8]) -> Request {
+        let request = Request::new(workspace, command_line(command))
+            .mount(DATA_PATH, self.task.data_mount())
+            .seed(derive_seed(&[role, self.task.manifest.name.as_bytes(), case.name.as_bytes()]));
+        Request { keeps_changes: false, ..request }
+    }
+}

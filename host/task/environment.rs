@@ -1,0 +1,120 @@
+//! A task whose program answers the agent's actions. Its state is a snapshot that the agent never sees.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::scoring::failure_of;
+use super::{DATA_PATH, Scoring};
+use crate::common::{Error, Result, derive_seed, text};
+use crate::executor::{Mount, Request};
+use crate::runtimes::command_line;
+use crate::store::{Blob, Store, TreeId};
+
+/// Where the agent finds what the environment has put in `/state/shown`.
+pub(crate) const SHOWN_PATH: &str = "/task/environment";
+const MAX_OBSERVATION_BYTES: usize = 15 << 10;
+const MAX_METRICS: usize = 32;
+
+/// An environment as the actions so far have left it. To fork it is to copy this.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Episode {
+    pub state: TreeId,
+    seed: u64,
+    pub steps: u64,
+    pub observation: Blob,
+    pub score: f64,
+    pub metrics: BTreeMap<String, f64>,
+    /// When none is left, the environment gets an empty command.
+    pub turns_left: Option<u32>,
+    pub is_done: bool,
+    /// Its last step asked for the agent's context to be emptied.
+    pub flushes: bool,
+}
+
+/// Why a step changed nothing.
+pub(crate) enum Setback {
+    /// The environment's words for the agent.
+    Refused(String),
+    /// For the user alone.
+    Fault(String),
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Printed {
+    Refusal {
+        valid: bool,
+        #[serde(default)]
+        feedback: String,
+    },
+    Step {
+        observation: String,
+        score: f64,
+        #[serde(default)]
+        metrics: BTreeMap<String, f64>,
+        patience: Option<u32>,
+        #[serde(default)]
+        flush: bool,
+        #[serde(default)]
+        done: bool,
+    },
+}
+
+impl Episode {
+    pub fn shown(&self, store: &Store) -> Result<TreeId> {
+        store.child(self.state, "shown")?.and_then(|entry| entry.as_dir()).map_or_else(|| store.empty_tree(), Ok)
+    }
+}
+
+impl Scoring<'_> {
+    pub fn begin_episode(&self, seed: u64) -> Result<Episode> {
+        self.step("start", self.store.empty_tree()?, (seed, 0), "")?.map_err(|setback| {
+            let (Setback::Refused(cause) | Setback::Fault(cause)) = setback;
+            Error::invalid(format!("the environment cannot start: {}", cause.trim_end()))
+        })
+    }
+
+    pub fn act(&self, episode: &Episode, command: &str) -> Result<Result<Episode, Setback>> {
+        self.step("act", episode.state, (episode.seed, episode.steps + 1), command)
+    }
+
+    fn step(
+        &self,
+        verb: &str,
+        state: TreeId,
+        (seed, steps): (u64, u64),
+        input: &str,
+    ) -> Result<Result<Episode, Setback>> {
+        let task = self.task;
+        let rules = task.manifest.environment.as_ref().ok_or_else(|| Error::invalid("the task has no environment"))?;
+        let request = Request::new(task.scorer, command_line(&format!("{} {verb}", rules.run)))
+            .mount("/state", Mount::Writable(state))
+            .mount(DATA_PATH, task.data_mount())
+            .stdin(input)
+            .seed(derive_seed(&[b"environment", &seed.to_le_bytes(), &steps.to_le_bytes()]));
+        let ran = self.executor.execute(&Request { limits: task.scorer_limits, ..request })?;
+        if let Some(failure) = failure_of(&ran) {
+            return Ok(Err(Setback::Fault(format!("{failure}\n{}", text::excerpt(&ran.stderr, 2000)))));
+        }
+        let cut = |text: &str| text::cut_middle(text.trim_end(), MAX_OBSERVATION_BYTES).into_owned();
+        Ok(match serde_json::from_slice(&ran.stdout) {
+            Ok(Printed::Refusal { valid: false, feedback }) => Err(Setback::Refused(cut(&feedback))),
+            Ok(Printed::Step { observation, score, metrics, patience, flush, done }) => Ok(Episode {
+                state: ran.mounts[0],
+                seed,
+                steps,
+                observation: self.store.put_blob(cut(&observation).as_bytes())?,
+                score,
+                metrics: metrics.into_iter().take(MAX_METRICS).collect(),
+                turns_left: patience,
+                is_done: done,
+                flushes: flush,
+            }),
+            _ => Err(Setback::Fault(format!(
+                r#"it must print one JSON object with "observation" and "score", or with "valid": false, but printed `{}`"#,
+                text::excerpt(ran.stdout.trim_ascii(), 400)
+            ))),
+        })
+    }
+}
