@@ -37,7 +37,11 @@ mod executor;
 #[cfg(feature = "cli")]
 mod journal;
 #[cfg(feature = "cli")]
+mod mcp;
+#[cfg(feature = "cli")]
 mod model;
+#[cfg(feature = "cli")]
+mod outside;
 mod runtimes;
 mod sandbox;
 #[cfg(feature = "cli")]

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::Agent;
+use super::file_tools::FileAction;
 use super::observation::{Observation, Status};
 use crate::common::units::Typed;
 use crate::common::{Error, ErrorKind, Result, derive_seed, text};
@@ -18,16 +19,13 @@ const MAX_MACHINE_FAULTS: u32 = 3;
 #[derive(Deserialize)]
 #[serde(tag = "tool", rename_all = "lowercase")]
 enum Action {
-    Shell { command: String, time: Option<Typed> },
-    Write { path: String, content: String },
-    Edit { path: String, old: String, new: String },
     Act { command: String },
     Submit { note: Option<String> },
     Restore { to: Typed, paths: Option<Vec<String>> },
 }
 
 /// What a tool has to say. An `Err` is a failure, which stops the actions after it.
-pub(super) type ToolOutput = Result<String, String>;
+pub(crate) type ToolOutput = Result<String, String>;
 
 pub(super) fn tools_of(task: &Task) -> &'static [&'static str] {
     match (task.has_environment(), task.offers_files()) {
@@ -74,28 +72,33 @@ impl Agent<'_> {
     }
 
     fn tool_of(&self, action: &Value) -> Option<&'static str> {
-        tools_of(self.scoring.task).iter().copied().find(|tool| action["tool"] == *tool)
+        self.tools.iter().copied().find(|tool| action["tool"] == *tool)
     }
 
     /// Sorts errors into those that the model can act on and those that stop the run.
     fn try_action(&self, branch: &mut Branch, action: &Value, index: usize) -> Result<ToolOutput> {
         let seed = derive_seed(&[&self.turn_seed(branch).to_le_bytes(), &(index as u64).to_le_bytes()]);
-        let result = match Action::deserialize(action) {
-            _ if self.tool_of(action).is_none() => Ok(Err(format!(
-                "It is not an action. Its `tool` must be one of: {}.",
-                tools_of(self.scoring.task).join(", ")
-            ))),
-            Err(error) => Ok(Err(format!("It is not an action: {}.", text::one_line(&error.to_string(), 200)))),
-            Ok(Action::Write { path, content }) => return self.toolbox.write(self.scoring, branch, &path, &content),
-            Ok(Action::Edit { path, old, new }) => return self.toolbox.edit(self.scoring, branch, &path, [&old, &new]),
-            Ok(Action::Restore { to, paths }) => return super::tools::restore(self.scoring.store, branch, &to, paths),
-            Ok(Action::Shell { command, time }) => self.toolbox.shell(self.scoring, branch, &command, time, seed),
-            Ok(Action::Act { command }) => super::episode::act(self.scoring, branch, &command),
-            Ok(Action::Submit { note }) => super::submit::submit(self.scoring, branch, &note.unwrap_or_default()),
+        let wrong = |error: serde_json::Error| {
+            Ok(Err(format!("It is not an action: {}.", text::one_line(&error.to_string(), 200))))
+        };
+        let result = match self.tool_of(action) {
+            None => Ok(Err(format!("It is not an action. Its `tool` must be one of: {}.", self.tools.join(", ")))),
+            Some(tool) if FileAction::TOOLS.contains(&tool) => FileAction::deserialize(action)
+                .map_or_else(wrong, |it| self.toolbox.apply(self.scoring, branch, it, seed)),
+            Some(_) => Action::deserialize(action).map_or_else(wrong, |action| match action {
+                Action::Restore { to, paths } => super::tools::restore(self.scoring.store, branch, &to, paths),
+                Action::Act { command } => super::episode::act(self.scoring, branch, &command),
+                Action::Submit { note } => super::submit::submit(self.scoring, branch, &note.unwrap_or_default()),
+            }),
         };
         match result {
             Err(error) if error.kind() == ErrorKind::Machine => self.after_machine_fault(error),
-            result => result.inspect(|_| self.machine_faults.store(0, Relaxed)),
+            // Only an action that runs something shows that the machine is well.
+            Ok(output) if ["shell", "submit", "act"].iter().any(|tool| action["tool"] == *tool) => {
+                self.machine_faults.store(0, Relaxed);
+                Ok(output)
+            }
+            result => result,
         }
     }
 

@@ -7,8 +7,8 @@ use super::view::MAX_VIEW_BYTES;
 use super::{Agent, Reserve, Voice};
 use crate::common::{Context, Result};
 use crate::journal::{Amount, Branch, BranchId, Event, Journal};
-use crate::model::{Backoff, CallError, Ending, Prompt, Reply, Retry, Usage};
-use crate::store::Blob;
+use crate::model::{Backoff, CallError, Ending, Reply, Retry, Role, Usage};
+use crate::store::{Blob, Store};
 
 /// What a call is expected to take, and the most that it can.
 pub(crate) struct CallSize {
@@ -17,9 +17,12 @@ pub(crate) struct CallSize {
 }
 
 const ONE_TURN: Amount = Amount { turns: 1, tokens: 0, nanodollars: 0, milliseconds: 0 };
+const SOMETHING: Amount = Amount { tokens: 1, nanodollars: 1, ..ONE_TURN };
 
 impl CallSize {
     pub const FREE: Self = Self { typical: ONE_TURN, most: ONE_TURN };
+    /// An outside program's turn costs something, but only it knows how much.
+    pub const UNKNOWN: Self = Self { typical: SOMETHING, most: SOMETHING };
 }
 
 impl Voice {
@@ -64,8 +67,7 @@ impl Agent<'_> {
         loop {
             let (branch, advice) = {
                 let run = journal.state();
-                let nudge = run.plan.policy.nudge.iter().filter(|_| run.branch(id).is_nudged).map(|nudge| &nudge.text);
-                (run.branch(id).clone(), Vec::from_iter(run.hints.iter().chain(nudge).cloned()))
+                (run.branch(id).clone(), run.advice(id))
             };
             let state = self.state_of(&branch)?;
             let Some(voice) = self.voices.get(id.index as usize % self.voices.len().max(1)) else {
@@ -74,7 +76,10 @@ impl Agent<'_> {
             let next = self.next_prompt(voice, &branch, &state, &advice)?;
             let (Next::Turn(prompt) | Next::Summary(prompt, _)) = &next;
             let counted = branch.context.counted_prompt.filter(|_| prompt.is_growing && self.context.has_history());
-            if !reserve(voice.most_for(prompt.most_tokens(counted)), Some(self.stored(prompt)?))? {
+            if !reserve(
+                voice.most_for(prompt.most_tokens(counted)),
+                Some(store_prompt(self.scoring.store, &prompt.messages)?),
+            )? {
                 // Otherwise an outage that has used up the budget would pass for a finished run.
                 return last_error.filter(|_| backoff.has_been_costly()).map_or(Ok(false), Err);
             }
@@ -125,12 +130,10 @@ impl Agent<'_> {
             }
         })
     }
+}
 
-    /// Messages are stored one by one, so that those which prompts share are stored once.
-    fn stored(&self, prompt: &Prompt) -> Result<Blob> {
-        let store = self.scoring.store;
-        let messages = prompt.messages.iter().map(|(role, text)| Ok((*role, store.put_blob(text.as_bytes())?)));
-        let list = serde_json::to_vec(&messages.collect::<Result<Vec<_>>>()?).or_failed(|| "cannot encode a prompt")?;
-        store.put_blob(&list)
-    }
+/// Messages are stored one by one, so that those which prompts share are stored once.
+pub(crate) fn store_prompt(store: &Store, messages: &[(Role, String)]) -> Result<Blob> {
+    let messages = messages.iter().map(|(role, text)| Ok((*role, store.put_blob(text.as_bytes())?)));
+    store.put_blob(&serde_json::to_vec(&messages.collect::<Result<Vec<_>>>()?).or_failed(|| "cannot encode a prompt")?)
 }

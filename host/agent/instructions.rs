@@ -5,11 +5,13 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::action::tools_of;
+use super::file_tools::longest_command;
 use super::state_record::{MAX_STATE_BYTES, StateSchema};
 use super::tools::Toolbox;
 use super::view::file_list;
 use crate::common::{Result, text};
 use crate::journal::{ContextKind, WINDOW_TURNS};
+use crate::store::TreeId;
 use crate::task::{CASES_PATH, CaseSet, DATA_PATH, SHOWN_PATH, Scoring};
 
 pub(super) struct Instructions {
@@ -25,7 +27,7 @@ pub(super) struct Form {
     pub is_closed: bool,
 }
 
-fn fill(template: &str, values: &[(&str, String)]) -> String {
+pub(super) fn fill(template: &str, values: &[(&str, String)]) -> String {
     text::fill(template.trim_end(), |key| values.iter().find(|(name, _)| *name == key).map(|(_, value)| value.clone()))
 }
 
@@ -56,11 +58,12 @@ impl Instructions {
 }
 
 fn file_tools(toolbox: &Toolbox) -> String {
-    let times = [("command_time", toolbox.limits.time), ("longest_command_time", toolbox.longest_command())];
+    let times = [("command_time", toolbox.limits.time), ("longest_command_time", longest_command(toolbox.limits))];
     fill(include_str!("prompts/file-tools.md"), &times.map(|(key, time)| (key, time.to_string()))) + "\n"
 }
 
-fn about_sandbox(Scoring { task, store, executor }: Scoring<'_>, toolbox: &Toolbox) -> Result<String> {
+pub(super) fn about_sandbox(scoring: Scoring<'_>, toolbox: &Toolbox) -> Result<String> {
+    let Scoring { task, executor, .. } = scoring;
     let mut places = match task.has_environment() {
         true => vec![
             "/workspace: your own files. Relative paths start here.".into(),
@@ -69,16 +72,9 @@ fn about_sandbox(Scoring { task, store, executor }: Scoring<'_>, toolbox: &Toolb
         false => vec![
             "/workspace: the solution. Relative paths start here.".into(),
             "/best: the best submission so far, read-only.".into(),
-            format!(
-                "{CASES_PATH}: the inputs of the {} cases, read-only: {}.",
-                task.open_set(),
-                file_list(store, toolbox.open_inputs, 8)?
-            ),
         ],
     };
-    places.extend(
-        task.data_mount().map(|_| format!("{DATA_PATH}: the task's data, read-only. The solution can read it too.")),
-    );
+    places.extend(task_places(scoring, toolbox.open_inputs)?);
     let list = |lines: Vec<String>| Vec::from_iter(lines.iter().map(|line| format!("- {line}"))).join("\n");
     let values = [
         ("runtimes", list(executor.advice())),
@@ -151,13 +147,31 @@ fn reply_schema(form: Form, tools: &[&str]) -> Value {
     schema
 }
 
-fn scoring_rules(Scoring { task, .. }: Scoring<'_>) -> String {
+/// For an agent that has the tools without a run.
+pub(crate) fn describe_task(scoring: Scoring<'_>) -> Result<String> {
+    let Scoring { task, store, .. } = scoring;
+    let places = task_places(scoring, task.open_inputs(store)?)?.join("\n");
+    let (goal, statement) = (task.manifest.goal, task.statement.trim());
+    Ok(format!("{statement}\n\n# Scoring\n\nThe goal is to {goal} the score.\n{}\n\n{places}", scoring_rules(scoring)))
+}
+
+fn task_places(Scoring { task, store, .. }: Scoring<'_>, open_inputs: TreeId) -> Result<Vec<String>> {
+    let inputs = file_list(store, open_inputs, 8)?;
+    let cases = (task.case_count(task.open_set()) > 0)
+        .then(|| format!("{CASES_PATH}: the inputs of the {} cases, read-only: {inputs}.", task.open_set()));
+    let data =
+        task.data_mount().map(|_| format!("{DATA_PATH}: the task's data, read-only. The solution can read it too."));
+    Ok(cases.into_iter().chain(data).collect())
+}
+
+pub(super) fn scoring_rules(Scoring { task, .. }: Scoring<'_>) -> String {
     let (solution, score, count) = (&task.manifest.solution, &task.manifest.score, task.case_count(CaseSet::Scored));
     let invalid_case = match score.invalid_case {
         Some(fixed) => format!("An invalid case scores {}.", text::score(fixed)),
         None => "One invalid case makes the submission invalid.".into(),
     };
     let exchange = match task.is_interactive() {
+        _ if solution.scores_itself => "must print the score",
         true => "talks to the scorer over stdin and stdout, and must flush each message",
         false => "gets the input on stdin and must print its answer on stdout",
     };
@@ -176,11 +190,17 @@ fn scoring_rules(Scoring { task, .. }: Scoring<'_>) -> String {
         )),
         Some("It cannot see /best, /scratch or /task/cases, and what it writes is dropped.".into()),
         (count > 1).then(|| format!("The score is the {} over {count} cases. {invalid_case}", score.aggregate)),
-        (task.open_set() == CaseSet::Sample)
-            .then(|| "You cannot read the scored cases; the samples are like them.".into()),
+        (task.open_set() == CaseSet::Sample).then(|| match task.case_count(CaseSet::Sample) {
+            0 => "You cannot read the cases, so make your own to test with.".into(),
+            _ => "You cannot read the scored cases; the samples are like them.".into(),
+        }),
         (task.case_count(CaseSet::HeldOut) > 0).then(|| "The solution must work on unseen cases too.".into()),
         (!solution.frozen.is_empty())
             .then(|| format!("Changing any of these makes it invalid: {}.", solution.frozen.join(", "))),
+        (!solution.evolve_blocks.is_empty()).then(|| {
+            let files = solution.evolve_blocks.join(", ");
+            format!("In {files}, only the text between EVOLVE-BLOCK-START and EVOLVE-BLOCK-END may change.")
+        }),
     ];
     rules.into_iter().flatten().collect::<Vec<_>>().join("\n")
 }

@@ -1,8 +1,10 @@
 //! One branch's turns: a prompt, a reply, a patch to the state record, and actions.
 
 mod action;
+mod briefing;
 mod calls;
 mod episode;
+mod file_tools;
 mod instructions;
 mod memory;
 mod observation;
@@ -15,13 +17,18 @@ mod view;
 
 use std::sync::atomic::AtomicU32;
 
-pub(crate) use calls::CallSize;
+pub(crate) use action::ToolOutput;
+pub(crate) use calls::{CallSize, store_prompt};
+pub(crate) use file_tools::{FileAction, longest_command};
+pub(crate) use instructions::describe_task;
 use instructions::{Form, Instructions};
+pub(crate) use observation::MAX_OUTPUT_BYTES;
 use observation::Observation;
 use serde_json::Value;
 use state_record::StateSchema;
-pub(crate) use submit::assess_start;
+pub(crate) use submit::{assess_start, feedback};
 use tools::Toolbox;
+pub(crate) use tools::command_limits;
 use tuner::Tuner;
 pub(crate) use view::MAX_ADVICE_CHARS;
 
@@ -40,6 +47,8 @@ pub(crate) enum Mind {
     Tuner(TreeId),
     /// Models' replies that are in a journal already. Such an agent can only act.
     Journalled,
+    /// The tool calls of a program that keeps its own conversation. Such an agent can only act, too.
+    Outside,
 }
 
 #[derive(Clone, Copy)]
@@ -60,6 +69,7 @@ pub(crate) struct Agent<'a> {
     context: ContextKind,
     schema: StateSchema,
     toolbox: Toolbox,
+    pub tools: Vec<&'static str>,
     seed: u64,
     cancel: Cancel,
     /// How many actions in a row, of any branch, the machine has failed to run.
@@ -81,10 +91,13 @@ pub(crate) fn check(store: &Store, task: &Task) -> Result<Result<usize>> {
 impl<'a> Agent<'a> {
     pub fn new(scoring: Scoring<'a>, mind: Mind, options: AgentOptions, cancel: Cancel) -> Result<Self> {
         let AgentOptions { context, sandbox, seed } = options;
+        let mut tools = action::tools_of(scoring.task).to_vec();
+        // It is shown no active files.
+        tools.extend((matches!(mind, Mind::Outside) && scoring.task.offers_files()).then_some("read"));
         let (models, tuner) = match mind {
             Mind::Models(models) => (models, None),
             Mind::Tuner(start) => (Vec::new(), Some(Tuner::new(scoring.store, scoring.task, start)?)),
-            Mind::Journalled => (Vec::new(), None),
+            Mind::Journalled | Mind::Outside => (Vec::new(), None),
         };
         let schema = if tuner.is_some() { StateSchema::unchecked() } else { StateSchema::of_task(scoring.task)? };
         let toolbox = Toolbox::new(scoring, sandbox)?;
@@ -93,7 +106,7 @@ impl<'a> Agent<'a> {
             Ok(Voice { spec, model, instructions: Instructions::new(scoring, &toolbox, &schema, form)? })
         });
         let voices = voices.collect::<Result<_>>()?;
-        Ok(Self { scoring, voices, tuner, context, schema, toolbox, seed, cancel, machine_faults: 0.into() })
+        Ok(Self { scoring, voices, tuner, context, schema, toolbox, tools, seed, cancel, machine_faults: 0.into() })
     }
 
     /// Returns false, having done nothing, if another call does not fit the budget.
@@ -104,10 +117,19 @@ impl<'a> Agent<'a> {
             return Ok(false);
         }
         if has_reply() {
-            let branch = journal.state().branch(id).clone();
-            journal.record(Event::Acted { branch: id, turn: self.act(branch)? })?;
+            self.act_on_pending(journal, id)?;
         }
         Ok(true)
+    }
+
+    pub fn act_on_pending(&self, journal: &Journal<'_>, id: BranchId) -> Result<Turn> {
+        let branch = journal.state().branch(id).clone();
+        let turn = self.act(branch)?;
+        journal.record(Event::Acted { branch: id, turn: turn.clone() }).map(|()| turn)
+    }
+
+    pub fn command_limits(&self) -> Limits {
+        self.toolbox.limits
     }
 
     /// Carries out a branch's pending reply.

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use crate::common::text;
 
-pub(super) const MAX_OUTPUT_BYTES: usize = 16 << 10;
+pub(crate) const MAX_OUTPUT_BYTES: usize = 16 << 10;
 const EARLIER: &str = "\n\nBefore that reply, you had seen:\n";
 const REJECTED: &str = "Your last reply changed nothing, and none of its actions ran. ";
 

@@ -11,18 +11,25 @@ pub(super) const MAX_NOTE_CHARS: usize = 160;
 pub(super) fn submit(scoring: Scoring<'_>, branch: &mut Branch, note: &str) -> Result<ToolOutput> {
     let (task, best) = (scoring.task, branch.best_score());
     let (submission, scored) = assess(scoring, branch.workspace, note, best)?;
-    let mut lines = vec![verdict(scoring, &submission, branch)];
-    lines.extend(scored.problem.clone());
-    if task.open_set() == CaseSet::Scored {
-        lines.extend(in_order_of_interest(&scored).map(with_content));
-    } else if !scored.cases.is_empty() {
-        lines.push("Sample cases, which do not count:".into());
-        lines.extend(in_order_of_interest(&scoring.score(branch.workspace, CaseSet::Sample)?).map(with_content));
-        lines.push("Scored cases:".into());
-        lines.extend(in_order_of_interest(&scored).map(without_content));
-    }
+    let lines = [vec![verdict(scoring, &submission, branch)], feedback(scoring, branch.workspace, &scored)?].concat();
     branch.add_submission(&submission, task.manifest.goal);
     Ok(if submission.score.is_some() { Ok(lines.join("\n")) } else { Err(lines.join("\n")) })
+}
+
+/// All that the agent may know of a snapshot's report on the scored cases, besides its score.
+pub(crate) fn feedback(scoring: Scoring<'_>, snapshot: TreeId, scored: &Report) -> Result<Vec<String>> {
+    let mut lines = Vec::from_iter(scored.problem.clone());
+    if scoring.task.open_set() == CaseSet::Scored {
+        lines.extend(in_order_of_interest(scored).map(with_content));
+        return Ok(lines);
+    }
+    if !scored.cases.is_empty() && scoring.task.case_count(CaseSet::Sample) > 0 {
+        lines.push("Sample cases, which do not count:".into());
+        lines.extend(in_order_of_interest(&scoring.score(snapshot, CaseSet::Sample)?).map(with_content));
+        lines.push("Scored cases:".into());
+    }
+    lines.extend(in_order_of_interest(scored).map(without_content));
+    Ok(lines)
 }
 
 /// What a run starts from. Also says why that is invalid, if it is.

@@ -1,19 +1,14 @@
-//! The tools that work on a branch's files.
+//! What a branch's tools see, and the way back to its submissions.
 
 use super::action::ToolOutput;
-use super::observation::MAX_OUTPUT_BYTES;
-use crate::common::units::{Bytes, Fuel, Typed};
-use crate::common::{ErrorKind, Result, text};
+use super::file_tools::FileAction;
+use crate::common::units::{Fuel, Typed};
+use crate::common::{Result, text};
 use crate::executor::{Mount, Request, WORKSPACE, Workspace};
 use crate::journal::Branch;
-use crate::runtimes::command_line;
 use crate::sandbox::Limits;
 use crate::store::{MAX_DEPTH, Store, TreeId};
-use crate::task::{CASES_PATH, DATA_PATH, SHOWN_PATH, Scoring};
-
-const MAX_EDITED_FILE: Bytes = Bytes(16 << 20);
-/// How much longer than its default a command may be asked to run.
-const LONGEST_COMMAND_FACTOR: u64 = 12;
+use crate::task::{CASES_PATH, DATA_PATH, SHOWN_PATH, Scoring, Task};
 
 /// What an agent's commands see, and how far they may go.
 pub(super) struct Toolbox {
@@ -22,28 +17,23 @@ pub(super) struct Toolbox {
     empty: TreeId,
 }
 
-/// A wrong path or argument is the model's to mend. Any other error is the run's.
-fn for_the_model(result: Result<ToolOutput>) -> Result<ToolOutput> {
-    match result {
-        Err(error) if error.kind() == ErrorKind::Invalid => Ok(Err(error.to_string())),
-        result => result,
-    }
+/// Whatever the sandbox policy says, a command can run the solution on a case.
+pub(crate) fn command_limits(task: &Task, sandbox: Limits) -> Limits {
+    let time = sandbox.time.max(Fuel(2 * task.limits.time.0).min(Fuel::MAX));
+    Limits { time, memory: sandbox.memory.max(task.limits.memory), ..sandbox }
 }
 
 impl Toolbox {
-    /// Whatever the sandbox policy says, a command can run the solution on a case.
     pub fn new(Scoring { task, store, .. }: Scoring<'_>, sandbox: Limits) -> Result<Self> {
-        let time = sandbox.time.max(Fuel(2 * task.limits.time.0).min(Fuel::MAX));
-        let limits = Limits { time, memory: sandbox.memory.max(task.limits.memory), ..sandbox };
-        Ok(Self { limits, open_inputs: task.open_inputs(store)?, empty: store.empty_tree()? })
+        Ok(Self {
+            limits: command_limits(task, sandbox),
+            open_inputs: task.open_inputs(store)?,
+            empty: store.empty_tree()?,
+        })
     }
 
-    pub fn longest_command(&self) -> Fuel {
-        Fuel(self.limits.time.0 * LONGEST_COMMAND_FACTOR).min(Fuel::MAX)
-    }
-
-    fn request(&self, scoring: Scoring<'_>, branch: &Branch, args: Vec<String>) -> Result<Request> {
-        let request = Request::new(branch.workspace, args)
+    fn setting(&self, scoring: Scoring<'_>, branch: &Branch) -> Result<Request> {
+        let request = Request::new(branch.workspace, [""; 0])
             .mount("/scratch", Mount::Writable(branch.context.scratch.unwrap_or(self.empty)))
             .mount(DATA_PATH, scoring.task.data_mount());
         let request = match &branch.episode {
@@ -57,93 +47,21 @@ impl Toolbox {
 
     /// The files that the branch's commands see.
     pub fn files(&self, scoring: Scoring<'_>, branch: &Branch) -> Result<Workspace> {
-        Workspace::seen_by(scoring.store, &self.request(scoring, branch, Vec::new())?)
+        Workspace::seen_by(scoring.store, &self.setting(scoring, branch)?)
     }
 
-    pub fn shell(
+    pub fn apply(
         &self,
         scoring: Scoring<'_>,
         branch: &mut Branch,
-        command: &str,
-        time: Option<Typed>,
+        action: FileAction,
         seed: u64,
     ) -> Result<ToolOutput> {
-        let mut request = self.request(scoring, branch, command_line(command))?.seed(seed);
-        // So that what Python and C programs have printed survives a time-out.
-        request = request.env("PYTHONUNBUFFERED", "1").env("_STDBUF_O", "L");
-        if let Some(time) = time.map(|time| time.to_string()).filter(|time| !time.is_empty()) {
-            match time.parse::<Fuel>().or_else(|problem| format!("{time}s").parse().map_err(|_| problem)) {
-                Ok(time) => request.limits.time = time.min(self.longest_command()),
-                Err(problem) => return Ok(Err(problem)),
-            }
+        let applied = action.apply(scoring.store, scoring.executor, self.setting(scoring, branch)?.seed(seed))?;
+        if let Some((workspace, mounts)) = applied.files {
+            (branch.workspace, branch.context.scratch) = (workspace, mounts.first().copied());
         }
-        let ran = scoring.executor.execute(&request)?;
-        (branch.workspace, branch.context.scratch) = (ran.snapshot, ran.mounts.first().copied());
-        let [stdout, stderr] =
-            [&ran.stdout, &ran.stderr].map(|bytes| text::excerpt(bytes.trim_ascii_end(), MAX_OUTPUT_BYTES));
-        let notice = ran.notice.filter(|notice| !stderr.ends_with(notice)).map(|notice| format!("[{notice}]"));
-        let stderr = (!stderr.is_empty()).then(|| format!("[stderr]\n{stderr}"));
-        let ending = format!("[exit code {}, after {:.3}s]", ran.exit_code, Fuel(ran.fuel).seconds());
-        let parts = [Some(stdout).filter(|stdout| !stdout.is_empty()), stderr, notice, Some(ending)];
-        let output = parts.into_iter().flatten().collect::<Vec<_>>().join("\n");
-        Ok(if ran.exit_code == 0 { Ok(output) } else { Err(output) })
-    }
-
-    pub fn write(&self, scoring: Scoring<'_>, branch: &mut Branch, path: &str, content: &str) -> Result<ToolOutput> {
-        for_the_model(save(self.files(scoring, branch)?, branch, path, content))
-    }
-
-    pub fn edit(
-        &self,
-        scoring: Scoring<'_>,
-        branch: &mut Branch,
-        path: &str,
-        [old, new]: [&str; 2],
-    ) -> Result<ToolOutput> {
-        let mut files = self.files(scoring, branch)?;
-        for_the_model(files.read_start(path, MAX_EDITED_FILE.0).and_then(|(bytes, size)| {
-            let Some(before) = String::from_utf8(bytes).ok().filter(|_| size <= MAX_EDITED_FILE.0) else {
-                return Ok(Err(format!("Only UTF-8 text of at most {MAX_EDITED_FILE} can be edited.")));
-            };
-            match replace_once(&before, old, new) {
-                Ok(after) => save(files, branch, path, &after),
-                Err(problem) => Ok(Err(problem)),
-            }
-        }))
-    }
-}
-
-fn save(mut files: Workspace, branch: &mut Branch, path: &str, content: &str) -> Result<ToolOutput> {
-    if path.starts_with("/tmp/") {
-        return Ok(Err("/tmp is emptied after each action. Use /scratch.".into()));
-    }
-    files.write(path, content)?;
-    (branch.workspace, branch.context.scratch) = (files.snapshot()?, files.mounts()?.first().copied());
-    Ok(Ok(String::new()))
-}
-
-/// Line ends are taken to mean whichever kind the file has.
-fn replace_once(text: &str, old: &str, new: &str) -> Result<String, String> {
-    if old.is_empty() {
-        return Err("`old` is empty. To make a file, use `write`.".into());
-    }
-    let line_end = if text.contains("\r\n") { "\r\n" } else { "\n" };
-    let [adapted, new] = [old, new].map(|part| part.replace("\r\n", "\n").replace('\n', line_end));
-    let old = if text.contains(&adapted) { &adapted } else { old };
-    let line_at = |offset: usize| text[..offset].matches('\n').count() + 1;
-    match (text.find(old), text.rfind(old)) {
-        (Some(first), Some(last)) if first == last => Ok(text.replacen(old, &new, 1)),
-        (Some(first), Some(last)) => Err(format!(
-            "`old` occurs more than once, first on line {} and last on line {}. Include more of the text around it.",
-            line_at(first),
-            line_at(last)
-        )),
-        _ => {
-            let absent = old.lines().find(|line| !text.contains(line.trim())).map(|line| text::one_line(line, 200));
-            let cause =
-                absent.map_or("Its spacing or order of lines differs".into(), |line| format!("There is no `{line}`"));
-            Err(format!("`old` does not occur in the file. {cause}."))
-        }
+        Ok(applied.output)
     }
 }
 

@@ -54,8 +54,6 @@ impl Agent<'_> {
             Some(names) => names.iter().filter_map(|name| name.as_str().map(String::from)).collect(),
             None => sources(self.scoring, branch.workspace)?,
         };
-        let advice = advice[advice.len().saturating_sub(MAX_LISTED_ADVICE)..].iter();
-        let advice: Vec<_> = advice.map(|line| format!("- {}", text::one_line(line, MAX_ADVICE_CHARS))).collect();
         let (store, observation) = (self.scoring.store, self.observation(branch.context.observation)?);
         let (files, facts) = match self.scoring.task.offers_files() {
             true => (active_files(&mut self.toolbox.files(self.scoring, branch)?, &active)?, facts(store, branch)?),
@@ -63,22 +61,31 @@ impl Agent<'_> {
         };
         // A turn without a step must not make the agent lose sight of what is being asked.
         let pending = branch.episode.as_ref().map(|episode| store.read_text(episode.observation)).transpose()?;
-        let sections = [
+        Ok(titled([
             ("Active files", files),
-            ("Advice from the user", advice.join("\n")),
+            ("Advice from the user", advice_list(advice)),
             ("Facts", facts),
             ("What the environment last said", pending.filter(|text| !observation.contains(text)).unwrap_or_default()),
             ("State record", if self.context.has_state() { state.to_string() } else { String::new() }),
             ("Last observation", observation),
-        ];
-        let present = sections.into_iter().filter(|(_, body)| !body.is_empty());
-        Ok(Vec::from_iter(present.map(|(title, body)| format!("# {title}\n\n{body}"))).join("\n\n"))
+        ]))
     }
 
     pub(super) fn observation(&self, stored: Option<Blob>) -> Result<String> {
         let first = || Ok(include_str!("prompts/first-observation.md").trim_end().into());
         stored.map_or_else(first, |blob| self.scoring.store.read_text(blob))
     }
+}
+
+/// Leaves out the sections that are empty.
+pub(super) fn titled<const N: usize>(sections: [(&str, String); N]) -> String {
+    let present = sections.into_iter().filter(|(_, body)| !body.is_empty());
+    Vec::from_iter(present.map(|(title, body)| format!("# {title}\n\n{body}"))).join("\n\n")
+}
+
+pub(super) fn advice_list(advice: &[String]) -> String {
+    let latest = advice[advice.len().saturating_sub(MAX_LISTED_ADVICE)..].iter();
+    Vec::from_iter(latest.map(|line| format!("- {}", text::one_line(line, MAX_ADVICE_CHARS)))).join("\n")
 }
 
 fn active_files(files: &mut Workspace, names: &[String]) -> Result<String> {
@@ -139,7 +146,7 @@ pub(super) fn file_list(store: &Store, tree: TreeId, most: usize) -> Result<Stri
     Ok(if listed.is_empty() { "none".into() } else { listed.join(", ") })
 }
 
-fn facts(store: &Store, branch: &Branch) -> Result<String> {
+pub(super) fn facts(store: &Store, branch: &Branch) -> Result<String> {
     let mut lines = vec![format!("Files in /workspace: {}", file_list(store, branch.workspace, MAX_LISTED_FILES)?)];
     if let Some(episode) = &branch.episode {
         lines

@@ -59,11 +59,21 @@ pub(super) enum Command {
     Init(InitArgs),
     /// Find a task's faults, and say what one submission costs
     Check(CheckArgs),
+    /// Make a task of a problem that was written for another tool
+    #[command(subcommand)]
+    Import(ImportCommand),
     /// List the bundled search policies, or print one to copy
     Policies {
         /// The policy to print
         name: Option<String>,
     },
+    /// List the bundled profiles of agent programs, or print one to copy
+    Agents {
+        /// The profile to print
+        name: Option<String>,
+    },
+    /// Offer the sandbox to your own agent, as an MCP server on standard input and output
+    Mcp(McpArgs),
     /// Run one command in the sandbox
     Exec(ExecArgs),
     /// Store a folder, and print its snapshot's id
@@ -77,6 +87,67 @@ pub(super) enum Command {
     Runtime(RuntimeCommand),
     #[command(hide = true)]
     CompileModule,
+    /// The MCP server that an agent program of a run starts
+    #[command(hide = true)]
+    Attach { ticket: PathBuf },
+}
+
+#[derive(Subcommand)]
+pub(super) enum ImportCommand {
+    /// A problem of Frontier-CS's algorithmic track, batch or interactive
+    FrontierCs {
+        #[command(flatten)]
+        places: ImportPlaces,
+        /// A C++ solution to start from [default: one that prints nothing]
+        #[arg(long, value_name = "FILE")]
+        start: Option<PathBuf>,
+        /// Where testlib.h is [default: judge/include, beside the folder of problems]
+        #[arg(long, value_name = "FILE")]
+        testlib: Option<PathBuf>,
+    },
+    /// An OpenEvolve example in Python
+    Openevolve {
+        #[command(flatten)]
+        places: ImportPlaces,
+        /// The program to evolve, within SOURCE [default: initial_program.py]
+        #[arg(long, value_name = "NAME")]
+        program: Option<String>,
+        /// The evaluator, within SOURCE
+        #[arg(long, value_name = "NAME", default_value = "evaluator.py")]
+        evaluator: String,
+        /// The configuration, within SOURCE [default: the first config*.yaml]
+        #[arg(long, value_name = "NAME")]
+        config: Option<String>,
+    },
+}
+
+#[derive(Args)]
+pub(super) struct ImportPlaces {
+    /// The folder of one problem
+    pub source: PathBuf,
+    /// A new folder for the task
+    pub dir: PathBuf,
+    /// Write the task without first scoring its starting solution
+    #[arg(long)]
+    pub no_trial: bool,
+}
+
+#[derive(Args)]
+pub(super) struct McpArgs {
+    /// Add the tools `task` and `submit`, and start from this task's starting solution
+    #[arg(long)]
+    pub task: Option<String>,
+    /// A folder to copy in as the first snapshot; nothing is copied back [default: no files]
+    #[arg(long)]
+    pub dir: Option<PathBuf>,
+    /// A snapshot to start from
+    #[arg(long, value_name = "SNAPSHOT", conflicts_with = "dir")]
+    pub from: Option<String>,
+    /// The limits of each command: `default`, `strict` or a file
+    #[arg(long, value_name = "NAME|FILE", default_value = "default")]
+    pub sandbox: String,
+    #[command(flatten)]
+    pub import: ImportArgs,
 }
 
 #[derive(Subcommand)]
@@ -85,7 +156,7 @@ pub(super) enum RuntimeCommand {
     List(Format),
     /// Install and compile a runtime now, rather than on first use, or add one from a manifest
     Install(InstallArgs),
-    /// Remove a runtime that was added from a manifest
+    /// Remove a runtime that was added from a manifest, or opted in to
     Remove {
         /// The runtime's name
         name: String,
@@ -164,6 +235,12 @@ pub(super) struct SearchArgs {
     /// The limits of the agent's own commands
     #[arg(long, value_name = "NAME|FILE", default_value = "default")]
     pub sandbox: String,
+    /// Let an agent program do the work: claude, copilot or a profile's file. --model is then passed on to it
+    #[arg(long, value_name = "NAME|FILE")]
+    pub agent: Option<String>,
+    /// Accept an agent program whose own file and shell tools stay on, and so act outside the sandbox
+    #[arg(long, requires = "agent")]
+    pub allow_host_tools: bool,
     /// PROVIDER/NAME, where PROVIDER is openai, openai-responses, anthropic, gemini, ollama or openrouter; or a bare
     /// name with --base-url [default: the tuner, which is no language model]
     #[arg(long, value_name = "NAME", help_heading = MODEL_OPTIONS)]
@@ -198,6 +275,12 @@ pub(super) struct ResumeArgs {
     /// A new total, such as 400turns, or an amount to add, such as +10usd; other measures stay as they are
     #[arg(long, value_name = "AMOUNT")]
     pub budget: Vec<String>,
+    /// The agent's profile, if the run was started with a file
+    #[arg(long, value_name = "NAME|FILE")]
+    pub agent: Option<String>,
+    /// As for `run`
+    #[arg(long, requires = "agent")]
+    pub allow_host_tools: bool,
     /// Where the model is served now, if its server has moved
     #[arg(long, value_name = "URL")]
     pub base_url: Option<String>,

@@ -12,7 +12,7 @@ use super::args::CompareArgs;
 use super::progress::Progress;
 use super::runner::{self, Choice, Runner};
 use super::session::{self, Session};
-use super::{comparison, plot, summary, terminal};
+use super::{comparison, outside, plot, summary, terminal};
 use crate::analysis::{Comparison, Outcome};
 use crate::common::{Context, Error, Result, Slots, in_parallel, text};
 use crate::journal::{Amount, Event, Limit, Measure, Plan, RunId, RunState};
@@ -56,6 +56,10 @@ pub(super) fn compare(session: &Session, args: &CompareArgs) -> Result<()> {
     cells.sort_by_key(|cell| cell.plan.seed);
     check_distinct(&cells, &arms)?;
     let most = announce(&cells);
+    cells
+        .iter()
+        .max_by_key(|cell| cell.plan.policy.branches)
+        .map_or(Ok(()), |cell| outside::state_overshoot(&cell.plan))?;
     if cells[0].plan.budget.milliseconds.is_some()
         && cells.iter().any(|it| it.plan.policy.branches != cells[0].plan.policy.branches)
     {
@@ -111,6 +115,7 @@ fn id_of(plan: &Plan, args: &CompareArgs) -> RunId {
         [json!(plan.task.folder), json!(plan.task.params)],
         [json!(plan.policy), json!(plan.context), json!(plan.sandbox), json!(plan.budget), json!(plan.seed)],
         [Vec::from_iter(models), json!(args.search.context_window), json!(args.search.price)],
+        plan.outside.as_ref().map(|it| json!([it.name, it.model, it.effort])),
     ]);
     RunId::describing(description.to_string().as_bytes())
 }
@@ -145,7 +150,8 @@ fn announce(cells: &[Cell]) -> Option<Money> {
         .try_fold(0, |sum: u64, cost| Some(sum.saturating_add(cost?)))
         .map(Money);
     let cost = match most {
-        _ if cells.iter().all(|cell| cell.plan.models.is_empty()) => "nothing, since the agent is the tuner".into(),
+        _ if cells.iter().all(|cell| cell.plan.is_tuner()) => "nothing, since the agent is the tuner".into(),
+        Some(most) if cells[0].plan.outside.is_some() => format!("{most}, and what each run exceeds its budget by"),
         Some(most) => format!("at most {most}"),
         None if cells.iter().all(|cell| cell.plan.is_priced()) => "any amount; to bound it, add a budget in usd".into(),
         None => "an unknown amount, since a model has no price; see --price".into(),
@@ -168,6 +174,9 @@ impl Cell {
     /// In nanodollars.
     fn most_cost(&self) -> Option<u64> {
         let left = Some(self.budget_left()).filter(|_| self.plan.is_priced())?;
+        if self.plan.outside.is_some() {
+            return left.nanodollars;
+        }
         let of_tokens = |tokens| {
             let mut costs = self.plan.models.iter().map(|model| model.prices.as_ref()?.most_cost_of_tokens(tokens));
             costs.try_fold(0, |most: u64, cost| Some(most.max(cost?.0)))
@@ -188,6 +197,7 @@ impl Cell {
                     .iter_mut()
                     .zip(&self.plan.models)
                     .for_each(|(old, new)| old.timeout_seconds = new.timeout_seconds);
+                plan.outside.clone_from(&self.plan.outside);
                 runner.resume((&self.id, &plan), |_| Ok(None), &observer)?
             }
             None => runner.start(self.id.clone(), self.plan.clone(), &observer)?,

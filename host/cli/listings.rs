@@ -1,4 +1,4 @@
-//! `runs`, `tasks`, `policies` and `runtime`.
+//! `runs`, `tasks`, `policies`, `agents` and `runtime`.
 
 use serde_json::{Value, json};
 
@@ -7,6 +7,7 @@ use super::session::{Session, temporary_store};
 use super::{summary, terminal};
 use crate::common::{Result, text};
 use crate::journal::RunId;
+use crate::outside::Profile;
 use crate::search;
 use crate::task::{TaskSource, bundled_names};
 
@@ -28,7 +29,7 @@ pub(super) fn runs(session: &Session, format: Format) -> Result<()> {
             id.to_string(),
             state.started.to_zoned(jiff::tz::TimeZone::system()).strftime("%F %R").to_string(),
             text::one_line(&state.plan.task_name, 40),
-            if state.plan.models.is_empty() { "tuner".into() } else { summary::agent(&state.plan) },
+            if state.plan.is_tuner() { "tuner".into() } else { summary::agent(&state.plan) },
             text::one_line(&state.plan.policy_name, 40),
             status.into(),
             state.spent.turns.to_string(),
@@ -54,20 +55,30 @@ pub(super) fn tasks(format: Format) -> Result<()> {
 }
 
 pub(super) fn policies(name: Option<&str>) -> Result<()> {
-    if let Some(name) = name {
-        return terminal::print(search::policy_text(name)?.trim_end());
-    }
+    name.map_or_else(
+        || list_files(search::bundled_policies()),
+        |name| terminal::print(search::policy_text(name)?.trim_end()),
+    )
+}
+
+pub(super) fn agents(name: Option<&str>) -> Result<()> {
+    name.map_or_else(|| list_files(Profile::bundled()), |name| terminal::print(Profile::text(name)?.trim_end()))
+}
+
+fn list_files(files: impl Iterator<Item = (&'static str, &'static str)>) -> Result<()> {
     let first_comment = |text: &str| text.lines().next().unwrap_or_default().trim_start_matches("# ").to_owned();
-    terminal::print_table(&Vec::from_iter(
-        search::bundled_policies().map(|(name, text)| [name.into(), first_comment(text)]),
-    ))
+    terminal::print_table(&Vec::from_iter(files.map(|(name, text)| [name.into(), first_comment(text)])))
 }
 
 pub(super) fn runtimes(session: &Session, format: Format) -> Result<()> {
     let (store, _temporary) = temporary_store()?;
     let executor = session.executor(&store)?;
     let items = executor.runtimes().list()?.into_iter().map(|runtime| {
-        let status = if runtime.installed { "installed" } else { "on first use" };
+        let status = match (runtime.installed, runtime.opt_in) {
+            (true, _) => "installed",
+            (_, true) => "only if installed",
+            _ => "on first use",
+        };
         (json!(runtime), [runtime.name, status.into(), runtime.commands.join(" "), runtime.description])
     });
     print(format, ["runtime", "status", "commands", "description"], items.collect())

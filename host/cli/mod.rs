@@ -5,7 +5,10 @@ mod authoring;
 mod compare;
 mod comparison;
 mod exec;
+mod import;
 mod listings;
+mod mcp;
+mod outside;
 mod plot;
 mod progress;
 mod replay;
@@ -60,6 +63,10 @@ fn dispatch(command: Command, session: &Session) -> Result<ExitCode> {
         Command::Exec(args) => return exec::exec(session, args).map(ExitCode::from),
         Command::CompileModule => return Ok(serve_compile_request(io::stdin(), io::stdout())),
         Command::Init(args) => authoring::init(&args),
+        Command::Import(command) => import::import(session, &command),
+        Command::Mcp(args) => mcp::serve(session, &args),
+        Command::Attach { ticket } => crate::outside::relay(&ticket, io::stdin(), io::stdout()),
+        Command::Agents { name } => listings::agents(name.as_deref()),
         Command::Hint(args) => run::hint(session, &args),
         Command::Compare(args) => compare::compare(session, &args),
         Command::Policies { name } => listings::policies(name.as_deref()),

@@ -93,7 +93,8 @@ impl Progress {
 fn opening(state: &RunState, best: Option<f64>) -> String {
     let (plan, agent) = (&state.plan, summary::agent(&state.plan));
     let from = summary::score(best);
-    let is_unbounded = plan.budget.nanodollars.is_none() && plan.models.iter().any(|model| model.prices.is_some());
+    let is_unbounded = plan.budget.nanodollars.is_none()
+        && (plan.outside.is_some() || plan.models.iter().any(|model| model.prices.is_some()));
     let cost = if is_unbounded { "; no budget in usd bounds its cost" } else { "" };
     format!(
         "run {}: {} {} from {from}, within {}\nagent: {agent}{cost}",

@@ -21,7 +21,7 @@ pub(super) fn replay(session: &Session, args: &RunName) -> Result<bool> {
     let (plan, executor) = (&state.plan, session.executor(&store)?.ignoring_cached_results());
     let task = Task::load(&store, plan.task.clone(), &executor)?;
     let scoring = Scoring { task: &task, store: &store, executor: &executor };
-    let mind = if plan.models.is_empty() { Mind::Tuner(plan.start.snapshot) } else { Mind::Journalled };
+    let mind = runner::mind(plan, Mind::Journalled);
     let agent = Agent::new(scoring, mind, runner::agent_options(plan), session.cancel.clone())?;
     let bar = terminal::live_line("{bar:24} {elapsed} replaying turn {pos} of {len}", state.spent.turns);
     let replayed = search::replay(&state.id, scoring, &agent, |turns| bar.set_position(turns))?;

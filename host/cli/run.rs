@@ -8,7 +8,7 @@ use super::args::{Format, HintArgs, ResumeArgs, RunArgs};
 use super::progress::Progress;
 use super::runner::{self, Choice, Driven, Runner};
 use super::session::{self, Session};
-use super::{summary, terminal};
+use super::{outside, summary, terminal};
 use crate::agent::MAX_ADVICE_CHARS;
 use crate::common::{Context, Error, Result, Slots};
 use crate::journal::{Event, Plan, RunId, RunState};
@@ -27,6 +27,7 @@ pub(super) fn start(session: &Session, args: RunArgs) -> Result<bool> {
     let mut plan = runner::draft(&args.search, choice)?;
     let runner = Runner::new(session, &store, &executor, &task, Arc::new(Slots::new(plan.max_requests)));
     runner.check(&plan, plan.budget)??;
+    outside::state_overshoot(&plan)?;
 
     session.catch_interrupts()?;
     let id = RunId::unused(&store)?;
@@ -64,6 +65,12 @@ fn reconnected(mut plan: Plan, args: &ResumeArgs) -> Result<Plan> {
     if args.base_url.is_some() && plan.models.iter().all(|model| model.base_url.is_none()) {
         return Err(Error::invalid("the run was started without --base-url, so there is none to change"));
     }
+    if let Some(spec) = &mut plan.outside {
+        *spec = outside::for_resuming(spec, args.agent.as_deref(), args.allow_host_tools)?;
+        spec.timeout_seconds = args.request_timeout.map_or(spec.timeout_seconds, |time| time.seconds());
+    } else if args.agent.is_some() {
+        return Err(Error::invalid("the run was started without --agent, and its agent cannot change"));
+    }
     for model in &mut plan.models {
         model.base_url = model.base_url.take().map(|old| args.base_url.clone().unwrap_or(old));
         model.timeout_seconds = args.request_timeout.map_or(model.timeout_seconds, |time| time.seconds());
@@ -93,7 +100,7 @@ pub(super) fn hint(session: &Session, args: &HintArgs) -> Result<()> {
     }
     let store = session.existing_store()?;
     let state = RunId::find(&store, &args.run)?.read(&store)?;
-    if state.plan.models.is_empty() {
+    if state.plan.is_tuner() {
         return Err(Error::invalid(format!("the agent of run {} is the tuner, which cannot read a hint", state.id)));
     }
     state.id.send_hint(&store, text.trim())?;
@@ -111,9 +118,7 @@ fn conclude(session: &Session, store: &Store, (state, driven): Driven, format: F
         if format.json {
             terminal::print_json(&summary::to_json(&state, "stopped"))?;
         }
-        return Err(
-            error.and_hint(&format!("nothing is lost; to go on, run `{}`", session.command(&format!("resume {id}"))))
-        );
+        return Err(error.and_hint(&format!("nothing is lost; {}", summary::how_to_resume(session, &state))));
     }
     let export = |(best, out): (_, &PathBuf)| store.export_with(best, out, Overwrite::Refuse);
     let exported = state.best().map(|best| best.snapshot).zip(state.plan.out.as_ref()).map(export).transpose();

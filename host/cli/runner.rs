@@ -4,16 +4,17 @@ use std::sync::Arc;
 
 use super::args::SearchArgs;
 use super::session::Session;
-use super::{score, terminal};
-use crate::agent::{Agent, AgentOptions, Mind, assess_start};
+use super::{outside, score, terminal};
+use crate::agent::{Agent, AgentOptions, CallSize, Mind, assess_start};
 use crate::common::{Cancel, Error, Result, Slots};
 use crate::executor::Executor;
 use crate::journal::{
     Branch, BranchId, ContextKind, Event, Journal, Limit, Observer, Plan, RunId, RunState, Submission,
 };
 use crate::model::{Client, Model, ModelOptions, ModelSpec};
+use crate::outside::{Outside, Profile};
 use crate::sandbox::Limits;
-use crate::search;
+use crate::search::{self, Driver};
 use crate::store::{Store, TreeId};
 use crate::task::{CaseSet, Scoring, Task};
 
@@ -35,15 +36,17 @@ pub(super) fn draft(
     Choice { task, start, policy: policy_name, context, seed }: Choice<'_>,
 ) -> Result<Plan> {
     let policy = search::load_policy(policy_name)?;
-    let models = models(args, &policy.models)?;
-    if models.is_empty() && context != ContextKind::State {
+    let outside = args.agent.as_ref().map(|name| outside::spec(name, args, &policy, context)).transpose()?;
+    let models = if outside.is_some() { Vec::new() } else { models(args, &policy.models)? };
+    let is_tuner = models.is_empty() && outside.is_none();
+    if is_tuner && context != ContextKind::State {
         return Err(Error::invalid(format!(
             "the tuner keeps only a state record, so it cannot use the context `{context}`"
         ))
         .with_hint("name a model with --model"));
     }
     let has_rounds = !policy.fork_points.is_empty() || policy.stagnation.is_some();
-    if task.has_environment() && has_rounds && !models.is_empty() {
+    if task.has_environment() && has_rounds && !is_tuner {
         terminal::warn(&format!(
             "{policy_name} keeps the best of several tries, or empties what the agent knows of the episode; \
              to measure one episode, use --policy single"
@@ -55,8 +58,10 @@ pub(super) fn draft(
         goal: task.manifest.goal,
         references: task.manifest.references.clone(),
         has_held_out: task.case_count(CaseSet::HeldOut) > 0,
+        is_forgeable: task.manifest.solution.scores_itself,
         start: Submission::unscored(start, String::new()),
         models,
+        outside,
         max_requests: args.max_requests.into(),
         context,
         policy_name: policy_name.into(),
@@ -92,6 +97,14 @@ fn models(args: &SearchArgs, of_policy: &[String]) -> Result<Vec<ModelSpec>> {
     names.iter().map(spec).collect()
 }
 
+pub(super) fn mind(plan: &Plan, of_models: Mind) -> Mind {
+    match plan.outside {
+        Some(_) => Mind::Outside,
+        None if plan.models.is_empty() => Mind::Tuner(plan.start.snapshot),
+        None => of_models,
+    }
+}
+
 pub(super) fn agent_options(plan: &Plan) -> AgentOptions {
     AgentOptions { context: plan.context, sandbox: plan.sandbox, seed: plan.seed }
 }
@@ -123,15 +136,22 @@ impl<'a> Runner<'a> {
             Ok((spec.clone(), Box::new(client) as Box<dyn Model>))
         };
         let models = plan.models.iter().map(connect).collect::<Result<Vec<_>>>()?;
-        let mind = if models.is_empty() { Mind::Tuner(plan.start.snapshot) } else { Mind::Models(models) };
-        Agent::new(self.scoring(), mind, agent_options(plan), self.cancel.clone())
+        Agent::new(self.scoring(), mind(plan, Mind::Models(models)), agent_options(plan), self.cancel.clone())
+    }
+
+    fn driver(&self, plan: &Plan) -> Result<Box<dyn Driver + '_>> {
+        let agent = self.agent(plan)?;
+        let Some(spec) = plan.outside.clone() else { return Ok(Box::new(agent)) };
+        let (profile, host) = (Profile::load(&spec.name)?, outside::host()?);
+        Ok(Box::new(Outside { agent, store: self.store, profile, spec, host, cancel: self.cancel.clone() }))
     }
 
     /// Refuses a budget that cannot be kept. Otherwise, says whether the policy's schedule fits it.
     pub fn check(&self, plan: &Plan, budget: Limit) -> Result<Result<()>> {
         let first = Branch::new(BranchId { round: 0, index: 0 }, plan.start.snapshot, None, Limit::default());
         let calls = self.agent(plan)?.first_calls(&first)?;
-        calls.iter().try_for_each(|call| search::check_budget(budget, &plan.models, call))?;
+        let calls = if plan.outside.is_some() { vec![CallSize::UNKNOWN] } else { calls };
+        calls.iter().try_for_each(|call| search::check_budget(budget, plan, call))?;
         Ok(calls.iter().try_for_each(|call| search::check_schedule(&plan.policy, budget, call)))
     }
 
@@ -143,8 +163,8 @@ impl<'a> Runner<'a> {
         if let Some(flaw) = flaw {
             terminal::warn(&format!("the starting solution is invalid: {flaw}"));
         }
-        let agent = self.agent(&draft)?;
-        Ok(self.drive(Journal::start(self.store, id, Plan { start, ..draft }, observer)?, &agent))
+        let driver = self.driver(&draft)?;
+        Ok(self.drive(Journal::start(self.store, id, Plan { start, ..draft }, observer)?, &*driver))
     }
 
     /// `change` may give an event to record first, which it makes from the state that only this process can now alter.
@@ -154,12 +174,12 @@ impl<'a> Runner<'a> {
         change: impl FnOnce(&RunState) -> Result<Option<Event>>,
         observer: Observer<'_>,
     ) -> Result<Driven> {
-        let agent = self.agent(plan)?;
-        Ok(self.drive(Journal::resume(self.store, id, change, observer)?, &agent))
+        let driver = self.driver(plan)?;
+        Ok(self.drive(Journal::resume(self.store, id, change, observer)?, &*driver))
     }
 
-    fn drive(&self, journal: Journal<'_>, agent: &Agent<'_>) -> Driven {
-        let driven = search::drive(&journal, agent, &self.cancel);
+    fn drive(&self, journal: Journal<'_>, driver: &dyn Driver) -> Driven {
+        let driven = search::drive(&journal, driver, &self.cancel);
         (journal.into_state(), driven)
     }
 }

@@ -91,7 +91,7 @@ pub(super) fn temporary_store() -> Result<(Store, TempDir)> {
     Ok((Store::open(dir.path())?, dir))
 }
 
-fn cache_dir() -> Result<PathBuf> {
+pub(super) fn cache_dir() -> Result<PathBuf> {
     match env::var_os("FORKFLUSH_CACHE").filter(|dir| !dir.is_empty()) {
         Some(dir) => Ok(dir.into()),
         None => etcetera::choose_base_strategy().map(|places| places.cache_dir().join("forkflush")).map_err(|_| {

@@ -6,13 +6,14 @@ use serde_json::{Value, json};
 
 use super::args::{Format, RunName};
 use super::session::Session;
-use super::terminal;
+use super::{outside, terminal};
 use crate::common::{Result, text};
 use crate::journal::{
     Amount, Branch, BranchId, Cause, Limit, Measure, Plan, Rejection, Round, RunId, RunState, Submission,
 };
 use crate::model::{Money, Usage};
 use crate::store::Store;
+use crate::task::FORGEABLE;
 
 /// A held-out gain of less than this part of the scored gain suggests that the scored cases were memorised.
 const FOLLOWING_GAIN: f64 = 0.1;
@@ -23,9 +24,14 @@ pub(super) fn show(session: &Session, args: &RunName) -> Result<()> {
     let status = status(&state, &store)?;
     print(&state, status, args.format)?;
     if status == "stopped" && !args.format.json {
-        terminal::note(&format!("hint: to go on, run `{}`", session.command(&format!("resume {}", state.id))));
+        terminal::note(&format!("hint: {}", how_to_resume(session, &state)));
     }
     Ok(())
+}
+
+pub(super) fn how_to_resume(session: &Session, state: &RunState) -> String {
+    let flags = state.plan.outside.as_ref().map(outside::flags_for_resuming).unwrap_or_default();
+    format!("to go on, run `{}`", session.command(&format!("resume {}{flags}", state.id)))
 }
 
 pub(super) fn status(state: &RunState, store: &Store) -> Result<&'static str> {
@@ -46,7 +52,7 @@ pub(super) fn print(state: &RunState, status: &str, format: Format) -> Result<()
         ("run", format!("{}, {status}{reason}", state.id)),
         ("task", format!("{} ({})", text::one_line(&plan.task_name, 80), plan.goal)),
         ("agent", agent(plan)),
-        ("policy", format!("{}, context {}, seed {}", plan.policy_name, plan.context, plan.seed)),
+        ("policy", format!("{}, context {}, seed {}", plan.policy_name, context(plan), plan.seed)),
         ("spent", format!("{}, of {}", spending(state), plan.budget)),
     ];
     let Usage { input, cache_read, output, reasoning, .. } = state.usage;
@@ -123,11 +129,12 @@ pub(super) fn to_json(state: &RunState, status: &str) -> Value {
         "stopped": state.stopped,
         "task": plan.task_name,
         "goal": plan.goal,
-        "agent": if plan.models.is_empty() { "tuner" } else { "model" },
-        "model": (!plan.models.is_empty()).then(|| agent(plan)),
+        "agent": if plan.is_tuner() { "tuner" } else { plan.outside.as_ref().map_or("model", |it| &it.name) },
+        "model": plan.outside.as_ref().map_or_else(|| (!plan.is_tuner()).then(|| agent(plan)), |it| it.model.clone()),
+        "forgeable": plan.is_forgeable,
         "prices": BTreeMap::from_iter(plan.models.iter().map(|model| (&model.name, &model.prices))),
         "policy": plan.policy_name,
-        "context": plan.context,
+        "context": context(plan),
         "seed": plan.seed,
         "budget": budget_json(plan.budget),
         "spent": spent_json(state),
@@ -182,7 +189,18 @@ fn warnings(state: &RunState) -> Vec<String> {
     let is_cut_short = state.is_finished && state.leader().is_some_and(|it| it.episode.is_some() && !it.is_done());
     let cut_short =
         is_cut_short.then(|| "the budget ran out before the episode's end; `resume --budget` goes on".into());
-    held_out_warning(state).into_iter().chain(faults).chain(starved).chain(cut_short).collect()
+    let forgeable = state.plan.is_forgeable.then(|| FORGEABLE.into());
+    let unconfined = state.plan.outside.as_ref().filter(|it| it.has_host_tools).map(|it| {
+        format!("{} kept its own tools, so it could act outside the sandbox and read the task's hidden files", it.name)
+    });
+    held_out_warning(state)
+        .into_iter()
+        .chain(forgeable)
+        .chain(unconfined)
+        .chain(faults)
+        .chain(starved)
+        .chain(cut_short)
+        .collect()
 }
 
 fn held_out_warning(state: &RunState) -> Option<String> {
@@ -219,7 +237,18 @@ fn with_held_out(state: &RunState, submission: &Submission) -> String {
     shown(submission.score)
 }
 
+fn context(plan: &Plan) -> String {
+    plan.outside.as_ref().map_or_else(|| plan.context.to_string(), |_| "conversation".into())
+}
+
 pub(super) fn agent(plan: &Plan) -> String {
+    if let Some(spec) = &plan.outside {
+        return format!(
+            "the program {}{}",
+            spec.name,
+            spec.model.as_ref().map(|it| format!(", with {it}")).unwrap_or_default()
+        );
+    }
     let names = Vec::from_iter(plan.models.iter().map(|model| model.name.as_str())).join(", ");
     if names.is_empty() {
         "the tuner, a local search over the solution's knobs, with no language model".into()
@@ -229,7 +258,7 @@ pub(super) fn agent(plan: &Plan) -> String {
 }
 
 pub(super) fn spending(RunState { plan, spent, usage, unconfirmed, .. }: &RunState) -> String {
-    let has_model = !plan.models.is_empty();
+    let has_model = !plan.models.is_empty() || spent.tokens > 0 || spent.nanodollars > 0;
     let billed = |amount: Amount| {
         let money = if plan.is_priced() { format!(", {}", Money(amount.nanodollars)) } else { String::new() };
         format!("{}{money}", text::counted(amount.tokens, "token"))

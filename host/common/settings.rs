@@ -33,6 +33,11 @@ pub(crate) fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a 
     (likeness(best) > 0.6).then_some(best)
 }
 
+/// Each file's name, without its ending, and its text.
+pub(crate) fn bundled(dir: &'static Dir<'_>) -> impl Iterator<Item = (&'static str, &'static str)> {
+    dir.files().filter_map(|file| file.path().file_stem()?.to_str().zip(file.contents_utf8()))
+}
+
 /// The text of the bundled policy of that name, or else of the file at that path.
 pub(crate) fn policy_text(bundled: &Dir<'_>, kind: &str, name_or_path: &str) -> Result<String> {
     if let Some(file) = bundled.get_file(format!("{name_or_path}.toml")) {
@@ -40,8 +45,8 @@ pub(crate) fn policy_text(bundled: &Dir<'_>, kind: &str, name_or_path: &str) -> 
     }
     if !Path::new(name_or_path).exists() {
         let names: Vec<_> = bundled.files().filter_map(|file| file.path().file_stem()?.to_str()).collect();
-        return Err(Error::invalid(format!("there is no {kind} policy or file called `{name_or_path}`"))
-            .with_hint(format!("the bundled {kind} policies are: {}", names.join(", "))));
+        return Err(Error::invalid(format!("there is no {kind} or file called `{name_or_path}`"))
+            .with_hint(format!("the bundled ones are: {}", names.join(", "))));
     }
     text::decode(name_or_path, &std::fs::read(name_or_path).or_invalid(|| format!("cannot read {name_or_path}"))?)
 }

@@ -90,6 +90,8 @@ pub(crate) trait Execute: Sync {
     /// A line for each runtime, which tells an agent how to use it.
     fn advice(&self) -> Vec<String>;
 
+    fn has_runtime(&self, name: &str) -> bool;
+
     /// How many requests are worth making at once.
     fn jobs(&self) -> usize;
 }
@@ -210,6 +212,10 @@ impl Execute for Executor {
 
     fn advice(&self) -> Vec<String> {
         self.runtimes.advice()
+    }
+
+    fn has_runtime(&self, name: &str) -> bool {
+        self.runtimes.offers(name)
     }
 
     fn jobs(&self) -> usize {

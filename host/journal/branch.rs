@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::{Amount, BranchId, Limit, Submission, Turn};
+use super::{Amount, BranchId, Conversation, Limit, Submission, Turn};
 use crate::model::Ending;
 use crate::store::{Blob, TreeId};
 use crate::task::{Episode, Goal};
@@ -44,6 +44,7 @@ pub(crate) struct Context {
     pub counted_prompt: Option<u64>,
     /// The server has shown that a prompt of more bytes may not fit.
     pub most_prompt_bytes: Option<u64>,
+    pub conversation: Option<Conversation>,
 }
 
 /// An earlier turn: what the agent had last seen, and what it replied.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Amount, Limit, Plan};
+use super::{Amount, Bill, Conversation, Limit, Plan};
 use crate::model::{Ending, Usage};
 use crate::store::{Blob, TreeId};
 use crate::task::{Episode, Goal};
@@ -61,6 +61,12 @@ pub(crate) enum Event {
         turns: usize,
         ending: Ending,
         usage: Usage,
+    },
+    /// What an outside program has used since its last report, and its conversation if that can go on.
+    Reported {
+        branch: BranchId,
+        bill: Bill,
+        conversation: Option<Conversation>,
     },
     Acted {
         branch: BranchId,

@@ -4,6 +4,7 @@ mod amount;
 mod branch;
 mod event;
 mod id;
+mod outside;
 mod plan;
 mod state;
 
@@ -11,6 +12,7 @@ pub(crate) use amount::{Amount, Limit, Measure};
 pub(crate) use branch::{Branch, Exchange, PendingReply};
 pub(crate) use event::{BranchId, Cause, Event, Rejection, Submission, Turn};
 pub(crate) use id::RunId;
+pub(crate) use outside::{Bill, Conversation, OutsideSpec};
 use parking_lot::{Mutex, MutexGuard};
 pub(crate) use plan::{ContextKind, Inherit, Plan, Policy};
 use serde::{Deserialize, Serialize};

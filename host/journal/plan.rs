@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{BranchId, Limit, Submission};
+use super::{BranchId, Limit, OutsideSpec, Submission};
 use crate::model::ModelSpec;
 use crate::sandbox::Limits;
 use crate::task::{Goal, Reference, TaskSource};
@@ -17,10 +17,15 @@ pub(crate) struct Plan {
     pub goal: Goal,
     pub references: Vec<Reference>,
     pub has_held_out: bool,
+    #[serde(default)]
+    pub is_forgeable: bool,
     /// The starting solution, as scored before the first turn.
     pub start: Submission,
-    /// A round's branches take them in turn. Without any, the agent is the tuner.
+    /// A round's branches take them in turn.
     pub models: Vec<ModelSpec>,
+    /// In place of models.
+    #[serde(default)]
+    pub outside: Option<OutsideSpec>,
     pub max_requests: usize,
     pub context: ContextKind,
     pub policy_name: String,
@@ -34,6 +39,10 @@ pub(crate) struct Plan {
 }
 
 impl Plan {
+    pub fn is_tuner(&self) -> bool {
+        self.models.is_empty() && self.outside.is_none()
+    }
+
     pub fn model_of(&self, branch: BranchId) -> Option<&ModelSpec> {
         self.models.get(branch.index as usize % self.models.len().max(1))
     }
@@ -41,6 +50,7 @@ impl Plan {
     /// Whether what it has spent can be stated in dollars.
     pub fn is_priced(&self) -> bool {
         self.models.iter().all(|model| model.prices.is_some())
+            && self.outside.as_ref().is_none_or(|it| it.reports_usd || it.reports_tokens && it.prices.is_some())
     }
 }
 

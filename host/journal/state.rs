@@ -112,6 +112,12 @@ impl RunState {
         self.rounds.last()?.leader.map(|id| self.branch(id))
     }
 
+    /// The user's hints, and then the policy's nudge if the branch gets it.
+    pub fn advice(&self, id: BranchId) -> Vec<String> {
+        let nudge = self.plan.policy.nudge.iter().filter(|_| self.branch(id).is_nudged).map(|nudge| &nudge.text);
+        self.hints.iter().chain(nudge).cloned().collect()
+    }
+
     /// What counts against a branch's share.
     pub fn spent_by(&self, id: BranchId) -> Amount {
         Amount { milliseconds: self.spent.milliseconds - self.rounds[id.round as usize].began, ..self.branch(id).spent }
@@ -194,6 +200,10 @@ impl RunState {
                     Ending::Complete => {}
                 }
             }
+            Event::Reported { branch, bill, conversation } => {
+                let branch = self.charge(*branch, bill.amount(), bill.usage)?;
+                branch.context.conversation = conversation.clone().or(branch.context.conversation.take());
+            }
             Event::Acted { branch, turn } => self.apply_turn(*branch, turn)?,
             Event::Cut { dropped, more } => {
                 dropped.iter().try_for_each(|id| self.branch_mut(*id).map(|branch| branch.is_dropped = true))?;
@@ -223,7 +233,10 @@ impl RunState {
 
     fn settle(&mut self, id: BranchId, usage: Usage) -> Option<&mut Branch> {
         let nanodollars = self.plan.model_of(id).map_or(0, |model| model.cost(&usage).0);
-        let cost = Amount { turns: 1, tokens: usage.total(), nanodollars, milliseconds: 0 };
+        self.charge(id, Amount { turns: 1, tokens: usage.total(), nanodollars, milliseconds: 0 }, usage)
+    }
+
+    fn charge(&mut self, id: BranchId, cost: Amount, usage: Usage) -> Option<&mut Branch> {
         self.spent = self.spent + cost;
         self.usage.add(usage);
         let branch = self.branch_mut(id)?;

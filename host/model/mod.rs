@@ -13,7 +13,7 @@ use std::time::Duration;
 
 pub(crate) use backoff::Backoff;
 pub(crate) use client::Client;
-pub(crate) use prices::{Money, PriceOverride};
+pub(crate) use prices::{Money, PriceOverride, Prices};
 use serde::{Deserialize, Serialize};
 pub(crate) use spec::{EFFORTS, ModelOptions, ModelSpec};
 

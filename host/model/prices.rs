@@ -51,7 +51,7 @@ struct Rates {
 }
 
 impl Prices {
-    pub(super) fn cost(&self, usage: &Usage) -> Money {
+    pub fn cost(&self, usage: &Usage) -> Money {
         let rates = self.0.iter().rfind(|rates| rates.from_input_tokens <= usage.input).copied().unwrap_or_default();
         let parts = [
             (usage.input.saturating_sub(usage.cache_read + usage.cache_write), rates.input),
@@ -87,7 +87,7 @@ impl Prices {
 #[derive(Clone, Serialize)]
 pub(crate) struct PriceOverride {
     pub model: Option<String>,
-    pub(super) prices: Prices,
+    pub prices: Prices,
 }
 
 impl FromStr for PriceOverride {

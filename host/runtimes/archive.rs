@@ -11,8 +11,11 @@ use crate::store::{Entry, Store};
 pub(super) struct Archive(BTreeMap<String, Vec<u8>>);
 
 impl Archive {
-    /// Takes a tar file, with or without gzip or xz. Anything else is one file of that name.
+    /// Takes a wheel, or a tar file with or without gzip or xz. Anything else is one file of that name.
     pub fn unpack(file_name: &str, bytes: &[u8]) -> Result<Self> {
+        if file_name.ends_with(".whl") {
+            return Self::unzip(bytes).or_invalid(|| format!("cannot unpack {file_name}"));
+        }
         let content = decompress(bytes)?;
         if content.get(257..262) != Some(b"ustar") {
             return Ok(Self(BTreeMap::from([(file_name.into(), bytes.into())])));
@@ -31,7 +34,17 @@ impl Archive {
         unpack().or_invalid(|| format!("cannot unpack {file_name}"))
     }
 
-    /// Package managers put all files into one folder, which a manifest does not name.
+    fn unzip(bytes: &[u8]) -> zip::result::ZipResult<Self> {
+        let (mut archive, mut files) = (zip::ZipArchive::new(io::Cursor::new(bytes))?, BTreeMap::new());
+        for index in 0..archive.len() {
+            let (mut member, mut bytes) = (archive.by_index(index)?, Vec::new());
+            member.read_to_end(&mut bytes)?;
+            files.extend(member.is_file().then(|| (String::from_utf8_lossy(member.name_raw()).into(), bytes)));
+        }
+        Ok(Self(files))
+    }
+
+    /// A manifest does not name the folder that a package manager adds.
     pub fn below_top_folder(self) -> Self {
         Self(self.0.into_iter().filter_map(|(path, bytes)| Some((path.split_once('/')?.1.into(), bytes))).collect())
     }

@@ -1,4 +1,4 @@
-//! Gets a package through the user's own cargo or npm, so that their mirrors and proxies apply.
+//! Gets a package through the user's own cargo, npm or pip, so that their mirrors and proxies apply.
 
 use std::ffi::OsString;
 use std::fmt::{self, Display};
@@ -17,6 +17,8 @@ pub(super) struct Package {
     #[serde(rename = "crate")]
     crate_name: Option<String>,
     npm: Option<String>,
+    /// A wheel for any platform.
+    pypi: Option<String>,
     /// Relative to the manifest's folder.
     pub file: Option<PathBuf>,
     /// Being exact, it cannot be taken for a tag or an address.
@@ -29,6 +31,7 @@ impl Display for Package {
         match &self.file {
             Some(file) => write!(formatter, "the file {}", file.display()),
             None if self.npm.is_some() => write!(formatter, "the npm package {}", self.spec()),
+            None if self.pypi.is_some() => write!(formatter, "the PyPI package {}", self.spec()),
             None => write!(formatter, "the crate {}", self.spec()),
         }
     }
@@ -36,10 +39,10 @@ impl Display for Package {
 
 impl Package {
     pub fn check(&self) -> Result<(), String> {
-        let name = match (&self.crate_name, &self.npm, &self.file, &self.version) {
-            (Some(name), None, None, Some(_)) | (None, Some(name), None, Some(_)) => name,
-            (None, None, Some(_), None) => return Ok(()),
-            _ => return Err("[package] needs `npm` or `crate` with a `version`, or else `file`".into()),
+        let name = match (&Vec::from_iter(self.names())[..], &self.file, &self.version) {
+            ([name], None, Some(_)) => *name,
+            ([], Some(_), None) => return Ok(()),
+            _ => return Err("[package] needs `npm`, `crate` or `pypi` with a `version`, or else `file`".into()),
         };
         let is_word = |word: &str| {
             word.starts_with(|c: char| c.is_ascii_alphanumeric())
@@ -50,9 +53,19 @@ impl Package {
         if is_name { Ok(()) } else { Err(format!("`{name}` is not the name of a package")) }
     }
 
+    fn names(&self) -> impl Iterator<Item = &String> {
+        [&self.crate_name, &self.npm, &self.pypi].into_iter().flatten()
+    }
+
     fn spec(&self) -> String {
-        let name = self.npm.as_ref().or(self.crate_name.as_ref());
-        name.zip(self.version.as_ref()).map(|(name, version)| format!("{name}@{version}")).unwrap_or_default()
+        let joint = if self.pypi.is_some() { "==" } else { "@" };
+        let parts = self.names().next().zip(self.version.as_ref());
+        parts.map(|(name, version)| format!("{name}{joint}{version}")).unwrap_or_default()
+    }
+
+    /// npm and cargo put all files into one folder.
+    pub fn has_top_folder(&self) -> bool {
+        self.npm.is_some() || self.crate_name.is_some()
     }
 
     /// As its package manager names the archive.
@@ -61,6 +74,7 @@ impl Package {
         match &self.file {
             Some(file) => file.file_name().unwrap_or_default().to_string_lossy().into(),
             None if self.npm.is_some() => format!("{stem}.tgz"),
+            None if self.pypi.is_some() => format!("{}-py3-none-any.whl", stem.replace('-', "_").replace("==", "-")),
             None => format!("{stem}.crate"),
         }
     }
@@ -71,7 +85,14 @@ impl Package {
         let scratch = tempfile::tempdir().or_failed(|| "cannot make a temporary folder")?;
         let path = match given.or(self.file.as_deref()) {
             Some(path) => path.to_owned(),
-            None if self.npm.is_some() => self.through_npm(scratch.path(), cancel)?,
+            None if self.npm.is_some() => {
+                let npm = if cfg!(windows) { "npm.cmd" } else { "npm" };
+                self.download(npm, &["pack", "--ignore-scripts", "--loglevel=error"], scratch.path(), cancel)?
+            }
+            None if self.pypi.is_some() => {
+                let args = ["download", "--quiet", "--no-deps", "--only-binary=:all:", "--ignore-requires-python"];
+                self.download("pip3", &args, scratch.path(), cancel)?
+            }
             None => self.in_cargo_cache().map_or_else(|| self.through_cargo(scratch.path(), cancel), Ok)?,
         };
         let bytes = fs::read(&path).or_invalid(|| format!("cannot read {}", path.display()))?;
@@ -83,11 +104,10 @@ impl Package {
         Ok(bytes)
     }
 
-    fn through_npm(&self, dir: &Path, cancel: &Cancel) -> Result<PathBuf> {
-        let npm = if cfg!(windows) { "npm.cmd" } else { "npm" };
-        let complaint = self.ask(npm.into(), &["pack", "--ignore-scripts", "--loglevel=error"], dir, cancel)?;
+    fn download(&self, manager: &str, args: &[&str], dir: &Path, cancel: &Cancel) -> Result<PathBuf> {
+        let complaint = self.ask(manager.into(), args, dir, cancel)?;
         let archive = Some(dir.join(self.file_name())).filter(|path| path.is_file());
-        archive.ok_or_else(|| Error::failed(format!("npm did not fetch {}:\n{complaint}", self.spec())))
+        archive.ok_or_else(|| Error::failed(format!("{manager} did not fetch {}:\n{complaint}", self.spec())))
     }
 
     fn through_cargo(&self, dir: &Path, cancel: &Cancel) -> Result<PathBuf> {

@@ -87,7 +87,8 @@ impl Runtimes {
                     let command = format!("forkflush runtime install {name} --from FILE");
                     error.with_hint(format!("get {} on any machine, then run `{command}`", package.file_name()))
                 })?;
-                Archive::unpack(&package.file_name(), &bytes)?.below_top_folder()
+                let archive = Archive::unpack(&package.file_name(), &bytes)?;
+                if package.has_top_folder() { archive.below_top_folder() } else { archive }
             }
         };
         let mut parts = BTreeMap::new();

@@ -20,6 +20,9 @@ pub(super) struct Manifest {
     pub description: String,
     /// What an agent needs to know to use it.
     pub advice: Option<String>,
+    /// It is offered only once the user has installed it.
+    #[serde(default)]
+    pub opt_in: bool,
     pub package: Option<Package>,
     /// From a path in the sandbox to a path in the package.
     #[serde(default)]
@@ -50,6 +53,8 @@ pub(super) struct ProgramEntry {
     reads_pwd: bool,
     #[serde(default)]
     sealed: bool,
+    #[serde(default)]
+    exceptions: bool,
     calls: Option<Vec<ExportCall>>,
     #[serde(default)]
     preludes: Vec<Prelude>,
@@ -65,6 +70,7 @@ impl ProgramEntry {
             stubs: self.stubs.clone(),
             reads_pwd: self.reads_pwd,
             is_sealed: self.sealed,
+            has_exceptions: self.exceptions,
         })
     }
 

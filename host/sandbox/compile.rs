@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 use wasmtime::Engine;
 
-use super::engine::{self, Class};
+use super::engine::{self, Class, Dialect};
 use super::program::{Refusal, is_component};
 use super::{Code, SandboxOptions};
 use crate::common::units::Bytes;
@@ -20,7 +20,7 @@ const REFUSED: u8 = 3;
 /// The first line of the helper's input. The module follows it.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 struct Job {
-    canonical_nans: bool,
+    dialect: Dialect,
     threads: usize,
     /// A runtime has none.
     bounds: Option<Bounds>,
@@ -52,7 +52,7 @@ impl Bounds {
 
 pub(super) fn compile(
     code: &Code,
-    canonical_nans: bool,
+    dialect: Dialect,
     options: &SandboxOptions,
     cancel: &Cancel,
 ) -> Result<Result<Vec<u8>, Refusal>> {
@@ -61,7 +61,7 @@ pub(super) fn compile(
         Code::Untrusted(bytes) => bytes.clone(),
     };
     let bounds = matches!(code, Code::Untrusted(_)).then(|| Bounds::for_size(module.len() as u64));
-    let job = Job { canonical_nans, threads: options.jobs, bounds };
+    let job = Job { dialect, threads: options.jobs, bounds };
     match &options.compile_helper {
         Some((program, args)) => in_child(program, args, job, &module, cancel),
         None => cancel.abandonable(move || in_this_process(job, &module))?,
@@ -71,7 +71,7 @@ pub(super) fn compile(
 fn in_this_process(job: Job, module: &[u8]) -> Result<Result<Vec<u8>, Refusal>> {
     let cannot_start = || "cannot start the compiler";
     let class = if is_component(module) { Class::Component } else { Class::Leaf };
-    let engine = Engine::new(&engine::config(class, job.canonical_nans)).or_failed(cannot_start)?;
+    let engine = Engine::new(&engine::config(class, job.dialect)).or_failed(cannot_start)?;
     let threads = rayon::ThreadPoolBuilder::new().num_threads(job.threads).build().or_failed(cannot_start)?;
     let compiled = threads.install(|| match class {
         Class::Component => engine.precompile_component(module),

@@ -23,6 +23,7 @@ pub(crate) struct Convention {
     pub reads_pwd: bool,
     /// It sees none of the caller's files or variables, so its result can be cached.
     pub is_sealed: bool,
+    pub has_exceptions: bool,
 }
 
 #[derive(Clone, Deserialize)]
@@ -54,7 +55,14 @@ pub(crate) struct Prelude {
 impl Default for Convention {
     fn default() -> Self {
         let calls = vec![ExportCall { export: "_start".into(), args: Vec::new() }];
-        Self { calls, preludes: Vec::new(), stubs: Stubs::default(), reads_pwd: false, is_sealed: false }
+        Self {
+            calls,
+            preludes: Vec::new(),
+            stubs: Stubs::default(),
+            reads_pwd: false,
+            is_sealed: false,
+            has_exceptions: false,
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! wasmtime's set-up.
 
+use serde::{Deserialize, Serialize};
 use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig, WasmBacktraceDetails, WasmFeatures};
 
 use super::limits::MAX_PROCESSES;
@@ -22,19 +23,28 @@ pub(super) enum Class {
     Component,
 }
 
-pub(super) fn start(class: Class, canonical_nans: bool, jobs: usize) -> Result<Engine> {
-    let mut config = config(class, canonical_nans);
+/// What changes a module's compiled code.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(super) struct Dialect {
+    pub canonical_nans: bool,
+    /// Only a runtime's manifest can ask for them, so no module of an agent's has them.
+    pub exceptions: bool,
+}
+
+pub(super) fn start(class: Class, dialect: Dialect, jobs: usize) -> Result<Engine> {
+    let mut config = config(class, dialect);
     // A slot for every process of every job, so that a nested spawn never waits, and as many for a runtime's set-up.
     // A job may be a dialogue, which is two executions.
     let slots = (2 * jobs as u32 + 1) * if class == Class::Parent { MAX_PROCESSES } else { 1 };
     // The pool reserves terabytes of address space, which some hosts do not allow.
-    let pooled = (class != Class::Component).then(|| Engine::new(config.clone().allocation_strategy(pool(slots))).ok());
+    let pooled = (class != Class::Component && !dialect.exceptions)
+        .then(|| Engine::new(config.clone().allocation_strategy(pool(slots))).ok());
     let on_demand = || Engine::new(config.async_stack_zeroing(false));
     pooled.flatten().map_or_else(on_demand, Ok).or_failed(|| "cannot start the WebAssembly engine")
 }
 
 /// Both classes of module have the same compiled code.
-pub(super) fn config(class: Class, canonical_nans: bool) -> Config {
+pub(super) fn config(class: Class, Dialect { canonical_nans, exceptions }: Dialect) -> Config {
     // What compilers for WASI emit by default, and SIMD. Nothing that is concurrent or differs between CPUs.
     let features = (WasmFeatures::WASM2 - WasmFeatures::GC_TYPES) | WasmFeatures::EXTENDED_CONST;
     let stack = if class == Class::Parent { SHALLOW_STACK } else { DEEP_STACK };
@@ -42,6 +52,7 @@ pub(super) fn config(class: Class, canonical_nans: bool) -> Config {
     config
         .wasm_features(WasmFeatures::all(), false)
         .wasm_features(features, true)
+        .wasm_features(WasmFeatures::EXCEPTIONS | WasmFeatures::GC_TYPES, exceptions)
         .wasm_component_model(class == Class::Component)
         .consume_fuel(true)
         .cranelift_nan_canonicalization(canonical_nans)

@@ -66,7 +66,7 @@ impl Default for Limits {
 impl Limits {
     /// The bundled sandbox policy of that name, or else the file at that path.
     pub fn from_policy(name_or_path: &str) -> Result<Self> {
-        let text = settings::policy_text(&POLICIES, "sandbox", name_or_path)?;
+        let text = settings::policy_text(&POLICIES, "sandbox policy", name_or_path)?;
         Self::default().with(settings::parse(name_or_path, text.as_bytes())?).map_err(|error| error.about(name_or_path))
     }
 

@@ -11,7 +11,7 @@ use wasmtime::{Engine, ExternType, InstancePre, Linker, Module, Val};
 use wasmtime_wasi::p2::bindings::CommandPre;
 
 use super::cache::CacheEntry;
-use super::engine::{self, Class};
+use super::engine::{self, Class, Dialect};
 use super::process::Process;
 use super::program::Refusal;
 use super::{Code, Program, SandboxOptions, Stubs, compile, spawn, wasi};
@@ -21,9 +21,9 @@ const READY_PROGRAMS: usize = 64;
 
 pub(crate) struct Sandbox {
     pub(super) options: SandboxOptions,
-    /// Without and with canonical NaNs.
-    linkers: [Linkers; 2],
-    ready: Cache<(blake3::Hash, Stubs, bool), Result<Ready, Refusal>>,
+    /// For each dialect.
+    linkers: [[Linkers; 2]; 2],
+    ready: Cache<(blake3::Hash, Stubs, Dialect), Result<Ready, Refusal>>,
 }
 
 /// Each is made on first use, with its engine.
@@ -66,16 +66,17 @@ impl Sandbox {
         cancel: &Cancel,
     ) -> Result<Result<Ready, Refusal>> {
         let (code, stubs) = (&program.code, &program.convention.stubs);
-        self.ready.get_or_insert_with(&(code.hash(), stubs.clone(), canonical_nans), || {
+        let dialect = Dialect { canonical_nans, exceptions: program.convention.has_exceptions };
+        self.ready.get_or_insert_with(&(code.hash(), stubs.clone(), dialect), || {
             let class = if code.is_component()? { Class::Component } else { Class::Leaf };
-            let native = match self.native_code(code, class, canonical_nans, cancel)? {
+            let native = match self.native_code(code, class, dialect, cancel)? {
                 Ok(native) => native,
                 Err(refusal) => return Ok(Err(refusal)),
             };
             let ready = if class == Class::Component {
-                link_component(&*self.component_linker(canonical_nans)?, native)
+                link_component(&*self.component_linker(dialect)?, native)
             } else {
-                self.link_module(native, stubs, canonical_nans)?
+                self.link_module(native, stubs, dialect)?
             };
             Ok(ready.map_err(|error| text::one_line(&format!("{error:#}"), 400)))
         })
@@ -85,12 +86,12 @@ impl Sandbox {
         &self,
         code: &Code,
         class: Class,
-        canonical_nans: bool,
+        dialect: Dialect,
         cancel: &Cancel,
     ) -> Result<Result<File, Refusal>> {
         let engine = match class {
-            Class::Component => self.component_linker(canonical_nans)?.engine().clone(),
-            _ => self.module_linker(class, canonical_nans)?.engine().clone(),
+            Class::Component => self.component_linker(dialect)?.engine().clone(),
+            _ => self.module_linker(class, dialect)?.engine().clone(),
         };
         let mut engine_hash = DefaultHasher::new();
         engine.precompile_compatibility_hash().hash(&mut engine_hash);
@@ -100,32 +101,35 @@ impl Sandbox {
             return Ok(Ok(file));
         }
         let _activity = code.slow_compile().map(|activity| (self.options.announce)(&activity));
-        entry.make_once(cancel, || compile::compile(code, canonical_nans, &self.options, cancel))
+        entry.make_once(cancel, || compile::compile(code, dialect, &self.options, cancel))
     }
 
     /// Loading can still refuse a module, for needing more tables or memories than a process has.
-    fn link_module(&self, native: File, stubs: &Stubs, canonical_nans: bool) -> Result<wasmtime::Result<Ready>> {
-        let mut linker = self.module_linker(Class::Leaf, canonical_nans)?;
+    fn link_module(&self, native: File, stubs: &Stubs, dialect: Dialect) -> Result<wasmtime::Result<Ready>> {
+        let mut linker = self.module_linker(Class::Leaf, dialect)?;
         let mut module = map_module(linker.engine(), &native);
         if module.as_ref().is_ok_and(spawn::is_imported_by) {
-            linker = self.module_linker(Class::Parent, canonical_nans)?;
+            linker = self.module_linker(Class::Parent, dialect)?;
             module = map_module(linker.engine(), &native);
         }
         Ok(module.and_then(|module| link_with_stubs(Linker::clone(&linker), &module, stubs)))
     }
 
-    fn module_linker(&self, class: Class, canonical_nans: bool) -> Result<Arc<Linker<Process>>> {
-        once(&self.linkers[usize::from(canonical_nans)].modules[class as usize], || {
-            let mut linker = Linker::new(&engine::start(class, canonical_nans, self.options.jobs)?);
+    fn linkers(&self, dialect: Dialect) -> &Linkers {
+        &self.linkers[usize::from(dialect.canonical_nans)][usize::from(dialect.exceptions)]
+    }
+
+    fn module_linker(&self, class: Class, dialect: Dialect) -> Result<Arc<Linker<Process>>> {
+        once(&self.linkers(dialect).modules[class as usize], || {
+            let mut linker = Linker::new(&engine::start(class, dialect, self.options.jobs)?);
             wasi::define(&mut linker).and_then(|()| spawn::define(&mut linker)).or_failed(|| "cannot define WASI")?;
             Ok(linker)
         })
     }
 
-    fn component_linker(&self, canonical_nans: bool) -> Result<Arc<component::Linker<Process>>> {
-        once(&self.linkers[usize::from(canonical_nans)].components, || {
-            let mut linker =
-                component::Linker::new(&engine::start(Class::Component, canonical_nans, self.options.jobs)?);
+    fn component_linker(&self, dialect: Dialect) -> Result<Arc<component::Linker<Process>>> {
+        once(&self.linkers(dialect).components, || {
+            let mut linker = component::Linker::new(&engine::start(Class::Component, dialect, self.options.jobs)?);
             wasi::preview2::define(&mut linker).or_failed(|| "cannot define WASI")?;
             Ok(linker)
         })

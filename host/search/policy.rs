@@ -5,8 +5,7 @@ use include_dir::{Dir, include_dir};
 use super::schedule::{share_of, shares_in_round};
 use crate::agent::CallSize;
 use crate::common::{Error, Result, settings};
-use crate::journal::{Inherit, Limit, Measure, Policy};
-use crate::model::ModelSpec;
+use crate::journal::{Inherit, Limit, Measure, Plan, Policy};
 
 static POLICIES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/policies/search");
 
@@ -16,12 +15,12 @@ const FEWEST_CALLS: u64 = 3;
 
 /// Each bundled policy's name and text.
 pub(crate) fn bundled_policies() -> impl Iterator<Item = (&'static str, &'static str)> {
-    POLICIES.files().filter_map(|file| file.path().file_stem()?.to_str().zip(file.contents_utf8()))
+    settings::bundled(&POLICIES)
 }
 
 /// The text of the bundled search policy of that name, or else of the file at that path.
 pub(crate) fn policy_text(name_or_path: &str) -> Result<String> {
-    settings::policy_text(&POLICIES, "search", name_or_path)
+    settings::policy_text(&POLICIES, "search policy", name_or_path)
 }
 
 pub(crate) fn load_policy(name_or_path: &str) -> Result<Policy> {
@@ -80,7 +79,18 @@ fn check_rounds(policy: &Policy) -> Result<(), String> {
 }
 
 /// Refuses a budget that cannot be measured, or that would never run out.
-pub(crate) fn check_budget(budget: Limit, models: &[ModelSpec], call: &CallSize) -> Result<()> {
+pub(crate) fn check_budget(budget: Limit, plan: &Plan, call: &CallSize) -> Result<()> {
+    let models = &plan.models;
+    if let Some(spec) = &plan.outside {
+        let lacks =
+            |what: &str| format!("the profile of {} reads no {what}, so such a budget cannot be kept", spec.name);
+        if budget.tokens.is_some() && !spec.reports_tokens {
+            return Err(Error::invalid(lacks("tokens")).with_hint("add [usage] to it, or use turns or hours"));
+        }
+        if budget.nanodollars.is_some() && !plan.is_priced() {
+            return Err(Error::invalid(lacks("cost")).with_hint("have it read `usd`, or tokens and give --price"));
+        }
+    }
     if let Some(model) = models.iter().find(|model| model.prices.is_none() && budget.nanodollars.is_some()) {
         return Err(Error::invalid(format!(
             "{} has no known price, so a budget in dollars cannot be kept",

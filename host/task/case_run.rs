@@ -1,6 +1,7 @@
 //! One case: the solution, and the scorer in a sandbox of its own, after it or in dialogue with it.
 
 use super::cases::Case;
+use super::manifest::Format;
 use super::scoring::{Built, MAX_MESSAGE_BYTES, cached, failure_of};
 use super::verdict::{self, Verdict};
 use super::{CaseResult, DATA_PATH, Scoring};
@@ -25,7 +26,8 @@ pub(super) type Judged = Result<Verdict, String>;
 impl Scoring<'_> {
     pub(super) fn case(&self, built: Built, case: &Case) -> Result<CaseResult> {
         let (solution, scorer) = (self.solution_request(built, case), self.scorer_request(built, case));
-        cached(self.store, self.executor, &(&case.name, &solution, &scorer), || {
+        let rules = (self.task.manifest.scorer.format, self.task.is_interactive());
+        cached(self.store, self.executor, &(&case.name, &solution, &scorer, rules), || {
             let (solved, judged, is_deadlocked) = if self.task.is_interactive() {
                 self.in_dialogue(&solution, &scorer)?
             } else {
@@ -65,6 +67,9 @@ impl Scoring<'_> {
 
     /// What the scorer makes of a solution that prints this and reads nothing.
     pub(super) fn judge(&self, built: Built, case: &Case, output: Vec<u8>) -> Result<Judged> {
+        if self.task.manifest.solution.scores_itself {
+            return Ok(Ok(verdict::parse_own(&output)));
+        }
         let (request, output) = (self.scorer_request(built, case), Data::Inline(output.into()));
         self.verdict_of(&self.executor.execute(&match self.task.is_interactive() {
             true => Request { stdin: output, ..request },
@@ -73,6 +78,12 @@ impl Scoring<'_> {
     }
 
     fn verdict_of(&self, scored: &Execution) -> Result<Judged> {
+        let scorer = &self.task.manifest.scorer;
+        if let Some(verdict) =
+            (scorer.format == Format::FrontierCs).then(|| verdict::of_testlib(scored, scorer.interactive)).flatten()
+        {
+            return Ok(Ok(verdict));
+        }
         if let Some(failure) = failure_of(scored) {
             return Ok(Err(format!("{failure}\n{}", text::excerpt(&scored.stderr, MAX_MESSAGE_BYTES / 2))));
         }

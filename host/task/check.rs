@@ -6,8 +6,9 @@ use serde::Serialize;
 
 use super::cases::Case;
 use super::environment::Setback;
+use super::manifest::Format;
 use super::scoring::Built;
-use super::{CaseSet, Report, Scoring};
+use super::{CaseSet, FORGEABLE, Report, Scoring};
 use crate::common::units::Fuel;
 use crate::common::{Result, text};
 
@@ -74,7 +75,13 @@ impl Scoring<'_> {
             }
         };
         // This comes first, so that runtimes are ready before anything is timed.
-        self.check_bad_answers(built, &self.task.cases.of(CaseSet::Scored)[0], &mut checkup)?;
+        let first_case = &self.task.cases.of(CaseSet::Scored)[0];
+        if self.task.manifest.solution.scores_itself {
+            self.case(built, first_case)?;
+            checkup.add(Level::Warning, FORGEABLE);
+        } else {
+            self.check_bad_answers(built, first_case, &mut checkup)?;
+        }
         self.check_start(built, &mut checkup)?;
         self.check_case_sets(&mut checkup);
         Ok(checkup)
@@ -90,7 +97,9 @@ impl Scoring<'_> {
             let cases = text::counted(report.cases.len(), &format!("{set} case"));
             let failure = report.cases.iter().find(|case| case.score.is_none());
             let failure = failure.map(|case| format!("on case {}: {}\n{}", case.name, case.feedback, case.stderr));
-            let has_valid_case = report.cases.iter().any(|case| case.score.is_some());
+            // That benchmark has no starting solutions.
+            let may_be_empty = self.task.manifest.scorer.format == Format::FrontierCs;
+            let has_valid_case = may_be_empty || report.cases.iter().any(|case| case.score.is_some());
             match (report.score.filter(|_| has_valid_case).map(text::score), failure.or(report.problem.clone())) {
                 (Some(score), None) => checkup.add(Level::Ok, format!("the start scores {score} on {cases}")),
                 (Some(score), Some(why)) => {
@@ -127,6 +136,9 @@ impl Scoring<'_> {
             let crash = if answer == NOT_TEXT { Level::Warning } else { Level::Problem };
             match self.judge(built, case, answer)?.map(|verdict| verdict.score) {
                 Ok(None) => checkup.add(Level::Ok, format!("the scorer refuses {what}")),
+                Ok(score) if score == self.task.manifest.score.invalid_case => {
+                    checkup.add(Level::Ok, format!("the scorer gives {what} no more than an invalid one"));
+                }
                 Ok(Some(score)) => checkup.add(
                     Level::Problem,
                     format!(r#"the scorer gives {} to {on_case}; it should say "valid": false"#, text::score(score)),
@@ -139,7 +151,7 @@ impl Scoring<'_> {
 
     fn check_case_sets(&self, checkup: &mut Checkup) {
         let cases = |set| self.task.cases.of(set);
-        if cases(CaseSet::Sample).is_empty() && self.task.is_interactive() {
+        if self.task.open_set() == CaseSet::Scored && self.task.is_interactive() {
             checkup.add(Level::Warning, "without sample cases, the agent can read the scored inputs, secrets and all");
         } else if cases(CaseSet::HeldOut).is_empty() && cases(CaseSet::Scored).len() > 1 {
             checkup.add(

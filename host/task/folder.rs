@@ -93,7 +93,7 @@ fn import(store: &Store, folder: &Path) -> Result<(TreeId, Vec<Skipped>)> {
     Ok((store.put_tree(parts)?, skipped))
 }
 
-fn store_bundled(store: &Store, dir: &Dir<'_>) -> Result<TreeId> {
+pub(super) fn store_bundled(store: &Store, dir: &Dir<'_>) -> Result<TreeId> {
     let entries = dir.entries().iter().map(|entry| {
         let name = entry.path().file_name().unwrap_or_default().to_string_lossy().into();
         match entry {

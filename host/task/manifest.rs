@@ -17,6 +17,9 @@ pub(crate) struct Manifest {
     pub goal: Goal,
     #[serde(default)]
     pub description: String,
+    /// Those that the user must have installed.
+    #[serde(default)]
+    pub(super) runtimes: Vec<String>,
     #[serde(default)]
     pub(super) params: Params,
     #[serde(default)]
@@ -55,6 +58,12 @@ pub(crate) struct Solution {
     pub run: String,
     #[serde(default)]
     pub frozen: Vec<String>,
+    /// Files that are frozen outside their marked blocks.
+    #[serde(default)]
+    pub evolve_blocks: Vec<String>,
+    /// `run` prints the verdict, and there is no scorer.
+    #[serde(default)]
+    pub scores_itself: bool,
     #[serde(default)]
     pub(super) build_limits: LimitOverrides,
 }
@@ -79,9 +88,20 @@ pub(super) struct Scorer {
     #[serde(default)]
     pub interactive: bool,
     #[serde(default)]
+    pub format: Format,
+    #[serde(default)]
     pub reads_submission: bool,
     #[serde(default)]
     pub limits: LimitOverrides,
+}
+
+/// How a scorer states its verdict.
+#[derive(Default, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Format {
+    #[default]
+    Json,
+    FrontierCs,
 }
 
 #[derive(Default, Deserialize)]
@@ -110,6 +130,8 @@ pub(super) struct CaseRules {
     pub input: String,
     pub answer: String,
     pub generator: Option<Generator>,
+    /// The agent may not read the scored inputs, even if there are no samples.
+    pub hidden: bool,
 }
 
 #[derive(Deserialize)]
@@ -134,7 +156,7 @@ pub(crate) struct Reference {
 
 impl Default for CaseRules {
     fn default() -> Self {
-        Self { input: "*.in".into(), answer: "*.ans".into(), generator: None }
+        Self { input: "*.in".into(), answer: "*.ans".into(), generator: None, hidden: false }
     }
 }
 
@@ -178,10 +200,13 @@ impl Manifest {
                 return Err(Error::invalid("a task with [environment] has no [solution] and no [scorer]"));
             }
             Some(it) => vec![("environment.run", Some(&mut it.run)), ("environment.build", it.build.as_mut())],
+            None if self.solution.scores_itself && !self.scorer.run.is_empty() => {
+                return Err(Error::invalid("a solution that `scores_itself` has no [scorer]"));
+            }
             None => vec![
                 ("solution.run", Some(&mut self.solution.run)),
                 ("solution.build", self.solution.build.as_mut()),
-                ("scorer.run", Some(&mut self.scorer.run)),
+                ("scorer.run", Some(&mut self.scorer.run).filter(|_| !self.solution.scores_itself)),
                 ("scorer.build", self.scorer.build.as_mut()),
                 ("cases.generator.run", self.cases.generator.as_mut().map(|generator| &mut generator.run)),
             ],

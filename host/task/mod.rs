@@ -1,10 +1,12 @@
 //! A problem with a numeric score: its folder, its cases, and how a solution is scored.
 
+mod blocks;
 mod case_run;
 mod cases;
 mod check;
 mod environment;
 mod folder;
+mod import;
 mod manifest;
 mod params;
 mod report;
@@ -19,6 +21,7 @@ pub(crate) use check::{Checkup, Cost, Level};
 pub(crate) use environment::{Episode, SHOWN_PATH, Setback};
 pub(crate) use folder::bundled_names;
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+pub(crate) use import::{OpenEvolveFiles, frontier_cs, openevolve};
 use manifest::Manifest;
 pub(crate) use manifest::{Goal, Reference};
 pub(crate) use report::{CaseResult, Report};
@@ -34,6 +37,7 @@ use crate::store::{Store, TreeId};
 
 pub(crate) const DATA_PATH: &str = "/task/data";
 pub(crate) const CASES_PATH: &str = "/task/cases";
+pub(crate) const FORGEABLE: &str = "the solution runs in the same process as its evaluator, so it could forge its score; read it before you trust that";
 const MANIFEST: &str = "task.toml";
 const STATEMENT: &str = "TASK.md";
 const STATE_SCHEMA: &str = "state.schema.json";
@@ -101,6 +105,10 @@ impl Task {
     pub fn load(store: &Store, source: TaskSource, executor: &dyn Execute) -> Result<Self> {
         let manifest = source.manifest(store)?;
         let in_manifest = |error: Error| error.about(source.path(MANIFEST));
+        if let Some(name) = manifest.runtimes.iter().find(|name| !executor.has_runtime(name)) {
+            let hint = format!("run `forkflush runtime install {}` once", params::quote(name));
+            return Err(Error::invalid(format!("{} needs the runtime {name}", source.label)).with_hint(hint));
+        }
         let statement = source.required_text(store, STATEMENT, "tells the agent what to do")?;
         let state_schema = source.text(store, STATE_SCHEMA)?.map(|text| serde_json::from_str(&text)).transpose();
         let defaults = Limits::default();
@@ -138,7 +146,23 @@ impl Task {
         if !task.has_environment() {
             task.cases = Cases::load(store, &task, executor)?;
         }
-        Ok(task)
+        task.check_solution_rules(store).map_err(|error| error.about(task.source.path(MANIFEST))).map(|()| task)
+    }
+
+    fn check_solution_rules(&self, store: &Store) -> Result<()> {
+        let solution = &self.manifest.solution;
+        if solution.scores_itself && (self.open_set() != CaseSet::Scored || self.case_count(CaseSet::HeldOut) > 0) {
+            return Err(Error::invalid("a solution that `scores_itself` can have no hidden cases")
+                .with_hint("keep only cases/scored, or give the task a [scorer] of its own"));
+        }
+        solution.evolve_blocks.iter().try_for_each(|path| {
+            let problem = match blocks::frozen_parts(&scoring::text_at(store, self.start, path)?) {
+                Ok(parts) if parts.len() > 1 => return Ok(()),
+                Ok(_) => "it is missing, or has no EVOLVE-BLOCK-START".into(),
+                Err(problem) => problem,
+            };
+            Err(Error::invalid(format!("`evolve_blocks` names start/{path}, but {problem}")))
+        })
     }
 
     pub fn has_environment(&self) -> bool {
@@ -168,7 +192,11 @@ impl Task {
 
     /// The one set whose inputs, feedback and stderr the agent may see.
     pub fn open_set(&self) -> CaseSet {
-        if self.case_count(CaseSet::Sample) > 0 { CaseSet::Sample } else { CaseSet::Scored }
+        if self.case_count(CaseSet::Sample) > 0 || self.manifest.cases.hidden {
+            CaseSet::Sample
+        } else {
+            CaseSet::Scored
+        }
     }
 
     /// A directory of the inputs that the agent may read.

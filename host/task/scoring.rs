@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{CASES_PATH, CaseResult, CaseSet, DATA_PATH, Report, Task};
+use super::{CASES_PATH, CaseResult, CaseSet, DATA_PATH, Report, Task, blocks};
 use crate::common::{Context, Result, in_parallel, text};
 use crate::executor::{Execute, Execution, Mount, Request};
 use crate::runtimes::command_line;
@@ -49,6 +49,12 @@ impl Scoring<'_> {
         if let Some(names) = self.frozen_changes(submission, |_| true)? {
             return Ok(Err(format!("it changes frozen files: {names}")));
         }
+        for path in &solution.evolve_blocks {
+            let [before, after] = [task.start, submission].map(|tree| text_at(self.store, tree, path));
+            if let Err(problem) = blocks::check_unchanged(&before?, &after?) {
+                return Ok(Err(format!("it changes frozen text of {path}: {}", text::cut_middle(&problem, 400))));
+            }
+        }
         let (mut product, mut fuel) = (submission, 0);
         if let Some(command) = &solution.build {
             let samples = solution.build_reads_samples.then(|| task.cases.inputs(self.store, CaseSet::Sample));
@@ -80,6 +86,14 @@ impl Scoring<'_> {
         let paths: Vec<_> = changes.map(|change| change.path).filter(|path| self.task.is_frozen(path)).collect();
         Ok((!paths.is_empty()).then(|| text::first_few(&paths, 10)))
     }
+}
+
+/// Empty unless it is a source file.
+pub(super) fn text_at(store: &Store, tree: TreeId, path: &str) -> Result<String> {
+    const MAX_SOURCE_BYTES: u64 = 16 << 20;
+    let blob =
+        store.entry_at(tree, path)?.and_then(|entry| entry.as_blob()).filter(|blob| blob.size <= MAX_SOURCE_BYTES);
+    blob.map_or(Ok(String::new()), |blob| store.read_text(blob))
 }
 
 /// The built snapshot and the fuel that it took, or why there is none.

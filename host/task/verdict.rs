@@ -4,6 +4,11 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::common::text;
+use crate::executor::Execution;
+use crate::sandbox::Outcome;
+
+/// testlib's exit codes for a wrong answer, a wrong format, a failure, extra output and an early end.
+const REFUSALS: [i32; 5] = [1, 2, 3, 4, 8];
 
 #[derive(Debug, PartialEq)]
 pub(super) struct Verdict {
@@ -36,6 +41,31 @@ pub(super) fn parse(stdout: &[u8]) -> Result<Verdict, String> {
         other => other.to_string(),
     };
     Ok(Verdict { score, feedback })
+}
+
+/// The last line of a solution that scores itself.
+pub(super) fn parse_own(stdout: &[u8]) -> Verdict {
+    let last_line = stdout.trim_ascii_end().rsplit(|byte| *byte == b'\n').next().unwrap_or_default();
+    parse(last_line).unwrap_or_else(|feedback| Verdict { score: None, feedback })
+}
+
+/// As the judge of Frontier-CS reads a checker. Returns nothing if the checker met a limit.
+pub(super) fn of_testlib(checker: &Execution, is_interactive: bool) -> Option<Verdict> {
+    let printed = if is_interactive || checker.stdout.is_empty() { &checker.stderr } else { &checker.stdout };
+    let feedback = String::from_utf8_lossy(printed).into_owned();
+    let ratio = feedback.split("Ratio: ").skip(1).find_map(|rest| {
+        let number = rest.split(|c: char| !c.is_ascii_digit() && c != '.').next()?;
+        Vec::from_iter(number.split('.').take(2)).join(".").parse::<f64>().ok().filter(|ratio| ratio.is_finite())
+    });
+    let score = match (checker.outcome, checker.exit_code) {
+        // A refusal may quote the solution, so no ratio in it is believed.
+        (Outcome::Exited, code) if REFUSALS.contains(&code) => None,
+        (Outcome::Exited, code) => ratio.or((code == 0).then_some(1.0)),
+        // A throw ends the program here. Checkers throw on output that they cannot parse.
+        (Outcome::Trap, _) => None,
+        _ => return None,
+    };
+    Some(Verdict { score: score.map(|ratio| 100.0 * ratio), feedback })
 }
 
 #[cfg(test)]

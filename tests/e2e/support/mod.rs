@@ -30,6 +30,13 @@ pub fn program_dir() -> &'static Path {
     Path::new(PROGRAM).parent().unwrap()
 }
 
+/// The bound only keeps a broken test from hanging.
+#[track_caller]
+pub fn wait_until(condition: impl Fn() -> bool) {
+    let pause = |_: &u32| std::thread::sleep(std::time::Duration::from_millis(20));
+    assert!((0..15_000).inspect(pause).any(|_| condition()), "it never came about");
+}
+
 pub struct Folder(TempDir);
 
 #[derive(Debug)]

@@ -1,0 +1,41 @@
+//! `mcp`.
+
+use std::time::Duration;
+
+use super::args::McpArgs;
+use super::session::{self, Session};
+use super::terminal;
+use crate::common::{Error, Result};
+use crate::mcp::{self, Workbench};
+use crate::sandbox::Limits;
+
+pub(super) fn serve(session: &Session, args: &McpArgs) -> Result<()> {
+    let limits = Limits::from_policy(&args.sandbox)?;
+    let store = session.store()?;
+    let executor = session.executor(&store)?;
+    let task = args.task.as_ref().map(|task| session::load_task(&store, &executor, task)).transpose()?;
+    if let Some(task) = task.as_ref().filter(|task| task.has_environment()) {
+        return Err(Error::invalid(format!("{} is an environment, so it has nothing to submit", task.manifest.name))
+            .with_hint("let your agent act in it, with `forkflush run TASK --policy single --agent NAME`"));
+    }
+    let start = match (&args.dir, &args.from, &task) {
+        (Some(dir), ..) => session::import(&store, dir, &args.import)?,
+        (_, Some(name), _) => session::find_snapshot(&store, name)?,
+        (.., Some(task)) => task.start,
+        _ => store.empty_tree()?,
+    };
+    let bench = Workbench::new(&store, &executor, task.as_ref(), start, limits)?;
+    if std::io::IsTerminal::is_terminal(&std::io::stdin()) {
+        terminal::note(
+            "forkflush: serving MCP on standard input and output; this command is for an MCP client to start",
+        );
+    }
+    bench.serve(&session.command("export SNAPSHOT DIR"), &session.cancel, |server| {
+        let runtime = mcp::runtime()?;
+        let conversed = runtime.block_on(server.converse(tokio::io::stdin(), tokio::io::stdout()));
+        // A read of standard input cannot be interrupted.
+        runtime.shutdown_timeout(Duration::from_millis(100));
+        conversed
+    })?;
+    store.flush()
+}

@@ -1,0 +1,242 @@
+//! The tools of `forkflush mcp`. Each is a function from a snapshot to a snapshot.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver};
+
+use parking_lot::Mutex;
+use rmcp::model::Tool;
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use super::{Answer, Call, Server};
+use crate::agent::{self, FileAction, MAX_OUTPUT_BYTES, ToolOutput};
+use crate::common::units::Fuel;
+use crate::common::{Cancel, Error, Result, text};
+use crate::executor::{Execute, Executor, Mount, Request};
+use crate::sandbox::Limits;
+use crate::store::{Store, TreeId};
+use crate::task::{CASES_PATH, CaseSet, DATA_PATH, Scoring, Task};
+
+/// Enough to be unique, and few enough for a model to copy.
+const SHOWN_DIGITS: usize = 16;
+const FEWEST_DIGITS: usize = 6;
+/// More threads than jobs, so that a read seldom waits behind commands.
+const THREADS_PER_JOB: usize = 8;
+
+pub(crate) struct Workbench<'a> {
+    store: &'a Store,
+    executor: &'a Executor,
+    task: Option<&'a Task>,
+    limits: Limits,
+    tools: Arc<[Tool]>,
+    start: TreeId,
+    current: Mutex<TreeId>,
+    /// Only these can be named by a prefix, or a client could find a task's answers by guessing.
+    handed_out: Mutex<BTreeMap<String, TreeId>>,
+    best: Mutex<Option<(f64, TreeId)>>,
+}
+
+#[derive(Deserialize)]
+struct Snapshots {
+    snapshot: Option<String>,
+    from: Option<String>,
+}
+
+/// A snapshot, words for a model, and fields for a program.
+type Done = (TreeId, ToolOutput, Value);
+
+fn short(snapshot: TreeId) -> String {
+    snapshot.to_string()[..SHOWN_DIGITS].into()
+}
+
+impl<'a> Workbench<'a> {
+    pub fn new(
+        store: &'a Store,
+        executor: &'a Executor,
+        task: Option<&'a Task>,
+        start: TreeId,
+        sandbox: Limits,
+    ) -> Result<Self> {
+        let limits = task.map_or(sandbox, |task| agent::command_limits(task, sandbox));
+        let of_task: &[&str] = if task.is_some() { &["submit", "task"] } else { &[] };
+        let names = [&FileAction::TOOLS, &["fork", "checkout", "diff"][..], of_task].concat();
+        let snapshot = json!({"type": "string", "description": "The id of the files to work on. The default is the current ones."});
+        let tools = Server::tools(&names, &Map::from_iter([("snapshot".into(), snapshot)]), limits);
+        let (handed_out, best) = Default::default();
+        let bench = Self { store, executor, task, limits, tools, start, current: start.into(), handed_out, best };
+        bench.hand_out(start).map(|()| bench)
+    }
+
+    /// Answers calls for as long as `converse` runs. `export` is the command that writes a snapshot to a folder.
+    pub fn serve(&self, export: &str, cancel: &Cancel, converse: impl FnOnce(Server) -> Result<()>) -> Result<()> {
+        let runtimes = Vec::from_iter(self.executor.advice().iter().map(|line| format!("- {line}"))).join("\n");
+        let mut instructions =
+            include_str!("instructions.md").replace("{runtimes}", &runtimes).replace("{export}", export);
+        instructions.extend(self.task.map(|_| "\nThere is a task to solve. Call `task` first.\n"));
+        // Calls that use the current snapshot keep their order, so none is lost.
+        let ((in_order, ordered), (side_by_side, unordered)) = (mpsc::channel(), mpsc::channel());
+        let deliver = move |call: Call| {
+            let is_pure = call.tool != "checkout" && call.arguments.get("snapshot").is_some_and(names_one);
+            let _ = if is_pure { &side_by_side } else { &in_order }.send(call);
+        };
+        let ([ordered, unordered], cancel) = ([ordered, unordered].map(Mutex::new), cancel.child());
+        std::thread::scope(|scope| {
+            scope.spawn(|| self.work(&ordered));
+            for _ in 0..THREADS_PER_JOB * self.executor.jobs() {
+                scope.spawn(|| self.work(&unordered));
+            }
+            let conversed = converse(Server::new(self.tools.clone(), Some(instructions), cancel.clone(), deliver));
+            cancel.cancel();
+            conversed
+        })
+    }
+
+    fn work(&self, calls: &Mutex<Receiver<Call>>) {
+        while let Ok(call) = { calls.lock().recv() } {
+            let answer = call.cancel.check().and_then(|()| self.answer(&call));
+            call.answer(answer.unwrap_or_else(|error| {
+                let text = format!("{error}{}", error.hint().map(|hint| format!("; {hint}")).unwrap_or_default());
+                Answer { data: Some(json!({"text": text})), text, is_error: true }
+            }));
+        }
+    }
+
+    fn answer(&self, call: &Call) -> Result<Answer> {
+        self.check_names(call)?;
+        let mut action = Value::from(call.arguments.clone());
+        action["tool"] = call.tool.as_str().into();
+        let wrong =
+            |error: serde_json::Error| Error::invalid(text::one_line(&format!("wrong arguments: {error}"), 200));
+        let Snapshots { snapshot, from } = Snapshots::deserialize(&action).map_err(wrong)?;
+        let [given, from] =
+            [snapshot, from].map(|name| name.filter(|it| !it.is_empty()).map(|it| self.find(&it)).transpose());
+        let (given, executor) = (given?, self.executor.with_cancel(call.cancel.clone()));
+        let before = given.unwrap_or_else(|| *self.current.lock());
+        let scoring = self.task.map(|task| Scoring { task, store: self.store, executor: &executor });
+        let (after, output, mut data) = match (call.tool.as_str(), scoring) {
+            ("fork", _) => (before, Ok(String::new()), json!({})),
+            ("checkout", _) => (given.unwrap_or(self.start), Ok(String::new()), json!({})),
+            ("diff", _) => self.diff(from?.unwrap_or(self.start), before)?,
+            ("task", Some(scoring)) => (before, Ok(agent::describe_task(scoring)?), json!({})),
+            ("submit", Some(scoring)) => self.submit(scoring, before)?,
+            _ => self.apply(FileAction::deserialize(&action).map_err(wrong)?, &executor, before)?,
+        };
+        self.hand_out(after)?;
+        if given.is_none() || call.tool == "checkout" {
+            *self.current.lock() = after;
+        }
+        let is_error = output.is_err();
+        let (Ok(words) | Err(words)) = output;
+        let text = if call.tool == "task" { words } else { text::cut_middle(&words, MAX_OUTPUT_BYTES).into_owned() };
+        if data.get("exit_code").is_none() && !text.is_empty() {
+            data["text"] = text.as_str().into();
+        }
+        data["snapshot"] = short(after).into();
+        let gap = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
+        Ok(Answer { text: format!("{text}{gap}[snapshot {}]", short(after)), is_error, data: Some(data) })
+    }
+
+    /// A misspelt `snapshot` must not be taken to mean the current one.
+    fn check_names(&self, call: &Call) -> Result<()> {
+        let unknown = |what: &str, name: &str, known: Vec<&str>| {
+            Error::invalid(format!("there is no {what} `{}`", text::one_line(name, 60)))
+                .with_hint(format!("use {}", known.join(", ")))
+        };
+        let tool = self.tools.iter().find(|tool| tool.name == call.tool);
+        let tool = tool.ok_or_else(|| unknown("tool", &call.tool, self.tools.iter().map(|it| &*it.name).collect()))?;
+        let known = Vec::from_iter(
+            tool.input_schema["properties"].as_object().into_iter().flat_map(Map::keys).map(String::as_str),
+        );
+        let stray = call.arguments.keys().find(|name| !known.contains(&name.as_str()));
+        stray.map_or(Ok(()), |name| Err(unknown("argument", name, known.clone())))
+    }
+
+    fn hand_out(&self, snapshot: TreeId) -> Result<()> {
+        if !self.handed_out.lock().contains_key(&snapshot.to_string()) {
+            self.store.keep(snapshot)?;
+            self.handed_out.lock().insert(snapshot.to_string(), snapshot);
+        }
+        Ok(())
+    }
+
+    fn find(&self, name: &str) -> Result<TreeId> {
+        let (name, handed_out) = (name.trim(), self.handed_out.lock());
+        let mut matches = handed_out.range(name.to_owned()..).take_while(|(id, _)| id.starts_with(name));
+        match (matches.next(), matches.next()) {
+            (Some((_, snapshot)), None) if name.len() >= FEWEST_DIGITS => Ok(*snapshot),
+            // These cannot be guessed, so they were handed out before.
+            _ if name.len() >= SHOWN_DIGITS
+                && let Ok(snapshot) = self.store.find_tree(name) =>
+            {
+                Ok(snapshot)
+            }
+            _ => Err(Error::invalid(format!("there is no snapshot `{}`", text::one_line(name, 70)))
+                .with_hint("copy one from an earlier result, or leave it out")),
+        }
+    }
+
+    fn apply(&self, action: FileAction, executor: &Executor, before: TreeId) -> Result<Done> {
+        let inputs = self.task.map(|task| task.open_inputs(self.store)).transpose()?;
+        let setting = Request::new(before, [""; 0])
+            .mount(DATA_PATH, self.task.and_then(Task::data_mount))
+            .mount(CASES_PATH, inputs.map(Mount::ReadOnly));
+        let applied = action.apply(self.store, executor, Request { limits: self.limits, ..setting })?;
+        let data = applied.execution.map_or(json!({}), |ran| {
+            let [stdout, stderr] = [ran.stdout, ran.stderr].map(|bytes| text::excerpt(&bytes, MAX_OUTPUT_BYTES));
+            json!({
+                "exit_code": ran.exit_code,
+                "outcome": ran.outcome,
+                "stdout": stdout,
+                "stderr": stderr,
+                "notice": ran.notice,
+                "seconds": Fuel(ran.fuel).seconds(),
+            })
+        });
+        Ok((applied.files.map_or(before, |(workspace, _)| workspace), applied.output, data))
+    }
+
+    fn diff(&self, before: TreeId, after: TreeId) -> Result<Done> {
+        const LISTED_FILES: usize = 100;
+        let (changes, mut patch) = (self.store.diff(before, after)?, String::new());
+        let paths = Vec::from_iter(changes.iter().map(|change| text::one_line(&change.path, 120)));
+        for (done, change) in changes.iter().enumerate() {
+            if patch.len() > MAX_OUTPUT_BYTES {
+                patch += &format!("[Not shown: {}]", text::first_few(&paths[done..], 20));
+                break;
+            }
+            let whole = self.store.patch(change)?;
+            let whole = String::from_utf8_lossy(&whole);
+            patch += &whole
+                .split_once("\nGIT binary patch\n")
+                .map_or(whole.to_string(), |(head, _)| format!("{head}\n[binary]\n"));
+        }
+        let text = if changes.is_empty() { "Nothing differs.".into() } else { patch };
+        Ok((after, Ok(text), json!({"files": paths[..paths.len().min(LISTED_FILES)]})))
+    }
+
+    fn submit(&self, scoring: Scoring<'_>, snapshot: TreeId) -> Result<Done> {
+        let report = scoring.score(snapshot, CaseSet::Scored)?;
+        let details = agent::feedback(scoring, snapshot, &report)?.join("\n");
+        let data = json!({"valid": report.score.is_some(), "score": report.score});
+        let Some(score) = report.score else {
+            return Ok((snapshot, Err(format!("It is invalid, so it has no score.\n{details}")), data));
+        };
+        let mut best = self.best.lock();
+        let standing = match *best {
+            Some((other, at)) if !scoring.task.manifest.goal.prefers(Some(score), Some(other)) => {
+                format!("The best is {}, at snapshot {}", text::score(other), short(at))
+            }
+            _ => {
+                *best = Some((score, snapshot));
+                "That is the best so far".into()
+            }
+        };
+        Ok((snapshot, Ok(format!("It scored {}. {standing}.\n{details}", text::score(score))), data))
+    }
+}
+
+/// Models fill in an optional argument with null or an empty text.
+fn names_one(value: &Value) -> bool {
+    value.as_str().is_some_and(|name| !name.is_empty())
+}

@@ -1,0 +1,92 @@
+//! Tasks that were written for other tools.
+
+mod frontier_cs;
+mod openevolve;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+pub(crate) use frontier_cs::frontier_cs;
+pub(crate) use openevolve::{OpenEvolveFiles, openevolve};
+use serde::de::DeserializeOwned;
+
+use super::{MANIFEST, TaskSource};
+use crate::common::{Context, Error, Result, text};
+use crate::store::{Entry, ImportOptions, Store, TreeId};
+
+/// Someone else's folder. Its symlinks are never followed, so it cannot name a file of the host.
+struct Source<'a> {
+    store: &'a Store,
+    path: &'a Path,
+    tree: TreeId,
+}
+
+/// A task in the making.
+struct Draft<'a> {
+    store: &'a Store,
+    folder: TreeId,
+}
+
+impl<'a> Source<'a> {
+    /// `sign` is a file that any folder of this kind has.
+    fn open(store: &'a Store, path: &'a Path, sign: &str, kind: &str) -> Result<Self> {
+        if !path.is_dir() {
+            return Err(Error::invalid(format!("there is no folder {}", path.display())));
+        }
+        if !path.join(sign).exists() {
+            return Err(Error::invalid(format!("{} has no {sign}", path.display())).with_hint(format!("name {kind}")));
+        }
+        Ok(Self { store, path, tree: store.import_with(path, ImportOptions::EVERYTHING)?.tree })
+    }
+
+    fn label(&self, name: &str) -> String {
+        self.path.join(name).display().to_string()
+    }
+
+    /// The folder's own name.
+    fn name(&self) -> String {
+        let path = self.path.canonicalize().unwrap_or_default();
+        path.file_name().unwrap_or("imported".as_ref()).to_string_lossy().into()
+    }
+
+    fn has(&self, name: &str) -> bool {
+        self.file(name).is_ok()
+    }
+
+    fn file(&self, name: &str) -> Result<Entry> {
+        let blob = self.store.entry_at(self.tree, name.trim_start_matches("./"))?.and_then(|entry| entry.as_blob());
+        blob.map(Entry::file)
+            .ok_or_else(|| Error::invalid(format!("{} is missing, or is not a plain file", self.label(name))))
+    }
+
+    fn text(&self, name: &str) -> Result<String> {
+        let bytes = self.file(name)?.as_blob().map(|blob| self.store.read_blob(blob)).transpose()?;
+        text::decode(&self.label(name), &bytes.unwrap_or_default())
+    }
+
+    fn yaml<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
+        // Files that were joined have byte-order marks in their middle.
+        yaml_serde::from_str(&self.text(name)?.replace('\u{feff}', "")).or_invalid(|| self.label(name))
+    }
+}
+
+impl<'a> Draft<'a> {
+    fn new(store: &'a Store) -> Result<Self> {
+        Ok(Self { store, folder: store.empty_tree()? })
+    }
+
+    fn add(&mut self, path: &str, entry: Entry) -> Result<()> {
+        self.store.with_entry(self.folder, path, Some(entry)).map(|folder| self.folder = folder)
+    }
+
+    fn write(&mut self, path: &str, bytes: impl AsRef<[u8]>) -> Result<()> {
+        self.add(path, Entry::file(self.store.put_blob(bytes.as_ref())?))
+    }
+
+    /// Each `{key}` of the manifest's template becomes a TOML value.
+    fn finish(mut self, label: &str, template: &str, values: &[(&str, toml::Value)]) -> Result<TaskSource> {
+        let value = |key: &str| values.iter().find(|(name, _)| *name == key).map(|(_, value)| value.to_string());
+        self.write(MANIFEST, text::fill(template, value))?;
+        Ok(TaskSource { label: label.into(), folder: self.folder, params: BTreeMap::new() })
+    }
+}
