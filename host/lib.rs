@@ -50,6 +50,8 @@ mod store;
 #[cfg(feature = "cli")]
 mod task;
 mod vfs;
+#[cfg(feature = "cli")]
+mod web;
 
 #[cfg(feature = "cli")]
 #[doc(hidden)]

@@ -3,9 +3,14 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
+use serde_json::{Value, json};
 
 use super::statistics::{self, Estimate, SIGNIFICANCE};
+use crate::common::{Context, Result, derive_seed};
+use crate::store::Store;
 use crate::task::Goal;
+
+const LOG_PREFIX: &str = "comparison-";
 
 /// A finished run.
 #[derive(Clone, Default)]
@@ -104,6 +109,24 @@ impl Comparison {
             (0..tasks.len()).map(Some).chain([None]).flat_map(|task| (0..arms.len()).map(move |arm| (task, arm)));
         Self { rows: places.map(|(task, arm)| row(task, arm)).collect(), differences: differences(arms, &normalised) }
     }
+}
+
+/// For the pages. It replaces one that differs only in its seeds.
+pub(crate) fn keep_comparison(store: &Store, comparison: &Value) -> Result<()> {
+    let first_runs = comparison["runs"].as_array().into_iter().flatten().filter(|run| run["seed"] == 0);
+    let identity = json!(Vec::from_iter(first_runs.map(|run| &run["run"]))).to_string();
+    let (log, record) =
+        (format!("{LOG_PREFIX}{:08x}", derive_seed(&[identity.as_bytes()]) >> 32), comparison.to_string());
+    if store.last_record(&log)?.as_ref() == Some(&record) { Ok(()) } else { store.append(&log, &record) }
+}
+
+/// By their ids.
+pub(crate) fn kept_comparisons(store: &Store) -> Result<BTreeMap<String, Value>> {
+    let read = |log: String| {
+        let comparison = serde_json::from_str(&store.last_record(&log)?.unwrap_or_default());
+        Ok((log[LOG_PREFIX.len()..].to_owned(), comparison.or_failed(|| "cannot read a stored comparison")?))
+    };
+    store.log_names()?.into_iter().filter(|log| log.starts_with(LOG_PREFIX)).map(read).collect()
 }
 
 fn mean_metrics(runs: &[&Outcome]) -> BTreeMap<String, f64> {

@@ -1,7 +1,19 @@
-//! What several runs say about the ways in which they were run.
+//! What runs say: each by itself, on a map, and about the ways in which they were run.
 
+mod chronicle;
 mod comparison;
+mod map;
 mod statistics;
+mod summary;
 
-pub(crate) use comparison::{Comparison, Difference, Outcome, Row};
+pub(crate) use chronicle::{Chronicle, Gain, Trail, TurnRecord, messages_of};
+pub(crate) use comparison::{Comparison, Difference, Outcome, Row, keep_comparison, kept_comparisons};
+pub(crate) use map::{Judge, Map, SAMPLES_PER_RUN, Sample, default_triplets};
 pub(crate) use statistics::Estimate;
+pub(crate) use summary::{agent, budget_json, context, spent_json, status, to_json, warnings};
+
+/// At most `most` of the items, evenly spaced, but always the first and the last.
+pub(crate) fn evenly<T>(items: &[T], most: usize) -> impl Iterator<Item = &T> {
+    let count = most.max(2).min(items.len());
+    (0..count).map(move |place| &items[place * (items.len() - 1) / (count - 1).max(1)])
+}

@@ -13,7 +13,7 @@ use super::progress::Progress;
 use super::runner::{self, Choice, Runner};
 use super::session::{self, Session};
 use super::{comparison, outside, plot, summary, terminal};
-use crate::analysis::{Comparison, Outcome};
+use crate::analysis::{self, Comparison, Outcome};
 use crate::common::{Context, Error, Result, Slots, in_parallel, text};
 use crate::journal::{Amount, Event, Limit, Measure, Plan, RunId, RunState};
 use crate::model::Money;
@@ -35,7 +35,7 @@ pub(super) fn compare(session: &Session, args: &CompareArgs) -> Result<()> {
     let executor = session.executor(&store)?;
     let tasks =
         args.tasks.iter().map(|task| session::load_task(&store, &executor, task)).collect::<Result<Vec<_>>>()?;
-    let requests = Arc::new(Slots::new(args.search.max_requests.into()));
+    let requests = Arc::new(Slots::new(args.search.model.max_requests.into()));
     let runner = |task: usize| Runner::new(session, &store, &executor, &tasks[task], requests.clone());
 
     let (mut cells, existing) = (Vec::new(), RunId::all(&store)?);
@@ -114,7 +114,7 @@ fn id_of(plan: &Plan, args: &CompareArgs) -> RunId {
     let description = json!([
         [json!(plan.task.folder), json!(plan.task.params)],
         [json!(plan.policy), json!(plan.context), json!(plan.sandbox), json!(plan.budget), json!(plan.seed)],
-        [Vec::from_iter(models), json!(args.search.context_window), json!(args.search.price)],
+        [Vec::from_iter(models), json!(args.search.model.context_window), json!(args.search.model.price)],
         plan.outside.as_ref().map(|it| json!([it.name, it.model, it.effort])),
     ]);
     RunId::describing(description.to_string().as_bytes())
@@ -237,11 +237,11 @@ fn report(store: &Store, args: &CompareArgs, (tasks, arms): Names<'_>, cells: &[
             "score": score,
             "held_out_score": held_out_score,
             "metrics": metrics,
-            "spent": summary::spent_json(&state),
+            "spent": analysis::spent_json(&state),
         }));
     }
     let (result, plan) = (Comparison::new(tasks, arms, &outcomes), &cells[0].plan);
-    let mut agents: Vec<_> = cells.iter().map(|cell| summary::agent(&cell.plan)).collect();
+    let mut agents: Vec<_> = cells.iter().map(|cell| analysis::agent(&cell.plan)).collect();
     agents.sort();
     agents.dedup();
     let agent = agents.join("; ");
@@ -251,12 +251,18 @@ fn report(store: &Store, args: &CompareArgs, (tasks, arms): Names<'_>, cells: &[
         })?;
         std::fs::write(path, picture).or_failed(|| format!("cannot write {}", path.display()))?;
     }
+    let whole = json!({
+        "agent": agent,
+        "budget": analysis::budget_json(plan.budget),
+        "tasks": Vec::from_iter(tasks.iter().map(|(name, goal)| json!({"name": name, "goal": goal}))),
+        "arms": arms,
+        "rows": result.rows,
+        "differences": result.differences,
+        "runs": runs,
+    });
+    analysis::keep_comparison(store, &whole)?;
     if args.format.json {
-        let Comparison { rows, differences } = result;
-        let budget = summary::budget_json(plan.budget);
-        return terminal::print_json(
-            &json!({"agent": agent, "budget": budget, "rows": rows, "differences": differences, "runs": runs}),
-        );
+        return terminal::print_json(&whole);
     }
     if args.csv {
         return comparison::print_csv(&result);

@@ -51,6 +51,12 @@ fn try_out(session: &Session, store: &Store, source: &TaskSource, folder: &Path)
     let report = Scoring { task: &task, store, executor: &executor }.score(task.start, CaseSet::Scored)?;
     store.flush()?;
     if report.score.is_some() {
+        if let Some(case) =
+            report.cases.first().filter(|case| task.manifest.solution.scores_itself && case.score == Some(0.0))
+        {
+            let said = text::one_line(&format!("{} {}", case.feedback, case.stderr), 400);
+            terminal::warn(&format!("a score of 0 may mean that the evaluator failed; it said: {said}"));
+        }
         let cases = text::counted(report.cases.len(), "case");
         return terminal::print(&format!("the starting solution scores {} on {cases}", summary::score(report.score)));
     }

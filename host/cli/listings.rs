@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::args::{Format, InstallArgs};
 use super::session::{Session, temporary_store};
 use super::{summary, terminal};
+use crate::analysis;
 use crate::common::{Result, text};
 use crate::journal::RunId;
 use crate::outside::Profile;
@@ -24,18 +25,18 @@ pub(super) fn runs(session: &Session, format: Format) -> Result<()> {
     let mut items = Vec::new();
     for id in RunId::all(&store)? {
         let Ok(state) = id.read(&store).inspect_err(|error| terminal::warn(&error.to_string())) else { continue };
-        let status = summary::status(&state, &store)?;
+        let status = analysis::status(&state, &store)?;
         let row = [
             id.to_string(),
             state.started.to_zoned(jiff::tz::TimeZone::system()).strftime("%F %R").to_string(),
             text::one_line(&state.plan.task_name, 40),
-            if state.plan.is_tuner() { "tuner".into() } else { summary::agent(&state.plan) },
+            if state.plan.is_tuner() { "tuner".into() } else { analysis::agent(&state.plan) },
             text::one_line(&state.plan.policy_name, 40),
             status.into(),
             state.spent.turns.to_string(),
             summary::score(state.best().and_then(|best| best.score)),
         ];
-        items.push((summary::to_json(&state, status), row));
+        items.push((analysis::to_json(&state, status), row));
     }
     if items.is_empty() && !format.json {
         terminal::note("There is no run in this store yet. To begin: forkflush run circle-packing");

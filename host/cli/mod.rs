@@ -7,8 +7,10 @@ mod comparison;
 mod exec;
 mod import;
 mod listings;
+mod map;
 mod mcp;
 mod outside;
+mod pages;
 mod plot;
 mod progress;
 mod replay;
@@ -16,6 +18,7 @@ mod run;
 mod runner;
 mod score;
 mod session;
+mod show;
 mod snapshots;
 mod summary;
 mod terminal;
@@ -70,7 +73,10 @@ fn dispatch(command: Command, session: &Session) -> Result<ExitCode> {
         Command::Hint(args) => run::hint(session, &args),
         Command::Compare(args) => compare::compare(session, &args),
         Command::Policies { name } => listings::policies(name.as_deref()),
-        Command::Show(args) => summary::show(session, &args),
+        Command::Show(args) => show::show(session, &args),
+        Command::View(args) => pages::view(session, &args),
+        Command::Report(args) => pages::report(session, &args),
+        Command::Map(args) => map::map(session, &args),
         Command::Runs(format) => listings::runs(session, format),
         Command::Tasks(format) => listings::tasks(format),
         Command::Snapshot(args) => snapshots::snapshot(session, &args),

@@ -13,9 +13,10 @@ const SECRET_NAMES: [&str; 5] = ["KEY", "TOKEN", "SECRET", "PASSWORD", "HEADERS"
 const SHORTEST_SECRET: usize = 8;
 
 pub(super) fn spec(name: &str, args: &SearchArgs, policy: &Policy, context: ContextKind) -> Result<OutsideSpec> {
+    let options = &args.model;
     let unfit = [
-        (args.base_url.is_some(), "--base-url", "set the program's own variable, such as ANTHROPIC_BASE_URL"),
-        (args.max_output_tokens.is_some(), "--max-output-tokens", "use the program's own setting"),
+        (options.base_url.is_some(), "--base-url", "set the program's own variable, such as ANTHROPIC_BASE_URL"),
+        (options.max_output_tokens.is_some(), "--max-output-tokens", "use the program's own setting"),
         (context != ContextKind::State, "--context", "the program keeps its own conversation"),
     ];
     if let Some((_, flag, hint)) = unfit.into_iter().find(|(is_given, ..)| *is_given) {
@@ -23,17 +24,17 @@ pub(super) fn spec(name: &str, args: &SearchArgs, policy: &Policy, context: Cont
     }
     let profile = Profile::load(name)?;
     profile
-        .check_options(policy, args.model.is_some(), args.reasoning_effort.is_some())
+        .check_options(policy, options.model.is_some(), options.reasoning_effort.is_some())
         .map_err(|it| it.about(name))?;
     Ok(OutsideSpec {
         name: name.into(),
-        model: args.model.clone(),
-        effort: args.reasoning_effort.clone(),
-        prices: args.price.last().map(|price| price.prices.clone()),
+        model: options.model.clone(),
+        effort: options.reasoning_effort.clone(),
+        prices: options.price.last().map(|price| price.prices.clone()),
         reports_tokens: profile.usage.has_tokens(),
         reports_usd: profile.usage.has_usd(),
-        largest_call: args.context_window.map(Into::into).or(profile.usage.largest_call),
-        timeout_seconds: args.request_timeout.seconds(),
+        largest_call: options.context_window.map(Into::into).or(profile.usage.largest_call),
+        timeout_seconds: options.request_timeout.seconds(),
         has_host_tools: allowed(name, &profile, args.allow_host_tools)?,
     })
 }

@@ -6,6 +6,7 @@ use indicatif::ProgressBar;
 use parking_lot::Mutex;
 
 use super::{summary, terminal};
+use crate::analysis;
 use crate::common::text;
 use crate::journal::{BranchId, Cause, Event, RunState, Turn};
 
@@ -91,7 +92,7 @@ impl Progress {
 }
 
 fn opening(state: &RunState, best: Option<f64>) -> String {
-    let (plan, agent) = (&state.plan, summary::agent(&state.plan));
+    let (plan, agent) = (&state.plan, analysis::agent(&state.plan));
     let from = summary::score(best);
     let is_unbounded = plan.budget.nanodollars.is_none()
         && (plan.outside.is_some() || plan.models.iter().any(|model| model.prices.is_some()));

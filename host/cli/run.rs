@@ -10,6 +10,7 @@ use super::runner::{self, Choice, Driven, Runner};
 use super::session::{self, Session};
 use super::{outside, summary, terminal};
 use crate::agent::MAX_ADVICE_CHARS;
+use crate::analysis;
 use crate::common::{Context, Error, Result, Slots};
 use crate::journal::{Event, Plan, RunId, RunState};
 use crate::search;
@@ -104,7 +105,7 @@ pub(super) fn hint(session: &Session, args: &HintArgs) -> Result<()> {
         return Err(Error::invalid(format!("the agent of run {} is the tuner, which cannot read a hint", state.id)));
     }
     state.id.send_hint(&store, text.trim())?;
-    let when = match summary::status(&state, &store)? {
+    let when = match analysis::status(&state, &store)? {
         "running" => "from its next turn on",
         "stopped" => "once the run is resumed",
         _ => "only if the run, which has finished, is extended with `resume --budget`",
@@ -116,7 +117,7 @@ fn conclude(session: &Session, store: &Store, (state, driven): Driven, format: F
     let id = &state.id;
     if let Err(error) = driven {
         if format.json {
-            terminal::print_json(&summary::to_json(&state, "stopped"))?;
+            terminal::print_json(&analysis::to_json(&state, "stopped"))?;
         }
         return Err(error.and_hint(&format!("nothing is lost; {}", summary::how_to_resume(session, &state))));
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::args::SearchArgs;
+use super::args::{ModelArgs, SearchArgs};
 use super::session::Session;
 use super::{outside, score, terminal};
 use crate::agent::{Agent, AgentOptions, CallSize, Mind, assess_start};
@@ -37,7 +37,7 @@ pub(super) fn draft(
 ) -> Result<Plan> {
     let policy = search::load_policy(policy_name)?;
     let outside = args.agent.as_ref().map(|name| outside::spec(name, args, &policy, context)).transpose()?;
-    let models = if outside.is_some() { Vec::new() } else { models(args, &policy.models)? };
+    let models = if outside.is_some() { Vec::new() } else { models(&args.model, &policy.models)? };
     let is_tuner = models.is_empty() && outside.is_none();
     if is_tuner && context != ContextKind::State {
         return Err(Error::invalid(format!(
@@ -62,7 +62,7 @@ pub(super) fn draft(
         start: Submission::unscored(start, String::new()),
         models,
         outside,
-        max_requests: args.max_requests.into(),
+        max_requests: args.model.max_requests.into(),
         context,
         policy_name: policy_name.into(),
         policy,
@@ -73,7 +73,7 @@ pub(super) fn draft(
     })
 }
 
-fn models(args: &SearchArgs, of_policy: &[String]) -> Result<Vec<ModelSpec>> {
+pub(super) fn models(args: &ModelArgs, of_policy: &[String]) -> Result<Vec<ModelSpec>> {
     let names = if of_policy.is_empty() { args.model.as_slice() } else { of_policy };
     if names.is_empty() && (args.base_url.is_some() || args.reasoning_effort.is_some() || !args.price.is_empty()) {
         return Err(Error::invalid("options for a model are given, but no model").with_hint("name one with --model"));

@@ -25,6 +25,10 @@ impl Session {
         Self { global, cancel: Cancel::default() }
     }
 
+    pub fn jobs(&self) -> usize {
+        self.global.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, Into::into)
+    }
+
     pub fn has_store(&self) -> bool {
         Store::exists(&self.global.store)
     }
@@ -117,6 +121,12 @@ pub(super) fn load_task(store: &Store, executor: &Executor, argument: &str) -> R
     let (source, skipped) = TaskSource::find(store, argument)?;
     warn_of(&skipped);
     Task::load(store, source, executor)
+}
+
+/// Each once, oldest first.
+pub(super) fn find_runs(store: &Store, names: &[String]) -> Result<Vec<RunId>> {
+    let named = names.iter().map(|name| RunId::find(store, name)).collect::<Result<Vec<_>>>()?;
+    Ok(RunId::all(store)?.into_iter().filter(|id| named.contains(id)).collect())
 }
 
 /// Takes an id, a unique prefix, `RUN:start` or `RUN:best`.

@@ -11,7 +11,7 @@ use crate::store::{Blob, TreeId};
 use crate::task::{Episode, Goal};
 
 #[derive(Serialize, Deserialize)]
-#[serde(tag = "event", rename_all = "snake_case")]
+#[serde(rename_all = "snake_case")]
 pub(crate) enum Event {
     Started {
         plan: Box<Plan>,
@@ -178,6 +178,15 @@ impl Display for Rejection {
             Self::Schema => "with a patch that broke the schema",
             Self::Overwrite => "with a patch that would have overwritten entries",
         })
+    }
+}
+
+impl BranchId {
+    /// The reverse of `Display`.
+    pub fn parse(name: &str) -> Option<Self> {
+        let (round, index) = name.trim().split_once('.')?;
+        let number = |digits: &str| digits.parse::<u32>().ok()?.checked_sub(1);
+        Some(Self { round: number(round)?, index: number(index)? })
     }
 }
 

@@ -74,7 +74,7 @@ impl RunId {
     /// All that were ever sent, oldest first.
     pub fn hints(&self, store: &Store) -> Result<Vec<String>> {
         let mut hints = Vec::new();
-        store.read_log(&self.hint_log(), |text| {
+        store.read_log(&self.hint_log(), 0, |text| {
             hints.push(text.to_owned());
             Ok(())
         })?;
@@ -90,13 +90,28 @@ impl RunId {
     }
 
     /// Shows `visit` each event, with the state just before it.
-    pub fn read_with(&self, store: &Store, mut visit: impl FnMut(&Event, &RunState) -> Result<()>) -> Result<RunState> {
+    pub fn read_with(&self, store: &Store, visit: impl FnMut(&Event, &RunState) -> Result<()>) -> Result<RunState> {
+        self.read_on(store, None, 0, visit)
+    }
+
+    /// How many events it has.
+    pub fn length(&self, store: &Store) -> Result<u64> {
+        store.log_length(&self.log())
+    }
+
+    /// The same, from the state that its first `known` events led to.
+    pub fn read_on(
+        &self,
+        store: &Store,
+        mut state: Option<RunState>,
+        known: u64,
+        mut visit: impl FnMut(&Event, &RunState) -> Result<()>,
+    ) -> Result<RunState> {
         let unreadable = |cause: &dyn Display| {
             Error::failed(format!("the journal of run {self} cannot be read: {cause}"))
                 .with_hint("if a newer forkflush wrote it, use that one")
         };
-        let mut state: Option<RunState> = None;
-        store.read_log(&self.log(), |line| {
+        store.read_log(&self.log(), known, |line| {
             let Record { time, event } = serde_json::from_str(line).map_err(|error| unreadable(&error))?;
             if let (None, Event::Started { plan }) = (&state, &event) {
                 state = Some(RunState::new(self.clone(), *plan.clone(), time));

@@ -21,11 +21,10 @@ pub(crate) use state::{Round, RunState, WINDOW_TURNS};
 use crate::common::{Context, Error, Result};
 use crate::store::{LogLock, Store};
 
-/// One line of the log.
+/// One line of the log. Its event is nested, since serde reads a flattened one several times more slowly.
 #[derive(Serialize, Deserialize)]
 struct Record<E> {
     time: jiff::Timestamp,
-    #[serde(flatten)]
     event: E,
 }
 

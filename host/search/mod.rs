@@ -10,7 +10,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 pub(crate) use budget::{DEFAULT_BUDGET, extended_budget, parse_budget};
-pub(crate) use policy::{DEFAULT_POLICY, bundled_policies, check_budget, check_schedule, load_policy, policy_text};
+pub(crate) use policy::{
+    DEFAULT_POLICY, bundled_policies, check_budget, check_prices, check_schedule, load_policy, policy_text,
+};
 pub(crate) use replay::replay;
 
 use crate::agent::{Agent, Reserve};

@@ -6,6 +6,7 @@ use super::schedule::{share_of, shares_in_round};
 use crate::agent::CallSize;
 use crate::common::{Error, Result, settings};
 use crate::journal::{Inherit, Limit, Measure, Plan, Policy};
+use crate::model::ModelSpec;
 
 static POLICIES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/policies/search");
 
@@ -78,6 +79,14 @@ fn check_rounds(policy: &Policy) -> Result<(), String> {
     }
 }
 
+pub(crate) fn check_prices(budget: Limit, models: &[ModelSpec]) -> Result<()> {
+    let Some(model) = models.iter().find(|model| model.prices.is_none() && budget.nanodollars.is_some()) else {
+        return Ok(());
+    };
+    Err(Error::invalid(format!("{} has no known price, so a budget in dollars cannot be kept", model.name))
+        .with_hint("give dollars for a million tokens, like --price input=3,output=15, or use another measure"))
+}
+
 /// Refuses a budget that cannot be measured, or that would never run out.
 pub(crate) fn check_budget(budget: Limit, plan: &Plan, call: &CallSize) -> Result<()> {
     let models = &plan.models;
@@ -91,13 +100,7 @@ pub(crate) fn check_budget(budget: Limit, plan: &Plan, call: &CallSize) -> Resul
             return Err(Error::invalid(lacks("cost")).with_hint("have it read `usd`, or tokens and give --price"));
         }
     }
-    if let Some(model) = models.iter().find(|model| model.prices.is_none() && budget.nanodollars.is_some()) {
-        return Err(Error::invalid(format!(
-            "{} has no known price, so a budget in dollars cannot be kept",
-            model.name
-        ))
-        .with_hint("give dollars for a million tokens, like --price input=3,output=15, or use another measure"));
-    }
+    check_prices(budget, models)?;
     if budget.parts().all(|(measure, _)| measure != Measure::Milliseconds && call.most.get(measure) == 0) {
         let agent = if models.is_empty() { "the tuner uses no tokens" } else { "a model is free" };
         return Err(Error::invalid(format!("{agent}, so a budget of {budget} would never run out"))

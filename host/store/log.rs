@@ -27,12 +27,13 @@ impl Store {
         })
     }
 
-    /// Passes each record to `take`, oldest first, without holding them all in memory.
-    pub(crate) fn read_log(&self, log: &str, mut take: impl FnMut(&str) -> Result<()>) -> Result<()> {
+    /// Passes each record after the first `skipped` to `take`, oldest first, without holding them all in memory.
+    pub(crate) fn read_log(&self, log: &str, skipped: u64, mut take: impl FnMut(&str) -> Result<()>) -> Result<()> {
         self.0.database.read(|connection| {
-            let query = "SELECT body FROM records JOIN logs ON log = number WHERE name = ? ORDER BY position";
+            let query =
+                "SELECT body FROM records JOIN logs ON log = number WHERE name = ? AND position > ? ORDER BY position";
             let mut query = connection.prepare_cached(query)?;
-            let mut rows = query.query([log])?;
+            let mut rows = query.query(params![log, skipped as i64])?;
             while let Some(row) = rows.next()? {
                 if let Err(error) = take(row.get_ref(0)?.as_str()?) {
                     return Ok(Err(error));
@@ -40,6 +41,23 @@ impl Store {
             }
             Ok(Ok(()))
         })?
+    }
+
+    pub(crate) fn log_length(&self, log: &str) -> Result<u64> {
+        self.0.database.read(|connection| {
+            let query =
+                "SELECT coalesce(max(position), 0) FROM records WHERE log = (SELECT number FROM logs WHERE name = ?)";
+            connection.prepare_cached(query)?.query_row([log], |row| row.get::<_, i64>(0)).map(|length| length as u64)
+        })
+    }
+
+    pub(crate) fn last_record(&self, log: &str) -> Result<Option<String>> {
+        let mut last = None;
+        self.read_log(log, self.log_length(log)?.saturating_sub(1), |record| {
+            last = Some(record.to_owned());
+            Ok(())
+        })?;
+        Ok(last)
     }
 
     /// Oldest first.
@@ -53,7 +71,7 @@ impl Store {
     pub(crate) fn lock_log(&self, log: &str) -> Result<Option<LogLock>> {
         // `is_log_locked` holds the lock for an instant, and must not be mistaken for a writer.
         for _ in 0..10 {
-            if let Some(file) = self.try_lock_log(log, File::try_lock)? {
+            if let Some(file) = self.try_lock_log(log)? {
                 return Ok(Some(LogLock { _file: file }));
             }
             std::thread::sleep(Duration::from_millis(10));
@@ -62,14 +80,19 @@ impl Store {
     }
 
     pub(crate) fn is_log_locked(&self, log: &str) -> Result<bool> {
-        self.try_lock_log(log, File::try_lock_shared).map(|file| file.is_none())
+        let path = self.0.dir.join("locks").join(log);
+        match File::open(&path).map_err(TryLockError::Error).and_then(|file| file.try_lock_shared()) {
+            Err(TryLockError::WouldBlock) => Ok(true),
+            Err(TryLockError::Error(error)) if error.kind() == std::io::ErrorKind::NotFound => Ok(false),
+            locked => locked.map(|()| false).or_failed(|| format!("cannot lock {}", path.display())),
+        }
     }
 
-    fn try_lock_log(&self, log: &str, lock: fn(&File) -> Result<(), TryLockError>) -> Result<Option<File>> {
+    fn try_lock_log(&self, log: &str) -> Result<Option<File>> {
         let dir = self.0.dir.join("locks");
         let cannot_lock = || format!("cannot lock a file in {}", dir.display());
         let file = fs::create_dir_all(&dir).and_then(|()| File::create(dir.join(log))).or_failed(cannot_lock)?;
-        match lock(&file) {
+        match file.try_lock() {
             Err(TryLockError::WouldBlock) => Ok(None),
             locked => locked.map(|()| Some(file)).or_failed(cannot_lock),
         }

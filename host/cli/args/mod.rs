@@ -1,18 +1,19 @@
 //! The commands and their flags.
 
+mod runs;
+
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
+pub(super) use runs::{
+    CompareArgs, HintArgs, MapArgs, ModelArgs, ReportArgs, ResumeArgs, RunArgs, RunName, SearchArgs, ShowArgs, ViewArgs,
+};
 
 use crate::common::units::{Bytes, Fuel};
-use crate::journal::ContextKind;
-use crate::model::{EFFORTS, PriceOverride};
-use crate::search::{DEFAULT_BUDGET, DEFAULT_POLICY};
 
 /// Beyond this, the address space that is reserved for jobs would not fit.
 const MAX_JOBS: usize = 1024;
-const MODEL_OPTIONS: &str = "Model options";
 
 /// Lets an agent work on a problem with a numeric score, in a WebAssembly sandbox whose files fork for free.
 #[derive(Parser)]
@@ -47,8 +48,14 @@ pub(super) enum Command {
     Replay(RunName),
     /// Run policies or contexts at equal budget, and say which differences are more than noise
     Compare(CompareArgs),
-    /// Show a run's result and its rounds
-    Show(RunName),
+    /// Show a run's result and its tree of branches, or a branch's turns
+    Show(ShowArgs),
+    /// Serve a page that follows live runs and opens finished ones
+    View(ViewArgs),
+    /// Write runs to one HTML file that needs no server
+    Report(ReportArgs),
+    /// Map submissions by how alike their strategies are, and find the basins
+    Map(MapArgs),
     /// List the runs in the store
     Runs(Format),
     /// Score a solution
@@ -168,147 +175,6 @@ pub(super) struct Format {
     /// Print one JSON value
     #[arg(long)]
     pub json: bool,
-}
-
-#[derive(Args)]
-pub(super) struct RunArgs {
-    /// A bundled task's name or a task's folder; TASK:key=value sets a parameter
-    pub task: String,
-    /// When and how widely to fork; `forkflush policies` lists the names
-    #[arg(long, value_name = "NAME|FILE", default_value = DEFAULT_POLICY)]
-    pub policy: String,
-    /// What the agent keeps between turns
-    #[arg(long, value_name = "KIND", default_value = "state")]
-    pub context: ContextKind,
-    /// The same seed and the same replies give the same run
-    #[arg(long, value_name = "N", default_value_t = 0)]
-    pub seed: u64,
-    /// Start from this snapshot, such as last:best [default: the task's starting solution]
-    #[arg(long, value_name = "SNAPSHOT")]
-    pub from: Option<String>,
-    /// A new or empty folder for the best solution [default: forkflush-out/TASK-RUN]
-    #[arg(long, value_name = "DIR")]
-    pub out: Option<PathBuf>,
-    #[command(flatten)]
-    pub format: Format,
-    #[command(flatten)]
-    pub search: SearchArgs,
-}
-
-#[derive(Args)]
-pub(super) struct CompareArgs {
-    /// Bundled tasks' names or tasks' folders
-    #[arg(required = true, value_name = "TASK")]
-    pub tasks: Vec<String>,
-    /// A policy to compare; give it once for each
-    #[arg(long, value_name = "NAME|FILE", default_value = DEFAULT_POLICY)]
-    pub policy: Vec<String>,
-    /// A context to compare; each is run with each policy
-    #[arg(long, value_name = "KIND", default_value = "state")]
-    pub context: Vec<ContextKind>,
-    /// How many runs each gets on each task, with the seeds from 0
-    #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u16).range(1..))]
-    pub seeds: u16,
-    /// How many runs to drive at once; runs with a budget in hours would slow each other
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..))]
-    pub parallel: u16,
-    /// Only say what is left to do, and the most that it can cost
-    #[arg(long)]
-    pub dry_run: bool,
-    /// Also draw the spread between runs against their mean score, with a point for each task
-    #[arg(long, value_name = "FILE.svg")]
-    pub plot: Option<PathBuf>,
-    /// Print the table as CSV
-    #[arg(long, conflicts_with = "json")]
-    pub csv: bool,
-    #[command(flatten)]
-    pub format: Format,
-    #[command(flatten)]
-    pub search: SearchArgs,
-}
-
-#[derive(Args)]
-pub(super) struct SearchArgs {
-    /// Of a run: 200turns, 2Mtokens, 20usd or 8h; with several, the first to run out ends it
-    #[arg(long, value_name = "AMOUNT", default_value = DEFAULT_BUDGET)]
-    pub budget: Vec<String>,
-    /// The limits of the agent's own commands
-    #[arg(long, value_name = "NAME|FILE", default_value = "default")]
-    pub sandbox: String,
-    /// Let an agent program do the work: claude, copilot or a profile's file. --model is then passed on to it
-    #[arg(long, value_name = "NAME|FILE")]
-    pub agent: Option<String>,
-    /// Accept an agent program whose own file and shell tools stay on, and so act outside the sandbox
-    #[arg(long, requires = "agent")]
-    pub allow_host_tools: bool,
-    /// PROVIDER/NAME, where PROVIDER is openai, openai-responses, anthropic, gemini, ollama or openrouter; or a bare
-    /// name with --base-url [default: the tuner, which is no language model]
-    #[arg(long, value_name = "NAME", help_heading = MODEL_OPTIONS)]
-    pub model: Option<String>,
-    /// Where the model is served, such as http://localhost:8080/v1
-    #[arg(long, value_name = "URL", help_heading = MODEL_OPTIONS)]
-    pub base_url: Option<String>,
-    /// How hard the model is to think [default: the provider's]
-    #[arg(long, value_name = "LEVEL", value_parser = EFFORTS, help_heading = MODEL_OPTIONS)]
-    pub reasoning_effort: Option<String>,
-    /// The longest reply, reasoning included [default: 8192, or 32000 from medium effort up]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..), help_heading = MODEL_OPTIONS)]
-    pub max_output_tokens: Option<u32>,
-    /// In tokens; a history is summarised before it outgrows this [default: the listed one, or 128000]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1000..), help_heading = MODEL_OPTIONS)]
-    pub context_window: Option<u32>,
-    /// Dollars for a million tokens: [MODEL:]input=3,output=15,cache_read=0.3,cache_write=3.75 [default: the listed]
-    #[arg(long, value_name = "RATES", help_heading = MODEL_OPTIONS)]
-    pub price: Vec<PriceOverride>,
-    /// The most requests in flight at once
-    #[arg(long, value_name = "N", default_value_t = 8, value_parser = clap::value_parser!(u16).range(1..), help_heading = MODEL_OPTIONS)]
-    pub max_requests: u16,
-    /// How long to wait for one reply
-    #[arg(long, value_name = "TIME", default_value = "30min", help_heading = MODEL_OPTIONS)]
-    pub request_timeout: Fuel,
-}
-
-#[derive(Args)]
-pub(super) struct ResumeArgs {
-    /// A run's id, a unique prefix of it, or `last`
-    pub run: String,
-    /// A new total, such as 400turns, or an amount to add, such as +10usd; other measures stay as they are
-    #[arg(long, value_name = "AMOUNT")]
-    pub budget: Vec<String>,
-    /// The agent's profile, if the run was started with a file
-    #[arg(long, value_name = "NAME|FILE")]
-    pub agent: Option<String>,
-    /// As for `run`
-    #[arg(long, requires = "agent")]
-    pub allow_host_tools: bool,
-    /// Where the model is served now, if its server has moved
-    #[arg(long, value_name = "URL")]
-    pub base_url: Option<String>,
-    /// The most requests in flight at once [default: as at the start]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
-    pub max_requests: Option<u16>,
-    /// How long to wait for one reply [default: as at the start]
-    #[arg(long, value_name = "TIME")]
-    pub request_timeout: Option<Fuel>,
-    #[command(flatten)]
-    pub format: Format,
-}
-
-#[derive(Args)]
-pub(super) struct HintArgs {
-    /// A run's id, a unique prefix of it, or `last`
-    pub run: String,
-    /// The advice
-    #[arg(required = true)]
-    pub text: Vec<String>,
-}
-
-#[derive(Args)]
-pub(super) struct RunName {
-    /// A run's id, a unique prefix of it, or `last`
-    pub run: String,
-    #[command(flatten)]
-    pub format: Format,
 }
 
 #[derive(Args)]

@@ -1,0 +1,169 @@
+//! A model as the judge of which programs are alike. Its answers are cached, and it has a budget of its own.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+
+use super::embedding::Triplet;
+use crate::common::{Cancel, Result, in_parallel, text};
+use crate::journal::{Amount, Limit};
+use crate::model::{Backoff, Ending, Model, ModelSpec, Prompt, Role};
+use crate::store::Store;
+
+const MAX_PROGRAM_BYTES: usize = 48 << 10;
+const MAX_SPECIFICATION_BYTES: usize = 4 << 10;
+
+pub(crate) struct Judge<'a> {
+    pub store: &'a Store,
+    pub spec: &'a ModelSpec,
+    pub model: &'a dyn Model,
+    pub budget: Limit,
+    pub requests: usize,
+    pub cancel: &'a Cancel,
+    /// Is told of each answer.
+    pub progress: &'a (dyn Fn() + Sync),
+    pub tally: Mutex<Tally>,
+}
+
+#[derive(Default, Clone, Copy)]
+pub(crate) struct Tally {
+    /// With the reservations of calls that may have been billed without a reply.
+    pub spent: Amount,
+    reserved: Amount,
+    pub cached: u64,
+    /// Questions that the budget had no room for.
+    pub unasked: u64,
+    pub unusable: u64,
+}
+
+impl Judge<'_> {
+    /// There is none for a program that the model gave no usable answer about.
+    pub(super) fn specify(&self, programs: &[String]) -> Result<Vec<Option<String>>> {
+        in_parallel(programs, self.requests, |program| {
+            let question = text::cut_middle(program, MAX_PROGRAM_BYTES).into();
+            self.ask(include_str!("specify.md"), question, None, |reply| {
+                Some(text::cut_middle(reply, MAX_SPECIFICATION_BYTES).into_owned()).filter(|it| !it.is_empty())
+            })
+        })
+    }
+
+    /// Puts each triplet in order, or gives nothing for it.
+    pub(super) fn order(
+        &self,
+        specifications: &[Option<String>],
+        triplets: &[Triplet],
+    ) -> Result<Vec<Option<Triplet>>> {
+        let closer = json!({"closer": {"type": "string", "enum": ["B", "C"]}});
+        let schema = Arc::new(
+            json!({"type": "object", "properties": closer, "required": ["closer"], "additionalProperties": false}),
+        );
+        in_parallel(triplets, self.requests, |&[anchor, first, second]| {
+            let [Some(a), Some(b), Some(c)] = [anchor, first, second].map(|at| specifications[at].as_ref()) else {
+                return Ok(None);
+            };
+            if b == c {
+                return Ok(None);
+            }
+            self.ask(
+                include_str!("compare.md"),
+                format!("# A\n\n{a}\n\n# B\n\n{b}\n\n# C\n\n{c}"),
+                Some(&schema),
+                |reply| {
+                    let answer = reply.rsplit_once("\"closer\"").map_or(reply, |(_, after)| after);
+                    match answer.split(|c: char| !c.is_alphanumeric()).find(|word| !word.is_empty())? {
+                        "B" | "b" => Some([anchor, first, second]),
+                        "C" | "c" => Some([anchor, second, first]),
+                        _ => None,
+                    }
+                },
+            )
+        })
+    }
+
+    /// Only an answer that `understand` accepts is cached.
+    fn ask<T>(
+        &self,
+        rules: &str,
+        question: String,
+        schema: Option<&Arc<Value>>,
+        understand: impl Fn(&str) -> Option<T>,
+    ) -> Result<Option<T>> {
+        let identity = json!(["map", self.spec.name, self.spec.reasoning_effort, rules, question]);
+        let key = blake3::hash(identity.to_string().as_bytes()).into();
+        let understood = match self.store.cached_result(&key)? {
+            Some(reply) => {
+                self.tally.lock().cached += 1;
+                understand(&String::from_utf8_lossy(&reply))
+            }
+            None => {
+                let messages = vec![(Role::System, rules.into()), (Role::User, question)];
+                let Some(reply) = self.call(&Prompt { messages, is_growing: false, reply_schema: schema.cloned() })?
+                else {
+                    self.tally.lock().unasked += 1;
+                    return Ok(None);
+                };
+                let reply = reply.split_once("</think>").map_or(&*reply, |(_, after)| after).trim();
+                let understood = understand(reply);
+                if understood.is_some() {
+                    self.store.cache_result(key, reply.into());
+                    self.store.flush()?;
+                }
+                self.tally.lock().unusable += u64::from(understood.is_none());
+                understood
+            }
+        };
+        (self.progress)();
+        Ok(understood)
+    }
+
+    /// Returns nothing if the call does not fit the budget. A reply that is not complete is empty.
+    fn call(&self, prompt: &Prompt) -> Result<Option<String>> {
+        let input = prompt.most_tokens(None);
+        let most = Amount {
+            turns: 1,
+            tokens: input + self.spec.max_output_tokens,
+            nanodollars: self.spec.most_cost(input).0,
+            milliseconds: 0,
+        };
+        let mut backoff = Backoff::default();
+        while self.reserve(most)? {
+            let result = self.model.call(prompt, 0);
+            let cost = match &result {
+                Ok(reply) => {
+                    Amount { tokens: reply.usage.total(), nanodollars: self.spec.cost(&reply.usage).0, ..most }
+                }
+                Err(failure) if failure.may_be_billed => Amount { turns: 0, ..most },
+                Err(_) => Amount::default(),
+            };
+            let mut tally = self.tally.lock();
+            (tally.reserved, tally.spent) = (tally.reserved - most, tally.spent + cost);
+            drop(tally);
+            match result {
+                Ok(reply) => {
+                    return Ok(Some(if reply.ending == Ending::Complete { reply.text } else { String::new() }));
+                }
+                Err(failure) => {
+                    self.cancel.sleep(backoff.next_wait(failure.retry, failure.may_be_billed).ok_or(failure.error)?)?
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// Waits for the calls in flight, since they seldom use all that they reserved.
+    fn reserve(&self, amount: Amount) -> Result<bool> {
+        loop {
+            let mut tally = self.tally.lock();
+            if self.budget.allows(tally.spent + tally.reserved + amount) {
+                tally.reserved = tally.reserved + amount;
+                return Ok(true);
+            }
+            if !self.budget.allows(tally.spent + amount) {
+                return Ok(false);
+            }
+            drop(tally);
+            self.cancel.sleep(std::time::Duration::from_millis(20))?;
+        }
+    }
+}

@@ -1,0 +1,227 @@
+//! The basin map: submissions as points in a plane, near each other where their strategies are alike.
+
+mod clusters;
+mod embedding;
+mod judge;
+mod sample;
+mod tokens;
+
+use std::collections::HashSet;
+
+use embedding::{Method, Point, Triplet, agreement, squared_distance};
+pub(crate) use judge::Judge;
+pub(crate) use sample::Sample;
+use sample::Sampled;
+use serde::{Deserialize, Serialize};
+use tokens::Fingerprint;
+
+use crate::common::{Context, Error, Result, text};
+use crate::journal::RunId;
+use crate::store::Store;
+
+pub(crate) const SAMPLES_PER_RUN: u16 = 50;
+const FEWEST_POINTS: usize = 5;
+const HELD_OUT_EVERY: usize = 5;
+/// In median steps.
+const SHORTEST_JUMP: f64 = 3.0;
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Map {
+    pub runs: Vec<String>,
+    /// Without one, a distance between token sequences was the judge.
+    pub model: Option<String>,
+    pub points: Vec<MapPoint>,
+    pub paths: Vec<Path>,
+    pub basins: usize,
+    pub triplets: usize,
+    pub held_out_triplets: usize,
+    pub agreement: f64,
+    pub cross_check: CrossCheck,
+    /// The embedding has no scale, so this says how different the two least alike programs are, from 0 to 1.
+    pub largest_token_distance: f64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct MapPoint {
+    #[serde(flatten)]
+    pub submission: Sampled,
+    pub x: f64,
+    pub y: f64,
+    /// Counting from 1.
+    pub basin: usize,
+    pub specification: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Path {
+    pub run: String,
+    pub branch: String,
+    pub steps: Vec<Step>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Step {
+    pub from: usize,
+    pub to: usize,
+    /// In median steps.
+    pub size: f64,
+    /// It is long, and ends in another basin.
+    pub is_jump: bool,
+}
+
+/// By soft ordinal embedding of the same triplets.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct CrossCheck {
+    pub agreement: f64,
+    /// The adjusted Rand index of its clusters and the basins.
+    pub basin_likeness: f64,
+}
+
+/// How many triplets are worth judging. A model's cost money.
+pub(crate) fn default_triplets(points: usize, has_model: bool) -> usize {
+    points * if has_model { 25 } else { 100 }
+}
+
+/// Different ones, and always the same, so that asking for more keeps the cached answers.
+fn draw_triplets(points: usize, count: usize) -> Vec<Triplet> {
+    let (mut random, mut seen) = (fastrand::Rng::with_seed(0), HashSet::new());
+    let drawn = std::iter::repeat_with(|| [(); 3].map(|()| random.usize(..points)));
+    let new = drawn.filter(|&[a, b, c]| a != b && a != c && b != c && seen.insert([a, b.min(c), b.max(c)]));
+    new.take(count.min(points * (points - 1) * (points - 2) / 2)).collect()
+}
+
+impl Map {
+    pub fn draw(
+        store: &Store,
+        sample: Sample,
+        judge: Option<&Judge<'_>>,
+        triplets: usize,
+        jobs: usize,
+    ) -> Result<Self> {
+        let count = sample.len();
+        if count < FEWEST_POINTS {
+            let found = text::counted(count, "different valid submission");
+            return Err(Error::invalid(format!("a map needs {FEWEST_POINTS} points, and this gives only {found}")));
+        }
+        let sources = sample.sources(store)?;
+        let prints = Vec::from_iter(
+            sources.iter().map(|files| Fingerprint::of(files.iter().map(|(path, text)| (&**path, &**text)))),
+        );
+        let rows = Vec::from_iter((0..count).map(|a| Vec::from_iter((0..a).map(|b| prints[a].distance(&prints[b])))));
+        let distance = |a: usize, b: usize| rows[a.max(b)][a.min(b)];
+        let asked = draw_triplets(count, triplets);
+        let (specifications, judged) = match judge {
+            Some(judge) => {
+                let whole = |files: &Vec<(String, String)>| {
+                    String::from_iter(files.iter().map(|(path, text)| format!("# {path}\n\n{text}\n")))
+                };
+                let specifications = judge.specify(&Vec::from_iter(
+                    sources.iter().map(|files| format!("The program's files:\n\n{}", whole(files))),
+                ))?;
+                let judged = judge.order(&specifications, &asked)?;
+                (specifications, judged)
+            }
+            None => {
+                let order = |&[a, b, c]: &Triplet| {
+                    (distance(a, b) != distance(a, c))
+                        .then(|| if distance(a, b) < distance(a, c) { [a, b, c] } else { [a, c, b] })
+                };
+                (vec![None; count], asked.iter().map(order).collect())
+            }
+        };
+        let judged = Vec::from_iter(judged.into_iter().flatten());
+        let placed = HashSet::<&usize>::from_iter(judged.as_flattened()).len();
+        if placed < count || judged.len() < HELD_OUT_EVERY {
+            return Err(match judge {
+                Some(_) => Error::failed(format!("the judgements cover only {placed} of {count} submissions")),
+                None => {
+                    Error::invalid("the submissions' tokens are too alike to place them, or there are too few triplets")
+                }
+            });
+        }
+        let layout = Layout::of(count, &judged, jobs)?;
+        let paths = layout.paths(&sample);
+        let mut runs = Vec::from_iter(sample.points.iter().map(|point| point.run.clone()));
+        runs.dedup();
+        let placed = sample.points.into_iter().zip(specifications).zip(layout.points.iter().zip(&layout.labels));
+        Ok(Self {
+            runs,
+            model: judge.map(|judge| judge.spec.name.clone()),
+            points: placed
+                .map(|((submission, specification), (&[x, y], label))| MapPoint {
+                    submission,
+                    x,
+                    y,
+                    basin: label + 1,
+                    specification,
+                })
+                .collect(),
+            paths,
+            basins: layout.basins,
+            triplets: judged.len(),
+            held_out_triplets: judged.len() / HELD_OUT_EVERY,
+            agreement: layout.agreement,
+            cross_check: layout.cross_check,
+            largest_token_distance: rows.iter().flatten().copied().fold(0.0, f64::max),
+        })
+    }
+
+    /// Only a model's map is worth keeping. It replaces the last one of the same runs.
+    pub fn keep(&self, store: &Store, runs: &[RunId]) -> Result<()> {
+        store.append(&log_of(runs), &serde_json::to_string(self).or_failed(|| "cannot encode the map")?)
+    }
+
+    pub fn kept(store: &Store, runs: &[RunId]) -> Result<Option<Self>> {
+        let record = store.last_record(&log_of(runs))?;
+        record.map(|record| serde_json::from_str(&record).or_failed(|| "cannot read a stored map")).transpose()
+    }
+}
+
+fn log_of(runs: &[RunId]) -> String {
+    let mut names = Vec::from_iter(runs.iter().map(RunId::to_string));
+    names.sort();
+    format!("map-{}", names.join("+"))
+}
+
+struct Layout {
+    points: Vec<Point>,
+    labels: Vec<usize>,
+    basins: usize,
+    agreement: f64,
+    cross_check: CrossCheck,
+}
+
+impl Layout {
+    fn of(count: usize, judged: &[Triplet], jobs: usize) -> Result<Self> {
+        // They are in random order.
+        let (held_out, fitted) = judged.split_at(judged.len() / HELD_OUT_EVERY);
+        let (mut points, other) =
+            (Method::Stochastic.embed(count, fitted, jobs)?, Method::SoftOrdinal.embed(count, fitted, jobs)?);
+        embedding::align(&mut points);
+        let labels = clusters::basins(&points);
+        let basins = labels.iter().max().map_or(1, |last| last + 1);
+        let other_labels = if basins > 1 { clusters::k_means(&other, basins) } else { clusters::basins(&other) };
+        let cross_check = CrossCheck {
+            agreement: agreement(&other, held_out),
+            basin_likeness: clusters::likeness(&labels, &other_labels),
+        };
+        Ok(Self { agreement: agreement(&points, held_out), points, labels, basins, cross_check })
+    }
+
+    fn paths(&self, sample: &Sample) -> Vec<Path> {
+        let length = |pair: &[usize]| squared_distance(self.points[pair[0]], self.points[pair[1]]).sqrt();
+        let mut lengths = Vec::from_iter(sample.ways.iter().flat_map(|way| way.points.windows(2)).map(length));
+        lengths.sort_by(f64::total_cmp);
+        let median = lengths.get(lengths.len() / 2).map_or(1.0, |median| median.max(1e-9));
+        let step = |pair: &[usize]| {
+            let (from, to, size) = (pair[0], pair[1], length(pair) / median);
+            Step { from, to, size, is_jump: size >= SHORTEST_JUMP && self.labels[from] != self.labels[to] }
+        };
+        let path = |way: &sample::Way| Path {
+            run: way.run.clone(),
+            branch: way.branch.to_string(),
+            steps: way.points.windows(2).map(step).collect(),
+        };
+        sample.ways.iter().map(path).collect()
+    }
+}

@@ -1,0 +1,217 @@
+//! The flags of the commands that make runs or look at them.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::Format;
+use crate::analysis::SAMPLES_PER_RUN;
+use crate::common::units::{Bytes, Fuel};
+use crate::journal::ContextKind;
+use crate::model::{EFFORTS, PriceOverride};
+use crate::search::{DEFAULT_BUDGET, DEFAULT_POLICY};
+
+const MODEL_OPTIONS: &str = "Model options";
+
+#[derive(Args)]
+pub(in crate::cli) struct RunArgs {
+    /// A bundled task's name or a task's folder; TASK:key=value sets a parameter
+    pub task: String,
+    /// When and how widely to fork; `forkflush policies` lists the names
+    #[arg(long, value_name = "NAME|FILE", default_value = DEFAULT_POLICY)]
+    pub policy: String,
+    /// What the agent keeps between turns
+    #[arg(long, value_name = "KIND", default_value = "state")]
+    pub context: ContextKind,
+    /// The same seed and the same replies give the same run
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub seed: u64,
+    /// Start from this snapshot, such as last:best [default: the task's starting solution]
+    #[arg(long, value_name = "SNAPSHOT")]
+    pub from: Option<String>,
+    /// A new or empty folder for the best solution [default: forkflush-out/TASK-RUN]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    #[command(flatten)]
+    pub format: Format,
+    #[command(flatten)]
+    pub search: SearchArgs,
+}
+
+#[derive(Args)]
+pub(in crate::cli) struct CompareArgs {
+    /// Bundled tasks' names or tasks' folders
+    #[arg(required = true, value_name = "TASK")]
+    pub tasks: Vec<String>,
+    /// A policy to compare; give it once for each
+    #[arg(long, value_name = "NAME|FILE", default_value = DEFAULT_POLICY)]
+    pub policy: Vec<String>,
+    /// A context to compare; each is run with each policy
+    #[arg(long, value_name = "KIND", default_value = "state")]
+    pub context: Vec<ContextKind>,
+    /// How many runs each gets on each task, with the seeds from 0
+    #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u16).range(1..))]
+    pub seeds: u16,
+    /// How many runs to drive at once; runs with a budget in hours would slow each other
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..))]
+    pub parallel: u16,
+    /// Only say what is left to do, and the most that it can cost
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Also draw the spread between runs against their mean score, with a point for each task
+    #[arg(long, value_name = "FILE.svg")]
+    pub plot: Option<PathBuf>,
+    /// Print the table as CSV
+    #[arg(long, conflicts_with = "json")]
+    pub csv: bool,
+    #[command(flatten)]
+    pub format: Format,
+    #[command(flatten)]
+    pub search: SearchArgs,
+}
+
+#[derive(Args)]
+pub(in crate::cli) struct SearchArgs {
+    /// Of a run: 200turns, 2Mtokens, 20usd or 8h; with several, the first to run out ends it
+    #[arg(long, value_name = "AMOUNT", default_value = DEFAULT_BUDGET)]
+    pub budget: Vec<String>,
+    /// The limits of the agent's own commands
+    #[arg(long, value_name = "NAME|FILE", default_value = "default")]
+    pub sandbox: String,
+    /// Let an agent program do the work: claude, copilot or a profile's file. --model is then passed on to it
+    #[arg(long, value_name = "NAME|FILE")]
+    pub agent: Option<String>,
+    /// Accept an agent program whose own file and shell tools stay on, and so act outside the sandbox
+    #[arg(long, requires = "agent")]
+    pub allow_host_tools: bool,
+    #[command(flatten)]
+    pub model: ModelArgs,
+}
+
+#[derive(Args)]
+pub(in crate::cli) struct ModelArgs {
+    /// PROVIDER/NAME, where PROVIDER is openai, openai-responses, anthropic, gemini, ollama or openrouter; or a bare
+    /// name with --base-url [default: none; a run then uses the tuner, and a map token sequences]
+    #[arg(long, value_name = "NAME", help_heading = MODEL_OPTIONS)]
+    pub model: Option<String>,
+    /// Where the model is served, such as http://localhost:8080/v1
+    #[arg(long, value_name = "URL", help_heading = MODEL_OPTIONS)]
+    pub base_url: Option<String>,
+    /// How hard the model is to think [default: the provider's]
+    #[arg(long, value_name = "LEVEL", value_parser = EFFORTS, help_heading = MODEL_OPTIONS)]
+    pub reasoning_effort: Option<String>,
+    /// The longest reply, reasoning included [default: 8192, or 32000 from medium effort up]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..), help_heading = MODEL_OPTIONS)]
+    pub max_output_tokens: Option<u32>,
+    /// In tokens; a history is summarised before it outgrows this [default: the listed one, or 128000]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1000..), help_heading = MODEL_OPTIONS)]
+    pub context_window: Option<u32>,
+    /// Dollars for a million tokens: [MODEL:]input=3,output=15,cache_read=0.3,cache_write=3.75 [default: the listed]
+    #[arg(long, value_name = "RATES", help_heading = MODEL_OPTIONS)]
+    pub price: Vec<PriceOverride>,
+    /// The most requests in flight at once
+    #[arg(long, value_name = "N", default_value_t = 8, value_parser = clap::value_parser!(u16).range(1..), help_heading = MODEL_OPTIONS)]
+    pub max_requests: u16,
+    /// How long to wait for one reply
+    #[arg(long, value_name = "TIME", default_value = "30min", help_heading = MODEL_OPTIONS)]
+    pub request_timeout: Fuel,
+}
+
+#[derive(Args)]
+pub(in crate::cli) struct ResumeArgs {
+    /// A run's id, a unique prefix of it, or `last`
+    pub run: String,
+    /// A new total, such as 400turns, or an amount to add, such as +10usd; other measures stay as they are
+    #[arg(long, value_name = "AMOUNT")]
+    pub budget: Vec<String>,
+    /// The agent's profile, if the run was started with a file
+    #[arg(long, value_name = "NAME|FILE")]
+    pub agent: Option<String>,
+    /// As for `run`
+    #[arg(long, requires = "agent")]
+    pub allow_host_tools: bool,
+    /// Where the model is served now, if its server has moved
+    #[arg(long, value_name = "URL")]
+    pub base_url: Option<String>,
+    /// The most requests in flight at once [default: as at the start]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    pub max_requests: Option<u16>,
+    /// How long to wait for one reply [default: as at the start]
+    #[arg(long, value_name = "TIME")]
+    pub request_timeout: Option<Fuel>,
+    #[command(flatten)]
+    pub format: Format,
+}
+
+#[derive(Args)]
+pub(in crate::cli) struct HintArgs {
+    /// A run's id, a unique prefix of it, or `last`
+    pub run: String,
+    /// The advice
+    #[arg(required = true)]
+    pub text: Vec<String>,
+}
+
+#[derive(Args)]
+pub(in crate::cli) struct RunName {
+    /// A run's id, a unique prefix of it, or `last`
+    pub run: String,
+    #[command(flatten)]
+    pub format: Format,
+}
+
+#[derive(Args)]
+pub(in crate::cli) struct ShowArgs {
+    /// A run's id, a unique prefix of it, or `last`
+    pub run: String,
+    /// Print the turns of this branch, such as 2.1
+    #[arg(long, value_name = "NAME")]
+    pub branch: Option<String>,
+    /// Print this turn of the branch in full, with its prompt
+    #[arg(long, value_name = "N", requires = "branch")]
+    pub turn: Option<usize>,
+    #[command(flatten)]
+    pub format: Format,
+}
+
+#[derive(Args)]
+pub(in crate::cli) struct ViewArgs {
+    /// The run to open [default: the list of runs]
+    pub run: Option<String>,
+    /// On loopback [default: 7474, or any that is free]
+    #[arg(long, value_name = "N")]
+    pub port: Option<u16>,
+}
+
+#[derive(Args)]
+pub(in crate::cli) struct ReportArgs {
+    /// Runs' ids, unique prefixes of them, or `last`
+    #[arg(required = true, value_name = "RUN")]
+    pub runs: Vec<String>,
+    /// The file to write; only an earlier report is replaced
+    #[arg(long, value_name = "FILE.html")]
+    pub out: PathBuf,
+    /// Leave out turns' texts and files beyond this much, counted before compression
+    #[arg(long, value_name = "SIZE", default_value = "50MiB")]
+    pub max_size: Bytes,
+}
+
+#[derive(Args)]
+pub(in crate::cli) struct MapArgs {
+    /// Runs of one task: ids, unique prefixes of them, or `last`
+    #[arg(required = true, value_name = "RUN")]
+    pub runs: Vec<String>,
+    /// How many submissions to take from each run
+    #[arg(long, value_name = "N", default_value_t = SAMPLES_PER_RUN, value_parser = clap::value_parser!(u16).range(2..=1000))]
+    pub samples: u16,
+    /// How many triplets to judge [default: for each point, 25 with a model and 100 without]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(10..=1_000_000))]
+    pub triplets: Option<u32>,
+    /// The most that this command spends on a model: 2000turns, 2Mtokens or 5usd
+    #[arg(long, value_name = "AMOUNT", default_value = "2Mtokens")]
+    pub budget: Vec<String>,
+    #[command(flatten)]
+    pub format: Format,
+    #[command(flatten)]
+    pub model: ModelArgs,
+}

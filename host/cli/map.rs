@@ -1,0 +1,179 @@
+//! `map`.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::args::MapArgs;
+use super::session::{self, Session};
+use super::{runner, terminal};
+use crate::analysis::{self, Chronicle, Judge, Map, Sample};
+use crate::common::{Error, Result, Slots, text};
+use crate::model::{Client, ModelSpec, Money};
+use crate::search;
+use crate::store::Store;
+use crate::task::Goal;
+
+const LISTED_JUMPS: usize = 5;
+
+pub(super) fn map(session: &Session, args: &MapArgs) -> Result<()> {
+    let store = session.existing_store()?;
+    let (runs, mut sample) = (session::find_runs(&store, &args.runs)?, Sample::default());
+    let mut goals = Vec::new();
+    for id in &runs {
+        let chronicle = Chronicle::read(&store, id)?;
+        sample.add(&chronicle, args.samples.into())?;
+        goals.push((chronicle.state.plan.task_name, chronicle.state.plan.goal));
+    }
+    if let Some((other, _)) = goals.iter().find(|goal| **goal != goals[0]) {
+        return Err(Error::invalid(format!(
+            "a map is of one task, and these runs are of {} and of {other}",
+            goals[0].0
+        )));
+    }
+    let spec = runner::models(&args.model, &[])?.pop();
+    let triplets =
+        args.triplets.map_or(analysis::default_triplets(sample.len(), spec.is_some()), |count| count as usize);
+    let (map, spending) = match &spec {
+        Some(spec) => with_model(session, &store, args, spec, (sample, triplets))?,
+        None => (Map::draw(&store, sample, None, triplets, session.jobs())?, Value::Null),
+    };
+    if spec.is_some() {
+        map.keep(&store, &runs)?;
+    }
+    if args.format.json {
+        let mut value = json!(map);
+        value["judge"] = if spec.is_some() { "model-labelled" } else { "token-distance" }.into();
+        value["spent"] = spending;
+        return terminal::print_json(&value);
+    }
+    print(&map, goals[0].1)?;
+    let names = Vec::from_iter(runs.iter().map(ToString::to_string)).join(" ");
+    terminal::note(&format!("hint: to see it, run `{}`", session.command(&format!("report {names} --out map.html"))));
+    Ok(())
+}
+
+fn with_model(
+    session: &Session,
+    store: &Store,
+    args: &MapArgs,
+    spec: &ModelSpec,
+    (sample, triplets): (Sample, usize),
+) -> Result<(Map, Value)> {
+    let budget = search::parse_budget(&args.budget)?;
+    if budget.milliseconds.is_some() {
+        return Err(Error::invalid("a map's budget is in turns, tokens or usd, and not in time"));
+    }
+    search::check_prices(budget, std::slice::from_ref(spec))?;
+    session.catch_interrupts()?;
+    let (requests, cancel) = (usize::from(args.model.max_requests), &session.cancel);
+    let model = Client::new(spec, |name| std::env::var(name).ok(), Arc::new(Slots::new(requests)), cancel.clone())?;
+    terminal::note(&format!(
+        "asking {} for {} specifications and up to {triplets} judgements, within {budget}",
+        spec.name,
+        sample.len()
+    ));
+    let bar = terminal::live_line("{bar:24} {elapsed} answer {pos} of {len}", (sample.len() + triplets) as u64);
+    let judge = Judge {
+        store,
+        spec,
+        model: &model,
+        budget,
+        requests,
+        cancel,
+        progress: &|| bar.inc(1),
+        tally: Default::default(),
+    };
+    let map = Map::draw(store, sample, Some(&judge), triplets, session.jobs());
+    bar.finish_and_clear();
+
+    let tally = *judge.tally.lock();
+    let usd = spec.prices.as_ref().map(|_| Money(tally.spent.nanodollars));
+    let cost = usd.map(|usd| format!(", {usd}")).unwrap_or_default();
+    let calls = text::counted(tally.spent.turns, "call");
+    terminal::note(&format!(
+        "spent {calls}, {} tokens{cost}; {} answers were cached",
+        tally.spent.tokens, tally.cached
+    ));
+    if tally.unusable > 0 {
+        terminal::warn(&format!("{} of the replies were cut off or not understood", tally.unusable));
+    }
+    if tally.unasked > 0 {
+        terminal::warn(&format!(
+            "the budget ran out with {} questions unasked; the same command asks only those",
+            tally.unasked
+        ));
+    }
+    let spending = json!({
+        "turns": tally.spent.turns,
+        "tokens": tally.spent.tokens,
+        "usd": usd.map(Money::dollars),
+        "cached": tally.cached,
+        "unasked": tally.unasked,
+        "unusable": tally.unusable,
+    });
+    Ok((
+        map.map_err(|error| error.and_hint("the answers so far are cached, so the same command goes on from them"))?,
+        spending,
+    ))
+}
+
+fn print(map: &Map, goal: Goal) -> Result<()> {
+    let percent = |part: f64| format!("{:.0}%", 100.0 * part);
+    let judge = map
+        .model
+        .as_ref()
+        .map_or("a distance between normalised token sequences, with no model and at no cost".into(), |model| {
+            format!("model-labelled, by {model}")
+        });
+    let (check, likeness) = (percent(map.cross_check.agreement), map.cross_check.basin_likeness);
+    let rows = [
+        ("points", format!("{} submissions of {}", map.points.len(), text::counted(map.runs.len(), "run"))),
+        ("judge", judge),
+        (
+            "agreement",
+            format!("{} of {} held-out triplets; chance is 50%", percent(map.agreement), map.held_out_triplets),
+        ),
+        (
+            "check",
+            format!("a second embedding agrees with {check}; its clusters match the basins by {likeness:.2} of 1"),
+        ),
+        (
+            "spread",
+            format!(
+                "the least alike programs differ in {} of their token sequences",
+                percent(map.largest_token_distance)
+            ),
+        ),
+    ];
+    rows.iter().try_for_each(|(label, value)| terminal::print(&format!("{label:10} {value}")))?;
+    let place = |at: usize| {
+        let it = &map.points[at].submission;
+        let run = if map.runs.len() > 1 { format!("run {}, ", it.run) } else { String::new() };
+        it.branch.as_ref().map_or("the start".into(), |branch| format!("{run}branch {branch}, turn {}", it.turn))
+    };
+    for basin in 1..=map.basins {
+        let members = Vec::from_iter((0..map.points.len()).filter(|at| map.points[*at].basin == basin));
+        let gain = |at: &&usize| goal.gain(map.points[**at].submission.score, 0.0);
+        if let Some(&best) = members.iter().max_by(|a, b| gain(a).total_cmp(&gain(b))) {
+            let score = text::score(map.points[best].submission.score);
+            terminal::print(&format!(
+                "{:10} {}, best {score} at {}",
+                format!("basin {basin}"),
+                text::counted(members.len(), "point"),
+                place(best)
+            ))?;
+        }
+    }
+    let mut jumps = Vec::from_iter(map.paths.iter().flat_map(|path| &path.steps).filter(|step| step.is_jump));
+    jumps.sort_by(|a, b| b.size.total_cmp(&a.size));
+    jumps.iter().take(LISTED_JUMPS).try_for_each(|step| {
+        let [from, to] = [step.from, step.to].map(|at| map.points[at].basin);
+        terminal::print(&format!(
+            "{:10} {:.0} median steps, from basin {from} to basin {to}, at {}",
+            "jump",
+            step.size,
+            place(step.to)
+        ))
+    })
+}

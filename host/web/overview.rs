@@ -1,0 +1,151 @@
+//! A run as the page needs it. Long series are thinned, so the size depends only on the number of branches.
+
+use serde_json::{Value, json};
+
+use super::library::PAGE_LENGTH;
+use crate::analysis::{self, Chronicle, Gain, Trail, evenly};
+use crate::journal::{Amount, BranchId};
+use crate::model::Money;
+use crate::store::TreeId;
+
+const MAX_DOTS: usize = 1500;
+const MAX_BESTS: usize = 600;
+/// Shared among the branches, each of which keeps its first and last.
+const MAX_BRANCH_GAINS: usize = 3000;
+const LARGEST_GAINS: usize = 5;
+
+/// In the order of the page's `MEASURES`.
+fn spent(at: Amount) -> Value {
+    json!([at.turns, at.tokens, Money(at.nanodollars).dollars(), at.milliseconds as f64 / 1000.0])
+}
+
+fn summary(chronicle: &Chronicle, status: &str) -> Value {
+    let mut summary = analysis::to_json(&chronicle.state, status);
+    summary["started"] = json!(chronicle.state.started);
+    summary["agent_name"] = analysis::agent(&chronicle.state.plan).into();
+    // A report is sent to others, who need no path of this machine.
+    summary["out"].take();
+    summary
+}
+
+/// For the list of runs.
+pub(super) fn row(chronicle: &Chronicle) -> Value {
+    let mut row = summary(chronicle, if chronicle.state.is_finished { "finished" } else { "stopped" });
+    row["rounds"] = chronicle.state.rounds.len().into();
+    row
+}
+
+fn gain_json(gain: &Gain) -> Value {
+    let it = &gain.submission;
+    json!({
+        "branch": gain.branch.to_string(),
+        "turn": gain.turn,
+        "at": spent(gain.at),
+        "score": it.score,
+        "held_out_score": it.held_out_score,
+        "snapshot": it.snapshot,
+        "note": it.note,
+    })
+}
+
+/// A gain on the way to the best, and the submission that it beat.
+struct Step<'a> {
+    number: usize,
+    gain: &'a Gain,
+    from: TreeId,
+    /// There is none over an invalid start.
+    size: Option<f64>,
+}
+
+impl Step<'_> {
+    fn to_json(&self) -> Value {
+        let mut value = gain_json(self.gain);
+        (value["number"], value["gain"], value["from"]) = (json!(self.number), json!(self.size), json!(self.from));
+        value
+    }
+}
+
+fn lineage(chronicle: &Chronicle) -> Vec<Step<'_>> {
+    let (plan, lineage) = (&chronicle.state.plan, chronicle.lineage());
+    let earlier = [&plan.start].into_iter().chain(lineage.iter().map(|gain| &gain.submission));
+    let steps = (1..).zip(&lineage).zip(earlier).map(|((number, gain), earlier)| {
+        let size = gain.submission.score.zip(earlier.score).map(|(score, earlier)| plan.goal.gain(score, earlier));
+        Step { number, gain, from: earlier.snapshot, size }
+    });
+    steps.collect()
+}
+
+/// Newest first.
+pub(super) fn gains(chronicle: &Chronicle, skipped: usize) -> Value {
+    lineage(chronicle).iter().rev().skip(skipped).take(PAGE_LENGTH).map(Step::to_json).collect()
+}
+
+pub(super) fn turns(chronicle: &Chronicle, id: BranchId, skipped: usize) -> Option<Value> {
+    let (trail, plan) = (chronicle.trail(id)?, &chronicle.state.plan);
+    let page = trail.turns.iter().skip(skipped).take(PAGE_LENGTH).map(|turn| {
+        let mut value = json!(turn);
+        value["at"] = spent(turn.at);
+        value["usd"] =
+            json!(plan.model_of(id).filter(|_| plan.is_priced()).map(|model| model.cost(&turn.usage).dollars()));
+        value
+    });
+    Some(page.collect())
+}
+
+pub(super) fn overview(chronicle: &Chronicle, status: &str) -> Value {
+    let (state, mut overview) = (&chronicle.state, summary(chronicle, status));
+    add_trails(chronicle, &mut overview);
+    let mut best = state.plan.start.score;
+    let bests = Vec::from_iter(chronicle.history.gains.iter().filter(|gain| {
+        let is_best = state.plan.goal.prefers(gain.submission.score, best);
+        best = if is_best { gain.submission.score } else { best };
+        is_best
+    }));
+    let scores = Vec::from_iter(
+        chronicle.turns().flat_map(|(.., turn)| turn.submissions().iter().map(|it| (turn.at, it.score))),
+    );
+    let valid = Vec::from_iter(scores.iter().filter(|(_, score)| score.is_some()));
+    let prompts = Vec::from_iter(chronicle.turns().filter(|(.., turn)| turn.usage.input > 0));
+    let mut lineage = lineage(chronicle);
+    let (last, count) = (lineage.last().map(Step::to_json), lineage.len());
+    lineage.sort_by(|a, b| b.size.unwrap_or(f64::MAX).total_cmp(&a.size.unwrap_or(f64::MAX)));
+    let more = [
+        ("has_held_out", state.plan.has_held_out.into()),
+        ("is_environment", state.plan.start.episode.is_some().into()),
+        ("submissions", scores.len().into()),
+        ("invalid_submissions", (scores.len() - valid.len()).into()),
+        ("bests", evenly(&bests, MAX_BESTS).map(|gain| gain_json(gain)).collect()),
+        ("dots", evenly(&valid, MAX_DOTS).map(|(at, score)| json!([spent(*at), score])).collect()),
+        (
+            "prompts",
+            evenly(&prompts, MAX_DOTS)
+                .map(|(id, number, turn)| json!([turn.at.turns, turn.usage.input, id.to_string(), number]))
+                .collect(),
+        ),
+        ("gains", count.into()),
+        ("last_gain", last.into()),
+        ("largest_gains", lineage.iter().take(LARGEST_GAINS).map(Step::to_json).collect()),
+    ];
+    more.into_iter().for_each(|(key, value): (_, Value)| overview[key] = value);
+    overview
+}
+
+fn add_trails(chronicle: &Chronicle, overview: &mut Value) {
+    let mut own_gains = Vec::from_iter(chronicle.history.trails.iter().map(|round| vec![Vec::new(); round.len()]));
+    for gain in &chronicle.history.gains {
+        own_gains[gain.branch.round as usize][gain.branch.index as usize].push(gain);
+    }
+    let each = MAX_BRANCH_GAINS / chronicle.trails().count().max(1);
+    for (id, Trail { parent, began, inherited_score, turns, .. }) in chronicle.trails() {
+        let (round, index) = (id.round as usize, id.index as usize);
+        let round_json = &mut overview["rounds"][round];
+        (round_json["began"], round_json["inherited_score"]) = (spent(*began), json!(inherited_score));
+        round_json["parent"] = json!(parent.map(|parent| parent.to_string()));
+        let branch = &mut round_json["branches"][index];
+        branch["is_cut"] = chronicle.state.branch(id).is_dropped.into();
+        branch["turns"] = turns.len().into();
+        branch["ended"] = spent(turns.last().map_or(*began, |turn| turn.at));
+        branch["gains"] =
+            evenly(&own_gains[round][index], each).map(|gain| json!([spent(gain.at), gain.submission.score])).collect();
+    }
+}

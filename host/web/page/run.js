@@ -1,0 +1,106 @@
+// A run's frame, and its overview.
+
+const TABS = [
+  ["", "Overview"],
+  ["gains", "How the best came about"],
+  ["branches", "Branches and cost"],
+  ["files", "Files"],
+  ["diff", "Diff"],
+  ["map", "Basin map"],
+];
+
+const agentName = (run) => (run.agent === "tuner" ? "the tuner (no language model)" : run.agent_name);
+const startedAt = (run) => new Date(run.started).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+
+function runFrame(run, tab, body) {
+  const tabs = TABS.filter(([name]) => !(run.is_environment && name === "map"));
+  const tabLink = ([name, title]) => h("a", { href: name ? url("run", run.run, name) : url("run", run.run), "aria-current": name === tab && "page" }, title);
+  const status = isReport && run.status === "running" ? "running when this was written" : run.status;
+  return [
+    h("div.row", h("h1", run.task), badge(status, run.status), quiet([agentName(run), run.policy, `context ${run.context}`, `seed ${run.seed}`, startedAt(run)].join(" · "))),
+    [run.stopped && `It stopped: ${run.stopped}`, ...run.warnings].filter(Boolean).map((text) => h("p.notice", text.replace(/^./, (first) => first.toUpperCase()))),
+    h("nav.tabs", { "aria-label": "Views of the run" }, tabs.map(tabLink)),
+    body,
+  ];
+}
+
+function answer(question, href, headline, ...details) {
+  return h(href ? "a.card" : "div.card", { href }, quiet(question), h("strong", headline), details.filter(Boolean).map((line) => h("span", line)));
+}
+
+function improvement(run) {
+  const { start, best } = run;
+  if (!best) return answer("Did it improve?", null, "Nothing valid", counted(run.submissions, "submission"));
+  const gain = start.score == null ? null : merit(run, best.score) - merit(run, start.score);
+  const part = gain > 0 && start.score !== 0 ? ` (${((100 * gain) / Math.abs(start.score)).toLocaleString("en", { maximumSignificantDigits: 3 })}%)` : "";
+  return answer(
+    "Did it improve?",
+    url("run", run.run, "gains"),
+    score(best.score),
+    gain === 0 ? "No: that is the start" : [h("span.good", gainText(run, gain) + part), gain != null && ` from ${score(start.score)}`],
+    run.has_held_out && quiet(`held-out ${score(best.held_out_score)}, from ${score(start.held_out_score)}`),
+    run.references.map((it) => quiet(`${it.name}: ${score(it.score)} `)),
+  );
+}
+
+function cost({ run, spent, budget }) {
+  const of = (key, format) => (budget[key] ? ` of ${format(budget[key])}` : "");
+  const parts = [
+    spent.usd > 0 && dollars(spent.usd) + of("usd", dollars),
+    spent.tokens > 0 && `${spent.tokens_estimated ? "about " : ""}${brief(spent.tokens)}${of("tokens", brief)} tokens`,
+    `${whole(spent.turns)}${of("turns", whole)} turns`,
+    duration(spent.seconds) + of("seconds", duration),
+  ].filter(Boolean);
+  const unconfirmed = spent.unconfirmed_tokens > 0 && quiet(`and up to ${brief(spent.unconfirmed_tokens)} tokens in calls without a reply`);
+  return answer("What did it cost?", url("run", run, "branches"), parts[0], parts.slice(1).join(" · "), unconfirmed);
+}
+
+/** Each slow answer as it was last given, so that a live page does not flicker. */
+const lastAnswers = new Map();
+
+/** Stands in for an answer that takes a while. It is sought again only when `version` changes. */
+function slowAnswer(question, run, version, make) {
+  const key = `${run.run} ${question}`;
+  const known = lastAnswers.get(key) ?? { element: answer(question, null, "…") };
+  if (known.version !== version && !known.isBusy) {
+    Object.assign(known, { version, isBusy: true });
+    make()
+      .catch((error) => [null, "Unknown", quiet(error.message)])
+      .then((parts) => {
+        const element = answer(question, ...parts);
+        known.element.replaceWith(element);
+        Object.assign(known, { element, isBusy: false });
+      });
+  }
+  lastAnswers.set(key, known);
+  return known.element;
+}
+
+async function changeAnswer(run) {
+  const changes = await changesBetween([run.start.snapshot, run.best.snapshot]);
+  const names = changes.slice(0, 3).map(({ path }) => path).join(", ") + (changes.length > 3 ? ", …" : "");
+  const count = changes.length > MAX_CHANGED_FILES ? `Over ${MAX_CHANGED_FILES} files` : counted(changes.length, "file");
+  return [diffUrl(run, run.start.snapshot, run.best.snapshot), count, names, quiet(`in ${counted(run.gains, "gain")}`)];
+}
+
+async function basinAnswer(run) {
+  const map = await read("map", run.run);
+  const headline = isOneProgram(map) ? "One program" : map.basins === 1 ? "One basin" : `${map.basins} basins`;
+  const detail = isOneProgram(map) ? `Its variants differ by at most ${percent(map.largest_token_distance)}` : counted(jumpsOf(map).length, "jump") + " between basins";
+  return [url("run", run.run, "map"), headline, detail, quiet(map.model ? "model-labelled" : "by token distance")];
+}
+
+function overview(run) {
+  const found = run.last_gain;
+  // A map is slow to make, so a live run gets a new one only as it grows by a quarter.
+  const mapVersion = run.status === "running" ? Math.floor(Math.log(run.submissions + 1) / Math.log(1.25)) : `${run.submissions} in all`;
+  const metrics = Object.entries(run.best?.metrics ?? {}).map(([name, value]) => answer(name, null, score(value)));
+  const answers = [
+    improvement(run),
+    found && answer("Which branch found it?", turnUrl(run, found.branch, found.turn), `Branch ${found.branch}`, `its turn ${found.turn}, ${percent(found.at[0] / run.spent.turns)} into the run`),
+    found && !run.is_environment && slowAnswer("What did it change?", run, run.best.snapshot, () => changeAnswer(run)),
+    cost(run),
+    run.is_environment ? metrics : slowAnswer("Is it stuck in one basin?", run, mapVersion, () => basinAnswer(run)),
+  ];
+  return [h("div.answers", answers), scoreChart(run), tree(run), !run.is_environment && largestGains(run), run.hints.length > 0 && card("Hints", null, run.hints.map((hint) => h("p", hint)))];
+}

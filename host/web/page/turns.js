@@ -1,0 +1,105 @@
+// A branch's turns, and one turn in full.
+
+function branchNamed(run, name) {
+  const branch = branchesOf(run).find((it) => it.branch === name);
+  if (!branch) throw new Error(`this run has no branch ${name}`);
+  return branch;
+}
+
+function outcomeOf({ outcome }) {
+  if (!outcome) return badge("summary");
+  return [
+    outcome.rejection && badge(`rejected: ${REJECTIONS[outcome.rejection]}`, "bad"),
+    outcome.failed_tool && badge(`${outcome.failed_tool} failed`, "bad"),
+    outcome.flushes && badge("flushed"),
+  ];
+}
+
+const scoresOf = (turn) => (turn.outcome?.submissions ?? []).map((it) => (it.score == null ? "invalid" : score(it.score))).join(", ");
+
+async function branchView(run, name) {
+  const branch = branchNamed(run, name);
+  const turns = branch.turns > 0 ? await read("run", run.run, "turns", name, pageNumber()) : [];
+  const number = (at) => pageNumber() * PAGE_LENGTH + at + 1;
+  const isGain = (turn) => branch.gains.some(([at]) => at[0] === turn.at[0] && at[3] === turn.at[3]);
+  const columns = [
+    ["turn", (_, at) => link(turnUrl(run, name, number(at)), `turn ${number(at)}`)],
+    ["#score", (turn) => h(isGain(turn) ? "strong.good" : "span", scoresOf(turn))],
+    ["note", (turn) => [turn.outcome?.submissions.map((it) => it.note).join("; "), " ", outcomeOf(turn)]],
+    ["files", (turn) => turn.outcome && turn.outcome.workspace !== turn.workspace_before && link(diffUrl(run, turn.workspace_before, turn.outcome.workspace), "changed")],
+    run.agent === "model" && ["#tokens in", (turn) => whole(turn.usage.input)],
+    run.agent === "model" && ["#out", (turn) => whole(turn.usage.output)],
+    run.agent === "model" && run.spent.usd > 0 && ["#cost", (turn) => dollars(turn.usd)],
+  ];
+  const origin = branch.round.parent ? link(branchUrl(run, branch.round.parent), `branch ${branch.round.parent}`) : "the start";
+  const about = h("p.quiet", "Forked from ", origin, ` at a best of ${score(branch.round.inherited_score)}. Its own best is ${score(branch.score)}. `, link(filesUrl(run, branch.snapshot), "Its last files"));
+  return card([`Branch ${name} `, fate(run, branch)], pager(branch.turns), about, table(turns, columns));
+}
+
+function parsed(text) {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+const indented = (text) => (text ? JSON.stringify(parsed(text) ?? text, null, 2) : "");
+
+async function promptOf(blob, key) {
+  const messages = JSON.parse(await readText(blob));
+  const message = ([role, text], at) => foldable(`${key} ${at}`, [role, quiet(` · ${bytes(text.size)}`)], async () => preformatted(await readText(text)), at === messages.length - 1);
+  return Promise.all(messages.map(message));
+}
+
+/** The reasoning and the actions, where the reply is plain JSON. */
+async function replyOf(blob, key) {
+  const text = await readText(blob);
+  const reply = parsed(text);
+  const actions = [reply?.action ?? []].flat().filter((action) => typeof action?.tool === "string");
+  if (actions.length === 0) return preformatted(text);
+  const asText = (value) => (typeof value === "string" ? value : JSON.stringify(value));
+  const action = ({ tool, path, ...fields }, at) => {
+    const title = [`${at + 1}. `, h("strong", tool), " ", path && h("code", asText(path))];
+    const given = Object.entries(fields).filter(([, value]) => value != null && value !== "");
+    const body = () => given.map(([name, value]) => [given.length > 1 && quiet(name), preformatted(asText(value))]);
+    return given.length > 0 ? foldable(`${key} ${at}`, title, body, tool !== "write") : h("p", title);
+  };
+  return [reply.reasoning && h("p", asText(reply.reasoning)), await Promise.all(actions.map(action)), await foldable(key, quiet("The reply as received"), () => preformatted(text))];
+}
+
+async function stateChange({ state_before, outcome }) {
+  const [before, after] = (await Promise.all([state_before, outcome.state].map(readText))).map(indented);
+  const record = await foldable("record", quiet("The whole record"), () => listing(null, ".json", after));
+  return before === after ? [h("p.quiet", "It did not change."), record] : [textDiff(null, ".json", before, after), before && record];
+}
+
+async function turnView(run, name, numberText) {
+  const [branch, number] = [branchNamed(run, name), Number(numberText)];
+  if (!(Number.isInteger(number) && number >= 1 && number <= branch.turns)) throw new Error(`branch ${name} has ${counted(branch.turns, "turn")}`);
+  const turn = (await read("run", run.run, "turns", name, Math.floor((number - 1) / PAGE_LENGTH)))[(number - 1) % PAGE_LENGTH];
+  const { outcome, usage } = turn;
+  const key = `${name} ${number}`;
+  const step = (by, rel, text) => number + by >= 1 && number + by <= branch.turns && h("a", { href: turnUrl(run, name, number + by), rel }, text);
+  const facts = [
+    scoresOf(turn) && `scored ${scoresOf(turn)}`,
+    usage.input > 0 && `${whole(usage.input)} tokens in (${whole(usage.cache_read)} cached), ${whole(usage.output)} out`,
+    turn.usd > 0 && dollars(turn.usd),
+  ];
+  const part = async (title, aside, make) => card(title, aside, await orProblem(make));
+  const noPrompt = run.agent === "tuner" ? "The tuner has none." : "The program went on with its own conversation.";
+  const hasRecord = outcome && run.context.startsWith("state");
+  const [prompt, reply, output, record, files] = await Promise.all([
+    part("Prompt, as sent", null, () => (turn.prompt ? promptOf(turn.prompt, `prompt ${key}`) : h("p.quiet", noPrompt))),
+    part(outcome ? "Reply and actions" : "Summary of earlier turns", null, () => replyOf(turn.reply, `reply ${key}`)),
+    outcome && part("Output", null, async () => preformatted(await readText(outcome.observation))),
+    hasRecord && part("Change to the state record", null, () => stateChange(turn)),
+    outcome && part("Change to the files", link(filesUrl(run, outcome.workspace), "files"), () => snapshotDiff(turn.workspace_before, outcome.workspace)),
+  ]);
+  const title = h("h2", link(branchUrl(run, name), `Branch ${name}`), `, turn ${number} of ${branch.turns}`);
+  return [
+    h("div.row.apart", h("div.row", title, outcomeOf(turn), quiet(facts.filter(Boolean).join(" · "))), h("nav.row", step(-1, "prev", "← previous"), step(1, "next", "next →"))),
+    h("div.columns", h("div.stack", prompt, record), h("div.stack", reply, output)),
+    files,
+  ];
+}

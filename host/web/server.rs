@@ -1,0 +1,70 @@
+//! Serves the page and its data to a browser on this machine.
+
+use std::net::TcpListener;
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::{Path, Request, State};
+use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
+use axum::middleware::{self, Next};
+use axum::response::{Html, IntoResponse, Response};
+use axum::routing::get;
+use serde_json::json;
+
+use super::{Library, page};
+use crate::common::{Context, ErrorKind, Result};
+
+const SAFE_HEADERS: [(&str, &str); 5] = [
+    ("cache-control", "no-store"),
+    ("content-security-policy", "frame-ancestors 'none'"),
+    ("cross-origin-resource-policy", "same-origin"),
+    ("referrer-policy", "no-referrer"),
+    ("x-content-type-options", "nosniff"),
+];
+
+/// Returns only on a failure.
+pub(crate) fn serve(listener: TcpListener, library: Library) -> Result<()> {
+    let routes = Router::new()
+        .route("/", get(async || Html(page::html(None))))
+        .route("/api/{*path}", get(data))
+        .layer(middleware::from_fn(guard))
+        .with_state(Arc::new(library));
+    let serve = || {
+        listener.set_nonblocking(true)?;
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        runtime.block_on(async { axum::serve(tokio::net::TcpListener::from_std(listener)?, routes).await })
+    };
+    serve().or_failed(|| "the server failed")
+}
+
+/// Another site can point its own name at loopback, but cannot change the name that the browser sends.
+fn is_from_our_page(headers: &HeaderMap) -> bool {
+    let host = headers.get(header::HOST).and_then(|host| host.to_str().ok()).unwrap_or_default();
+    // Any port, since a tunnel may have another.
+    let name = host.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok()).map_or(host, |(name, _)| name);
+    ["127.0.0.1", "localhost", "[::1]"].contains(&name)
+        && headers.get(header::ORIGIN).is_none_or(|origin| *origin == format!("http://{host}"))
+}
+
+async fn guard(request: Request, next: Next) -> Response {
+    let mut response = match is_from_our_page(request.headers()) {
+        true => next.run(request).await,
+        false => (StatusCode::FORBIDDEN, "Open this page as localhost or 127.0.0.1.").into_response(),
+    };
+    for (name, value) in SAFE_HEADERS {
+        response.headers_mut().insert(name, HeaderValue::from_static(value));
+    }
+    response
+}
+
+async fn data(State(library): State<Arc<Library>>, Path(path): Path<String>) -> Response {
+    let (status, body) = match tokio::task::spawn_blocking(move || library.get(&path)).await {
+        Ok(Ok(value)) => (StatusCode::OK, value),
+        Ok(Err(error)) if error.kind() == ErrorKind::Invalid => {
+            (StatusCode::NOT_FOUND, json!({"error": error.to_string()}))
+        }
+        Ok(Err(error)) => (StatusCode::INTERNAL_SERVER_ERROR, json!({"error": error.to_string()})),
+        Err(error) => (StatusCode::INTERNAL_SERVER_ERROR, json!({"error": error.to_string()})),
+    };
+    (status, [(header::CONTENT_TYPE, "application/json")], body.to_string()).into_response()
+}

@@ -1,0 +1,80 @@
+// A store with runs of a scripted model that writes HTML wherever it can.
+
+const { spawn } = require("node:child_process");
+const { once } = require("node:events");
+const fs = require("node:fs");
+const http = require("node:http");
+const os = require("node:os");
+const path = require("node:path");
+
+const HTML = `</script><img src=x onerror="window.wasRun=1"><b id="injected">bold</b>`;
+const FILES = {
+  "task/task.toml": `name = '<i id="injected">n</i>'\ngoal = 'maximize'\n[solution]\nrun = 'cat answer'\n[scorer]\nrun = 'sh score.sh'`,
+  "task/TASK.md": "Put a large number in `answer`.",
+  "task/start/answer": "0",
+  "task/scorer/score.sh": `echo "{\\"score\\": $(($(cat $2) * $(cat $1)))}"`,
+  "task/cases/scored/a.in": "10",
+  "task/cases/held-out/b.in": "9",
+  "forks.toml": "branches = 3\nfork_points = [0.0, 0.5]\nbranch_share = 0.125",
+};
+const PROGRAMS = [
+  (size) => `def solve(items):\n    # greedy\n    return sorted(items, key=len)[:${size}]\n`,
+  (size) => `import random\nwhile random.random() * ${size} > 1:\n    best = max(best, random.choice(moves))\n`,
+];
+
+function replyTo({ messages, seed }) {
+  const best = Number(messages.at(-1).content.match(/Best score: (\d+)/)[1]) / 10;
+  if (seed % 7 === 0) return `${HTML} is no JSON`;
+  const write = (file, content) => ({ tool: "write", path: file, content: String(content) });
+  const action = [
+    write("answer", best + 1 + (seed % 5)),
+    write("solve.py", PROGRAMS[Number(best > 20)](best + (seed % 100))),
+    write(`<b id="injected">/page.html`, HTML),
+    { tool: "shell", command: "cat */page.html" },
+    { tool: "submit", note: HTML },
+  ];
+  return JSON.stringify({ reasoning: HTML, state_patch: { plan: `${HTML} ${seed}` }, action });
+}
+
+class Fixture {
+  folder = fs.mkdtempSync(path.join(os.tmpdir(), "forkflush-browser-"));
+  children = [];
+  /** The model answers only once this has resolved. */
+  gate = () => {};
+
+  async start() {
+    for (const [name, text] of Object.entries(FILES)) {
+      fs.mkdirSync(path.dirname(path.join(this.folder, name)), { recursive: true });
+      fs.writeFileSync(path.join(this.folder, name), text);
+    }
+    this.model = http.createServer(async (request, response) => {
+      const body = JSON.parse(Buffer.concat(await request.toArray()));
+      await this.gate();
+      const usage = { prompt_tokens: Math.ceil(JSON.stringify(body.messages).length / 4), completion_tokens: 100 };
+      response.setHeader("content-type", "application/json");
+      response.end(JSON.stringify({ choices: [{ message: { role: "assistant", content: replyTo(body) }, finish_reason: "stop" }], usage }));
+    });
+    await once(this.model.listen(0, "127.0.0.1"), "listening");
+    this.flags = `--model scripted --base-url http://127.0.0.1:${this.model.address().port}/v1 --price input=3,output=15`;
+  }
+
+  spawn(line) {
+    this.children.push(spawn("forkflush", line.split(" "), { cwd: this.folder, stdio: ["ignore", "pipe", "pipe"] }));
+    return this.children.at(-1);
+  }
+
+  async cli(line) {
+    const child = this.spawn(line);
+    const [stdout, stderr, [code]] = await Promise.all([child.stdout.toArray(), child.stderr.toArray(), once(child, "exit")]);
+    if (code !== 0) throw new Error(`${line}: ${stderr.join("")}`);
+    return stdout.join("");
+  }
+
+  stop() {
+    this.children.forEach((child) => child.kill());
+    this.model.close().closeAllConnections();
+    fs.rmSync(this.folder, { recursive: true, force: true, maxRetries: 5 });
+  }
+}
+
+module.exports = { Fixture, HTML };

@@ -1,0 +1,137 @@
+const assert = require("node:assert/strict");
+const { once } = require("node:events");
+const { after, before, test } = require("node:test");
+const { chromium } = require("playwright-core");
+const { Fixture, HTML } = require("./fixture.js");
+
+const fixture = new Fixture();
+let browser, server, run, comparison;
+
+before(async () => {
+  await fixture.start();
+  run = JSON.parse(await fixture.cli(`run task --policy forks.toml --budget 32turns --json ${fixture.flags}`));
+  comparison = JSON.parse(await fixture.cli(`compare task --policy single --policy best-of-4 --budget 12turns --seeds 2 --json ${fixture.flags}`));
+  await fixture.cli(`report ${run.run} ${comparison.runs.map((it) => it.run).join(" ")} --out report.html`);
+  server = String(await once(fixture.spawn("view --port 0").stdout, "data")).trim();
+  browser = await chromium.launch({ executablePath: process.env.CHROMIUM, args: ["--disable-gpu", "--disable-quic"] });
+});
+
+after(async () => {
+  await browser?.close();
+  fixture.stop();
+});
+
+/** Fails the test on any error of the page, and on any request that leaves it. */
+async function open(context, address, options = {}) {
+  const [page, problems] = [await browser.newPage({ viewport: { width: 1280, height: 900 }, ...options }), []];
+  page.setDefaultTimeout(Number(process.env.PATIENCE ?? 120_000));
+  page.on("pageerror", (error) => problems.push(error.message));
+  page.on("console", (message) => message.type() === "error" && !message.text().includes("404") && problems.push(message.text()));
+  page.on("request", (request) => request.url().startsWith(address.split("#")[0]) || problems.push(request.url()));
+  context.after(async () => {
+    await page.close();
+    assert.deepEqual(problems, []);
+  });
+  await page.goto(address);
+  return page;
+}
+
+const sees = (page, text) => page.locator("main").getByText(text).first().waitFor();
+
+/** Also confirms that the view has a URL of its own, and that the agent's HTML stayed text. */
+async function visit(page, name, link, ...texts) {
+  await link?.first().click();
+  await page.waitForSelector("main:not(.loading) h1");
+  await page.reload();
+  for (const text of texts) await sees(page, text);
+  assert.equal(await page.locator("#injected, img, .notice").count(), 0, await page.innerText("main"));
+  assert.equal(await page.evaluate(() => window.wasRun), undefined);
+  if (process.env.SCREENSHOTS) await page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}.png`, fullPage: true });
+}
+
+async function tour(page) {
+  const link = (name) => page.locator("main").getByRole("link", { name });
+  await visit(page, "runs", null, "5 runs", "Comparisons");
+  await visit(page, "comparison", link("single · best-of-4"), "within noise", "95% interval");
+  await page.goBack();
+  await visit(page, "map-of-runs", link("(5 runs)"), "held-out judgements", run.run);
+  await page.goBack();
+  await visit(page, "overview", link(run.run), `held-out ${run.best.held_out_score}`, /\d basins/, "3 files", HTML, "round 2");
+  assert.equal(await page.locator(".answers strong").first().innerText(), String(run.best.score));
+  assert.deepEqual([await page.locator("a.node.led").count(), await page.locator(".chart .dropped").count()], [2, 4]);
+  await visit(page, "turn", link("Which branch found it?"), "# State record", `scored ${run.best.score}`, '"plan"', "cat */page.html");
+  await visit(page, "gains", link("How the best came about"), "What it changed", HTML);
+  assert.equal(await page.locator(".line.added").first().locator("span").first().innerText(), String(run.best.score / 10));
+  await visit(page, "branches", link("Branches and cost"), "found the best", "Prompt size", "not JSON");
+  assert.equal(await page.locator("tr", { hasText: "not JSON" }).locator(".number").innerText(), String(run.rejected.syntax));
+  await visit(page, "branch", link(run.rounds[1].leader), "Forked from", "turn 4");
+  await visit(page, "files", link(/^Files$/), "solve.py");
+  await visit(page, "file", link('<b id="injected">/'), "page.html", HTML);
+  await visit(page, "diff", link(/^Diff$/), "solve.py (new)", HTML);
+  await page.getByLabel("From").fill("1.1");
+  await page.getByLabel("to", { exact: true }).fill(run.start.snapshot.slice(0, 8));
+  await visit(page, "diff-of-two", page.getByRole("button", { name: "Show" }), "solve.py (removed)");
+  await visit(page, "map", link("Basin map"), "Basin 2", "The longest jumps", "with no model");
+}
+
+test("every view of the dashboard", async (context) => tour(await open(context, server)));
+
+test("every view of a report, in the dark and with no server", async (context) => {
+  const page = await open(context, `file://${fixture.folder}/report.html`, { colorScheme: "dark", offline: true });
+  await tour(page);
+  const brightness = () => page.evaluate(() => Number(getComputedStyle(document.body).backgroundColor.match(/\d+/)[0]));
+  assert.ok((await brightness()) < 50);
+  await page.getByRole("button", { name: "Light or dark" }).click();
+  assert.ok((await brightness()) > 200);
+});
+
+test("the keyboard reaches a turn and steps through the others", async (context) => {
+  const page = await open(context, `${server}#/run/${run.run}/branch/1.1`);
+  await sees(page, "turn 1");
+  for (let presses = 0; (await page.evaluate(() => document.activeElement.textContent)) !== "turn 1"; presses++) {
+    assert.ok(presses < 30);
+    await page.keyboard.press("Tab");
+  }
+  for (const [key, number] of [["Enter", 1], ["ArrowRight", 2], ["ArrowRight", 3], ["ArrowLeft", 2]]) {
+    await page.keyboard.press(key);
+    await sees(page, `, turn ${number} of`);
+  }
+});
+
+test("a wrong address says what is wrong", async (context) => {
+  const page = await open(context, `${server}#/run/${run.run}/turn/1.1/99`);
+  await sees(page, /Branch 1.1 has \d+ turns/);
+  await page.goto(`${server}#/run/zz`);
+  await sees(page, "There is no run `zz`");
+});
+
+test("a diff gives both texts back, and has no more changes than it needs", async (context) => {
+  const page = await open(context, server);
+  const wrong = await page.evaluate(() => {
+    const texts = Array.from({ length: 121 }, (_, number) => [...number.toString(3)].slice(1));
+    const common = (a, b) => (a.length && b.length ? Math.max(a[0] === b[0] ? 1 + common(a.slice(1), b.slice(1)) : 0, common(a.slice(1), b), common(a, b.slice(1))) : 0);
+    const isRight = (a, b, script = editScript(a, b)) =>
+      script.length === a.length + b.length - common(a, b) &&
+      [["before", a], ["after", b]].every(([side, lines]) => String(script.filter((it) => it[side]).map((it) => [it[side], it.text])) === String(lines.map((text, at) => [at + 1, text])));
+    return texts.flatMap((a) => texts.filter((b) => !isRight(a, b)).map((b) => [a, b]));
+  });
+  assert.deepEqual(wrong, []);
+});
+
+test("a live run appears and is followed without a reload, and keeps the focus", async (context) => {
+  const page = await open(context, server);
+  await sees(page, "5 runs");
+  let release;
+  const held = new Promise((resolve) => (release = resolve));
+  let calls = 0;
+  fixture.gate = () => ++calls > 2 && held;
+  const ending = fixture.cli(`run task --policy single --budget 6turns --seed 9 --json ${fixture.flags}`);
+  await page.locator("tr", { hasText: "running" }).getByRole("link").click();
+  await sees(page, "2 of 6 turns");
+  await page.getByRole("link", { name: "Branches and cost" }).focus();
+  release();
+  const { best } = JSON.parse(await ending);
+  await sees(page, "finished");
+  assert.equal(await page.locator(".answers strong").first().innerText(), String(best.score));
+  assert.equal(await page.evaluate(() => document.activeElement.textContent), "Branches and cost");
+});
