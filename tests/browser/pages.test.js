@@ -64,7 +64,7 @@ async function tour(page) {
   assert.equal(await page.locator(".line.added").first().locator("span").first().innerText(), String(run.best.score / 10));
   await visit(page, "branches", link("Branches and cost"), "found the best", "Prompt size", "not JSON");
   assert.equal(await page.locator("tr", { hasText: "not JSON" }).locator(".number").innerText(), String(run.rejected.syntax));
-  await visit(page, "branch", link(run.rounds[1].leader), "Forked from", "turn 4");
+  await visit(page, "branch", link(new RegExp(`^${run.rounds[1].leader}$`)), "Forked from", "turn 4");
   await visit(page, "files", link(/^Files$/), "solve.py");
   await visit(page, "file", link('<b id="injected">/'), "page.html", HTML);
   await visit(page, "diff", link(/^Diff$/), "solve.py (new)", HTML);
@@ -102,7 +102,7 @@ test("a wrong address says what is wrong", async (context) => {
   const page = await open(context, `${server}#/run/${run.run}/turn/1.1/99`);
   await sees(page, /Branch 1.1 has \d+ turns/);
   await page.goto(`${server}#/run/zz`);
-  await sees(page, "There is no run `zz`");
+  await sees(page, "There is no run zz");
 });
 
 test("a diff gives both texts back, and has no more changes than it needs", async (context) => {

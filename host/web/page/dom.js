@@ -41,6 +41,9 @@ const link = (href, ...text) => h("a", { href }, text);
 const quiet = (...text) => h("span.quiet", text);
 const badge = (text, kind = "") => h(`span.badge.${kind}`, text);
 const card = (title, aside, ...body) => h("section.card", h("div.row.apart", h("h2", title), aside), body);
+/** One of our own messages, whose commands are in backticks. */
+const prose = (text) => text.replace(/^./, (first) => first.toUpperCase()).split("`").map((part, at) => (at % 2 ? h("code", part) : part));
+const notice = (text) => h("p.notice", prose(text));
 const preformatted = (text) => h("pre", { tabindex: 0 }, text.replaceAll("\r\n", "\n"));
 
 /** Links that set one option of the view. */
@@ -92,7 +95,7 @@ async function orProblem(make) {
   try {
     return await make();
   } catch (error) {
-    return h("p.notice", error.message.replace(/^./, (first) => first.toUpperCase()));
+    return notice(error.message);
   }
 }
 

@@ -42,7 +42,7 @@ async function snapshotDiff(before, after) {
   return [
     changes.length === 0 && h("p.quiet", "No file differs."),
     await Promise.all(changes.slice(0, MAX_CHANGED_FILES).map(draw)),
-    changes.length > MAX_CHANGED_FILES && h("p.notice", "More files differ. `forkflush diff` lists them all."),
+    changes.length > MAX_CHANGED_FILES && notice("More files differ. `forkflush diff` lists them all."),
   ];
 }
 

@@ -26,7 +26,7 @@ async function runsView() {
   const page = readable.slice(pageNumber() * PAGE_LENGTH).slice(0, PAGE_LENGTH);
   return [
     h("h1", "Runs"),
-    runs.filter((run) => run.error).map((run) => h("p.notice", run.error)),
+    runs.filter((run) => run.error).map((run) => notice(run.error)),
     comparisons.length > 0 && card("Comparisons", null, table(comparisons, comparisonColumns)),
     card(counted(runs.length, "run"), pager(readable.length), runs.length > 0 ? table(page, columns) : h("p", "To begin: ", h("code", "forkflush run circle-packing"))),
     maps.length > 0 && card("Basin maps across runs", null, h("p.row", maps)),

@@ -114,7 +114,7 @@ async function mapView(ids, run) {
     ? `Model-labelled: ${map.model} wrote a specification of each submission and judged which are alike, when the map was made.`
     : "Judged by a distance between normalised token sequences, with no model. For a model's judgement, run `forkflush map RUN --model NAME`.";
   return [
-    isOneProgram(map) && h("p.notice", `These submissions are one program: they differ in at most ${percent(map.largest_token_distance)} of their token sequences. Any clusters here are of its settings.`),
+    isOneProgram(map) && notice(`These submissions are one program: they differ in at most ${percent(map.largest_token_distance)} of their token sequences. Any clusters here are of its settings.`),
     h(
       "div.sidebar.right",
       card([counted(map.points.length, "submission"), quiet(" · near means alike")], map.runs.length > 1 && choices("colour", ["score", "run"], colouring), mapPicture(map, run, colouring)),
@@ -127,7 +127,7 @@ async function mapView(ids, run) {
           null,
           h("p", h("strong", percent(map.agreement)), ` of ${whole(map.held_out_triplets)} held-out judgements hold on the map. Chance is 50%.`),
           h("p", `A second embedding gets ${percent(map.cross_check.agreement)}, and its clusters match these by ${map.cross_check.basin_likeness.toFixed(2)} of 1.`),
-          h("p.quiet", judge),
+          h("p.quiet", prose(judge)),
         ),
       ),
     ),

@@ -18,7 +18,7 @@ function runFrame(run, tab, body) {
   const status = isReport && run.status === "running" ? "running when this was written" : run.status;
   return [
     h("div.row", h("h1", run.task), badge(status, run.status), quiet([agentName(run), run.policy, `context ${run.context}`, `seed ${run.seed}`, startedAt(run)].join(" · "))),
-    [run.stopped && `It stopped: ${run.stopped}`, ...run.warnings].filter(Boolean).map((text) => h("p.notice", text.replace(/^./, (first) => first.toUpperCase()))),
+    [run.stopped && `It stopped: ${run.stopped}`, ...run.warnings].filter(Boolean).map(notice),
     h("nav.tabs", { "aria-label": "Views of the run" }, tabs.map(tabLink)),
     body,
   ];
