@@ -107,7 +107,7 @@ fn a_models_judgements_keep_to_their_own_budget_and_are_never_paid_for_twice() {
     assert!((0.49..=0.5).contains(&partial["spent"]["usd"].as_f64().unwrap()));
     let map = folder.json(&line);
     assert_finds_the_families(&map);
-    assert_eq!((&map["judge"], server.calls().len()), (&json!("model-labelled"), 50 + 1250));
+    assert_eq!((&map["judge"], server.calls().len()), (&json!("model-labelled"), 50 + 2500));
     assert_eq!(folder.json(&line)["spent"]["turns"], 0);
     assert_eq!(folder.json("show last")["spent"]["turns"], 51);
 }

@@ -43,7 +43,9 @@ def write_files(home):
 def run(agent, *flags):
     """Returns the run, and how many conversations it began."""
     model.requests.clear()
-    ran = subprocess.run(["forkflush", "run", "task", "--agent", agent, "--json", *flags], stdout=subprocess.PIPE, check=True)
+    ran = subprocess.run(
+        ["forkflush", "run", "task", "--agent", agent, "--json", *flags], stdout=subprocess.PIPE, check=True
+    )
     result = json.loads(ran.stdout)
     for body in model.requests:
         assert set(model.tools_of(body)) == {PREFIXES[agent] + tool for tool in TOOLS}, model.tools_of(body)

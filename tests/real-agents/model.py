@@ -31,7 +31,9 @@ def tools_of(body):
 def anthropic_events(body, call, number):
     usage = {"input_tokens": INPUT_TOKENS - 200, "cache_read_input_tokens": 200, "output_tokens": 1}
     message = {"id": f"m{number}", "type": "message", "role": "assistant", "model": body["model"], "content": []}
-    block = {"type": "tool_use", "id": f"t{number}", "name": call[0], "input": {}} if call else {"type": "text", "text": ""}
+    block = (
+        {"type": "tool_use", "id": f"t{number}", "name": call[0], "input": {}} if call else {"type": "text", "text": ""}
+    )
     delta = {"type": "input_json_delta", "partial_json": call[1]} if call else {"type": "text_delta", "text": "paused"}
     ending = {"stop_reason": "tool_use" if call else "end_turn"}
     events = [
@@ -49,8 +51,15 @@ def openai_events(body, call, number):
     delta = {"role": "assistant", "content": "paused"}
     if call:
         function = {"name": call[0], "arguments": call[1]}
-        delta = {"role": "assistant", "tool_calls": [{"index": 0, "id": f"t{number}", "type": "function", "function": function}]}
-    usage = {"prompt_tokens": INPUT_TOKENS, "completion_tokens": OUTPUT_TOKENS, "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS}
+        delta = {
+            "role": "assistant",
+            "tool_calls": [{"index": 0, "id": f"t{number}", "type": "function", "function": function}],
+        }
+    usage = {
+        "prompt_tokens": INPUT_TOKENS,
+        "completion_tokens": OUTPUT_TOKENS,
+        "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS,
+    }
     chunks = [
         {"choices": [{"index": 0, "delta": delta}]},
         {"choices": [{"index": 0, "delta": {}, "finish_reason": "tool_calls" if call else "stop"}], "usage": usage},

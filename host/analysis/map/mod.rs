@@ -77,9 +77,9 @@ pub(crate) struct CrossCheck {
     pub basin_likeness: f64,
 }
 
-/// How many triplets are worth judging. A model's cost money.
+/// How many triplets are worth judging. A model's cost money, but with fewer, basins that lie close run together.
 pub(crate) fn default_triplets(points: usize, has_model: bool) -> usize {
-    points * if has_model { 25 } else { 100 }
+    points * if has_model { 50 } else { 100 }
 }
 
 /// Different ones, and always the same, so that asking for more keeps the cached answers.

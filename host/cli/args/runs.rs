@@ -204,11 +204,11 @@ pub(in crate::cli) struct MapArgs {
     /// How many submissions to take from each run
     #[arg(long, value_name = "N", default_value_t = SAMPLES_PER_RUN, value_parser = clap::value_parser!(u16).range(2..=1000))]
     pub samples: u16,
-    /// How many triplets to judge [default: for each point, 25 with a model and 100 without]
+    /// How many triplets to judge [default: for each point, 50 with a model and 100 without]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(10..=1_000_000))]
     pub triplets: Option<u32>,
     /// The most that this command spends on a model: 2000turns, 2Mtokens or 5usd
-    #[arg(long, value_name = "AMOUNT", default_value = "2Mtokens")]
+    #[arg(long, value_name = "AMOUNT", default_value = "3Mtokens")]
     pub budget: Vec<String>,
     #[command(flatten)]
     pub format: Format,

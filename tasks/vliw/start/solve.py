@@ -25,7 +25,9 @@ def translate(steps: list[list[str]], first: int, bank: int) -> list[Instruction
     code = [["load", held["x"], str(X), str(first)], ["load", held["y"], str(Y), str(first)]]
     for at, (name, _, operation, *names) in enumerate(steps):
         arguments = [held.get(argument, argument) for argument in names]
-        free += [held.pop(argument) for argument in dict.fromkeys(names) if argument in held and last_use[argument] == at]
+        free += [
+            held.pop(argument) for argument in dict.fromkeys(names) if argument in held and last_use[argument] == at
+        ]
         target = held[name] = free.pop(0 if REUSE_OLDEST else -1)
         if operation != "lookup":
             code.append([operation, target, *arguments])

@@ -42,7 +42,9 @@ def verdict_on(result: Any, features: list[str]) -> dict[str, Any]:
     if not isinstance(metrics, dict):
         return {"valid": False, "feedback": f"the evaluator returned {type(result).__name__}, not metrics"}
     score = score_of(metrics, features)
-    lines = [", ".join(f"{name} {value:.6g}" if is_number(value) else f"{name} {value}" for name, value in metrics.items())]
+    lines = [
+        ", ".join(f"{name} {value:.6g}" if is_number(value) else f"{name} {value}" for name, value in metrics.items())
+    ]
     feedback = "\n".join(lines + [f"{name}: {value}" for name, value in artifacts.items()])
     # Evaluators give a failure the score 0, which must not beat a valid score below that.
     has_failed = score == 0 and isinstance(metrics.get("error"), str) and metrics["error"] != ""
@@ -57,7 +59,7 @@ def main() -> None:
     try:
         with contextlib.redirect_stdout(sys.stderr):
             verdict = verdict_on(evaluate(evaluator_path, program_path), features)
-    except (Exception, SystemExit) as error:
+    except (Exception, SystemExit) as error:  # noqa: BLE001 - any failure is the verdict
         traceback.print_exc()
         verdict = {"valid": False, "feedback": f"{type(error).__name__}: {error}"}
     print(json.dumps(verdict))

@@ -42,7 +42,7 @@ class Finished:
         self.error: BaseException | None = None
         try:
             self.value = work()
-        except (Exception, SystemExit) as error:
+        except (Exception, SystemExit) as error:  # noqa: BLE001 - raised again by `result`
             self.error = error
         self.seconds = time.monotonic() - began
 
@@ -73,8 +73,11 @@ class Pool(contextlib.nullcontext[Any]):
     def submit(self, function: Callable[..., Any], /, *args: object, **options: object) -> Finished:
         return Finished(lambda: function(*args, **options))
 
-    def map(self, function: Callable[..., Any], *items: Iterable[Any], timeout: float | None = None, chunksize: int = 1) -> Iterator[Any]:
-        return iter(self.submit(lambda: list(map(function, *items))).result(timeout))
+    def map(
+        self, function: Callable[..., Any], *items: Iterable[Any], timeout: float | None = None, chunksize: int = 1
+    ) -> Iterator[Any]:
+        results: list[Any] = self.submit(lambda: list(map(function, *items))).result(timeout)
+        return iter(results)
 
     def shutdown(self, *_args: object, **_options: object) -> None:
         pass
@@ -126,7 +129,7 @@ def run_python(args: list[str], stdin: bytes, cwd: Any, env: dict[str, str] | No
         os.environ.update(env or {})
         if args[0] == "-c":
             sys.argv = ["-c", *args[2:]]
-            exec(args[1], {"__name__": "__main__"})
+            exec(args[1], {"__name__": "__main__"})  # noqa: S102 - this is what -c means
         elif args[0] == "-m":
             sys.argv = args[1:]
             runpy.run_module(args[1], run_name="__main__")
@@ -136,7 +139,7 @@ def run_python(args: list[str], stdin: bytes, cwd: Any, env: dict[str, str] | No
             runpy.run_path(args[0], run_name="__main__")
     except SystemExit as ending:
         code = ending.code if isinstance(ending.code, int) else int(ending.code is not None)
-    except Exception:
+    except Exception:  # noqa: BLE001 - a process would print it and exit
         traceback.print_exc()
         code = 1
     finally:
