@@ -166,7 +166,7 @@ impl<'a> Agent<'a> {
             scratch: branch.context.scratch,
             state: store.put_blob(state.to_string().as_bytes())?,
             observation: store.put_blob(observation.as_bytes())?,
-            submissions: branch.context.submissions.split_off(earlier_submissions),
+            submissions: branch.context.submissions_from(earlier_submissions).map(|(_, new)| new.clone()).collect(),
             rejection,
             failed_tool,
         })

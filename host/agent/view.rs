@@ -156,8 +156,8 @@ pub(super) fn facts(store: &Store, branch: &Branch) -> Result<String> {
     }
     match branch.best.as_ref().and_then(|best| Some((best.snapshot, best.score?))) {
         Some((snapshot, score)) => {
-            let own = branch.context.submissions.iter().position(|submission| submission.snapshot == snapshot);
-            let origin = own.map_or("inherited".into(), |index| format!("your submission {}", index + 1));
+            let origin =
+                branch.best_place().map_or("inherited".into(), |index| format!("your submission {}", index + 1));
             lines.push(format!("Best score: {} ({origin})", text::score(score)));
             let changes = store.diff(snapshot, branch.workspace)?;
             let paths: Vec<_> = changes.iter().map(|change| text::one_line(&change.path, 120)).collect();
@@ -170,7 +170,7 @@ pub(super) fn facts(store: &Store, branch: &Branch) -> Result<String> {
     lines.extend(
         (!branch.context.submissions.is_empty()).then(|| "Your latest submissions (number, score, note):".into()),
     );
-    lines.extend(branch.context.submissions.iter().enumerate().skip(first).map(|(index, submission)| {
+    lines.extend(branch.context.submissions_from(first).map(|(index, submission)| {
         format!("{} | {} | {}", index + 1, submission.score.map_or("invalid".into(), text::score), submission.note)
     }));
     Ok(lines.join("\n"))

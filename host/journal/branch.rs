@@ -2,6 +2,8 @@
 
 use std::collections::VecDeque;
 
+use rpds::VectorSync;
+
 use super::{Amount, BranchId, Conversation, Limit, Submission, Turn};
 use crate::model::Ending;
 use crate::store::{Blob, TreeId};
@@ -36,7 +38,10 @@ pub(crate) struct Context {
     pub scratch: Option<TreeId>,
     pub state: Option<Blob>,
     pub observation: Option<Blob>,
-    pub submissions: Vec<Submission>,
+    /// Copies share it, since each turn works on a copy of its branch.
+    pub submissions: VectorSync<Submission>,
+    /// The place among them of the first with the best's files.
+    best_place: Option<usize>,
     /// Of the turns before `history`.
     pub summary: Option<Blob>,
     pub history: VecDeque<Exchange>,
@@ -62,6 +67,11 @@ pub(crate) struct PendingReply {
 }
 
 impl Context {
+    /// With their places.
+    pub fn submissions_from(&self, first: usize) -> impl Iterator<Item = (usize, &Submission)> {
+        (first..self.submissions.len()).map(|place| (place, &self.submissions[place]))
+    }
+
     pub(super) fn fresh(episode: Option<&Episode>) -> Self {
         Self { observation: episode.map(|episode| episode.observation), ..Self::default() }
     }
@@ -105,7 +115,16 @@ impl Branch {
         if submission.episode.is_some() {
             self.episode.clone_from(&submission.episode);
         }
-        self.context.submissions.push(submission.clone());
+        if self.best_place().is_none() && self.best.as_ref().is_some_and(|best| best.snapshot == submission.snapshot) {
+            self.context.best_place = Some(self.context.submissions.len());
+        }
+        self.context.submissions.push_back_mut(submission.clone());
+    }
+
+    /// Among this context's submissions, unless it was inherited.
+    pub fn best_place(&self) -> Option<usize> {
+        let snapshot = self.context.submissions.get(self.context.best_place?)?.snapshot;
+        self.context.best_place.filter(|_| self.best.as_ref().is_some_and(|best| best.snapshot == snapshot))
     }
 
     /// Its history keeps at most `remembered` turns.
@@ -119,7 +138,7 @@ impl Branch {
         if let Some(episode) = &mut self.episode {
             episode.turns_left = turn.turns_left;
             // They are never listed or restored.
-            self.context.submissions.clear();
+            self.context.submissions = VectorSync::default();
         }
         if turn.flushes {
             self.context = Context::fresh(self.episode.as_ref());

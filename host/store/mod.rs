@@ -15,6 +15,7 @@ mod refs;
 mod tests;
 mod tree;
 
+use std::cell::LazyCell;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -184,13 +185,14 @@ fn write_batch(transaction: &Transaction<'_>, batch: &Staged) -> rusqlite::Resul
     const WORTH_COMPRESSING: usize = 512;
     let mut known = transaction.prepare_cached("SELECT 1 FROM objects WHERE id = ?")?;
     let mut insert = transaction.prepare_cached("INSERT INTO objects (id, compressed, data) VALUES (?, ?, ?)")?;
+    let mut compressor = LazyCell::new(|| zstd::bulk::Compressor::new(1).ok());
     for (id, object) in &batch.objects {
         if known.exists([id.0])? {
             continue;
         }
         // A tree node is mostly hashes, which do not compress.
         let compressed = (object.len() >= WORTH_COMPRESSING && object[0] == Kind::Bytes as u8)
-            .then(|| zstd::bulk::compress(object, 1).ok())
+            .then(|| compressor.as_mut()?.compress(object).ok())
             .flatten()
             .filter(|compressed| compressed.len() < object.len());
         insert.execute(params![id.0, compressed.is_some(), compressed.as_deref().unwrap_or(object)])?;

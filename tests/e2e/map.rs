@@ -86,6 +86,18 @@ fn token_sequences_recover_planted_families_at_no_cost() {
 }
 
 #[test]
+fn a_program_that_two_runs_share_has_one_place() {
+    let folder = with_planted_run();
+    let first = folder.json("show last");
+    let again = json!([write("solve.py", variant(7)), write("answer", 1), {"tool": "submit", "note": "7"}]);
+    folder.converse(vec![act(again)]);
+    let map = folder.json(&format!("map last {}", first["run"].as_str().unwrap()));
+    let shared = Vec::from_iter(map["points"].as_array().unwrap().iter().filter(|point| point["note"] == "7"));
+    assert_ne!(shared[0]["run"], shared[1]["run"]);
+    assert_eq!((&shared[0]["x"], &shared[0]["y"], &map["basins"]), (&shared[1]["x"], &shared[1]["y"], &json!(5)));
+}
+
+#[test]
 fn shuffled_judgements_are_reported_as_chance() {
     let by_lot = |call: &Call| match call.system().contains("Rewrite it") {
         true => judge(call),

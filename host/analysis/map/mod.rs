@@ -143,19 +143,14 @@ impl Map {
         let paths = layout.paths(&sample);
         let mut runs = Vec::from_iter(sample.points.iter().map(|point| point.run.clone()));
         runs.dedup();
-        let placed = sample.points.into_iter().zip(specifications).zip(layout.points.iter().zip(&layout.labels));
+        let place = |(submission, program): (Sampled, usize)| {
+            let ([x, y], basin) = (layout.points[program], layout.labels[program] + 1);
+            MapPoint { submission, x, y, basin, specification: specifications[program].clone() }
+        };
         Ok(Self {
             runs,
             model: judge.map(|judge| judge.spec.name.clone()),
-            points: placed
-                .map(|((submission, specification), (&[x, y], label))| MapPoint {
-                    submission,
-                    x,
-                    y,
-                    basin: label + 1,
-                    specification,
-                })
-                .collect(),
+            points: sample.points.into_iter().zip(sample.programs).map(place).collect(),
             paths,
             basins: layout.basins,
             triplets: judged.len(),
@@ -209,13 +204,15 @@ impl Layout {
     }
 
     fn paths(&self, sample: &Sample) -> Vec<Path> {
-        let length = |pair: &[usize]| squared_distance(self.points[pair[0]], self.points[pair[1]]).sqrt();
+        let (place, basin) =
+            (|at: usize| self.points[sample.programs[at]], |at: usize| self.labels[sample.programs[at]]);
+        let length = |pair: &[usize]| squared_distance(place(pair[0]), place(pair[1])).sqrt();
         let mut lengths = Vec::from_iter(sample.ways.iter().flat_map(|way| way.points.windows(2)).map(length));
         lengths.sort_by(f64::total_cmp);
         let median = lengths.get(lengths.len() / 2).map_or(1.0, |median| median.max(1e-9));
         let step = |pair: &[usize]| {
             let (from, to, size) = (pair[0], pair[1], length(pair) / median);
-            Step { from, to, size, is_jump: size >= SHORTEST_JUMP && self.labels[from] != self.labels[to] }
+            Step { from, to, size, is_jump: size >= SHORTEST_JUMP && basin(from) != basin(to) }
         };
         let path = |way: &sample::Way| Path {
             run: way.run.clone(),

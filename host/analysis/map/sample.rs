@@ -37,6 +37,10 @@ pub(super) struct Way {
 pub(crate) struct Sample {
     pub(super) points: Vec<Sampled>,
     pub(super) ways: Vec<Way>,
+    /// The different ones. Runs share at least their start, and equal files belong in one place.
+    snapshots: Vec<TreeId>,
+    /// For each point, its place among those.
+    pub(super) programs: Vec<usize>,
 }
 
 impl Sample {
@@ -60,6 +64,9 @@ impl Sample {
         {
             if let Some(score) = score.filter(|_| !places.contains_key(snapshot)) {
                 places.insert(*snapshot, self.points.len());
+                let known = self.snapshots.iter().position(|other| other == snapshot);
+                self.programs.push(known.unwrap_or(self.snapshots.len()));
+                self.snapshots.extend(known.is_none().then_some(snapshot));
                 let is_best = Some(*snapshot) == best;
                 self.points.push(Sampled {
                     run: run.clone(),
@@ -87,21 +94,22 @@ impl Sample {
         Ok(())
     }
 
+    /// How many different programs it has.
     pub fn len(&self) -> usize {
-        self.points.len()
+        self.snapshots.len()
     }
 
-    /// For each point, the paths and texts of its files, without notes and those that all points share.
+    /// For each program, the paths and texts of its files, without notes and those that all share.
     pub(super) fn sources(&self, store: &Store) -> Result<Vec<Vec<(String, String)>>> {
-        let files_of = |point: &Sampled| -> Result<Vec<(String, Blob)>> {
+        let files_of = |snapshot: &TreeId| -> Result<Vec<(String, Blob)>> {
             let files = store
-                .files(point.snapshot, MAX_FILES)?
+                .files(*snapshot, MAX_FILES)?
                 .into_iter()
                 .filter_map(|(path, entry)| Some((path, entry.as_blob()?)));
             Ok(files.filter(|(path, blob)| !path.ends_with(".md") && blob.size <= MAX_FILE_BYTES).collect())
         };
         let (listings, mut counts) =
-            (self.points.iter().map(files_of).collect::<Result<Vec<_>>>()?, HashMap::<_, usize>::new());
+            (self.snapshots.iter().map(files_of).collect::<Result<Vec<_>>>()?, HashMap::<_, usize>::new());
         listings.iter().flatten().for_each(|file| *counts.entry(file).or_default() += 1);
         let texts = |files: &Vec<(String, Blob)>| {
             let own = files.iter().filter(|file| counts[file] < listings.len()).take(MAX_SOURCES);

@@ -79,11 +79,14 @@ function mapPicture(map, run, colouring) {
     const back = (length, turn) => [bx - length * Math.cos(angle + turn), by - length * Math.sin(angle + turn)];
     return h("path.jump", { d: polyline([[ax, ay], back(9, 0)]) + polyline([back(19, 0.27), back(9, 0), back(19, -0.27)]), "data-tip": `${whole(size)} median steps` });
   });
+  const named = [];
   const point = (it, at) => {
     const tip = [score(it.score), pointName(map, it), it.note, it.specification?.slice(0, 300)].filter(Boolean).join("\n");
     const [cx, cy] = places[at];
     const name = it.is_best ? "best" : !it.branch && "start";
-    return [linkedPoint(pointUrl(it), tip, places[at], { radius: 6, fill: colour(it), isStop: true }), name && [h("circle.ring", { cx, cy, r: 9 }), label("strong.halo", cx + 13, cy + 4, name)]];
+    const hasRoom = name && named.every(([x, y]) => Math.abs(x - cx) > 45 || Math.abs(y - cy) > 14);
+    if (hasRoom) named.push(places[at]);
+    return [linkedPoint(pointUrl(it), tip, places[at], { radius: 6, fill: colour(it), isStop: true }), name && [h("circle.ring", { cx, cy, r: 9 }), hasRoom && label("strong.halo", cx + 13, cy + 4, name)]];
   };
   const points = map.points.map(point);
   const [worst, best] = [merits[0], merits.at(-1)].map((value) => score(merit(run, value)));
