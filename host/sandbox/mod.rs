@@ -38,7 +38,7 @@ use crate::common::{Announce, Cancel, Result};
 use crate::vfs::Vfs;
 
 /// Rises whenever the same request could give another result, as it does when a fuel count changes.
-pub(crate) const VERSION: u32 = 1;
+pub(crate) const VERSION: u32 = 2;
 
 #[derive(Clone)]
 pub(crate) struct SandboxOptions {

@@ -16,6 +16,8 @@ pub const PRECOMPILED: [&str; 3] = ["17", "20", "23"];
 const COMMON_FLAGS: &str = "-D_GNU_SOURCE -D_WASI_EMULATED_PROCESS_CLOCKS -D_WASI_EMULATED_SIGNAL -D_WASI_EMULATED_MMAN \
     -D_WASI_EMULATED_GETPID -ferror-limit=10 -Wno-unknown-warning-option -Wno-ignored-optimization-argument \
     -Wno-unused-command-line-argument";
+/// Fuel is counted and checked on each pass through a loop, so fewer, wider passes pay more here than natively.
+const SPEED_FLAGS: &str = "-msimd128 -mllvm -unroll-runtime -mllvm -unroll-partial-threshold=100";
 /// What gcc accepts and clang would refuse.
 const C_FLAGS: &str = "-Wno-error=implicit-function-declaration -Wno-error=implicit-int -Wno-error=int-conversion \
     -Wno-error=incompatible-function-pointer-types";
@@ -35,7 +37,7 @@ pub fn base_args(language: Language, standard: Option<&str>) -> Vec<String> {
         Language::C => ("clang", C_FLAGS, standard.unwrap_or("gnu17").into()),
         Language::Cpp => ("clang++", CPP_FLAGS, format!("gnu++{}", standard.unwrap_or(DEFAULT_STANDARD))),
     };
-    let line = format!("{driver} -std={standard} -isystem {SUPPORT}/include {COMMON_FLAGS} {flags}");
+    let line = format!("{driver} -std={standard} -isystem {SUPPORT}/include {COMMON_FLAGS} {SPEED_FLAGS} {flags}");
     line.split(' ').map(String::from).collect()
 }
 
