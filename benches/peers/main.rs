@@ -1,0 +1,54 @@
+//! Measures the product beside the tool that does the same job, in one run: `cargo bench --bench peers [-- GROUP…]`.
+//!
+//! It needs Linux, git, bash, bubblewrap, g++, and python3 with pip.
+
+mod branching;
+mod cpp;
+mod load;
+mod measure;
+mod place;
+mod starting;
+mod turns;
+
+use std::process::{Command, ExitCode};
+
+use place::Place;
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
+type Group = fn(&Place) -> Result<()>;
+
+const GROUPS: [(&str, Group); 8] = [
+    ("fork", branching::fork),
+    ("branches", branching::live_branches),
+    ("import", branching::import),
+    ("start", starting::warm),
+    ("process", starting::whole_processes),
+    ("cpp", cpp::all),
+    ("turns", turns::all),
+    ("load", load::all),
+];
+const COMPILE: &str = "--compile";
+const ALONE: &str = "--alone";
+
+fn main() -> Result<ExitCode> {
+    let args = Vec::from_iter(std::env::args().skip(1).filter(|arg| arg != "--bench"));
+    let group = |name: &str| {
+        let found = GROUPS.into_iter().find(|(known, _)| *known == name);
+        found.ok_or_else(|| format!("there is no group {name}; there are {}", GROUPS.map(|it| it.0).join(", ")))
+    };
+    match &args[..] {
+        [flag] if flag == COMPILE => return Ok(forkflush::serve_compile_request(std::io::stdin(), std::io::stdout())),
+        [flag, name] if flag == ALONE => return group(name)?.1(&Place::new()?).map(|()| ExitCode::SUCCESS),
+        _ => {}
+    }
+    let named = args.iter().map(|name| Ok(group(name)?)).collect::<Result<Vec<_>>>()?;
+    let mut code = ExitCode::SUCCESS;
+    measure::heading();
+    for (name, _) in if named.is_empty() { &GROUPS[..] } else { &named } {
+        // In a process of its own, so that no group finds memory that another has freed.
+        if !Command::new(std::env::current_exe()?).args([ALONE, name]).status()?.success() {
+            code = ExitCode::FAILURE;
+        }
+    }
+    Ok(code)
+}
