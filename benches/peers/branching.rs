@@ -34,9 +34,12 @@ fn add_worktree(place: &Place, number: usize) -> Result<()> {
 }
 
 fn snapshot_of_size(place: &Place, files: usize) -> Result<TreeId> {
-    let mut workspace = Workspace::fork(&place.store, place.empty)?;
-    (0..files).try_for_each(|number| workspace.write(&path(number), number.to_string()))?;
-    Ok(workspace.snapshot()?)
+    // In steps, since one workspace may add only so many files.
+    (0..files).step_by(1000).try_fold(place.empty, |so_far, first| {
+        let mut workspace = Workspace::fork(&place.store, so_far)?;
+        (first..first + 1000).try_for_each(|number| workspace.write(&path(number), number.to_string()))?;
+        Ok(workspace.snapshot()?)
+    })
 }
 
 /// The edit is in the store's file when this returns.

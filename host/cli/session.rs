@@ -12,7 +12,7 @@ use super::{INTERRUPTED, terminal};
 use crate::common::{Cancel, Context, Error, Result};
 use crate::executor::{Executor, ExecutorOptions};
 use crate::journal::RunId;
-use crate::store::{ImportOptions, Skipped, Store, TreeId};
+use crate::store::{ImportOptions, Lifetime, Skipped, Store, TreeId};
 use crate::task::{Task, TaskSource};
 
 pub(super) struct Session {
@@ -92,7 +92,7 @@ impl Session {
 
 pub(super) fn temporary_store() -> Result<(Store, TempDir)> {
     let dir = TempDir::with_prefix("forkflush-").or_failed(|| "cannot make a temporary folder")?;
-    Ok((Store::open(dir.path())?, dir))
+    Ok((Store::open_for(dir.path(), Lifetime::Passing)?, dir))
 }
 
 pub(super) fn cache_dir() -> Result<PathBuf> {

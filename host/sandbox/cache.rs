@@ -1,16 +1,20 @@
 //! Compiled code and the results of sealed programs, on disk. The folder is private, and each entry is checked.
 
-use std::fs::{self, DirBuilder, File};
-use std::io::{self, Seek, Write};
+use std::fs::{self, DirBuilder, File, Metadata};
+use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use crate::common::{Cancel, Error, Result};
 
-/// Beyond this, the entries that were used longest ago are removed.
-const MAX_CACHE_BYTES: u64 = 2 << 30;
+/// Entries from this size on are runtimes, as a rule. Many small ones must not push them out.
+const LARGE: u64 = 16 << 20;
+/// Of small entries, and of large ones. Beyond this, those that were used longest ago are removed.
+const MAX_BYTES: [u64; 2] = [1 << 30, 2 << 30];
 const ENTRY: &str = "bin";
+/// Its time is that of the entry's last use.
 const CHECKSUM: &str = "blake3";
+const STAMP: &str = "checked";
 
 pub(super) struct CacheEntry {
     dir: PathBuf,
@@ -28,18 +32,26 @@ impl CacheEntry {
     /// Nothing, if it is missing or damaged. The file is replaced but never rewritten.
     pub fn open(&self) -> Option<File> {
         let mut file = File::open(&self.path).ok()?;
-        let hash = blake3::Hasher::new().update_reader(&file).ok()?.finalize();
-        if fs::read(self.path.with_extension(CHECKSUM)).ok()? != hash.as_bytes() {
-            return None;
+        let mut checksum = File::open(self.path.with_extension(CHECKSUM)).ok()?;
+        // Hashing a runtime takes longer than a short command does.
+        let (stamp, stamp_path) = (stamp_of(&file.metadata().ok()?), self.path.with_extension(STAMP));
+        if stamp.is_none() || stamp != fs::read_to_string(&stamp_path).ok() {
+            let mut expected = [0; blake3::OUT_LEN];
+            checksum.read_exact(&mut expected).ok()?;
+            if blake3::Hasher::new().update_reader(&file).ok()?.finalize() != expected {
+                return None;
+            }
+            // Synced first, or the stamp could outlast a power cut that the bytes did not.
+            let _ = stamp.map(|stamp| file.sync_data().and_then(|()| fs::write(stamp_path, stamp)));
         }
         // Only the order of removal depends on this.
-        let _ = file.set_modified(SystemTime::now());
+        let _ = checksum.set_modified(SystemTime::now());
         file.rewind().ok().map(|()| file)
     }
 
     pub fn save(&self, bytes: &[u8]) -> Result<File> {
         let save = || {
-            make_room(&self.dir)?;
+            make_room(&self.dir, MAX_BYTES)?;
             let mut file = tempfile::NamedTempFile::new_in(&self.dir)?;
             file.write_all(bytes).and_then(|()| file.rewind())?;
             fs::write(self.path.with_extension(CHECKSUM), blake3::hash(bytes).as_bytes())?;
@@ -73,20 +85,35 @@ impl CacheEntry {
     }
 }
 
-fn make_room(dir: &Path) -> io::Result<()> {
+/// Changes with any write to a large entry, and with the day, so that a failing disk is noticed too.
+#[cfg(unix)]
+fn stamp_of(entry: &Metadata) -> Option<String> {
+    use std::os::unix::fs::MetadataExt;
+
+    let day = SystemTime::UNIX_EPOCH.elapsed().ok()?.as_secs() / 86_400;
+    (entry.len() >= LARGE).then(|| format!("{:?}", (day, entry.ino(), entry.len(), entry.ctime(), entry.ctime_nsec())))
+}
+
+#[cfg(not(unix))]
+fn stamp_of(_: &Metadata) -> Option<String> {
+    None
+}
+
+fn make_room(dir: &Path, mut room: [u64; 2]) -> io::Result<()> {
     let describe = |entry: fs::DirEntry| {
-        let metadata = entry.metadata().ok().filter(|_| entry.path().extension().is_some_and(|end| end == ENTRY))?;
-        Some((metadata.modified().ok()?, metadata.len(), entry.path()))
+        let path = Some(entry.path()).filter(|path| path.extension().is_some_and(|end| end == ENTRY))?;
+        let used = path.with_extension(CHECKSUM).metadata().and_then(|checksum| checksum.modified()).ok();
+        Some((used, entry.metadata().ok()?.len(), path))
     };
     let mut entries: Vec<_> = fs::read_dir(dir)?.flatten().filter_map(describe).collect();
     entries.sort();
-    let mut kept = 0;
     for (_, size, path) in entries.into_iter().rev() {
-        kept += size;
-        if kept > MAX_CACHE_BYTES {
+        let room = &mut room[usize::from(size >= LARGE)];
+        if size > *room {
             // Another process may be removing it too.
-            let _ = fs::remove_file(&path).and_then(|()| fs::remove_file(path.with_extension(CHECKSUM)));
+            let _ = [ENTRY, CHECKSUM, STAMP].map(|end| fs::remove_file(path.with_extension(end)));
         }
+        *room = room.saturating_sub(size);
     }
     Ok(())
 }
@@ -106,4 +133,43 @@ fn make_private(dir: &Path) -> io::Result<()> {
 #[cfg(not(unix))]
 fn make_private(dir: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).create(dir)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn saved(dir: &Path, name: &str, size: u64) -> CacheEntry {
+        let entry = CacheEntry::new(dir, name).unwrap();
+        entry.save(&vec![7; size as usize]).unwrap();
+        entry
+    }
+
+    #[test]
+    fn damage_is_found_even_after_an_entry_has_passed_its_check() {
+        let dir = tempfile::tempdir().unwrap();
+        for entry in [saved(dir.path(), "small", 100), saved(dir.path(), "large", LARGE)] {
+            assert!(entry.open().is_some() && entry.open().is_some());
+            // Longer than a tick of the clock that files get their times from.
+            std::thread::sleep(std::time::Duration::from_millis(30));
+            let mut file = File::options().write(true).open(&entry.path).unwrap();
+            let modified = file.metadata().unwrap().modified().unwrap();
+            file.write_all(b"x").and_then(|()| file.set_modified(modified)).unwrap();
+            assert!(entry.open().is_none());
+        }
+    }
+
+    #[test]
+    fn small_entries_push_out_the_least_used_of_their_own_kind() {
+        let dir = tempfile::tempdir().unwrap();
+        let entries =
+            [("large", LARGE), ("a", 100), ("b", 100), ("c", 100)].map(|(name, size)| saved(dir.path(), name, size));
+        for (entry, second) in entries.iter().zip(1..) {
+            let checksum = File::options().write(true).open(entry.path.with_extension(CHECKSUM)).unwrap();
+            checksum.set_modified(SystemTime::UNIX_EPOCH + std::time::Duration::from_secs(second)).unwrap();
+        }
+        entries[1].open().unwrap();
+        make_room(&entries[0].dir, [250, LARGE]).unwrap();
+        assert_eq!(entries.map(|entry| entry.open().is_some()), [true, true, false, true]);
+    }
 }

@@ -21,6 +21,14 @@ const SCHEMA: &str = "
     CREATE TABLE results (key BLOB NOT NULL UNIQUE, value BLOB NOT NULL) STRICT;
 ";
 
+#[derive(Clone, Copy)]
+pub(crate) enum Lifetime {
+    /// A commit survives the death of the process. A power cut can undo the last few, but leaves the file sound.
+    Lasting,
+    /// It is removed when the command ends, so nothing waits for the disk.
+    Passing,
+}
+
 pub(super) struct Database {
     path: PathBuf,
     writer: Mutex<Connection>,
@@ -33,7 +41,7 @@ pub(super) struct Writer<'a> {
 }
 
 impl Database {
-    pub fn open(dir: &Path) -> Result<Self> {
+    pub fn open(dir: &Path, lifetime: Lifetime) -> Result<Self> {
         let cannot_open = || format!("cannot open the store {}", dir.display());
         let is_new = !dir.exists();
         fs::create_dir_all(dir).or_failed(cannot_open)?;
@@ -46,6 +54,11 @@ impl Database {
 
         let path = dir.join(FILE_NAME);
         let connection = connect(&path).map_err(|error| explain(&path, error))?;
+        let synchronous = match lifetime {
+            Lifetime::Lasting => "NORMAL",
+            Lifetime::Passing => "OFF",
+        };
+        connection.pragma_update(None, "synchronous", synchronous).map_err(|error| explain(&path, error))?;
         let query = "SELECT * FROM pragma_application_id, pragma_user_version, (SELECT count(*) FROM sqlite_schema)";
         let found = connection.query_row(query, [], |row| <(i32, i32, i64)>::try_from(row));
         match found.map_err(|error| explain(&path, error))? {
@@ -91,8 +104,6 @@ impl Writer<'_> {
 fn connect(path: &Path) -> rusqlite::Result<Connection> {
     let connection = Connection::open(path)?;
     connection.busy_timeout(Duration::from_secs(120))?;
-    // A commit survives the death of the process. A power cut can undo the last few, but leaves the file sound.
-    connection.pragma_update(None, "synchronous", "NORMAL")?;
     Ok(connection)
 }
 

@@ -15,7 +15,6 @@ mod refs;
 mod tests;
 mod tree;
 
-use std::cell::LazyCell;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -24,8 +23,10 @@ use parking_lot::Mutex;
 use quick_cache::Weighter;
 use quick_cache::sync::Cache;
 use rusqlite::{OptionalExtension, Transaction, params};
+use zstd::bulk::Compressor;
 
 pub(crate) use blob::{Blob, BlobReader, BlobWriter};
+pub(crate) use database::Lifetime;
 pub use diff::{Change, ChangeKind};
 pub(crate) use export::Overwrite;
 use id::ObjectId;
@@ -38,7 +39,9 @@ pub(crate) use tree::{MAX_DEPTH, MAX_NAME_BYTES};
 use crate::common::{Context, Error, Result};
 
 const OBJECT_CACHE_BYTES: u64 = 64 << 20;
-const CACHED_NODES: usize = 16_384;
+/// Each turn reads a few small objects once. Counted by their bytes, those of a whole night would stay in the cache.
+const LEAST_OBJECT_WEIGHT: u64 = 16 << 10;
+const CACHED_NODES: usize = 8192;
 /// Beyond this much, new objects are written out without waiting for what will name them.
 const MAX_STAGED_BYTES: usize = 32 << 20;
 
@@ -52,6 +55,7 @@ struct Shared {
     dir: PathBuf,
     database: database::Database,
     staged: Mutex<Staged>,
+    compressor: Mutex<Compressor<'static>>,
     objects: Cache<ObjectId, Arc<[u8]>, ByLength>,
     nodes: Cache<ObjectId, Arc<node::Node>>,
 }
@@ -69,7 +73,7 @@ struct ByLength;
 
 impl Weighter<ObjectId, Arc<[u8]>> for ByLength {
     fn weight(&self, _: &ObjectId, bytes: &Arc<[u8]>) -> u64 {
-        bytes.len() as u64 + 100
+        LEAST_OBJECT_WEIGHT.max(bytes.len() as u64)
     }
 }
 
@@ -84,12 +88,16 @@ enum Kind {
 impl Store {
     /// Opens the store in a folder, and creates it if there is none.
     pub fn open(dir: impl AsRef<Path>) -> Result<Self> {
-        let dir = dir.as_ref();
-        let database = database::Database::open(dir)?;
+        Self::open_for(dir.as_ref(), Lifetime::Lasting)
+    }
+
+    pub(crate) fn open_for(dir: &Path, lifetime: Lifetime) -> Result<Self> {
+        let database = database::Database::open(dir, lifetime)?;
         Ok(Self(Arc::new(Shared {
             dir: dir.canonicalize().or_failed(|| format!("cannot open the store {}", dir.display()))?,
             database,
             staged: Mutex::default(),
+            compressor: Compressor::new(1).or_failed(|| "cannot start zstd")?.into(),
             objects: Cache::with_weighter(1024, OBJECT_CACHE_BYTES, ByLength),
             nodes: Cache::new(CACHED_NODES),
         })))
@@ -170,7 +178,7 @@ impl Store {
         // A copy, so that other threads can read and stage while it is being written.
         let batch = self.0.staged.lock().clone();
         let value = writer.transact(|transaction| {
-            write_batch(transaction, &batch)?;
+            write_batch(transaction, &batch, &mut self.0.compressor.lock())?;
             also(transaction)
         })?;
         let mut staged = self.0.staged.lock();
@@ -181,18 +189,17 @@ impl Store {
     }
 }
 
-fn write_batch(transaction: &Transaction<'_>, batch: &Staged) -> rusqlite::Result<()> {
+fn write_batch(transaction: &Transaction<'_>, batch: &Staged, compressor: &mut Compressor<'_>) -> rusqlite::Result<()> {
     const WORTH_COMPRESSING: usize = 512;
     let mut known = transaction.prepare_cached("SELECT 1 FROM objects WHERE id = ?")?;
     let mut insert = transaction.prepare_cached("INSERT INTO objects (id, compressed, data) VALUES (?, ?, ?)")?;
-    let mut compressor = LazyCell::new(|| zstd::bulk::Compressor::new(1).ok());
     for (id, object) in &batch.objects {
         if known.exists([id.0])? {
             continue;
         }
         // A tree node is mostly hashes, which do not compress.
         let compressed = (object.len() >= WORTH_COMPRESSING && object[0] == Kind::Bytes as u8)
-            .then(|| compressor.as_mut()?.compress(object).ok())
+            .then(|| compressor.compress(object).ok())
             .flatten()
             .filter(|compressed| compressed.len() < object.len());
         insert.execute(params![id.0, compressed.is_some(), compressed.as_deref().unwrap_or(object)])?;
