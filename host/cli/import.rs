@@ -23,12 +23,8 @@ pub(super) fn import(session: &Session, command: &ImportCommand) -> Result<()> {
         ),
         ImportCommand::Openevolve { program, evaluator, config, .. } => {
             let files = OpenEvolveFiles { program: program.as_deref(), evaluator, config: config.as_deref() };
-            let (source, config) = task::openevolve(&store, folder, files)?;
-            terminal::note(
-                &config.map_or("there is no config.yaml, so write the statement in TASK.md".into(), |name| {
-                    format!("the statement and the time limit are from {name}")
-                }),
-            );
+            let (source, origins) = task::openevolve(&store, folder, files)?;
+            terminal::note(&origins);
             (source, task::FORGEABLE)
         }
     };

@@ -80,12 +80,18 @@ fn show_turns(store: &Store, chronicle: &Chronicle, name: &str, args: &ShowArgs)
     if let Some(wanted) = args.turn {
         turns.retain(|(number, _)| *number == wanted);
         if turns.is_empty() {
-            return Err(Error::invalid(format!("branch {name} has {}", text::counted(trail.turns.len(), "turn"))));
+            return Err(Error::invalid(format!(
+                "branch {name} has {}, counted from 1",
+                text::counted(trail.turns.len(), "turn")
+            )));
         }
     }
     if args.format.json {
         let turns = turns.iter().map(|(number, turn)| to_json(store, *number, turn, args.turn.is_some()));
         return terminal::print_json(&turns.collect::<Result<Value>>()?);
+    }
+    if turns.is_empty() {
+        terminal::note(&format!("branch {name} has taken no turn"));
     }
     for (number, turn) in turns {
         let whole = to_json(store, number, turn, args.turn.is_some())?;

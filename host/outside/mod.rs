@@ -81,7 +81,10 @@ impl Driver for Outside<'_> {
                 retry_in: wait.map(|wait| wait.as_secs_f64()),
                 most_prompt_bytes: None,
             })?;
-            let hint = format!("see that `{}` works by itself, and is signed in", self.profile.command[0]);
+            let hint = format!(
+                "see that `{}` works by itself and is signed in; it starts in a folder of its own, so its files need whole paths",
+                self.profile.command[0]
+            );
             self.cancel.sleep(wait.ok_or_else(|| Error::failed(cause).with_hint(hint))?)?;
         }
     }

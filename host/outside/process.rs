@@ -91,8 +91,9 @@ impl Process {
         };
         prepare().or_failed(cannot_write)?;
         let child = command.spawn().map_err(|error| {
-            Error::failed(format!("cannot start `{}`: {error}", profile.command[0]))
-                .with_hint("install it on your PATH, or give its whole path in a copy of the profile")
+            Error::failed(format!("cannot start `{}`: {error}", profile.command[0])).with_hint(
+                "install it on your PATH, or give its whole path in the profile; it starts in a folder of its own",
+            )
         })?;
         Ok(Self { child, link, dir })
     }

@@ -190,8 +190,8 @@ impl<'a> Slice<'a> {
     fn settle(&mut self, report: &str) -> Result<()> {
         let (Outside { profile, spec, .. }, Conversation { total, turn_cost, .. }) =
             (self.outside, &mut self.conversation);
-        let reported =
-            profile.usage.read(report).map(|bill| if profile.usage.cumulative { bill.less(*total) } else { bill });
+        let read = profile.usage.read(report);
+        let reported = read.map(|bill| if profile.usage.cumulative { bill.less(*total) } else { bill });
         let bill = reported.unwrap_or_else(|| Bill::estimated(*turn_cost, self.turns));
         // A later total makes up for a wrong estimate.
         *total = total.plus(bill);
@@ -205,16 +205,15 @@ impl<'a> Slice<'a> {
         self.journal.record(self.report(bill, (self.turns > 0 || is_same) && !self.is_flushed))?;
 
         let has_no_dollars = budget.nanodollars.is_some() && turn_cost.nanodollars == 0 && spec.prices.is_none();
-        let has_no_tokens =
-            budget.tokens.or(spec.prices.as_ref().and(budget.nanodollars)).is_some() && turn_cost.tokens == 0;
-        if self.turns > 0 && (has_no_tokens || has_no_dollars) {
-            let (what, hint) = match has_no_tokens {
-                true => ("tokens", "see [usage] in its profile, or start a run with a budget in turns or hours"),
-                false => ("cost", "start a run with --price, or with a budget in another measure"),
-            };
-            return Err(Error::failed(format!("{} reported no {what}, so the budget cannot be kept", spec.name))
-                .with_hint(hint));
-        }
-        Ok(())
+        let counts_tokens = budget.tokens.or(spec.prices.as_ref().and(budget.nanodollars)).is_some();
+        let see_profile = "see [usage] in its profile, or start a run with a budget in turns or hours";
+        let (what, hint) = match read.and_then(|bill| profile.usage.lacking_in(bill)) {
+            _ if self.turns == 0 => return Ok(()),
+            _ if counts_tokens && turn_cost.tokens == 0 => ("tokens".into(), see_profile),
+            Some(kind) if counts_tokens => (format!("`{kind}` tokens"), see_profile),
+            _ if has_no_dollars => ("cost".into(), "start a run with --price, or with a budget in another measure"),
+            _ => return Ok(()),
+        };
+        Err(Error::failed(format!("{} reported no {what}, so the budget cannot be kept", spec.name)).with_hint(hint))
     }
 }

@@ -45,6 +45,12 @@ impl UsageRules {
         }
     }
 
+    /// A kind of tokens that has pointers, and that a report of real work should not lack.
+    pub(super) fn lacking_in(&self, Bill { usage, .. }: Bill) -> Option<&'static str> {
+        let kinds = [("input", &self.input, usage.input), ("output", &self.output, usage.output)];
+        kinds.into_iter().find(|(_, pointers, count)| !pointers.is_empty() && *count == 0).map(|(kind, ..)| kind)
+    }
+
     /// The report is one JSON value, or has one on each line. Of totals, only the last counts.
     pub(super) fn read(&self, report: &str) -> Option<Bill> {
         let whole = serde_json::from_str(report).map(|value| vec![value]);

@@ -8,7 +8,7 @@ use super::cases::Case;
 use super::environment::Setback;
 use super::manifest::Format;
 use super::scoring::Built;
-use super::{CaseSet, FORGEABLE, Report, Scoring};
+use super::{CaseSet, FORGEABLE, Report, Scoring, globs};
 use crate::common::units::Fuel;
 use crate::common::{Result, text};
 
@@ -60,6 +60,30 @@ impl Checkup {
 impl Scoring<'_> {
     /// The executor must not use cached results, or the cost would be too low.
     pub fn check(&self) -> Result<Checkup> {
+        let mut checkup = self.try_task()?;
+        self.check_layout(&mut checkup).map(|()| checkup)
+    }
+
+    fn check_layout(&self, checkup: &mut Checkup) -> Result<()> {
+        let files = self.store.files(self.task.start, usize::MAX)?;
+        for pattern in &self.task.manifest.solution.frozen {
+            let frozen = globs(std::slice::from_ref(pattern))?;
+            if !files.iter().any(|(path, _)| frozen.is_match(path)) {
+                checkup.add(Level::Warning, format!("the frozen pattern `{pattern}` fits no file in start/"));
+            }
+        }
+        // Each may be left out, but in a task that fails it is the likely cause.
+        let may_be_cause = !checkup.has_passed() && !self.task.has_environment();
+        for folder in ["start", "scorer", "cases"] {
+            if may_be_cause && self.task.source.dir(self.store, folder)?.is_none() {
+                let instead = if folder == "cases" { "one empty case is used" } else { "it counts as empty" };
+                checkup.add(Level::Warning, format!("there is no {folder}/, so {instead}"));
+            }
+        }
+        Ok(())
+    }
+
+    fn try_task(&self) -> Result<Checkup> {
         let mut checkup = Checkup::default();
         if self.task.statement.trim().is_empty() {
             checkup.add(Level::Problem, "TASK.md is empty, so the agent would not know what to do");

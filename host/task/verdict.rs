@@ -63,6 +63,8 @@ pub(super) fn of_testlib(checker: &Execution, is_interactive: bool) -> Option<Ve
         (Outcome::Exited, code) => ratio.or((code == 0).then_some(1.0)),
         // A throw ends the program here. Checkers throw on output that they cannot parse.
         (Outcome::Trap, _) => None,
+        // Some interactors spin for ever once a solution has ended too early.
+        (Outcome::Time, _) if is_interactive => None,
         _ => return None,
     };
     Some(Verdict { score: score.map(|ratio| 100.0 * ratio), feedback })

@@ -44,6 +44,17 @@ fn check_names_each_kind_of_fault() {
 }
 
 #[test]
+fn check_points_at_misspelt_folders_and_frozen_files() {
+    let folder = Folder::with_number_task();
+    let manifest =
+        folder.read("task/task.toml").replace("run = 'cat answer'", "run = 'cat answer'\nfrozen = ['anwser']");
+    folder.write("task/task.toml", manifest);
+    assert_has(&folder.output("check task"), "warning  the frozen pattern `anwser` fits no file");
+    std::fs::rename(folder.path("task/start"), folder.path("task/begin")).unwrap();
+    assert_has(&folder.cli("check task").expect(1).stdout, "there is no start/");
+}
+
+#[test]
 fn check_states_the_cost_of_a_submission() {
     let folder = Folder::with_number_task();
     let solution = "build = 'sleep 3'\nrun = 'sleep 0.5; cat answer'";

@@ -63,6 +63,14 @@ fn an_interactive_problem_may_name_its_interactor_as_its_checker() {
 }
 
 #[test]
+fn an_interactor_that_spins_after_the_solution_has_ended_gives_0() {
+    let folder = problem("type: interactive\nchecker: own.cc", "");
+    folder
+        .write("problems/7/own.cc", "#include <unistd.h>\nint main() { for (char c; read(0, &c, 1) < 1;) sleep(1); }");
+    assert_has(&folder.output("import frontier-cs problems/7 task"), "scores 0 on 2 cases");
+}
+
+#[test]
 fn a_problem_that_cannot_be_imported_is_refused_with_the_reason_and_writes_nothing() {
     let refusal = |folder: Folder, complaint: &str| {
         folder.cli("import frontier-cs problems/7 task").fails(2, complaint);
@@ -129,6 +137,16 @@ fn text_outside_the_blocks_is_frozen_and_time_outs_are_kept() {
     let slow = PROGRAM.replace("    return", "    time.sleep(2)\n    return");
     folder.write("task/start/initial_program.py", slow);
     assert_has(&folder.cli("score task").expect(1).stdout, "pool process thread alarm");
+}
+
+#[test]
+fn the_plainest_configuration_is_read_and_what_it_lacks_is_said() {
+    let folder = example();
+    folder.write("example/config-old.yaml", "evaluator:\n  timeout: 5");
+    folder.write("example/config.yaml", "prompt:\n  system_message: 请改进程序");
+    folder.cli("import openevolve example task --no-trial").fails(0, "found no `evaluator.timeout` in config.yaml");
+    assert_has(&folder.read("task/TASK.md"), "请改进程序");
+    folder.cli("import openevolve example old --no-trial --config config-old.yaml").fails(0, "write the statement");
 }
 
 #[test]

@@ -106,6 +106,8 @@ fn a_budget_that_cannot_be_kept_is_refused_or_stops_the_run() {
     let folder = with_agent();
     let stopped = run_in_manner(&folder, "mute", "--budget 1Mtokens").fails(1, "reported no tokens");
     assert_eq!(stopped.json()["spent"]["turns"], 3);
+    folder.write("typo.toml", folder.read("a.toml") + "output = ['/tokns']");
+    folder.cli("run task --agent typo.toml --policy single --budget 1Mtokens").fails(1, "reported no `output` tokens");
     folder.write("a.toml", folder.read("a.toml").replace(USAGE, ""));
     run_in_manner(&folder, "", "--budget 1Mtokens").fails(2, "reads no tokens");
     run_in_manner(&folder, "", "--budget 1usd").fails(2, "reads no cost");

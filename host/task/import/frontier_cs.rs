@@ -112,7 +112,7 @@ pub(crate) fn frontier_cs(
     let in_config = |error: Error| error.about(source.label(CONFIG));
     let ((judge, is_interactive), cases) = (config.judge(&source).map_err(in_config)?, config.cases());
     let Some(limits) = cases.first().map(|case| case.limits) else {
-        return Err(in_config(Error::invalid("it has no case")));
+        return Err(in_config(Error::invalid("it has no case: no subtask has `n_cases` or `cases`")));
     };
     if cases.iter().any(|case| case.limits != limits) {
         return Err(in_config(Error::invalid("its cases have different limits, and a task has the same for all")));
@@ -143,9 +143,14 @@ pub(crate) fn frontier_cs(
     draft.add("scorer/judge.cpp", source.file(judge)?)?;
     draft.write(STATEMENT, source.text("statement.txt")?)?;
     draft.write("start/solve.cpp", start.map_or(Ok(EMPTY_SOLUTION.into()), read)?)?;
+    let time = limits.time.unwrap_or(Fuel(Fuel::PER_SECOND));
+    // Twice what the benchmark allows, since virtual time can run faster than real time.
+    let scorer_time =
+        Fuel(if is_interactive { time.0.saturating_mul(8) } else { 20 * Fuel::PER_SECOND }).min(Fuel::MAX);
     let values = [
         ("name", format!("frontier-cs-{}", source.name()).into()),
-        ("time", limits.time.unwrap_or(Fuel(Fuel::PER_SECOND)).to_string().into()),
+        ("time", time.to_string().into()),
+        ("scorer_time", scorer_time.to_string().into()),
         ("memory", limits.memory.unwrap_or(Bytes(256 << 20)).to_string().into()),
         ("interactive", is_interactive.into()),
     ];

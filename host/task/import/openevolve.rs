@@ -82,21 +82,18 @@ fn program_of(source: &Source<'_>, given: Option<&str>) -> Result<String> {
     )))
 }
 
-/// Returns the configuration's name too. Of several, the first by name is taken.
+/// Returns the configuration's name too. Of several, the one with the shortest name is taken.
 fn config_of(source: &Source<'_>, given: Option<&str>) -> Result<Option<(String, Config)>> {
     let names = source.store.entries(source.tree)?.into_iter().map(|(name, _)| name.to_string());
-    let usual =
-        names.filter(|name| name.starts_with("config") && (name.ends_with(".yaml") || name.ends_with(".yml"))).min();
+    let usual = names
+        .filter(|name| name.starts_with("config") && (name.ends_with(".yaml") || name.ends_with(".yml")))
+        .min_by_key(String::len);
     let name = given.map(String::from).or(usual);
     name.map(|name| Ok((name.clone(), source.yaml::<Option<Config>>(&name)?.unwrap_or_default()))).transpose()
 }
 
-/// Also returns the name of the configuration that was read, if any.
-pub(crate) fn openevolve(
-    store: &Store,
-    folder: &Path,
-    files: OpenEvolveFiles<'_>,
-) -> Result<(TaskSource, Option<String>)> {
+/// Also says where the statement and the time limit are from.
+pub(crate) fn openevolve(store: &Store, folder: &Path, files: OpenEvolveFiles<'_>) -> Result<(TaskSource, String)> {
     let source =
         Source::open(store, folder, files.evaluator, "one example's folder, or its evaluator with --evaluator")?;
     let (program, mut draft) = (program_of(&source, files.program)?, Draft::new(store)?);
@@ -126,7 +123,23 @@ pub(crate) fn openevolve(
         [python.into(), format!("{DATA_PATH}/forkflush-runner/evaluate.py"), evaluator_path.clone(), file_name.into()];
     let run = Vec::from_iter(words.into_iter().chain(features).map(|word| params::quote(&word))).join(" ");
 
-    let message = prompt.and_then(|prompt| prompt.system_message).filter(|message| message.trim().contains(' '));
+    // A lone identifier names one of OpenEvolve's templates.
+    let is_prose = |message: &String| message.trim().contains(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+    let message = prompt.and_then(|prompt| prompt.system_message).filter(is_prose);
+    let (config_name, timeout) = (config_name.unwrap_or("config.yaml".into()), evaluator.and_then(|it| it.timeout));
+    if timeout.is_some_and(|seconds| seconds <= 0.0) {
+        return Err(Error::invalid("`evaluator.timeout` must be above 0").about(source.label(&config_name)));
+    }
+    let origins = [
+        match message {
+            Some(_) => format!("the statement is from {config_name}"),
+            None => format!("found no `prompt.system_message` in {config_name}, so write the statement in TASK.md"),
+        },
+        match timeout {
+            Some(seconds) => format!("the time limit, {seconds}s, is from {config_name}"),
+            None => format!("found no `evaluator.timeout` in {config_name}, so the time limit is {DEFAULT_SECONDS}s"),
+        },
+    ];
     let opening = || format!("The evaluator begins:\n\n{}", text::cut_middle(&evaluator_code, MAX_SHOWN_EVALUATOR));
     let statement = format!(
         "{}\n\nImprove `{file_name}`, which runs under `{python}`. The function `evaluate` of `{evaluator_path}` scores it.\n",
@@ -138,7 +151,7 @@ pub(crate) fn openevolve(
         ("runtimes", Vec::from_iter(is_scientific.then_some(python)).into()),
         ("run", run.into()),
         ("evolve_blocks", Vec::from_iter(has_blocks.then_some(file_name)).into()),
-        ("time", format!("{}s", evaluator.and_then(|it| it.timeout).unwrap_or(DEFAULT_SECONDS)).into()),
+        ("time", format!("{}s", timeout.unwrap_or(DEFAULT_SECONDS)).into()),
     ];
-    Ok((draft.finish(&folder.to_string_lossy(), include_str!("openevolve.toml"), &values)?, config_name))
+    Ok((draft.finish(&folder.to_string_lossy(), include_str!("openevolve.toml"), &values)?, origins.join("\n")))
 }
