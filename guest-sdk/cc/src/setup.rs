@@ -23,10 +23,11 @@ pub const LINKED_ON_DEMAND: [(&str, &str); 5] = [
     support!("lib", "throw.cpp"),
 ];
 
-const HEADERS: [(&str, &str); 6] = [
+const HEADERS: [(&str, &str); 7] = [
     support!("include", "bits/stdc++.h"),
     support!("include", "__gnu/algorithm.h"),
     support!("include", "__gnu/heap.h"),
+    support!("include", "__gnu/random.h"),
     support!("include", "__gnu/sort.h"),
     support!("include", "omp.h"),
     support!("include", "sys/resource.h"),
@@ -36,10 +37,17 @@ const HEADERS: [(&str, &str); 6] = [
 const EMPTY_HEADERS: &str = "immintrin x86intrin xmmintrin emmintrin pmmintrin tmmintrin smmintrin nmmintrin";
 
 /// A header of the toolchain, a text in it, and what takes that text's place. The toolchain is pinned by its hash.
-const EDITS: [(&str, &str, &str); 12] = [
+const EDITS: [(&str, &str, &str); 15] = [
     ("c++/v1/algorithm", "#endif // _LIBCPP_ALGORITHM", "#include <__gnu/algorithm.h>\n#endif"),
     ("c++/v1/__numeric/gcd_lcm.h", "__gcd(", "__binary_gcd("),
     ("c++/v1/__algorithm/shuffle.h", "#if _LIBCPP_STD_VER <= 14 ||", "#if 0 //"),
+    ("c++/v1/__algorithm/shuffle.h", "if (__d > 1) {\n    _Dp __uid;", include_str!("../support/edits/shuffle.inc")),
+    (
+        "c++/v1/__random/uniform_int_distribution.h",
+        "_LIBCPP_PUSH_MACROS",
+        "#include <__gnu/random.h>\n_LIBCPP_PUSH_MACROS",
+    ),
+    ("c++/v1/__random/uniform_int_distribution.h", "if (__rp == 1)", include_str!("../support/edits/uniform_int.inc")),
     ("c++/v1/__algorithm/sort.h", "_LIBCPP_PUSH_MACROS", "#include <__gnu/sort.h>\n_LIBCPP_PUSH_MACROS"),
     (
         "c++/v1/__algorithm/sort.h",
