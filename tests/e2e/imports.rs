@@ -65,9 +65,14 @@ fn an_interactive_problem_may_name_its_interactor_as_its_checker() {
 #[test]
 fn an_interactor_that_spins_after_the_solution_has_ended_gives_0() {
     let folder = problem("type: interactive\nchecker: own.cc", "");
-    folder
-        .write("problems/7/own.cc", "#include <unistd.h>\nint main() { for (char c; read(0, &c, 1) < 1;) sleep(1); }");
-    assert_has(&folder.output("import frontier-cs problems/7 task"), "scores 0 on 2 cases");
+    for (task, wait, feedback) in
+        [("sleeping", "sleep(1)", ""), ("asking", "feof(stdin)", "the solution ended too early")]
+    {
+        let source = format!("#include <stdio.h>\n#include <unistd.h>\nint main() {{ while (getchar() < 0) {wait}; }}");
+        folder.write("problems/7/own.cc", source);
+        assert_has(&folder.output(&format!("import frontier-cs problems/7 {task}")), "scores 0 on 2 cases");
+        assert_eq!(folder.json(&format!("score {task}"))["cases"][0]["feedback"], feedback);
+    }
 }
 
 #[test]

@@ -141,6 +141,10 @@ pub(crate) fn frontier_cs(
         draft.write(&format!("scorer/{TESTLIB}"), header)?;
     }
     draft.add("scorer/judge.cpp", source.file(judge)?)?;
+    if is_interactive {
+        draft.write("scorer/interactor.cpp", include_str!("interactor.cpp"))?;
+    }
+    let scorer_inputs = if is_interactive { "interactor.cpp -Wl,--wrap=feof" } else { "judge.cpp" };
     draft.write(STATEMENT, source.text("statement.txt")?)?;
     draft.write("start/solve.cpp", start.map_or(Ok(EMPTY_SOLUTION.into()), read)?)?;
     let time = limits.time.unwrap_or(Fuel(Fuel::PER_SECOND));
@@ -150,6 +154,7 @@ pub(crate) fn frontier_cs(
     let values = [
         ("name", format!("frontier-cs-{}", source.name()).into()),
         ("time", time.to_string().into()),
+        ("scorer_build", format!("c++ -O2 -std=gnu++17 -I. -o judge {scorer_inputs}").into()),
         ("scorer_time", scorer_time.to_string().into()),
         ("memory", limits.memory.unwrap_or(Bytes(256 << 20)).to_string().into()),
         ("interactive", is_interactive.into()),
