@@ -20,14 +20,22 @@ pub fn all(place: &Place) -> Result<()> {
 }
 
 fn scaling(place: &Place) -> Result<()> {
-    write_task(place, "print(sum(i * i % 7 for i in range(1_000_000)))")?;
+    write_task(place, "print(sum(i * i % 7 for i in range(2_000_000)))")?;
     (0..CASES).try_for_each(|case| place.write(&format!("task/cases/scored/{case}.in"), case.to_string()))?;
     // A new store each time, since a store remembers scores.
     let scoring = |jobs: usize| {
         move |call| output(&mut place.forkflush(&format!("score task --jobs {jobs} --store {jobs}-{call}"))).map(drop)
     };
-    let times = race([(1, &mut scoring(2)), (1, &mut scoring(1))])?;
-    row("`forkflush score` on 16 cases, with two jobs", "one job", times, 1.8);
+    // Two cores may share their units, or a host.
+    let python = &place.python()?;
+    let natively = |jobs: usize| {
+        let share = move || (0..CASES / jobs).try_for_each(|_| place.native(python, "-S task/start/solve.py"));
+        move |_| at_once(jobs, share).map(drop)
+    };
+    let [two, one, native_two, native_one] =
+        race([(1, &mut scoring(2)), (1, &mut scoring(1)), (1, &mut natively(2)), (1, &mut natively(1))])?;
+    row("`forkflush score` on 16 cases, with two jobs", "one job", [two, one], 1.8);
+    row("for scale: native Python on those, two at a time", "one at a time", [native_two, native_one], None);
     Ok(())
 }
 
@@ -43,8 +51,12 @@ fn spread(place: &Place) -> Result<()> {
 
 fn worst_to_idle(length: impl Fn() -> Result<f64> + Sync) -> Result<f64> {
     let idle = length()?;
+    Ok(at_once(COPIES.get(), length)?.into_iter().fold(0.0, f64::max) / idle)
+}
+
+fn at_once<T: Send>(count: usize, work: impl Fn() -> Result<T> + Sync) -> Result<Vec<T>> {
     thread::scope(|scope| {
-        let copies = Vec::from_iter((0..COPIES.get()).map(|_| scope.spawn(&length)));
-        copies.into_iter().try_fold(0.0, |worst, copy| Ok(f64::max(worst, copy.join().expect("a copy ended")? / idle)))
+        let copies = Vec::from_iter((0..count).map(|_| scope.spawn(&work)));
+        copies.into_iter().map(|copy| copy.join().expect("a copy ended")).collect()
     })
 }

@@ -16,6 +16,8 @@ pub(crate) const MAX_NAME_BYTES: usize = 255;
 pub(crate) const MAX_DEPTH: usize = 128;
 /// Part of format 1. A node has 2^5 items on average.
 const BITS_PER_RANK: u32 = 5;
+/// A smaller node is decoded in no time, and a run makes a new one with each turn.
+const FEWEST_CACHED_ITEMS: usize = 8;
 
 /// A name with its new entry, or with none to remove it.
 pub(crate) type Edit = (Arc<str>, Option<Entry>);
@@ -110,10 +112,15 @@ impl Store {
     }
 
     pub(super) fn node(&self, tree: TreeId) -> Result<Arc<Node>> {
-        self.0.nodes.get_or_insert_with(&tree.0, || {
-            let object = self.get(tree.0, Kind::TreeNode)?;
-            Node::decode(&object[1..]).map(Arc::new).ok_or_else(|| self.damaged(tree.0))
-        })
+        if let Some(node) = self.0.nodes.get(&tree.0) {
+            return Ok(node);
+        }
+        let object = self.get(tree.0, Kind::TreeNode)?;
+        let node = Arc::new(Node::decode(&object[1..]).ok_or_else(|| self.damaged(tree.0))?);
+        if node.items.len() >= FEWEST_CACHED_ITEMS {
+            self.0.nodes.insert(tree.0, node.clone());
+        }
+        Ok(node)
     }
 
     fn put_node(&self, node: Node) -> Result<TreeId> {
