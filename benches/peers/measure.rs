@@ -30,7 +30,7 @@ pub fn timed(work: impl FnOnce() -> Result<()>) -> Result<Duration> {
     work().map(|()| start.elapsed())
 }
 
-pub fn median(mut times: Vec<Duration>) -> Duration {
+fn median(mut times: Vec<Duration>) -> Duration {
     times.sort();
     times[times.len() / 2]
 }
