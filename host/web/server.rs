@@ -24,11 +24,15 @@ const SAFE_HEADERS: [(&str, &str); 5] = [
 
 /// Returns only on a failure.
 pub(crate) fn serve(listener: TcpListener, library: Library) -> Result<()> {
+    let library = Arc::new(library);
+    // A long run takes a second to read, and so does opening a browser. An error comes again with the page's request.
+    let early = library.clone();
+    std::thread::spawn(move || early.get("run/last").is_ok());
     let routes = Router::new()
         .route("/", get(async || Html(page::html(None))))
         .route("/api/{*path}", get(data))
         .layer(middleware::from_fn(guard))
-        .with_state(Arc::new(library));
+        .with_state(library);
     let serve = || {
         listener.set_nonblocking(true)?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
