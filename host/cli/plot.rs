@@ -56,6 +56,7 @@ pub(super) fn svg(rows: &[Row], arms: &[String], title: &str) -> Option<String> 
         let _ = writeln!(svg, r##"<path d="M{LEFT} {:.1}h{WIDTH}" stroke="#e4e4e4"/>"##, y(*tick));
         svg += &label(LEFT - 8.0, y(*tick) + 4.0, r#"text-anchor="end""#, &text::score(*tick));
     }
+    let mut named = Vec::<(f64, f64)>::new();
     for (number, (arm, colour)) in (0..).zip(arms.iter().zip(COLOURS.iter().cycle())) {
         let own = points.clone().filter(|(row, ..)| row.arm == *arm);
         let line = String::from_iter(own.clone().map(|(_, mean, sd)| format!("{:.1},{:.1} ", x(mean), y(sd))));
@@ -63,8 +64,13 @@ pub(super) fn svg(rows: &[Row], arms: &[String], title: &str) -> Option<String> 
         for (row, mean, sd) in own {
             let _ = writeln!(svg, r#"<circle cx="{:.1}" cy="{:.1}" r="4" fill="{colour}"/>"#, x(mean), y(sd));
             let task = row.task.as_deref().unwrap_or_default();
-            svg +=
-                &label(x(mean) + 7.0, y(sd) - 7.0, r#"font-size="10""#, task.split_once(':').map_or(task, |it| it.1));
+            let (left, mut base) = (x(mean) + 7.0, y(sd) - 7.0);
+            // Easy tasks all end in one corner.
+            while named.iter().any(|(x, y)| (x - left).abs() < 80.0 && (y - base).abs() < 11.0) {
+                base -= 12.0;
+            }
+            named.push((left, base));
+            svg += &label(left, base, r#"font-size="10""#, task.split_once(':').map_or(task, |it| it.1));
         }
         svg += &label(LEFT + WIDTH + 24.0, TOP + 18.0 * f64::from(number), &format!(r#"fill="{colour}""#), arm);
     }
