@@ -52,6 +52,7 @@ fn assert_finds_the_families(map: &Value) {
     println!("agreement {}, cross-check {}", map["agreement"], map["cross_check"]);
     assert_eq!(found, (0..FAMILIES).map(|family| (family, family + 1)).collect());
     assert!(map["agreement"].as_f64().unwrap() >= 0.85 && map["cross_check"]["agreement"].as_f64().unwrap() >= 0.85);
+    assert!(map["cross_check"]["basin_likeness"].as_f64().unwrap() > 0.9);
     let steps = map["paths"][0]["steps"].as_array().unwrap();
     assert_eq!(
         Vec::from_iter(steps.iter().filter(|step| step["is_jump"] == true).map(|step| &step["to"])),
@@ -80,7 +81,6 @@ fn token_sequences_recover_planted_families_at_no_cost() {
     let folder = with_planted_run();
     let map = folder.json("map last");
     assert_finds_the_families(&map);
-    assert!(map["cross_check"]["basin_likeness"].as_f64().unwrap() > 0.9);
     assert_eq!((&map["judge"], &map["spent"]), (&json!("token-distance"), &Value::Null));
     assert_has(&folder.output("map last --triplets 1000"), "with no model and at no cost");
 }

@@ -47,8 +47,9 @@ impl Method {
 
     /// Adam, on all triplets at once.
     fn descend(self, count: usize, triplets: &[Triplet], seed: u64) -> (f64, Vec<Point>) {
-        // t-STE would otherwise push clusters apart without end.
-        let (rate, shrinkage) = if matches!(self, Self::Stochastic) { (0.6, 0.002) } else { (0.1, 0.0) };
+        // t-STE would otherwise push clusters apart without end. The other never draws scattered points back, so its
+        // steps are short.
+        let (rate, shrinkage) = if matches!(self, Self::Stochastic) { (0.6, 0.002) } else { (0.03, 0.0) };
         let mut random = Rng::with_seed(seed);
         let mut points = Vec::from_iter((0..count).map(|_| [random.f64() - 0.5, random.f64() - 0.5]));
         let (mut moments, mut total) = (vec![[0.0; 2]; 2 * count], 0.0);
