@@ -34,6 +34,9 @@ mod analysis;
 mod cli;
 mod common;
 mod executor;
+#[cfg(any(feature = "fuzzing", all(test, feature = "cli")))]
+#[doc(hidden)]
+pub mod fuzzing;
 #[cfg(feature = "cli")]
 mod journal;
 #[cfg(feature = "cli")]

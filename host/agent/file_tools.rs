@@ -126,7 +126,7 @@ fn edit(mut files: Workspace, path: &str, [old, new]: [&str; 2]) -> Result<Appli
 }
 
 /// Line ends are taken to mean whichever kind the file has.
-fn replace_once(text: &str, old: &str, new: &str) -> Result<String, String> {
+pub(super) fn replace_once(text: &str, old: &str, new: &str) -> Result<String, String> {
     if old.is_empty() {
         return Err("`old` is empty. To make a file, use `write`.".into());
     }

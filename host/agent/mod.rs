@@ -5,6 +5,8 @@ mod briefing;
 mod calls;
 mod episode;
 mod file_tools;
+#[cfg(any(test, feature = "fuzzing"))]
+pub(crate) mod fuzzing;
 mod instructions;
 mod memory;
 mod observation;

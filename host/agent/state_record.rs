@@ -10,8 +10,12 @@ use crate::journal::Rejection;
 use crate::task::Task;
 
 pub(super) const MAX_STATE_BYTES: usize = 8192;
+/// Spares the work of applying a patch that could not give a record within its size.
+const MAX_PATCH_BYTES: usize = 8 * MAX_STATE_BYTES;
+/// Well below the 128 levels at which a stored record could not be read back.
+const MAX_STATE_DEPTH: usize = 32;
 pub(super) const ACTIVE_FILES: &str = "active_files";
-const DEFAULT_SCHEMA: &str = include_str!("prompts/state.schema.json");
+pub(super) const DEFAULT_SCHEMA: &str = include_str!("prompts/state.schema.json");
 
 pub(super) struct StateSchema {
     schema: Value,
@@ -43,7 +47,7 @@ impl StateSchema {
         Self::new(task.state_schema.clone().map_or_else(default, Ok)?)
     }
 
-    fn new(schema: Value) -> Result<Self> {
+    pub fn new(schema: Value) -> Result<Self> {
         let validator = jsonschema::validator_for(&schema).or_invalid(|| "state.schema.json is not a JSON schema")?;
         let checked = Self { schema, validator: Some(validator) };
         checked.check(&checked.defaults().into()).map_err(|problem| {
@@ -109,6 +113,12 @@ impl StateSchema {
     pub fn patched(&self, state: &Value, patch: &Value) -> Result<Value, Rejected> {
         let rejected =
             |problem| Rejected { kind: Rejection::Schema, reason: format!("Its state_patch was refused: {problem}.") };
+        if self.validator.is_some() && patch.to_string().len() > MAX_PATCH_BYTES {
+            return Err(rejected(format!(
+                "it is far over the record's {MAX_STATE_BYTES} bytes; move details to a file"
+            )));
+        }
+        check_depth(0, patch).map_err(rejected)?;
         let (mut patched, mut loss) = (state.clone(), None);
         match patch {
             Value::Null => {}
@@ -155,6 +165,15 @@ impl StateSchema {
     }
 }
 
+fn check_depth(levels_above: usize, value: &Value) -> Result<(), String> {
+    match value {
+        _ if levels_above > MAX_STATE_DEPTH => Err(format!("it nests more than {MAX_STATE_DEPTH} levels deep")),
+        Value::Array(items) => items.iter().try_for_each(|item| check_depth(levels_above + 1, item)),
+        Value::Object(map) => map.values().try_for_each(|item| check_depth(levels_above + 1, item)),
+        _ => Ok(()),
+    }
+}
+
 /// Describes the first entries that `new` would drop from `old` without naming them. Small models often send a list
 /// with only its new entry. A merge keeps a map's other keys, and setting the map does not.
 fn first_loss(path: &str, old: &Value, new: &Value, replaces_maps: bool) -> Option<String> {
@@ -198,6 +217,7 @@ fn apply(state: &mut Value, operation: &Value) -> Result<Option<String>, String>
         Some((field, key)) if !field.contains('/') => format!("/{field}/{}", key.replace('~', "~0").replace('/', "~1")),
         _ => format!("/{path}"),
     };
+    check_depth(pointer.matches('/').count() + usize::from(op == Op::Append), &value)?;
     let loss =
         state.pointer(&pointer).filter(|_| op == Op::Set).and_then(|old| first_loss(&pointer, old, &value, true));
     let (parent, key) = pointer.rsplit_once('/').unwrap_or_default();

@@ -2,9 +2,9 @@
 
 use serde::Serialize;
 
-use crate::common::{Context, Result};
+use crate::common::Result;
 use crate::journal::{Amount, BranchId, Event, Inherit, RunId, RunState, Submission, Turn};
-use crate::model::{Role, Usage};
+use crate::model::Usage;
 use crate::store::{Blob, Store, TreeId};
 
 pub(crate) struct Chronicle {
@@ -41,7 +41,7 @@ pub(crate) struct TurnRecord {
     /// What the run had spent by its end.
     #[serde(skip)]
     pub at: Amount,
-    /// For [`messages_of`]. The tuner has none, and a program only at a slice's start.
+    /// For [`messages_of`](crate::journal::messages_of). The tuner has none, and a program only at a slice's start.
     pub prompt: Option<Blob>,
     pub reply: Option<Blob>,
     pub usage: Usage,
@@ -59,10 +59,6 @@ pub(crate) struct Gain {
     pub submission: Submission,
     /// The gain that it beat, unless that was the start.
     earlier: Option<usize>,
-}
-
-pub(crate) fn messages_of(store: &Store, prompt: Blob) -> Result<Vec<(Role, Blob)>> {
-    serde_json::from_slice(&store.read_blob(prompt)?).or_failed(|| "cannot read a stored prompt")
 }
 
 impl TurnRecord {

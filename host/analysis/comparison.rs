@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::statistics::{self, Estimate, SIGNIFICANCE};
 use crate::common::{Context, Result, derive_seed};
+use crate::journal::RunId;
 use crate::store::Store;
 use crate::task::Goal;
 
@@ -127,6 +128,18 @@ pub(crate) fn kept_comparisons(store: &Store) -> Result<BTreeMap<String, Value>>
         Ok((log[LOG_PREFIX.len()..].to_owned(), comparison.or_failed(|| "cannot read a stored comparison")?))
     };
     store.log_names()?.into_iter().filter(|log| log.starts_with(LOG_PREFIX)).map(read).collect()
+}
+
+/// Removes those of which no run is left.
+pub(crate) fn remove_orphaned_comparisons(store: &Store) -> Result<()> {
+    let runs = RunId::all(store)?;
+    let is_left = |run: &Value| runs.iter().any(|id| run["run"] == id.to_string());
+    let has_run = |log: &String| {
+        let comparison = store.last_record(log).ok().flatten().and_then(|it| serde_json::from_str::<Value>(&it).ok());
+        comparison.is_some_and(|it| it["runs"].as_array().is_some_and(|runs| runs.iter().any(is_left)))
+    };
+    let orphans = store.log_names()?.into_iter().filter(|log| log.starts_with(LOG_PREFIX) && !has_run(log));
+    store.remove_logs(&Vec::from_iter(orphans))
 }
 
 fn mean_metrics(runs: &[&Outcome]) -> BTreeMap<String, f64> {

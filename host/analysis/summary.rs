@@ -12,6 +12,7 @@ use crate::task::FORGEABLE;
 
 /// A held-out gain of less than this part of the scored gain suggests that the scored cases were memorised.
 const FOLLOWING_GAIN: f64 = 0.1;
+const MIXED_VERSIONS: &str = "it went on under other versions than it began with, so its scores may not repeat";
 
 pub(crate) fn status(state: &RunState, store: &Store) -> Result<&'static str> {
     if state.is_finished {
@@ -65,6 +66,8 @@ pub(crate) fn to_json(state: &RunState, status: &str) -> Value {
         "best": state.best().map(submission),
         "references": plan.references,
         "rounds": Value::from_iter(state.rounds.iter().map(round)),
+        "versions": plan.versions,
+        "executions": state.executions,
         "out": plan.out.as_ref().map(|out| out.to_string_lossy()),
         "warnings": warnings(state),
     })
@@ -115,6 +118,7 @@ pub(crate) fn warnings(state: &RunState) -> Vec<String> {
     });
     held_out_warning(state)
         .into_iter()
+        .chain(state.later_versions.as_ref().map(|_| MIXED_VERSIONS.into()))
         .chain(forgeable)
         .chain(unconfined)
         .chain(faults)

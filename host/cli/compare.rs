@@ -42,13 +42,14 @@ pub(super) fn compare(session: &Session, args: &CompareArgs) -> Result<()> {
     for (task, arm) in (0..tasks.len()).flat_map(|task| (0..arms.len()).map(move |arm| (task, arm))) {
         let (policy, context) = (&args.policy[arm / args.context.len()], args.context[arm % args.context.len()]);
         let choice = Choice { task: &tasks[task], start: tasks[task].start, policy, context, seed: 0 };
-        let (draft, runner) = (runner::draft(&args.search, choice)?, runner(task));
+        let (draft, runner) = (runner::draft(&args.search, &executor, choice)?, runner(task));
         runner.check(&draft, draft.budget)?.map_err(|error| error.about(policy))?;
         let dearest_call = runner.agent(&draft)?.dearest_call();
         for seed in 0..args.seeds.into() {
             let plan = Plan { seed, ..draft.clone() };
             let id = id_of(&plan, args);
             let earlier = existing.contains(&id).then(|| id.read(&store)).transpose()?;
+            earlier.iter().for_each(|state| session.warn_of_versions(&store, state));
             cells.push(Cell { task, arm, id, plan, dearest_call, earlier });
         }
     }

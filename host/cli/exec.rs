@@ -10,9 +10,9 @@ use serde_json::json;
 use super::args::ExecArgs;
 use super::session::{self, Session};
 use super::terminal;
-use crate::common::{Cancel, Context, Result};
+use crate::common::{Cancel, Result, settings};
 use crate::executor::{Request, Streams};
-use crate::sandbox::{Input, Layout, Limits, Output};
+use crate::sandbox::{Input, Layout, Limits, MAX_MODULE, Output};
 
 const NOT_FOUND_EXIT: i32 = 127;
 const INPUT_CHUNK: usize = 1 << 16;
@@ -29,7 +29,7 @@ pub(super) fn exec(session: &Session, args: ExecArgs) -> Result<u8> {
     };
     let workspace = match (&args.dir, &args.from) {
         (Some(dir), _) => session::import(&store, dir, &args.import)?,
-        (_, Some(name)) => session::find_snapshot(&store, name)?,
+        (_, Some(name)) => session::take_snapshot(&store, name)?,
         _ => store.empty_tree()?,
     };
     let has_workspace = args.dir.is_some() || args.from.is_some();
@@ -50,8 +50,7 @@ pub(super) fn exec(session: &Session, args: ExecArgs) -> Result<u8> {
         ..Request::new(workspace, &args.command)
     };
     if let Some(path) = &args.module {
-        let bytes = std::fs::read(path).or_invalid(|| format!("cannot read {}", path.display()))?;
-        request = request.module(bytes);
+        request = request.module(settings::read_at_most(path, MAX_MODULE)?);
         request.args.insert(0, path.file_name().unwrap_or_default().to_string_lossy().into());
     }
 
@@ -63,7 +62,7 @@ pub(super) fn exec(session: &Session, args: ExecArgs) -> Result<u8> {
     };
     let ran = session.executor(&store)?.run_with_streams(&request, streams)?;
     if json {
-        store.keep(ran.snapshot)?;
+        store.keep(ran.snapshot).and_then(|()| store.sync())?;
         terminal::print_json(&json!({
             "exit_code": ran.exit_code,
             "outcome": ran.outcome,

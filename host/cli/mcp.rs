@@ -20,7 +20,7 @@ pub(super) fn serve(session: &Session, args: &McpArgs) -> Result<()> {
     }
     let start = match (&args.dir, &args.from, &task) {
         (Some(dir), ..) => session::import(&store, dir, &args.import)?,
-        (_, Some(name), _) => session::find_snapshot(&store, name)?,
+        (_, Some(name), _) => session::take_snapshot(&store, name)?,
         (.., Some(task)) => task.start,
         _ => store.empty_tree()?,
     };

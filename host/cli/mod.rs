@@ -7,6 +7,7 @@ mod comparison;
 mod exec;
 mod import;
 mod listings;
+mod manual;
 mod map;
 mod mcp;
 mod outside;
@@ -22,6 +23,7 @@ mod show;
 mod snapshots;
 mod summary;
 mod terminal;
+mod upkeep;
 
 use std::io;
 use std::process::ExitCode;
@@ -63,6 +65,7 @@ fn dispatch(command: Command, session: &Session) -> Result<ExitCode> {
         Command::Replay(args) => return replay::replay(session, &args).map(judged),
         Command::Score(args) => return score::score(session, &args).map(judged),
         Command::Check(args) => return authoring::check(session, &args).map(judged),
+        Command::Verify(args) => return upkeep::verify(session, &args).map(judged),
         Command::Exec(args) => return exec::exec(session, args).map(ExitCode::from),
         Command::CompileModule => return Ok(serve_compile_request(io::stdin(), io::stdout())),
         Command::Init(args) => authoring::init(&args),
@@ -80,6 +83,11 @@ fn dispatch(command: Command, session: &Session) -> Result<ExitCode> {
         Command::Runs(format) => listings::runs(session, format),
         Command::Tasks(format) => listings::tasks(format),
         Command::Snapshot(args) => snapshots::snapshot(session, &args),
+        Command::Snapshots(format) => upkeep::snapshots(session, format),
+        Command::Remove(args) => upkeep::remove(session, &args),
+        Command::Gc(format) => upkeep::gc(session, format),
+        Command::Completions { shell } => manual::completions(shell),
+        Command::Reference => manual::reference(),
         Command::Diff(args) => snapshots::diff(session, &args),
         Command::Export(args) => snapshots::export(session, &args),
         Command::Runtime(RuntimeCommand::List(format)) => listings::runtimes(session, format),

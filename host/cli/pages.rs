@@ -29,6 +29,7 @@ pub(super) fn view(session: &Session, args: &ViewArgs) -> Result<()> {
 pub(super) fn report(session: &Session, args: &ReportArgs) -> Result<()> {
     let (store, out) = (session.existing_store()?, &args.out);
     let runs = session::find_runs(&store, &args.runs)?;
+    runs.iter().flat_map(|id| id.read(&store)).for_each(|state| session.warn_of_versions(&store, &state));
     let cannot_write = || format!("cannot write {}", out.display());
     match std::fs::read(out) {
         Ok(old) if !old.is_empty() && !web::is_report(&old) => {

@@ -17,6 +17,7 @@ const LISTED_DIFFERENCES: usize = 20;
 pub(super) fn replay(session: &Session, args: &RunName) -> Result<bool> {
     let store = session.existing_store()?;
     let state = RunId::find(&store, &args.run)?.read(&store)?;
+    session.warn_of_versions(&store, &state);
     session.catch_interrupts()?;
     let (plan, executor) = (&state.plan, session.executor(&store)?.ignoring_cached_results());
     let task = Task::load(&store, plan.task.clone(), &executor)?;
@@ -26,6 +27,8 @@ pub(super) fn replay(session: &Session, args: &RunName) -> Result<bool> {
     let bar = terminal::live_line("{bar:24} {elapsed} replaying turn {pos} of {len}", state.spent.turns);
     let replayed = search::replay(&state.id, scoring, &agent, |turns| bar.set_position(turns))?;
     drop(bar);
+    // This restores what `verify --repair` has dropped.
+    store.flush()?;
 
     let (differences, is_confirmed) = (&replayed.differences, replayed.differences.is_empty());
     if args.format.json {

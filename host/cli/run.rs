@@ -23,9 +23,9 @@ pub(super) fn start(session: &Session, args: RunArgs) -> Result<bool> {
     let store = session.store()?;
     let executor = session.executor(&store)?;
     let task = session::load_task(&store, &executor, &args.task)?;
-    let start = args.from.as_ref().map_or(Ok(task.start), |name| session::find_snapshot(&store, name))?;
+    let start = args.from.as_ref().map_or(Ok(task.start), |name| session::take_snapshot(&store, name))?;
     let choice = Choice { task: &task, start, policy: &args.policy, context: args.context, seed: args.seed };
-    let mut plan = runner::draft(&args.search, choice)?;
+    let mut plan = runner::draft(&args.search, &executor, choice)?;
     let runner = Runner::new(session, &store, &executor, &task, Arc::new(Slots::new(plan.max_requests)));
     runner.check(&plan, plan.budget)??;
     outside::state_overshoot(&plan)?;
@@ -43,6 +43,7 @@ pub(super) fn start(session: &Session, args: RunArgs) -> Result<bool> {
 pub(super) fn resume(session: &Session, args: &ResumeArgs) -> Result<bool> {
     let store = session.existing_store()?;
     let state = RunId::find(&store, &args.run)?.read(&store)?;
+    session.warn_of_versions(&store, &state);
     if state.is_finished && args.budget.is_empty() {
         terminal::note(&format!("run {} has finished already; to extend it, add --budget", state.id));
         return conclude(session, &store, (state, Ok(())), args.format);

@@ -33,6 +33,7 @@ pub(super) type Driven = (RunState, Result<()>);
 /// A plan whose starting solution is not scored yet, and that writes to no folder.
 pub(super) fn draft(
     args: &SearchArgs,
+    executor: &Executor,
     Choice { task, start, policy: policy_name, context, seed }: Choice<'_>,
 ) -> Result<Plan> {
     let policy = search::load_policy(policy_name)?;
@@ -69,6 +70,7 @@ pub(super) fn draft(
         sandbox: Limits::from_policy(&args.sandbox)?,
         budget: search::parse_budget(&args.budget)?,
         seed,
+        versions: executor.versions(),
         out: None,
     })
 }
@@ -175,7 +177,10 @@ impl<'a> Runner<'a> {
         observer: Observer<'_>,
     ) -> Result<Driven> {
         let driver = self.driver(plan)?;
-        Ok(self.drive(Journal::resume(self.store, id, change, observer)?, &*driver))
+        let (journal, versions) = (Journal::resume(self.store, id, change, observer)?, self.executor.versions());
+        journal
+            .record_if(Event::VersionsChanged { versions: versions.clone() }, |state| *state.versions() != versions)?;
+        Ok(self.drive(journal, &*driver))
     }
 
     fn drive(&self, journal: Journal<'_>, driver: &dyn Driver) -> Driven {

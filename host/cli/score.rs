@@ -34,13 +34,15 @@ pub(super) fn score(session: &Session, args: &ScoreArgs) -> Result<bool> {
     let solution = match &args.dir {
         None => task.start,
         Some(name) if !name.exists() && is_snapshot(&name.to_string_lossy()) => {
-            session::find_snapshot(&store, &name.to_string_lossy())?
+            session::take_snapshot(&store, &name.to_string_lossy())?
         }
         Some(dir) => session::import(&store, dir, &args.import)?,
     };
     session.catch_interrupts()?;
-    let report = Scoring { task: &task, store: &store, executor: &executor }.score(solution, set)?;
+    let scoring = Scoring { task: &task, store: &store, executor: &executor };
+    let report = scoring.score(solution, set)?;
     store.flush()?;
+    scoring.slips(solution, set, &report)?.iter().for_each(|slip| terminal::warn(slip));
     if args.format.json {
         terminal::print_json(&to_json(&report))?
     } else {

@@ -11,7 +11,7 @@ use super::args::{Global, ImportArgs};
 use super::{INTERRUPTED, terminal};
 use crate::common::{Cancel, Context, Error, Result};
 use crate::executor::{Executor, ExecutorOptions};
-use crate::journal::RunId;
+use crate::journal::{RunId, RunState};
 use crate::store::{ImportOptions, Lifetime, Skipped, Store, TreeId};
 use crate::task::{Task, TaskSource};
 
@@ -77,6 +77,20 @@ impl Session {
         Executor::new(store, options)
     }
 
+    /// Says so if a run's scores may not repeat with this program and its runtimes.
+    pub fn warn_of_versions(&self, store: &Store, state: &RunState) {
+        // A broken cache folder must not keep anyone from their results.
+        let Ok(executor) = self.executor(store) else { return };
+        let differences = state.versions().unlike(&executor.versions());
+        if !differences.is_empty() {
+            terminal::warn(&format!(
+                "run {} was recorded with {}, so its scores may not repeat here",
+                state.id,
+                differences.join(", ")
+            ));
+        }
+    }
+
     /// From now on, the first Ctrl-C or SIGTERM stops the work cleanly, and a second ends the process.
     pub fn catch_interrupts(&self) -> Result<()> {
         let cancel = self.cancel.clone();
@@ -111,8 +125,8 @@ pub(super) fn warn_of(skipped: &[Skipped]) {
 }
 
 pub(super) fn import(store: &Store, folder: &Path, args: &ImportArgs) -> Result<TreeId> {
-    let imported =
-        store.import_with(folder, ImportOptions { max_file_size: args.max_file_size, ..ImportOptions::WORKSPACE })?;
+    let &ImportArgs { max_file_size, max_files } = args;
+    let imported = store.import_with(folder, ImportOptions { max_file_size, max_files, ..ImportOptions::WORKSPACE })?;
     warn_of(&imported.skipped);
     Ok(imported.tree)
 }
@@ -127,6 +141,11 @@ pub(super) fn load_task(store: &Store, executor: &Executor, argument: &str) -> R
 pub(super) fn find_runs(store: &Store, names: &[String]) -> Result<Vec<RunId>> {
     let named = names.iter().map(|name| RunId::find(store, name)).collect::<Result<Vec<_>>>()?;
     Ok(RunId::all(store)?.into_iter().filter(|id| named.contains(id)).collect())
+}
+
+/// For work that goes on from a snapshot, even if its run is removed meanwhile.
+pub(super) fn take_snapshot(store: &Store, name: &str) -> Result<TreeId> {
+    find_snapshot(store, name).and_then(|snapshot| store.hold(snapshot).map(|()| snapshot))
 }
 
 /// Takes an id, a unique prefix, `RUN:start` or `RUN:best`.

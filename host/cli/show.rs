@@ -7,7 +7,7 @@ use super::session::Session;
 use super::{summary, terminal};
 use crate::analysis::{self, Chronicle, TurnRecord};
 use crate::common::{Error, Result, text};
-use crate::journal::{BranchId, Round, RunId};
+use crate::journal::{self, BranchId, Round, RunId};
 use crate::model::{Money, Role};
 use crate::store::{Blob, Store};
 
@@ -17,6 +17,7 @@ const LISTED_BRANCHES: usize = 16;
 pub(super) fn show(session: &Session, args: &ShowArgs) -> Result<()> {
     let store = session.existing_store()?;
     let chronicle = Chronicle::read(&store, &RunId::find(&store, &args.run)?)?;
+    session.warn_of_versions(&store, &chronicle.state);
     if let Some(name) = &args.branch {
         return show_turns(&store, &chronicle, name, args);
     }
@@ -120,8 +121,7 @@ fn show_turns(store: &Store, chronicle: &Chronicle, name: &str, args: &ShowArgs)
 
 fn to_json(store: &Store, number: usize, turn: &TurnRecord, with_prompt: bool) -> Result<Value> {
     let text = |blob: Option<Blob>| blob.map(|blob| store.read_text(blob)).transpose();
-    let messages =
-        turn.prompt.filter(|_| with_prompt).map(|prompt| analysis::messages_of(store, prompt)).transpose()?;
+    let messages = turn.prompt.filter(|_| with_prompt).map(|prompt| journal::messages_of(store, prompt)).transpose()?;
     let message = |(role, blob): (Role, Blob)| Ok(json!({"role": role, "text": store.read_text(blob)?}));
     let outcome = turn.outcome.as_ref();
     Ok(json!({

@@ -9,7 +9,7 @@ use crate::store::{ChangeKind, Overwrite};
 pub(super) fn snapshot(session: &Session, args: &SnapshotArgs) -> Result<()> {
     let store = session.store()?;
     let snapshot = session::import(&store, &args.dir, &args.import)?;
-    store.keep(snapshot)?;
+    store.keep(snapshot).and_then(|()| store.sync())?;
     terminal::print(&snapshot.to_string())
 }
 

@@ -1,11 +1,32 @@
 //! The one place where task and policy files are read.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 
 use include_dir::Dir;
 use serde::de::DeserializeOwned;
 
+use super::units::Bytes;
 use super::{Context, Error, Result, text};
+
+/// Of a task's manifest, statement or schema, a policy, a profile or a runtime's manifest.
+const MAX_FILE: Bytes = Bytes(4 << 20);
+
+pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
+    read_at_most(path, MAX_FILE)
+}
+
+/// Stops at the limit, since a pipe or a device has no size to ask for.
+pub(crate) fn read_at_most(path: &Path, most: Bytes) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let read = File::open(path).and_then(|file| file.take(most.0 + 1).read_to_end(&mut bytes));
+    if read.or_invalid(|| format!("cannot read {}", path.display()))? as u64 > most.0 {
+        return Err(Error::invalid(format!("{} is above the limit of {most} for such a file", path.display()))
+            .with_hint("check that it is the file that you meant"));
+    }
+    Ok(bytes)
+}
 
 /// Parses a TOML file. `name` is what errors call it.
 pub(crate) fn parse<T: DeserializeOwned>(name: &str, bytes: &[u8]) -> Result<T> {
@@ -48,5 +69,5 @@ pub(crate) fn policy_text(bundled: &Dir<'_>, kind: &str, name_or_path: &str) -> 
         return Err(Error::invalid(format!("there is no {kind} or file called `{name_or_path}`"))
             .with_hint(format!("the bundled ones are: {}", names.join(", "))));
     }
-    text::decode(name_or_path, &std::fs::read(name_or_path).or_invalid(|| format!("cannot read {name_or_path}"))?)
+    text::decode(name_or_path, &read(Path::new(name_or_path))?)
 }

@@ -3,6 +3,7 @@
 mod filesystem;
 mod options;
 mod request;
+mod versions;
 mod workspace;
 
 use std::sync::Arc;
@@ -10,6 +11,7 @@ use std::sync::Arc;
 pub use options::ExecutorOptions;
 pub use request::Request;
 pub(crate) use request::{Data, Mount};
+pub(crate) use versions::Versions;
 pub use workspace::Workspace;
 
 use crate::common::{Cancel, Error, ErrorKind, Result, Slots};
@@ -142,6 +144,10 @@ impl Executor {
     }
 
     fn run_now(&self, request: &Request, streams: Streams) -> Result<Execution> {
+        self.run_once(request, streams).map_err(|error| self.runtimes.mend_after(error))
+    }
+
+    fn run_once(&self, request: &Request, streams: Streams) -> Result<Execution> {
         if request.args.is_empty() {
             return Err(Error::invalid("there is no command to run"));
         }
@@ -181,6 +187,10 @@ impl Executor {
 
     pub(crate) fn ignoring_cached_results(self) -> Self {
         Self { reuses_results: false, ..self }
+    }
+
+    pub(crate) fn versions(&self) -> Versions {
+        Versions::current(self.runtimes.hashes())
     }
 
     pub(crate) fn runtimes(&self) -> &Runtimes {

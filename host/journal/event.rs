@@ -1,11 +1,13 @@
 //! What can happen in a run. Stored runs hold these as JSON, so a new field needs a default.
 
+use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
 use super::{Amount, Bill, Conversation, Limit, Plan};
+use crate::executor::Versions;
 use crate::model::{Ending, Usage};
 use crate::store::{Blob, TreeId};
 use crate::task::{Episode, Goal};
@@ -22,6 +24,14 @@ pub(crate) enum Event {
         budget: Limit,
         is_leaders_alone: bool,
         out: Option<PathBuf>,
+    },
+    /// The turns from here on were taken with other versions than those before.
+    VersionsChanged {
+        versions: Versions,
+    },
+    /// With a cluster, how many more executions have run in each place.
+    Executed {
+        places: BTreeMap<String, u64>,
     },
     Hinted {
         text: String,

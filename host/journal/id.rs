@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::{Event, Record, RunState};
 use crate::common::{Error, Result, text};
-use crate::store::Store;
+use crate::store::{Lock, Store};
 
 const LOG_PREFIX: &str = "run-";
 
@@ -16,12 +16,8 @@ pub(crate) struct RunId(String);
 impl RunId {
     /// Oldest first.
     pub fn all(store: &Store) -> Result<Vec<Self>> {
-        Ok(store
-            .log_names()?
-            .iter()
-            .filter_map(|name| name.strip_prefix(LOG_PREFIX))
-            .map(|id| Self(id.into()))
-            .collect())
+        let journals = store.log_names()?.into_iter().filter(|log| Self::is_journal(log));
+        Ok(journals.map(|log| Self(log[LOG_PREFIX.len()..].into())).collect())
     }
 
     pub fn unused(store: &Store) -> Result<Self> {
@@ -58,7 +54,24 @@ impl RunId {
 
     /// Whether a process is driving the run.
     pub fn is_live(&self, store: &Store) -> Result<bool> {
-        store.is_log_locked(&self.log())
+        store.is_locked(&self.log())
+    }
+
+    /// The right to add to the run, or to remove it.
+    pub fn lock(&self, store: &Store) -> Result<Lock> {
+        let hint = format!("`forkflush show {self}` says how far it is");
+        store
+            .lock(&self.log())?
+            .ok_or_else(|| Error::failed(format!("another process is driving run {self}")).with_hint(hint))
+    }
+
+    pub fn logs(&self) -> [String; 2] {
+        [self.log(), self.hint_log()]
+    }
+
+    /// An id becomes the name of a lock's file, so it must be plain.
+    pub fn is_journal(log: &str) -> bool {
+        log.strip_prefix(LOG_PREFIX).is_some_and(|id| id.chars().all(|c| c.is_ascii_alphanumeric()))
     }
 
     /// The same description gives the same id, so that a run can be found again by what it is.
@@ -68,7 +81,7 @@ impl RunId {
 
     /// Only the driver may write to the journal, so hints wait for it in a log of their own.
     pub fn send_hint(&self, store: &Store, text: &str) -> Result<()> {
-        store.append(&self.hint_log(), text)
+        store.append(&self.hint_log(), text).and_then(|()| store.sync())
     }
 
     /// All that were ever sent, oldest first.

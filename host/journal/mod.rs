@@ -4,6 +4,7 @@ mod amount;
 mod branch;
 mod event;
 mod id;
+mod named;
 mod outside;
 mod plan;
 mod state;
@@ -12,14 +13,15 @@ pub(crate) use amount::{Amount, Limit, Measure};
 pub(crate) use branch::{Branch, Exchange, PendingReply};
 pub(crate) use event::{BranchId, Cause, Event, Rejection, Submission, Turn};
 pub(crate) use id::RunId;
+pub(crate) use named::messages_of;
 pub(crate) use outside::{Bill, Conversation, OutsideSpec};
 use parking_lot::{Mutex, MutexGuard};
 pub(crate) use plan::{ContextKind, Inherit, Plan, Policy};
 use serde::{Deserialize, Serialize};
-pub(crate) use state::{Round, RunState, WINDOW_TURNS};
+pub(crate) use state::{MAX_BRANCHES, Round, RunState, WINDOW_TURNS};
 
 use crate::common::{Context, Error, Result};
-use crate::store::{LogLock, Store};
+use crate::store::{Lock, Store};
 
 /// One line of the log. Its event is nested, since serde reads a flattened one several times more slowly.
 #[derive(Serialize, Deserialize)]
@@ -28,7 +30,7 @@ struct Record<E> {
     event: E,
 }
 
-/// Is told of each event once it is durable, with the state that it led to.
+/// Is told of each event once it is stored, with the state that it led to.
 pub(crate) type Observer<'a> = &'a (dyn Fn(&Event, &RunState) + Sync);
 
 /// The right to add to a run. Only one process has it at a time.
@@ -37,12 +39,12 @@ pub(crate) struct Journal<'a> {
     log: String,
     state: Mutex<RunState>,
     observer: Observer<'a>,
-    _lock: LogLock,
+    _lock: Lock,
 }
 
 impl<'a> Journal<'a> {
     pub fn start(store: &Store, id: RunId, plan: Plan, observer: Observer<'a>) -> Result<Self> {
-        let lock = Self::lock(store, &id)?;
+        let lock = id.lock(store)?;
         if RunId::all(store)?.contains(&id) {
             return Err(Error::failed(format!("another process has started run {id} meanwhile")));
         }
@@ -57,21 +59,14 @@ impl<'a> Journal<'a> {
         change: impl FnOnce(&RunState) -> Result<Option<Event>>,
         observer: Observer<'a>,
     ) -> Result<Self> {
-        let lock = Self::lock(store, id)?;
+        let lock = id.lock(store)?;
         let state = id.read(store)?;
         let change = change(&state)?;
         let journal = Self::open(store, state, lock, observer, Event::Resumed)?;
         change.map_or(Ok(()), |event| journal.record(event)).map(|()| journal)
     }
 
-    fn lock(store: &Store, id: &RunId) -> Result<LogLock> {
-        let hint = format!("`forkflush show {id}` says how far it is");
-        store
-            .lock_log(&id.log())?
-            .ok_or_else(|| Error::failed(format!("another process is driving run {id}")).with_hint(hint))
-    }
-
-    fn open(store: &Store, state: RunState, lock: LogLock, observer: Observer<'a>, first: Event) -> Result<Self> {
+    fn open(store: &Store, state: RunState, lock: Lock, observer: Observer<'a>, first: Event) -> Result<Self> {
         let journal = Self { store: store.clone(), log: state.id.log(), state: state.into(), observer, _lock: lock };
         journal.record(first).map(|()| journal)
     }
@@ -112,7 +107,21 @@ impl<'a> Journal<'a> {
         let line = serde_json::to_string(&Record { time, event: &event }).or_failed(|| "cannot encode an event")?;
         self.store.append(&self.log, &line)?;
         state.apply(&event).ok_or_else(|| Error::failed(format!("an event is out of place: {line}")))?;
+        if is_dear(&event, &state.plan) {
+            self.store.sync()?;
+        }
         (self.observer)(&event, &state);
         Ok(true)
+    }
+}
+
+/// Whether it must survive a power cut: it stands for money, or the user is told of it. The rest can be worked out again.
+fn is_dear(event: &Event, plan: &Plan) -> bool {
+    match event {
+        Event::Reserved { .. } | Event::Replied { .. } | Event::Summarised { .. } | Event::Reported { .. } => {
+            !plan.is_tuner()
+        }
+        Event::Started { .. } | Event::Extended { .. } | Event::Stopped { .. } | Event::Finished => true,
+        _ => false,
     }
 }

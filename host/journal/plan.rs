@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::{BranchId, Limit, OutsideSpec, Submission};
+use crate::executor::Versions;
 use crate::model::ModelSpec;
 use crate::sandbox::Limits;
 use crate::task::{Goal, Reference, TaskSource};
@@ -34,6 +35,7 @@ pub(crate) struct Plan {
     pub sandbox: Limits,
     pub budget: Limit,
     pub seed: u64,
+    pub versions: Versions,
     /// Where the best solution is written.
     pub out: Option<PathBuf>,
 }

@@ -11,11 +11,13 @@ use super::{
     Amount, Branch, BranchId, Cause, ContextKind, Event, Inherit, Limit, PendingReply, Plan, Rejection, RunId,
     Submission, Turn,
 };
+use crate::executor::Versions;
 use crate::model::{Ending, Usage};
 use crate::task::Goal;
 
 /// How many turns the context `window` shows.
 pub(crate) const WINDOW_TURNS: usize = 8;
+pub(crate) const MAX_BRANCHES: u32 = 1024;
 
 pub(crate) struct RunState {
     pub id: RunId,
@@ -38,6 +40,10 @@ pub(crate) struct RunState {
     pub failed_actions: BTreeMap<String, u64>,
     pub hints: Vec<String>,
     pub scorer_faults: Vec<String>,
+    /// Those that it last went on with, if they have ever differed from its plan's.
+    pub later_versions: Option<Versions>,
+    /// By where they ran, while it had a cluster.
+    pub executions: BTreeMap<String, u64>,
     pub is_finished: bool,
     /// Why it last stopped, until it is resumed.
     pub stopped: Option<String>,
@@ -90,6 +96,8 @@ impl RunState {
             failed_actions: BTreeMap::new(),
             hints: Vec::new(),
             scorer_faults: Vec::new(),
+            later_versions: None,
+            executions: BTreeMap::new(),
             is_finished: false,
             stopped: None,
         }
@@ -110,6 +118,10 @@ impl RunState {
 
     pub fn leader(&self) -> Option<&Branch> {
         self.rounds.last()?.leader.map(|id| self.branch(id))
+    }
+
+    pub fn versions(&self) -> &Versions {
+        self.later_versions.as_ref().unwrap_or(&self.plan.versions)
     }
 
     /// The user's hints, and then the policy's nudge if the branch gets it.
@@ -171,8 +183,15 @@ impl RunState {
                     owes_share: true,
                 };
             }
+            Event::VersionsChanged { versions } => self.later_versions = Some(versions.clone()),
+            Event::Executed { places } => {
+                for (place, more) in places {
+                    let count = self.executions.entry(place.clone()).or_default();
+                    *count = count.saturating_add(*more);
+                }
+            }
             Event::Hinted { text } => self.hints.push(text.clone()),
-            Event::RoundStarted { branches: 0, .. } => return None,
+            Event::RoundStarted { branches, .. } if !(1..=MAX_BRANCHES).contains(branches) => return None,
             Event::RoundStarted { branches, share, cause } => self.fork(*branches, *share, *cause),
             Event::Reserved { branch, amount, .. } => {
                 let branch = self.branch_mut(*branch)?;

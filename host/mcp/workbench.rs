@@ -154,7 +154,7 @@ impl<'a> Workbench<'a> {
 
     fn hand_out(&self, snapshot: TreeId) -> Result<()> {
         if !self.handed_out.lock().contains_key(&snapshot.to_string()) {
-            self.store.keep(snapshot)?;
+            self.store.keep(snapshot).and_then(|()| self.store.sync())?;
             self.handed_out.lock().insert(snapshot.to_string(), snapshot);
         }
         Ok(())

@@ -6,7 +6,7 @@ mod endpoint;
 mod failure;
 mod prices;
 mod spec;
-mod wire;
+pub(crate) mod wire;
 
 use std::sync::Arc;
 use std::time::Duration;

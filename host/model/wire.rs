@@ -8,7 +8,7 @@ use super::{Ending, Usage};
 const MAX_COUNT: u64 = 1 << 32;
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Wire {
+pub(crate) enum Wire {
     ChatCompletions,
     Responses,
     Anthropic,
@@ -16,7 +16,7 @@ pub(super) enum Wire {
     Ollama,
 }
 
-pub(super) struct Answer {
+pub(crate) struct Answer {
     pub text: String,
     pub ending: Ending,
     pub usage: Option<Usage>,

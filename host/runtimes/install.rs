@@ -48,7 +48,7 @@ impl Runtimes {
             let made = self.set_up(&store, manifest, setup, self.read(&store, manifest, tree)?, cancel)?;
             tree = store.with_entry(tree, &mount_name(manifest.mounts.len()), Some(Entry::Dir(made)))?;
         }
-        store.set_ref(&pin, tree)?;
+        store.set_ref(&pin, tree).and_then(|()| store.sync())?;
         self.read(&store, manifest, tree)
     }
 

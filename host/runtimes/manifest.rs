@@ -14,7 +14,7 @@ static BUNDLED: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/host/runtimes/bundle
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Manifest {
+pub(crate) struct Manifest {
     pub name: String,
     #[serde(default)]
     pub description: String,
@@ -23,12 +23,12 @@ pub(super) struct Manifest {
     /// It is offered only once the user has installed it.
     #[serde(default)]
     pub opt_in: bool,
-    pub package: Option<Package>,
+    pub(super) package: Option<Package>,
     /// From a path in the sandbox to a path in the package.
     #[serde(default)]
     pub mounts: BTreeMap<String, String>,
-    pub setup: Option<Setup>,
-    pub programs: Vec<ProgramEntry>,
+    pub(super) setup: Option<Setup>,
+    pub(super) programs: Vec<ProgramEntry>,
     #[serde(skip)]
     pub text: Vec<u8>,
 }

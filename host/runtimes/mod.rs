@@ -6,19 +6,22 @@ mod fetch;
 mod install;
 mod manifest;
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 pub(crate) use command_line::{command_line, needs_shell};
-use manifest::Manifest;
+pub(crate) use manifest::Manifest;
 use parking_lot::Mutex;
 use serde::Serialize;
 
-use crate::common::{Announce, Cancel, Context, Error, Result, settings};
+use crate::common::{Announce, Cancel, Context, Error, ErrorKind, Result, settings};
 use crate::sandbox::{Program, Resolver, Sandbox};
 use crate::store::Store;
+
+const STORE: &str = "store";
 
 /// Installed runtimes are kept in a store of their own, which all of a user's projects share.
 pub(crate) struct Runtimes {
@@ -29,6 +32,7 @@ pub(crate) struct Runtimes {
     /// Opt-in runtimes that the user has not installed.
     withheld: Vec<Runtime>,
     identity: OnceLock<String>,
+    store: Mutex<Option<Store>>,
 }
 
 struct Runtime {
@@ -64,7 +68,7 @@ impl Runtimes {
             withheld.retain(|other| other.manifest.name != manifest.name);
             known.insert(0, runtime(manifest, false));
         }
-        Ok(Self { dir, sandbox, announce, known, withheld, identity: OnceLock::new() })
+        Ok(Self { dir, sandbox, announce, known, withheld, identity: OnceLock::new(), store: Mutex::default() })
     }
 
     /// The content of `/usr/bin`: a script for each command, so that it can be found and named by its path.
@@ -87,7 +91,7 @@ impl Runtimes {
     }
 
     pub fn list(&self) -> Result<Vec<Listing>> {
-        let store = Store::exists(&self.dir).then(|| self.store()).transpose()?;
+        let store = Store::exists(&self.dir.join(STORE)).then(|| self.store()).transpose()?;
         let listing = |Runtime { manifest, .. }: &Runtime| {
             let tree = store.as_ref().map(|store| store.get_ref(&manifest.pin())).transpose()?.flatten();
             Ok(Listing {
@@ -137,7 +141,7 @@ impl Runtimes {
         self.prepare(&manifest, archive.or(beside.as_deref()), cancel)?;
         let save = || -> std::io::Result<_> {
             let mut file = tempfile::NamedTempFile::new_in(&self.dir)?;
-            file.write_all(&manifest.text)?;
+            file.write_all(&manifest.text).and_then(|()| file.as_file().sync_all())?;
             Ok(file.persist(self.manifest_path(&manifest.name))?)
         };
         save().or_failed(|| format!("cannot write to {}", self.dir.display()))?;
@@ -156,9 +160,15 @@ impl Runtimes {
     }
 
     fn prepare(&self, manifest: &Manifest, archive: Option<&Path>, cancel: &Cancel) -> Result<()> {
-        self.programs(manifest, archive, cancel)?
-            .iter()
-            .try_for_each(|program| self.sandbox.precompile(program, cancel))
+        let prepare = || {
+            self.programs(manifest, archive, cancel)?
+                .iter()
+                .try_for_each(|program| self.sandbox.precompile(program, cancel))
+        };
+        match prepare().map_err(|error| self.mend_after(error)) {
+            Err(error) if error.kind() == ErrorKind::Machine => prepare(),
+            prepared => prepared,
+        }
     }
 
     fn named(&self, name: &str) -> Result<&Runtime> {
@@ -178,7 +188,34 @@ impl Runtimes {
     }
 
     fn store(&self) -> Result<Store> {
-        Store::open(&self.dir).map_err(|error| error.with_hint("name another cache folder in FORKFLUSH_CACHE"))
+        let mut store = self.store.lock();
+        if let Some(store) = &*store {
+            return Ok(store.clone());
+        }
+        let advise =
+            |error: Error| error.and_hint("this is the cache: remove it, or name another folder in FORKFLUSH_CACHE");
+        Ok(store.insert(Store::open(self.dir.join(STORE)).map_err(advise)?).clone())
+    }
+
+    /// If a damaged runtime caused the error, it is uninstalled, so that another try installs it again.
+    pub fn mend_after(&self, error: Error) -> Error {
+        let Some(store) = self.store.lock().clone().filter(Store::has_met_damage) else { return error };
+        let _activity = (self.announce)("a runtime is damaged, and will be installed again");
+        let mended = store.inspect().and_then(|mut inspection| {
+            store.remove_refs(inspection.flawed_refs()?.into_iter().map(|(name, _)| name))?;
+            inspection.drop_damaged()
+        });
+        self.known.iter().for_each(|runtime| runtime.programs.lock().clear());
+        match mended {
+            Ok(()) => Error::machine(format!("{error}; it is dropped, and will be made again")).with_hint("try again"),
+            Err(_) => error.with_hint(format!("remove {}; it is made again", self.dir.join(STORE).display())),
+        }
+    }
+
+    /// Of each runtime that is offered, by its name.
+    pub fn hashes(&self) -> BTreeMap<String, String> {
+        let pins = self.identity().split(' ').filter_map(|pin| pin.split_once('/'));
+        pins.map(|(name, hash)| (name.into(), hash.into())).collect()
     }
 }
 
@@ -187,8 +224,7 @@ fn opt_in_mark(dir: &Path, name: &str) -> PathBuf {
 }
 
 fn read_manifest(path: &Path) -> Result<Manifest> {
-    let bytes = fs::read(path).or_invalid(|| format!("cannot read {}", path.display()))?;
-    Manifest::parse(&path.to_string_lossy(), &bytes)
+    Manifest::parse(&path.to_string_lossy(), &settings::read(path)?)
 }
 
 impl Resolver for Runtimes {

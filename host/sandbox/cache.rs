@@ -3,7 +3,7 @@
 use std::fs::{self, DirBuilder, File, Metadata};
 use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use crate::common::{Cancel, Error, Result};
 
@@ -11,6 +11,7 @@ use crate::common::{Cancel, Error, Result};
 const LARGE: u64 = 16 << 20;
 /// Of small entries, and of large ones. Beyond this, those that were used longest ago are removed.
 const MAX_BYTES: [u64; 2] = [1 << 30, 2 << 30];
+const ABANDONED: Duration = Duration::from_secs(3600);
 const ENTRY: &str = "bin";
 /// Its time is that of the entry's last use.
 const CHECKSUM: &str = "blake3";
@@ -81,7 +82,7 @@ impl CacheEntry {
 
     fn cannot_write(&self, error: io::Error) -> Error {
         Error::failed(format!("cannot write to {}: {error}", self.dir.display()))
-            .with_hint("name another cache folder in FORKFLUSH_CACHE")
+            .with_hint("if its disk is full, free some space; or name another cache folder in FORKFLUSH_CACHE")
     }
 }
 
@@ -105,7 +106,19 @@ fn make_room(dir: &Path, mut room: [u64; 2]) -> io::Result<()> {
         let used = path.with_extension(CHECKSUM).metadata().and_then(|checksum| checksum.modified()).ok();
         Some((used, entry.metadata().ok()?.len(), path))
     };
-    let mut entries: Vec<_> = fs::read_dir(dir)?.flatten().filter_map(describe).collect();
+    let (unfinished, entries): (Vec<_>, Vec<_>) =
+        fs::read_dir(dir)?.flatten().partition(|entry| entry.file_name().to_string_lossy().starts_with(".tmp"));
+    for file in unfinished {
+        // A process was killed while it wrote this, unless it still is writing.
+        if file
+            .metadata()
+            .and_then(|it| it.modified())
+            .is_ok_and(|time| time.elapsed().is_ok_and(|age| age > ABANDONED))
+        {
+            let _ = fs::remove_file(file.path());
+        }
+    }
+    let mut entries: Vec<_> = entries.into_iter().filter_map(describe).collect();
     entries.sort();
     for (_, size, path) in entries.into_iter().rev() {
         let room = &mut room[usize::from(size >= LARGE)];
@@ -151,7 +164,7 @@ mod tests {
         for entry in [saved(dir.path(), "small", 100), saved(dir.path(), "large", LARGE)] {
             assert!(entry.open().is_some() && entry.open().is_some());
             // Longer than a tick of the clock that files get their times from.
-            std::thread::sleep(std::time::Duration::from_millis(30));
+            std::thread::sleep(Duration::from_millis(30));
             let mut file = File::options().write(true).open(&entry.path).unwrap();
             let modified = file.metadata().unwrap().modified().unwrap();
             file.write_all(b"x").and_then(|()| file.set_modified(modified)).unwrap();
@@ -166,7 +179,7 @@ mod tests {
             [("large", LARGE), ("a", 100), ("b", 100), ("c", 100)].map(|(name, size)| saved(dir.path(), name, size));
         for (entry, second) in entries.iter().zip(1..) {
             let checksum = File::options().write(true).open(entry.path.with_extension(CHECKSUM)).unwrap();
-            checksum.set_modified(SystemTime::UNIX_EPOCH + std::time::Duration::from_secs(second)).unwrap();
+            checksum.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(second)).unwrap();
         }
         entries[1].open().unwrap();
         make_room(&entries[0].dir, [250, LARGE]).unwrap();

@@ -16,6 +16,7 @@ use crate::common::{Cancel, Context, Error, Result, text};
 
 /// The helper's exit code for a module that is not valid. Its output then says why.
 const REFUSED: u8 = 3;
+const CANNOT_WRITE: u8 = 4;
 
 /// The first line of the helper's input. The module follows it.
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -89,9 +90,13 @@ fn in_child(
 ) -> Result<Result<Vec<u8>, Refusal>> {
     let failed = |error: io::Error| Error::machine(format!("cannot run the compiler {}: {error}", program.display()));
     // Files in place of pipes, so that neither side can block the other.
-    let (mut input, mut output) = (tempfile::tempfile().map_err(failed)?, tempfile::tempfile().map_err(failed)?);
-    serde_json::to_writer(&input, &job).map_err(|error| failed(error.into()))?;
-    input.write_all(b"\n").and_then(|()| input.write_all(module)).and_then(|()| input.rewind()).map_err(failed)?;
+    let files = || -> io::Result<_> {
+        let mut input = tempfile::tempfile()?;
+        input.write_all(&[&serde_json::to_vec(&job)?[..], b"\n"].concat())?;
+        input.write_all(module).and_then(|()| input.rewind())?;
+        Ok((input, tempfile::tempfile()?))
+    };
+    let (input, mut output) = files().map_err(no_room)?;
     let mut command = Command::new(program);
     command.args(args).stdin(input).stdout(output.try_clone().map_err(failed)?).stderr(Stdio::null());
     let mut child = command.spawn().map_err(failed)?;
@@ -114,12 +119,19 @@ fn in_child(
     match status.code() {
         Some(0) => Ok(Ok(answer)),
         Some(code) if code == i32::from(REFUSED) => Ok(Err(String::from_utf8_lossy(&answer).into_owned())),
+        Some(code) if code == i32::from(CANNOT_WRITE) => Err(no_room(io::Error::other("the compiler failed to"))),
         // Ctrl-C reaches the child as well, and may get there first.
         _ => cancel.sleep(Duration::from_millis(100)).and_then(|()| {
             let stopped = || Error::machine(format!("the compiler stopped ({status}); it may have run out of memory"));
             Err(job.bounds.filter(|_| status.code().is_none()).map_or_else(stopped, Bounds::exceeded))
         }),
     }
+}
+
+/// Not a fault that the agent is told of and works around, since that would change the run's result.
+fn no_room(cause: io::Error) -> Error {
+    Error::failed(format!("cannot write a file in {}: {cause}", std::env::temp_dir().display()))
+        .with_hint("free some disk space there, or name another folder in TMPDIR")
 }
 
 /// The whole work of a compile helper: see [`ExecutorOptions::compile_helper`](crate::ExecutorOptions::compile_helper).
@@ -144,7 +156,7 @@ pub fn serve_compile_request(mut input: impl Read, mut output: impl Write) -> Ex
             Ok(native) => (native, ExitCode::SUCCESS),
             Err(refusal) => (refusal.into_bytes(), ExitCode::from(REFUSED)),
         };
-        output.write_all(&answer).and_then(|()| output.flush()).ok().map(|()| code)
+        Some(output.write_all(&answer).and_then(|()| output.flush()).map_or(CANNOT_WRITE.into(), |()| code))
     };
     serve().unwrap_or(ExitCode::FAILURE)
 }

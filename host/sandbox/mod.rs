@@ -29,7 +29,7 @@ pub(crate) use limits::{LimitOverrides, Limits};
 pub(crate) use loader::Sandbox;
 use parking_lot::Mutex;
 pub(crate) use pipes::Pipes;
-pub(crate) use program::{Code, Program, Resolver, RuntimeFile};
+pub(crate) use program::{Code, MAX_MODULE, Program, Resolver, RuntimeFile};
 use serde::{Deserialize, Serialize};
 pub(crate) use streams::{Input, Output};
 use world::World;

@@ -13,7 +13,7 @@ const MAGIC: [u8; 4] = *b"\0asm";
 const NATIVE_MAGIC: [u8; 4] = *b"\x7fELF";
 const HEADER_BYTES: u64 = 8;
 /// Well above any program that a compiler makes from an agent's source.
-const MAX_MODULE: Bytes = Bytes(128 << 20);
+pub(crate) const MAX_MODULE: Bytes = Bytes(128 << 20);
 
 /// Says what the names of commands mean.
 pub(crate) trait Resolver: Send + Sync {

@@ -10,6 +10,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 pub(crate) use budget::{DEFAULT_BUDGET, extended_budget, parse_budget};
+#[cfg(any(test, feature = "fuzzing"))]
+pub(crate) use policy::parse_policy;
 pub(crate) use policy::{
     DEFAULT_POLICY, bundled_policies, check_budget, check_prices, check_schedule, load_policy, policy_text,
 };

@@ -5,13 +5,12 @@ use include_dir::{Dir, include_dir};
 use super::schedule::{share_of, shares_in_round};
 use crate::agent::CallSize;
 use crate::common::{Error, Result, settings};
-use crate::journal::{Inherit, Limit, Measure, Plan, Policy};
+use crate::journal::{Inherit, Limit, MAX_BRANCHES, Measure, Plan, Policy};
 use crate::model::ModelSpec;
 
 static POLICIES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/policies/search");
 
 pub(crate) const DEFAULT_POLICY: &str = "fork-and-flush";
-const MAX_BRANCHES: u32 = 1024;
 const FEWEST_CALLS: u64 = 3;
 
 /// Each bundled policy's name and text.
@@ -25,7 +24,11 @@ pub(crate) fn policy_text(name_or_path: &str) -> Result<String> {
 }
 
 pub(crate) fn load_policy(name_or_path: &str) -> Result<Policy> {
-    let policy = settings::parse(name_or_path, policy_text(name_or_path)?.as_bytes())?;
+    parse_policy(name_or_path, policy_text(name_or_path)?.as_bytes())
+}
+
+pub(crate) fn parse_policy(name_or_path: &str, bytes: &[u8]) -> Result<Policy> {
+    let policy = settings::parse(name_or_path, bytes)?;
     let checked = check_values(&policy).and_then(|()| check_rounds(&policy));
     checked.map(|()| policy).map_err(|problem| Error::invalid(problem).about(name_or_path))
 }

@@ -8,12 +8,12 @@ use fastcdc::v2020::FastCDC;
 use serde::{Deserialize, Serialize};
 
 use super::{Kind, ObjectId, Store};
-use crate::common::{Context, Result};
+use crate::common::{Context, Error, Result};
 
 // Part of format 1: ids depend on these.
 const MIN_CHUNK: usize = 16 << 10;
 const AVERAGE_CHUNK: usize = 64 << 10;
-const MAX_CHUNK: usize = 256 << 10;
+pub(super) const MAX_CHUNK: usize = 256 << 10;
 /// Where a chunk ends depends on its own bytes and on this many after them.
 const LOOKAHEAD: u64 = 2;
 const LIST_ITEM_BYTES: usize = 4 + 32;
@@ -30,7 +30,7 @@ impl Blob {
         self.id.0.into()
     }
 
-    fn is_chunked(&self) -> bool {
+    pub(super) fn is_chunked(&self) -> bool {
         self.size > MAX_CHUNK as u64
     }
 }
@@ -59,14 +59,30 @@ impl Store {
 
     pub(crate) fn read_blob(&self, blob: Blob) -> Result<Vec<u8>> {
         let reader = BlobReader::open(self, blob)?;
-        let mut bytes = vec![0; blob.size as usize];
-        reader.read_at(0, &mut bytes)?;
+        // Room is made as chunks turn up, so that a size which is merely claimed takes none.
+        let mut bytes = Vec::new();
+        reader.for_each_chunk(|chunk| {
+            bytes.try_reserve(chunk.len()).map_err(|_| Error::machine("the machine has no memory for a file"))?;
+            bytes.extend_from_slice(chunk);
+            Ok(())
+        })?;
         Ok(bytes)
     }
 
     pub(crate) fn read_text(&self, blob: Blob) -> Result<String> {
         Ok(String::from_utf8_lossy(&self.read_blob(blob)?).into_owned())
     }
+}
+
+/// Each chunk's place in the file, and its id. Returns nothing if the bytes are no list of chunks.
+pub(super) fn chunks_in(list: &[u8]) -> Option<Vec<(Range<u64>, ObjectId)>> {
+    let ((items, []), mut end) = (list.as_chunks::<LIST_ITEM_BYTES>(), 0) else { return None };
+    let chunk = |[a, b, c, d, id @ ..]: &[u8; LIST_ITEM_BYTES]| {
+        let (start, length) = (end, u32::from_le_bytes([*a, *b, *c, *d]));
+        end += u64::from(length);
+        (1..=MAX_CHUNK as u32).contains(&length).then_some((start..end, ObjectId(*id)))
+    };
+    items.iter().map(chunk).collect()
 }
 
 /// Reads any part of a blob, and loads only the chunks that the part lies in.
@@ -81,18 +97,9 @@ impl BlobReader {
         if !blob.is_chunked() {
             return Ok(Self { store: store.clone(), chunks: [(0..blob.size, blob.id)].into() });
         }
-        let list = store.get(blob.id, Kind::ChunkList)?;
-        let (mut chunks, mut start) = (Vec::new(), 0);
-        for [a, b, c, d, id @ ..] in list[1..].as_chunks::<LIST_ITEM_BYTES>().0 {
-            let end = start + u64::from(u32::from_le_bytes([*a, *b, *c, *d]));
-            chunks.push((start..end, ObjectId(*id)));
-            start = end;
-        }
-        if start == blob.size {
-            Ok(Self { store: store.clone(), chunks: chunks.into() })
-        } else {
-            Err(store.damaged(blob.id))
-        }
+        let chunks = chunks_in(&store.get(blob.id, Kind::ChunkList)?[1..]);
+        let chunks = chunks.filter(|chunks| chunks.last().is_some_and(|(last, _)| last.end == blob.size));
+        Ok(Self { store: store.clone(), chunks: chunks.ok_or_else(|| store.damaged(blob.id))?.into() })
     }
 
     /// Fills `buffer`, which must not reach past the blob's end.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::tree::join;
+use super::tree::{check_depth, join};
 use super::{Entry, Store, TreeId};
 use crate::common::Result;
 
@@ -51,6 +51,7 @@ impl Store {
         if sides[0] == sides[1] {
             return Ok(());
         }
+        check_depth(dir)?;
         let mut pairs: BTreeMap<Arc<str>, [Option<Entry>; 2]> = BTreeMap::new();
         for (side, tree) in sides.into_iter().enumerate() {
             for (name, entry) in tree.map(|tree| self.entries(tree)).transpose()?.unwrap_or_default() {

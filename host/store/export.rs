@@ -8,9 +8,12 @@ use cap_std::ambient_authority;
 use cap_std::fs::{Dir, OpenOptions};
 
 use super::import::{RESERVED_NAMES, is_executable};
-use super::tree::join;
+use super::tree::{check_depth, join};
 use super::{Blob, BlobReader, Entry, Skipped, Store, TreeId};
 use crate::common::{Context, Error, Result, text};
+
+/// A file has this name until it is whole, so that an export which was cut off can be repeated.
+const UNFINISHED: &str = ".forkflush-unfinished";
 
 /// Whether a file or symlink that differs from the snapshot's may be replaced. A folder never is.
 #[derive(Clone, Copy, PartialEq)]
@@ -83,6 +86,7 @@ impl Export<'_> {
     }
 
     fn write_dir(&mut self, dir: &Dir, tree: TreeId, relative: &str) -> Result<()> {
+        check_depth(relative)?;
         for (name, entry) in self.store.entries(tree)? {
             let (name, path) = (&*name, join(relative, &name));
             let shown = self.folder.join(&path);
@@ -97,12 +101,15 @@ impl Export<'_> {
                     self.write_dir(&folder, *tree, &path)?;
                     continue;
                 }
+                (Existing::Nothing, _) => {}
+                (Existing::Other, Entry::File { .. }) if self.overwrite == Overwrite::Allow => {}
                 (Existing::Other, _) if self.overwrite == Overwrite::Allow => {
                     dir.remove_file_or_symlink(name).or_failed(cannot_write)?;
                 }
-                _ => {}
+                // Some filesystems take two names that differ in case for one.
+                _ => return Err(Error::failed(format!("{}: the name is taken", cannot_write()))),
             }
-            // Each of these fails if the name is taken, so none can write through a symlink.
+            // None of these follows a symlink that has the name.
             match entry {
                 Entry::Dir(tree) => {
                     let folder = dir.create_dir(name).and_then(|()| dir.open_dir_nofollow(name));
@@ -110,9 +117,15 @@ impl Export<'_> {
                 }
                 Entry::Symlink(target) => DirExt::symlink(dir, target, name).or_failed(cannot_write)?,
                 Entry::File { blob, executable } => {
-                    let mut file = dir.open_with(name, &new_file(executable)).or_failed(cannot_write)?;
                     let reader = BlobReader::open(self.store, blob)?;
-                    reader.for_each_chunk(|chunk| file.write_all(chunk).or_failed(cannot_write))?;
+                    let create = || dir.open_with(UNFINISHED, &new_file(executable));
+                    let file =
+                        create().or_else(|error| dir.remove_file(UNFINISHED).or(Err(error)).and_then(|()| create()));
+                    let mut file = file.or_failed(cannot_write)?;
+                    let written = reader.for_each_chunk(|chunk| file.write_all(chunk).or_failed(cannot_write));
+                    drop(file);
+                    let placed = written.and_then(|()| dir.rename(UNFINISHED, dir, name).or_failed(cannot_write));
+                    placed.inspect_err(|_| drop(dir.remove_file(UNFINISHED)))?;
                 }
             }
         }
@@ -150,7 +163,7 @@ impl Export<'_> {
 
 /// Why an entry that an agent may have made must not reach the host.
 fn hazard(path: &str, name: &str, entry: &Entry) -> Option<&'static str> {
-    if RESERVED_NAMES.iter().any(|reserved| name.eq_ignore_ascii_case(reserved)) {
+    if RESERVED_NAMES.iter().chain(&[UNFINISHED]).any(|reserved| name.eq_ignore_ascii_case(reserved)) {
         return Some("programs on the host would take it for their own settings");
     }
     let Entry::Symlink(target) = entry else { return None };

@@ -11,7 +11,12 @@ use crate::common::{Error, Result};
 pub(crate) struct ObjectId(pub(super) [u8; 32]);
 
 impl ObjectId {
-    pub(super) fn of(object: &[u8]) -> Self {
+    #[cfg(any(test, feature = "fuzzing"))]
+    pub fn bytes(self) -> [u8; 32] {
+        self.0
+    }
+
+    pub fn of(object: &[u8]) -> Self {
         Self(blake3::hash(object).into())
     }
 }

@@ -11,22 +11,29 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::{Entry, MAX_DEPTH, Store, TreeId};
 use crate::common::units::Bytes;
-use crate::common::{Context, Error, Result};
+use crate::common::{Context, Error, Result, text};
 
 /// Never imported and never exported, at any depth.
 pub(super) const RESERVED_NAMES: [&str; 2] = [".git", ".forkflush"];
 
+pub(crate) const MAX_FILES: u64 = 5_000_000;
+/// Its list of chunks is then about 36 MiB, and is read whole.
+const MAX_FILE_SIZE: Bytes = Bytes(64 << 30);
+
 #[derive(Clone, Copy)]
 pub(crate) struct ImportOptions {
     pub honour_gitignore: bool,
+    /// Larger files are left out.
     pub max_file_size: Bytes,
+    /// Counting folders and symlinks too. An import of more fails.
+    pub max_files: u64,
 }
 
 impl ImportOptions {
     /// For a folder that someone works in.
-    pub const WORKSPACE: Self = Self { honour_gitignore: true, max_file_size: Bytes(100 << 20) };
+    pub const WORKSPACE: Self = Self { honour_gitignore: true, max_file_size: Bytes(100 << 20), max_files: MAX_FILES };
     /// For inputs and data, which are often large and often kept out of git.
-    pub const EVERYTHING: Self = Self { honour_gitignore: false, max_file_size: Bytes(u64::MAX) };
+    pub const EVERYTHING: Self = Self { honour_gitignore: false, max_file_size: Bytes(u64::MAX), max_files: MAX_FILES };
 }
 
 pub(crate) struct Imported {
@@ -61,7 +68,8 @@ impl Store {
                 .with_hint("give the store a folder of its own"));
         }
         let rules = if options.honour_gitignore { rules_from_above(&root) } else { Vec::new() };
-        let mut walk = Walk { store: self, options, shown_root: folder, root: &root, rules, skipped: Vec::new() };
+        let mut walk =
+            Walk { store: self, options, shown_root: folder, root: &root, rules, skipped: Vec::new(), files: 0 };
         let tree = walk.dir(&dir, Path::new(""))?;
         walk.skipped.sort_by(|a, b| a.path.cmp(&b.path));
         Ok(Imported { tree, skipped: walk.skipped })
@@ -76,13 +84,19 @@ struct Walk<'a> {
     root: &'a Path,
     /// The `.gitignore` files in force, outermost first.
     rules: Vec<Gitignore>,
+    files: u64,
     skipped: Vec<Skipped>,
 }
 
 impl Walk<'_> {
     fn dir(&mut self, dir: &Dir, relative: &Path) -> Result<TreeId> {
         if relative.components().count() > MAX_DEPTH {
-            return Err(Error::invalid(format!("{} is more than {MAX_DEPTH} folders deep", self.shown(relative))));
+            let shown = self.shown(relative);
+            return Err(Error::invalid(format!(
+                "{}…: folders may nest at most {MAX_DEPTH} deep",
+                text::one_line(&shown, 100)
+            ))
+            .with_hint("flatten that folder, or name it in a .gitignore"));
         }
         let outer_rules = self.rules.len();
         if self.options.honour_gitignore {
@@ -109,6 +123,12 @@ impl Walk<'_> {
         if RESERVED_NAMES.iter().any(|reserved| name == *reserved) || self.is_left_out(relative, kind.is_dir()) {
             return Ok(None);
         }
+        self.files += 1;
+        if self.files > self.options.max_files {
+            let (folder, most) = (self.shown_root.display(), self.options.max_files);
+            return Err(Error::invalid(format!("{folder} has more than {most} files"))
+                .with_hint("name a smaller folder, list what is not needed in a .gitignore, or raise --max-files"));
+        }
         let reason = if name.to_str().is_none() {
             "its name is not UTF-8".into()
         } else if kind.is_dir() {
@@ -122,6 +142,10 @@ impl Walk<'_> {
         } else if kind.is_file() {
             let size = Bytes(metadata.len());
             if size <= self.options.max_file_size {
+                if size > MAX_FILE_SIZE {
+                    let message = format!("{shown} has {}, and a file may have {MAX_FILE_SIZE}", size.rounded());
+                    return Err(Error::invalid(message).with_hint("split it, or leave it out"));
+                }
                 let file = found.open_with(OpenOptions::new().read(true).follow(FollowSymlinks::No));
                 let blob = self.store.put_stream(size.0, file.or_failed(cannot_read)?, &shown)?;
                 return Ok(Some(Entry::File { blob, executable: is_executable(&metadata) }));

@@ -1,41 +1,48 @@
 //! Append-only logs of text records.
 
-use std::fs::{self, File, TryLockError};
-use std::time::Duration;
-
-use rusqlite::params;
+use rusqlite::{Connection, params};
 
 use super::Store;
-use crate::common::{Context, Result};
+use super::database::checksum;
+use crate::common::Result;
 
-/// The right to append to one log. The operating system frees it when its process dies.
-pub(crate) struct LogLock {
-    _file: File,
+fn checksum_at(log: &str, position: u64, record: &[u8]) -> i64 {
+    checksum(&[log.as_bytes(), &position.to_le_bytes(), record])
+}
+
+fn length_of(connection: &Connection, log: &str) -> rusqlite::Result<u64> {
+    let query = "SELECT coalesce(max(position), 0) FROM records WHERE log = (SELECT number FROM logs WHERE name = ?)";
+    connection.prepare_cached(query)?.query_row([log], |row| row.get::<_, i64>(0)).map(|length| length as u64)
 }
 
 impl Store {
     /// Adds a record, in the same transaction as the objects that it names. The first record creates the log.
     pub(crate) fn append(&self, log: &str, record: &str) -> Result<()> {
-        self.commit(|transaction| {
+        self.commit(|transaction, _| {
+            let position = length_of(transaction, log)?.saturating_add(1);
             transaction.prepare_cached("INSERT OR IGNORE INTO logs (name) VALUES (?)")?.execute([log])?;
-            let mut insert = transaction.prepare_cached(
-                "INSERT INTO records (log, position, body)
-                 SELECT number, (SELECT coalesce(max(position), 0) + 1 FROM records WHERE log = number), ?2
-                 FROM logs WHERE name = ?1",
-            )?;
-            insert.execute(params![log, record]).map(drop)
+            let mut insert =
+                transaction.prepare_cached("INSERT INTO records SELECT number, ?, ?, ? FROM logs WHERE name = ?")?;
+            insert
+                .execute(params![position as i64, checksum_at(log, position, record.as_bytes()), record, log])
+                .map(drop)
         })
     }
 
     /// Passes each record after the first `skipped` to `take`, oldest first, without holding them all in memory.
     pub(crate) fn read_log(&self, log: &str, skipped: u64, mut take: impl FnMut(&str) -> Result<()>) -> Result<()> {
         self.0.database.read(|connection| {
-            let query =
-                "SELECT body FROM records JOIN logs ON log = number WHERE name = ? AND position > ? ORDER BY position";
-            let mut query = connection.prepare_cached(query)?;
-            let mut rows = query.query(params![log, skipped as i64])?;
+            let mut query = connection.prepare_cached(
+                "SELECT checksum, body FROM records JOIN logs ON log = number
+                 WHERE name = ? AND position > ? ORDER BY position",
+            )?;
+            let (mut rows, mut position) = (query.query(params![log, skipped as i64])?, skipped);
             while let Some(row) = rows.next()? {
-                if let Err(error) = take(row.get_ref(0)?.as_str()?) {
+                position += 1;
+                let body = row.get_ref(1)?.as_bytes().unwrap_or_default();
+                let record = str::from_utf8(body).ok().filter(|_| row.get(0) == Ok(checksum_at(log, position, body)));
+                let record = record.ok_or_else(|| self.damaged_row(&format!("record {position} of the log {log}")));
+                if let Err(error) = record.and_then(&mut take) {
                     return Ok(Err(error));
                 }
             }
@@ -44,11 +51,7 @@ impl Store {
     }
 
     pub(crate) fn log_length(&self, log: &str) -> Result<u64> {
-        self.0.database.read(|connection| {
-            let query =
-                "SELECT coalesce(max(position), 0) FROM records WHERE log = (SELECT number FROM logs WHERE name = ?)";
-            connection.prepare_cached(query)?.query_row([log], |row| row.get::<_, i64>(0)).map(|length| length as u64)
-        })
+        self.0.database.read(|connection| length_of(connection, log))
     }
 
     pub(crate) fn last_record(&self, log: &str) -> Result<Option<String>> {
@@ -67,34 +70,13 @@ impl Store {
         })
     }
 
-    /// Returns nothing if the log is locked already. `log` must be usable as a file name.
-    pub(crate) fn lock_log(&self, log: &str) -> Result<Option<LogLock>> {
-        // `is_log_locked` holds the lock for an instant, and must not be mistaken for a writer.
-        for _ in 0..10 {
-            if let Some(file) = self.try_lock_log(log)? {
-                return Ok(Some(LogLock { _file: file }));
-            }
-            std::thread::sleep(Duration::from_millis(10));
-        }
-        Ok(None)
-    }
-
-    pub(crate) fn is_log_locked(&self, log: &str) -> Result<bool> {
-        let path = self.0.dir.join("locks").join(log);
-        match File::open(&path).map_err(TryLockError::Error).and_then(|file| file.try_lock_shared()) {
-            Err(TryLockError::WouldBlock) => Ok(true),
-            Err(TryLockError::Error(error)) if error.kind() == std::io::ErrorKind::NotFound => Ok(false),
-            locked => locked.map(|()| false).or_failed(|| format!("cannot lock {}", path.display())),
-        }
-    }
-
-    fn try_lock_log(&self, log: &str) -> Result<Option<File>> {
-        let dir = self.0.dir.join("locks");
-        let cannot_lock = || format!("cannot lock a file in {}", dir.display());
-        let file = fs::create_dir_all(&dir).and_then(|()| File::create(dir.join(log))).or_failed(cannot_lock)?;
-        match file.try_lock() {
-            Err(TryLockError::WouldBlock) => Ok(None),
-            locked => locked.map(|()| Some(file)).or_failed(cannot_lock),
-        }
+    pub(crate) fn remove_logs(&self, logs: &[String]) -> Result<()> {
+        self.commit(|transaction, _| {
+            logs.iter().try_for_each(|log| {
+                transaction
+                    .execute("DELETE FROM records WHERE log = (SELECT number FROM logs WHERE name = ?)", [log])?;
+                transaction.execute("DELETE FROM logs WHERE name = ?", [log]).map(drop)
+            })
+        })
     }
 }

@@ -4,20 +4,29 @@ mod blob;
 mod database;
 mod diff;
 mod export;
+mod gc;
+mod graph;
 mod id;
 mod import;
+mod locks;
 mod log;
+mod network;
 mod node;
 #[cfg(feature = "cli")]
 mod patch;
 mod refs;
+mod results;
 #[cfg(test)]
 mod tests;
 mod tree;
+mod user;
+mod verify;
 
 use std::collections::HashMap;
+use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use quick_cache::Weighter;
@@ -29,12 +38,16 @@ pub(crate) use blob::{Blob, BlobReader, BlobWriter};
 pub(crate) use database::Lifetime;
 pub use diff::{Change, ChangeKind};
 pub(crate) use export::Overwrite;
-use id::ObjectId;
+#[cfg(any(test, feature = "cluster", feature = "fuzzing"))]
+pub(crate) use graph::links_of;
+pub(crate) use id::ObjectId;
 pub use id::TreeId;
-pub(crate) use import::{ImportOptions, Skipped};
-pub(crate) use log::LogLock;
+pub(crate) use import::{ImportOptions, MAX_FILES, Skipped};
+pub(crate) use locks::Lock;
 pub(crate) use node::Entry;
 pub(crate) use tree::{MAX_DEPTH, MAX_NAME_BYTES};
+use user::User;
+pub(crate) use verify::Inspection;
 
 use crate::common::{Context, Error, Result};
 
@@ -44,6 +57,7 @@ const LEAST_OBJECT_WEIGHT: u64 = 16 << 10;
 const CACHED_NODES: usize = 8192;
 /// Beyond this much, new objects are written out without waiting for what will name them.
 const MAX_STAGED_BYTES: usize = 32 << 20;
+const RUN_VERIFY: &str = "`forkflush verify` names what this affects";
 
 /// Snapshots of folders. A snapshot never changes, so forking one is copying its [`TreeId`].
 ///
@@ -58,6 +72,9 @@ struct Shared {
     compressor: Mutex<Compressor<'static>>,
     objects: Cache<ObjectId, Arc<[u8]>, ByLength>,
     nodes: Cache<ObjectId, Arc<node::Node>>,
+    /// With the lock that shows it to be live.
+    user: OnceLock<(User, File)>,
+    has_met_damage: AtomicBool,
 }
 
 /// What has been put but not committed. It goes out in the next transaction, so a name never precedes its objects.
@@ -100,6 +117,8 @@ impl Store {
             compressor: Compressor::new(1).or_failed(|| "cannot start zstd")?.into(),
             objects: Cache::with_weighter(1024, OBJECT_CACHE_BYTES, ByLength),
             nodes: Cache::new(CACHED_NODES),
+            user: OnceLock::new(),
+            has_met_damage: AtomicBool::new(false),
         })))
     }
 
@@ -108,7 +127,11 @@ impl Store {
     }
 
     fn put(&self, kind: Kind, body: &[u8]) -> Result<ObjectId> {
-        let object: Arc<[u8]> = [&[kind as u8], body].concat().into();
+        self.put_object([&[kind as u8], body].concat().into())
+    }
+
+    /// All that it names must have been put before.
+    pub(crate) fn put_object(&self, object: Arc<[u8]>) -> Result<ObjectId> {
         let id = ObjectId::of(&object);
         let mut staged = self.0.staged.lock();
         let size = object.len();
@@ -125,12 +148,13 @@ impl Store {
 
     /// The whole object, its kind byte included.
     fn get(&self, id: ObjectId, kind: Kind) -> Result<Arc<[u8]>> {
-        let staged = self.0.staged.lock().objects.get(&id).cloned();
-        let object = match staged {
-            Some(object) => object,
-            None => self.0.objects.get_or_insert_with(&id, || self.load(id))?,
-        };
+        let object = self.object(id)?;
         if object.first() == Some(&(kind as u8)) { Ok(object) } else { Err(self.damaged(id)) }
+    }
+
+    pub(crate) fn object(&self, id: ObjectId) -> Result<Arc<[u8]>> {
+        let staged = self.0.staged.lock().objects.get(&id).cloned();
+        staged.map_or_else(|| self.0.objects.get_or_insert_with(&id, || self.load(id)), Ok)
     }
 
     fn load(&self, id: ObjectId) -> Result<Arc<[u8]>> {
@@ -138,48 +162,47 @@ impl Store {
             let mut query = connection.prepare_cached("SELECT compressed, data FROM objects WHERE id = ?")?;
             query.query_row([id.0], |row| Ok((row.get(0)?, row.get(1)?))).optional()
         })?;
-        let object = match row {
-            Some((true, data)) => zstd::decode_all(&data[..]).map_err(|_| self.damaged(id))?,
-            Some((false, data)) => data,
-            None => return Err(Error::failed(format!("the store {} has no object {id}", self.0.dir.display()))),
-        };
-        if ObjectId::of(&object) == id { Ok(object.into()) } else { Err(self.damaged(id)) }
+        let (compressed, data) = row.ok_or_else(|| self.missing(id))?;
+        unpack(id, compressed, data).map(Arc::from).ok_or_else(|| self.damaged(id))
+    }
+
+    fn missing(&self, id: ObjectId) -> Error {
+        self.0.has_met_damage.store(true, Ordering::Relaxed);
+        Error::failed(format!("the store {} has no object {id}", self.0.dir.display())).with_hint(RUN_VERIFY)
     }
 
     fn damaged(&self, id: ObjectId) -> Error {
-        Error::failed(format!("object {id} of the store {} is damaged", self.0.dir.display()))
-            .with_hint("restore the store from a copy, or name a new one with --store")
+        self.damaged_row(&format!("object {id}"))
     }
 
-    /// The remembered result of a pure computation.
-    pub(crate) fn cached_result(&self, key: &[u8; 32]) -> Result<Option<Vec<u8>>> {
-        if let Some(value) = self.0.staged.lock().results.get(key) {
-            return Ok(Some(value.to_vec()));
-        }
-        self.0.database.read(|connection| {
-            let mut query = connection.prepare_cached("SELECT value FROM results WHERE key = ?")?;
-            query.query_row([key], |row| row.get(0)).optional()
-        })
+    fn damaged_row(&self, what: &str) -> Error {
+        self.0.has_met_damage.store(true, Ordering::Relaxed);
+        Error::failed(format!("{what} of the store {} is damaged", self.0.dir.display())).with_hint(RUN_VERIFY)
     }
 
-    pub(crate) fn cache_result(&self, key: [u8; 32], value: Vec<u8>) {
-        let mut staged = self.0.staged.lock();
-        staged.bytes += value.len();
-        staged.results.insert(key, value.into());
+    /// Whether something was found damaged or missing since the last call.
+    pub(crate) fn has_met_damage(&self) -> bool {
+        self.0.has_met_damage.swap(false, Ordering::Relaxed)
     }
 
     pub(crate) fn flush(&self) -> Result<()> {
-        self.commit(|_| Ok(()))
+        self.commit(|_, _| Ok(()))
+    }
+
+    /// Waits until the disk has all that was [kept](Self::keep) so far, so that it survives a power cut too.
+    pub fn sync(&self) -> Result<()> {
+        self.0.database.sync()
     }
 
     /// Writes all that is staged, and whatever `also` writes, in one transaction.
-    fn commit<T>(&self, also: impl FnOnce(&Transaction<'_>) -> rusqlite::Result<T>) -> Result<T> {
+    fn commit<T>(&self, also: impl FnOnce(&Transaction<'_>, User) -> rusqlite::Result<T>) -> Result<T> {
         let mut writer = self.0.database.writer();
+        let user = self.user(&mut writer)?;
         // A copy, so that other threads can read and stage while it is being written.
         let batch = self.0.staged.lock().clone();
         let value = writer.transact(|transaction| {
-            write_batch(transaction, &batch, &mut self.0.compressor.lock())?;
-            also(transaction)
+            write_batch(transaction, user, &batch, &mut self.0.compressor.lock())?;
+            also(transaction, user)
         })?;
         let mut staged = self.0.staged.lock();
         staged.objects.retain(|id, _| !batch.objects.contains_key(id));
@@ -189,12 +212,16 @@ impl Store {
     }
 }
 
-fn write_batch(transaction: &Transaction<'_>, batch: &Staged, compressor: &mut Compressor<'_>) -> rusqlite::Result<()> {
+fn write_batch(
+    transaction: &Transaction<'_>,
+    user: User,
+    batch: &Staged,
+    compressor: &mut Compressor<'_>,
+) -> rusqlite::Result<()> {
     const WORTH_COMPRESSING: usize = 512;
-    let mut known = transaction.prepare_cached("SELECT 1 FROM objects WHERE id = ?")?;
     let mut insert = transaction.prepare_cached("INSERT INTO objects (id, compressed, data) VALUES (?, ?, ?)")?;
     for (id, object) in &batch.objects {
-        if known.exists([id.0])? {
+        if user.hold(transaction, *id)? {
             continue;
         }
         // A tree node is mostly hashes, which do not compress.
@@ -204,6 +231,11 @@ fn write_batch(transaction: &Transaction<'_>, batch: &Staged, compressor: &mut C
             .filter(|compressed| compressed.len() < object.len());
         insert.execute(params![id.0, compressed.is_some(), compressed.as_deref().unwrap_or(object)])?;
     }
-    let mut insert = transaction.prepare_cached("INSERT OR REPLACE INTO results (key, value) VALUES (?, ?)")?;
-    batch.results.iter().try_for_each(|(key, value)| insert.execute(params![key, &value[..]]).map(drop))
+    batch.results.iter().try_for_each(|(key, value)| results::insert(transaction, key, value, false))
+}
+
+/// Returns nothing unless the row holds the object that it claims to.
+fn unpack(id: ObjectId, compressed: bool, data: Vec<u8>) -> Option<Vec<u8>> {
+    let object = if compressed { zstd::bulk::decompress(&data, 1 + blob::MAX_CHUNK).ok()? } else { data };
+    (ObjectId::of(&object) == id).then_some(object)
 }

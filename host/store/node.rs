@@ -10,6 +10,8 @@ const FILE: u8 = 0;
 const EXECUTABLE: u8 = 1;
 const SYMLINK: u8 = 2;
 const TREE: u8 = 3;
+/// No name ranks higher than 6.
+const MAX_LEVEL: u8 = 7;
 
 /// What a name in a directory stands for.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -92,7 +94,7 @@ impl Node {
             }
             items.push((name.into(), entry));
         }
-        (level == 0 || !items.is_empty()).then_some(Self { level, items })
+        (level == 0 || level <= MAX_LEVEL && !items.is_empty()).then_some(Self { level, items })
     }
 }
 

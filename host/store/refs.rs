@@ -1,30 +1,65 @@
 //! Names for snapshots. Whatever has a name is kept.
 
-use rusqlite::{OptionalExtension, params};
+use rusqlite::{Connection, OptionalExtension, Row, params};
 
+use super::database::checksum;
 use super::{Kind, ObjectId, Store, TreeId};
 use crate::common::{Error, Result};
 
 const MIN_PREFIX_DIGITS: usize = 4;
+const KEPT: &str = "kept/";
+
+/// A row's name, and its snapshot unless the row is damaged.
+fn ref_of(row: &Row<'_>) -> rusqlite::Result<(String, Option<TreeId>)> {
+    let (name, tree): (_, [u8; 32]) = (row.get_ref(0)?.as_bytes()?, row.get(1)?);
+    let is_sound = row.get(2) == Ok(checksum(&[name, &tree]));
+    Ok((String::from_utf8_lossy(name).into(), is_sound.then_some(TreeId(ObjectId(tree)))))
+}
 
 impl Store {
-    /// Makes a snapshot durable, so that other processes can use its id, now or later.
+    /// Stores a snapshot for good, so that other processes can use its id, now or later.
+    ///
+    /// It then survives the death of this process, and after [`sync`](Self::sync), a power cut.
     pub fn keep(&self, snapshot: TreeId) -> Result<()> {
         self.node(snapshot)?;
-        self.set_ref(&format!("kept/{snapshot}"), snapshot)
+        self.set_ref(&format!("{KEPT}{snapshot}"), snapshot)
+    }
+
+    /// The ids of the snapshots that were kept.
+    pub(crate) fn kept(&self) -> Result<Vec<String>> {
+        Ok(self.refs()?.iter().filter_map(|(name, _)| Some(name.strip_prefix(KEPT)?.into())).collect())
+    }
+
+    /// Undoes `keep`.
+    pub(crate) fn release(&self, ids: &[String]) -> Result<()> {
+        self.remove_refs(ids.iter().map(|id| format!("{KEPT}{id}")))
     }
 
     pub(crate) fn set_ref(&self, name: &str, tree: TreeId) -> Result<()> {
-        self.commit(|transaction| {
-            let mut insert = transaction.prepare_cached("INSERT OR REPLACE INTO refs (name, tree) VALUES (?, ?)")?;
-            insert.execute(params![name, tree.0.0]).map(drop)
-        })
+        let is_stored = self.commit(|transaction, user| {
+            let mut insert = transaction.prepare_cached("INSERT OR REPLACE INTO refs VALUES (?, ?, ?)")?;
+            let row = params![name, tree.0.0, checksum(&[name.as_bytes(), &tree.0.0])];
+            Ok(user.hold(transaction, tree.0)? && insert.execute(row)? > 0)
+        })?;
+        if is_stored { Ok(()) } else { Err(self.missing(tree.0)) }
     }
 
+    /// A damaged one counts as missing.
     pub(crate) fn get_ref(&self, name: &str) -> Result<Option<TreeId>> {
-        self.0.database.read(|connection| {
-            let tree = connection.query_row("SELECT tree FROM refs WHERE name = ?", [name], |row| row.get(0));
-            tree.map(|id| TreeId(ObjectId(id))).optional()
+        let find = |connection: &Connection| {
+            connection.query_row("SELECT * FROM refs WHERE name = ?", [name], ref_of).optional()
+        };
+        Ok(self.0.database.read(find)?.and_then(|(_, tree)| tree))
+    }
+
+    pub(super) fn refs(&self) -> Result<Vec<(String, Option<TreeId>)>> {
+        self.0.database.read(|connection| connection.prepare("SELECT * FROM refs")?.query_map([], ref_of)?.collect())
+    }
+
+    pub(crate) fn remove_refs(&self, names: impl IntoIterator<Item = String>) -> Result<()> {
+        self.commit(|transaction, _| {
+            let mut delete = transaction.prepare("DELETE FROM refs WHERE name = ?")?;
+            names.into_iter().try_for_each(|name| delete.execute([name]).map(drop))
         })
     }
 

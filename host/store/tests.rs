@@ -119,7 +119,7 @@ fn a_damaged_object_is_never_returned() {
     let (dir, store) = new_store();
     let blob = store.put_blob(b"true").unwrap();
     store.flush().unwrap();
-    store.commit(|transaction| transaction.execute("UPDATE objects SET data = ?", [b"\0fake"])).unwrap();
+    store.commit(|transaction, _| transaction.execute("UPDATE objects SET data = ?", [b"\0fake"])).unwrap();
     let error = Store::open(dir.path()).unwrap().read_blob(blob).unwrap_err();
     assert!(error.to_string().contains("is damaged"), "{error}");
 }
@@ -127,7 +127,35 @@ fn a_damaged_object_is_never_returned() {
 #[test]
 fn a_newer_format_is_refused() {
     let (dir, store) = new_store();
-    store.commit(|transaction| transaction.pragma_update(None, "user_version", 2)).unwrap();
+    store.commit(|transaction, _| transaction.pragma_update(None, "user_version", 2)).unwrap();
     let error = Store::open(dir.path()).err().unwrap();
     assert!(error.to_string().contains("has format 2"), "{error}");
+}
+
+#[test]
+fn garbage_that_a_live_process_stores_again_or_holds_is_spared() {
+    let (dir, earlier) = new_store();
+    let make = |store: &Store, length| {
+        let file = Entry::file(store.put_blob(&noise(length)).unwrap());
+        store.put_tree(BTreeMap::from([("file".into(), file)])).unwrap()
+    };
+    let [again, held, unused] = [300_000, 10, 20].map(|length| make(&earlier, length));
+    earlier.flush().unwrap();
+    drop(earlier);
+
+    let (live, collector) = (Store::open(dir.path()).unwrap(), Store::open(dir.path()).unwrap());
+    let new = make(&live, 30);
+    live.flush().unwrap();
+    let collection = collector.begin_collection().unwrap();
+    make(&live, 300_000);
+    live.hold(held).unwrap();
+    assert_eq!(collection.sweep().unwrap().objects, 2);
+    let is_whole = |tree| collector.inspect().unwrap().first_flaw(&Entry::Dir(tree)).is_none();
+    assert_eq!([again, held, new, unused].map(is_whole), [true, true, true, false]);
+    assert!(live.hold(unused).is_err());
+
+    drop((live, collector));
+    let alone = Store::open(dir.path()).unwrap();
+    alone.begin_collection().unwrap().sweep().unwrap();
+    assert_eq!(alone.inspect().unwrap().objects, 0);
 }

@@ -76,7 +76,7 @@ impl Store {
         let mut node = self.node(tree)?;
         loop {
             match node.items.get(node.items.partition_point(|(last, _)| **last < *name)) {
-                Some((_, Entry::Dir(below))) if node.level > 0 => node = self.node(*below)?,
+                Some((_, Entry::Dir(below))) if node.level > 0 => node = self.node_below(&node, *below)?,
                 found => return Ok(found.filter(|(found, _)| **found == *name).map(|(_, entry)| entry.clone())),
             }
         }
@@ -84,15 +84,21 @@ impl Store {
 
     /// A directory's entries, sorted by name.
     pub(crate) fn entries(&self, tree: TreeId) -> Result<Vec<(Arc<str>, Entry)>> {
-        let node = self.node(tree)?;
-        if node.level == 0 {
-            return Ok(node.items.clone());
-        }
         let mut entries = Vec::new();
-        for below in node.items.iter().filter_map(|(_, entry)| entry.as_dir()) {
-            entries.append(&mut self.entries(below)?);
+        self.add_entries(tree, &*self.node(tree)?, &mut entries).map(|()| entries)
+    }
+
+    fn add_entries(&self, tree: TreeId, node: &Node, entries: &mut Vec<Item>) -> Result<()> {
+        if node.level > 0 {
+            let mut below = node.items.iter().filter_map(|(_, entry)| entry.as_dir());
+            return below.try_for_each(|below| self.add_entries(tree, &*self.node_below(node, below)?, entries));
         }
-        Ok(entries)
+        // A node that is named twice would list its entries twice, and a few such levels without end.
+        if entries.last().zip(node.items.first()).is_some_and(|(last, next)| last.0 >= next.0) {
+            return Err(self.damaged(tree.0));
+        }
+        entries.extend_from_slice(&node.items);
+        Ok(())
     }
 
     /// The first `most` files and symlinks below a tree, with their paths, in the order of a walk.
@@ -123,6 +129,11 @@ impl Store {
         Ok(node)
     }
 
+    fn node_below(&self, above: &Node, tree: TreeId) -> Result<Arc<Node>> {
+        let node = self.node(tree)?;
+        if node.level + 1 == above.level && !node.items.is_empty() { Ok(node) } else { Err(self.damaged(tree.0)) }
+    }
+
     fn put_node(&self, node: Node) -> Result<TreeId> {
         self.put(Kind::TreeNode, &node.encode()).map(TreeId)
     }
@@ -130,6 +141,12 @@ impl Store {
 
 pub(super) fn join(dir: &str, name: &str) -> String {
     if dir.is_empty() { name.to_owned() } else { format!("{dir}/{name}") }
+}
+
+/// For a walk that recurses. Neither an import nor a guest can make a snapshot that fails this.
+pub(super) fn check_depth(dir: &str) -> Result<()> {
+    let is_shallow = dir.matches('/').count() < MAX_DEPTH;
+    if is_shallow { Ok(()) } else { Err(Error::invalid(format!("a snapshot is more than {MAX_DEPTH} folders deep"))) }
 }
 
 fn rank(name: &str) -> usize {
@@ -157,7 +174,7 @@ impl Builder<'_> {
             if own.is_empty() && self.levels.iter().take(level).all(Vec::is_empty) {
                 self.push(level, item.clone())?;
             } else if let Entry::Dir(below) = below {
-                self.merge(&*self.store.node(*below)?, own)?;
+                self.merge(&*self.store.node_below(node, *below)?, own)?;
             }
         }
         Ok(())

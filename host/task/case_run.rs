@@ -27,32 +27,38 @@ impl Scoring<'_> {
     pub(super) fn case(&self, built: Built, case: &Case) -> Result<CaseResult> {
         let (solution, scorer) = (self.solution_request(built, case), self.scorer_request(built, case));
         let rules = (self.task.manifest.scorer.format, self.task.is_interactive());
-        cached(self.store, self.executor, &(&case.name, &solution, &scorer, rules), || {
-            let (solved, judged, is_deadlocked) = if self.task.is_interactive() {
-                self.in_dialogue(&solution, &scorer)?
-            } else {
-                let mut solved = self.executor.execute(&solution)?;
-                let output = failure_of(&solved).is_none().then(|| std::mem::take(&mut solved.stdout));
-                (solved, output.map(|output| self.judge(built, case, output)).transpose()?, false)
-            };
-            let reached_scorer = judged.is_some();
-            let failure = || if is_deadlocked { DEADLOCK.into() } else { failure_of(&solved).unwrap_or_default() };
-            let judged = judged.unwrap_or_else(|| Ok(Verdict { score: None, feedback: failure() }));
-            let is_scorer_fault = judged.is_err();
-            let Verdict { score, feedback } =
-                judged.unwrap_or_else(|fault| Verdict { score: None, feedback: format!("the scorer failed: {fault}") });
-            Ok(CaseResult {
-                name: case.name.clone(),
-                score,
-                outcome: solved.outcome,
-                reached_scorer,
-                is_deadlocked,
-                feedback: text::cut_middle(feedback.trim_end(), MAX_MESSAGE_BYTES).into(),
-                is_scorer_fault,
-                stderr: text::excerpt(solved.stderr.trim_ascii_end(), MAX_MESSAGE_BYTES),
-                fuel: solved.fuel,
-            })
-        })
+        cached(
+            self.store,
+            self.executor,
+            &(&case.name, &solution, &scorer, rules),
+            |_| Vec::new(),
+            || {
+                let (solved, judged, is_deadlocked) = if self.task.is_interactive() {
+                    self.in_dialogue(&solution, &scorer)?
+                } else {
+                    let mut solved = self.executor.execute(&solution)?;
+                    let output = failure_of(&solved).is_none().then(|| std::mem::take(&mut solved.stdout));
+                    (solved, output.map(|output| self.judge(built, case, output)).transpose()?, false)
+                };
+                let reached_scorer = judged.is_some();
+                let failure = || if is_deadlocked { DEADLOCK.into() } else { failure_of(&solved).unwrap_or_default() };
+                let judged = judged.unwrap_or_else(|| Ok(Verdict { score: None, feedback: failure() }));
+                let is_scorer_fault = judged.is_err();
+                let Verdict { score, feedback } = judged
+                    .unwrap_or_else(|fault| Verdict { score: None, feedback: format!("the scorer failed: {fault}") });
+                Ok(CaseResult {
+                    name: case.name.clone(),
+                    score,
+                    outcome: solved.outcome,
+                    reached_scorer,
+                    is_deadlocked,
+                    feedback: text::cut_middle(feedback.trim_end(), MAX_MESSAGE_BYTES).into(),
+                    is_scorer_fault,
+                    stderr: text::excerpt(solved.stderr.trim_ascii_end(), MAX_MESSAGE_BYTES),
+                    fuel: solved.fuel,
+                })
+            },
+        )
     }
 
     /// There is no verdict if the solution failed, or both were stopped in a deadlock.

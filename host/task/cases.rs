@@ -19,6 +19,7 @@ pub(crate) enum CaseSet {
     HeldOut,
 }
 
+const MAX_TIDIED_BYTES: u64 = 256 << 20;
 const SETS: [CaseSet; 3] = [CaseSet::Sample, CaseSet::Scored, CaseSet::HeldOut];
 
 pub(super) struct Case {
@@ -83,7 +84,10 @@ impl Cases {
                     // Not the seed that a solution gets, with which it could make the answer again.
                     .seed(derive_seed(&[b"generator", task.manifest.name.as_bytes(), name.as_bytes()]));
                 request.limits = task.scorer_limits;
-                let (input, answer) = cached(store, executor, &request, || {
+                let named = |(input, answer): &(Blob, Option<Blob>)| {
+                    answer.iter().chain([input]).copied().map(Entry::file).collect()
+                };
+                let (input, answer) = cached(store, executor, &request, named, || {
                     let made = executor.execute(&request)?;
                     if let Some(failure) = failure_of(&made) {
                         let stderr = text::excerpt(&made.stderr, 2000);
@@ -118,12 +122,30 @@ fn name_in<'a>(file_name: &'a str, pattern: &str) -> Option<&'a str> {
     file_name.strip_prefix(prefix)?.strip_suffix(suffix)
 }
 
+/// A text gets the form that programs expect, whatever editor saved it. Any other file stays as it is.
+fn as_plain_text(store: &Store, blob: Blob, path: &str) -> Result<Blob> {
+    if blob.size > MAX_TIDIED_BYTES {
+        return Ok(blob);
+    }
+    let bytes = store.read_blob(blob)?;
+    if matches!(bytes[..], [0xff, 0xfe, _, 0, ..] | [0xfe, 0xff, 0, _, ..]) {
+        return Err(Error::invalid(format!("{path} is saved as UTF-16"))
+            .with_hint("save it again as UTF-8; if it is not text, set `exact = true` under [cases] in task.toml"));
+    }
+    let Ok(mut text) = text::decode(path, &bytes) else { return Ok(blob) };
+    if !text.is_empty() && !text.ends_with('\n') {
+        text.push('\n');
+    }
+    if text.as_bytes() == bytes { Ok(blob) } else { store.put_blob(text.as_bytes()) }
+}
+
 fn read_set(store: &Store, dir: TreeId, rules: &CaseRules, path: &str) -> Result<Vec<Case>> {
     let (mut inputs, mut answers) = (Vec::new(), BTreeMap::new());
     for (file_name, entry) in visible_entries(store, Some(dir))? {
         let invalid = |problem: &str| Error::invalid(format!("{path}/{file_name} {problem}"));
         let blob =
             entry.as_blob().ok_or_else(|| invalid("is not a plain file").with_hint("put a copy of each case there"))?;
+        let blob = if rules.exact { blob } else { as_plain_text(store, blob, &format!("{path}/{file_name}"))? };
         // Where both patterns fit, as `*` and `*.ans` do, the longer one decides.
         match (name_in(&file_name, &rules.input), name_in(&file_name, &rules.answer)) {
             (input, Some(name)) if input.is_none_or(|input| name.len() <= input.len()) => {

@@ -134,6 +134,9 @@ impl Scoring<'_> {
                 }
             }
         }
+        for slip in self.slips(built.submission, CaseSet::Scored, &scored)? {
+            checkup.add(Level::Warning, slip);
+        }
         let seconds = |report: &Report| Fuel(report.cases.iter().map(|case| case.fuel).sum()).seconds();
         checkup.cost = Some(Cost {
             build_seconds: Fuel(built.fuel).seconds(),

@@ -20,7 +20,7 @@ const MAX_METRICS: usize = 32;
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Episode {
     pub state: TreeId,
-    seed: u64,
+    pub seed: u64,
     pub steps: u64,
     pub observation: Blob,
     pub score: f64,

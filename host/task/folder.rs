@@ -6,7 +6,7 @@ use std::path::Path;
 use include_dir::{Dir, DirEntry, include_dir};
 
 use super::{MANIFEST, STATE_SCHEMA, STATEMENT, TaskSource, params};
-use crate::common::{Context, Error, Result, settings};
+use crate::common::{Error, Result, settings};
 use crate::store::{Entry, ImportOptions, Skipped, Store, TreeId};
 
 static BUNDLED: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/tasks");
@@ -81,9 +81,7 @@ impl TaskSource {
 fn import(store: &Store, folder: &Path) -> Result<(TreeId, Vec<Skipped>)> {
     let (mut parts, mut skipped) = (BTreeMap::new(), Vec::new());
     for name in [MANIFEST, STATEMENT, STATE_SCHEMA].into_iter().filter(|name| folder.join(name).exists()) {
-        let bytes =
-            std::fs::read(folder.join(name)).or_invalid(|| format!("cannot read {}", folder.join(name).display()))?;
-        parts.insert(name.into(), Entry::file(store.put_blob(&bytes)?));
+        parts.insert(name.into(), Entry::file(store.put_blob(&settings::read(&folder.join(name))?)?));
     }
     for (name, options) in FOLDERS.into_iter().filter(|(name, _)| folder.join(name).exists()) {
         let imported = store.import_with(&folder.join(name), options)?;

@@ -132,6 +132,8 @@ pub(super) struct CaseRules {
     pub generator: Option<Generator>,
     /// The agent may not read the scored inputs, even if there are no samples.
     pub hidden: bool,
+    /// Files that look like text keep their byte-order marks and line ends.
+    pub exact: bool,
 }
 
 #[derive(Deserialize)]
@@ -156,7 +158,7 @@ pub(crate) struct Reference {
 
 impl Default for CaseRules {
     fn default() -> Self {
-        Self { input: "*.in".into(), answer: "*.ans".into(), generator: None, hidden: false }
+        Self { input: "*.in".into(), answer: "*.ans".into(), generator: None, hidden: false, exact: false }
     }
 }
 

@@ -11,6 +11,7 @@ mod manifest;
 mod params;
 mod report;
 mod scoring;
+mod slips;
 mod verdict;
 
 use std::collections::BTreeMap;

@@ -8,7 +8,7 @@ use crate::common::{Context, Result, in_parallel, text};
 use crate::executor::{Execute, Execution, Mount, Request};
 use crate::runtimes::command_line;
 use crate::sandbox::Outcome;
-use crate::store::{Change, Store, TreeId};
+use crate::store::{Change, Entry, Store, TreeId};
 
 pub(super) const MAX_MESSAGE_BYTES: usize = 4000;
 
@@ -83,7 +83,8 @@ impl Scoring<'_> {
             return Ok(None);
         }
         let changes = self.store.diff(self.task.start, tree)?.into_iter().filter(counts);
-        let paths: Vec<_> = changes.map(|change| change.path).filter(|path| self.task.is_frozen(path)).collect();
+        let frozen = changes.filter(|change| self.task.is_frozen(&change.path));
+        let paths = frozen.map(|change| self.name_of(&change)).collect::<Result<Vec<_>>>()?;
         Ok((!paths.is_empty()).then(|| text::first_few(&paths, 10)))
     }
 }
@@ -102,7 +103,8 @@ pub(super) fn run_build(
     executor: &dyn Execute,
     request: &Request,
 ) -> Result<Result<(TreeId, u64), String>> {
-    cached(store, executor, request, || {
+    let named = |built: &Result<(TreeId, u64), String>| Vec::from_iter(built.iter().map(|(tree, _)| Entry::Dir(*tree)));
+    cached(store, executor, request, named, || {
         let built = executor.execute(request)?;
         let output = text::excerpt(&[&built.stdout[..], &built.stderr].concat(), 2 * MAX_MESSAGE_BYTES);
         let failed = |failure| Err(format!("the build failed: {failure}\n{output}"));
@@ -121,10 +123,12 @@ pub(super) fn failure_of(execution: &Execution) -> Option<String> {
 }
 
 /// Remembers the result of work that depends only on `inputs` and on what runs it. An error is not remembered.
+/// `named` gives what a result names in the store.
 pub(super) fn cached<T: Serialize + DeserializeOwned>(
     store: &Store,
     executor: &dyn Execute,
     inputs: &impl Serialize,
+    named: impl Fn(&T) -> Vec<Entry>,
     work: impl FnOnce() -> Result<T>,
 ) -> Result<T> {
     if !executor.reuses_results() {
@@ -136,7 +140,10 @@ pub(super) fn cached<T: Serialize + DeserializeOwned>(
         .or_failed(cannot_encode)?;
     let key = hasher.finalize().into();
     if let Some(value) = store.cached_result(&key)?.and_then(|bytes| serde_json::from_slice(&bytes).ok()) {
-        return Ok(value);
+        let named = named(&value);
+        if named.is_empty() || !store.hold_each(&named)?.contains(&false) {
+            return Ok(value);
+        }
     }
     let value = work()?;
     store.cache_result(key, serde_json::to_vec(&value).or_failed(cannot_encode)?);

@@ -110,7 +110,8 @@ impl Bundle<'_> {
     }
 
     fn add_turn(&mut self, turn: &TurnRecord) -> Result<()> {
-        let messages = turn.prompt.map(|prompt| analysis::messages_of(&self.library.store, prompt)).transpose()?;
+        let messages =
+            turn.prompt.map(|prompt| crate::journal::messages_of(&self.library.store, prompt)).transpose()?;
         let outcome = turn.outcome.iter().flat_map(|it| [it.state, it.observation]);
         let blobs = [turn.prompt, turn.reply, turn.state_before].into_iter().flatten().chain(outcome);
         blobs.chain(messages.into_iter().flatten().map(|(_, blob)| blob)).try_for_each(|blob| self.add_blob(blob))?;

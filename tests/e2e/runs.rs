@@ -8,7 +8,7 @@ use serde_json::json;
 
 use crate::search::{outcome, seeded_guess};
 use crate::support::model::{ModelServer, act, error, submit, text, write};
-use crate::support::{Folder, Ran, assert_has, assert_lacks};
+use crate::support::{Folder, Ran, assert_has, assert_lacks, crc32};
 
 #[cfg(unix)]
 #[test]
@@ -120,8 +120,14 @@ fn replay_needs_no_model_trusts_no_cache_and_names_what_differs() {
     let run = folder.json(&format!("run task --budget 50turns {}", server.flags()));
     drop(server);
     let store = rusqlite::Connection::open(folder.path(".forkflush/store.sqlite")).unwrap();
-    let forge = "UPDATE results SET value = CAST(json_set(CAST(value AS TEXT), '$.score', 1.5) AS BLOB)";
-    store.execute(forge, []).unwrap();
+    let mut forged = store.prepare("SELECT key, json_set(CAST(value AS TEXT), '$.score', 1.5) FROM results").unwrap();
+    for row in Vec::from_iter(forged.query_map([], |row| <(Vec<u8>, String)>::try_from(row)).unwrap()) {
+        let (key, value) = row.unwrap();
+        let checksum = crc32(&[&key, value.as_bytes()].concat());
+        store
+            .execute("UPDATE results SET value = ?, checksum = ? WHERE key = ?", (value.as_bytes(), checksum, key))
+            .unwrap();
+    }
     assert_eq!(folder.json("score task")["score"], 1.5);
     assert_has(
         &folder.output("replay last"),
@@ -129,10 +135,7 @@ fn replay_needs_no_model_trusts_no_cache_and_names_what_differs() {
     );
 
     let best = run["best"]["score"].to_string();
-    assert_eq!(
-        store.execute("UPDATE records SET body = replace(body, ?1, '1.5') WHERE instr(body, ?1)", [&best]).unwrap(),
-        1
-    );
+    assert_eq!(folder.rewrite_journals(&[(&best, "1.5")]), 1);
     let report = folder.cli("replay last --json").expect(1).json();
     assert_eq!(
         [&report["differences"][0]["what"], &report["differences"][0]["journalled"]],

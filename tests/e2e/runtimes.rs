@@ -12,7 +12,7 @@ fn in_cache(folder: &Folder, cache: &Path, line: &str) -> Ran {
 }
 
 /// Has a manifest for a command that prints its first argument and the mounted file, from a tar file.
-fn with_own_runtime() -> Folder {
+pub fn with_own_runtime() -> Folder {
     let source = "#include <stdio.h>\nint main(int n, char** args) { printf(\"%s %c\", args[1], getc(fopen(\"/usr/greet/d/text\", \"r\"))); }";
     let folder = Folder::with(&[("a.c", source)]);
     let mut archive = tar::Builder::new(Vec::new());

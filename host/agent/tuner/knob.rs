@@ -18,7 +18,7 @@ enum Values {
     Numbers { low: f64, high: f64, is_log: bool, is_whole: bool },
 }
 
-pub(super) fn knobs_in(path: &str, text: &str) -> Result<Vec<Knob>> {
+pub(in crate::agent) fn knobs_in(path: &str, text: &str) -> Result<Vec<Knob>> {
     let (mut knobs, mut start) = (Vec::new(), 0);
     for (number, line) in (1..).zip(text.split_inclusive('\n')) {
         if let Some((before, range)) = line.split_once(MARK)

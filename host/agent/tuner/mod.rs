@@ -2,7 +2,7 @@
 //!
 //! Its steps shrink as they fail, so one long context settles in one basin. A flush makes them bold again.
 
-mod knob;
+pub(super) mod knob;
 
 use knob::{Knob, knobs_in};
 use serde::{Deserialize, Serialize};

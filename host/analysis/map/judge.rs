@@ -106,8 +106,7 @@ impl Judge<'_> {
                 let reply = reply.split_once("</think>").map_or(&*reply, |(_, after)| after).trim();
                 let understood = understand(reply);
                 if understood.is_some() {
-                    self.store.cache_result(key, reply.into());
-                    self.store.flush()?;
+                    self.store.keep_result(&key, reply.as_bytes())?;
                 }
                 self.tally.lock().unusable += u64::from(understood.is_none());
                 understood

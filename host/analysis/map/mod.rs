@@ -166,16 +166,26 @@ impl Map {
         store.append(&log_of(runs), &serde_json::to_string(self).or_failed(|| "cannot encode the map")?)
     }
 
+    /// The logs of the kept maps that a run is in.
+    pub fn logs_with(store: &Store, run: &RunId) -> Result<Vec<String>> {
+        let has_run = |log: &String| {
+            log.strip_prefix(LOG_PREFIX).is_some_and(|runs| runs.split('+').any(|it| it == run.to_string()))
+        };
+        Ok(store.log_names()?.into_iter().filter(has_run).collect())
+    }
+
     pub fn kept(store: &Store, runs: &[RunId]) -> Result<Option<Self>> {
         let record = store.last_record(&log_of(runs))?;
         record.map(|record| serde_json::from_str(&record).or_failed(|| "cannot read a stored map")).transpose()
     }
 }
 
+const LOG_PREFIX: &str = "map-";
+
 fn log_of(runs: &[RunId]) -> String {
     let mut names = Vec::from_iter(runs.iter().map(RunId::to_string));
     names.sort();
-    format!("map-{}", names.join("+"))
+    format!("{LOG_PREFIX}{}", names.join("+"))
 }
 
 struct Layout {

@@ -11,6 +11,7 @@ pub(super) use runs::{
 };
 
 use crate::common::units::{Bytes, Fuel};
+use crate::store::MAX_FILES;
 
 /// Beyond this, the address space that is reserved for jobs would not fit.
 const MAX_JOBS: usize = 1024;
@@ -85,13 +86,28 @@ pub(super) enum Command {
     Exec(ExecArgs),
     /// Store a folder, and print its snapshot's id
     Snapshot(SnapshotArgs),
+    /// List the snapshots whose ids were handed out, and are kept
+    Snapshots(Format),
     /// Show what differs between two snapshots
     Diff(DiffArgs),
     /// Write a snapshot's files to a folder
     Export(ExportArgs),
+    /// Read the whole store, and name whatever is damaged
+    Verify(VerifyArgs),
+    /// Remove runs or kept snapshots for good, and free their space
+    Remove(RemoveArgs),
+    /// Free the space of cached results, and of all that no run or kept snapshot needs
+    Gc(Format),
     /// List or install the programs that the sandbox offers
     #[command(subcommand)]
     Runtime(RuntimeCommand),
+    /// Print a script that completes commands and flags in your shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+    /// Print the reference of all commands, as Markdown
+    Reference,
     #[command(hide = true)]
     CompileModule,
     /// The MCP server that an agent program of a run starts
@@ -255,6 +271,9 @@ pub(super) struct ImportArgs {
     /// Leave out larger files, and name them
     #[arg(long, value_name = "SIZE", default_value = "100MiB")]
     pub max_file_size: Bytes,
+    /// Refuse a folder that has more files
+    #[arg(long, value_name = "N", default_value_t = MAX_FILES)]
+    pub max_files: u64,
 }
 
 #[derive(Args)]
@@ -285,6 +304,30 @@ pub(super) struct ExportArgs {
     /// Replace files that differ from the snapshot's
     #[arg(long)]
     pub overwrite: bool,
+}
+
+#[derive(Args)]
+pub(super) struct VerifyArgs {
+    /// First drop what is damaged, so that storing the same files again restores it
+    #[arg(long)]
+    pub repair: bool,
+    #[command(flatten)]
+    pub format: Format,
+}
+
+#[derive(Args)]
+pub(super) struct RemoveArgs {
+    /// Runs' ids, unique prefixes of them, or `last`
+    #[arg(value_name = "RUN", required_unless_present_any = ["snapshot", "all_snapshots"])]
+    pub runs: Vec<String>,
+    /// A kept snapshot's id, or a unique prefix of it
+    #[arg(long, value_name = "ID")]
+    pub snapshot: Vec<String>,
+    /// All snapshots that `snapshot`, `exec --json`, `mcp` or the library has kept
+    #[arg(long, conflicts_with = "snapshot")]
+    pub all_snapshots: bool,
+    #[command(flatten)]
+    pub format: Format,
 }
 
 #[derive(Args)]

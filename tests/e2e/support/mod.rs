@@ -1,5 +1,7 @@
 //! An empty folder to work in, and the program in a sealed environment.
 
+#[cfg(target_os = "linux")]
+pub mod disk;
 pub mod model;
 
 use std::fs;
@@ -35,6 +37,19 @@ pub fn program_dir() -> &'static Path {
 pub fn wait_until(condition: impl Fn() -> bool) {
     let pause = |_: &u32| std::thread::sleep(std::time::Duration::from_millis(20));
     assert!((0..15_000).inspect(pause).any(|_| condition()), "it never came about");
+}
+
+pub fn crc32(bytes: &[u8]) -> u32 {
+    let mut crc = flate2::Crc::new();
+    crc.update(bytes);
+    crc.sum()
+}
+
+/// Bytes that do not compress.
+pub fn noise(length: usize, seed: u64) -> Vec<u8> {
+    let mut bytes = vec![0; length];
+    fastrand::Rng::with_seed(seed).fill(&mut bytes);
+    bytes
 }
 
 pub struct Folder(TempDir);
@@ -111,6 +126,30 @@ impl Folder {
             ("task/start/answer", "0"),
             ("task/scorer/score.py", include_str!("../fixtures/number_scorer.py")),
         ])
+    }
+
+    /// The same, but the number is a knob of `solve.py`.
+    pub fn with_tunable_task() -> Self {
+        let folder = Self::with_number_task();
+        folder.write("task/task.toml", folder.read("task/task.toml").replace("cat answer", "python solve.py"));
+        fs::remove_file(folder.path("task/start/answer")).unwrap();
+        folder.write("task/start/solve.py", "NUMBER = 1  # tune: 1..1000\nprint(NUMBER)\n");
+        folder
+    }
+
+    /// Replaces text in the journals, and forges their checksums. Returns how many records have changed.
+    pub fn rewrite_journals(&self, changes: &[(&str, &str)]) -> usize {
+        let store = rusqlite::Connection::open(self.path(".forkflush/store.sqlite")).unwrap();
+        let mut query =
+            store.prepare("SELECT records.rowid, name, position, body FROM records JOIN logs ON log = number").unwrap();
+        let records = Vec::from_iter(query.query_map([], |row| <(i64, String, i64, String)>::try_from(row)).unwrap());
+        let rewrite = |(row, log, position, old): (i64, String, i64, String)| {
+            let new = changes.iter().fold(old.clone(), |body, (from, to)| body.replace(from, to));
+            let checksum = crc32(&[log.as_bytes(), &position.to_le_bytes(), new.as_bytes()].concat());
+            store.execute("UPDATE records SET body = ?, checksum = ? WHERE rowid = ?", (&new, checksum, row)).unwrap();
+            usize::from(new != old)
+        };
+        records.into_iter().map(Result::unwrap).map(rewrite).sum()
     }
 
     pub fn path(&self, relative: &str) -> PathBuf {

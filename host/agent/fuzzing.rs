@@ -1,0 +1,48 @@
+//! The fuzz targets' way to the parsers of this part.
+
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::file_tools::{FileAction, replace_once};
+use super::state_record::{DEFAULT_SCHEMA, StateSchema};
+use super::tuner::knob::knobs_in;
+use crate::model::Ending;
+
+const SOURCE: &str = "def é(a):\r\n    return a\r\n\r\nprint(é(1))\n";
+
+pub(crate) fn reply(text: &str) {
+    static SCHEMAS: LazyLock<[StateSchema; 2]> = LazyLock::new(|| {
+        let default = serde_json::from_str(DEFAULT_SCHEMA).expect("it is JSON");
+        [default, json!({"type": "object"})].map(|schema| StateSchema::new(schema).expect("it is a schema"))
+    });
+    let Ok(parsed) = super::reply::parse(text, Ending::Complete) else { return };
+    for schema in &*SCHEMAS {
+        // Twice, so that it also meets entries that it could lose.
+        let once = schema.patched(&schema.initial(&[]), &parsed.patch);
+        for record in [once.as_ref().ok().and_then(|once| schema.patched(once, &parsed.patch).ok()), once.ok()]
+            .into_iter()
+            .flatten()
+        {
+            assert!(serde_json::from_str::<Value>(&record.to_string()).is_ok(), "a record cannot be read back");
+        }
+    }
+    for action in parsed.actions {
+        if let Ok(FileAction::Edit { old, new, .. }) = FileAction::deserialize(action) {
+            drop(replace_once(SOURCE, &old, &new));
+        }
+    }
+}
+
+pub(crate) fn schema(bytes: &[u8]) {
+    let Some(schema) = serde_json::from_slice(bytes).ok().and_then(|it| StateSchema::new(it).ok()) else { return };
+    drop(schema.describe());
+    drop(schema.patched(&schema.initial(&["a".into()]), &json!({"plan": "p", "a": {"a": [1]}})));
+}
+
+pub(crate) fn knobs(text: &str) {
+    for knob in knobs_in("source", text).unwrap_or_default() {
+        drop(knob.near(&text[knob.place.clone()], 0.5, &mut fastrand::Rng::with_seed(1)));
+    }
+}

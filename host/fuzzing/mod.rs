@@ -1,0 +1,64 @@
+//! What the targets in `fuzz/` call. Each takes any bytes, and panics only if it has found a fault.
+
+mod objects;
+mod settings;
+mod wasi;
+
+use std::cell::RefCell;
+
+pub use objects::objects;
+pub use settings::settings;
+use tempfile::TempDir;
+pub use wasi::wasi;
+
+use crate::model::wire::Wire;
+use crate::store::{Lifetime, Store};
+
+/// A provider's answer, or what a model wrote in one.
+pub fn replies(bytes: &[u8]) {
+    if let Ok(body) = serde_json::from_slice(bytes) {
+        for wire in [Wire::ChatCompletions, Wire::Responses, Wire::Anthropic, Wire::Gemini, Wire::Ollama] {
+            std::hint::black_box(wire.read(&body).and_then(|answer| answer.usage).map(|usage| usage.total()));
+        }
+    }
+    crate::agent::fuzzing::reply(&String::from_utf8_lossy(bytes));
+}
+
+/// Opening a store takes longer than an input does, and one that is never replaced would fill the memory.
+fn scratch_store() -> Store {
+    const USES: u32 = 2000;
+    thread_local!(static SCRATCH: RefCell<Option<(Store, TempDir, u32)>> = const { RefCell::new(None) });
+    SCRATCH.with_borrow_mut(|scratch| {
+        scratch.take_if(|(.., uses)| *uses == USES);
+        let (store, _, uses) = scratch.get_or_insert_with(|| {
+            let dir = tempfile::tempdir().expect("there is a temporary folder");
+            (Store::open_for(dir.path(), Lifetime::Passing).expect("a new store opens"), dir, 0)
+        });
+        *uses += 1;
+        store.clone()
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    #[test]
+    fn no_seed_or_finding_of_a_fuzzer_is_a_fault() {
+        let targets: [(_, fn(&[u8])); 4] = [
+            ("objects", super::objects),
+            ("replies", super::replies),
+            ("settings", super::settings),
+            ("wasi", super::wasi),
+        ];
+        for (name, target) in targets {
+            let inputs = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fuzz").join(name).read_dir().unwrap();
+            let paths = Vec::from_iter(inputs.map(|input| input.unwrap().path()));
+            assert!(!paths.is_empty());
+            for path in paths {
+                let bytes = std::fs::read(&path).unwrap();
+                assert!(std::panic::catch_unwind(|| target(&bytes)).is_ok(), "{}", path.display());
+            }
+        }
+    }
+}

@@ -1,0 +1,55 @@
+//! Objects whose hashes are right and whose bytes are anything, and every way of reading them.
+
+use std::str::FromStr;
+
+use crate::journal::Event;
+use crate::store::{Entry, ObjectId, Store, TreeId, links_of};
+use crate::vfs::{At, Follow, Quota, ROOT, Vfs};
+
+const BETWEEN_OBJECTS: u8 = 0xfe;
+/// With the byte after it, this stands for the id of an earlier object, which a fuzzer could never guess.
+const EARLIER_ID: u8 = 0xfd;
+const MAX_OBJECTS: usize = 6;
+
+/// The last object is taken for a snapshot.
+pub fn objects(bytes: &[u8]) {
+    let store = super::scratch_store();
+    if let Ok(event) = serde_json::from_slice::<Event>(bytes) {
+        drop(event.named(&store));
+    }
+    let mut ids: Vec<ObjectId> = Vec::new();
+    for part in bytes.split(|byte| *byte == BETWEEN_OBJECTS).take(MAX_OBJECTS) {
+        let (mut object, mut rest) = (Vec::new(), part.iter());
+        while let Some(&byte) = rest.next() {
+            match rest.as_slice().first().filter(|_| byte == EARLIER_ID).and_then(|place| ids.get(usize::from(*place)))
+            {
+                Some(id) => object.extend(rest.next().map_or([0; 32], |_| id.bytes())),
+                None => object.push(byte),
+            }
+        }
+        std::hint::black_box(links_of(&object));
+        ids.push(store.put_object(object.into()).expect("any bytes can be put"));
+    }
+    let [.., root] = ids[..] else { return };
+    read_all_of(&store, TreeId::from_str(&root.to_string()).expect("an id parses"));
+}
+
+fn read_all_of(store: &Store, tree: TreeId) {
+    let empty = store.empty_tree().expect("the store works");
+    for change in store.diff(empty, tree).unwrap_or_default().iter().take(20) {
+        drop(store.patch(change));
+        drop(store.with_entry(tree, &change.path, None));
+    }
+    drop(store.with_entry(tree, "m", Some(Entry::Dir(empty))));
+    let mut vfs = Vfs::new(store, Some(tree), Quota { bytes: 1 << 20, files: 100 });
+    for (path, _) in store.files(tree, 20).unwrap_or_default() {
+        if let Ok(file) = vfs.lookup(At::ROOT, &path, Follow::Yes) {
+            let middle = vfs.stat(file).size / 2;
+            drop(vfs.read(file, middle, &mut [0; 100]));
+            drop(vfs.write(file, middle, b"x"));
+        }
+        drop(vfs.rename(At::ROOT, &path, At::ROOT, "moved"));
+    }
+    drop(vfs.list(ROOT));
+    drop(vfs.snapshot(ROOT));
+}

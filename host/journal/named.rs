@@ -1,0 +1,93 @@
+//! What a run's events name in the store. Garbage collection keeps just that, so no pattern here skips a field.
+
+use super::{Event, Plan, Submission, Turn};
+use crate::common::{Context, Result};
+use crate::model::Role;
+use crate::store::{Blob, Entry, Store};
+use crate::task::Episode;
+
+/// What it is to the user, and where it is.
+pub(crate) type Named = (&'static str, Entry);
+
+pub(crate) fn messages_of(store: &Store, prompt: Blob) -> Result<Vec<(Role, Blob)>> {
+    serde_json::from_slice(&store.read_blob(prompt)?).or_failed(|| "cannot read a stored prompt")
+}
+
+impl Event {
+    /// Fails only if a prompt's list of messages cannot be read.
+    pub fn named(&self, store: &Store) -> Result<Vec<Named>> {
+        Ok(match self {
+            Self::Started { plan } => plan.named(),
+            Self::Reserved { branch: _, amount: _, prompt } => {
+                let messages = prompt.map(|prompt| messages_of(store, prompt)).transpose()?.unwrap_or_default();
+                let blobs = prompt.iter().copied().chain(messages.into_iter().map(|(_, text)| text));
+                blobs.map(|blob| ("a prompt", Entry::file(blob))).collect()
+            }
+            Self::Replied { branch: _, text, ending: _, usage: _ } => vec![("a reply", Entry::file(*text))],
+            Self::Summarised { branch: _, summary, turns: _, ending: _, usage: _ } => {
+                vec![("a summary", Entry::file(*summary))]
+            }
+            Self::Acted { branch: _, turn } => turn.named(),
+            Self::Resumed
+            | Self::Extended { budget: _, is_leaders_alone: _, out: _ }
+            | Self::VersionsChanged { versions: _ }
+            | Self::Executed { places: _ }
+            | Self::Hinted { text: _ }
+            | Self::RoundStarted { branches: _, share: _, cause: _ }
+            | Self::CallFailed { branch: _, may_be_billed: _, cause: _, retry_in: _, most_prompt_bytes: _ }
+            | Self::Reported { branch: _, bill: _, conversation: _ }
+            | Self::Cut { dropped: _, more: _ }
+            | Self::LeaderChosen { branch: _, share: _ }
+            | Self::Stopped { reason: _ }
+            | Self::Finished => Vec::new(),
+        })
+    }
+}
+
+impl Plan {
+    fn named(&self) -> Vec<Named> {
+        [vec![("the task", Entry::Dir(self.task.folder))], self.start.named("the starting solution")].concat()
+    }
+}
+
+impl Turn {
+    fn named(&self) -> Vec<Named> {
+        let Self {
+            workspace,
+            scratch,
+            state,
+            observation,
+            submissions,
+            rejection: _,
+            failed_tool: _,
+            flushes: _,
+            turns_left: _,
+        } = self;
+        let mut named = Vec::from_iter(submissions.iter().flat_map(|submission| submission.named("a submission")));
+        named.push(("a workspace", Entry::Dir(*workspace)));
+        named.extend(scratch.map(|scratch| ("/scratch", Entry::Dir(scratch))));
+        named.extend([("a state record", Entry::file(*state)), ("an observation", Entry::file(*observation))]);
+        named
+    }
+}
+
+impl Submission {
+    fn named(&self, what: &'static str) -> Vec<Named> {
+        let Self { snapshot, episode, score: _, held_out_score: _, note: _, scorer_fault: _ } = self;
+        let of_episode = episode.iter().flat_map(|episode| {
+            let Episode {
+                state,
+                observation,
+                seed: _,
+                steps: _,
+                score: _,
+                metrics: _,
+                turns_left: _,
+                is_done: _,
+                flushes: _,
+            } = episode;
+            [("the environment's state", Entry::Dir(*state)), ("an observation", Entry::file(*observation))]
+        });
+        [(what, Entry::Dir(*snapshot))].into_iter().chain(of_episode).collect()
+    }
+}

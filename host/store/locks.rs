@@ -1,0 +1,50 @@
+//! Named locks, which the operating system frees when their process dies.
+
+use std::fs::{self, File, TryLockError};
+use std::io;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::Store;
+use crate::common::{Context, Result};
+
+pub(crate) struct Lock {
+    _file: File,
+}
+
+impl Store {
+    /// Returns nothing if it is taken. `name` must be usable as a file name.
+    pub(crate) fn lock(&self, name: &str) -> Result<Option<Lock>> {
+        // `is_locked` holds the lock for an instant, and must not be mistaken for an owner.
+        for _ in 0..10 {
+            if let Some(file) = self.try_lock(name)? {
+                return Ok(Some(Lock { _file: file }));
+            }
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        Ok(None)
+    }
+
+    pub(crate) fn is_locked(&self, name: &str) -> Result<bool> {
+        let path = self.lock_path(name);
+        match File::open(&path).map_err(TryLockError::Error).and_then(|file| file.try_lock_shared()) {
+            Err(TryLockError::WouldBlock) => Ok(true),
+            Err(TryLockError::Error(error)) if error.kind() == io::ErrorKind::NotFound => Ok(false),
+            locked => locked.map(|()| false).or_failed(|| format!("cannot lock {}", path.display())),
+        }
+    }
+
+    pub(super) fn try_lock(&self, name: &str) -> Result<Option<File>> {
+        let path = self.lock_path(name);
+        let cannot_lock = || format!("cannot lock {}", path.display());
+        let file = fs::create_dir_all(self.lock_path("")).and_then(|()| File::create(&path)).or_failed(cannot_lock)?;
+        match file.try_lock() {
+            Err(TryLockError::WouldBlock) => Ok(None),
+            locked => locked.map(|()| Some(file)).or_failed(cannot_lock),
+        }
+    }
+
+    pub(super) fn lock_path(&self, name: &str) -> PathBuf {
+        self.0.dir.join("locks").join(name)
+    }
+}

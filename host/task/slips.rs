@@ -1,0 +1,47 @@
+//! Ways of saving a file that programs trip over, and that cannot be undone without guessing.
+
+use super::{CaseSet, Report, Scoring};
+use crate::common::{Result, text};
+use crate::store::{Blob, Change, Store, TreeId};
+
+const MAX_EXAMINED_BYTES: u64 = 16 << 20;
+const MAX_EXAMINED_FILES: usize = 1000;
+
+fn bytes_of(store: &Store, blob: Option<Blob>) -> Result<Option<Vec<u8>>> {
+    blob.filter(|blob| blob.size <= MAX_EXAMINED_BYTES).map(|blob| store.read_blob(blob)).transpose()
+}
+
+impl Scoring<'_> {
+    /// What may have spoilt a report. It tells of hidden cases, so it is for the user alone.
+    pub fn slips(&self, submission: TreeId, set: CaseSet, report: &Report) -> Result<Vec<String>> {
+        let mut slips = Vec::new();
+        for tree in [submission, self.task.scorer] {
+            for (path, entry) in self.store.files(tree, MAX_EXAMINED_FILES)? {
+                let script = bytes_of(self.store, entry.as_blob().filter(|_| path.ends_with(".sh")))?;
+                if script.is_some_and(|bytes| text::decode(&path, &bytes).is_ok_and(|text| text.len() < bytes.len())) {
+                    slips.push(format!("{path} has a byte-order mark or CRLF line ends, which a shell takes for text"));
+                }
+            }
+        }
+        let mut cases = self.task.cases.of(set).iter().zip(&report.cases);
+        if let Some((case, _)) = cases.find(|(_, result)| result.score.is_none())
+            && let Some(input) = bytes_of(self.store, Some(case.input))?
+            && str::from_utf8(&input).is_ok_and(|input| input.lines().any(|line| line.trim().is_empty()))
+        {
+            slips
+                .push(format!("the input of case {} has blank lines, which reach the solution as they are", case.name));
+        }
+        Ok(slips)
+    }
+
+    /// Its path, with a remark if an editor may have made the change unasked.
+    pub(super) fn name_of(&self, change: &Change) -> Result<String> {
+        let text_of = |side: &Option<crate::store::Entry>| {
+            let bytes = bytes_of(self.store, side.as_ref().and_then(|entry| entry.as_blob()))?;
+            Ok(bytes.and_then(|bytes| Some((text::decode("", &bytes).ok()?.trim_end_matches('\n').to_owned(), bytes))))
+        };
+        let sides: Result<_> = text_of(&change.before).and_then(|before| Ok(before.zip(text_of(&change.after)?)));
+        let is_slight = sides?.is_some_and(|(before, after)| before.0 == after.0 && before.1 != after.1);
+        Ok(format!("{}{}", change.path, if is_slight { " (only in its line ends or byte-order mark)" } else { "" }))
+    }
+}
