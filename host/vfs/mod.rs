@@ -5,6 +5,8 @@ mod directory;
 mod file;
 mod mount;
 mod names;
+#[cfg(test)]
+mod properties;
 mod resolve;
 #[cfg(test)]
 mod tests;
