@@ -32,6 +32,8 @@ mod agent;
 mod analysis;
 #[cfg(feature = "cli")]
 mod cli;
+#[cfg(feature = "cluster")]
+mod cluster;
 mod common;
 mod executor;
 #[cfg(any(feature = "fuzzing", all(test, feature = "cli")))]

@@ -20,7 +20,7 @@ fn content(number: usize) -> String {
     (0..100).map(|line| format!("let value_{line} = compute({number}, {:>12});\n", number * line * 7919)).collect()
 }
 
-fn write_project(place: &Place) -> Result<()> {
+pub fn write_project(place: &Place) -> Result<()> {
     (0..FILES).try_for_each(|number| place.write(&format!("project/{}", path(number)), content(number)))
 }
 

@@ -3,10 +3,13 @@
 //! It needs Linux, git, bash, bubblewrap, g++, and python3 with pip.
 
 mod branching;
+#[cfg(feature = "cluster")]
+mod cluster;
 mod cpp;
 mod load;
 mod measure;
 mod place;
+mod scale;
 mod starting;
 mod turns;
 
@@ -27,14 +30,23 @@ const GROUPS: [(&str, Group); 8] = [
     ("turns", turns::all),
     ("load", load::all),
 ];
+/// These take long or need servers, so they run only when they are named.
+const OTHER_GROUPS: &[(&str, Group)] = &[
+    ("scale", scale::all),
+    #[cfg(feature = "cluster")]
+    ("cluster", cluster::all),
+];
 const COMPILE: &str = "--compile";
 const ALONE: &str = "--alone";
 
 fn main() -> Result<ExitCode> {
     let args = Vec::from_iter(std::env::args().skip(1).filter(|arg| arg != "--bench"));
     let group = |name: &str| {
-        let found = GROUPS.into_iter().find(|(known, _)| *known == name);
-        found.ok_or_else(|| format!("there is no group {name}; there are {}", GROUPS.map(|it| it.0).join(", ")))
+        let all = GROUPS.iter().chain(OTHER_GROUPS).copied();
+        let found = all.clone().find(|(known, _)| *known == name);
+        found.ok_or_else(|| {
+            format!("there is no group {name}; there are {}", Vec::from_iter(all.map(|it| it.0)).join(", "))
+        })
     };
     match &args[..] {
         [flag] if flag == COMPILE => return Ok(forkflush::serve_compile_request(std::io::stdin(), std::io::stdout())),

@@ -39,8 +39,12 @@ fn median(mut times: Vec<Duration>) -> Duration {
 pub struct Size(pub u64);
 
 pub fn resident(process: u32) -> Result<Size> {
+    status_field(process, "VmRSS:")
+}
+
+pub fn status_field(process: u32, name: &str) -> Result<Size> {
     let status = fs::read_to_string(format!("/proc/{process}/status"))?;
-    let field = status.split_whitespace().skip_while(|word| *word != "VmRSS:").nth(1).ok_or("no VmRSS")?;
+    let field = status.split_whitespace().skip_while(|word| *word != name).nth(1).ok_or("the process has ended")?;
     Ok(Size(field.parse::<u64>()? << 10))
 }
 
@@ -54,10 +58,20 @@ pub fn size_of(path: &Path) -> Result<Size> {
 
 /// Of all child processes that have ended, and of theirs.
 pub fn children_cpu() -> Result<Duration> {
+    cpu_in_stat(std::process::id(), 13)
+}
+
+#[cfg(feature = "cluster")]
+pub fn own_cpu(process: u32) -> Result<Duration> {
+    cpu_in_stat(process, 11)
+}
+
+/// The time in user mode is at `place`, and that in the kernel after it.
+fn cpu_in_stat(process: u32, place: usize) -> Result<Duration> {
     const TICK: Duration = Duration::from_millis(10);
-    let stat = fs::read_to_string("/proc/self/stat")?;
+    let stat = fs::read_to_string(format!("/proc/{process}/stat"))?;
     let after_name = stat.rsplit(')').next().unwrap_or_default();
-    after_name.split_whitespace().skip(13).take(2).map(|ticks| Ok(TICK * ticks.parse()?)).sum()
+    after_name.split_whitespace().skip(place).take(2).map(|ticks| Ok(TICK * ticks.parse()?)).sum()
 }
 
 pub trait Figure: Copy {

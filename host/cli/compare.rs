@@ -10,9 +10,9 @@ use serde_json::json;
 
 use super::args::CompareArgs;
 use super::progress::Progress;
-use super::runner::{self, Choice, Runner};
+use super::runner::{self, Choice, Means, Runner};
 use super::session::{self, Session};
-use super::{comparison, outside, plot, summary, terminal};
+use super::{cluster, comparison, outside, plot, summary, terminal};
 use crate::analysis::{self, Comparison, Outcome};
 use crate::common::{Context, Error, Result, Slots, in_parallel, text};
 use crate::journal::{Amount, Event, Limit, Measure, Plan, RunId, RunState};
@@ -36,13 +36,14 @@ pub(super) fn compare(session: &Session, args: &CompareArgs) -> Result<()> {
     let tasks =
         args.tasks.iter().map(|task| session::load_task(&store, &executor, task)).collect::<Result<Vec<_>>>()?;
     let requests = Arc::new(Slots::new(args.search.model.max_requests.into()));
-    let runner = |task: usize| Runner::new(session, &store, &executor, &tasks[task], requests.clone());
+    let means = Means { cluster: cluster::open(&args.search.cluster, &store, &executor)?, executor, requests };
+    let runner = |task: usize| Runner::new(session, &store, &means, &tasks[task]);
 
     let (mut cells, existing) = (Vec::new(), RunId::all(&store)?);
     for (task, arm) in (0..tasks.len()).flat_map(|task| (0..arms.len()).map(move |arm| (task, arm))) {
         let (policy, context) = (&args.policy[arm / args.context.len()], args.context[arm % args.context.len()]);
         let choice = Choice { task: &tasks[task], start: tasks[task].start, policy, context, seed: 0 };
-        let (draft, runner) = (runner::draft(&args.search, &executor, choice)?, runner(task));
+        let (draft, runner) = (runner::draft(&args.search, &means.executor, choice)?, runner(task));
         runner.check(&draft, draft.budget)?.map_err(|error| error.about(policy))?;
         let dearest_call = runner.agent(&draft)?.dearest_call();
         for seed in 0..args.seeds.into() {

@@ -2,6 +2,8 @@
 
 mod args;
 mod authoring;
+#[cfg_attr(not(feature = "cluster"), path = "no_cluster.rs")]
+mod cluster;
 mod compare;
 mod comparison;
 mod exec;
@@ -88,6 +90,7 @@ fn dispatch(command: Command, session: &Session) -> Result<ExitCode> {
         Command::Gc(format) => upkeep::gc(session, format),
         Command::Completions { shell } => manual::completions(shell),
         Command::Reference => manual::reference(),
+        Command::Worker(args) => cluster::worker(session, &args),
         Command::Diff(args) => snapshots::diff(session, &args),
         Command::Export(args) => snapshots::export(session, &args),
         Command::Runtime(RuntimeCommand::List(format)) => listings::runtimes(session, format),

@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use super::args::{Format, HintArgs, ResumeArgs, RunArgs};
 use super::progress::Progress;
-use super::runner::{self, Choice, Driven, Runner};
+use super::runner::{self, Choice, Driven, Means, Runner};
 use super::session::{self, Session};
-use super::{outside, summary, terminal};
+use super::{cluster, outside, summary, terminal};
 use crate::agent::MAX_ADVICE_CHARS;
 use crate::analysis;
 use crate::common::{Context, Error, Result, Slots};
@@ -26,7 +26,9 @@ pub(super) fn start(session: &Session, args: RunArgs) -> Result<bool> {
     let start = args.from.as_ref().map_or(Ok(task.start), |name| session::take_snapshot(&store, name))?;
     let choice = Choice { task: &task, start, policy: &args.policy, context: args.context, seed: args.seed };
     let mut plan = runner::draft(&args.search, &executor, choice)?;
-    let runner = Runner::new(session, &store, &executor, &task, Arc::new(Slots::new(plan.max_requests)));
+    let cluster = cluster::open(&args.search.cluster, &store, &executor)?;
+    let means = Means { executor, cluster, requests: Arc::new(Slots::new(plan.max_requests)) };
+    let runner = Runner::new(session, &store, &means, &task);
     runner.check(&plan, plan.budget)??;
     outside::state_overshoot(&plan)?;
 
@@ -37,7 +39,7 @@ pub(super) fn start(session: &Session, args: RunArgs) -> Result<bool> {
     let progress = Progress::new();
     let driven = runner.start(id, plan, &|event, state| progress.observe(event, state));
     progress.clear();
-    conclude(session, &store, driven?, args.format)
+    conclude(session, &store, with_reminder(driven?, &means), args.format)
 }
 
 pub(super) fn resume(session: &Session, args: &ResumeArgs) -> Result<bool> {
@@ -51,7 +53,9 @@ pub(super) fn resume(session: &Session, args: &ResumeArgs) -> Result<bool> {
     let executor = session.executor(&store)?;
     let task = Task::load(&store, state.plan.task.clone(), &executor)?;
     let plan = reconnected(state.plan.clone(), args)?;
-    let runner = Runner::new(session, &store, &executor, &task, Arc::new(Slots::new(plan.max_requests)));
+    let cluster = cluster::open(&args.cluster, &store, &executor)?;
+    let means = Means { executor, cluster, requests: Arc::new(Slots::new(plan.max_requests)) };
+    let runner = Runner::new(session, &store, &means, &task);
     let extension =
         |state: &RunState| (!args.budget.is_empty()).then(|| extend(&runner, state, &args.budget)).transpose();
 
@@ -59,7 +63,13 @@ pub(super) fn resume(session: &Session, args: &ResumeArgs) -> Result<bool> {
     let progress = Progress::new();
     let driven = runner.resume((&state.id, &plan), extension, &|event, state| progress.observe(event, state));
     progress.clear();
-    conclude(session, &store, driven?, args.format)
+    conclude(session, &store, with_reminder(driven?, &means), args.format)
+}
+
+/// A cluster changes no result, so it is not journalled.
+fn with_reminder((state, driven): Driven, means: &Means) -> Driven {
+    let reminder = "give `resume` the flags for the cluster too, or it goes on with this machine alone";
+    (state, driven.map_err(|error| if means.cluster.is_some() { error.and_hint(reminder) } else { error }))
 }
 
 /// With what the user now says about reaching its models, which changes no result and is not journalled.

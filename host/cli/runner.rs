@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use super::args::{ModelArgs, SearchArgs};
+use super::cluster::{Cluster, Remote};
 use super::session::Session;
 use super::{outside, score, terminal};
-use crate::agent::{Agent, AgentOptions, CallSize, Mind, assess_start};
-use crate::common::{Cancel, Error, Result, Slots};
+use crate::agent::{Agent, AgentOptions, CallSize, Mind, Reserve, assess_start};
+use crate::common::{Cancel, Error, ErrorKind, Result, Slots};
 use crate::executor::Executor;
 use crate::journal::{
     Branch, BranchId, ContextKind, Event, Journal, Limit, Observer, Plan, RunId, RunState, Submission,
@@ -111,24 +112,53 @@ pub(super) fn agent_options(plan: &Plan) -> AgentOptions {
     AgentOptions { context: plan.context, sandbox: plan.sandbox, seed: plan.seed }
 }
 
+/// What all runs of one command share.
+pub(super) struct Means {
+    pub executor: Executor,
+    pub cluster: Option<Arc<Cluster>>,
+    /// Of models.
+    pub requests: Arc<Slots>,
+}
+
+/// After each turn, it journals where the executions ran.
+struct Tallying<'a>(&'a dyn Driver, &'a Remote);
+
+impl Driver for Tallying<'_> {
+    fn take_turn(&self, journal: &Journal<'_>, branch: BranchId, reserve: Reserve<'_>) -> Result<bool> {
+        let (taken, places) = (self.0.take_turn(journal, branch, reserve)?, self.1.take_tally());
+        if places.is_empty() { Ok(taken) } else { journal.record(Event::Executed { places }).map(|()| taken) }
+    }
+}
+
 /// Drives one run.
 pub(super) struct Runner<'a> {
     store: &'a Store,
     task: &'a Task,
     executor: Executor,
+    remote: Option<Remote>,
     requests: Arc<Slots>,
     /// The run's own, which the end of its time may switch.
     cancel: Cancel,
 }
 
 impl<'a> Runner<'a> {
-    pub fn new(session: &Session, store: &'a Store, executor: &Executor, task: &'a Task, requests: Arc<Slots>) -> Self {
+    pub fn new(session: &Session, store: &'a Store, means: &Means, task: &'a Task) -> Self {
         let cancel = session.cancel.child();
-        Self { store, task, executor: executor.with_cancel(cancel.clone()), requests, cancel }
+        let executor = means.executor.with_cancel(cancel.clone());
+        let remote = means.cluster.clone().map(|cluster| Remote::new(cluster, executor.clone(), cancel.clone()));
+        Self { store, task, executor, remote, requests: means.requests.clone(), cancel }
     }
 
     fn scoring(&self) -> Scoring<'_> {
-        Scoring { task: self.task, store: self.store, executor: &self.executor }
+        Scoring {
+            task: self.task,
+            store: self.store,
+            executor: self.remote.as_ref().map_or(&self.executor, Remote::executor),
+        }
+    }
+
+    fn check_cluster(&self) -> Result<()> {
+        self.remote.as_ref().map_or(Ok(()), Remote::check)
     }
 
     pub fn agent(&self, plan: &Plan) -> Result<Agent<'_>> {
@@ -158,7 +188,14 @@ impl<'a> Runner<'a> {
     }
 
     pub fn start(&self, id: RunId, draft: Plan, observer: Observer<'_>) -> Result<Driven> {
-        let (start, flaw) = assess_start(self.scoring(), draft.start.snapshot, draft.seed)?;
+        let assess = |scoring| assess_start(scoring, draft.start.snapshot, draft.seed);
+        let ((start, flaw), readiness) = match self.check_cluster().and_then(|()| assess(self.scoring())) {
+            Err(error) if self.remote.is_some() && error.kind() == ErrorKind::Failed => {
+                terminal::warn("the start is scored on this machine, so that there is a run to resume");
+                (assess(Scoring { executor: &self.executor, ..self.scoring() })?, Err(error))
+            }
+            assessed => (assessed?, Ok(())),
+        };
         if let Some(fault) = &start.scorer_fault {
             return Err(score::scorer_fault(fault));
         }
@@ -166,7 +203,7 @@ impl<'a> Runner<'a> {
             terminal::warn(&format!("the starting solution is invalid: {flaw}"));
         }
         let driver = self.driver(&draft)?;
-        Ok(self.drive(Journal::start(self.store, id, Plan { start, ..draft }, observer)?, &*driver))
+        Ok(self.drive(Journal::start(self.store, id, Plan { start, ..draft }, observer)?, &*driver, readiness))
     }
 
     /// `change` may give an event to record first, which it makes from the state that only this process can now alter.
@@ -180,11 +217,15 @@ impl<'a> Runner<'a> {
         let (journal, versions) = (Journal::resume(self.store, id, change, observer)?, self.executor.versions());
         journal
             .record_if(Event::VersionsChanged { versions: versions.clone() }, |state| *state.versions() != versions)?;
-        Ok(self.drive(journal, &*driver))
+        Ok(self.drive(journal, &*driver, self.check_cluster()))
     }
 
-    fn drive(&self, journal: Journal<'_>, driver: &dyn Driver) -> Driven {
-        let driven = search::drive(&journal, driver, &self.cancel);
+    fn drive(&self, journal: Journal<'_>, driver: &dyn Driver, readiness: Result<()>) -> Driven {
+        let driven = match (readiness, &self.remote) {
+            (Err(error), _) => journal.record(Event::Stopped { reason: error.to_string() }).and(Err(error)),
+            (Ok(()), Some(remote)) => search::drive(&journal, &Tallying(driver, remote), &self.cancel),
+            (Ok(()), None) => search::drive(&journal, driver, &self.cancel),
+        };
         (journal.into_state(), driven)
     }
 }

@@ -3,8 +3,9 @@
 use serde_json::{Value, json};
 
 use super::args::ScoreArgs;
+use super::cluster::{self, Remote};
 use super::session::{self, Session};
-use super::terminal;
+use super::{summary, terminal};
 use crate::common::{Error, Result, text};
 use crate::task::{CaseSet, Report, Scoring};
 
@@ -39,9 +40,15 @@ pub(super) fn score(session: &Session, args: &ScoreArgs) -> Result<bool> {
         Some(dir) => session::import(&store, dir, &args.import)?,
     };
     session.catch_interrupts()?;
-    let scoring = Scoring { task: &task, store: &store, executor: &executor };
-    let report = scoring.score(solution, set)?;
-    store.flush()?;
+    let remote = cluster::open(&args.cluster, &store, &executor)?
+        .map(|it| Remote::new(it, executor.clone(), session.cancel.clone()));
+    remote.as_ref().map_or(Ok(()), Remote::check)?;
+    let scoring = Scoring { task: &task, store: &store, executor: remote.as_ref().map_or(&executor, Remote::executor) };
+    // The cases that were finished are kept, whatever became of the rest.
+    let report = scoring.score(solution, set);
+    let report = store.flush().and(report)?;
+    let places = remote.as_ref().map(Remote::take_tally).unwrap_or_default();
+    summary::places(&places).inspect(|places| terminal::note(&format!("executions: {places}")));
     scoring.slips(solution, set, &report)?.iter().for_each(|slip| terminal::warn(slip));
     if args.format.json {
         terminal::print_json(&to_json(&report))?

@@ -34,6 +34,7 @@ pub(super) fn print(state: &RunState, status: &str, format: Format) -> Result<()
         (input > 0)
             .then(|| ("tokens", format!("{input} in ({cache_read} cached), {output} out ({reasoning} reasoning)"))),
     );
+    rows.extend(places(&state.executions).map(|places| ("executions", places)));
     let failures = Vec::from_iter(state.failed_actions.iter().map(|(tool, count)| format!("{count} {tool}")));
     rows.extend((!failures.is_empty()).then(|| ("failed", format!("actions: {}", failures.join(", ")))));
     rows.extend(state.hints.iter().map(|hint| ("hint", text::one_line(hint, 200))));
@@ -68,6 +69,15 @@ pub(super) fn print(state: &RunState, status: &str, format: Format) -> Result<()
     }
     rows.extend(warnings(state).into_iter().map(|warning| ("warning", warning)));
     rows.iter().try_for_each(|(label, value)| terminal::print(&format!("{label:10} {value}")))
+}
+
+/// Where executions ran, the busiest place first.
+pub(super) fn places(counts: &BTreeMap<String, u64>) -> Option<String> {
+    let mut counts = Vec::from_iter(counts);
+    counts.sort_by_key(|(_, count)| std::cmp::Reverse(**count));
+    let places =
+        Vec::from_iter(counts.iter().map(|(place, count)| format!("{count} on {}", text::one_line(place, 80))));
+    (!places.is_empty()).then(|| text::first_few(&places, 8))
 }
 
 pub(super) fn score(score: Option<f64>) -> String {

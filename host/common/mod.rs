@@ -1,6 +1,7 @@
 //! What every other part needs: errors, cancellation, quantities, settings files and text.
 
 mod cancel;
+pub(crate) mod encoded;
 mod error;
 mod parallel;
 pub(crate) mod settings;

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::common::Result;
 use crate::common::units::{Bytes, Fuel};
+use crate::common::{Result, encoded};
 use crate::sandbox::{Layout, Limits};
 use crate::store::{Blob, Store, TreeId};
 
@@ -35,7 +35,7 @@ pub struct Request {
 pub(crate) enum Data {
     Stored(Blob),
     /// For bytes that are not worth storing.
-    Inline(Arc<[u8]>),
+    Inline(#[serde(with = "encoded")] Arc<[u8]>),
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

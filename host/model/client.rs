@@ -43,6 +43,13 @@ struct Manner {
     uses_new_cap_name: bool,
 }
 
+/// Any HTTP client needs this first.
+pub(crate) fn install_tls_provider() {
+    // This fails only if it has been done already.
+    #[expect(deprecated, reason = "the other provider adds minutes to the first build")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+}
+
 impl Client {
     /// `variable` reads the environment. `requests` caps how many calls are in flight.
     pub fn new(
@@ -52,9 +59,7 @@ impl Client {
         cancel: Cancel,
     ) -> Result<Self> {
         let endpoint = Endpoint::new(spec, variable)?;
-        // This fails only if it has been done already.
-        #[expect(deprecated, reason = "the other provider adds minutes to the first build")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
+        install_tls_provider();
         let mut http = reqwest::Client::builder()
             .redirect(reqwest::redirect::Policy::none())
             // A connection that the server has closed meanwhile would look like a call lost in flight.

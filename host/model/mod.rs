@@ -13,6 +13,8 @@ use std::time::Duration;
 
 pub(crate) use backoff::Backoff;
 pub(crate) use client::Client;
+#[cfg(feature = "cluster")]
+pub(crate) use client::install_tls_provider;
 pub(crate) use prices::{Money, PriceOverride, Prices};
 use serde::{Deserialize, Serialize};
 pub(crate) use spec::{EFFORTS, ModelOptions, ModelSpec};

@@ -38,6 +38,8 @@ pub(crate) use blob::{Blob, BlobReader, BlobWriter};
 pub(crate) use database::Lifetime;
 pub use diff::{Change, ChangeKind};
 pub(crate) use export::Overwrite;
+#[cfg(feature = "cluster")]
+pub(crate) use graph::Link;
 #[cfg(any(test, feature = "cluster", feature = "fuzzing"))]
 pub(crate) use graph::links_of;
 pub(crate) use id::ObjectId;

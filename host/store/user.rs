@@ -8,7 +8,7 @@ use std::fs::{self, File};
 use rusqlite::{OptionalExtension, Transaction, params};
 
 use super::database::Writer;
-use super::{Entry, ObjectId, Store};
+use super::{ObjectId, Store, TreeId};
 use crate::common::{Error, Result};
 
 /// Both numbers only ever rise.
@@ -33,14 +33,12 @@ impl User {
 
 impl Store {
     /// Spares each until this process ends, and says whether it is stored.
-    pub(crate) fn hold_each(&self, entries: &[Entry]) -> Result<Vec<bool>> {
-        self.commit(|transaction, user| {
-            entries.iter().map(|entry| entry.id().map_or(Ok(true), |id| user.hold(transaction, id))).collect()
-        })
+    pub(crate) fn hold_each(&self, ids: impl IntoIterator<Item = ObjectId>) -> Result<Vec<bool>> {
+        self.commit(|transaction, user| ids.into_iter().map(|id| user.hold(transaction, id)).collect())
     }
 
-    pub(crate) fn hold(&self, tree: super::TreeId) -> Result<()> {
-        if self.hold_each(&[Entry::Dir(tree)])? == [true] { Ok(()) } else { Err(self.missing(tree.0)) }
+    pub(crate) fn hold(&self, tree: TreeId) -> Result<()> {
+        if self.hold_each([tree.0])? == [true] { Ok(()) } else { Err(self.missing(tree.0)) }
     }
 
     pub(super) fn user(&self, writer: &mut Writer<'_>) -> Result<User> {

@@ -141,7 +141,7 @@ pub(super) fn cached<T: Serialize + DeserializeOwned>(
     let key = hasher.finalize().into();
     if let Some(value) = store.cached_result(&key)?.and_then(|bytes| serde_json::from_slice(&bytes).ok()) {
         let named = named(&value);
-        if named.is_empty() || !store.hold_each(&named)?.contains(&false) {
+        if named.is_empty() || !store.hold_each(named.iter().filter_map(Entry::id))?.contains(&false) {
             return Ok(value);
         }
     }

@@ -4,6 +4,8 @@ mod agent;
 mod authoring;
 mod budgets;
 mod bundled;
+#[cfg(all(feature = "cluster", target_os = "linux"))]
+mod cluster;
 mod compare;
 mod components;
 mod conformance;

@@ -1,11 +1,15 @@
 //! The commands and their flags.
 
+mod cluster;
 mod runs;
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
+#[cfg(feature = "cluster")]
+pub(super) use cluster::ClusterArgs;
+pub(super) use cluster::{CoordinatorArgs, WorkerArgs};
 pub(super) use runs::{
     CompareArgs, HintArgs, MapArgs, ModelArgs, ReportArgs, ResumeArgs, RunArgs, RunName, SearchArgs, ShowArgs, ViewArgs,
 };
@@ -82,6 +86,8 @@ pub(super) enum Command {
     },
     /// Offer the sandbox to your own agent, as an MCP server on standard input and output
     Mcp(McpArgs),
+    /// Run executions for the coordinators of a cluster, until it is stopped
+    Worker(WorkerArgs),
     /// Run one command in the sandbox
     Exec(ExecArgs),
     /// Store a folder, and print its snapshot's id
@@ -209,6 +215,8 @@ pub(super) struct ScoreArgs {
     pub import: ImportArgs,
     #[command(flatten)]
     pub format: Format,
+    #[command(flatten)]
+    pub cluster: CoordinatorArgs,
 }
 
 #[derive(Args)]

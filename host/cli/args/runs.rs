@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::Format;
+use super::{CoordinatorArgs, Format};
 use crate::analysis::SAMPLES_PER_RUN;
 use crate::common::units::{Bytes, Fuel};
 use crate::journal::ContextKind;
@@ -86,6 +86,8 @@ pub(in crate::cli) struct SearchArgs {
     pub allow_host_tools: bool,
     #[command(flatten)]
     pub model: ModelArgs,
+    #[command(flatten)]
+    pub cluster: CoordinatorArgs,
 }
 
 #[derive(Args)]
@@ -141,6 +143,8 @@ pub(in crate::cli) struct ResumeArgs {
     pub request_timeout: Option<Fuel>,
     #[command(flatten)]
     pub format: Format,
+    #[command(flatten)]
+    pub cluster: CoordinatorArgs,
 }
 
 #[derive(Args)]

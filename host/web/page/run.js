@@ -90,6 +90,15 @@ async function basinAnswer(run) {
   return [url("run", run.run, "map"), headline, detail, quiet(map.model ? "model-labelled" : "by token distance")];
 }
 
+/** Only a run with a cluster has any. */
+function places(run) {
+  const rows = Object.entries(run.executions).sort(([, a], [, b]) => b - a);
+  const total = rows.reduce((sum, [, count]) => sum + count, 0);
+  const columns = [["machine", ([name]) => name], ["#executions", ([, count]) => whole(count)], ["part of all", ([, count]) => bar(count / total)]];
+  const more = rows.length > PAGE_LENGTH && quiet(`the busiest ${PAGE_LENGTH} of ${whole(rows.length)}`);
+  return rows.length > 0 && card("Where executions ran", more, table(rows.slice(0, PAGE_LENGTH), columns));
+}
+
 function overview(run) {
   const found = run.last_gain;
   // A map is slow to make, so a live run gets a new one only as it grows by a quarter.
@@ -102,5 +111,5 @@ function overview(run) {
     cost(run),
     run.is_environment ? metrics : slowAnswer("Is it stuck in one basin?", run, mapVersion, () => basinAnswer(run)),
   ];
-  return [h("div.answers", answers), scoreChart(run), tree(run), !run.is_environment && largestGains(run), run.hints.length > 0 && card("Hints", null, run.hints.map((hint) => h("p", hint)))];
+  return [h("div.answers", answers), scoreChart(run), tree(run), !run.is_environment && largestGains(run), places(run), run.hints.length > 0 && card("Hints", null, run.hints.map((hint) => h("p", hint)))];
 }

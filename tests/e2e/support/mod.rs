@@ -3,6 +3,8 @@
 #[cfg(target_os = "linux")]
 pub mod disk;
 pub mod model;
+#[cfg(all(feature = "cluster", target_os = "linux"))]
+pub mod servers;
 
 use std::fs;
 use std::io::Write;

@@ -1,0 +1,103 @@
+//! Moves snapshots between a store and the bucket: only the objects that the other side lacks.
+
+use futures::future::LocalBoxFuture;
+use futures::{FutureExt, StreamExt, TryStreamExt, stream};
+use quick_cache::sync::Cache;
+
+use super::bucket::{Bucket, Fault, Shelf};
+use crate::common::Error;
+use crate::store::{Link, ObjectId, Store, links_of};
+
+const BRANCHES_AT_ONCE: usize = 16;
+const REMEMBERED_OBJECTS: usize = 1 << 16;
+
+pub(super) struct Transfer {
+    store: Store,
+    pub bucket: Bucket,
+    /// What both sides have. Those that need the same object at once wait here for the first.
+    shared: Cache<ObjectId, ()>,
+}
+
+async fn for_each<'a>(
+    links: Vec<Link>,
+    work: impl Fn(Link) -> LocalBoxFuture<'a, Result<(), Fault>>,
+) -> Result<(), Fault> {
+    stream::iter(links).map(Ok).try_for_each_concurrent(BRANCHES_AT_ONCE, work).await
+}
+
+impl Transfer {
+    pub fn new(store: &Store, bucket: Bucket) -> Self {
+        Self { store: store.clone(), bucket, shared: Cache::new(REMEMBERED_OBJECTS) }
+    }
+
+    /// After a flaw, it takes nothing on trust: it reads every object back, and replaces those that are not right.
+    pub async fn push(&self, roots: Vec<Link>, after_flaw: bool) -> Result<(), Fault> {
+        let checked = after_flaw.then(|| Cache::new(REMEMBERED_OBJECTS));
+        for_each(roots, |link| self.push_one(link, checked.as_ref())).await
+    }
+
+    fn push_one<'a>(
+        &'a self,
+        link: Link,
+        checked: Option<&'a Cache<ObjectId, ()>>,
+    ) -> LocalBoxFuture<'a, Result<(), Fault>> {
+        let push = async move {
+            let id = link.id;
+            if checked.is_none()
+                && (self.store.cached_result(&self.note_key(id))?.is_some() || self.bucket.has(id).await?)
+            {
+                return Ok(());
+            }
+            if link.names_others {
+                for_each(self.links_of(id, &self.store.object(id)?)?, |link| self.push_one(link, checked)).await?;
+            }
+            if checked.is_none() || self.bucket.get(Shelf::Objects, id).await.is_err() {
+                self.bucket.put(Shelf::Objects, || self.store.object(id)).await?;
+            }
+            self.note(id);
+            Ok(())
+        };
+        async move { checked.unwrap_or(&self.shared).get_or_insert_async(&link.id, push).await }.boxed_local()
+    }
+
+    pub async fn pull(&self, mut links: Vec<Link>) -> Result<(), Fault> {
+        links.retain(|link| !self.shared.contains_key(&link.id));
+        if links.is_empty() {
+            return Ok(());
+        }
+        let mut is_stored = self.store.hold_each(links.iter().map(|link| link.id))?.into_iter();
+        links.retain(|link| {
+            let is_stored = is_stored.next() == Some(true);
+            if is_stored {
+                self.shared.insert(link.id, ());
+            }
+            !is_stored
+        });
+        for_each(links, |link| self.pull_one(link.id)).await
+    }
+
+    fn pull_one(&self, id: ObjectId) -> LocalBoxFuture<'_, Result<(), Fault>> {
+        let pull = async move {
+            let object = self.bucket.get(Shelf::Objects, id).await?;
+            self.pull(self.links_of(id, &object)?).await?;
+            self.store.put_object(object.into())?;
+            self.note(id);
+            Ok(())
+        };
+        async move { self.shared.get_or_insert_async(&id, pull).await }.boxed_local()
+    }
+
+    fn links_of(&self, id: ObjectId, object: &[u8]) -> Result<Vec<Link>, Error> {
+        links_of(object).ok_or_else(|| Error::failed(format!("{id} is no object that this version can read")))
+    }
+
+    /// So that a later process need not ask about each neighbour of an edited file. If the bucket has been emptied since,
+    /// the other side reports a flaw.
+    fn note(&self, id: ObjectId) {
+        self.store.cache_result(self.note_key(id), Vec::new());
+    }
+
+    fn note_key(&self, id: ObjectId) -> [u8; 32] {
+        blake3::hash(format!("{id} is in {}", self.bucket.address).as_bytes()).into()
+    }
+}
