@@ -172,6 +172,15 @@ mod tests {
         }
     }
 
+    #[cfg(unix)]
+    #[test]
+    fn compiled_code_is_not_kept_where_others_can_write() {
+        let dir = tempfile::tempdir().unwrap();
+        let folder = saved(dir.path(), "a", 1).dir;
+        fs::set_permissions(folder, std::os::unix::fs::PermissionsExt::from_mode(0o770)).unwrap();
+        assert!(CacheEntry::new(dir.path(), "a").is_err());
+    }
+
     #[test]
     fn small_entries_push_out_the_least_used_of_their_own_kind() {
         let dir = tempfile::tempdir().unwrap();

@@ -34,7 +34,10 @@ const NETWORK_FILESYSTEMS: [&str; 21] = [
 ];
 
 pub(super) fn check(dir: &Path) -> Result<()> {
-    let Some((filesystem, here)) = network_filesystem_and_machine(dir) else { return Ok(()) };
+    network_filesystem_and_machine(dir).map_or(Ok(()), |(filesystem, here)| check_claim(dir, &filesystem, &here))
+}
+
+fn check_claim(dir: &Path, filesystem: &str, here: &str) -> Result<()> {
     let claim = dir.join(MACHINE_FILE);
     let named = fs::read_to_string(&claim).unwrap_or_default();
     let (dir, command) = (dir.display(), format!("uname -n > '{}'", claim.display()));
@@ -79,6 +82,16 @@ fn network_filesystem_of<'a>(device: &str, mounts: &'a str) -> Option<&'a str> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_the_machine_that_a_store_is_tied_to_may_open_it() {
+        let dir = tempfile::tempdir().unwrap();
+        let refusal = |machine| check_claim(dir.path(), "nfs4", machine).err();
+        assert!(refusal("node1").unwrap().hint().unwrap().contains("uname -n > "));
+        fs::write(dir.path().join(MACHINE_FILE), "node1\n").unwrap();
+        assert!(refusal("node1").is_none());
+        assert!(refusal("node2").unwrap().to_string().ends_with("is tied to node1"));
+    }
 
     #[test]
     fn a_filesystem_is_found_by_its_device() {

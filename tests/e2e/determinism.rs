@@ -44,3 +44,12 @@ fn sleeping_moves_the_clock_at_once() {
     let script = "import time; start = time.time(); time.sleep(3000); print(round(time.time() - start))";
     assert_eq!(Folder::new().exec("--time 1h", "python", script).expect(0).stdout, "3000\n");
 }
+
+/// If this changes, as it may with wasmtime, raise `sandbox::VERSION` with it, so that older runs say that they may not repeat.
+#[test]
+fn fuel_is_counted_as_this_version_of_the_sandbox_counts_it() {
+    let folder = Folder::with_tunable_task();
+    let version = &folder.json("run task --policy single --budget 1turns")["versions"]["sandbox"];
+    let fuel = &folder.json("score task")["cases"][0]["fuel"];
+    insta::assert_snapshot!(format!("{version}: {fuel}"), @"2: FUEL");
+}

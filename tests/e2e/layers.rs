@@ -1,4 +1,4 @@
-//! Holds the code to the table of parts in `docs/architecture.md`.
+//! Holds the code to the table of parts in `docs/architecture.md`, and `docs/security.md` to the tests.
 
 use std::fs;
 use std::path::Path;
@@ -46,4 +46,15 @@ fn only_the_command_line_prints_or_reads_the_environment() {
             assert!(!source.contains(forbidden), "{path} has {forbidden}");
         }
     }
+}
+
+#[test]
+fn each_test_that_the_page_on_security_names_exists() {
+    let end_to_end = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/e2e").read_dir().unwrap();
+    let end_to_end = end_to_end.flat_map(|file| fs::read_to_string(file.unwrap().path()));
+    let code = String::from_iter(sources().into_iter().map(|(_, source)| source).chain(end_to_end));
+    let quoted = include_str!("../../docs/security.md").split('`').skip(1).step_by(2);
+    let names = Vec::from_iter(quoted.filter(|name| name.matches('_').count() > 3));
+    assert!(names.len() > 20);
+    names.iter().for_each(|name| assert!(code.contains(&format!("fn {name}()")), "{name}"));
 }
