@@ -192,14 +192,24 @@ impl Runtimes {
         if let Some(store) = &*store {
             return Ok(store.clone());
         }
-        let advise =
-            |error: Error| error.and_hint("this is the cache: remove it, or name another folder in FORKFLUSH_CACHE");
-        Ok(store.insert(Store::open(self.dir.join(STORE)).map_err(advise)?).clone())
+        Ok(store.insert(Store::open(self.dir.join(STORE)).map_err(|error| self.with_way_out(error))?).clone())
+    }
+
+    fn with_way_out(&self, error: Error) -> Error {
+        let store = self.dir.join(STORE);
+        let is_about_store = error.to_string().contains(&*Store::file_in(&store).to_string_lossy());
+        let way_out = format!(
+            "that is only a cache: free space on its disk or, if it is damaged, remove {}; FORKFLUSH_CACHE names another",
+            store.display()
+        );
+        if is_about_store { error.with_hint(way_out) } else { error }
     }
 
     /// If a damaged runtime caused the error, it is uninstalled, so that another try installs it again.
     pub fn mend_after(&self, error: Error) -> Error {
-        let Some(store) = self.store.lock().clone().filter(Store::has_met_damage) else { return error };
+        let Some(store) = self.store.lock().clone().filter(Store::has_met_damage) else {
+            return self.with_way_out(error);
+        };
         let _activity = (self.announce)("a runtime is damaged, and will be installed again");
         let mended = store.inspect().and_then(|mut inspection| {
             store.remove_refs(inspection.flawed_refs()?.into_iter().map(|(name, _)| name))?;

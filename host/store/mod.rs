@@ -125,7 +125,11 @@ impl Store {
     }
 
     pub(crate) fn exists(dir: &Path) -> bool {
-        dir.join(database::FILE_NAME).exists()
+        Self::file_in(dir).exists()
+    }
+
+    pub(crate) fn file_in(dir: &Path) -> PathBuf {
+        dir.join(database::FILE_NAME)
     }
 
     fn put(&self, kind: Kind, body: &[u8]) -> Result<ObjectId> {
