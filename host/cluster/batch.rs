@@ -68,7 +68,7 @@ mod tests {
     #[test]
     fn each_work_is_sent_once_in_a_batch_that_is_not_overfull_and_gets_its_own_result() {
         let (batcher, batches, works) = (Batcher::new(10), Mutex::new(Vec::new()), Vec::from_iter(0..300_u64));
-        let weight = |work: u64| if work % 50 == 0 { 10 } else { 3 };
+        let weight = |work: u64| if work.is_multiple_of(50) { 10 } else { 3 };
         let send = |works: Vec<u64>| {
             batches.lock().push(works.clone());
             Ok(works.iter().map(|work| Ok(work + 1)).collect())

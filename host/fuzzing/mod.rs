@@ -45,8 +45,8 @@ mod tests {
 
     #[test]
     fn no_seed_or_finding_of_a_fuzzer_is_a_fault() {
-        let targets: [(_, fn(&[u8])); 4] = [
-            ("objects", super::objects),
+        let targets = [
+            ("objects", super::objects as fn(&[u8])),
             ("replies", super::replies),
             ("settings", super::settings),
             ("wasi", super::wasi),

@@ -9,7 +9,6 @@ use crate::common::units::Fuel;
 const HEADING: &str = "Cluster options";
 
 #[derive(Args)]
-#[cfg_attr(not(feature = "cluster"), expect(dead_code, reason = "only a cluster reads most of them"))]
 pub(in crate::cli) struct ClusterArgs {
     /// A Temporal server, whose workers run the executions; TEMPORAL_API_KEY gives its key, if it has one
     #[arg(long, value_name = "HOST:PORT", requires = "objects", help_heading = HEADING)]
@@ -35,7 +34,6 @@ pub(in crate::cli) struct ClusterArgs {
 }
 
 #[derive(Args)]
-#[cfg_attr(not(feature = "cluster"), expect(dead_code, reason = "only a cluster reads the wait"))]
 pub(in crate::cli) struct CoordinatorArgs {
     #[command(flatten)]
     pub connection: ClusterArgs,
@@ -46,7 +44,6 @@ pub(in crate::cli) struct CoordinatorArgs {
 
 #[derive(Args)]
 #[command(mut_arg("cluster", |cluster| cluster.required(true)))]
-#[cfg_attr(not(feature = "cluster"), expect(dead_code, reason = "only a cluster has workers"))]
 pub(in crate::cli) struct WorkerArgs {
     /// What `show` and the dashboard call it [default: the machine's name]
     #[arg(long)]
