@@ -32,7 +32,9 @@ const GROUPS: [(&str, Group); 8] = [
 ];
 /// These take long or need servers, so they run only when they are named.
 const OTHER_GROUPS: &[(&str, Group)] = &[
-    ("scale", scale::all),
+    ("large-file", scale::large_file),
+    ("many-files", scale::many_files),
+    ("many-turns", scale::many_turns),
     #[cfg(feature = "cluster")]
     ("cluster", cluster::all),
 ];

@@ -55,7 +55,7 @@ fn through_the_store(place: &Place) -> Result<Vec<(&'static str, Usage)>> {
     ])
 }
 
-pub fn all(_: &Place) -> Result<()> {
+pub fn large_file(_: &Place) -> Result<()> {
     compare("a file of 1 GB", |place, tenths| {
         place.write("files/large", "")?;
         let (mut file, mut bytes) = (File::create(place.path("files/large"))?, vec![0; 1_000_000]);
@@ -64,12 +64,18 @@ pub fn all(_: &Place) -> Result<()> {
             file.write_all(&bytes)?;
         }
         through_the_store(place)
-    })?;
+    })
+}
+
+pub fn many_files(_: &Place) -> Result<()> {
     compare("a million files", |place, tenths| {
         let write = |number| place.write(&format!("files/{}/{number}", number / 1000), format!("file {number}\n"));
         (0..100_000 * tenths).try_for_each(write)?;
         through_the_store(place)
-    })?;
+    })
+}
+
+pub fn many_turns(_: &Place) -> Result<()> {
     compare("100,000 turns", |place, tenths| {
         write_task(place, "NUMBER = 1  # tune: 1..1000000000\nprint(NUMBER % 100003)\n")?;
         usage(place, "score task --store warming")?;

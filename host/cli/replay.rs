@@ -25,10 +25,10 @@ pub(super) fn replay(session: &Session, args: &RunName) -> Result<bool> {
     let mind = runner::mind(plan, Mind::Journalled);
     let agent = Agent::new(scoring, mind, runner::agent_options(plan), session.cancel.clone())?;
     let bar = terminal::live_line("{bar:24} {elapsed} replaying turn {pos} of {len}", state.spent.turns);
-    let replayed = search::replay(&state.id, scoring, &agent, |turns| bar.set_position(turns))?;
+    let replayed = search::replay(&state.id, scoring, &agent, |turns| bar.set_position(turns));
     drop(bar);
     // This restores what `verify --repair` has dropped.
-    store.flush()?;
+    let replayed = store.flush().and(replayed)?;
 
     let (differences, is_confirmed) = (&replayed.differences, replayed.differences.is_empty());
     if args.format.json {

@@ -50,7 +50,7 @@ pub(super) fn verify(session: &Session, args: &VerifyArgs) -> Result<bool> {
     }
     problems.iter().try_for_each(|problem| terminal::print(problem))?;
     terminal::note(&format!(
-        "hint: what is not named here is whole. Restore the store from a copy; or run `{}`, and then store the same \
+        "hint: restore the store from a copy; or run `{}`, and then store the same \
          files again with `snapshot`, `score` or `replay`; or `remove` what is named",
         session.command("verify --repair")
     ));
@@ -115,6 +115,10 @@ fn flaws_beside_runs(store: &Store, inspection: &mut Inspection<'_>) -> Result<V
         flaws.push(format!("snapshot {} is damaged{}", name.rsplit('/').next().unwrap_or_default(), at(&path)));
     }
     for log in store.log_names()?.iter().filter(|log| !RunId::is_journal(log)) {
+        flaws.extend(
+            (store.log_length(log)? == 0)
+                .then(|| format!("the name of the log {} is damaged", text::one_line(log, 80))),
+        );
         flaws.extend(store.read_log(log, 0, |_| Ok(())).err().map(|error| error.to_string()));
     }
     Ok(flaws)

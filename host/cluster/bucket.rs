@@ -16,6 +16,7 @@ use crate::common::{Context, Error, Result};
 use crate::store::ObjectId;
 
 const REQUESTS_AT_ONCE: usize = 32;
+const LONGEST_REQUEST: Duration = Duration::from_secs(300);
 /// Far above the largest object, and the largest output that a policy is likely to allow.
 const MAX_BYTES: u64 = 4 << 30;
 /// Without one of these, the client would ask a cloud's metadata address unbidden.
@@ -63,6 +64,12 @@ impl Shelf {
     }
 }
 
+/// A shared folder whose server is gone blocks for ever, while the worker's heartbeats go on.
+async fn in_time<T>(request: impl Future<Output = object_store::Result<T>>) -> object_store::Result<T> {
+    let silent = || object_store::Error::Generic { store: "objects", source: "it does not answer".into() };
+    tokio::time::timeout(LONGEST_REQUEST, request).await.unwrap_or_else(|_| Err(silent()))
+}
+
 fn s3(url: &str, variables: &BTreeMap<String, String>) -> Result<Box<dyn ObjectStore>> {
     if !CREDENTIALS.iter().any(|name| variables.contains_key(*name)) {
         return Err(Error::invalid("there are no credentials for S3").with_hint(
@@ -108,7 +115,7 @@ impl Bucket {
 
     pub(super) async fn has(&self, id: ObjectId) -> Result<bool> {
         let _permit = self.requests.acquire().await;
-        match self.store.head(&Shelf::Objects.path(id)).await {
+        match in_time(self.store.head(&Shelf::Objects.path(id))).await {
             Err(object_store::Error::NotFound { .. }) => Ok(false),
             found => found.map(|_| true).map_err(|error| self.failure(&error)),
         }
@@ -123,13 +130,13 @@ impl Bucket {
         let _permit = self.requests.acquire().await;
         let bytes = load()?;
         let (id, packed) = (ObjectId::of(&bytes), zstd::bulk::compress(&bytes, 1).or_failed(|| "cannot compress")?);
-        self.store.put(&shelf.path(id), packed.into()).await.map(|_| id).map_err(|error| self.failure(&error))
+        in_time(self.store.put(&shelf.path(id), packed.into())).await.map(|_| id).map_err(|error| self.failure(&error))
     }
 
     pub(super) async fn get(&self, shelf: Shelf, id: ObjectId) -> Result<Vec<u8>, Fault> {
         let (_permit, path) = (self.requests.acquire().await, shelf.path(id));
         let flaw = |what| Fault::Flaw(format!("{path} in {} is {what}", self.address));
-        let packed = match async { self.store.get(&path).await?.bytes().await }.await {
+        let packed = match in_time(async { self.store.get(&path).await?.bytes().await }).await {
             Err(object_store::Error::NotFound { .. }) => return Err(flaw("missing")),
             packed => packed.map_err(|error| self.failure(&error))?,
         };
@@ -140,7 +147,7 @@ impl Bucket {
 
     /// One that stays behind only takes room.
     pub(super) async fn discard_message(&self, id: ObjectId) {
-        let _ = self.store.delete(&Shelf::Messages.path(id)).await;
+        let _ = in_time(self.store.delete(&Shelf::Messages.path(id))).await;
     }
 
     fn failure(&self, error: &object_store::Error) -> Error {

@@ -16,7 +16,7 @@ use super::transfer::Transfer;
 use super::watch::Watch;
 use super::{ClusterOptions, Warn, queue_name};
 use crate::common::units::Fuel;
-use crate::common::{Cancel, Error, Result};
+use crate::common::{Cancel, Error, ErrorKind, Result};
 use crate::executor::{Dialogue, Execute, Execution, Executor, Request, Versions};
 use crate::sandbox::{Limits, Outcome};
 use crate::store::Store;
@@ -107,15 +107,24 @@ impl Remote {
         let (known, request) = (&self.cluster.fuel, &work.requests()[0]);
         let keys = [Some(request.seed), None].map(|seed| (request.args.clone(), seed));
         let expected = keys.iter().find_map(|key| known.get(key));
-        let done = match expected.filter(|fuel| *fuel > QUICK) {
-            Some(fuel) => self.batcher.run(work, fuel, |works| self.send(works))?,
-            None => match self.if_quick(&work)? {
-                Some(done) => done,
-                None => self.batcher.run(work, FULL_BATCH, |works| self.send(works))?,
-            },
+        let expected = expected.filter(|fuel| *fuel > QUICK);
+        let done = match if expected.is_none() { self.if_quick(&work)? } else { None } {
+            Some(done) => done,
+            None => self.on_a_worker(work, expected.unwrap_or(FULL_BATCH))?,
         };
         keys.into_iter().for_each(|key| known.insert(key, done.fuel()));
         Ok(done)
+    }
+
+    fn on_a_worker(&self, work: Work, fuel: u64) -> Result<Done> {
+        match self.batcher.run(work.clone(), fuel, |works| self.send(works)) {
+            // The agent would be told of it, so only this machine's own faults may count, as in a local run.
+            Err(error) if error.kind() == ErrorKind::Machine => {
+                (self.cluster.warn)(&format!("{error}; it is run here"));
+                work.run(&self.local).inspect(|done| self.count(COORDINATOR, done))
+            }
+            done => done,
+        }
     }
 
     /// Tries it here with little time. A program cannot see its limit, so one that ends well within it would have done just
@@ -142,7 +151,12 @@ impl Remote {
             match tried? {
                 Ok((worker, results)) => {
                     results.iter().flatten().for_each(|done| self.count(&worker, done));
-                    return Ok(results.into_iter().map(|result| result.map_err(Error::machine)).collect());
+                    return Ok(results
+                        .into_iter()
+                        .map(|result| {
+                            result.map_err(|fault| Error::machine(format!("on the worker {worker}, {fault}")))
+                        })
+                        .collect());
                 }
                 Err(Fault::Failure(error)) => return Err(error),
                 Err(Fault::Flaw(flaw)) if tries > TRIES_AFTER_FLAWS => {

@@ -12,7 +12,7 @@ use crate::common::{Error, Result};
 
 const INTERVAL: Duration = Duration::from_secs(1);
 const LONGEST_PROBE: Duration = Duration::from_secs(12);
-/// Until the first reply, a mistake is the likely cause. After it, an outage is.
+/// Until there is a sign of a worker, a mistake is the likely cause. After that, an outage or other work is.
 const PATIENCE: [Duration; 2] = [Duration::from_secs(30), Duration::from_secs(600)];
 /// Workers that have asked for work lately may just be busy with someone else's.
 const GRACE_FOR_BUSY_WORKERS: Duration = Duration::from_secs(10);
@@ -61,7 +61,8 @@ impl Watch {
                 warned.take().inspect(|_| warn("the wait for the cluster is over"));
                 continue;
             };
-            let (waited, patience) = (last_well.elapsed(), patience.unwrap_or(PATIENCE[usize::from(replies > 0)]));
+            let (waited, patience) =
+                (last_well.elapsed(), patience.unwrap_or(PATIENCE[usize::from(replies > 0 || last_poll.is_some())]));
             if waited >= patience {
                 break error.and_hint("to wait longer, add --cluster-wait 1h");
             }
@@ -81,7 +82,7 @@ async fn probe(queue: &Queue, known_poll: &mut Option<(i64, i32)>) -> Result<Opt
         return Ok(None);
     }
     let error = Error::failed(format!("no worker is taking jobs from the queue {}", queue.name)).with_hint(
-        "start `forkflush worker` with the same --cluster; it prints its queue, which differs unless it has this \
+        "unless all are busy, start `forkflush worker` with the same --cluster; it prints its queue, which differs unless it has this \
          version, this kind of CPU and the same `forkflush runtime list`",
     );
     Ok(Some(Trouble { error, grace: last_poll.map_or(Duration::ZERO, |_| GRACE_FOR_BUSY_WORKERS) }))

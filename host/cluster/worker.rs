@@ -1,6 +1,6 @@
 //! `forkflush worker`: takes jobs from Temporal, and runs them in its own store.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use temporalio_client::RetryOptions;
@@ -37,6 +37,9 @@ struct Workshop {
     transfer: Transfer,
     cancel: Cancel,
     warn: Warn,
+    store: Store,
+    /// Why it has stopped by itself.
+    breakdown: OnceLock<Error>,
 }
 
 #[activities]
@@ -73,7 +76,15 @@ impl Workshop {
         let results = match results {
             Ok(results) => Ok(results),
             Err(Fault::Flaw(flaw)) => Err(flaw),
-            Err(Fault::Failure(error)) => return Err(error),
+            Err(Fault::Failure(error)) => {
+                if self.store.has_met_damage() {
+                    let hint =
+                        "a worker's store holds nothing that must be kept: remove it, and start the worker again";
+                    self.breakdown.get_or_init(|| error.clone().with_hint(hint));
+                    self.cancel.cancel();
+                }
+                return Err(error);
+            }
         };
         runtime.block_on(Envelope::seal(&Reply { job: job_id, worker: self.name.clone(), results }, bucket))
     }
@@ -84,7 +95,7 @@ impl Workshop {
         }
         runtime.block_on(self.transfer.pull(job.inputs()))?;
         let results = job.works.iter().map(|work| match work.run(executor) {
-            // It may be the program's doing, so it is passed on as if it had been met on the coordinator.
+            // It may be the program's doing, so the coordinator tries it itself.
             Err(error) if error.kind() == ErrorKind::Machine => Ok(Err(error.to_string())),
             done => done.map(Ok),
         });
@@ -103,7 +114,15 @@ pub(crate) fn work(
 ) -> Result<()> {
     let (ClusterOptions { server, bucket, warn }, runtime) = (options, super::runtime()?);
     let transfer = Transfer::new(store, bucket);
-    let activities = Activities(Arc::new(Workshop { name, executor, transfer, cancel: cancel.clone(), warn }));
+    let activities = Activities(Arc::new(Workshop {
+        name,
+        executor,
+        transfer,
+        cancel: cancel.clone(),
+        warn,
+        store: store.clone(),
+        breakdown: OnceLock::new(),
+    }));
     let worked = runtime.block_on(async {
         tokio::select! {
             worked = keep_serving(&server, &activities) => worked,
@@ -111,7 +130,7 @@ pub(crate) fn work(
         }
     });
     runtime.shutdown_background();
-    worked.and_then(|()| store.flush())
+    activities.0.breakdown.get().cloned().map_or(worked, Err).and_then(|()| store.flush())
 }
 
 async fn cancelled(cancel: &Cancel) {

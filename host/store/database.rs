@@ -26,6 +26,7 @@ const SCHEMA: &str = "
     CREATE TABLE users (number INTEGER PRIMARY KEY AUTOINCREMENT, first_object INTEGER NOT NULL) STRICT;
     CREATE TABLE holds (id BLOB PRIMARY KEY, user INTEGER NOT NULL) STRICT, WITHOUT ROWID;
 ";
+const TABLES_AND_INDEXES: i64 = 12;
 const BUSY_PATIENCE: Duration = Duration::from_secs(600);
 /// Each has descriptors and a cache of its own.
 const MAX_IDLE_READERS: usize = 16;
@@ -86,7 +87,11 @@ impl Database {
             .query_row(query, [], |row| <(i32, i32, i64)>::try_from(row))
             .map_err(explained)?
         {
-            (APPLICATION_ID, FORMAT, _) => None,
+            (APPLICATION_ID, FORMAT, TABLES_AND_INDEXES..) => None,
+            (APPLICATION_ID, FORMAT, _) => Some(
+                Error::invalid(format!("{} lacks tables that format {FORMAT} has", path.display()))
+                    .with_hint("export what you need with the build that wrote it, and name a new store with --store"),
+            ),
             (APPLICATION_ID, format, _) => {
                 let message = format!("{} has format {format}, and this version reads format {FORMAT}", path.display());
                 Some(Error::invalid(message).with_hint("use a newer forkflush; the store was not changed"))

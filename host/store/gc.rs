@@ -52,6 +52,15 @@ impl Store {
     /// The caller must [mark](Collection::mark) all that logs name, and read them only after this call.
     pub(crate) fn begin_collection(&self) -> Result<Collection<'_>> {
         let (lock, size_before) = (self.lock_upkeep()?, self.0.database.size()?);
+        // A log whose name is damaged would seem to need nothing.
+        for table in ["logs", "records", "refs"] {
+            let check = |connection: &Connection| {
+                connection.query_row(&format!("PRAGMA integrity_check({table})"), [], |row| row.get(0))
+            };
+            if self.0.database.read::<String>(check)? != "ok" {
+                return Err(self.damaged_row(&format!("the table of {table}")).about("nothing was freed"));
+            }
+        }
         let (oldest, is_alone) = self.commit(|transaction, user| {
             let oldest = self.oldest_user(transaction)?.unwrap_or(user);
             Ok((oldest, oldest.number == user.number))

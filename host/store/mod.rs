@@ -226,7 +226,10 @@ fn write_batch(
 ) -> rusqlite::Result<()> {
     const WORTH_COMPRESSING: usize = 512;
     let mut insert = transaction.prepare_cached("INSERT INTO objects (id, compressed, data) VALUES (?, ?, ?)")?;
-    for (id, object) in &batch.objects {
+    // In the index's order, or a large batch would write each of its pages out again and again.
+    let mut objects = Vec::from_iter(&batch.objects);
+    objects.sort_unstable_by_key(|(id, _)| id.0);
+    for (id, object) in objects {
         if user.hold(transaction, *id)? {
             continue;
         }

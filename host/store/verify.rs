@@ -136,7 +136,12 @@ impl Inspection<'_> {
             let mut delete = transaction.prepare("DELETE FROM objects WHERE id = ?")?;
             self.damaged.iter().try_for_each(|id| delete.execute([id.0]).map(drop))?;
             transaction.execute("DELETE FROM results WHERE NOT paid", [])?;
-            if self.file_faults.is_empty() { Ok(()) } else { transaction.execute_batch("REINDEX") }
+            // Only these two: a journal's index may be all that is left of a record's place.
+            if self.file_faults.is_empty() {
+                Ok(())
+            } else {
+                transaction.execute_batch("REINDEX objects; REINDEX results")
+            }
         })
     }
 }

@@ -227,6 +227,24 @@ fn a_corrupt_or_missing_object_is_detected_and_sent_again() {
 }
 
 #[test]
+fn a_worker_whose_own_store_is_damaged_stops_and_leaves_the_job_to_another() {
+    let cluster = Cluster::start();
+    let first = cluster.worker("one");
+    let expected = cluster.cli(&with_task(1, 0.6, false), "score task --json").expect(0).json();
+    rustix::process::kill_process(rustix::process::Pid::from_child(&first.0), rustix::process::Signal::TERM).unwrap();
+    { first }.0.wait().unwrap();
+    let store = rusqlite::Connection::open(cluster.folder.path("one/store.sqlite")).unwrap();
+    assert_eq!(store.execute("UPDATE objects SET data = x'00' WHERE instr(data, CAST('NUMBER' AS BLOB))", []), Ok(1));
+
+    let (mut damaged, folder) = (cluster.worker("one"), with_task(1, 0.6, false));
+    let scoring = in_background(cluster.command(&folder, "score task --json"));
+    assert_eq!(damaged.0.wait().unwrap().code(), Some(1));
+    assert_has(&cluster.folder.read("one.log"), "remove it, and start the worker again");
+    let _healthy = cluster.worker("two");
+    assert_eq!(scoring.join().unwrap().expect(0).json(), expected);
+}
+
+#[test]
 fn without_a_server_or_a_fitting_worker_a_run_says_so_stops_and_can_be_resumed() {
     let (mut cluster, folder) = (Cluster::without_server(), with_task(1, 0.6, false));
     let stopped = cluster

@@ -33,6 +33,7 @@ fn with_finished_run() -> (Folder, String) {
     let (run, _) = folder.converse(vec![
         act(json!([write("answer", 4711), submit()])),
         act(json!([notes, write("answer", 4713), submit()])),
+        act(json!([{"tool": "shell", "command": "cat docs/notes"}])),
     ]);
     (folder, run["run"].as_str().unwrap().into())
 }
@@ -69,6 +70,18 @@ fn a_flipped_bit_in_a_journal_is_never_read_as_a_score() {
     folder.cli("gc").fails(1, "nothing was freed");
     folder.output("remove last");
     folder.output("verify");
+}
+
+#[test]
+fn a_run_whose_name_is_damaged_is_not_taken_for_garbage_or_repaired_away() {
+    let (folder, run) = with_finished_run();
+    let mut bytes = fs::read(folder.path(STORE)).unwrap();
+    let name = format!("run-{run}");
+    let at = (0..bytes.len()).find(|at| bytes[*at..].starts_with(name.as_bytes())).unwrap();
+    bytes[at + 1] ^= 1;
+    folder.write(STORE, bytes);
+    assert_has(&folder.cli("verify --repair").expect(1).stdout, &format!("the name of the log rtn-{run} is damaged"));
+    folder.cli("gc").fails(1, "nothing was freed");
 }
 
 #[test]

@@ -37,7 +37,7 @@ pub(in crate::cli) struct ClusterArgs {
 pub(in crate::cli) struct CoordinatorArgs {
     #[command(flatten)]
     pub connection: ClusterArgs,
-    /// How long to wait for the server or a worker before stopping [default: 30s at first, then 10min]
+    /// How long to wait for the server or a worker before stopping [default: 30s, or 10min once a worker was seen]
     #[arg(long, value_name = "TIME", requires = "cluster", help_heading = HEADING)]
     pub cluster_wait: Option<Fuel>,
 }
