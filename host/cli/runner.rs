@@ -191,7 +191,9 @@ impl<'a> Runner<'a> {
         let assess = |scoring| assess_start(scoring, draft.start.snapshot, draft.seed);
         let ((start, flaw), readiness) = match self.check_cluster().and_then(|()| assess(self.scoring())) {
             Err(error) if self.remote.is_some() && error.kind() == ErrorKind::Failed => {
-                terminal::warn("the start is scored on this machine, so that there is a run to resume");
+                terminal::warn(
+                    "the cluster cannot be used, so the start is scored here, to leave a run that can be resumed",
+                );
                 (assess(Scoring { executor: &self.executor, ..self.scoring() })?, Err(error))
             }
             assessed => (assessed?, Ok(())),

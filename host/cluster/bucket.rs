@@ -151,7 +151,10 @@ impl Bucket {
     }
 
     fn failure(&self, error: &object_store::Error) -> Error {
-        Error::failed(format!("cannot use {}: {}", self.address, root_cause(error))).with_hint(
+        let cause = root_cause(error);
+        // S3 wraps its reason in XML.
+        let reason = cause.split_once("<Message>").and_then(|(_, rest)| rest.split('<').next());
+        Error::failed(format!("cannot use {}: {}", self.address, reason.unwrap_or(&cause))).with_hint(
             "check --objects: the folder must be writable, or the bucket exist and the AWS_ variables fit it",
         )
     }

@@ -58,7 +58,7 @@ impl Watch {
             };
             let Some(Trouble { error, grace }) = trouble else {
                 last_well = Instant::now();
-                warned.take().inspect(|_| warn("the wait for the cluster is over"));
+                warned.take().inspect(|_| warn("the cluster answers now, so the work goes on"));
                 continue;
             };
             let (waited, patience) =
