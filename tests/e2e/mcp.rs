@@ -170,7 +170,7 @@ fn with_a_task_it_scores_and_keeps_hidden_cases_hidden() {
     );
     client.call("write", json!({"path": "answer", "content": "x"}));
     assert_has(&client.error("submit", json!({})), "invalid");
-    assert_eq!(client.call("shell", json!({"command": "cat /task/cases/*"}))["stdout"], "open");
+    assert_eq!(client.call("shell", json!({"command": "cat /task/cases/*"}))["stdout"], "open\n");
     assert_has(&client.error("checkout", json!({"snapshot": hidden[..8]})), "no snapshot");
     folder.cli("mcp --task ctf").fails(2, "--agent");
 }
