@@ -42,6 +42,7 @@ mod executor;
 pub mod fuzzing;
 #[cfg(feature = "cli")]
 mod journal;
+mod ledger;
 #[cfg(feature = "cli")]
 mod mcp;
 #[cfg(feature = "cli")]

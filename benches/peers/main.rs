@@ -6,6 +6,7 @@ mod branching;
 #[cfg(feature = "cluster")]
 mod cluster;
 mod cpp;
+mod ledger;
 mod load;
 mod measure;
 mod place;
@@ -20,7 +21,7 @@ use place::Place;
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 type Group = fn(&Place) -> Result<()>;
 
-const GROUPS: [(&str, Group); 8] = [
+const GROUPS: [(&str, Group); 9] = [
     ("fork", branching::fork),
     ("branches", branching::live_branches),
     ("import", branching::import),
@@ -29,6 +30,7 @@ const GROUPS: [(&str, Group); 8] = [
     ("cpp", cpp::all),
     ("turns", turns::all),
     ("load", load::all),
+    ("ledger", ledger::all),
 ];
 /// These take long or need servers, so they run only when they are named.
 const OTHER_GROUPS: &[(&str, Group)] = &[

@@ -8,7 +8,7 @@
 //! | talk to a solution while it runs | `interactive` |
 //! | make cases | `generator`, with a seeded `Random` |
 //! | answer an agent's actions, and keep private state | `environment` |
-//! | start another program | [`process`] |
+//! | start another program, with pipes and signals | [`process`] |
 //!
 //! All but `process` are plain functions of values, so `cargo test` runs them natively.
 

@@ -6,11 +6,10 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::observation::{self, Status, Step};
-use super::tools::{Act, FileAction, Restore, Retry, Sequencing, Submit, ToolOutput, ToolSet};
+use super::tools::{Act, CommandTime, FileAction, Restore, Retry, Sequencing, Submit, ToolOutput, ToolSet};
 use super::{Agent, episode, submit, toolbox};
 use crate::common::{Error, ErrorKind, Result, derive_seed, text};
 use crate::journal::{Branch, Rules};
-use crate::sandbox::Limits;
 use crate::task::Task;
 
 pub(super) const MAX_ACTIONS: usize = 32;
@@ -36,8 +35,8 @@ pub(super) struct Outcome {
 }
 
 /// The tools of an agent in a run. One that keeps its own conversation is shown no files and no held actions.
-pub(super) fn tools_for(task: &Task, limits: Limits, keeps_conversation: bool) -> ToolSet<Action> {
-    let mut tools = ToolSet::new(limits);
+pub(super) fn tools_for(task: &Task, time: CommandTime, keeps_conversation: bool) -> ToolSet<Action> {
+    let mut tools = ToolSet::new(time);
     if task.offers_files() {
         tools = FileAction::offer(tools, Action::File, keeps_conversation);
     }
@@ -80,18 +79,18 @@ impl Agent<'_> {
             }
             outcome.steps.push(step);
         }
-        if rules == Rules::Lenient && self.scoring.task.offers_files() {
-            self.keep_long_outputs(branch, &mut outcome.steps)?;
+        if rules.is_lenient() && self.scoring.task.offers_files() {
+            self.keep_long_outputs(branch, &mut outcome.steps, rules)?;
         }
         Ok(outcome)
     }
 
     /// Writes each output that the observation will cut to a file.
-    fn keep_long_outputs(&self, branch: &mut Branch, steps: &mut [Step]) -> Result<()> {
+    fn keep_long_outputs(&self, branch: &mut Branch, steps: &mut [Step], rules: Rules) -> Result<()> {
         let room = observation::output_room(steps);
         for step in steps.iter_mut().filter(|step| step.output.len() > room) {
             let whole = step.printed.as_deref().unwrap_or(step.output.as_bytes());
-            let path = self.toolbox.keep_output(self.scoring, branch, whole)?;
+            let path = self.toolbox.keep_output(self.scoring, branch, whole, rules)?;
             let place = path.map(|path| format!(" All of it is in {path}.")).unwrap_or_default();
             step.whole_output = Some(format!("[The output has {} bytes.{place}]", whole.len()));
         }

@@ -158,7 +158,7 @@ impl Agent<'_> {
         Ok(match *asked {
             Next::Turn(_) => {
                 let text = put(&reply::journalled_text(text, calls))?;
-                Event::Replied { branch: branch.id, text, ending, usage, reported_cost, rules: Rules::Lenient }
+                Event::Replied { branch: branch.id, text, ending, usage, reported_cost, rules: Rules::CURRENT }
             }
             Next::Summary(_, turns) => {
                 let summary = self.summary_from(if ending == Ending::Refused { "" } else { &text }, branch)?;

@@ -9,7 +9,8 @@ use crate::task::{Scoring, Setback};
 /// Each step is a submission, so that branches rank by what their episodes have earned.
 pub(super) fn act(scoring: Scoring<'_>, branch: &mut Branch, command: &str) -> Result<ToolOutput> {
     let Some(before) = &branch.episode else { return Ok(Err("There is no environment.".into())) };
-    let unscored = Submission::unscored(branch.workspace, text::one_line(command, MAX_NOTE_CHARS));
+    let note = text::one_line(command, MAX_NOTE_CHARS);
+    let unscored = Submission { times: branch.times, ..Submission::unscored(branch.workspace, note) };
     let (submission, output) = match scoring.act(before, command)? {
         Ok(after) => {
             let observation = scoring.store.read_text(after.observation)?;

@@ -19,10 +19,10 @@ pub(crate) fn reply(text: &str) {
         [default, json!({"type": "object"})].map(|schema| StateSchema::new(schema).expect("it is a schema"))
     });
     drop(super::reply::parse(text, Ending::Complete, Rules::Strict));
-    let Ok(parsed) = super::reply::parse(text, Ending::Complete, Rules::Lenient) else { return };
+    let Ok(parsed) = super::reply::parse(text, Ending::Complete, Rules::CURRENT) else { return };
     for schema in &*SCHEMAS {
         // Twice, so that it also meets entries that it could lose.
-        let patched = |state: &Value| schema.patched(state, &parsed.patches, Rules::Lenient).ok().map(|it| it.record);
+        let patched = |state: &Value| schema.patched(state, &parsed.patches, Rules::CURRENT).ok().map(|it| it.record);
         let once = patched(&schema.initial(&[]));
         for record in [once.as_ref().and_then(patched), once].into_iter().flatten() {
             assert!(serde_json::from_str::<Value>(&record.to_string()).is_ok(), "a record cannot be read back");
@@ -30,7 +30,7 @@ pub(crate) fn reply(text: &str) {
     }
     for action in parsed.actions {
         if let Ok(edit) = Edit::deserialize(action) {
-            drop(edit.apply(SOURCE, Rules::Lenient, 1 << 20));
+            drop(edit.apply(SOURCE, Rules::CURRENT, 1 << 20));
         }
     }
 }
@@ -38,7 +38,7 @@ pub(crate) fn reply(text: &str) {
 pub(crate) fn schema(bytes: &[u8]) {
     let Some(schema) = serde_json::from_slice(bytes).ok().and_then(|it| StateSchema::new(it).ok()) else { return };
     drop(schema.describe());
-    drop(schema.patched(&schema.initial(&["a".into()]), &[json!({"plan": "p", "a": {"a": [1]}})], Rules::Lenient));
+    drop(schema.patched(&schema.initial(&["a".into()]), &[json!({"plan": "p", "a": {"a": [1]}})], Rules::CURRENT));
 }
 
 pub(crate) fn knobs(text: &str) {

@@ -151,7 +151,7 @@ impl Agent<'_> {
             for spec in &mut specs {
                 spec.parameters["properties"]["state_patch"] = json!({"type": "object"});
             }
-            specs.extend_from_slice(ToolSet::new(self.toolbox.limits).with(|_: UpdateState| ()).specs());
+            specs.extend_from_slice(ToolSet::new(self.toolbox.time).with(|_: UpdateState| ()).specs());
         }
         specs
     }

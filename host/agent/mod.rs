@@ -38,7 +38,7 @@ pub(crate) use submit::{assess_start, feedback};
 pub(crate) use task_text::describe_task;
 use toolbox::Toolbox;
 pub(crate) use toolbox::command_limits;
-pub(crate) use tools::{FileAction, Submit, Tool, ToolOutput, ToolSet};
+pub(crate) use tools::{CommandTime, FileAction, Submit, Tool, ToolOutput, ToolSet};
 use tuner::Tuner;
 pub(crate) use view::MAX_ADVICE_CHARS;
 
@@ -88,14 +88,14 @@ impl<'a> Agent<'a> {
         } else {
             (None, StateSchema::of_task(scoring.task)?)
         };
-        let (toolbox, keeps_conversation) = (Toolbox::new(scoring, plan.sandbox)?, plan.outside.is_some());
+        let (toolbox, keeps_conversation) = (Toolbox::new(scoring, plan)?, plan.outside.is_some());
         Ok(Self {
             scoring,
             models: clients.into_iter().map(|client| ModelSetup { client, lead: FairMutex::default() }).collect(),
             tuner,
             context: plan.context,
             schema,
-            tools: action::tools_for(scoring.task, toolbox.limits, keeps_conversation),
+            tools: action::tools_for(scoring.task, toolbox.time, keeps_conversation),
             toolbox,
             keeps_conversation,
             written_instructions: Mutex::default(),
@@ -165,7 +165,7 @@ impl<'a> Agent<'a> {
 /// The event for a reply that no model was paid for here.
 fn free_reply(branch: BranchId, text: Blob) -> Event {
     let (ending, usage) = (Ending::Complete, Usage::default());
-    Event::Replied { branch, text, ending, usage, reported_cost: None, rules: Rules::Lenient }
+    Event::Replied { branch, text, ending, usage, reported_cost: None, rules: Rules::CURRENT }
 }
 
 /// A reply that changes nothing, and what the model is told about it.

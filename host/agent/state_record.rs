@@ -94,7 +94,7 @@ impl StateSchema {
         if defaults[ACTIVE_FILES] != json!([]) {
             return defaults;
         }
-        self.patched(&defaults, &[json!({ACTIVE_FILES: sources})], Rules::Lenient).map_or(defaults, |it| it.record)
+        self.patched(&defaults, &[json!({ACTIVE_FILES: sources})], Rules::CURRENT).map_or(defaults, |it| it.record)
     }
 
     /// A field that holds text, for an example.
@@ -274,7 +274,7 @@ mod tests {
     #[test]
     fn operations_and_merges_reach_the_same_record() {
         let schema = default_schema();
-        let patched = |state: &Value, patch| schema.patched(state, &[patch], Rules::Lenient).unwrap().record;
+        let patched = |state: &Value, patch| schema.patched(state, &[patch], Rules::CURRENT).unwrap().record;
         let start = patched(&schema.initial(&[]), json!({"plan": "p", "findings": ["a", "b"]}));
         let merge = json!({"plan": null, "findings": ["a", "b", "c"], "tested_hypotheses": {"x/1.5": "no"}});
         let operations = json!([

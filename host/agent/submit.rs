@@ -12,6 +12,7 @@ const MAX_LISTED_CASES: usize = 40;
 pub(super) fn submit(scoring: Scoring<'_>, branch: &mut Branch, note: &str) -> Result<ToolOutput> {
     let (task, best) = (scoring.task, branch.best_score());
     let (submission, scored) = assess(scoring, branch.workspace, note, best)?;
+    let submission = Submission { times: branch.times, ..submission };
     let lines = [vec![verdict(scoring, &submission, branch)], feedback(scoring, branch.workspace, &scored)?].concat();
     branch.add_submission(&submission, task.manifest.goal);
     Ok(if submission.score.is_some() { Ok(lines.join("\n")) } else { Err(lines.join("\n")) })
@@ -52,6 +53,7 @@ fn assess(scoring: Scoring<'_>, snapshot: TreeId, note: &str, best: Option<f64>)
     let held_out = needs_held_out.then(|| scoring.score(snapshot, CaseSet::HeldOut)).transpose()?;
     let submission = Submission {
         snapshot,
+        times: None,
         score: scored.score,
         held_out_score: held_out.as_ref().and_then(|report| report.score),
         note: text::one_line(note, MAX_NOTE_CHARS),

@@ -83,7 +83,10 @@ pub(super) fn scoring_rules(Scoring { task, .. }: Scoring<'_>) -> String {
             task.limits.time,
             task.limits.memory
         )),
-        Some("It cannot see /best, /scratch or /task/cases, and what it writes is dropped.".into()),
+        Some(
+            "It cannot see /best, /scratch, /task/cases, your /tmp or file times, and what it writes is dropped."
+                .into(),
+        ),
         (count > 1).then(|| format!("The score is the {} over {count} cases. {invalid_case}", score.aggregate)),
         (task.open_set() == CaseSet::Sample).then(|| match task.case_count(CaseSet::Sample) {
             0 => "You cannot read the cases, so make your own to test with.".into(),

@@ -1,10 +1,10 @@
 //! What a branch's tools see, and the way back to its submissions.
 
-use super::tools::{Applied, FileAction, Restore, ToolOutput};
+use super::tools::{Applied, CommandTime, FileAction, Restore, ToolOutput};
 use crate::common::units::Fuel;
 use crate::common::{ErrorKind, Result, text};
-use crate::executor::{Mount, Request, WORKSPACE, Workspace};
-use crate::journal::{Branch, Rules};
+use crate::executor::{Kept, Mount, Request, TMP, WORKSPACE, Workspace};
+use crate::journal::{Branch, Plan, Rules};
 use crate::sandbox::Limits;
 use crate::store::{MAX_DEPTH, Store, TreeId};
 use crate::task::{CASES_PATH, DATA_PATH, SHOWN_PATH, Scoring, Task};
@@ -12,6 +12,7 @@ use crate::task::{CASES_PATH, DATA_PATH, SHOWN_PATH, Scoring, Task};
 /// What an agent's commands see, and how far they may go.
 pub(super) struct Toolbox {
     pub limits: Limits,
+    pub time: CommandTime,
     pub open_inputs: TreeId,
     empty: TreeId,
 }
@@ -23,9 +24,14 @@ pub(crate) fn command_limits(task: &Task, sandbox: Limits) -> Limits {
 }
 
 impl Toolbox {
-    pub fn new(Scoring { task, store, .. }: Scoring<'_>, sandbox: Limits) -> Result<Self> {
+    pub fn new(Scoring { task, store, .. }: Scoring<'_>, plan: &Plan) -> Result<Self> {
+        let limits = command_limits(task, plan.sandbox);
         Ok(Self {
-            limits: command_limits(task, sandbox),
+            limits,
+            time: match plan.command_time {
+                Some(longest) => CommandTime::new(limits, longest),
+                None => CommandTime::unstated(limits),
+            },
             open_inputs: task.open_inputs(store)?,
             empty: store.empty_tree()?,
         })
@@ -35,10 +41,13 @@ impl Toolbox {
         branch.context.scratch.unwrap_or(self.empty)
     }
 
-    fn setting(&self, scoring: Scoring<'_>, branch: &Branch) -> Result<Request> {
-        let request = Request::new(branch.workspace, [""; 0])
+    fn setting(&self, scoring: Scoring<'_>, branch: &Branch, rules: Rules) -> Result<Request> {
+        let mut request = Request::new(branch.workspace, [""; 0])
             .mount("/scratch", Mount::Writable(self.scratch_of(branch)))
             .mount(DATA_PATH, scoring.task.data_mount());
+        if rules.keeps_tmp_and_times() {
+            request = request.mount(TMP, Mount::Writable(branch.context.tmp.unwrap_or(self.empty))).times(branch.times);
+        }
         let request = match &branch.episode {
             Some(episode) => request.mount(SHOWN_PATH, Mount::ReadOnly(episode.shown(scoring.store)?)),
             None => request
@@ -48,9 +57,17 @@ impl Toolbox {
         Ok(Request { limits: self.limits, ..request })
     }
 
-    /// The files that the branch's commands see.
+    /// Takes over what came of a request that [`setting`](Self::setting) made.
+    fn keep(&self, branch: &mut Branch, kept: &Kept) {
+        (branch.workspace, branch.times) = (kept.workspace, kept.times);
+        branch.context.scratch = kept.mounts.first().copied();
+        branch.context.tmp = kept.mounts.get(1).copied().filter(|tmp| *tmp != self.empty);
+    }
+
+    /// The files that the branch's commands see, for reading.
     pub fn files(&self, scoring: Scoring<'_>, branch: &Branch) -> Result<Workspace> {
-        Workspace::seen_by(scoring.store, &self.setting(scoring, branch)?)
+        let setting = self.setting(scoring, branch, Rules::CURRENT)?;
+        Workspace::seen_by(scoring.store, &Request { keeps_times: false, ..setting })
     }
 
     pub fn apply(
@@ -61,28 +78,34 @@ impl Toolbox {
         seed: u64,
         rules: Rules,
     ) -> Result<Applied> {
-        let applied =
-            action.apply(scoring.store, scoring.executor, self.setting(scoring, branch)?.seed(seed), rules)?;
-        if let Some((workspace, mounts)) = &applied.files {
-            (branch.workspace, branch.context.scratch) = (*workspace, mounts.first().copied());
+        let setting = self.setting(scoring, branch, rules)?.seed(seed);
+        let applied = action.apply(scoring.store, scoring.executor, setting, self.time, rules)?;
+        if let Some(kept) = &applied.files {
+            self.keep(branch, kept);
         }
         Ok(applied)
     }
 
     /// Writes an output to /scratch, and returns its path, unless the agent has left no room for it there.
-    pub fn keep_output(&self, scoring: Scoring<'_>, branch: &mut Branch, output: &[u8]) -> Result<Option<String>> {
+    pub fn keep_output(
+        &self,
+        scoring: Scoring<'_>,
+        branch: &mut Branch,
+        output: &[u8],
+        rules: Rules,
+    ) -> Result<Option<String>> {
         let path = format!("/scratch/output/{:.8}.txt", blake3::hash(output).to_hex());
-        let mut files = self.files(scoring, branch)?;
+        let mut files = Workspace::seen_by(scoring.store, &self.setting(scoring, branch, rules)?)?;
         match files.write(&path, output) {
             Err(error) if error.kind() == ErrorKind::Invalid => return Ok(None),
             written => written?,
         }
-        branch.context.scratch = files.mounts()?.first().copied();
+        self.keep(branch, &files.finish()?);
         Ok(Some(path))
     }
 }
 
-/// Only what the branch made or inherited can be named.
+/// Only what the branch made or inherited can be named. The next action finds what differs, and gives it a new time.
 pub(super) fn restore(store: &Store, branch: &mut Branch, Restore { to, paths }: Restore) -> Result<ToolOutput> {
     let submission = match to.to_string().trim() {
         "best" => branch.best.as_ref(),

@@ -53,12 +53,14 @@ impl Agent<'_> {
         }
         let has_stepped = step_of(&branch) != first_step;
         // Actions that were meant for an earlier step of an environment must not run in a later one.
-        let keeps_held = reply.rules == Rules::Lenient && !self.keeps_conversation && !has_stepped;
+        let keeps_held = reply.rules.is_lenient() && !self.keeps_conversation && !has_stepped;
         Ok(Turn {
             flushes: has_stepped && branch.episode.as_ref().is_some_and(|episode| episode.flushes),
             turns_left: branch.episode.as_ref().and_then(|episode| episode.turns_left),
             workspace: branch.workspace,
             scratch: branch.context.scratch,
+            tmp: branch.context.tmp,
+            times: branch.times,
             state: store.put_blob(state.to_string().as_bytes())?,
             observation: store.put_blob(effects.observation.as_bytes())?,
             submissions: branch.context.submissions_from(earlier_submissions).map(|(_, new)| new.clone()).collect(),
@@ -95,12 +97,11 @@ impl Agent<'_> {
 
         let before = branch.clone();
         let outcome = self.run_actions(branch, &actions, rules)?;
-        let has_new_files = branch.workspace != before.workspace || self.has_new_scratch(&before, branch);
+        let has_new_files = self.files_of(branch) != self.files_of(&before);
         let has_submitted = branch.context.submissions.len() > before.context.submissions.len();
         let has_stepped = has_submitted && branch.episode.is_some();
         // The tuner may draw the same values twice, which costs nothing.
-        let digest =
-            self.tuner.is_none().then(|| digest_of(&actions, state, &before, self.toolbox.scratch_of(&before)));
+        let digest = self.tuner.is_none().then(|| digest_of(&actions, state, &self.files_of(&before)));
         let is_repeated = digest.is_some_and(|digest| before.context.digests.contains(&digest));
         let has_learnt = (outcome.has_looked || has_submitted) && !is_repeated;
         let waste = if has_new_files || has_stepped {
@@ -146,17 +147,19 @@ impl Agent<'_> {
         }
     }
 
-    fn has_new_scratch(&self, before: &Branch, after: &Branch) -> bool {
-        self.toolbox.scratch_of(before) != self.toolbox.scratch_of(after)
+    /// The content of all that a branch can write to. Its times are left out, since every action moves the clock.
+    fn files_of(&self, branch: &Branch) -> Vec<TreeId> {
+        [branch.workspace, self.toolbox.scratch_of(branch)].into_iter().chain(branch.context.tmp).collect()
     }
 }
 
 /// Tells turns apart by what they do and what they are shown, whatever their notes and plans say.
-fn digest_of(actions: &[Value], state: &Value, branch: &Branch, scratch: TreeId) -> u32 {
+fn digest_of(actions: &[Value], state: &Value, files: &[TreeId]) -> u32 {
     let mut actions = actions.to_vec();
     for action in actions.iter_mut().filter_map(Value::as_object_mut) {
         action.shift_remove("note");
     }
-    let described = json!([actions, state[ACTIVE_FILES], branch.workspace, scratch]);
-    derive_seed(&[described.to_string().as_bytes()]) as u32
+    let mut described = vec![json!(actions), state[ACTIVE_FILES].clone()];
+    described.extend(files.iter().map(|tree| json!(tree)));
+    derive_seed(&[Value::from(described).to_string().as_bytes()]) as u32
 }

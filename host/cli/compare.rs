@@ -2,6 +2,7 @@
 //!
 //! A run's id is derived from what it is, so the same command finds its runs again and goes on where it stopped.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
@@ -58,6 +59,7 @@ pub(super) fn compare(session: &Session, args: &CompareArgs) -> Result<()> {
     // So that a comparison that is stopped has treated all arms alike.
     cells.sort_by_key(|cell| cell.plan.seed);
     check_distinct(&cells, &arms)?;
+    keep_command_times(&mut cells);
     let most = announce(&cells);
     if cells[0].plan.budget.milliseconds.is_some()
         && cells.iter().any(|it| it.plan.policy.branches != cells[0].plan.policy.branches)
@@ -121,12 +123,16 @@ fn arms(args: &CompareArgs) -> Result<Vec<String>> {
 /// Covers all that can change a result, but not listed prices, which may change from one day to the next.
 fn id_of(plan: &Plan, args: &CompareArgs) -> RunId {
     let models = plan.models.iter().map(|model| describe_model(model, args));
-    let description = json!([
+    let mut description = json!([
         [json!(plan.task.folder), json!(plan.task.params)],
         [json!(plan.policy), json!(plan.context), json!(plan.sandbox), json!(plan.budget), json!(plan.seed)],
         [Vec::from_iter(models), json!(args.search.model.context_window), json!(args.search.model.price)],
         plan.outside.as_ref().map(|it| json!([it.name, it.model, it.effort])),
     ]);
+    // Only if it is given, so that stored comparisons keep their ids. A task's own is part of its folder.
+    if let (Some(time), Value::Array(parts)) = (args.search.command_time, &mut description) {
+        parts.push(json!(time));
+    }
     RunId::describing(description.to_string().as_bytes())
 }
 
@@ -137,6 +143,17 @@ fn describe_model(model: &ModelSpec, args: &CompareArgs) -> Value {
     let mut parts = vec![json!(model.name), json!(model.base_url), json!(cap), json!(model.reasoning_effort)];
     parts.extend(args.search.model.reply_form.map(|form| json!(form)));
     parts.into()
+}
+
+/// Gives the new runs of a task the time for commands that its stored runs have, so that all arms are treated alike.
+fn keep_command_times(cells: &mut [Cell]) {
+    let stored = cells.iter().filter_map(|cell| Some((cell.task, cell.earlier.as_ref()?.plan.command_time)));
+    let by_task: HashMap<_, _> = stored.collect();
+    for cell in cells {
+        if let Some(time) = by_task.get(&cell.task) {
+            cell.plan.command_time = *time;
+        }
+    }
 }
 
 fn check_distinct(cells: &[Cell], arms: &[String]) -> Result<()> {

@@ -24,7 +24,7 @@ pub(super) fn serve(session: &Session, args: &McpArgs) -> Result<()> {
         (.., Some(task)) => task.start,
         _ => store.empty_tree()?,
     };
-    let bench = Workbench::new(&store, &executor, task.as_ref(), start, limits)?;
+    let bench = Workbench::new(&store, &executor, task.as_ref(), start, limits, args.command_time)?;
     if std::io::IsTerminal::is_terminal(&std::io::stdin()) {
         terminal::note(
             "forkflush: serving MCP on standard input and output; this command is for an MCP client to start",

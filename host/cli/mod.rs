@@ -9,6 +9,7 @@ mod comparison;
 mod config;
 mod doctor;
 mod exec;
+mod host_input;
 mod import;
 mod listings;
 mod log;
@@ -30,6 +31,7 @@ mod snapshots;
 mod summary;
 mod terminal;
 mod upkeep;
+mod write_back;
 
 use std::io;
 use std::process::ExitCode;

@@ -48,6 +48,7 @@ pub(super) fn of_search(args: &SearchArgs) -> Result<Settings> {
     Ok(Settings {
         budget: search::parse_budget(&args.budget)?,
         sandbox: Some(args.sandbox.clone()),
+        command_time: args.command_time,
         agent: agent_program(args.agent.as_deref(), args.allow_host_tools),
         ..of_model(&args.model)?
     })

@@ -60,6 +60,7 @@ struct ExecutionFields {
     fuel: u64,
     snapshot: TreeId,
     mounts: Vec<TreeId>,
+    times: Option<TreeId>,
 }
 
 impl Work {
@@ -103,7 +104,8 @@ impl Job {
                 Mount::ReadOnly(tree) | Mount::Writable(tree) => Some(Entry::Dir(*tree)),
             });
             let data = request.module.iter().chain([&request.stdin]).filter_map(stored);
-            Vec::from_iter(mounts.chain(data).chain([Entry::Dir(request.workspace)]).filter_map(|entry| entry.link()))
+            let trees = request.times.into_iter().chain([request.workspace]).map(Entry::Dir);
+            Vec::from_iter(mounts.chain(data).chain(trees).filter_map(|entry| entry.link()))
         };
         self.works.iter().flat_map(Work::requests).flat_map(of_request).collect()
     }
@@ -112,7 +114,7 @@ impl Job {
 pub(super) fn outputs(results: &[Result<Done, String>]) -> Vec<Link> {
     let executions = results.iter().flatten().flat_map(|done| &done.sides).map(|side| &side.0);
     executions
-        .flat_map(|it| it.mounts.iter().chain([&it.snapshot]))
+        .flat_map(|it| it.mounts.iter().chain(&it.times).chain([&it.snapshot]))
         .filter_map(|tree| Entry::Dir(*tree).link())
         .collect()
 }

@@ -4,6 +4,8 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant, SystemTime};
 
+use parking_lot::{Mutex, MutexGuard};
+
 use super::{Error, ErrorKind, Result};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
@@ -16,7 +18,7 @@ pub struct Cancel(Arc<Switch>);
 struct Switch {
     is_on: AtomicBool,
     deadline: OnceLock<Instant>,
-    parent: Option<Cancel>,
+    parents: Vec<Cancel>,
 }
 
 impl Cancel {
@@ -27,7 +29,12 @@ impl Cancel {
 
     /// A switch that follows this one, and can also be switched by itself.
     pub(crate) fn child(&self) -> Self {
-        Self(Arc::new(Switch { parent: Some(self.clone()), ..Switch::default() }))
+        Self(Arc::new(Switch { parents: vec![self.clone()], ..Switch::default() }))
+    }
+
+    /// A switch that follows both.
+    pub(crate) fn either(first: &Self, second: &Self) -> Self {
+        Self(Arc::new(Switch { parents: vec![first.clone(), second.clone()], ..Switch::default() }))
     }
 
     /// Only the first call counts.
@@ -43,7 +50,7 @@ impl Cancel {
         if self.0.is_on.load(Ordering::Relaxed) || self.is_overdue() {
             return Err(Error::new(ErrorKind::Interrupted, "interrupted"));
         }
-        self.0.parent.as_ref().map_or(Ok(()), Self::check)
+        self.0.parents.iter().try_for_each(Self::check)
     }
 
     pub(crate) fn sleep(&self, duration: Duration) -> Result<()> {
@@ -73,6 +80,16 @@ impl Cancel {
             self.sleep(POLL_INTERVAL)?;
         }
         Ok(())
+    }
+
+    /// Waits for a lock that another thread may hold for minutes.
+    pub(crate) fn lock_mutex<'a, T>(&self, mutex: &'a Mutex<T>) -> Result<MutexGuard<'a, T>> {
+        loop {
+            match mutex.try_lock_for(POLL_INTERVAL) {
+                Some(guard) => return Ok(guard),
+                None => self.check()?,
+            }
+        }
     }
 
     /// Waits for a call that cannot be interrupted. On cancellation the call is left to finish on its own thread.

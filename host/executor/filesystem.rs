@@ -1,6 +1,6 @@
 //! The filesystem that a request sees.
 
-use super::{Data, Mount, Request, WORKSPACE};
+use super::{Data, Mount, Request, TMP, WORKSPACE};
 use crate::common::Result;
 use crate::store::{Entry, Store};
 use crate::vfs::{Device, Ino, ROOT, Source, Vfs};
@@ -16,12 +16,14 @@ const DEVICES: [(&str, Device); 6] = [
 
 /// Also returns the directories whose changes are kept: the workspace, and then the writable mounts.
 pub(super) fn assemble(store: &Store, request: &Request, scripts: &[(String, String)]) -> Result<(Vfs, Vec<Ino>)> {
-    let mut vfs = Vfs::new(store, request.layout.is_bare().then_some(request.workspace), request.limits.quota());
+    let mut vfs = Vfs::new(store, request.layout.is_bare().then_some(request.workspace), request.limits);
     let mut kept = vec![ROOT];
     if !request.layout.is_bare() {
         let mut mount = |path: &str, source: Source<'_>| vfs.mount(path, source).map_err(|error| error.at(path));
         kept = vec![mount(WORKSPACE, Source::Writable(Some(request.workspace)))?];
-        mount("/tmp", Source::Writable(None))?;
+        if !request.mounts_tmp() {
+            mount(TMP, Source::Writable(None))?;
+        }
         mount("/bin", Source::Stored(store, Entry::Symlink("usr/bin".into())))?;
         for (path, script) in scripts {
             mount(path, Source::Bytes { bytes: script.as_bytes(), executable: true })?;

@@ -3,6 +3,7 @@
 mod filesystem;
 mod options;
 mod request;
+mod times;
 mod versions;
 mod workspace;
 
@@ -11,15 +12,20 @@ use std::sync::Arc;
 pub use options::ExecutorOptions;
 pub use request::Request;
 pub(crate) use request::{Data, Mount};
+use times::Timekeeper;
 pub(crate) use versions::Versions;
+pub(crate) use workspace::Kept;
 pub use workspace::Workspace;
 
-use crate::common::{Cancel, Error, ErrorKind, Result, Slots};
+use crate::common::units::Fuel;
+use crate::common::{Cancel, ErrorKind, Result, Slots};
 use crate::runtimes::Runtimes;
-use crate::sandbox::{self, Code, Input, Launch, Outcome, Output, Pipes, Program, Resolver, Sandbox, Setting};
+use crate::sandbox::{self, Code, Finished, Launch, Outcome, Program, Resolver, Sandbox, Setting, Streams};
 use crate::store::{Store, TreeId};
+use crate::vfs::{Ino, Vfs};
 
 pub(crate) const WORKSPACE: &str = "/workspace";
+pub(crate) const TMP: &str = "/tmp";
 const TRIES_AFTER_MACHINE_FAULTS: usize = 3;
 
 /// Runs commands inside WebAssembly, over the snapshots of one store.
@@ -42,7 +48,8 @@ pub struct Executor {
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Execution {
-    /// The program's own code, or 124 (time), 137 (memory), 134 (trap), 125 (another limit) or 126 (cannot start).
+    /// The program's own code, or 124 (time), 137 (memory), 134 (trap), 125 (another limit, or a deadlock),
+    /// 126 (cannot start), or 128 and the number of a signal.
     pub exit_code: i32,
     /// How it ended.
     pub outcome: Outcome,
@@ -60,13 +67,17 @@ pub struct Execution {
     pub snapshot: TreeId,
     /// Its writable mounts as it left them, in the request's order.
     pub(crate) mounts: Vec<TreeId>,
+    /// The clock and the modification times as it left them, if [the request](Request::times) asked for them. They are
+    /// stored as a tree, which [`Store::keep`] takes too.
+    pub times: Option<TreeId>,
 }
 
-/// A process's standard streams, in place of a request's input and the captured output.
-pub(crate) struct Streams {
-    pub stdin: Input,
-    pub stdout: Output,
-    pub stderr: Output,
+/// What is stored once a request has run.
+struct ToKeep {
+    workspace: TreeId,
+    /// The workspace and then the writable mounts, or none if the request drops its changes.
+    dirs: Vec<Ino>,
+    timekeeper: Option<Timekeeper>,
 }
 
 /// What came of two requests whose outputs were each other's inputs.
@@ -119,66 +130,54 @@ impl Executor {
     ///
     /// Whatever the program does, including meeting a limit, is an `Ok`. An `Err` is a failure of the host.
     pub fn run(&self, request: &Request) -> Result<Execution> {
-        let stdin = Input::bytes(request.stdin.read(&self.store)?);
-        self.run_with_streams(request, Streams { stdin, stdout: Output::captured(), stderr: Output::captured() })
+        self.run_with_streams(request, Streams::captured(request.stdin.read(&self.store)?))
     }
 
+    /// As [`run`](Self::run), with a switch that stops this command alone. The executor's own switch still stops it too.
+    pub fn run_cancellable(&self, request: &Request, cancel: &Cancel) -> Result<Execution> {
+        self.with_cancel(Cancel::either(&self.cancel, cancel)).run(request)
+    }
+
+    /// `streams` stand for the request's input and the captured output.
     pub(crate) fn run_with_streams(&self, request: &Request, streams: Streams) -> Result<Execution> {
-        let _slot = self.slots.take(&self.cancel)?;
-        self.run_now(request, streams)
+        self.as_one_job(|| {
+            let (setting, launch, to_keep) = self.prepare(request)?;
+            to_keep.store(self.sandbox.run(setting, launch, streams)?)
+        })
     }
 
-    fn run_dialogue(&self, requests: [&Request; 2]) -> Result<Dialogue> {
-        let (_slot, pipes) = (self.slots.take(&self.cancel)?, Arc::new(Pipes::default()));
-        let run = |side: usize| {
-            pipes.take_part(side, |end| {
-                let (stdin, stdout) = (Input::Pipe(end.clone()), Output::Stream(Box::new(end)));
-                self.run_now(requests[side], Streams { stdin, stdout, stderr: Output::captured() })
+    fn run_dialogue(&self, [first, second]: [&Request; 2]) -> Result<Dialogue> {
+        self.as_one_job(|| {
+            let (first_setting, first_launch, first_keeps) = self.prepare(first)?;
+            let (second_setting, second_launch, second_keeps) = self.prepare(second)?;
+            let ended = self.sandbox.converse([(first_setting, first_launch), (second_setting, second_launch)])?;
+            let [first, second] = ended.sides;
+            Ok(Dialogue {
+                sides: [first_keeps.store(first)?, second_keeps.store(second)?],
+                first_to_end: ended.first_to_end,
             })
-        };
-        let (first, second) = std::thread::scope(|scope| {
-            let second = scope.spawn(|| run(1));
-            (run(0), second.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-        });
-        Ok(Dialogue { sides: [first?, second?], first_to_end: pipes.first_to_end() })
+        })
     }
 
-    fn run_now(&self, request: &Request, streams: Streams) -> Result<Execution> {
-        self.run_once(request, streams).map_err(|error| self.runtimes.mend_after(error))
+    fn as_one_job<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let _slot = self.slots.take(&self.cancel)?;
+        work().map_err(|error| self.runtimes.mend_after(error))
     }
 
-    fn run_once(&self, request: &Request, streams: Streams) -> Result<Execution> {
-        if request.args.is_empty() {
-            return Err(Error::invalid("there is no command to run"));
-        }
-        let (vfs, kept) = filesystem::assemble(&self.store, request, &self.scripts)?;
+    fn prepare(&self, request: &Request) -> Result<(Setting, Launch, ToKeep)> {
+        request.validate()?;
+        let (mut vfs, dirs) = filesystem::assemble(&self.store, request, &self.scripts)?;
+        let timekeeper = Timekeeper::start(&self.store, request, &mut vfs, &dirs)?;
         let module = request.module.as_ref().map(|module| module.read(&self.store)).transpose()?;
         let launch = Launch {
             program: module.map(|bytes| Program::command(Code::Untrusted(bytes))),
-            name: request.args[0].clone(),
-            args: request.args.clone(),
             env: request.variables(),
-            cwd: if request.layout.is_bare() { "/" } else { WORKSPACE }.into(),
-            stdin: streams.stdin,
-            stdout: streams.stdout,
-            stderr: streams.stderr,
+            ..Launch::new(request.args.clone(), if request.layout.is_bare() { "/" } else { WORKSPACE })
         };
-        let Request { limits, seed, layout, .. } = *request;
-        let setting =
-            Setting { vfs, limits, seed, layout, resolver: self.runtimes.clone(), cancel: self.cancel.clone() };
-        let (finished, vfs) = self.sandbox.run(setting, launch)?;
-        let mut snapshots = kept.into_iter().map(|dir| vfs.snapshot(dir));
-        Ok(Execution {
-            exit_code: finished.exit_code,
-            outcome: finished.outcome,
-            notice: finished.notice,
-            was_told: finished.was_told,
-            stdout: finished.stdout,
-            stderr: finished.stderr,
-            fuel: finished.fuel,
-            snapshot: snapshots.next().unwrap_or(Ok(request.workspace))?,
-            mounts: snapshots.collect::<Result<_>>()?,
-        })
+        let Request { limits, seed, layout, workspace, .. } = *request;
+        let (resolver, cancel) = (self.runtimes.clone(), self.cancel.clone());
+        let setting = Setting { start_time: vfs.now, vfs, limits, seed, layout, resolver, cancel };
+        Ok((setting, launch, ToKeep { workspace, dirs, timekeeper }))
     }
 
     pub(crate) fn cancel(&self) -> &Cancel {
@@ -199,6 +198,17 @@ impl Executor {
 
     pub(crate) fn runtimes(&self) -> &Runtimes {
         &self.runtimes
+    }
+}
+
+impl ToKeep {
+    fn store(self, (finished, vfs): (Finished, Vfs)) -> Result<Execution> {
+        let mut snapshots = self.dirs.into_iter().map(|dir| vfs.snapshot(dir));
+        let snapshot = snapshots.next().unwrap_or(Ok(self.workspace))?;
+        let mounts = snapshots.collect::<Result<Vec<_>>>()?;
+        let times = self.timekeeper.map(|it| it.finish(&vfs, snapshot, &mounts, Fuel(finished.fuel))).transpose()?;
+        let Finished { exit_code, outcome, notice, was_told, stdout, stderr, fuel } = finished;
+        Ok(Execution { exit_code, outcome, notice, was_told, stdout, stderr, fuel, snapshot, mounts, times })
     }
 }
 

@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::TMP;
 use crate::common::units::{Bytes, Fuel};
-use crate::common::{Result, encoded};
+use crate::common::{Error, Result, encoded};
 use crate::sandbox::{Layout, Limits};
 use crate::store::{Blob, Store, TreeId};
 
@@ -29,6 +30,11 @@ pub struct Request {
     pub(crate) seed: u64,
     /// Otherwise, what it writes is dropped without being stored.
     pub(crate) keeps_changes: bool,
+    /// The clock and the modification times to go on from, if it keeps times.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) times: Option<TreeId>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) keeps_times: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -68,6 +74,8 @@ impl Request {
             limits: Limits::default(),
             seed: 0,
             keeps_changes: true,
+            times: None,
+            keeps_times: false,
         }
     }
 
@@ -95,6 +103,16 @@ impl Request {
         self
     }
 
+    /// Makes the clock and the files' modification times last, as `make` needs. Pass `None` for the first command, and
+    /// after that the [`times`](super::Execution::times) of the one before.
+    ///
+    /// The clock goes on at the next whole second. A file that differs from what that command left, because a
+    /// [`Workspace`](super::Workspace) has changed it or the snapshot is another, counts as written in between.
+    pub fn times(mut self, times: Option<TreeId>) -> Self {
+        (self.times, self.keeps_times) = (times, true);
+        self
+    }
+
     /// Limits its virtual time.
     pub fn time_limit(mut self, limit: Duration) -> Self {
         let fuel = limit.as_nanos().saturating_mul(Fuel::PER_NANOSECOND.into());
@@ -111,6 +129,19 @@ impl Request {
     pub(crate) fn mount(mut self, path: &str, mount: impl Into<Option<Mount>>) -> Self {
         self.mounts.extend(mount.into().map(|mount| (path.into(), mount)));
         self
+    }
+
+    /// Checks all that its methods would have ensured, since a request that was deserialised has met none of them.
+    pub(super) fn validate(&self) -> Result<()> {
+        if self.args.is_empty() {
+            return Err(Error::invalid("there is no command to run"));
+        }
+        self.limits.validate()
+    }
+
+    /// Whether it has a `/tmp` of its own, in place of an empty one that is dropped afterwards.
+    pub(crate) fn mounts_tmp(&self) -> bool {
+        self.mounts.iter().any(|(path, _)| path == TMP)
     }
 
     pub(super) fn variables(&self) -> Vec<String> {

@@ -1,5 +1,6 @@
-use super::{Request, filesystem};
+use super::{Execution, Request, Timekeeper, filesystem};
 use crate::common::Result;
+use crate::common::units::Fuel;
 use crate::store::{Store, TreeId};
 use crate::vfs::{At, Follow, Ino, Vfs};
 
@@ -10,6 +11,21 @@ pub struct Workspace {
     vfs: Vfs,
     /// The workspace, and then the writable mounts.
     kept: Vec<Ino>,
+    timekeeper: Option<Timekeeper>,
+}
+
+/// What a command or a write leaves for the next one.
+pub(crate) struct Kept {
+    pub workspace: TreeId,
+    /// The writable mounts, in the request's order.
+    pub mounts: Vec<TreeId>,
+    pub times: Option<TreeId>,
+}
+
+impl Kept {
+    pub fn by(execution: &Execution) -> Self {
+        Self { workspace: execution.snapshot, mounts: execution.mounts.clone(), times: execution.times }
+    }
 }
 
 impl Workspace {
@@ -18,9 +34,11 @@ impl Workspace {
         Self::seen_by(store, &Request::new(snapshot, [""; 0]))
     }
 
-    /// With the request's mounts. It must keep its changes.
+    /// With the request's mounts and times. It must keep its changes.
     pub(crate) fn seen_by(store: &Store, request: &Request) -> Result<Self> {
-        filesystem::assemble(store, request, &[]).map(|(vfs, kept)| Self { vfs, kept })
+        let (mut vfs, kept) = filesystem::assemble(store, request, &[])?;
+        let timekeeper = Timekeeper::start(store, request, &mut vfs, &kept)?;
+        Ok(Self { vfs, kept, timekeeper })
     }
 
     /// A file's bytes.
@@ -48,9 +66,12 @@ impl Workspace {
         self.vfs.snapshot(self.kept[0])
     }
 
-    /// The writable mounts as they are now.
-    pub(crate) fn mounts(&self) -> Result<Vec<TreeId>> {
-        self.kept[1..].iter().map(|dir| self.vfs.snapshot(*dir)).collect()
+    /// The files, the writable mounts and the times as they are now.
+    pub(crate) fn finish(self) -> Result<Kept> {
+        let workspace = self.snapshot()?;
+        let mounts = self.kept[1..].iter().map(|dir| self.vfs.snapshot(*dir)).collect::<Result<Vec<_>>>()?;
+        let times = self.timekeeper.map(|it| it.finish(&self.vfs, workspace, &mounts, Fuel(0))).transpose()?;
+        Ok(Kept { workspace, mounts, times })
     }
 
     fn start(&self) -> At {

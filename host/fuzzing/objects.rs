@@ -2,9 +2,11 @@
 
 use std::str::FromStr;
 
+use crate::common::units::Bytes;
 use crate::journal::Event;
+use crate::ledger::Limits;
 use crate::store::{Entry, ObjectId, Store, TreeId, links_of};
-use crate::vfs::{At, Follow, Quota, ROOT, Vfs};
+use crate::vfs::{At, Follow, ROOT, Vfs};
 
 const BETWEEN_OBJECTS: u8 = 0xfe;
 /// With the byte after it, this stands for the id of an earlier object, which a fuzzer could never guess.
@@ -41,7 +43,7 @@ fn read_all_of(store: &Store, tree: TreeId) {
         drop(store.with_entry(tree, &change.path, None));
     }
     drop(store.with_entry(tree, "m", Some(Entry::Dir(empty))));
-    let mut vfs = Vfs::new(store, Some(tree), Quota { bytes: 1 << 20, files: 100 });
+    let mut vfs = Vfs::new(store, Some(tree), Limits { disk: Bytes(1 << 20), files: 100, ..Limits::default() });
     for (path, _) in store.files(tree, 20).unwrap_or_default() {
         if let Ok(file) = vfs.lookup(At::ROOT, &path, Follow::Yes) {
             let middle = vfs.stat(file).size / 2;

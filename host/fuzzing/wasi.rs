@@ -4,11 +4,11 @@ use std::sync::{Arc, LazyLock};
 
 use crate::common::units::{Bytes, Fuel};
 use crate::common::{Cancel, Result};
-use crate::sandbox::{Code, Launch, Layout, Limits, Program, Resolver, Sandbox, SandboxOptions, Setting};
+use crate::sandbox::{Code, Launch, Layout, Limits, Program, Resolver, Sandbox, SandboxOptions, Setting, Streams};
 use crate::store::Entry;
-use crate::vfs::{Device, Source, Vfs};
+use crate::vfs::{Device, START_TIME, Source, Vfs};
 
-/// Each name, and its parameters: `i` has 32 bits and `L` has 64. The last three are not WASI's.
+/// Each name, and its parameters: `i` has 32 bits and `L` has 64. From `spawn` on, they are not WASI's.
 const CALLS: &str = "args_get ii, args_sizes_get ii, environ_get ii, environ_sizes_get ii, random_get ii, \
     clock_res_get ii, clock_time_get iLi, poll_oneoff iiii, fd_advise iLLi, fd_allocate iLL, fd_close i, fd_datasync i, \
     fd_fdstat_get ii, fd_fdstat_set_flags ii, fd_fdstat_set_rights iLL, fd_filestat_get ii, fd_filestat_set_size iL, \
@@ -17,7 +17,8 @@ const CALLS: &str = "args_get ii, args_sizes_get ii, environ_get ii, environ_siz
     path_create_directory iii, path_filestat_get iiiii, path_filestat_set_times iiiiLLi, path_link iiiiiii, \
     path_open iiiiiLLii, path_readlink iiiiii, path_remove_directory iii, path_rename iiiiii, path_symlink iiiii, \
     path_unlink_file iii, proc_raise i, sock_accept iii, sock_recv iiiiii, sock_send iiiii, sock_shutdown ii, \
-    spawn iLi, spawn_output ii, executable iiii";
+    spawn iLi, spawn_output ii, executable iiii, path_executable iiiii, fd_executable iii, fd_pipe i, fd_dup iiii, \
+    process_spawn ii, process_wait iii, process_kill ii, process_id i, signal_action iii, signal_take i, alarm LLi";
 /// An argument from 64 to 127 is the address of one of the slots, which begin with these.
 const PATHS: [&str; 12] = [
     "a/b/../b/.",
@@ -44,10 +45,11 @@ fn calls() -> impl Iterator<Item = (&'static str, &'static str)> {
 
 /// It reads its memory from its input, and then makes the calls that are listed there, up to one that has no number.
 fn guest() -> Vec<u8> {
-    let (mut imports, mut body) = (String::new(), String::new());
+    let (mut imports, mut body, mut module) = (String::new(), String::new(), "wasi_snapshot_preview1");
     for (number, (name, parameters)) in (1..).zip(calls()) {
-        let module =
-            if name.starts_with("spawn") || name == "executable" { "forkflush" } else { "wasi_snapshot_preview1" };
+        if name == "spawn" {
+            module = "forkflush";
+        }
         let types = Vec::from_iter(parameters.chars().map(|letter| if letter == 'L' { "i64" } else { "i32" }));
         imports += &format!(r#"(import "{module}" "{name}" (func ${name} (param {}) (result i32)))"#, types.join(" "));
         let load = |(place, kind)| format!("({kind}.load offset={} (local.get $at))", 8 * place);
@@ -129,7 +131,7 @@ pub fn wasi(bytes: &[u8]) {
         let files = store.with_entry(store.empty_tree()?, "file", Some(Entry::file(store.put_blob(b"stored")?)))?;
         let (disk, output) = (Bytes(300 << 10), Bytes(10 << 10));
         let limits = Limits { time: Fuel(Fuel::PER_SECOND / 100), disk, output, files: 20, ..Limits::default() };
-        let mut vfs = Vfs::new(&store, None, limits.quota());
+        let mut vfs = Vfs::new(&store, None, limits);
         let mut mount = |path, source| vfs.mount(path, source).map_err(|error| error.at(path));
         let (workspace, data) = (
             mount("/workspace", Source::Writable(Some(files)))?,
@@ -139,9 +141,11 @@ pub fn wasi(bytes: &[u8]) {
         mount("/dev/stdin", Source::Device(Device::Stdin))?;
         mount("/dev/stdout", Source::Device(Device::Stdout))?;
         let (resolver, cancel) = (GUEST.clone(), Cancel::default());
-        let setting = Setting { vfs, limits, seed: 0, layout: Layout::Mounted, resolver, cancel };
-        let launch = Launch::captured(vec!["guest".into()], "/workspace", memory_for(bytes).into());
-        let (finished, vfs) = SANDBOX.with(|(sandbox, _)| sandbox.run(setting, launch))?;
+        let setting =
+            Setting { vfs, limits, seed: 0, start_time: START_TIME, layout: Layout::Mounted, resolver, cancel };
+        let (launch, streams) =
+            (Launch::new(vec!["guest".into()], "/workspace"), Streams::captured(memory_for(bytes).into()));
+        let (finished, vfs) = SANDBOX.with(|(sandbox, _)| sandbox.run(setting, launch, streams))?;
         assert!(finished.fuel > 0, "the guest did not start: {:?}", finished.notice);
         assert!((finished.stdout.len() + finished.stderr.len()) as u64 <= output.0);
         assert_eq!(vfs.snapshot(data)?, files, "a read-only mount has changed");

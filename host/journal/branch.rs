@@ -18,6 +18,8 @@ const REMEMBERED_DIGESTS: usize = 4;
 pub(crate) struct Branch {
     pub id: BranchId,
     pub workspace: TreeId,
+    /// The clock and the files' modification times. They go with the workspace, so a flush keeps them.
+    pub times: Option<TreeId>,
     /// The best valid submission that it made or inherited.
     pub best: Option<Submission>,
     /// The best score among its own submissions.
@@ -53,6 +55,8 @@ pub(crate) struct Branch {
 #[derive(Clone, Default)]
 pub(crate) struct Context {
     pub scratch: Option<TreeId>,
+    /// None if it is empty.
+    pub tmp: Option<TreeId>,
     pub state: Option<Blob>,
     pub observation: Option<Blob>,
     pub held: Option<Blob>,
@@ -105,6 +109,7 @@ impl Branch {
         Self {
             id,
             workspace,
+            times: None,
             best,
             own_best: None,
             episode: None,
@@ -166,6 +171,7 @@ impl Branch {
         context.digests.drain(..context.digests.len().saturating_sub(REMEMBERED_DIGESTS));
         context.held = turn.held;
         (self.workspace, context.scratch, context.state) = (turn.workspace, turn.scratch, Some(turn.state));
+        (self.times, context.tmp) = (turn.times, turn.tmp);
         turn.submissions.iter().for_each(|submission| self.add_submission(submission, goal));
         if let Some(episode) = &mut self.episode {
             episode.turns_left = turn.turns_left;

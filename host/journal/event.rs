@@ -143,7 +143,23 @@ pub(crate) enum Rules {
     /// Those of replies that were journalled without any: no slip is mended, and no action or output is kept.
     #[default]
     Strict,
+    /// Slips are mended, and actions and long outputs are kept. Each action has an empty `/tmp` and the same clock.
     Lenient,
+    /// As lenient, but `/tmp`, the clock and modification times last from one action to the next.
+    Lasting,
+}
+
+impl Rules {
+    /// Those of every new reply.
+    pub const CURRENT: Self = Self::Lasting;
+
+    pub fn is_lenient(self) -> bool {
+        self != Self::Strict
+    }
+
+    pub fn keeps_tmp_and_times(self) -> bool {
+        !matches!(self, Self::Strict | Self::Lenient)
+    }
 }
 
 /// Why a round began.
@@ -168,6 +184,12 @@ pub(crate) struct BranchId {
 pub(crate) struct Turn {
     pub workspace: TreeId,
     pub scratch: Option<TreeId>,
+    /// None if it is empty.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tmp: Option<TreeId>,
+    /// The clock and the files' modification times.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub times: Option<TreeId>,
     /// The state record, as JSON.
     pub state: Blob,
     pub observation: Blob,
@@ -195,6 +217,9 @@ pub(crate) struct Turn {
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Submission {
     pub snapshot: TreeId,
+    /// Those of the branch that made it, for a fork to go on from. Scoring never sees them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub times: Option<TreeId>,
     /// An invalid one has none.
     pub score: Option<f64>,
     /// Found only for a branch's new best. The agent is never told.
@@ -221,6 +246,7 @@ impl Submission {
     pub fn unscored(snapshot: TreeId, note: String) -> Self {
         Self {
             snapshot,
+            times: None,
             score: None,
             held_out_score: None,
             note,

@@ -205,8 +205,9 @@ impl RunState {
         };
         let branch = self.branch_mut(id)?;
         let reply = branch.pending;
-        let has_new_files =
-            (turn.workspace, turn.scratch) != (branch.workspace, branch.context.scratch.or(turn.scratch));
+        let has_new_files = turn.workspace != branch.workspace
+            || turn.scratch != branch.context.scratch.or(turn.scratch)
+            || turn.tmp != branch.context.tmp;
         branch.apply(turn, goal, remembered);
         branch.last_turn_took = now.saturating_sub(branch.turn_began);
         let (best, (_, before)) = (branch.best_score(), self.last_progress);
@@ -260,11 +261,12 @@ impl RunState {
 
     fn fork(&mut self, count: u32, share: Limit, cause: Cause) {
         let Plan { policy, start, .. } = &self.plan;
-        let (workspace, best) = match policy.inherit {
-            Inherit::Workspace => (self.leader().map(|leader| leader.workspace), self.best()),
-            Inherit::Best => (self.best().map(|best| best.snapshot), self.best()),
+        let (files, best) = match policy.inherit {
+            Inherit::Workspace => (self.leader().map(|leader| (leader.workspace, leader.times)), self.best()),
+            Inherit::Best => (self.best().map(|best| (best.snapshot, best.times)), self.best()),
             Inherit::Nothing => (None, Some(start).filter(|start| start.score.is_some())),
         };
+        let (workspace, times) = files.unwrap_or((start.snapshot, None));
         let episode = match self.leader() {
             Some(leader) if policy.inherit == Inherit::Workspace => leader.episode.as_ref(),
             _ => best.and_then(|best| best.episode.as_ref()),
@@ -274,10 +276,11 @@ impl RunState {
         let nudged = policy.nudge.as_ref().filter(|_| cause != Cause::Opening).map_or(0.0, |nudge| nudge.part);
         let round = self.rounds.len() as u32;
         let branches = (0..count).map(|index| Branch {
+            times,
             episode: episode.cloned(),
             context: context.clone(),
             is_nudged: f64::from(count - index - 1) < nudged * f64::from(count),
-            ..Branch::new(BranchId { round, index }, workspace.unwrap_or(start.snapshot), best.cloned(), share)
+            ..Branch::new(BranchId { round, index }, workspace, best.cloned(), share)
         });
         self.rounds.push(Round { branches: branches.collect(), leader: None, cause, began: self.spent.milliseconds });
         self.stage.fork_points_passed += usize::from(cause == Cause::Schedule);

@@ -3,7 +3,7 @@
 use super::{Event, Plan, Submission, Turn};
 use crate::common::{Context, Result};
 use crate::model::Role;
-use crate::store::{Blob, Entry, Store};
+use crate::store::{Blob, Entry, Store, TreeId};
 use crate::task::Episode;
 
 /// What it is to the user, and where it is.
@@ -61,6 +61,8 @@ impl Turn {
         let Self {
             workspace,
             scratch,
+            tmp,
+            times,
             state,
             observation,
             submissions,
@@ -75,6 +77,8 @@ impl Turn {
         let mut named = Vec::from_iter(submissions.iter().flat_map(|submission| submission.named("a submission")));
         named.push(("a workspace", Entry::Dir(*workspace)));
         named.extend(scratch.map(|scratch| ("/scratch", Entry::Dir(scratch))));
+        named.extend(tmp.map(|tmp| ("/tmp", Entry::Dir(tmp))));
+        named.extend(times.map(named_times));
         named.extend([("a state record", Entry::file(*state)), ("an observation", Entry::file(*observation))]);
         named.extend(held.map(|held| ("actions that did not run", Entry::file(held))));
         named
@@ -83,7 +87,7 @@ impl Turn {
 
 impl Submission {
     fn named(&self, what: &'static str) -> Vec<Named> {
-        let Self { snapshot, episode, score: _, held_out_score: _, note: _, scorer_fault: _, by_case: _ } = self;
+        let Self { snapshot, times, episode, score: _, held_out_score: _, note: _, scorer_fault: _, by_case: _ } = self;
         let of_episode = episode.iter().flat_map(|episode| {
             let Episode {
                 state,
@@ -98,6 +102,10 @@ impl Submission {
             } = episode;
             [("the environment's state", Entry::Dir(*state)), ("an observation", Entry::file(*observation))]
         });
-        [(what, Entry::Dir(*snapshot))].into_iter().chain(of_episode).collect()
+        [(what, Entry::Dir(*snapshot))].into_iter().chain(of_episode).chain(times.map(named_times)).collect()
     }
+}
+
+fn named_times(times: TreeId) -> Named {
+    ("the times of files", Entry::Dir(times))
 }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{BranchId, Limit, OutsideSpec, Submission};
 use crate::common::settings;
+use crate::common::units::Fuel;
 use crate::executor::Versions;
 use crate::model::ModelSpec;
 use crate::sandbox::Limits;
@@ -34,6 +35,9 @@ pub(crate) struct Plan {
     pub policy: Policy,
     /// Of the agent's own commands.
     pub sandbox: Limits,
+    /// The most that one of those commands can ask for. A plan without it allows a multiple of the default.
+    #[serde(default)]
+    pub command_time: Option<Fuel>,
     pub budget: Limit,
     /// The run ends once its best score is at least as good as this.
     #[serde(default)]

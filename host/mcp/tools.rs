@@ -3,8 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::agent::{FileAction, Submit, Tool, ToolSet};
-use crate::sandbox::Limits;
+use crate::agent::{CommandTime, FileAction, Submit, Tool, ToolSet};
 
 pub(super) enum Action {
     File(FileAction),
@@ -15,8 +14,8 @@ pub(super) enum Action {
     Task,
 }
 
-pub(super) fn offered(limits: Limits, has_task: bool) -> ToolSet<Action> {
-    let tools = FileAction::offer(ToolSet::new(limits), Action::File, true)
+pub(super) fn offered(time: CommandTime, has_task: bool) -> ToolSet<Action> {
+    let tools = FileAction::offer(ToolSet::new(time), Action::File, true)
         .with(|_: Fork| Action::Fork)
         .with(|_: Checkout| Action::Checkout)
         .with(Action::Diff);

@@ -9,10 +9,10 @@ use serde_json::{Map, Value, json};
 
 use super::tools::{self, Action, Checkout, Diff, Target};
 use super::{Answer, Call, Server};
-use crate::agent::{self, FileAction, MAX_OUTPUT_BYTES, Tool, ToolOutput, ToolSet};
+use crate::agent::{self, CommandTime, FileAction, MAX_OUTPUT_BYTES, Tool, ToolOutput, ToolSet};
 use crate::common::units::Fuel;
 use crate::common::{Cancel, Context, Error, Result, text};
-use crate::executor::{Execute, Executor, Mount, Request};
+use crate::executor::{Execute, Executor, Mount, Request, TMP};
 use crate::journal::Rules;
 use crate::model::ToolSpec;
 use crate::sandbox::Limits;
@@ -30,18 +30,29 @@ pub(crate) struct Workbench<'a> {
     executor: &'a Executor,
     task: Option<&'a Task>,
     limits: Limits,
+    time: CommandTime,
     tools: ToolSet<Action>,
     /// The tools as a client sees them.
     listed: Vec<ToolSpec>,
     start: TreeId,
-    current: Mutex<TreeId>,
+    current: Mutex<Files>,
     /// Only these can be named by a prefix, or a client could find a task's answers by guessing.
-    handed_out: Mutex<BTreeMap<String, TreeId>>,
+    /// Each has the times with which it was first seen, so that a call that names it always gives the same result.
+    handed_out: Mutex<BTreeMap<String, Files>>,
     best: Mutex<Option<(f64, TreeId)>>,
 }
 
-/// A snapshot, words for a model, and fields for a program.
-type Done = (TreeId, ToolOutput, Value);
+/// What a call works on.
+#[derive(Clone, Copy)]
+struct Files {
+    snapshot: TreeId,
+    times: Option<TreeId>,
+    /// Only the current files have one that lasts.
+    tmp: Option<TreeId>,
+}
+
+/// The files after a call, words for a model, and fields for a program.
+type Done = (Files, ToolOutput, Value);
 
 fn short(snapshot: TreeId) -> String {
     snapshot.to_string()[..SHOWN_DIGITS].into()
@@ -54,14 +65,17 @@ impl<'a> Workbench<'a> {
         task: Option<&'a Task>,
         start: TreeId,
         sandbox: Limits,
+        command_time: Option<Fuel>,
     ) -> Result<Self> {
         let limits = task.map_or(sandbox, |task| agent::command_limits(task, sandbox));
-        let tools = tools::offered(limits, task.is_some());
+        let time = CommandTime::new(limits, CommandTime::choose_longest(command_time, task, limits));
+        let tools = tools::offered(time, task.is_some());
         let listed = tools.specs_with::<Target>();
         let (handed_out, best) = Default::default();
+        let first = Files { snapshot: start, times: None, tmp: Some(store.empty_tree()?) };
         let bench =
-            Self { store, executor, task, limits, tools, listed, start, current: start.into(), handed_out, best };
-        bench.hand_out(start).map(|()| bench)
+            Self { store, executor, task, limits, time, tools, listed, start, current: first.into(), handed_out, best };
+        bench.hand_out(first).map(|()| bench)
     }
 
     /// Answers calls for as long as `converse` runs. `export` is the command that writes a snapshot to a folder.
@@ -104,7 +118,7 @@ impl<'a> Workbench<'a> {
         let action = self.tools.read(&call.tool, &arguments).map_err(Error::invalid)?;
         let target = Target::deserialize(&arguments).or_invalid(|| "wrong arguments")?;
         let (given, executor) = (self.find_if_named(target.snapshot)?, self.executor.with_cancel(call.cancel.clone()));
-        let before = given.unwrap_or_else(|| *self.current.lock());
+        let before = given.map_or_else(|| *self.current.lock(), |snapshot| self.files_of(snapshot));
         let scoring = || {
             let task = self.task.expect("a task's tools are offered only with a task");
             Scoring { task, store: self.store, executor: &executor }
@@ -113,7 +127,7 @@ impl<'a> Workbench<'a> {
         let (after, output, mut data) = match action {
             Action::File(action) => self.apply(action, &executor, before)?,
             Action::Fork => (before, Ok(String::new()), json!({})),
-            Action::Checkout => (given.unwrap_or(self.start), Ok(String::new()), json!({})),
+            Action::Checkout => self.check_out(given.unwrap_or(self.start))?,
             Action::Diff(Diff { from }) => self.diff(self.find_if_named(from)?.unwrap_or(self.start), before)?,
             Action::Submit => self.submit(scoring(), before)?,
             Action::Task => (before, Ok(agent::describe_task(scoring())?), json!({})),
@@ -128,9 +142,9 @@ impl<'a> Workbench<'a> {
         if data.get("exit_code").is_none() && !text.is_empty() {
             data["text"] = text.as_str().into();
         }
-        data["snapshot"] = short(after).into();
+        data["snapshot"] = short(after.snapshot).into();
         let gap = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
-        Ok(Answer { text: format!("{text}{gap}[snapshot {}]", short(after)), is_error, data: Some(data) })
+        Ok(Answer { text: format!("{text}{gap}[snapshot {}]", short(after.snapshot)), is_error, data: Some(data) })
     }
 
     /// A misspelt `snapshot` must not be taken to mean the current one.
@@ -148,12 +162,24 @@ impl<'a> Workbench<'a> {
         stray.map_or(Ok(()), |name| Err(unknown("argument", name, known.clone())))
     }
 
-    fn hand_out(&self, snapshot: TreeId) -> Result<()> {
+    fn hand_out(&self, files: Files) -> Result<()> {
+        let snapshot = files.snapshot;
         if !self.handed_out.lock().contains_key(&snapshot.to_string()) {
             self.store.keep(snapshot).and_then(|()| self.store.sync())?;
-            self.handed_out.lock().insert(snapshot.to_string(), snapshot);
+            self.handed_out.lock().entry(snapshot.to_string()).or_insert(Files { tmp: None, ..files });
         }
         Ok(())
+    }
+
+    /// A snapshot from outside this server has no times, as an imported folder has none.
+    fn files_of(&self, snapshot: TreeId) -> Files {
+        let known = self.handed_out.lock().get(&snapshot.to_string()).copied();
+        known.unwrap_or(Files { snapshot, times: None, tmp: None })
+    }
+
+    fn check_out(&self, snapshot: TreeId) -> Result<Done> {
+        let files = Files { tmp: Some(self.store.empty_tree()?), ..self.files_of(snapshot) };
+        Ok((files, Ok(String::new()), json!({})))
     }
 
     fn find_if_named(&self, name: Option<String>) -> Result<Option<TreeId>> {
@@ -164,7 +190,7 @@ impl<'a> Workbench<'a> {
         let (name, handed_out) = (name.trim(), self.handed_out.lock());
         let mut matches = handed_out.range(name.to_owned()..).take_while(|(id, _)| id.starts_with(name));
         match (matches.next(), matches.next()) {
-            (Some((_, snapshot)), None) if name.len() >= FEWEST_DIGITS => Ok(*snapshot),
+            (Some((_, files)), None) if name.len() >= FEWEST_DIGITS => Ok(files.snapshot),
             // These cannot be guessed, so they were handed out before.
             _ if name.len() >= SHOWN_DIGITS
                 && let Ok(snapshot) = self.store.find_tree(name) =>
@@ -176,12 +202,15 @@ impl<'a> Workbench<'a> {
         }
     }
 
-    fn apply(&self, action: FileAction, executor: &Executor, before: TreeId) -> Result<Done> {
+    fn apply(&self, action: FileAction, executor: &Executor, before: Files) -> Result<Done> {
         let inputs = self.task.map(|task| task.open_inputs(self.store)).transpose()?;
-        let setting = Request::new(before, [""; 0])
+        let setting = Request::new(before.snapshot, [""; 0])
+            .times(before.times)
+            .mount(TMP, before.tmp.map(Mount::Writable))
             .mount(DATA_PATH, self.task.and_then(Task::data_mount))
             .mount(CASES_PATH, inputs.map(Mount::ReadOnly));
-        let applied = action.apply(self.store, executor, Request { limits: self.limits, ..setting }, Rules::Lenient)?;
+        let setting = Request { limits: self.limits, ..setting };
+        let applied = action.apply(self.store, executor, setting, self.time, Rules::CURRENT)?;
         let data = applied.execution.map_or(json!({}), |ran| {
             let [stdout, stderr] = [ran.stdout, ran.stderr].map(|bytes| text::excerpt(&bytes, MAX_OUTPUT_BYTES));
             json!({
@@ -193,12 +222,16 @@ impl<'a> Workbench<'a> {
                 "seconds": Fuel(ran.fuel).seconds(),
             })
         });
-        Ok((applied.files.map_or(before, |(workspace, _)| workspace), applied.output, data))
+        let after = match applied.files {
+            Some(kept) => Files { snapshot: kept.workspace, times: kept.times, tmp: kept.mounts.first().copied() },
+            None => before,
+        };
+        Ok((after, applied.output, data))
     }
 
-    fn diff(&self, before: TreeId, after: TreeId) -> Result<Done> {
+    fn diff(&self, before: TreeId, after: Files) -> Result<Done> {
         const LISTED_FILES: usize = 100;
-        let (changes, mut patch) = (self.store.diff(before, after)?, String::new());
+        let (changes, mut patch) = (self.store.diff(before, after.snapshot)?, String::new());
         let paths = Vec::from_iter(changes.iter().map(|change| text::one_line(&change.path, 120)));
         for (done, change) in changes.iter().enumerate() {
             if patch.len() > MAX_OUTPUT_BYTES {
@@ -215,12 +248,13 @@ impl<'a> Workbench<'a> {
         Ok((after, Ok(text), json!({"files": paths[..paths.len().min(LISTED_FILES)]})))
     }
 
-    fn submit(&self, scoring: Scoring<'_>, snapshot: TreeId) -> Result<Done> {
+    fn submit(&self, scoring: Scoring<'_>, files: Files) -> Result<Done> {
+        let snapshot = files.snapshot;
         let report = scoring.score(snapshot, CaseSet::Scored)?;
         let details = agent::feedback(scoring, snapshot, &report)?.join("\n");
         let data = json!({"valid": report.score.is_some(), "score": report.score});
         let Some(score) = report.score else {
-            return Ok((snapshot, Err(format!("It is invalid, so it has no score.\n{details}")), data));
+            return Ok((files, Err(format!("It is invalid, so it has no score.\n{details}")), data));
         };
         let mut best = self.best.lock();
         let standing = match *best {
@@ -232,7 +266,7 @@ impl<'a> Workbench<'a> {
                 "That is the best so far".into()
             }
         };
-        Ok((snapshot, Ok(format!("It scored {}. {standing}.\n{details}", text::score(score))), data))
+        Ok((files, Ok(format!("It scored {}. {standing}.\n{details}", text::score(score))), data))
     }
 }
 

@@ -70,6 +70,7 @@ pub(crate) struct Settings {
     pub policy: Option<String>,
     pub context: Option<ContextKind>,
     pub sandbox: Option<String>,
+    pub command_time: Option<Fuel>,
     pub seed: u64,
     pub start: Option<TreeId>,
     pub output: Output,
@@ -178,6 +179,15 @@ impl<'a> RunBuilder<'a> {
     /// What the agent keeps between turns. Only a new run takes this.
     pub fn context(mut self, context: ContextKind) -> Self {
         self.settings.context = Some(context);
+        self
+    }
+
+    /// The most virtual time that one of the agent's commands can ask for. Only a new run takes this.
+    ///
+    /// The default is the task's `agent.command_time`, or 10 minutes.
+    pub fn command_time(mut self, time: Duration) -> Self {
+        let fuel = time.as_secs_f64() * Fuel::PER_SECOND as f64;
+        self.settings.command_time = Some(Fuel(fuel.round() as u64).min(Fuel::MAX));
         self
     }
 

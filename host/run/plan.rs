@@ -2,7 +2,8 @@
 
 use super::{AgentProgram, Runner, Settings};
 use crate::agent::breaker::FAILURE_ALLOWANCE;
-use crate::agent::{Agent, CallSize};
+use crate::agent::{Agent, CallSize, CommandTime, command_limits};
+use crate::common::units::Fuel;
 use crate::common::{Error, Result};
 use crate::journal::{Amount, Branch, BranchId, ContextKind, Limit, OutsideSpec, Plan, Policy, Submission};
 use crate::model::{ModelSpec, PriceOverride, SMALL_OUTPUT_CAP};
@@ -39,6 +40,12 @@ impl Runner<'_> {
             return Err(Error::invalid(message).with_hint("name a model with --model"));
         }
         settings.stop_at.map_or(Ok(()), check_target)?;
+        if settings.command_time == Some(Fuel(0)) {
+            return Err(Error::invalid("the time for a command must be above 0"));
+        }
+        let sandbox = Limits::from_policy(settings.sandbox.as_deref().unwrap_or("default"))?;
+        let command_time =
+            CommandTime::choose_longest(settings.command_time, Some(task), command_limits(task, sandbox));
         let has_budget = settings.changes_budget();
         Ok(Plan {
             task: task.source.clone(),
@@ -54,7 +61,8 @@ impl Runner<'_> {
             context,
             policy_name: policy_name.into(),
             policy,
-            sandbox: Limits::from_policy(settings.sandbox.as_deref().unwrap_or("default"))?,
+            sandbox,
+            command_time: Some(command_time),
             budget: if has_budget { settings.budget } else { search::parse_budget(&[DEFAULT_BUDGET.into()])? },
             stop_at: settings.stop_at,
             seed: settings.seed,

@@ -10,9 +10,9 @@ use super::archive::{Archive, decompress};
 use super::manifest::{Manifest, Setup};
 use crate::common::units::{Bytes, Fuel};
 use crate::common::{Cancel, Context, Error, Result, text};
-use crate::sandbox::{Code, Launch, Layout, Limits, Program, Resolver, RuntimeFile, Setting};
+use crate::sandbox::{Code, Launch, Layout, Limits, Program, Resolver, RuntimeFile, Setting, Streams};
 use crate::store::{Entry, Store, TreeId};
-use crate::vfs::{Source, Vfs};
+use crate::vfs::{START_TIME, Source, Vfs};
 
 const SETUP_TIME: Fuel = Fuel(600 * Fuel::PER_SECOND);
 const SETUP_MEMORY: Bytes = Bytes(2 << 30);
@@ -113,16 +113,22 @@ impl Runtimes {
         programs.iter().try_for_each(|program| self.sandbox.precompile(program, cancel))?;
         let _activity = (self.announce)(&format!("setting up {}, once", manifest.name));
         let limits = Limits { time: SETUP_TIME, memory: SETUP_MEMORY, ..Limits::default() };
-        let mut vfs = Vfs::new(store, None, limits.quota());
+        let mut vfs = Vfs::new(store, None, limits);
         let mut mount = |path| vfs.mount(path, Source::Writable(None)).map_err(|error| error.at(path));
         let made = mount("/tmp").and_then(|_| mount(&setup.mount))?;
         let commands = manifest.programs.iter().map(|program| program.commands.clone());
         let resolver = Arc::new(OwnCommands { pin: manifest.pin(), programs: commands.zip(programs).collect() });
-        let setting = Setting { vfs, limits, seed: 0, layout: Layout::Mounted, resolver, cancel: cancel.clone() };
-        // A guest may be what asked for this runtime, and one guest cannot be run from another's stack.
-        let run = || self.sandbox.run(setting, Launch::captured(setup.run.clone(), "/tmp", [].into()));
-        let ran = std::thread::scope(|scope| scope.spawn(run).join());
-        let (finished, vfs) = ran.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+        let setting = Setting {
+            vfs,
+            limits,
+            seed: 0,
+            start_time: START_TIME,
+            layout: Layout::Mounted,
+            resolver,
+            cancel: cancel.clone(),
+        };
+        let launch = Launch::new(setup.run.clone(), "/tmp");
+        let (finished, vfs) = self.sandbox.run(setting, launch, Streams::captured([].into()))?;
         if finished.exit_code != 0 {
             let (stderr, notice) = (text::excerpt(&finished.stderr, 4000), finished.notice.unwrap_or_default());
             return Err(Error::failed(format!("setting up {} failed: {notice}\n{stderr}", manifest.name)));

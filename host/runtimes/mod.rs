@@ -242,7 +242,7 @@ impl Resolver for Runtimes {
         let name = command.strip_prefix("/usr/bin/").or_else(|| command.strip_prefix("/bin/")).unwrap_or(command);
         let found = self.known.iter().find_map(|runtime| Some((runtime, runtime.manifest.program_for(name)?)));
         let Some((runtime, number)) = found else { return Ok(None) };
-        let mut programs = runtime.programs.lock();
+        let mut programs = cancel.lock_mutex(&runtime.programs)?;
         if programs.is_empty() {
             *programs = self.programs(&runtime.manifest, None, cancel)?;
         }

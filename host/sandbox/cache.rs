@@ -62,19 +62,17 @@ impl CacheEntry {
     }
 
     /// Makes the entry unless another process has made it meanwhile.
-    pub fn make_once<E>(
+    pub fn make_once<E: From<Error>>(
         &self,
         cancel: &Cancel,
-        make: impl FnOnce() -> Result<Result<Vec<u8>, E>>,
-    ) -> Result<Result<File, E>> {
+        make: impl FnOnce() -> Result<Vec<u8>, E>,
+    ) -> Result<File, E> {
         let lock_path = self.path.with_extension("lock");
         let lock = File::create(&lock_path).map_err(|error| self.cannot_write(error))?;
         cancel.lock(&lock, || ())?;
         let made = match self.open() {
-            Some(file) => Ok(Ok(file)),
-            None => {
-                make().and_then(|made| made.map_or_else(|refusal| Ok(Err(refusal)), |bytes| self.save(&bytes).map(Ok)))
-            }
+            Some(file) => Ok(file),
+            None => make().and_then(|bytes| Ok(self.save(&bytes)?)),
         };
         let _ = fs::remove_file(lock_path);
         made

@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 use wasmtime::Engine;
 
-use super::engine::{self, Class, Dialect};
-use super::program::{Refusal, is_component};
+use super::engine::{self, Class, Dialect, Stack};
+use super::program::{LoadError, is_component};
 use super::{Code, SandboxOptions};
 use crate::common::units::Bytes;
 use crate::common::{Cancel, Context, Error, Result, text};
@@ -56,7 +56,7 @@ pub(super) fn compile(
     dialect: Dialect,
     options: &SandboxOptions,
     cancel: &Cancel,
-) -> Result<Result<Vec<u8>, Refusal>> {
+) -> Result<Vec<u8>, LoadError> {
     let module = match code {
         Code::Runtime { store, blob, .. } => store.read_blob(*blob)?.into(),
         Code::Untrusted(bytes) => bytes.clone(),
@@ -69,25 +69,20 @@ pub(super) fn compile(
     }
 }
 
-fn in_this_process(job: Job, module: &[u8]) -> Result<Result<Vec<u8>, Refusal>> {
+fn in_this_process(job: Job, module: &[u8]) -> Result<Vec<u8>, LoadError> {
     let cannot_start = || "cannot start the compiler";
-    let class = if is_component(module) { Class::Component } else { Class::Leaf };
+    let class = Class { is_component: is_component(module), stack: Stack::Deep };
     let engine = Engine::new(&engine::config(class, job.dialect)).or_failed(cannot_start)?;
     let threads = rayon::ThreadPoolBuilder::new().num_threads(job.threads).build().or_failed(cannot_start)?;
-    let compiled = threads.install(|| match class {
-        Class::Component => engine.precompile_component(module),
-        _ => engine.precompile_module(module),
+    let compiled = threads.install(|| {
+        if class.is_component { engine.precompile_component(module) } else { engine.precompile_module(module) }
     });
-    Ok(compiled.map_err(|error| format!("it is not a valid module: {}", text::one_line(&format!("{error:#}"), 300))))
+    compiled.map_err(|error| {
+        LoadError::Refused(format!("it is not a valid module: {}", text::one_line(&format!("{error:#}"), 300)))
+    })
 }
 
-fn in_child(
-    program: &Path,
-    args: &[String],
-    job: Job,
-    module: &[u8],
-    cancel: &Cancel,
-) -> Result<Result<Vec<u8>, Refusal>> {
+fn in_child(program: &Path, args: &[String], job: Job, module: &[u8], cancel: &Cancel) -> Result<Vec<u8>, LoadError> {
     let failed = |error: io::Error| Error::machine(format!("cannot run the compiler {}: {error}", program.display()));
     // Files in place of pipes, so that neither side can block the other.
     let files = || -> io::Result<_> {
@@ -111,20 +106,25 @@ fn in_child(
         }
         if let Err(error) = waited {
             child.kill().and_then(|()| child.wait()).map_err(failed)?;
-            return Err(error);
+            return Err(error.into());
         }
     };
     let mut answer = Vec::new();
     output.rewind().and_then(|()| output.read_to_end(&mut answer)).map_err(failed)?;
     match status.code() {
-        Some(0) => Ok(Ok(answer)),
-        Some(code) if code == i32::from(REFUSED) => Ok(Err(String::from_utf8_lossy(&answer).into_owned())),
-        Some(code) if code == i32::from(CANNOT_WRITE) => Err(no_room(io::Error::other("the compiler failed to"))),
-        // Ctrl-C reaches the child as well, and may get there first.
-        _ => cancel.sleep(Duration::from_millis(100)).and_then(|()| {
+        Some(0) => Ok(answer),
+        Some(code) if code == i32::from(REFUSED) => {
+            Err(LoadError::Refused(String::from_utf8_lossy(&answer).into_owned()))
+        }
+        Some(code) if code == i32::from(CANNOT_WRITE) => {
+            Err(no_room(io::Error::other("the compiler failed to")).into())
+        }
+        _ => {
+            // Ctrl-C reaches the child as well, and may get there first.
+            cancel.sleep(Duration::from_millis(100))?;
             let stopped = || Error::machine(format!("the compiler stopped ({status}); it may have run out of memory"));
-            Err(job.bounds.filter(|_| status.code().is_none()).map_or_else(stopped, Bounds::exceeded))
-        }),
+            Err(job.bounds.filter(|_| status.code().is_none()).map_or_else(stopped, Bounds::exceeded).into())
+        }
     }
 }
 
@@ -152,9 +152,10 @@ pub fn serve_compile_request(mut input: impl Read, mut output: impl Write) -> Ex
                 let _ = setrlimit(resource, Rlimit { current: Some(most), maximum: Some(most) });
             }
         }
-        let (answer, code) = match in_this_process(job, module).ok()? {
+        let (answer, code) = match in_this_process(job, module) {
             Ok(native) => (native, ExitCode::SUCCESS),
-            Err(refusal) => (refusal.into_bytes(), ExitCode::from(REFUSED)),
+            Err(LoadError::Refused(reason)) => (reason.into_bytes(), ExitCode::from(REFUSED)),
+            Err(LoadError::Host(_)) => return None,
         };
         Some(output.write_all(&answer).and_then(|()| output.flush()).map_or(CANNOT_WRITE.into(), |()| code))
     };

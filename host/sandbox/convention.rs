@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 use wasmtime::{Instance, Store, Val, format_err};
 
-use super::process::Process;
+use super::guest::Guest;
 
 /// In a list of a call's arguments, this stands for the program's own, after its name.
 const OWN_ARGS: &str = "{args}";
@@ -14,6 +14,7 @@ const OWN_ARGS: &str = "{args}";
 /// Imports that do nothing and return a number, by module and name.
 pub(crate) type Stubs = Arc<BTreeMap<String, BTreeMap<String, i32>>>;
 
+#[derive(Clone)]
 pub(crate) struct Convention {
     /// Made in order. If the last returns a number, that is the exit code.
     pub calls: Vec<ExportCall>,
@@ -81,7 +82,7 @@ impl Convention {
     }
 
     /// Returns the exit code.
-    pub(super) async fn call(&self, store: &mut Store<Process>, instance: Instance) -> wasmtime::Result<i32> {
+    pub(super) async fn call(&self, store: &mut Store<Guest>, instance: Instance) -> wasmtime::Result<i32> {
         let mut results = Vec::new();
         for ExportCall { export, args } in &self.calls {
             let function = instance.get_func(&mut *store, export);
@@ -98,12 +99,12 @@ impl Convention {
 }
 
 impl Argument {
-    async fn lower(&self, store: &mut Store<Process>, instance: Instance) -> wasmtime::Result<Vec<i32>> {
+    async fn lower(&self, store: &mut Store<Guest>, instance: Instance) -> wasmtime::Result<Vec<i32>> {
         Ok(match self {
             Self::Number(number) => vec![*number],
             Self::Text(text) => vec![copy_in(store, instance, text.as_bytes()).await?, text.len() as i32],
             Self::List(items) => {
-                let own = &store.data().state.args[1..];
+                let own = &store.data().kernel.lock().process().args[1..].to_vec()[..];
                 let expanded =
                     items.iter().flat_map(|item| if item == OWN_ARGS { own } else { std::slice::from_ref(item) });
                 let texts: Vec<String> = expanded.cloned().collect();
@@ -119,7 +120,7 @@ impl Argument {
 }
 
 /// A NUL follows the bytes, for guests that take them as a C string.
-async fn copy_in(store: &mut Store<Process>, instance: Instance, bytes: &[u8]) -> wasmtime::Result<i32> {
+async fn copy_in(store: &mut Store<Guest>, instance: Instance, bytes: &[u8]) -> wasmtime::Result<i32> {
     let allocate = instance.get_typed_func::<(u32, u32, u32, u32), u32>(&mut *store, "cabi_realloc")?;
     let address = allocate.call_async(&mut *store, (0, 0, 4, bytes.len() as u32 + 1)).await?;
     let memory = store.data().memory.ok_or_else(|| format_err!("it exports no memory"))?;

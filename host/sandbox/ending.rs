@@ -1,49 +1,112 @@
 //! How a program ended, in plain words.
 
-use wasmtime::{Trap, WasmBacktrace};
+use serde::{Deserialize, Serialize};
+use wasmtime::{PoolConcurrencyLimitError, Trap, WasmBacktrace};
 
-use super::process::{State, Stop};
-use super::{Limits, Outcome};
+use super::Limits;
+use super::kernel::Signal;
+use crate::common::text;
 use crate::common::units::Fuel;
-use crate::common::{Error, Result, text};
 
+const TIME_EXIT: i32 = 124;
 pub(super) const LIMIT_EXIT: i32 = 125;
+pub(super) const CANNOT_RUN_EXIT: i32 = 126;
 const NAMED_FUNCTIONS: usize = 8;
 
+/// How an execution ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Outcome {
+    /// The program ended by itself, with any exit code.
+    Exited,
+    /// It used up its virtual time.
+    Time,
+    /// It asked for more memory than it may have.
+    Memory,
+    /// It printed more than it may.
+    Output,
+    /// It crashed.
+    Trap,
+    /// A signal ended it, which one of its own processes or an alarm sent.
+    Signal,
+    /// Each of its processes waited for something that could never happen.
+    Deadlock,
+}
+
+/// Why a process ends.
 pub(super) enum Ending {
     Exit(i32),
-    Limit(Outcome),
+    OutOfTime,
+    /// The time limit that its parent set.
+    Deadline(Fuel),
+    OutOfMemory,
+    TooMuchOutput,
     Trap(String),
+    Signal(Signal),
+    /// With who waits for what.
+    Deadlock(String),
+    /// It never ran, or stood for a sealed program that ended so.
+    Decided(Status),
+}
+
+/// What is told of a process that has ended.
+#[derive(Clone)]
+pub(super) struct Status {
+    /// As a shell would give it.
+    pub exit_code: i32,
+    /// What its parent takes to have ended it.
+    pub signal: Option<Signal>,
+    pub outcome: Outcome,
+    pub notice: Option<String>,
+}
+
+impl Status {
+    pub fn exited(exit_code: i32) -> Self {
+        Self { exit_code, signal: None, outcome: Outcome::Exited, notice: None }
+    }
+
+    pub fn not_started(exit_code: i32, reason: String) -> Self {
+        Self { notice: Some(reason), ..Self::exited(exit_code) }
+    }
 }
 
 impl Ending {
-    pub fn of(state: &mut State, result: wasmtime::Result<i32>) -> Result<Self> {
-        Ok(match (state.stop.take(), result) {
-            (Some(Stop::Host(error)), _) => return Err(error),
-            _ if state.is_overtime => Self::Limit(Outcome::Time),
-            (Some(Stop::Limit(outcome)), _) => Self::Limit(outcome),
-            (Some(Stop::Exit(code)), _) | (None, Ok(code)) => Self::Exit(code),
-            (None, Err(error)) => match error.downcast_ref::<Trap>() {
-                Some(Trap::OutOfFuel) => Self::Limit(Outcome::Time),
-                Some(trap) => Self::Trap(format!("{}{}", explain(*trap), innermost_functions(&error))),
-                None if is_host_out_of_memory(&error) => {
-                    return Err(Error::machine(format!("the machine has no memory for the command: {error:#}")));
-                }
-                None => Self::Trap(text::one_line(&error.root_cause().to_string(), 300)),
-            },
-        })
+    pub fn describe(self, name: &str, limits: &Limits) -> Status {
+        let at_limit = |limit: &str, size: String| format!("{name} was stopped at the {limit} limit of {size}");
+        let (outcome, signal, notice) = match self {
+            Self::Exit(code) => return Status::exited(code),
+            Self::Decided(status) => return status,
+            Self::OutOfTime => (Outcome::Time, Signal::KILL, at_limit("time", limits.time.to_string())),
+            Self::Deadline(limit) => (Outcome::Time, Signal::KILL, at_limit("time", limit.to_string())),
+            Self::OutOfMemory => (Outcome::Memory, Signal::KILL, at_limit("memory", limits.memory.to_string())),
+            Self::TooMuchOutput => (Outcome::Output, Signal::KILL, at_limit("output", limits.output.to_string())),
+            Self::Trap(cause) => (Outcome::Trap, Signal::ABORT, format!("{name} crashed: {cause}")),
+            Self::Signal(signal) => (Outcome::Signal, signal, format!("{name} was ended by {signal}")),
+            Self::Deadlock(waits) => (Outcome::Deadlock, Signal::KILL, format!("deadlock: {waits}")),
+        };
+        let exit_code = match outcome {
+            Outcome::Time => TIME_EXIT,
+            Outcome::Output | Outcome::Deadlock => LIMIT_EXIT,
+            _ => 128 + signal.number() as i32,
+        };
+        Status { exit_code, signal: Some(signal), outcome, notice: Some(notice) }
     }
+}
 
-    /// The outcome, the exit code and the notice.
-    pub fn describe(self, name: &str, limits: &Limits, allowed: Fuel) -> (Outcome, i32, Option<String>) {
-        let stopped = |limit: &str, size: String| Some(format!("{name} was stopped at the {limit} limit of {size}"));
-        match self {
-            Self::Exit(code) => (Outcome::Exited, code, None),
-            Self::Limit(Outcome::Memory) => (Outcome::Memory, 137, stopped("memory", limits.memory.to_string())),
-            Self::Limit(Outcome::Output) => (Outcome::Output, LIMIT_EXIT, stopped("output", limits.output.to_string())),
-            Self::Limit(_) => (Outcome::Time, 124, stopped("time", allowed.to_string())),
-            Self::Trap(cause) => (Outcome::Trap, 134, Some(format!("{name} crashed: {cause}"))),
-        }
+/// Whether the host lacked something. Only an error's type is asked, since a guest can choose words in its text.
+pub(super) fn is_machine_fault(error: &wasmtime::Error) -> bool {
+    #[cfg(unix)]
+    if error.is::<rustix::io::Errno>() {
+        return true;
+    }
+    error.is::<wasmtime::OutOfMemory>() || error.is::<std::io::Error>() || error.is::<PoolConcurrencyLimitError>()
+}
+
+pub(super) fn explain_crash(error: &wasmtime::Error) -> String {
+    match error.downcast_ref::<Trap>() {
+        Some(trap) => format!("{}{}", explain(*trap), innermost_functions(error)),
+        None => text::one_line(&error.root_cause().to_string(), 300),
     }
 }
 
@@ -57,11 +120,6 @@ fn explain(trap: Trap) -> String {
         other => return other.to_string(),
     }
     .into()
-}
-
-pub(super) fn is_host_out_of_memory(error: &wasmtime::Error) -> bool {
-    let is_system_error = |cause: &(dyn std::error::Error + 'static)| cause.to_string().contains("(os error");
-    error.is::<wasmtime::OutOfMemory>() || error.chain().any(is_system_error)
 }
 
 fn innermost_functions(error: &wasmtime::Error) -> String {

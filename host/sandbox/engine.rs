@@ -3,24 +3,43 @@
 use serde::{Deserialize, Serialize};
 use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig, WasmBacktraceDetails, WasmFeatures};
 
-use super::limits::MAX_PROCESSES;
+use crate::common::units::Bytes;
 use crate::common::{Context, Result};
+use crate::ledger::MAX_PROCESSES;
 
-/// For a recursion that is a million calls deep. Only the pages that are reached take memory.
-pub(super) const DEEP_STACK: usize = 256 << 20;
-const SHALLOW_STACK: usize = 16 << 20;
 /// Host calls run on the guest's stack, and running out of it there would abort the process.
 const HOST_STACK: usize = 1 << 20;
 pub(super) const MAX_TABLE_ELEMENTS: usize = 500_000;
 
+const MAX_DEEP_STACKS: u32 = 4;
+
+/// The size of a process's native stack. Only the pages that are reached take memory.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Stack {
+    /// For a recursion that is a million calls deep.
+    Deep,
+    Shallow,
+}
+
+impl Stack {
+    pub fn bytes(self) -> usize {
+        match self {
+            Self::Deep => 256 << 20,
+            Self::Shallow => 16 << 20,
+        }
+    }
+}
+
+/// How many of an execution's processes may have a deep stack at once. No other limit sees stacks.
+pub(super) fn deep_stacks(memory_limit: Bytes) -> u32 {
+    (memory_limit.0 / Stack::Deep.bytes() as u64).clamp(2, MAX_DEEP_STACKS.into()) as u32
+}
+
 /// Programs differ in what must be reserved for them, and wasmtime fixes that for each engine.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Class {
-    /// A module that can start others. Many may be alive at once, so each has a small native stack.
-    Parent,
-    /// Any other module. An execution has at most one alive.
-    Leaf,
-    Component,
+#[derive(Clone, Copy)]
+pub(super) struct Class {
+    pub is_component: bool,
+    pub stack: Stack,
 }
 
 /// What changes a module's compiled code.
@@ -33,27 +52,28 @@ pub(super) struct Dialect {
 
 pub(super) fn start(class: Class, dialect: Dialect, jobs: usize) -> Result<Engine> {
     let mut config = config(class, dialect);
-    // A slot for every process of every job, so that a nested spawn never waits, and as many for a runtime's set-up.
-    // A job may be a dialogue, which is two executions.
-    let slots = (2 * jobs as u32 + 1) * if class == Class::Parent { MAX_PROCESSES } else { 1 };
+    // A sealed program has deep stacks beside its callers'.
+    let per_execution = if class.stack == Stack::Deep { 2 * MAX_DEEP_STACKS } else { MAX_PROCESSES };
+    // A job may be a dialogue, which is two executions. A runtime's set-up is one more.
+    let slots = (2 * jobs as u32 + 1) * per_execution;
     // The pool reserves terabytes of address space, which some hosts do not allow.
-    let pooled = (class != Class::Component && !dialect.exceptions)
+    let pooled = (!class.is_component && !dialect.exceptions)
         .then(|| Engine::new(config.clone().allocation_strategy(pool(slots))).ok());
     let on_demand = || Engine::new(config.async_stack_zeroing(false));
     pooled.flatten().map_or_else(on_demand, Ok).or_failed(|| "cannot start the WebAssembly engine")
 }
 
-/// Both classes of module have the same compiled code.
+/// Compiled code is the same for either stack.
 pub(super) fn config(class: Class, Dialect { canonical_nans, exceptions }: Dialect) -> Config {
     // What compilers for WASI emit by default, and SIMD. Nothing that is concurrent or differs between CPUs.
     let features = (WasmFeatures::WASM2 - WasmFeatures::GC_TYPES) | WasmFeatures::EXTENDED_CONST;
-    let stack = if class == Class::Parent { SHALLOW_STACK } else { DEEP_STACK };
+    let stack = class.stack.bytes();
     let mut config = Config::new();
     config
         .wasm_features(WasmFeatures::all(), false)
         .wasm_features(features, true)
         .wasm_features(WasmFeatures::EXCEPTIONS | WasmFeatures::GC_TYPES, exceptions)
-        .wasm_component_model(class == Class::Component)
+        .wasm_component_model(class.is_component)
         .consume_fuel(true)
         .cranelift_nan_canonicalization(canonical_nans)
         .wasm_backtrace_details(WasmBacktraceDetails::Disable)

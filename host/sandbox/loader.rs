@@ -3,137 +3,200 @@
 use std::fs::File;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::Mutex;
-use quick_cache::sync::Cache;
+use quick_cache::sync::{Cache, GuardResult};
 use wasmtime::component::{self, Component};
 use wasmtime::{Engine, ExternType, InstancePre, Linker, Module, Val};
 use wasmtime_wasi::p2::bindings::CommandPre;
 
 use super::cache::CacheEntry;
-use super::engine::{self, Class, Dialect};
-use super::process::Process;
-use super::program::Refusal;
-use super::{Code, Program, SandboxOptions, Stubs, compile, spawn, wasi};
+use super::ending::is_machine_fault;
+use super::engine::{self, Class, Dialect, Stack};
+use super::guest::Guest;
+use super::program::LoadError;
+use super::shape::Shape;
+use super::wasi::{self, extensions};
+use super::{Code, Program, SandboxOptions, Stubs, compile};
 use crate::common::{Cancel, Context, Error, Result, text};
 
 const READY_PROGRAMS: usize = 64;
+/// How often a wait for another thread's compilation looks at its own switch.
+const CANCEL_INTERVAL: Duration = Duration::from_millis(20);
 
 pub(crate) struct Sandbox {
     pub(super) options: SandboxOptions,
     /// For each dialect.
     linkers: [[Linkers; 2]; 2],
-    ready: Cache<(blake3::Hash, Stubs, Dialect), Result<Ready, Refusal>>,
+    /// Holds the reason for a module that was refused.
+    ready: Cache<(blake3::Hash, Stubs, Dialect, Stack), Result<Ready, String>>,
+    shapes: Cache<blake3::Hash, Shape>,
 }
 
-/// Each is made on first use, with its engine.
+/// For each size of stack. Each is made on first use, with its engine.
 #[derive(Default)]
 struct Linkers {
-    modules: [Mutex<Option<Arc<Linker<Process>>>>; 2],
-    components: Mutex<Option<Arc<component::Linker<Process>>>>,
+    modules: [Mutex<Option<Arc<Linker<Guest>>>>; 2],
+    components: [Mutex<Option<Arc<component::Linker<Guest>>>>; 2],
 }
 
 #[derive(Clone)]
-pub(super) enum Ready {
-    Module(InstancePre<Process>),
-    Component(CommandPre<Process>),
+pub(super) struct Ready {
+    pub linked: Linked,
+    pub stack: Stack,
+    /// It is a C program, with a second stack in its memory.
+    pub has_stack_in_memory: bool,
+    /// It can put a descriptor at a number of its choice.
+    pub moves_descriptors: bool,
+}
+
+#[derive(Clone)]
+pub(super) enum Linked {
+    Module(InstancePre<Guest>),
+    Component(CommandPre<Guest>),
 }
 
 impl Ready {
     pub fn engine(&self) -> &Engine {
-        match self {
-            Self::Module(module) => module.module().engine(),
-            Self::Component(command) => command.engine(),
+        match &self.linked {
+            Linked::Module(module) => module.module().engine(),
+            Linked::Component(command) => command.engine(),
         }
     }
 }
 
 impl Sandbox {
     pub fn new(options: SandboxOptions) -> Self {
-        Self { options, linkers: Default::default(), ready: Cache::new(READY_PROGRAMS) }
+        Self {
+            options,
+            linkers: Default::default(),
+            ready: Cache::new(READY_PROGRAMS),
+            shapes: Cache::new(READY_PROGRAMS),
+        }
     }
 
     /// Compiles a program, unless that has been done before.
     pub fn precompile(&self, program: &Program, cancel: &Cancel) -> Result<()> {
-        let refused = |refusal| Error::invalid(format!("cannot use the runtime's module: {refusal}"));
-        self.load(program, false, cancel)?.map(drop).map_err(refused)
+        match self.load(program, program.code.hash(), false, Stack::Deep, cancel) {
+            Ok(_) => Ok(()),
+            Err(LoadError::Refused(reason)) => {
+                Err(Error::invalid(format!("cannot use the runtime's module: {reason}")))
+            }
+            Err(LoadError::Host(error)) => Err(error),
+        }
     }
 
-    pub(super) fn load(
-        &self,
-        program: &Program,
-        canonical_nans: bool,
-        cancel: &Cancel,
-    ) -> Result<Result<Ready, Refusal>> {
-        let (code, stubs) = (&program.code, &program.convention.stubs);
-        let dialect = Dialect { canonical_nans, exceptions: program.convention.has_exceptions };
-        self.ready.get_or_insert_with(&(code.hash(), stubs.clone(), dialect), || {
-            let class = if code.is_component()? { Class::Component } else { Class::Leaf };
-            let native = match self.native_code(code, class, dialect, cancel)? {
-                Ok(native) => native,
-                Err(refusal) => return Ok(Err(refusal)),
-            };
-            let ready = if class == Class::Component {
-                link_component(&*self.component_linker(dialect)?, native)
-            } else {
-                self.link_module(native, stubs, dialect)?
-            };
-            Ok(ready.map_err(|error| text::one_line(&format!("{error:#}"), 400)))
+    pub(super) fn shape_of(&self, hash: blake3::Hash, module: &[u8]) -> Shape {
+        self.shapes.get(&hash).unwrap_or_else(|| {
+            let shape = Shape::of(module);
+            self.shapes.insert(hash, shape);
+            shape
         })
     }
 
-    fn native_code(
+    /// `hash` is that of the program's code. The program may be given less than `stack`.
+    pub(super) fn load(
         &self,
-        code: &Code,
-        class: Class,
-        dialect: Dialect,
+        program: &Program,
+        hash: blake3::Hash,
+        canonical_nans: bool,
+        stack: Stack,
         cancel: &Cancel,
-    ) -> Result<Result<File, Refusal>> {
-        let engine = match class {
-            Class::Component => self.component_linker(dialect)?.engine().clone(),
-            _ => self.module_linker(class, dialect)?.engine().clone(),
+    ) -> Result<Ready, LoadError> {
+        let dialect = Dialect { canonical_nans, exceptions: program.convention.has_exceptions };
+        let key = (hash, program.convention.stubs.clone(), dialect, stack);
+        // If the thread that compiles is cancelled, one of those that wait gets the guard in its place.
+        let guard = loop {
+            match self.ready.get_value_or_guard(&key, Some(CANCEL_INTERVAL)) {
+                GuardResult::Value(known) => return known.map_err(LoadError::Refused),
+                GuardResult::Guard(guard) => break guard,
+                GuardResult::Timeout => cancel.check()?,
+            }
         };
+        let known = match self.compile_and_link(program, dialect, stack, cancel) {
+            Ok(ready) => Ok(ready),
+            Err(LoadError::Refused(reason)) => Err(reason),
+            Err(fault) => return Err(fault),
+        };
+        // This fails only if the entry has been removed meanwhile.
+        let _ = guard.insert(known.clone());
+        known.map_err(LoadError::Refused)
+    }
+
+    fn compile_and_link(
+        &self,
+        program: &Program,
+        dialect: Dialect,
+        stack: Stack,
+        cancel: &Cancel,
+    ) -> Result<Ready, LoadError> {
+        if program.code.is_component()? {
+            let linker = self.component_linker(stack, dialect)?;
+            let native = self.native_code(&program.code, linker.engine(), dialect, cancel)?;
+            let linked = link_component(&linker, native).map_err(link_error)?;
+            return Ok(Ready { linked, stack, has_stack_in_memory: false, moves_descriptors: false });
+        }
+        let (mut stack, mut linker) = (stack, self.module_linker(stack, dialect)?);
+        let native = self.native_code(&program.code, linker.engine(), dialect, cancel)?;
+        // Mapping can still refuse a module, for needing more tables or memories than a process has.
+        let mut module = map_module(linker.engine(), &native).map_err(link_error)?;
+        // A shell or a compiler's driver leaves the deep stacks to the programs that it waits for.
+        if extensions::is_imported_by(&module, "spawn") {
+            stack = Stack::Shallow;
+            linker = self.module_linker(stack, dialect)?;
+            module = map_module(linker.engine(), &native).map_err(link_error)?;
+        }
+        Ok(Ready {
+            linked: link_with_stubs(Linker::clone(&linker), &module, &program.convention.stubs).map_err(link_error)?,
+            stack,
+            has_stack_in_memory: module.get_export("forkflush_deep_stack").is_some(),
+            moves_descriptors: extensions::is_imported_by(&module, "fd_dup"),
+        })
+    }
+
+    fn native_code(&self, code: &Code, engine: &Engine, dialect: Dialect, cancel: &Cancel) -> Result<File, LoadError> {
         let mut engine_hash = DefaultHasher::new();
         engine.precompile_compatibility_hash().hash(&mut engine_hash);
         let entry =
             CacheEntry::new(&self.options.cache_dir, &format!("{}-{:016x}", code.hash(), engine_hash.finish()))?;
         if let Some(file) = entry.open() {
-            return Ok(Ok(file));
+            return Ok(file);
         }
         let _activity = code.slow_compile().map(|activity| (self.options.announce)(&activity));
         entry.make_once(cancel, || compile::compile(code, dialect, &self.options, cancel))
-    }
-
-    /// Loading can still refuse a module, for needing more tables or memories than a process has.
-    fn link_module(&self, native: File, stubs: &Stubs, dialect: Dialect) -> Result<wasmtime::Result<Ready>> {
-        let mut linker = self.module_linker(Class::Leaf, dialect)?;
-        let mut module = map_module(linker.engine(), &native);
-        if module.as_ref().is_ok_and(spawn::is_imported_by) {
-            linker = self.module_linker(Class::Parent, dialect)?;
-            module = map_module(linker.engine(), &native);
-        }
-        Ok(module.and_then(|module| link_with_stubs(Linker::clone(&linker), &module, stubs)))
     }
 
     fn linkers(&self, dialect: Dialect) -> &Linkers {
         &self.linkers[usize::from(dialect.canonical_nans)][usize::from(dialect.exceptions)]
     }
 
-    fn module_linker(&self, class: Class, dialect: Dialect) -> Result<Arc<Linker<Process>>> {
-        once(&self.linkers(dialect).modules[class as usize], || {
-            let mut linker = Linker::new(&engine::start(class, dialect, self.options.jobs)?);
-            wasi::define(&mut linker).and_then(|()| spawn::define(&mut linker)).or_failed(|| "cannot define WASI")?;
+    fn module_linker(&self, stack: Stack, dialect: Dialect) -> Result<Arc<Linker<Guest>>> {
+        once(&self.linkers(dialect).modules[stack as usize], || {
+            let engine = engine::start(Class { is_component: false, stack }, dialect, self.options.jobs)?;
+            let mut linker = Linker::new(&engine);
+            wasi::define(&mut linker)
+                .and_then(|()| extensions::define(&mut linker))
+                .or_failed(|| "cannot define WASI")?;
             Ok(linker)
         })
     }
 
-    fn component_linker(&self, dialect: Dialect) -> Result<Arc<component::Linker<Process>>> {
-        once(&self.linkers(dialect).components, || {
-            let mut linker = component::Linker::new(&engine::start(Class::Component, dialect, self.options.jobs)?);
+    fn component_linker(&self, stack: Stack, dialect: Dialect) -> Result<Arc<component::Linker<Guest>>> {
+        once(&self.linkers(dialect).components[stack as usize], || {
+            let engine = engine::start(Class { is_component: true, stack }, dialect, self.options.jobs)?;
+            let mut linker = component::Linker::new(&engine);
             wasi::preview2::define(&mut linker).or_failed(|| "cannot define WASI")?;
             Ok(linker)
         })
     }
+}
+
+fn link_error(error: wasmtime::Error) -> LoadError {
+    if is_machine_fault(&error) {
+        return Error::machine(format!("the machine cannot load a module: {error:#}")).into();
+    }
+    LoadError::Refused(text::one_line(&format!("{error:#}"), 400))
 }
 
 fn once<T>(slot: &Mutex<Option<Arc<T>>>, make: impl FnOnce() -> Result<T>) -> Result<Arc<T>> {
@@ -151,16 +214,16 @@ fn map_module(engine: &Engine, native: &File) -> wasmtime::Result<Module> {
 }
 
 #[expect(unsafe_code, reason = "loading native code cannot be checked by the compiler")]
-fn link_component(linker: &component::Linker<Process>, mut native: File) -> wasmtime::Result<Ready> {
+fn link_component(linker: &component::Linker<Guest>, mut native: File) -> wasmtime::Result<Linked> {
     let mut bytes = Vec::new();
     std::io::Read::read_to_end(&mut native, &mut bytes)?;
     // SAFETY: as for a module.
     let component = unsafe { Component::deserialize(linker.engine(), bytes) }?;
     let command = linker.instantiate_pre(&component).and_then(CommandPre::new);
-    command.map(Ready::Component).map_err(|error| error.context("it is not a wasi:cli/command of WASI 0.2"))
+    command.map(Linked::Component).map_err(|error| error.context("it is not a wasi:cli/command of WASI 0.2"))
 }
 
-fn link_with_stubs(mut linker: Linker<Process>, module: &Module, stubs: &Stubs) -> wasmtime::Result<Ready> {
+fn link_with_stubs(mut linker: Linker<Guest>, module: &Module, stubs: &Stubs) -> wasmtime::Result<Linked> {
     for import in module.imports() {
         let stub = stubs.get(import.module()).and_then(|names| names.get(import.name()));
         if let (Some(&result), ExternType::Func(signature)) = (stub, import.ty()) {
@@ -172,5 +235,5 @@ fn link_with_stubs(mut linker: Linker<Process>, module: &Module, stubs: &Stubs) 
     }
     // Many modules import more than they ever call.
     linker.define_unknown_imports_as_traps(module)?;
-    linker.instantiate_pre(module).map(Ready::Module)
+    linker.instantiate_pre(module).map(Linked::Module)
 }

@@ -1,44 +1,43 @@
 //! Runs WebAssembly modules over a [`Vfs`], on a clock that counts their instructions.
 
+mod backstop;
 mod cache;
 mod compile;
 mod convention;
+mod dialogue;
 mod ending;
 mod engine;
+mod guest;
+mod kernel;
 mod limiter;
-mod limits;
 mod loader;
-mod pipes;
-mod process;
 mod program;
+mod scheduler;
 mod sealed;
-mod spawn;
+mod shape;
+mod start;
 mod streams;
 mod wasi;
-mod world;
 
 use std::path::PathBuf;
-use std::pin::pin;
 use std::sync::Arc;
-use std::task::{Context, Poll, Waker};
 
 pub use compile::serve_compile_request;
 pub(crate) use convention::{Convention, ExportCall, Prelude, Stubs};
-pub use limits::Outcome;
-pub(crate) use limits::{LimitOverrides, Limits};
+pub use ending::Outcome;
+use kernel::{Kernel, OpenFile};
 pub(crate) use loader::Sandbox;
-use parking_lot::Mutex;
-pub(crate) use pipes::Pipes;
 pub(crate) use program::{Code, MAX_MODULE, Program, Resolver, RuntimeFile};
+use scheduler::Machine;
 use serde::{Deserialize, Serialize};
-pub(crate) use streams::{Input, Output};
-use world::World;
+pub(crate) use streams::{Input, Output, Streams};
 
 use crate::common::{Announce, Cancel, Result};
+pub(crate) use crate::ledger::{LimitOverrides, Limits};
 use crate::vfs::Vfs;
 
 /// Rises whenever the same request could give another result, as it does when a fuel count changes.
-pub(crate) const VERSION: u32 = 2;
+pub(crate) const VERSION: u32 = 3;
 
 #[derive(Clone)]
 pub(crate) struct SandboxOptions {
@@ -73,6 +72,8 @@ pub(crate) struct Setting {
     pub vfs: Vfs,
     pub limits: Limits,
     pub seed: u64,
+    /// The wall clock when the execution begins, in nanoseconds since 1970.
+    pub start_time: u64,
     pub layout: Layout,
     pub resolver: Arc<dyn Resolver>,
     pub cancel: Cancel,
@@ -80,24 +81,21 @@ pub(crate) struct Setting {
 
 /// One program to start.
 pub(crate) struct Launch {
-    /// Without one, the first argument names it.
+    /// Without one, the command names it.
     pub program: Option<Program>,
-    /// What notices call it, whatever program the command turns out to need.
-    pub name: String,
+    /// A name or a path. Notices call the process so, whatever program the command turns out to need.
+    pub command: String,
+    /// The first is the name that the program is told it has.
     pub args: Vec<String>,
     /// Each is `NAME=VALUE`.
     pub env: Vec<String>,
     pub cwd: String,
-    pub stdin: Input,
-    pub stdout: Output,
-    pub stderr: Output,
 }
 
 impl Launch {
-    /// `args` may not be empty.
-    pub fn captured(args: Vec<String>, cwd: &str, stdin: Arc<[u8]>) -> Self {
-        let (stdin, stdout, stderr) = (Input::bytes(stdin), Output::captured(), Output::captured());
-        Self { program: None, name: args[0].clone(), args, env: Vec::new(), cwd: cwd.into(), stdin, stdout, stderr }
+    /// Of the command that the first argument names. `args` may not be empty.
+    pub fn new(args: Vec<String>, cwd: &str) -> Self {
+        Self { program: None, command: args[0].clone(), args, env: Vec::new(), cwd: cwd.into() }
     }
 }
 
@@ -115,22 +113,11 @@ pub(crate) struct Finished {
 
 impl Sandbox {
     /// Runs a program to its end on this thread, and hands back the filesystem as the program left it.
-    pub fn run(self: &Arc<Self>, setting: Setting, launch: Launch) -> Result<(Finished, Vfs)> {
-        let deadline = setting.limits.time.0;
-        let world = Arc::new(Mutex::new(World::new(self.clone(), setting)));
-        let finished = {
-            let mut running = pin!(process::run(&world, launch, 0..deadline));
-            // Guests wait for nothing: they yield only so that this loop can give up on them.
-            loop {
-                match running.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
-                    Poll::Ready(finished) => break finished?,
-                    Poll::Pending => world.lock().check_host()?,
-                }
-            }
-        };
-        let world = Arc::into_inner(world).expect("every process has ended").into_inner();
-        let own_notice = finished.notice.or(world.quota_notice);
-        let was_told = own_notice.is_none() && world.child_notice.is_some();
-        Ok((Finished { notice: own_notice.or(world.child_notice), was_told, ..finished }, world.vfs))
+    pub fn run(self: &Arc<Self>, setting: Setting, launch: Launch, streams: Streams) -> Result<(Finished, Vfs)> {
+        let kernel = Kernel::new(self.clone(), setting, [streams.stdout, streams.stderr]);
+        let streams = [OpenFile::of_input(streams.stdin), OpenFile::of_output(0), OpenFile::of_output(1)];
+        let mut machine = Machine::new(kernel, launch, streams)?;
+        machine.run_until(u64::MAX)?;
+        Ok(machine.finish())
     }
 }

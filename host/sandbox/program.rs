@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::Convention;
-use super::world::World;
+use super::kernel::{CallResult, Kernel};
+use super::{Convention, Launch};
 use crate::common::units::Bytes;
-use crate::common::{Cancel, Result};
+use crate::common::{Cancel, Error, Result};
 use crate::store::{Blob, BlobReader, Entry, Store};
 use crate::vfs::{At, Follow, FsError, Kind, Source};
 
@@ -94,24 +94,40 @@ impl Program {
     }
 }
 
-/// Why a program cannot start, for the guest that asked for it.
-pub(super) type Refusal = String;
+/// Why a program is not ready to start.
+pub(super) enum LoadError {
+    /// Its code is at fault. The reason is for the guest that asked for it.
+    Refused(String),
+    Host(Error),
+}
 
-impl World {
-    /// May replace `args` by those of the fallback.
-    pub(super) fn find_program(&mut self, args: &mut Vec<String>, cwd: &str) -> Result<Option<Program>> {
-        if let Some(program) = self.resolver.resolve(&args[0], &self.cancel)? {
+impl From<Error> for LoadError {
+    fn from(error: Error) -> Self {
+        Self::Host(error)
+    }
+}
+
+impl Kernel {
+    /// May replace the launch's arguments by those of the fallback.
+    pub(super) fn find_program(&mut self, launch: &mut Launch) -> CallResult<Option<Program>> {
+        if let Some(program) = self.installed(&launch.command)? {
             return Ok(Some(program));
         }
-        if let Some(bytes) = self.module_at(cwd, &args[0])? {
+        if let Some(bytes) = self.module_at(&launch.cwd, &launch.command)? {
             return Ok(Some(Program::command(Code::Untrusted(bytes.into()))));
         }
-        *args = self.resolver.fallback(args);
-        self.resolver.resolve(&args[0], &self.cancel)
+        launch.args[0].clone_from(&launch.command);
+        launch.args = self.resolver.fallback(&launch.args);
+        Ok(self.installed(&launch.args[0])?)
+    }
+
+    fn installed(&mut self, command: &str) -> Result<Option<Program>> {
+        let cancel = self.backstop.cancel.clone();
+        self.backstop.excusing(|| self.resolver.resolve(command, &cancel))
     }
 
     /// Reads at most one byte more than a module may have.
-    fn module_at(&mut self, cwd: &str, path: &str) -> Result<Option<Vec<u8>>> {
+    fn module_at(&mut self, cwd: &str, path: &str) -> CallResult<Option<Vec<u8>>> {
         let mut read = || {
             let cwd = At::anywhere_from(self.vfs.lookup(At::ROOT, cwd, Follow::Yes)?);
             let file = self.vfs.lookup(cwd, path, Follow::Yes)?;
@@ -127,12 +143,13 @@ impl World {
             self.vfs.read(file, 0, &mut bytes).map(|_| Some(bytes))
         };
         match read() {
-            Err(FsError::Store(error)) => Err(error),
+            Err(error @ (FsError::Store(_) | FsError::Limit(_))) => Err(error.into()),
             found => Ok(found.ok().flatten()),
         }
     }
 
-    pub(super) fn admit(&mut self, program: &Program) -> Result<(), Refusal> {
+    /// Mounts the files that a program needs, or says why it cannot run.
+    pub(super) fn admit(&mut self, program: &Program) -> Result<(), String> {
         match &program.code {
             Code::Untrusted(bytes) if bytes.starts_with(&NATIVE_MAGIC) => {
                 return Err("it is a native program; compile its source inside the sandbox".into());

@@ -1,14 +1,22 @@
-//! A program's standard input and outputs.
+//! An execution's standard input and outputs.
 
-use std::io::{self, Read, Write};
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::sync::Arc;
 
-use super::pipes::PipeEnd;
+pub(crate) struct Streams {
+    pub stdin: Input,
+    pub stdout: Output,
+    pub stderr: Output,
+}
 
 pub(crate) enum Input {
-    Bytes { bytes: Arc<[u8]>, position: usize },
+    /// The guest sees a file, or `/dev/null` if there are no bytes.
+    Bytes(Arc<[u8]>),
+    /// A regular file of the host, which the guest can read and seek in.
+    File { file: File, size: u64, position: u64 },
+    /// The guest gets its bytes as they come.
     Stream(Box<dyn Read + Send>),
-    Pipe(PipeEnd),
 }
 
 pub(crate) enum Output {
@@ -16,41 +24,32 @@ pub(crate) enum Output {
     Stream(Box<dyn Write + Send>),
 }
 
-impl Input {
-    pub fn bytes(bytes: impl Into<Arc<[u8]>>) -> Self {
-        Self::Bytes { bytes: bytes.into(), position: 0 }
-    }
+/// An input that has a size.
+pub(super) enum InputFile {
+    Bytes(Arc<[u8]>),
+    Host { file: File, size: u64 },
+}
 
-    /// Fills the buffer unless the input ends, so that how a stream arrives cannot change a result. A pipe gives what
-    /// it has.
-    pub(super) fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+impl Streams {
+    pub fn captured(stdin: Arc<[u8]>) -> Self {
+        Self { stdin: Input::Bytes(stdin), stdout: Output::captured(), stderr: Output::captured() }
+    }
+}
+
+impl InputFile {
+    pub fn size(&self) -> u64 {
         match self {
-            Self::Bytes { bytes, position } => {
-                let count = (&bytes[*position..]).read(buffer)?;
-                *position += count;
-                Ok(count)
-            }
-            Self::Stream(stream) => {
-                io::copy(&mut stream.take(buffer.len() as u64), &mut &mut *buffer).map(|count| count as usize)
-            }
-            Self::Pipe(pipe) => pipe.read(buffer).map_err(|_| io::ErrorKind::Deadlock.into()),
+            Self::Bytes(bytes) => bytes.len() as u64,
+            Self::Host { size, .. } => *size,
         }
     }
 
-    /// Whether to read now would be to wait for another program.
-    pub(super) fn is_drained_pipe(&self) -> bool {
-        matches!(self, Self::Pipe(pipe) if pipe.is_drained())
-    }
-
-    /// A sealed program takes no part in a dialogue.
-    pub(super) fn read_all(&mut self) -> io::Result<Arc<[u8]>> {
+    /// Returns how many bytes there were.
+    pub fn read_at(&mut self, position: u64, buffer: &mut [u8]) -> io::Result<usize> {
         match self {
-            Self::Bytes { bytes, .. } => Ok(bytes.clone()),
-            Self::Stream(stream) => {
-                let mut bytes = Vec::new();
-                stream.read_to_end(&mut bytes).map(|_| bytes.into())
-            }
-            Self::Pipe(_) => Ok(Arc::default()),
+            Self::Bytes(bytes) => bytes.get(position as usize..).unwrap_or_default().read(buffer),
+            Self::Host { .. } if buffer.is_empty() => Ok(0),
+            Self::Host { file, .. } => file.seek(SeekFrom::Start(position)).and_then(|_| file.read(buffer)),
         }
     }
 }

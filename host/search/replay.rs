@@ -40,10 +40,12 @@ fn facts_of_submission(name: &str, submission: &Submission) -> [Fact; 4] {
     .map(|(what, value)| (format!("the {what} of {name}"), value))
 }
 
+/// Times are left out: they would differ with any change in fuel counts, even where all the files are the same.
 fn facts_of_turn(turn: &Turn) -> Vec<Fact> {
     let own = [
         ("the workspace", turn.workspace.to_string()),
         ("/scratch", turn.scratch.map_or("empty".into(), |tree| tree.to_string())),
+        ("/tmp", turn.tmp.map_or("empty".into(), |tree| tree.to_string())),
         ("the state record", turn.state.hash().to_string()),
         ("the number of submissions", turn.submissions.len().to_string()),
     ];

@@ -7,6 +7,8 @@ use super::tree::{check_depth, join};
 use super::{Entry, Store, TreeId};
 use crate::common::Result;
 
+type EntryPairs = BTreeMap<Arc<str>, [Option<Entry>; 2]>;
+
 /// A file or symlink that differs between two snapshots.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Change {
@@ -52,13 +54,7 @@ impl Store {
             return Ok(());
         }
         check_depth(dir)?;
-        let mut pairs: BTreeMap<Arc<str>, [Option<Entry>; 2]> = BTreeMap::new();
-        for (side, tree) in sides.into_iter().enumerate() {
-            for (name, entry) in tree.map(|tree| self.entries(tree)).transpose()?.unwrap_or_default() {
-                pairs.entry(name).or_default()[side] = Some(entry);
-            }
-        }
-        for (name, pair) in pairs.into_iter().filter(|(_, [before, after])| before != after) {
+        for (name, pair) in self.differing_entries(sides)? {
             let path = join(dir, &name);
             let dirs = pair.each_ref().map(|entry| entry.as_ref()?.as_dir());
             let [before, after] = pair.map(|entry| entry.filter(|entry| entry.as_dir().is_none()));
@@ -68,5 +64,17 @@ impl Store {
             self.diff_dirs(&path, dirs, changes)?;
         }
         Ok(())
+    }
+
+    /// The names whose entries differ between two directories, each with its entry on either side.
+    pub(super) fn differing_entries(&self, sides: [Option<TreeId>; 2]) -> Result<EntryPairs> {
+        let mut pairs = EntryPairs::new();
+        for (side, tree) in sides.into_iter().enumerate() {
+            for (name, entry) in tree.map(|tree| self.entries(tree)).transpose()?.unwrap_or_default() {
+                pairs.entry(name).or_default()[side] = Some(entry);
+            }
+        }
+        pairs.retain(|_, [before, after]| before != after);
+        Ok(pairs)
     }
 }

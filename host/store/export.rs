@@ -1,19 +1,17 @@
 //! Writes a snapshot into a host folder, without writing outside it and without losing what is there.
 
-use std::io::{self, Read, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use cap_fs_ext::DirExt;
 use cap_std::ambient_authority;
-use cap_std::fs::{Dir, OpenOptions};
+use cap_std::fs::Dir;
 
-use super::import::{RESERVED_NAMES, is_executable};
+use super::host_file::{NewFile, UNFINISHED, hazard};
+use super::import::is_executable;
 use super::tree::{check_depth, join};
-use super::{Blob, BlobReader, Entry, Skipped, Store, TreeId};
+use super::{Entry, Skipped, Store, TreeId};
 use crate::common::{Context, Error, Result, text};
-
-/// A file has this name until it is whole, so that an export which was cut off can be repeated.
-const UNFINISHED: &str = ".forkflush-unfinished";
 
 /// Whether a file or symlink that differs from the snapshot's may be replaced. A folder never is.
 #[derive(Clone, Copy, PartialEq)]
@@ -117,15 +115,9 @@ impl Export<'_> {
                 }
                 Entry::Symlink(target) => DirExt::symlink(dir, target, name).or_failed(cannot_write)?,
                 Entry::File { blob, executable } => {
-                    let reader = BlobReader::open(self.store, blob)?;
-                    let create = || dir.open_with(UNFINISHED, &new_file(executable));
-                    let file =
-                        create().or_else(|error| dir.remove_file(UNFINISHED).or(Err(error)).and_then(|()| create()));
-                    let mut file = file.or_failed(cannot_write)?;
-                    let written = reader.for_each_chunk(|chunk| file.write_all(chunk).or_failed(cannot_write));
-                    drop(file);
-                    let placed = written.and_then(|()| dir.rename(UNFINISHED, dir, name).or_failed(cannot_write));
-                    placed.inspect_err(|_| drop(dir.remove_file(UNFINISHED)))?;
+                    // The name is always the same, so that repeating an export which was cut off leaves none behind.
+                    let file = NewFile { blob, executable, temporary_name: UNFINISHED, replaces: None };
+                    self.store.write_host_file(dir, name, file, &shown)?;
                 }
             }
         }
@@ -143,43 +135,10 @@ impl Export<'_> {
             Entry::Symlink(target) => dir.read_link_contents(name).is_ok_and(|found| found == Path::new(target)),
             Entry::File { blob, executable } if metadata.is_file() && metadata.len() == blob.size => {
                 let keeps_mode = self.overwrite == Overwrite::Refuse || is_executable(&metadata) == *executable;
-                keeps_mode && self.has_bytes(dir.open(name).or_failed(cannot_read)?, *blob)?
+                keeps_mode && self.store.has_bytes(dir.open(name).or_failed(cannot_read)?, *blob)?
             }
             _ => false,
         };
         Ok(if is_same { Existing::Same } else { Existing::Other })
     }
-
-    fn has_bytes(&self, mut file: impl Read, blob: Blob) -> Result<bool> {
-        let mut is_same = true;
-        BlobReader::open(self.store, blob)?.for_each_chunk(|chunk| {
-            let mut found = vec![0; chunk.len()];
-            is_same = is_same && file.read_exact(&mut found).is_ok() && found == chunk;
-            Ok(())
-        })?;
-        Ok(is_same)
-    }
-}
-
-/// Why an entry that an agent may have made must not reach the host.
-fn hazard(path: &str, name: &str, entry: &Entry) -> Option<&'static str> {
-    if RESERVED_NAMES.iter().chain(&[UNFINISHED]).any(|reserved| name.eq_ignore_ascii_case(reserved)) {
-        return Some("programs on the host would take it for their own settings");
-    }
-    let Entry::Symlink(target) = entry else { return None };
-    let steps: Vec<&str> = target.split('/').filter(|step| !matches!(*step, "" | ".")).collect();
-    let ups = steps.iter().take_while(|step| **step == "..").count();
-    // After a name, `..` may be leaving the place that another symlink led to.
-    let may_leave = target.starts_with('/') || ups > path.matches('/').count() || steps[ups..].contains(&"..");
-    may_leave.then_some("it is a symlink that may point outside the folder")
-}
-
-fn new_file(executable: bool) -> OpenOptions {
-    let mut options = OpenOptions::new();
-    options.write(true).create_new(true);
-    if executable {
-        #[cfg(unix)]
-        cap_std::fs::OpenOptionsExt::mode(&mut options, 0o777);
-    }
-    options
 }

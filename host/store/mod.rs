@@ -1,11 +1,16 @@
 //! Content-addressed files and directory trees, names for them, and append-only logs, in one SQLite file.
 
+#[cfg(feature = "cli")]
+mod apply;
 mod blob;
+#[cfg(feature = "cli")]
+mod copy;
 mod database;
 mod diff;
 mod export;
 mod gc;
 mod graph;
+mod host_file;
 mod id;
 mod import;
 mod locks;
@@ -34,6 +39,8 @@ use quick_cache::sync::Cache;
 use rusqlite::{OptionalExtension, Transaction, params};
 use zstd::bulk::Compressor;
 
+#[cfg(feature = "cli")]
+pub(crate) use apply::Applied;
 pub(crate) use blob::{Blob, BlobReader, BlobWriter};
 pub(crate) use database::Lifetime;
 pub use diff::{Change, ChangeKind};

@@ -6,6 +6,7 @@ use std::fmt::{self, Display};
 use serde::{Deserialize, Serialize};
 
 use super::params::{self, Params};
+use crate::common::units::Fuel;
 use crate::common::{Error, Result, settings};
 use crate::runtimes::needs_shell;
 use crate::sandbox::LimitOverrides;
@@ -35,6 +36,8 @@ pub(crate) struct Manifest {
     pub score: Score,
     #[serde(default)]
     pub(super) cases: CaseRules,
+    #[serde(default)]
+    pub agent: AgentRules,
     #[serde(default, rename = "reference")]
     pub references: Vec<Reference>,
 }
@@ -148,6 +151,14 @@ pub(super) struct Generator {
     pub scored: u16,
     #[serde(default, alias = "held-out")]
     pub held_out: u16,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct AgentRules {
+    /// The most that one of the agent's commands can ask for.
+    #[serde(alias = "command-time")]
+    pub command_time: Option<Fuel>,
 }
 
 /// A published score to compare with.

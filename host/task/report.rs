@@ -62,6 +62,8 @@ impl CaseResult {
             Outcome::Memory => "it was stopped at the memory limit",
             Outcome::Output => "it was stopped at the output limit",
             Outcome::Trap => "it crashed",
+            Outcome::Signal => "it was ended by a signal",
+            Outcome::Deadlock => "it was stopped in a deadlock",
             Outcome::Exited => "it exited with an error",
         }
     }

@@ -6,9 +6,12 @@ use std::collections::btree_map::Entry as MapEntry;
 use std::ops::Range;
 
 use crate::common::Result;
+use crate::ledger::price;
 use crate::store::{Blob, BlobReader, BlobWriter, Store};
 
 const PAGE: u64 = 16 << 10;
+/// The most that the store reads or writes as one chunk. Work on stored files is priced by blocks of this size.
+pub(super) const BLOCK: u64 = 256 << 10;
 
 #[derive(Default)]
 pub(super) struct Content {
@@ -17,6 +20,8 @@ pub(super) struct Content {
     pages: BTreeMap<u64, Vec<u8>>,
     /// How many bytes of the base the pages hold copies of.
     copied: u64,
+    /// The lowest offset that has been written.
+    first_changed: Option<u64>,
     len: u64,
 }
 
@@ -69,7 +74,12 @@ impl Content {
         self.len
     }
 
-    /// What it counts against the disk quota. Holes count, because a snapshot has to hash them.
+    /// How many of its first bytes may have to come from the store.
+    pub fn stored_len(&self) -> u64 {
+        self.base.len
+    }
+
+    /// What it counts against the disk limit. Holes count, because a snapshot has to hash them.
     pub fn cost(&self) -> u64 {
         self.len - self.base.len + self.copied
     }
@@ -78,6 +88,23 @@ impl Content {
         let over_base = pages_of(range.start.min(self.base.len)..range.end.min(self.base.len));
         let uncopied = over_base.filter(|index| *index >= range.start / PAGE && !self.pages.contains_key(index));
         range.end.saturating_sub(self.len) + uncopied.map(|index| self.base.bytes_in_page(index)).sum::<u64>()
+    }
+
+    /// The fuel for what a snapshot must do again with stored bytes, if this range changes.
+    pub fn price_of_write(&self, range: Range<u64>) -> u64 {
+        let stored = self.base.len;
+        let blocks = range.start / BLOCK..range.end.min(stored).div_ceil(BLOCK);
+        let is_untouched =
+            |block: &u64| self.pages.range(pages_of(block * BLOCK..(block + 1) * BLOCK)).next().is_none();
+        // Even an append changes the last chunk.
+        let blocks = (blocks.filter(is_untouched).count() as u64).max(self.first_changed.is_none().into());
+        let later_bytes = self.first_changed.unwrap_or(stored).min(stored).saturating_sub(range.start);
+        blocks * stored.min(BLOCK) * (price::FETCHED_BYTE + price::STORED_BYTE) + later_bytes * price::REHASHED_BYTE
+    }
+
+    /// The same for a new length, which changes the last chunk and the list of chunks.
+    pub fn price_of_resize(&self, len: u64) -> u64 {
+        self.base.len.min(len).min(BLOCK) * (price::FETCHED_BYTE + price::STORED_BYTE)
     }
 
     /// Returns how many bytes there were.
@@ -110,6 +137,7 @@ impl Content {
     }
 
     pub fn write(&mut self, store: &Store, mut offset: u64, mut bytes: &[u8]) -> Result<()> {
+        self.first_changed = Some(self.first_changed.unwrap_or(offset).min(offset));
         while !bytes.is_empty() {
             let (index, within) = (offset / PAGE, (offset % PAGE) as usize);
             let page = match self.pages.entry(index) {

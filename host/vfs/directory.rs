@@ -5,10 +5,13 @@ use std::sync::Arc;
 
 use super::{Body, FsError, FsResult, Ino, Kind, ROOT, Vfs};
 use crate::common::{Error, Result};
+use crate::ledger::price;
 use crate::store::{Blob, Entry, TreeId};
 
 pub(super) struct Directory {
     base: Option<TreeId>,
+    /// The stored modification times of the base.
+    pub times: Option<TreeId>,
     /// Meaningless once the directory is removed.
     pub parent: Ino,
     slots: BTreeMap<Arc<str>, Slot>,
@@ -29,7 +32,12 @@ pub(crate) struct Listed {
 
 impl Directory {
     pub fn new(base: Option<TreeId>, parent: Ino) -> Self {
-        Self { base, parent, slots: BTreeMap::new(), is_loaded: base.is_none() }
+        Self { base, times: None, parent, slots: BTreeMap::new(), is_loaded: base.is_none() }
+    }
+
+    /// Each name that was looked up, made or removed, with what it now stands for.
+    pub fn used_names(&self) -> impl Iterator<Item = (&str, Option<Ino>)> {
+        self.slots.iter().map(|(name, slot)| (&**name, slot.current))
     }
 }
 
@@ -53,12 +61,12 @@ impl Vfs {
             dir = self.parent(dir)?;
             ancestors.push(dir);
         }
-        self.names_handled += ancestors.len() as u64;
+        self.ledger.charge_each(ancestors.len() as u64, price::NAME)?;
         Ok(ancestors)
     }
 
     pub fn child(&mut self, dir: Ino, name: &str) -> FsResult<Option<Ino>> {
-        self.names_handled += 1;
+        self.ledger.charge(price::NAME)?;
         let directory = self.directory(dir)?;
         if let Some(slot) = directory.slots.get(name) {
             return Ok(slot.current);
@@ -71,6 +79,7 @@ impl Vfs {
         let parent = self.inode(dir);
         let (store, writable) = (parent.store.clone(), parent.writable);
         let ino = self.add_inode(store, writable, Body::stored(entry.clone(), dir));
+        self.load_time(dir, &name, ino)?;
         self.directory(dir)?.slots.insert(name, Slot { in_base: Some(entry), current: Some(ino) });
         Ok(ino)
     }
@@ -99,7 +108,7 @@ impl Vfs {
             self.directory(dir)?.is_loaded = true;
         }
         let Body::Dir(directory) = &self.inodes[&dir].body else { return Err(FsError::NotDir) };
-        self.names_handled += directory.slots.len() as u64;
+        self.ledger.charge_each(directory.slots.len() as u64, price::NAME)?;
         let live = directory.slots.iter().filter_map(|(name, slot)| Some((name.clone(), slot.current?)));
         Ok(live.map(|(name, ino)| Listed { name, ino, kind: self.kind(ino) }).collect())
     }

@@ -2,6 +2,7 @@
 
 use super::{At, Body, Content, Follow, FsError, FsResult, Ino, Kind, Vfs};
 use crate::common::Result;
+use crate::ledger::{Space, price};
 use crate::store::Store;
 
 #[derive(Clone, Copy)]
@@ -12,6 +13,14 @@ pub(crate) struct OpenOptions {
     pub exclusive: bool,
     pub truncate: bool,
     pub directory: bool,
+}
+
+/// What an edit of a file will come to.
+struct Change {
+    len: u64,
+    /// The most by which [`Content::cost`] can rise.
+    cost: u64,
+    fuel: u64,
 }
 
 impl OpenOptions {
@@ -49,11 +58,14 @@ impl Vfs {
     }
 
     /// Returns how many bytes there were.
-    pub fn read(&self, ino: Ino, offset: u64, buffer: &mut [u8]) -> FsResult<usize> {
+    pub fn read(&mut self, ino: Ino, offset: u64, buffer: &mut [u8]) -> FsResult<usize> {
+        let count = self.content(ino)?.len().saturating_sub(offset).min(buffer.len() as u64);
+        self.ledger.charge_each(count, price::BYTE)?;
+        self.charge_fetch(ino, offset..offset + count)?;
         Ok(self.content(ino)?.read(&self.inodes[&ino].store, offset, buffer)?)
     }
 
-    pub fn read_all(&self, ino: Ino) -> FsResult<Vec<u8>> {
+    pub fn read_all(&mut self, ino: Ino) -> FsResult<Vec<u8>> {
         let mut bytes = vec![0; self.content(ino)?.len() as usize];
         self.read(ino, 0, &mut bytes).map(|_| bytes)
     }
@@ -62,13 +74,19 @@ impl Vfs {
         if bytes.is_empty() {
             return Ok(());
         }
-        let cost = self.content(ino)?.cost_of_write(offset..offset.saturating_add(bytes.len() as u64));
-        self.change(ino, cost, |content, store| content.write(store, offset, bytes))
+        let (content, range) = (self.content(ino)?, offset..offset.saturating_add(bytes.len() as u64));
+        let change = Change {
+            len: content.len().max(range.end),
+            cost: content.cost_of_write(range.clone()),
+            fuel: content.price_of_write(range) + bytes.len() as u64 * price::BYTE,
+        };
+        self.change(ino, change, |content, store| content.write(store, offset, bytes))
     }
 
     pub fn set_len(&mut self, ino: Ino, len: u64) -> FsResult<()> {
-        let cost = len.saturating_sub(self.content(ino)?.len());
-        self.change(ino, cost, |content, _| {
+        let content = self.content(ino)?;
+        let change = Change { len, cost: len.saturating_sub(content.len()), fuel: content.price_of_resize(len) };
+        self.change(ino, change, |content, _| {
             content.set_len(len);
             Ok(())
         })
@@ -98,7 +116,7 @@ impl Vfs {
         written
     }
 
-    fn content(&self, ino: Ino) -> FsResult<&Content> {
+    pub(super) fn content(&self, ino: Ino) -> FsResult<&Content> {
         match &self.inodes[&ino].body {
             Body::File { content, .. } => Ok(content),
             Body::Dir(_) => Err(FsError::IsDir),
@@ -106,16 +124,22 @@ impl Vfs {
         }
     }
 
-    fn change(&mut self, ino: Ino, cost: u64, edit: impl FnOnce(&mut Content, &Store) -> Result<()>) -> FsResult<()> {
-        self.check_quota(cost, 0)?;
-        let now = self.now;
+    fn change(
+        &mut self,
+        ino: Ino,
+        change: Change,
+        edit: impl FnOnce(&mut Content, &Store) -> Result<()>,
+    ) -> FsResult<()> {
         let inode = self.writable(ino)?;
-        let Body::File { content, .. } = &mut inode.body else { return Err(FsError::Invalid) };
-        let cost_before = content.cost();
-        let edited = edit(content, &inode.store);
-        let cost_after = content.cost();
-        inode.modified = now;
-        self.used.bytes = self.used.bytes - cost_before + cost_after;
-        Ok(edited?)
+        let before = inode.space();
+        let in_copies = change.len.saturating_sub(inode.size()).saturating_mul(inode.copies());
+        let added = Space { bytes: change.cost.saturating_add(in_copies), files: 0 };
+        self.ledger.charge(change.fuel)?;
+        self.ledger.take_space(added)?;
+        self.inode(ino).modified = self.now;
+        self.shrinking(ino, Space { bytes: before.bytes + added.bytes, ..before }, |inode| match &mut inode.body {
+            Body::File { content, .. } => Ok(edit(content, &inode.store)?),
+            _ => Err(FsError::Invalid),
+        })
     }
 }

@@ -1,5 +1,6 @@
 //! A live filesystem over snapshots. Only what is touched is loaded, and only what changed is stored.
 
+mod account;
 mod content;
 mod directory;
 mod file;
@@ -10,8 +11,9 @@ mod properties;
 mod resolve;
 #[cfg(test)]
 mod tests;
+mod times;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt::{self, Display};
 
 use content::Content;
@@ -20,8 +22,10 @@ pub(crate) use directory::Listed;
 pub(crate) use file::OpenOptions;
 pub(crate) use mount::Source;
 pub(crate) use resolve::{At, Follow};
+pub(crate) use times::{Replaced, START_TIME, time_entry, time_in, time_key};
 
 use crate::common::Error;
+use crate::ledger::{Ledger, Limit};
 use crate::store::{Entry, Store};
 
 /// The time of every stored file, in nanoseconds since 1970: the start of 2025.
@@ -35,7 +39,7 @@ pub(crate) const ROOT: Ino = Ino(1);
 
 pub(crate) type FsResult<T> = Result<T, FsError>;
 
-/// All but `Store` are for the caller's program to handle.
+/// All but `Store` and the limit on time are for the caller's program to handle.
 #[derive(Debug)]
 pub(crate) enum FsError {
     NotFound,
@@ -49,21 +53,8 @@ pub(crate) enum FsError {
     Invalid,
     NameTooLong,
     Escapes,
-    Quota(QuotaKind),
+    Limit(Limit),
     Store(Error),
-}
-
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum QuotaKind {
-    Disk,
-    Files,
-}
-
-/// How many bytes and names may be added to what was mounted.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Quota {
-    pub bytes: u64,
-    pub files: u64,
 }
 
 /// What the caller serves itself.
@@ -97,19 +88,19 @@ pub(crate) struct Stat {
 pub(crate) struct Vfs {
     inodes: HashMap<Ino, Inode>,
     last_ino: u64,
-    quota: Quota,
-    used: Quota,
+    /// Every operation is charged here before it changes anything.
+    pub ledger: Ledger,
+    /// The blocks of stored files that were last paid for.
+    recent_blocks: HashSet<(Ino, u64)>,
     /// The time that changes are stamped with.
     pub now: u64,
-    /// How many names have been handled, whether or not they were loaded already.
-    pub names_handled: u64,
 }
 
 struct Inode {
     /// Where its stored content is. All writable inodes share one store.
     store: Store,
     writable: bool,
-    /// Whether it counts against the quota of files.
+    /// Whether it counts against the limit on files.
     is_new: bool,
     links: u64,
     handles: u64,
@@ -147,13 +138,9 @@ impl Vfs {
 
     pub fn stat(&self, ino: Ino) -> Stat {
         let inode = &self.inodes[&ino];
-        let (size, executable) = match &inode.body {
-            Body::File { content, executable } => (content.len(), *executable),
-            Body::Symlink(target) => (target.len() as u64, false),
-            Body::Dir(_) | Body::Device(_) => (0, false),
-        };
+        let executable = matches!(inode.body, Body::File { executable: true, .. });
         let Inode { links, accessed, modified, .. } = *inode;
-        Stat { ino, kind: self.kind(ino), links, size, accessed, modified, executable }
+        Stat { ino, kind: self.kind(ino), links, size: inode.size(), accessed, modified, executable }
     }
 
     pub fn set_times(&mut self, ino: Ino, accessed: Option<u64>, modified: Option<u64>) -> FsResult<()> {
@@ -193,30 +180,21 @@ impl Vfs {
     fn free_if_unused(&mut self, ino: Ino) {
         let inode = &self.inodes[&ino];
         if inode.links + inode.handles == 0 {
-            self.used.files -= u64::from(inode.is_new);
-            self.used.bytes -= match &inode.body {
-                Body::File { content, .. } => content.cost(),
-                Body::Symlink(target) if inode.is_new => target.len() as u64,
-                _ => 0,
-            };
+            self.ledger.return_space(inode.space());
             self.inodes.remove(&ino);
         }
-    }
-
-    fn check_quota(&self, bytes: u64, files: u64) -> FsResult<()> {
-        if bytes > self.quota.bytes.saturating_sub(self.used.bytes) {
-            return Err(FsError::Quota(QuotaKind::Disk));
-        }
-        if files > self.quota.files.saturating_sub(self.used.files) {
-            return Err(FsError::Quota(QuotaKind::Files));
-        }
-        Ok(())
     }
 }
 
 impl From<Error> for FsError {
     fn from(error: Error) -> Self {
         Self::Store(error)
+    }
+}
+
+impl From<Limit> for FsError {
+    fn from(limit: Limit) -> Self {
+        Self::Limit(limit)
     }
 }
 
@@ -244,8 +222,9 @@ impl Display for FsError {
             Self::Invalid => "not a valid path",
             Self::NameTooLong => "the path is too long or too deep",
             Self::Escapes => "the path leads outside the sandbox",
-            Self::Quota(QuotaKind::Disk) => "the disk limit is reached",
-            Self::Quota(QuotaKind::Files) => "the limit on files is reached",
+            Self::Limit(Limit::Disk) => "the disk limit is reached",
+            Self::Limit(Limit::Files) => "the limit on files is reached",
+            Self::Limit(_) => "the time limit is reached",
             Self::Store(error) => return error.fmt(formatter),
         })
     }

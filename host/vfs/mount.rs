@@ -1,8 +1,10 @@
 //! Putting a filesystem together.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use super::{Body, Content, Device, Directory, FsError, FsResult, Ino, Quota, ROOT, STORED_TIME, Vfs};
+use super::{Body, Content, Device, Directory, FsError, FsResult, Ino, ROOT, STORED_TIME, Vfs};
+use crate::common::units::Fuel;
+use crate::ledger::{Ledger, Limits};
 use crate::store::{Entry, Store, TreeId};
 
 /// What to mount. Only `Writable` can change.
@@ -19,16 +21,19 @@ pub(crate) enum Source<'a> {
 
 impl Vfs {
     /// With a tree, that is the root and is writable. Without, the root is read-only and holds only what is mounted.
-    pub fn new(store: &Store, root: Option<TreeId>, quota: Quota) -> Self {
-        let used = Quota { bytes: 0, files: 0 };
-        let mut vfs = Self { inodes: HashMap::new(), last_ino: 0, quota, used, now: STORED_TIME, names_handled: 0 };
+    ///
+    /// Its time is unlimited until an execution puts its own ledger in.
+    pub fn new(store: &Store, root: Option<TreeId>, limits: Limits) -> Self {
+        let ledger = Ledger::new(Limits { time: Fuel::MAX, ..limits });
+        let mut vfs =
+            Self { inodes: HashMap::new(), last_ino: 0, ledger, recent_blocks: HashSet::new(), now: STORED_TIME };
         vfs.add_inode(store.clone(), root.is_some(), Body::Dir(Directory::new(root, ROOT)));
         vfs
     }
 
-    /// Another filesystem with the same store and quota, and nothing mounted.
+    /// Another filesystem with the same store and limits, and nothing mounted.
     pub fn blank(&self) -> Self {
-        Self::new(&self.inodes[&ROOT].store, None, self.quota)
+        Self::new(&self.inodes[&ROOT].store, None, *self.ledger.limits())
     }
 
     /// Mounts at a free absolute path that is not inside a writable mount, and makes the directories above it.

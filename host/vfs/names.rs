@@ -2,6 +2,7 @@
 
 use super::resolve::{MAX_PATH_BYTES, Place};
 use super::{At, Body, Directory, Follow, FsError, FsResult, Ino, Kind, Vfs};
+use crate::ledger::{Space, price};
 use crate::store::MAX_DEPTH;
 
 impl Vfs {
@@ -24,10 +25,7 @@ impl Vfs {
         if target.len() >= MAX_PATH_BYTES {
             return Err(FsError::NameTooLong);
         }
-        self.check_quota(target.len() as u64, 0)?;
-        self.create(&place, Body::Symlink(target.into()))?;
-        self.used.bytes += target.len() as u64;
-        Ok(())
+        self.create(&place, Body::Symlink(target.into())).map(drop)
     }
 
     pub fn read_link(&mut self, at: At, path: &str) -> FsResult<&str> {
@@ -35,7 +33,7 @@ impl Vfs {
         if let Body::Symlink(target) = &self.inodes[&ino].body { Ok(target) } else { Err(FsError::Invalid) }
     }
 
-    /// A snapshot has no hard links, so each name becomes a file of its own there. It is charged as one, for good.
+    /// A snapshot has no hard links, so each name becomes a file of its own there. It is charged as one.
     pub fn link(&mut self, ino: Ino, at: At, path: &str) -> FsResult<()> {
         let place = self.free_place(at, path)?;
         if self.kind(ino) == Kind::Dir {
@@ -44,12 +42,11 @@ impl Vfs {
         if place.ends_in_slash {
             return Err(FsError::NotFound);
         }
-        let size = self.stat(ino).size;
-        self.check_quota(size, 1)?;
         self.check_accepts_names(place.dir)?;
-        self.writable(ino)?.links += 1;
-        self.used.bytes += size;
-        self.used.files += 1;
+        let bytes = self.writable(ino)?.size();
+        self.ledger.charge(price::NAME_CHANGE)?;
+        self.ledger.take_space(Space { bytes, files: 1 })?;
+        self.inode(ino).links += 1;
         self.set_child(place.dir, &place.name, Some(ino))
     }
 
@@ -84,6 +81,7 @@ impl Vfs {
         if is_dir {
             self.check_move(ino, from.dir, to.dir)?;
         }
+        self.ledger.charge(price::NAME_CHANGE)?;
         if let Some(replaced) = to.ino {
             match (is_dir, self.kind(replaced)) {
                 (true, _) => self.check_empty(replaced)?,
@@ -101,11 +99,12 @@ impl Vfs {
 
     pub(super) fn create(&mut self, place: &Place, body: Body) -> FsResult<Ino> {
         self.check_accepts_names(place.dir)?;
-        self.check_quota(0, 1)?;
+        self.ledger.charge(price::NAME_CHANGE)?;
+        let bytes = if let Body::Symlink(target) = &body { target.len() as u64 } else { 0 };
+        self.ledger.take_space(Space { bytes, files: 1 })?;
         let (store, now) = (self.inode(place.dir).store.clone(), self.now);
         let ino = self.add_inode(store, true, body);
         self.inode(ino).is_new = true;
-        self.used.files += 1;
         self.set_times(ino, Some(now), Some(now))?;
         self.set_child(place.dir, &place.name, Some(ino)).map(|()| ino)
     }
@@ -115,8 +114,10 @@ impl Vfs {
             return Err(FsError::Invalid);
         }
         self.writable(place.dir)?;
+        self.ledger.charge(price::NAME_CHANGE)?;
         self.set_child(place.dir, &place.name, None)?;
-        self.inode(ino).links -= 1;
+        let held = self.inode(ino).space();
+        self.shrinking(ino, held, |inode| inode.links -= 1);
         self.free_if_unused(ino);
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! From a path to an inode.
 
 use super::{Body, FsError, FsResult, Ino, Kind, ROOT, Vfs};
+use crate::ledger::price;
 use crate::store::MAX_NAME_BYTES;
 
 pub(super) const MAX_PATH_BYTES: usize = 4096;
@@ -73,6 +74,7 @@ impl Vfs {
                 if let Some(Body::Symlink(target)) = ino.map(|ino| &self.inodes[&ino].body)
                     && (!is_last || follow == Follow::Yes)
                 {
+                    self.ledger.charge_each((target.len() + after.len()) as u64, price::BYTE)?;
                     path = format!("{target}{after}");
                     continue 'restart;
                 }
@@ -87,7 +89,7 @@ impl Vfs {
 
     fn step<'a>(&mut self, at: At, name: &'a str) -> FsResult<(&'a str, Option<Ino>)> {
         self.directory(at.dir)?;
-        self.names_handled += 1;
+        self.ledger.charge(price::NAME)?;
         match name {
             "" | "." => Ok((".", Some(at.dir))),
             ".." if at.dir == at.ceiling || at.dir == ROOT => Err(FsError::Escapes),

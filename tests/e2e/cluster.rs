@@ -59,7 +59,10 @@ fn a_run_on_three_workers_gives_the_snapshots_and_scores_of_a_local_one_and_says
         // Large enough for chunks, and for a reply that does not fit Temporal's payloads.
         let make = "import random, time; time.sleep(1); open('large', 'wb').write(random.randbytes(600000)); print('x' * 3000000)";
         let edit = format!("sed -i 's/^NUMBER = [0-9]*/NUMBER = {}/' solve.py", call.seed() % 1000);
-        act(json!([shell(&format!("python -c \"{make}\" && cp large /scratch")), shell(&edit), submit()]))
+        let make = format!("python -c \"{make}\" && cp large /scratch");
+        // So that the snapshots agree only if /tmp and the times travel.
+        let log = "stat -c %Y large solve.py >> /tmp/log; cp /tmp/log log";
+        act(json!([shell(&make), shell(&edit), shell(log), submit()]))
     });
     let line = format!("run task --policy best-of-4 --budget 12turns --json {}", server.flags());
     let (local, folder) = (with_task(6, 0.6, false).cli(&line).expect(0).json(), with_task(6, 0.6, false));

@@ -4,15 +4,20 @@ use wasi_preview1_component_adapter_provider::WASI_SNAPSHOT_PREVIEW1_COMMAND_ADA
 
 use crate::support::{Folder, Ran, assert_has};
 
+/// Only a module's stack is left out of the memory limit.
+const SMALL_STACK: &str = "-Wl,-z -Wl,stack-size=65536";
+
+pub fn as_component(folder: &Folder, c_source: &str) -> Vec<u8> {
+    let module = folder.compile(&format!("cc -O1 {c_source} {SMALL_STACK}"));
+    let mut encoder = wit_component::ComponentEncoder::default();
+    encoder.module(&module).unwrap().adapter("wasi_snapshot_preview1", ADAPTER).unwrap().encode().unwrap()
+}
+
 /// Has one C program as `module.wasm` and as `component.wasm`.
 fn both_kinds() -> Folder {
     let folder = Folder::with(&[("a.c", include_str!("fixtures/files_and_clocks.c")), ("work/given", "stored")]);
-    // Only a module's stack is left out of the memory limit.
-    let module = folder.compile("cc -O1 a.c -Wl,-z -Wl,stack-size=65536");
-    let mut encoder = wit_component::ComponentEncoder::default();
-    let component = encoder.module(&module).unwrap().adapter("wasi_snapshot_preview1", ADAPTER).unwrap().encode();
-    folder.write("component.wasm", component.unwrap());
-    folder.write("module.wasm", module);
+    folder.write("component.wasm", as_component(&folder, "a.c"));
+    folder.write("module.wasm", folder.compile(&format!("cc -O1 a.c {SMALL_STACK}")));
     folder
 }
 

@@ -10,12 +10,35 @@ use forkflush::{
 use serde_json::json;
 
 use crate::support::model::{ModelServer, act, error, refusal, submit, write};
-use crate::support::{CACHE, Folder};
+use crate::support::{CACHE, Folder, assert_has};
+use crate::times::make;
 
 fn open(folder: &Folder, cancel: Cancel) -> (Store, Executor) {
     let store = Store::open(folder.path("store")).unwrap();
     let executor = Executor::new(&store, ExecutorOptions::new(&*CACHE).cancel(cancel)).unwrap();
     (store, executor)
+}
+
+#[test]
+fn a_request_goes_on_from_the_times_of_an_execution_and_notices_what_the_host_wrote() {
+    let folder = Folder::with(&[("project/source", "1")]);
+    let (store, executor) = open(&folder, Cancel::default());
+    let build = |snapshot| Request::new(snapshot, ["sh", "-c", &make("source", "out")]);
+    let start = store.import(folder.path("project")).unwrap();
+    let first = executor.run(&build(start).times(None)).unwrap();
+    let plain = executor.run(&build(start)).unwrap();
+    assert_eq!((plain.snapshot, plain.times), (first.snapshot, None));
+    assert_eq!(executor.run(&build(first.snapshot).times(first.times)).unwrap().stdout, b"did:nothing\n");
+
+    let mut edited = Workspace::fork(&store, first.snapshot).unwrap();
+    edited.write("source", "2").unwrap();
+    let request = build(edited.snapshot().unwrap()).times(first.times);
+    let second = executor.run(&request).unwrap();
+    assert_eq!(second.stdout, b"did:built\n");
+    let copy = serde_json::from_value(json!(request)).unwrap();
+    assert_eq!(executor.run(&copy).unwrap(), second);
+    assert!(!json!(build(start)).to_string().contains("times"));
+    assert_eq!(executor.run(&build(start).times(Some(start))).unwrap_err().kind(), ErrorKind::Invalid);
 }
 
 #[test]
@@ -59,6 +82,28 @@ fn a_limit_is_an_outcome_and_cancelling_is_an_error() {
 }
 
 #[test]
+fn one_command_is_cancelled_without_its_neighbours() {
+    let folder = Folder::new();
+    let store = Store::open(folder.path("store")).unwrap();
+    let (all, own) = (Cancel::default(), Cancel::default());
+    let executor =
+        Executor::new(&store, ExecutorOptions::new(&*CACHE).jobs(2.try_into().unwrap()).cancel(all.clone())).unwrap();
+    let python = |script| Request::new(store.import(folder.path("")).unwrap(), ["python", "-c", script]);
+    let (endless, short) = (python("while 1: pass").time_limit(Duration::from_secs(3600)), python("print(1)"));
+    std::thread::scope(|scope| {
+        let cancelled = scope.spawn(|| executor.run_cancellable(&endless, &own));
+        assert_eq!(executor.run(&short).unwrap().stdout, b"1\n");
+        let neighbour = scope.spawn(|| executor.run_cancellable(&endless, &Cancel::default()));
+        own.cancel();
+        assert_eq!(cancelled.join().unwrap().unwrap_err().kind(), ErrorKind::Interrupted);
+        assert_eq!(executor.run(&short).unwrap().stdout, b"1\n");
+        assert!(!neighbour.is_finished());
+        all.cancel();
+        assert_eq!(neighbour.join().unwrap().unwrap_err().kind(), ErrorKind::Interrupted);
+    });
+}
+
+#[test]
 fn a_run_reports_its_events_stops_when_cancelled_and_is_resumed() {
     let (folder, cancel, events) = (Folder::with_number_task(), Cancel::default(), Mutex::new(Vec::new()));
     let (store, executor) = open(&folder, Cancel::default());
@@ -85,6 +130,23 @@ fn a_run_reports_its_events_stops_when_cancelled_and_is_resumed() {
 
     let run = RunBuilder::new(&store, &executor).resume("last").unwrap();
     assert_eq!((run.score, run.turns, run.usd, folder.read("best/answer")), (Some(4.0), 4, Some(0.008), "4".into()));
+}
+
+#[test]
+fn a_run_takes_a_time_for_its_commands() {
+    let (folder, server) = (Folder::with_number_task(), ModelServer::start(|_| act(submit())));
+    let (store, executor) = open(&folder, Cancel::default());
+    let start = |time| {
+        let builder = RunBuilder::new(&store, &executor).model("scripted").base_url(format!("{}/v1", server.address()));
+        builder
+            .policy("single")
+            .budget(Budget::Turns(1))
+            .command_time(time)
+            .start(folder.path("task").to_str().unwrap())
+    };
+    assert_eq!(start(Duration::ZERO).unwrap_err().kind(), ErrorKind::Invalid);
+    start(Duration::from_secs(90)).unwrap();
+    assert_has(server.calls()[0].system(), "the most is 90s");
 }
 
 #[test]

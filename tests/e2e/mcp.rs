@@ -6,6 +6,7 @@ use std::process::{Child, ChildStdout, Stdio};
 use serde_json::{Value, json};
 
 use crate::support::{Folder, assert_has, assert_lacks};
+use crate::times::make;
 
 struct Client {
     server: Child,
@@ -66,6 +67,18 @@ impl Client {
 }
 
 #[test]
+fn a_command_can_ask_for_ten_minutes_or_what_the_flag_allows() {
+    let folder = Folder::new();
+    let mut client = Client::new(&folder, "");
+    let ran = client.call("shell", json!({"command": "sleep 590", "time": "1h"}));
+    assert_has(ran["notice"].as_str().unwrap(), "lowered to 600s");
+    client.hang_up();
+    let mut client = Client::new(&folder, "--command-time 1min");
+    assert_has(&client.error("shell", json!({"command": "sleep 30"})), "a larger `time`, up to 60s");
+    client.hang_up();
+}
+
+#[test]
 fn calls_move_the_current_snapshot_unless_they_name_one_and_never_touch_the_folder() {
     let folder = Folder::with(&[("project/a.txt", "one\n")]);
     let mut client = Client::new(&folder, "--dir project");
@@ -90,6 +103,31 @@ fn calls_move_the_current_snapshot_unless_they_name_one_and_never_touch_the_fold
     let later =
         Client::new(&folder, "").call("read", json!({"path": "a.txt", "line": 2, "snapshot": aside["snapshot"]}));
     assert_eq!(later["text"], "three\n");
+}
+
+#[test]
+fn the_current_files_keep_their_times_and_tmp_and_a_named_snapshot_its_first_times() {
+    let folder = Folder::with(&[("project/source", "1")]);
+    let mut client = Client::new(&folder, "--dir project");
+    let build = |client: &mut Client, snapshot: &Value| {
+        let command = format!("{}; ls /tmp", make("source", "out"));
+        client.call("shell", json!({"command": command, "snapshot": snapshot}))["stdout"].take()
+    };
+    assert_eq!(build(&mut client, &Value::Null), "did:built\n");
+    let fresh = client.call("write", json!({"path": "/tmp/note", "content": ""}))["snapshot"].take();
+    assert_eq!(build(&mut client, &Value::Null), "did:nothing\nnote\n");
+    assert_eq!(client.call("shell", json!({"command": "touch source"}))["snapshot"], fresh);
+    assert_eq!(build(&mut client, &fresh), "did:nothing\n");
+    assert_eq!(build(&mut client, &Value::Null), "did:built\nnote\n");
+
+    let stale = client.call("write", json!({"path": "source", "content": "2", "snapshot": fresh}))["snapshot"].take();
+    assert_eq!(build(&mut client, &stale), "did:built\n");
+    assert_has(&client.error("write", json!({"path": "/tmp/a", "content": "", "snapshot": stale})), "would be lost");
+    folder.output("gc");
+    assert_eq!(build(&mut client, &Value::Null), "did:nothing\nnote\n");
+    client.call("checkout", json!({"snapshot": stale}));
+    assert_eq!(build(&mut client, &Value::Null), "did:built\n");
+    client.hang_up();
 }
 
 #[test]

@@ -79,7 +79,7 @@ fn a_tools_schema_and_its_words_in_a_prompt_agree() {
             "type": "object",
             "properties": {
                 "command": {"type": "string"},
-                "time": {"type": "string", "description": "The limit, such as 30s. The default is 20s, and the most is 240s."},
+                "time": {"type": "string", "description": "The limit, such as 30s. The default is 20s, and the most is 600s."},
                 "continue_on_error": {"type": "boolean"},
                 "state_patch": {"type": "object"},
             },

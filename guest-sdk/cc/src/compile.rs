@@ -5,7 +5,8 @@ use std::path::Path;
 use std::{env, fs};
 
 use crate::flags::{Input, Job, Language, is_among};
-use crate::step::{self, SCRATCH, Step};
+use crate::scratch::Scratch;
+use crate::step::{self, Step};
 use crate::{Result, SUPPORT, sources};
 
 /// As in g++ 11 to 15.
@@ -15,7 +16,7 @@ pub const PRECOMPILED: [&str; 3] = ["17", "20", "23"];
 
 const COMMON_FLAGS: &str = "-D_GNU_SOURCE -D_WASI_EMULATED_PROCESS_CLOCKS -D_WASI_EMULATED_SIGNAL -D_WASI_EMULATED_MMAN \
     -D_WASI_EMULATED_GETPID -ferror-limit=10 -Wno-unknown-warning-option -Wno-ignored-optimization-argument \
-    -Wno-unused-command-line-argument";
+    -Wno-unused-command-line-argument -Wno-error=user-defined-warnings";
 /// Fuel is counted and checked on each pass through a loop, so fewer, wider passes pay more here than natively.
 const SPEED_FLAGS: &str = "-msimd128 -mllvm -unroll-runtime -mllvm -unroll-partial-threshold=100";
 /// What gcc accepts and clang would refuse.
@@ -56,19 +57,22 @@ fn args(job: &Job, language: Language) -> io::Result<Vec<String>> {
 }
 
 /// Compiles a source to `object`, and goes on with another step if there is one.
-pub fn run(job: &Job, input: &Input, object: &str, then: Option<&Step>) -> Result<()> {
+pub fn run(job: &Job, scratch: &Scratch, input: &Input, object: &str, then: Option<&Step>) -> Result<()> {
     let language = input.language.expect("only a source is compiled");
     let source = sources::read(&input.path)?;
     let mut path = input.path.clone();
     if path == "-" {
-        path = format!("{SCRATCH}/stdin");
+        path = scratch.file("stdin");
         fs::write(&path, &source)?;
     }
     let text = String::from_utf8_lossy(&source);
     let forces_includes = job.compiler_flags.iter().any(|flag| flag == "-include" || flag == "-imacros");
-    let reads_are_known = !forces_includes && then.is_none_or(|then| then.reads.is_some());
-    let headers = sources::included_by(Path::new(&path), &text, &job.include_dirs).filter(|_| reads_are_known);
-    let command = [args(job, language)?, vec!["-c".into(), path.clone(), "-o".into(), object.into()]].concat();
+    let headers = sources::included_by(Path::new(&path), &text, &job.include_dirs).filter(|_| !forces_includes);
+    let mut command = [args(job, language)?, vec!["-c".into(), path.clone(), "-o".into(), object.into()]].concat();
+    if sources::may_read_modes(&text, headers.as_deref()) {
+        command.extend(["-include".into(), format!("{SUPPORT}/include/__posix/reads_modes.h")]);
+    }
+    let headers = headers.filter(|_| then.is_none_or(|then| then.reads.is_some()));
     let step = Step {
         commands: [command].into_iter().chain(then.into_iter().flat_map(|then| then.commands.clone())).collect(),
         reads: headers.map(|headers| [headers, vec![path.into()]].concat()),
@@ -85,13 +89,13 @@ pub fn run(job: &Job, input: &Input, object: &str, then: Option<&Step>) -> Resul
         // Its flags have been checked above; clang's own check would also refuse another -O.
         quick.commands[0]
             .extend(["-include-pch", &precompiled_header(standard), "-Xclang", "-fno-validate-pch"].map(Into::into));
-        match quick.run() {
+        match quick.run(scratch) {
             // The source may use a name from a header that it did not ask for.
             Err(failure) if failure.code == 1 && !text.contains("bits/stdc++.h") => {}
             result => return result,
         }
     }
-    step.run()
+    step.run(scratch)
 }
 
 /// Runs clang for what it prints or writes by itself.

@@ -4,7 +4,7 @@ pub const NO_MAKE: &str = "There is no make or cmake in this sandbox. Call the c
     `c++ -O2 -o solve *.cpp`, or put the commands in a shell script. Sources that have not changed are not compiled again.\n";
 
 /// Words in an error that give the cause away, and the advice.
-const HINTS: [(&[&str], &str); 6] = [
+const HINTS: [(&[&str], &str); 7] = [
     (
         &[
             "'_mm",
@@ -24,19 +24,10 @@ const HINTS: [(&[&str], &str); 6] = [
          __builtin_popcountll and its like, time with std::chrono, or use <wasm_simd128.h> with -msimd128.",
     ),
     (
-        &[
-            "'fork'",
-            "'popen'",
-            "'execv",
-            "'pipe'",
-            "sys/wait.h",
-            "symbol: fork",
-            "symbol: popen",
-            "'alarm'",
-            "'setitimer'",
-        ],
-        "a program here can start no process and gets no signal. Do the work in one process, and read the clock.",
+        &["'fork'", "'vfork'", "'execv", "'execl", "symbol: fork", "symbol: vfork", "symbol: execv", "symbol: execl"],
+        "there is no fork or exec here. Start a program with posix_spawn (<spawn.h>), popen or system.",
     ),
+    (&["'ITIMER_VIRTUAL'", "'ITIMER_PROF'"], "the only timer here is ITIMER_REAL, which sends SIGALRM."),
     (&["Setjmp/longjmp"], "setjmp and longjmp do not work here. Return a status instead."),
     (
         &["ext/pb_ds", "ext/rope"],

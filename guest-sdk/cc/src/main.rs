@@ -4,14 +4,17 @@ mod compile;
 mod flags;
 mod hints;
 mod link;
+mod scratch;
 mod setup;
 mod sources;
 mod step;
+mod support;
 
 use std::path::Path;
 use std::{env, fs, io};
 
 use flags::{Goal, Input, Job};
+use scratch::Scratch;
 
 /// Where the set-up leaves headers, objects and precompiled headers.
 const SUPPORT: &str = "/usr/forkflush";
@@ -52,55 +55,56 @@ fn run() -> Result<()> {
         _ if args[1..] == ["--set-up-support"] => setup::run(),
         name => {
             let job = Job::parse(name.ends_with("++"), &args[1..]).map_err(Failure::error)?;
-            fs::create_dir_all(step::SCRATCH)?;
-            let built = build(&job);
-            built.and(fs::remove_dir_all(step::SCRATCH).map_err(Failure::from))
+            let scratch = Scratch::create()?;
+            let built = build(&job, &scratch);
+            built.and(scratch.remove().map_err(Failure::from))
         }
     }
 }
 
-fn build(job: &Job) -> Result<()> {
+fn build(job: &Job, scratch: &Scratch) -> Result<()> {
     job.warnings.iter().for_each(|warning| eprintln!("cc: warning: {warning}"));
     let sources = || job.inputs.iter().filter(|input| input.language.is_some());
     match job.goal {
         Goal::Report => compile::report(job),
         Goal::Objects => sources().try_for_each(|input| {
-            compile::run(job, input, step::OUTPUT, None)?;
-            deliver(job.output.as_ref().unwrap_or(&format!("{}.o", input.stem())))
+            compile::run(job, scratch, input, &scratch.output(), None)?;
+            deliver(scratch, job.output.as_ref().unwrap_or(&format!("{}.o", input.stem())))
         }),
         Goal::Program => {
-            build_program(job)?;
+            build_program(job, scratch)?;
             let output = job.output.as_deref().unwrap_or("a.out");
-            deliver(output)?;
+            deliver(scratch, output)?;
             Ok(guest_sdk::process::set_executable(&env::current_dir()?.join(output), true)?)
         }
     }
 }
 
-fn build_program(job: &Job) -> Result<()> {
+fn build_program(job: &Job, scratch: &Scratch) -> Result<()> {
     let object_of = |(number, input): (usize, &Input)| match input.language {
-        Some(_) => format!("{}/{number}-{}.o", step::SCRATCH, input.stem()),
+        Some(_) => scratch.file(&format!("{number}-{}.o", input.stem())),
         None => input.path.clone(),
     };
     let objects: Vec<_> = (1..).zip(&job.inputs).map(object_of).collect();
-    let mut link = link::step(job, &objects);
+    let mut link = link::step(job, scratch, &objects);
     // An object spells out the zeros of its arrays and may be huge, so a lone one never leaves its step.
     if let [input @ Input { language: Some(_), .. }] = &job.inputs[..] {
-        return compile::run(job, input, &objects[0], Some(&link));
+        return compile::run(job, scratch, input, &objects[0], Some(&link));
     }
     for (input, object) in job.inputs.iter().zip(&objects).filter(|(input, _)| input.language.is_some()) {
-        compile::run(job, input, step::OUTPUT, None)?;
-        deliver(object)?;
+        compile::run(job, scratch, input, &scratch.output(), None)?;
+        deliver(scratch, object)?;
     }
     link.reads = link.reads.map(|_| objects.into_iter().map(Into::into).collect());
-    link.run()
+    link.run(scratch)
 }
 
 /// Moves the last step's product.
-fn deliver(path: &str) -> Result<()> {
+fn deliver(scratch: &Scratch, path: &str) -> Result<()> {
+    let product = scratch.output();
     let is_plain_file = fs::symlink_metadata(path).map_or(true, |found| found.is_file());
-    let copy = || fs::read(step::OUTPUT).and_then(|bytes| fs::write(path, bytes));
-    let moved = if is_plain_file { fs::rename(step::OUTPUT, path) } else { copy() };
+    let copy = || fs::read(&product).and_then(|bytes| fs::write(path, bytes));
+    let moved = if is_plain_file { fs::rename(&product, path) } else { copy() };
     moved.map_err(|error| Failure::error(format!("cannot write {path}: {error}")))
 }
 

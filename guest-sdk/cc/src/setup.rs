@@ -6,32 +6,8 @@ use std::path::Path;
 use crate::compile::{PRECOMPILED, base_args, precompiled_header};
 use crate::flags::Language;
 use crate::step::llvm;
+use crate::support::{ALWAYS_LINKED, HEADERS, LINKED_ON_DEMAND, PRIVATE_HEADERS};
 use crate::{Failure, Result, SUPPORT, write_with_parents};
-
-macro_rules! support {
-    ($folder:literal, $name:literal) => {
-        ($name, include_str!(concat!("../support/", $folder, "/", $name)))
-    };
-}
-
-pub const ALWAYS_LINKED: (&str, &str) = support!("lib", "startup.c");
-pub const LINKED_ON_DEMAND: [(&str, &str); 5] = [
-    support!("lib", "rand.c"),
-    support!("lib", "system.c"),
-    support!("lib", "integers.cpp"),
-    support!("lib", "streams.cpp"),
-    support!("lib", "throw.cpp"),
-];
-
-const HEADERS: [(&str, &str); 7] = [
-    support!("include", "bits/stdc++.h"),
-    support!("include", "__gnu/algorithm.h"),
-    support!("include", "__gnu/heap.h"),
-    support!("include", "__gnu/random.h"),
-    support!("include", "__gnu/sort.h"),
-    support!("include", "omp.h"),
-    support!("include", "sys/resource.h"),
-];
 
 /// Often included and never used. Where they are used, the error gets a hint.
 const EMPTY_HEADERS: &str = "immintrin x86intrin xmmintrin emmintrin pmmintrin tmmintrin smmintrin nmmintrin";
@@ -91,7 +67,10 @@ pub fn run() -> Result<()> {
         }
         write_with_parents(&copy, text.replace(old, new).as_bytes())?;
     }
-    for (name, text) in LINKED_ON_DEMAND.into_iter().chain([ALWAYS_LINKED]) {
+    for (name, text) in PRIVATE_HEADERS {
+        write_with_parents(&Path::new(SUPPORT).join("lib").join(name), text.as_bytes())?;
+    }
+    for (name, text) in LINKED_ON_DEMAND.iter().chain([&ALWAYS_LINKED]) {
         let source = format!("{SUPPORT}/lib/{name}");
         write_with_parents(Path::new(&source), text.as_bytes())?;
         let language = if name.ends_with(".c") { Language::C } else { Language::Cpp };

@@ -48,6 +48,16 @@ pub fn included_by(path: &Path, text: &str, include_dirs: &[String]) -> Option<V
     Some(found)
 }
 
+/// Whether a source or one of its headers may look at a file's permissions. Unknown headers may.
+///
+/// Only such a program is given `stat`'s permission bits, because they take a call beyond WASI.
+pub fn may_read_modes(text: &str, headers: Option<&[PathBuf]>) -> bool {
+    let mentions_modes = |text: &str| text.contains("st_mode") || text.contains("permissions(");
+    let Some(headers) = headers else { return true };
+    mentions_modes(text)
+        || headers.iter().flat_map(fs::read).any(|bytes| mentions_modes(&String::from_utf8_lossy(&bytes)))
+}
+
 /// Whether nothing that could change the library's headers comes before the first of them.
 pub fn starts_with_library_header(mut text: &str) -> bool {
     loop {

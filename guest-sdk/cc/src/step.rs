@@ -6,12 +6,11 @@ use std::{env, fs};
 
 use guest_sdk::process::Command;
 
+use crate::scratch::Scratch;
 use crate::{Failure, Result, write_with_parents};
 
 /// This program again, but seeing only the runtimes, and an empty `/workspace` and `/tmp`.
 pub const SEALED_COMMAND: &str = "cc-sealed";
-pub const SCRATCH: &str = "/tmp/.cc";
-pub const OUTPUT: &str = "/tmp/.cc/output";
 
 /// Larger files are not copied in and out of a sealed step, which would take several times their size in memory.
 const MAX_SEALED_BYTES: u64 = 16 << 20;
@@ -21,24 +20,25 @@ const THEN: &str = "--then";
 
 #[derive(Clone)]
 pub struct Step {
-    /// Each is the arguments of `llvm`. The last must write [`OUTPUT`].
+    /// Each is the arguments of `llvm`. The last must write [`Scratch::output`].
     pub commands: Vec<Vec<String>>,
     /// Every file that they read, apart from the runtime's own, if those are known.
     pub reads: Option<Vec<PathBuf>>,
 }
 
 impl Step {
-    pub fn run(&self) -> Result<()> {
-        match self.bundle().map(|bundle| run(SEALED_COMMAND, &self.commands.join(&THEN.to_owned()), &bundle)) {
+    pub fn run(&self, scratch: &Scratch) -> Result<()> {
+        let sealed_args = Vec::from_iter(self.commands.join(&THEN.to_owned()).iter().map(|arg| scratch.as_sealed(arg)));
+        match self.bundle(scratch).map(|bundle| run(SEALED_COMMAND, &sealed_args, &bundle)) {
             None | Some(Err(Failure { code: TOO_LARGE_EXIT, .. })) => {
                 self.commands.iter().try_for_each(|args| llvm(args, &[]).map(drop))
             }
-            Some(product) => Ok(fs::write(OUTPUT, product?)?),
+            Some(product) => Ok(fs::write(scratch.output(), product?)?),
         }
     }
 
     /// The directory, and then each file's path and bytes, each behind its length.
-    fn bundle(&self) -> Option<Vec<u8>> {
+    fn bundle(&self, scratch: &Scratch) -> Option<Vec<u8>> {
         let (here, reads) = (env::current_dir().ok()?, self.reads.as_ref()?);
         let size: Option<u64> = reads.iter().map(|path| fs::metadata(path).ok().map(|found| found.len())).sum();
         size.filter(|size| *size <= MAX_SEALED_BYTES)?;
@@ -46,7 +46,7 @@ impl Step {
         let mut add = |bytes: &[u8]| bundle.extend([&(bytes.len() as u32).to_le_bytes(), bytes].concat());
         add(sealed_path(&here)?.as_bytes());
         for path in reads {
-            add(sealed_path(&here.join(path))?.as_bytes());
+            add(scratch.as_sealed(sealed_path(&here.join(path))?).as_bytes());
             add(&fs::read(path).ok()?);
         }
         Some(bundle)
@@ -72,7 +72,8 @@ pub fn serve(args: &[String]) -> Result<()> {
         str::from_utf8(bytes?).ok().map(Path::new)
     }
     let here = path(parts.next()).ok_or_else(|| Failure::error("this command is a part of cc; run that"))?;
-    [here, Path::new(SCRATCH)].into_iter().try_for_each(fs::create_dir_all)?;
+    let output = Scratch::create_sealed()?.output();
+    fs::create_dir_all(here)?;
     env::set_current_dir(here)?;
     while let Some((path, bytes)) = path(parts.next()).zip(parts.next()) {
         write_with_parents(path, bytes)?;
@@ -83,10 +84,10 @@ pub fn serve(args: &[String]) -> Result<()> {
         eprint!("{message}");
         std::process::exit(code);
     }
-    if fs::metadata(OUTPUT)?.len() > MAX_SEALED_BYTES {
+    if fs::metadata(&output)?.len() > MAX_SEALED_BYTES {
         std::process::exit(TOO_LARGE_EXIT);
     }
-    Ok(io::stdout().write_all(&fs::read(OUTPUT)?).and_then(|()| io::stdout().flush())?)
+    Ok(io::stdout().write_all(&fs::read(&output)?).and_then(|()| io::stdout().flush())?)
 }
 
 /// Returns what it printed on stdout.

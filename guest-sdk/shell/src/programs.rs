@@ -4,8 +4,8 @@ use std::path::Path;
 use std::time::Duration;
 use std::{fs, io};
 
-use bashkit::{BashBuilder, Builtin, BuiltinContext, ControlFlow, ExecResult, Result, async_trait};
-use guest_sdk::process::Command;
+use bashkit::{BashBuilder, Builtin, BuiltinContext, ExecResult, Result, async_trait};
+use guest_sdk::process::{Command, ids};
 
 /// These are in `/usr/bin` only so that scripts can name them by path.
 const OWN_COMMANDS: [&str; 3] = ["sh", "bash", "env"];
@@ -78,8 +78,9 @@ async fn start(context: &BuiltinContext<'_>, argv: &[String], time_limit: Option
         return Ok(ExecResult::err("usage: run-module FILE [ARG]...\n", 2));
     };
     let mut command = Command::new(program).current_dir(&context.cwd.to_string_lossy());
+    let mut copies = Copies::default();
     for arg in args {
-        command = command.arg(&visible_to_programs(context, arg).await?);
+        command = command.arg(&copies.visible_to_programs(context, arg).await?);
     }
     let mut env: Vec<_> = context.env.iter().collect();
     env.sort();
@@ -100,20 +101,36 @@ async fn start(context: &BuiltinContext<'_>, argv: &[String], time_limit: Option
         stdout: output.stdout.into(),
         stderr: output.stderr.into(),
         exit_code: output.exit_code,
-        control_flow: if output.out_of_time { ControlFlow::Exit(output.exit_code) } else { ControlFlow::None },
         ..ExecResult::default()
     })
 }
 
-/// The result of `<(…)` exists only inside bashkit, so a program is given a copy.
-async fn visible_to_programs(context: &BuiltinContext<'_>, arg: &str) -> Result<String> {
-    if let Some(number) = arg.strip_prefix("/dev/fd/")
-        && let Ok(content) = context.fs.read_file(Path::new(arg)).await
-    {
-        let copy = format!("/tmp/.fd-{number}");
-        if fs::write(&copy, content).is_ok() {
-            return Ok(copy);
+/// The result of `<(…)` exists only inside bashkit, so a program is given a copy. Dropping this removes the copies.
+#[derive(Default)]
+struct Copies(Vec<String>);
+
+impl Copies {
+    /// The argument itself, or the path of a copy of what it names.
+    async fn visible_to_programs(&mut self, context: &BuiltinContext<'_>, arg: &str) -> Result<String> {
+        if let Some(number) = arg.strip_prefix("/dev/fd/")
+            && let Ok(content) = context.fs.read_file(Path::new(arg)).await
+        {
+            // Every shell counts its descriptors from the same number.
+            let copy = format!("/tmp/.fd-{}-{number}", ids()?.process);
+            self.0.push(copy.clone());
+            if fs::write(&copy, content).is_ok() {
+                return Ok(copy);
+            }
+        }
+        Ok(arg.to_owned())
+    }
+}
+
+impl Drop for Copies {
+    fn drop(&mut self) {
+        for copy in &self.0 {
+            // The program may have removed it.
+            let _ = fs::remove_file(copy);
         }
     }
-    Ok(arg.to_owned())
 }

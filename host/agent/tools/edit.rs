@@ -46,18 +46,14 @@ impl Edit {
         // Part of one line says nothing about indentation, so it is taken as it would be without its trailing space.
         let bare = old.trim_end_matches([' ', '\t']);
         let is_part_of_line = !bare.is_empty() && !bare.contains('\n') && !bare.starts_with([' ', '\t']);
-        if rules == Rules::Lenient
-            && is_part_of_line
-            && !file.contains(old)
-            && file.lines().any(|it| it.ends_with(bare))
-        {
+        if rules.is_lenient() && is_part_of_line && !file.contains(old) && file.lines().any(|it| it.ends_with(bare)) {
             old = bare;
         }
         match (file.find(old), file.rfind(old)) {
             (Some(first), Some(last)) if first == last => {
                 Ok(Edited { text: file.replacen(old, &new, 1), report: format!("At line {}.", line_at(file, first)) })
             }
-            (Some(_), Some(_)) if self.replace_all == Some(true) && rules == Rules::Lenient => {
+            (Some(_), Some(_)) if self.replace_all == Some(true) && rules.is_lenient() => {
                 let count = file.matches(old).count();
                 if count.saturating_mul(new.len()) > most_bytes {
                     return Err(format!("`old` occurs {count} times, so the file would grow too large."));
@@ -225,7 +221,7 @@ mod tests {
 
     fn edit(file: &str, old: &str, new: &str) -> Result<String, String> {
         let edit = Edit { path: String::new(), old: old.into(), new: new.into(), replace_all: None };
-        edit.apply(file, Rules::Lenient, usize::MAX).map(|edited| edited.text)
+        edit.apply(file, Rules::CURRENT, usize::MAX).map(|edited| edited.text)
     }
 
     #[test]

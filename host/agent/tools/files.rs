@@ -4,21 +4,18 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::edit::Edit;
-use super::{Tool, ToolOutput, ToolSet};
+use super::{CommandTime, Tool, ToolOutput, ToolSet};
 use crate::agent::observation::MAX_OUTPUT_BYTES;
 use crate::common::units::{Bytes, Fuel, Typed};
 use crate::common::{ErrorKind, Result, text};
-use crate::executor::{Execute, Execution, Request, Workspace};
+use crate::executor::{Execute, Execution, Kept, Request, Workspace};
 use crate::journal::Rules;
 use crate::runtimes::command_line;
-use crate::sandbox::Limits;
-use crate::store::{Store, TreeId};
+use crate::store::Store;
 
 const MAX_TEXT_FILE: Bytes = Bytes(16 << 20);
 /// Leaves room for the line that says where to read on.
 const MAX_READ_BYTES: usize = MAX_OUTPUT_BYTES - 200;
-/// How much longer than its default a command may be asked to run.
-const LONGEST_COMMAND_FACTOR: u64 = 12;
 
 /// Runs a command line in the sandbox, starting in /workspace. Files and output survive a time-out.
 #[derive(Deserialize, JsonSchema)]
@@ -31,6 +28,16 @@ pub(crate) struct Shell {
 
 impl Tool for Shell {
     const NAME: &'static str = "shell";
+}
+
+impl Shell {
+    /// A bare number counts seconds.
+    fn asked_time(&self) -> Result<Option<Fuel>, String> {
+        let Some(time) = self.time.as_ref().map(Typed::to_string).filter(|time| !time.is_empty()) else {
+            return Ok(None);
+        };
+        time.parse().or_else(|problem| format!("{time}s").parse().map_err(|_| problem)).map(Some)
+    }
 }
 
 /// Shows a text file of the sandbox, up to 16 KiB at a time. Relative paths start in /workspace.
@@ -70,13 +77,9 @@ pub(crate) enum FileAction {
 
 pub(crate) struct Applied {
     pub output: ToolOutput,
-    /// The workspace and the writable mounts, if they may have changed.
-    pub files: Option<(TreeId, Vec<TreeId>)>,
+    /// The files and their times, if they may have changed.
+    pub files: Option<Kept>,
     pub execution: Option<Execution>,
-}
-
-pub(crate) fn longest_command(limits: Limits) -> Fuel {
-    Fuel(limits.time.0 * LONGEST_COMMAND_FACTOR).min(Fuel::MAX)
 }
 
 impl FileAction {
@@ -90,11 +93,21 @@ impl FileAction {
     }
 
     /// `setting` has the files, the limits and the seed, and no command. The output is not cut.
-    pub fn apply(self, store: &Store, executor: &dyn Execute, setting: Request, rules: Rules) -> Result<Applied> {
+    pub fn apply(
+        self,
+        store: &Store,
+        executor: &dyn Execute,
+        setting: Request,
+        time: CommandTime,
+        rules: Rules,
+    ) -> Result<Applied> {
         let files = || Workspace::seen_by(store, &setting);
         let applied = match self {
-            Self::Shell(Shell { command, time }) => return shell(executor, setting, &command, time),
+            Self::Shell(arguments) => return shell(executor, setting, arguments, time),
             Self::Read(Read { path, line, lines }) => read(files()?, &path, line.unwrap_or(1).max(1), lines),
+            Self::Write(Write { path, .. }) if path.starts_with("/tmp/") && !setting.mounts_tmp() => {
+                Ok(unchanged(Err("/tmp is emptied after this action, so the file would be lost at once.".into())))
+            }
             Self::Write(Write { path, content }) => write(files()?, &path, &content),
             Self::Edit(arguments) => edit(files()?, &arguments, rules),
         };
@@ -110,27 +123,34 @@ fn unchanged(output: ToolOutput) -> Applied {
     Applied { output, files: None, execution: None }
 }
 
-fn shell(executor: &dyn Execute, setting: Request, command: &str, time: Option<Typed>) -> Result<Applied> {
+fn shell(executor: &dyn Execute, setting: Request, arguments: Shell, time: CommandTime) -> Result<Applied> {
     // So that what Python and C programs have printed survives a time-out.
-    let mut request =
-        Request { args: command_line(command), ..setting.env("PYTHONUNBUFFERED", "1").env("_STDBUF_O", "L") };
-    if let Some(time) = time.map(|time| time.to_string()).filter(|time| !time.is_empty()) {
-        match time.parse::<Fuel>().or_else(|problem| format!("{time}s").parse().map_err(|_| problem)) {
-            Ok(time) => request.limits.time = time.min(longest_command(request.limits)),
-            Err(problem) => return Ok(unchanged(Err(problem))),
-        }
-    }
-    let ran = executor.execute(&request)?;
+    let mut request = Request {
+        args: command_line(&arguments.command),
+        ..setting.env("PYTHONUNBUFFERED", "1").env("_STDBUF_O", "L")
+    };
+    let asked = match arguments.asked_time() {
+        Ok(asked) => asked,
+        Err(problem) => return Ok(unchanged(Err(problem))),
+    };
+    request.limits.time = time.limit(asked);
+    let mut ran = executor.execute(&request)?;
     let [stdout, stderr] =
         [&ran.stdout, &ran.stderr].map(|bytes| String::from_utf8_lossy(bytes.trim_ascii_end()).into_owned());
     let notice = ran.notice.as_ref().filter(|notice| !stderr.ends_with(*notice)).map(|notice| format!("[{notice}]"));
     let stderr = (!stderr.is_empty()).then(|| format!("[stderr]\n{stderr}"));
     let ending = format!("[exit code {}, after {:.3}s]", ran.exit_code, Fuel(ran.fuel).seconds());
-    let parts = [Some(stdout).filter(|stdout| !stdout.is_empty()), stderr, notice, Some(ending)];
+    let hint = time.hint(asked, Fuel(ran.fuel));
+    if let Some(hint) = &hint {
+        // An MCP client may show its model only the execution's fields.
+        ran.notice = Some(ran.notice.map_or(hint.clone(), |notice| format!("{notice}. {hint}")));
+    }
+    let hint = hint.map(|hint| format!("[{hint}]"));
+    let parts = [Some(stdout).filter(|stdout| !stdout.is_empty()), stderr, notice, hint, Some(ending)];
     let output = parts.into_iter().flatten().collect::<Vec<_>>().join("\n");
     Ok(Applied {
         output: if ran.exit_code == 0 { Ok(output) } else { Err(output) },
-        files: Some((ran.snapshot, ran.mounts.clone())),
+        files: Some(Kept::by(&ran)),
         execution: Some(ran),
     })
 }
@@ -160,11 +180,8 @@ fn read(mut files: Workspace, path: &str, first: usize, count: Option<usize>) ->
 }
 
 fn write(mut files: Workspace, path: &str, content: &str) -> Result<Applied> {
-    if path.starts_with("/tmp/") {
-        return Ok(unchanged(Err("/tmp is emptied after each action, so the file would be lost at once.".into())));
-    }
     files.write(path, content)?;
-    Ok(Applied { files: Some((files.snapshot()?, files.mounts()?)), ..unchanged(Ok(String::new())) })
+    Ok(Applied { files: Some(files.finish()?), ..unchanged(Ok(String::new())) })
 }
 
 fn edit(mut files: Workspace, edit: &Edit, rules: Rules) -> Result<Applied> {

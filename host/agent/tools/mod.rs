@@ -3,6 +3,7 @@
 //! A tool is one struct. Its fields are its arguments, and its doc comments are what a model reads about it. The
 //! schema of a tool call, the schema of a JSON reply, the prompt's list and the MCP listing are all made from that.
 
+mod command_time;
 mod edit;
 mod files;
 mod schema;
@@ -12,14 +13,14 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+pub(crate) use self::command_time::CommandTime;
 #[cfg(any(test, feature = "fuzzing"))]
 pub(super) use self::edit::Edit;
-pub(crate) use self::files::{Applied, FileAction, longest_command};
+pub(crate) use self::files::{Applied, FileAction};
 pub(super) use self::schema::{action_schema, describe};
 use crate::common::text;
 use crate::common::units::Typed;
 use crate::model::ToolSpec;
-use crate::sandbox::Limits;
 
 /// What a tool has to say. An `Err` is a failure, which stops the actions after it.
 pub(crate) type ToolOutput = Result<String, String>;
@@ -34,20 +35,20 @@ pub(crate) trait Tool: DeserializeOwned + JsonSchema + 'static {
 pub(crate) struct ToolSet<A> {
     specs: Vec<ToolSpec>,
     readers: Vec<Reader<A>>,
-    /// Of commands, since the descriptions state them.
-    limits: Limits,
+    /// The descriptions state it.
+    time: CommandTime,
 }
 
 type Reader<A> = Box<dyn Fn(&Value) -> serde_json::Result<A> + Send + Sync>;
 
 impl<A: 'static> ToolSet<A> {
-    pub fn new(limits: Limits) -> Self {
-        Self { specs: Vec::new(), readers: Vec::new(), limits }
+    pub fn new(time: CommandTime) -> Self {
+        Self { specs: Vec::new(), readers: Vec::new(), time }
     }
 
     /// Offers the tool `T` too.
     pub fn with<T: Tool>(mut self, wrap: impl Fn(T) -> A + Send + Sync + 'static) -> Self {
-        let (description, parameters) = schema::of::<T>(self.limits);
+        let (description, parameters) = schema::of::<T>(self.time);
         self.specs.push(ToolSpec { name: T::NAME, description, parameters, is_read_only: T::IS_READ_ONLY });
         self.readers.push(Box::new(move |arguments| T::deserialize(arguments).map(&wrap)));
         self
@@ -59,7 +60,7 @@ impl<A: 'static> ToolSet<A> {
 
     /// The tools, each with the fields of `S` as further arguments.
     pub fn specs_with<S: JsonSchema>(&self) -> Vec<ToolSpec> {
-        let (_, shared) = schema::of::<S>(self.limits);
+        let (_, shared) = schema::of::<S>(self.time);
         let mut specs = self.specs.clone();
         for spec in &mut specs {
             for (name, field) in shared["properties"].as_object().into_iter().flatten() {

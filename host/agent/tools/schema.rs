@@ -4,24 +4,23 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 
-use super::longest_command;
+use super::CommandTime;
 use crate::common::text;
 use crate::model::ToolSpec;
-use crate::sandbox::Limits;
 
 /// The description of a struct, and the schema of its fields in the plain form that every provider takes.
-pub(super) fn of<T: JsonSchema>(limits: Limits) -> (String, Value) {
+pub(super) fn of<T: JsonSchema>(time: CommandTime) -> (String, Value) {
     let settings = SchemaSettings::default().with(|settings| settings.inline_subschemas = true);
     let derived = settings.into_generator().into_root_schema_for::<T>().to_value();
     let mut fields = derived["properties"].as_object().cloned().unwrap_or_default();
-    fields.values_mut().for_each(|field| simplify(field, limits));
+    fields.values_mut().for_each(|field| simplify(field, time));
     let required = derived.get("required").cloned().unwrap_or(json!([]));
     let schema = json!({"type": "object", "properties": fields, "required": required, "additionalProperties": false});
-    (sentences(&derived["description"], limits), schema)
+    (sentences(&derived["description"], time), schema)
 }
 
 /// An optional field is simply not required, and Rust's kinds of integer mean nothing to a model.
-fn simplify(field: &mut Value, limits: Limits) {
+fn simplify(field: &mut Value, time: CommandTime) {
     let Some(keywords) = field.as_object_mut() else { return };
     keywords.shift_remove("format");
     if keywords.get("minimum") == Some(&json!(0)) {
@@ -31,18 +30,18 @@ fn simplify(field: &mut Value, limits: Limits) {
         *kinds = kinds[0].take();
     }
     if let Some(description) = keywords.get_mut("description") {
-        *description = sentences(description, limits).into();
+        *description = sentences(description, time).into();
     }
     if let Some(items) = keywords.get_mut("items") {
-        simplify(items, limits);
+        simplify(items, time);
     }
 }
 
 /// A doc comment on one line, with `{time}` and `{longest_time}` filled in.
-fn sentences(comment: &Value, limits: Limits) -> String {
+fn sentences(comment: &Value, time: CommandTime) -> String {
     text::fill(&comment.as_str().unwrap_or_default().replace('\n', " "), |key| match key {
-        "time" => Some(limits.time.to_string()),
-        "longest_time" => Some(longest_command(limits).to_string()),
+        "time" => Some(time.default.to_string()),
+        "longest_time" => Some(time.longest.to_string()),
         _ => None,
     })
 }

@@ -178,6 +178,9 @@ pub(super) struct McpArgs {
     /// The limits of each command: `default`, `strict` or a file
     #[arg(long, value_name = "NAME|FILE", default_value = "default")]
     pub sandbox: String,
+    /// The most virtual time that a command can ask for [default: the task's, or 10min]
+    #[arg(long, value_name = "TIME")]
+    pub command_time: Option<Fuel>,
     #[command(flatten)]
     pub import: ImportArgs,
 }
@@ -241,9 +244,12 @@ pub(super) struct CheckArgs {
 
 #[derive(Args)]
 pub(super) struct ExecArgs {
-    /// A folder to copy in as the workspace; nothing is copied back [default: an empty workspace]
+    /// A folder to copy in as the workspace [default: an empty workspace]
     #[arg(long)]
     pub dir: Option<PathBuf>,
+    /// Apply the command's changes to --dir, even if it fails; without this, nothing is copied back
+    #[arg(long, requires = "dir", conflicts_with = "from")]
+    pub write: bool,
     /// A snapshot to use as the workspace
     #[arg(long, value_name = "SNAPSHOT", conflicts_with = "dir")]
     pub from: Option<String>,
@@ -334,7 +340,7 @@ pub(super) struct RemoveArgs {
     /// A kept snapshot's id, or a unique prefix of it
     #[arg(long, value_name = "ID")]
     pub snapshot: Vec<String>,
-    /// All snapshots that `snapshot`, `exec --json`, `mcp` or the library has kept
+    /// All snapshots that `snapshot`, `exec`, `mcp` or the library has kept
     #[arg(long, conflicts_with = "snapshot")]
     pub all_snapshots: bool,
     #[command(flatten)]

@@ -121,6 +121,9 @@ pub(in crate::cli) struct SearchArgs {
     /// The limits of the agent's own commands
     #[arg(long, value_name = "NAME|FILE", default_value = "default")]
     pub sandbox: String,
+    /// The most virtual time that one of those commands can ask for [default: the task's, or 10min]
+    #[arg(long, value_name = "TIME")]
+    pub command_time: Option<Fuel>,
     /// Let an agent program do the work: claude, copilot or a profile's file. --model is then passed on to it
     #[arg(long, value_name = "NAME|FILE")]
     pub agent: Option<String>,

@@ -1,9 +1,23 @@
-//! Arguments, variables, random bytes and signals.
+//! Arguments, variables and random bytes.
 
-use super::{Call, CallResult, Errno, GuestMemory};
+use super::{Call, CallResult, GuestMemory};
+use crate::ledger::price;
+use crate::sandbox::kernel::{Kernel, Process};
+
+/// Chooses the arguments or the variables.
+pub(super) type List = fn(&Process) -> &[String];
+pub(super) const ARGS: List = |process| &process.args;
+pub(super) const ENV: List = |process| &process.env;
 
 fn total_size(list: &[String]) -> u64 {
     list.iter().map(|item| item.len() as u64 + 1).sum()
+}
+
+/// Charges for handing the list to the guest.
+pub(super) fn paid_for(kernel: &mut Kernel, list: List) -> CallResult<&[String]> {
+    kernel.charge_each(list(kernel.process()).len(), price::ARGUMENT)?;
+    kernel.charge(total_size(list(kernel.process())) * price::BYTE)?;
+    Ok(list(kernel.process()))
 }
 
 fn write_sizes(memory: &mut GuestMemory<'_>, list: &[String], count: u32, size: u32) -> CallResult<()> {
@@ -24,33 +38,23 @@ fn write_list(memory: &mut GuestMemory<'_>, list: &[String], pointers: u32, buff
 
 impl Call<'_> {
     pub(super) fn args_sizes_get(&mut self, count: u32, size: u32) -> CallResult<()> {
-        self.charge_bytes(self.process.args.len() as u64)?;
-        write_sizes(&mut self.memory, &self.process.args, count, size)
+        write_sizes(&mut self.memory, paid_for(self.kernel, ARGS)?, count, size)
     }
 
     pub(super) fn args_get(&mut self, pointers: u32, buffer: u32) -> CallResult<()> {
-        self.charge_bytes(total_size(&self.process.args))?;
-        write_list(&mut self.memory, &self.process.args, pointers, buffer)
+        write_list(&mut self.memory, paid_for(self.kernel, ARGS)?, pointers, buffer)
     }
 
     pub(super) fn environ_sizes_get(&mut self, count: u32, size: u32) -> CallResult<()> {
-        self.charge_bytes(self.process.env.len() as u64)?;
-        write_sizes(&mut self.memory, &self.process.env, count, size)
+        write_sizes(&mut self.memory, paid_for(self.kernel, ENV)?, count, size)
     }
 
     pub(super) fn environ_get(&mut self, pointers: u32, buffer: u32) -> CallResult<()> {
-        self.charge_bytes(total_size(&self.process.env))?;
-        write_list(&mut self.memory, &self.process.env, pointers, buffer)
+        write_list(&mut self.memory, paid_for(self.kernel, ENV)?, pointers, buffer)
     }
 
     pub(super) fn random_get(&mut self, buffer: u32, length: u32) -> CallResult<()> {
         let range = self.memory.range(buffer, length.into())?;
-        self.charge_bytes(length.into())?;
-        self.world.random.fill(&mut self.memory.0[range]);
-        Ok(())
-    }
-
-    pub(super) fn proc_raise(&mut self, _signal: u32) -> CallResult<()> {
-        Err(Errno::NotSupported.into())
+        self.kernel.fill_with_random(&mut self.memory.0[range])
     }
 }

@@ -1,53 +1,42 @@
 //! Reading, writing and seeking.
 
+use std::io::SeekFrom;
 use std::ops::Range;
 
-use super::descriptors::APPEND;
-use super::{Call, CallResult, Errno};
-use crate::common::{Error, ErrorKind};
-use crate::sandbox::ending::LIMIT_EXIT;
-use crate::sandbox::process::Stop;
-use crate::sandbox::{Input, Outcome};
-use crate::vfs::{Device, Kind};
+use super::{Call, CallResult, Errno, Failure};
 
 impl Call<'_> {
     pub(super) fn fd_read(&mut self, fd: u32, vectors: u32, count: u32, result: u32) -> CallResult<()> {
-        let offset = self.descriptor(fd)?.offset;
-        let read = self.read_spans(fd, self.memory.spans(vectors, count)?, offset)?;
-        self.descriptor(fd)?.offset = offset + read;
+        let read = self.read_spans(fd, vectors, count, None)?;
         self.memory.write_u32(result, read as u32)
     }
 
     pub(super) fn fd_pread(&mut self, fd: u32, vectors: u32, count: u32, offset: u64, result: u32) -> CallResult<()> {
-        self.check_seekable(fd)?;
-        let read = self.read_spans(fd, self.memory.spans(vectors, count)?, offset)?;
+        self.kernel.file(fd)?.check_seekable()?;
+        let read = self.read_spans(fd, vectors, count, Some(offset))?;
         self.memory.write_u32(result, read as u32)
     }
 
     pub(super) fn fd_write(&mut self, fd: u32, vectors: u32, count: u32, result: u32) -> CallResult<()> {
-        let offset = self.write_position(fd)?;
-        let written = self.write_spans(fd, self.memory.spans(vectors, count)?, offset)?;
-        self.descriptor(fd)?.offset = offset + written;
+        let written = self.write_spans(fd, vectors, count, None)?;
         self.memory.write_u32(result, written as u32)
     }
 
     pub(super) fn fd_pwrite(&mut self, fd: u32, vectors: u32, count: u32, offset: u64, result: u32) -> CallResult<()> {
-        self.check_seekable(fd)?;
-        let written = self.write_spans(fd, self.memory.spans(vectors, count)?, offset)?;
+        self.kernel.file(fd)?.check_seekable()?;
+        let written = self.write_spans(fd, vectors, count, Some(offset))?;
         self.memory.write_u32(result, written as u32)
     }
 
     pub(super) fn fd_seek(&mut self, fd: u32, offset: i64, whence: u32, result: u32) -> CallResult<()> {
-        self.check_seekable(fd)?;
-        let from = match whence {
-            0 => 0,
-            1 => self.descriptor(fd)?.offset,
-            2 => self.size(fd)?,
+        self.kernel.file(fd)?.check_seekable()?;
+        let to = match whence {
+            0 => SeekFrom::Start(offset.try_into().map_err(|_| Errno::Invalid)?),
+            1 => SeekFrom::Current(offset),
+            2 => SeekFrom::End(offset),
             _ => return Err(Errno::Invalid.into()),
         };
-        let position = from.checked_add_signed(offset).filter(|position| i64::try_from(*position).is_ok());
-        let position = position.ok_or(Errno::Invalid)?;
-        self.descriptor(fd)?.offset = position;
+        let position = self.kernel.seek(fd, to)?;
         self.memory.write_words(result, [position])
     }
 
@@ -56,11 +45,11 @@ impl Call<'_> {
     }
 
     pub(super) fn fd_advise(&mut self, fd: u32, _offset: u64, _length: u64, _advice: u32) -> CallResult<()> {
-        self.check_seekable(fd)
+        self.kernel.file(fd)?.check_seekable()
     }
 
     pub(super) fn fd_sync(&mut self, fd: u32) -> CallResult<()> {
-        self.descriptor(fd).map(drop)
+        self.kernel.file(fd).map(drop)
     }
 
     pub(super) fn fd_datasync(&mut self, fd: u32) -> CallResult<()> {
@@ -68,121 +57,49 @@ impl Call<'_> {
     }
 
     pub(super) fn fd_allocate(&mut self, fd: u32, offset: u64, length: u64) -> CallResult<()> {
-        let size = self.size(fd)?.max(offset.saturating_add(length));
-        self.fd_filestat_set_size(fd, size)
+        let size = self.kernel.size(fd)?.max(offset.saturating_add(length));
+        self.kernel.set_size(fd, size)
     }
 
     pub(super) fn fd_filestat_set_size(&mut self, fd: u32, size: u64) -> CallResult<()> {
-        let descriptor = self.descriptor(fd)?;
-        let file = descriptor.file()?;
-        if !descriptor.writable {
-            return Err(Errno::Invalid.into());
-        }
-        Ok(self.world.vfs.set_len(file, size)?)
+        self.kernel.set_size(fd, size)
     }
 
-    fn size(&mut self, fd: u32) -> CallResult<u64> {
-        Ok(self.descriptor(fd)?.ino.map_or(0, |ino| self.world.vfs.stat(ino).size))
-    }
-
-    fn check_seekable(&mut self, fd: u32) -> CallResult<()> {
-        match self.descriptor(fd)? {
-            descriptor if descriptor.is_stream() => Err(Errno::NotSeekable.into()),
-            descriptor if descriptor.kind == Kind::Dir => Err(Errno::BadDescriptor.into()),
-            _ => Ok(()),
-        }
-    }
-
-    pub(super) fn write_position(&mut self, fd: u32) -> CallResult<u64> {
-        let appends = self.descriptor(fd)?.flags & APPEND != 0;
-        if appends { self.size(fd) } else { Ok(self.descriptor(fd)?.offset) }
-    }
-
-    /// Lends the guest's memory out, so that it can be used beside the rest of the call.
-    fn with_memory<T>(&mut self, work: impl FnOnce(&mut Self, &mut [u8]) -> T) -> T {
-        let memory = std::mem::take(&mut self.memory.0);
-        let value = work(self, memory);
-        self.memory.0 = memory;
-        value
-    }
-
-    fn read_spans(&mut self, fd: u32, spans: Vec<Range<usize>>, offset: u64) -> CallResult<u64> {
+    /// Waits only for the first byte.
+    fn read_spans(&mut self, fd: u32, vectors: u32, count: u32, offset: Option<u64>) -> CallResult<usize> {
         let mut total = 0;
-        for span in within_one_call(spans) {
-            let read = self
-                .with_memory(|call, memory| call.read(fd, &mut memory[span.clone()], offset.saturating_add(total)))?;
-            total += read as u64;
-            let is_stdin = self.descriptor(fd)?.kind == Kind::Device(Device::Stdin);
-            if read < span.len() || total > 0 && is_stdin && self.process.stdin.is_drained_pipe() {
+        for span in self.buffers(vectors, count)? {
+            if total > 0 && !self.kernel.has_input_at_hand(fd)? {
+                break;
+            }
+            let offset = offset.map(|offset| offset.saturating_add(total as u64));
+            let read = match self.kernel.read(fd, &mut self.memory.0[span.clone()], offset) {
+                // The next read will meet the error again.
+                Err(Failure::Errno(_)) if total > 0 => break,
+                read => read?,
+            };
+            total += read;
+            if read < span.len() {
                 break;
             }
         }
         Ok(total)
     }
 
-    pub(super) fn read(&mut self, fd: u32, buffer: &mut [u8], offset: u64) -> CallResult<usize> {
-        let descriptor = self.process.descriptors.get(fd)?;
-        let count = match (descriptor.kind, &mut self.process.stdin) {
-            _ if !descriptor.readable => return Err(Errno::BadDescriptor.into()),
-            (Kind::Device(Device::Stdin), stdin @ (Input::Stream(_) | Input::Pipe(_))) => {
-                let read = self.world.off_the_clock(|_| stdin.read(buffer));
-                self.world.cancel.check().map_err(Stop::Host)?;
-                if read.as_ref().is_err_and(|error| error.kind() == std::io::ErrorKind::Deadlock) {
-                    return Err(Stop::Exit(LIMIT_EXIT).into());
-                }
-                read.map_err(|_| Errno::Io)?
-            }
-            (Kind::Device(Device::Stdin), stdin) => stdin.read(buffer).map_err(|_| Errno::Io)?,
-            (Kind::Device(Device::Random), _) => {
-                self.world.random.fill(buffer);
-                buffer.len()
-            }
-            (Kind::Device(_), _) => 0,
-            _ => self.world.vfs.read(descriptor.file()?, offset, buffer)?,
-        };
-        self.charge_bytes(SPAN_OVERHEAD + count as u64).map(|()| count)
+    fn write_spans(&mut self, fd: u32, vectors: u32, count: u32, offset: Option<u64>) -> CallResult<usize> {
+        let spans = self.buffers(vectors, count)?;
+        let parts = Vec::from_iter(spans.iter().map(|span| self.memory.span(span)));
+        self.kernel.write(fd, &parts, offset)
     }
 
-    fn write_spans(&mut self, fd: u32, spans: Vec<Range<usize>>, offset: u64) -> CallResult<u64> {
-        let mut total = 0;
-        for span in within_one_call(spans) {
-            self.with_memory(|call, memory| call.write(fd, &memory[span.clone()], offset.saturating_add(total)))?;
-            total += span.len() as u64;
+    /// Buffers may overlap, and the count that a call returns has 32 bits, so the last ones may be cut short.
+    fn buffers(&mut self, vectors: u32, count: u32) -> CallResult<Vec<Range<usize>>> {
+        let mut spans = self.spans(vectors, count)?;
+        let mut room = i32::MAX as usize;
+        for span in &mut spans {
+            span.end = span.start + span.len().min(room);
+            room -= span.len();
         }
-        Ok(total)
+        Ok(spans)
     }
-
-    pub(super) fn write(&mut self, fd: u32, bytes: &[u8], offset: u64) -> CallResult<()> {
-        self.charge_bytes(SPAN_OVERHEAD + bytes.len() as u64)?;
-        let descriptor = self.process.descriptors.get(fd)?;
-        match descriptor.kind {
-            _ if !descriptor.writable => Err(Errno::BadDescriptor.into()),
-            Kind::Device(stream @ (Device::Stdout | Device::Stderr)) => self.print(stream, bytes),
-            Kind::Device(_) => Ok(()),
-            _ => Ok(self.world.vfs.write(descriptor.file()?, offset, bytes)?),
-        }
-    }
-
-    fn print(&mut self, stream: Device, bytes: &[u8]) -> CallResult<()> {
-        let room = self.world.limits.output.0 - self.process.bytes_printed;
-        let kept = &bytes[..room.min(bytes.len() as u64) as usize];
-        self.process.bytes_printed += kept.len() as u64;
-        let output = if stream == Device::Stdout { &mut self.process.stdout } else { &mut self.process.stderr };
-        // There is no SIGPIPE in WASI, so a program whose reader has gone is ended here.
-        let printed = self.world.off_the_clock(|_| output.write(kept));
-        printed.map_err(|error| Stop::Host(Error::new(ErrorKind::Interrupted, format!("cannot print: {error}"))))?;
-        if kept.len() < bytes.len() { Err(Stop::Limit(Outcome::Output).into()) } else { Ok(()) }
-    }
-}
-
-/// Each buffer costs as much as this many bytes, however short it is.
-const SPAN_OVERHEAD: u64 = 32;
-
-/// Buffers may overlap, and the count that a call returns has 32 bits.
-fn within_one_call(spans: Vec<Range<usize>>) -> impl Iterator<Item = Range<usize>> {
-    spans.into_iter().scan(i32::MAX as usize, |room, span| {
-        let length = span.len().min(*room);
-        *room -= length;
-        Some(span.start..span.start + length)
-    })
 }

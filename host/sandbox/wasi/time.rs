@@ -1,31 +1,45 @@
-//! Clocks and waiting. Every clock reads fuel, and sleeping uses it up at once.
+//! Clocks and waiting. Every clock reads fuel.
 
 use super::{Call, CallResult, Errno};
 use crate::common::units::Fuel;
-use crate::sandbox::world::START_TIME;
+use crate::ledger::price;
+use crate::sandbox::kernel::{Direction, Failure};
 
 pub(super) const WALL: u32 = 0;
 pub(super) const MONOTONIC: u32 = 1;
 const SUBSCRIPTION_BYTES: usize = 48;
 const EVENT_BYTES: usize = 32;
 const MAX_SUBSCRIPTIONS: u32 = 1 << 14;
-const CLOCK_EVENT: u8 = 0;
 
-struct Event {
-    user_data: u64,
-    kind: u8,
-    errno: u64,
-    /// Nanoseconds until it happens.
-    wait: u64,
+/// Something that a poll waits for.
+#[derive(Clone, Copy)]
+pub(super) enum Awaited {
+    /// On the execution's clock. The greatest number never comes.
+    Moment(u64),
+    Descriptor(u32, Direction),
+}
+
+/// What is known of something that has come about.
+#[derive(Default)]
+pub(super) struct Event {
+    /// Its place among those that were awaited.
+    pub place: usize,
+    error: Option<Errno>,
+    bytes: u64,
+    has_hung_up: bool,
+}
+
+pub(super) fn to_fuel(nanoseconds: u64) -> u64 {
+    nanoseconds.saturating_mul(Fuel::PER_NANOSECOND)
 }
 
 impl Call<'_> {
     pub(super) fn clock(&self, clock: u32) -> CallResult<u64> {
         match clock {
-            WALL => Ok(START_TIME + self.now() / Fuel::PER_NANOSECOND),
-            MONOTONIC => Ok(self.now() / Fuel::PER_NANOSECOND),
+            WALL => Ok(self.kernel.wall_time()),
+            MONOTONIC => Ok(self.kernel.now() / Fuel::PER_NANOSECOND),
             // The time of this process, and of its one thread.
-            2 | 3 => Ok((self.now() - self.process.time.start) / Fuel::PER_NANOSECOND),
+            2 | 3 => Ok(self.kernel.own_fuel() / Fuel::PER_NANOSECOND),
             _ => Err(Errno::Invalid.into()),
         }
     }
@@ -40,7 +54,53 @@ impl Call<'_> {
     }
 
     pub(super) fn sched_yield(&mut self) -> CallResult<()> {
+        self.kernel.give_way();
         Ok(())
+    }
+
+    /// Those of `awaited` that have come about.
+    pub(super) fn events(&self, awaited: &[Awaited]) -> Vec<Event> {
+        let event = |(place, awaited): (usize, &Awaited)| match *awaited {
+            Awaited::Moment(due) => (due <= self.kernel.now()).then(|| Event { place, ..Event::default() }),
+            Awaited::Descriptor(fd, direction) => match self.kernel.readiness(fd, direction) {
+                Ok(readiness) => readiness.map(|ready| Event {
+                    place,
+                    error: None,
+                    bytes: ready.bytes.unwrap_or(1),
+                    has_hung_up: ready.has_hung_up,
+                }),
+                Err(_) => Some(Event { place, error: Some(Errno::BadDescriptor), ..Event::default() }),
+            },
+        };
+        awaited.iter().enumerate().filter_map(event).collect()
+    }
+
+    /// Waits until at least one of `awaited` has come about.
+    pub(super) fn wait_for_events(&mut self, awaited: &[Awaited]) -> CallResult<Vec<Event>> {
+        if awaited.is_empty() {
+            return Err(Errno::Invalid.into());
+        }
+        let events = self.events(awaited);
+        if events.is_empty() {
+            return Err(self.wait_for_any(awaited));
+        }
+        let is_descriptor = |awaited: &Awaited| matches!(awaited, Awaited::Descriptor(..));
+        if awaited.iter().any(is_descriptor) && !events.iter().any(|event| is_descriptor(&awaited[event.place])) {
+            // A caller that polls without waiting will ask again, and only another process can change the answer.
+            self.kernel.give_way();
+        }
+        Ok(events)
+    }
+
+    fn wait_for_any(&mut self, awaited: &[Awaited]) -> Failure {
+        let (mut descriptors, mut first_due) = (Vec::new(), u64::MAX);
+        for awaited in awaited {
+            match *awaited {
+                Awaited::Moment(due) => first_due = first_due.min(due),
+                Awaited::Descriptor(fd, _) => descriptors.push(fd),
+            }
+        }
+        self.kernel.wait_for_descriptors(&descriptors, (first_due < u64::MAX).then_some(first_due))
     }
 
     pub(super) fn poll_oneoff(&mut self, subscriptions: u32, events: u32, count: u32, result: u32) -> CallResult<()> {
@@ -49,33 +109,47 @@ impl Call<'_> {
         }
         let subscriptions = self.memory.range(subscriptions, u64::from(count) * SUBSCRIPTION_BYTES as u64)?;
         let slots = self.memory.range(events, u64::from(count) * EVENT_BYTES as u64)?.step_by(EVENT_BYTES);
-        self.charge_bytes(subscriptions.len() as u64)?;
-        let events = subscriptions.step_by(SUBSCRIPTION_BYTES).map(|address| self.read_subscription(address));
-        let mut events = events.collect::<CallResult<Vec<_>>>()?;
-        let wait = events.iter().map(|event| event.wait).min().ok_or(Errno::Invalid)?;
-        self.charge(wait.saturating_mul(Fuel::PER_NANOSECOND))?;
-        events.retain(|event| event.wait == wait);
+        self.kernel.charge_each(count as usize, price::SUBSCRIPTION)?;
+        let read = subscriptions.step_by(SUBSCRIPTION_BYTES).map(|address| self.read_subscription(address));
+        let (user_data, awaited): (Vec<u64>, Vec<Awaited>) = read.collect::<CallResult<_>>()?;
+        let events = self.wait_for_events(&awaited)?;
         for (slot, event) in slots.zip(&events) {
-            let bytes_ready = u64::from(event.kind != CLOCK_EVENT);
-            let errno_and_kind = event.errno | u64::from(event.kind) << 16;
-            self.memory.write_words(slot as u32, [event.user_data, errno_and_kind, bytes_ready, 0])?;
+            let kind = match awaited[event.place] {
+                Awaited::Moment(_) => 0,
+                Awaited::Descriptor(_, Direction::Read) => 1,
+                Awaited::Descriptor(_, Direction::Write) => 2,
+            };
+            let errno_and_kind = event.error.map_or(0, |errno| errno as u64) | kind << 16;
+            let words = [user_data[event.place], errno_and_kind, event.bytes, event.has_hung_up.into()];
+            self.memory.write_words(slot as u32, words)?;
         }
         self.memory.write_u32(result, events.len() as u32)
     }
 
-    fn read_subscription(&mut self, address: usize) -> CallResult<Event> {
+    /// Also returns the guest's own number for it.
+    fn read_subscription(&self, address: usize) -> CallResult<(u64, Awaited)> {
         const ABSOLUTE: u64 = 1;
         let (words, _) = self.memory.0[address..][..SUBSCRIPTION_BYTES].as_chunks::<8>();
         let [user_data, kind, subject, timeout, _, flags] = std::array::from_fn(|at| u64::from_le_bytes(words[at]));
-        let (errno, wait) = match kind as u8 {
-            CLOCK_EVENT => {
-                let now = self.clock(subject as u32)?;
-                (0, if flags & ABSOLUTE == 0 { timeout } else { timeout.saturating_sub(now) })
+        let awaited = match kind as u8 {
+            0 => {
+                let clock = self.clock(subject as u32)?;
+                let (from, wait) = if flags & ABSOLUTE == 0 {
+                    (self.kernel.process().progress.began, timeout)
+                } else {
+                    (self.kernel.now(), timeout.saturating_sub(clock))
+                };
+                Awaited::Moment(if timeout == u64::MAX { u64::MAX } else { moment_after(from, wait) })
             }
-            // Reading and writing never have to wait.
-            1 | 2 => (self.descriptor(subject as u32).map_or(Errno::BadDescriptor as u64, |_| 0), 0),
+            1 => Awaited::Descriptor(subject as u32, Direction::Read),
+            2 => Awaited::Descriptor(subject as u32, Direction::Write),
             _ => return Err(Errno::Invalid.into()),
         };
-        Ok(Event { user_data, kind: kind as u8, errno, wait })
+        Ok((user_data, awaited))
     }
+}
+
+/// A wait that is merely very long ends at the time limit, and is no deadlock.
+pub(super) fn moment_after(from: u64, nanoseconds: u64) -> u64 {
+    from.saturating_add(to_fuel(nanoseconds)).min(u64::MAX - 1)
 }

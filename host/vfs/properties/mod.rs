@@ -5,6 +5,7 @@
 #[cfg(target_os = "linux")]
 mod host;
 mod model;
+mod times;
 
 use std::collections::BTreeMap;
 use std::io::ErrorKind;
@@ -13,10 +14,10 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 
-use super::{At, Follow, FsError, FsResult, Ino, Kind, OpenOptions, Quota, ROOT, Vfs};
+use super::{At, Follow, FsError, FsResult, Ino, Kind, OpenOptions, ROOT, Vfs};
+use crate::ledger::Limits;
 use crate::store::{Entry, Store, TreeId};
 
-const ROOMY: Quota = Quota { bytes: 1 << 30, files: 1 << 20 };
 const HANDLES: usize = 2;
 
 #[derive(Debug, Clone)]
@@ -99,7 +100,7 @@ struct Subject {
 
 impl Subject {
     fn new(store: &Store, tree: TreeId) -> Self {
-        Self { vfs: Vfs::new(store, Some(tree), ROOMY), handles: [None; HANDLES] }
+        Self { vfs: Vfs::new(store, Some(tree), Limits::default()), handles: [None; HANDLES] }
     }
 
     fn apply(&mut self, operation: &Operation) -> FsResult<Vec<u8>> {

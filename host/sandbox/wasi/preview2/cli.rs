@@ -6,37 +6,40 @@ use wasmtime_wasi::p2::bindings::cli::terminal_input::{self, TerminalInput};
 use wasmtime_wasi::p2::bindings::cli::terminal_output::{self, TerminalOutput};
 use wasmtime_wasi::p2::{DynInputStream, DynOutputStream};
 
+use super::super::environment::{ARGS, ENV, List, paid_for};
 use super::{Call, CallResult, Errno, Interface};
-use crate::sandbox::process::{Process, Stop};
-use crate::vfs::Device;
+use crate::ledger::price;
+use crate::sandbox::ending::Ending;
+use crate::sandbox::guest::Guest;
+use crate::sandbox::kernel::{Direction, OpenFile, Target};
+use crate::sandbox::start::FIRST_PREOPEN;
 
 /// The bytes are made on the host before they are copied in.
 const MAX_RANDOM_BYTES: u64 = 64 << 20;
 
-pub(super) fn define(linker: &mut Linker<Process>) -> wasmtime::Result<()> {
+pub(super) fn define(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
     let mut environment = Interface::new(linker, "cli/environment")?;
-    environment.function("get-arguments", |call, ()| call.charged(call.process.args.clone()))?;
+    environment.function("get-arguments", |call, ()| call.texts(ARGS))?;
     environment.function("get-environment", |call, ()| {
         let split =
             |variable: String| variable.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned()));
-        Ok(Vec::from_iter(call.charged(call.process.env.clone())?.into_iter().filter_map(split)))
+        Ok(Vec::from_iter(call.texts(ENV)?.into_iter().filter_map(split)))
     })?;
-    environment
-        .function("initial-cwd", |call, ()| Ok((!call.world.layout.is_bare()).then(|| call.process.cwd.clone())))?;
+    environment.function("initial-cwd", |call, ()| {
+        call.charge_bytes(call.kernel.process().cwd.len())?;
+        Ok((!call.kernel.layout.is_bare()).then(|| call.kernel.process().cwd.clone()))
+    })?;
 
     let mut exit = Interface::new(linker, "cli/exit")?;
-    exit.procedure("exit", |_, (status,): (Result<(), ()>,)| Err(Stop::Exit(status.is_err().into()).into()))?;
-    exit.procedure("exit-with-code", |_, (code,): (u8,)| Err(Stop::Exit(code.into()).into()))?;
+    exit.procedure("exit", |_, (status,): (Result<(), ()>,)| Err(Ending::Exit(status.is_err().into()).into()))?;
+    exit.procedure("exit-with-code", |_, (code,): (u8,)| Err(Ending::Exit(code.into()).into()))?;
 
-    Interface::new(linker, "cli/stdin")?
-        .function("get-stdin", |call, ()| call.standard::<DynInputStream>(Device::Stdin))?;
-    Interface::new(linker, "cli/stdout")?
-        .function("get-stdout", |call, ()| call.standard::<DynOutputStream>(Device::Stdout))?;
-    Interface::new(linker, "cli/stderr")?
-        .function("get-stderr", |call, ()| call.standard::<DynOutputStream>(Device::Stderr))?;
+    Interface::new(linker, "cli/stdin")?.function("get-stdin", |call, ()| call.standard::<DynInputStream>(0))?;
+    Interface::new(linker, "cli/stdout")?.function("get-stdout", |call, ()| call.standard::<DynOutputStream>(1))?;
+    Interface::new(linker, "cli/stderr")?.function("get-stderr", |call, ()| call.standard::<DynOutputStream>(2))?;
 
-    terminal_input::add_to_linker::<_, WasiCli>(linker, Process::cli)?;
-    terminal_output::add_to_linker::<_, WasiCli>(linker, Process::cli)?;
+    terminal_input::add_to_linker::<_, WasiCli>(linker, Guest::cli)?;
+    terminal_output::add_to_linker::<_, WasiCli>(linker, Guest::cli)?;
     Interface::new(linker, "cli/terminal-stdin")?
         .function("get-terminal-stdin", |_, ()| Ok(None::<Resource<TerminalInput>>))?;
     for stream in ["stdout", "stderr"] {
@@ -46,32 +49,37 @@ pub(super) fn define(linker: &mut Linker<Process>) -> wasmtime::Result<()> {
 
     for (interface, prefix) in [("random/random", "get"), ("random/insecure", "get-insecure")] {
         let mut random = Interface::new(linker, interface)?;
-        random.function(&format!("{prefix}-random-u64"), |call, ()| Ok(call.random_number()))?;
+        random.function(&format!("{prefix}-random-u64"), |call, ()| call.random_number())?;
         random.function(&format!("{prefix}-random-bytes"), |call, (count,): (u64,)| {
-            call.charge_bytes(count)?;
             let mut bytes =
                 vec![0; Some(count).filter(|count| *count <= MAX_RANDOM_BYTES).ok_or(Errno::TooBig)? as usize];
-            call.world.random.fill(&mut bytes);
+            call.kernel.fill_with_random(&mut bytes)?;
             Ok(bytes)
         })?;
     }
     Interface::new(linker, "random/insecure-seed")?
-        .function("insecure-seed", |call, ()| Ok((call.random_number(), call.random_number())))
+        .function("insecure-seed", |call, ()| Ok((call.random_number()?, call.random_number()?)))
 }
 
 impl Call<'_> {
-    fn charged(&mut self, texts: Vec<String>) -> CallResult<Vec<String>> {
-        const ITEM_OVERHEAD: u64 = 256;
-        self.charge_bytes(texts.iter().map(|text| text.len() as u64 + ITEM_OVERHEAD).sum()).map(|()| texts)
+    fn texts(&mut self, list: List) -> CallResult<Vec<String>> {
+        // The guest is called back to make room for each.
+        self.kernel.charge_each(list(self.kernel.process()).len(), price::CALL)?;
+        paid_for(self.kernel, list).map(Vec::from)
     }
 
-    fn standard<T: 'static>(&mut self, stream: Device) -> CallResult<Resource<T>> {
-        self.add_descriptor(super::super::Descriptor::standard(stream)).map(Resource::new_own)
+    /// A copy of a standard descriptor. If the process was not given it, reads find its end and writes fail.
+    fn standard<T: 'static>(&mut self, fd: u32) -> CallResult<Resource<T>> {
+        let copy = if self.kernel.file(fd).is_ok() {
+            self.kernel.duplicate(fd, FIRST_PREOPEN)
+        } else {
+            self.kernel.add_descriptor(OpenFile::one_way(Target::Null, Direction::Read), FIRST_PREOPEN)
+        };
+        copy.map(Resource::new_own)
     }
 
-    fn random_number(&mut self) -> u64 {
+    fn random_number(&mut self) -> CallResult<u64> {
         let mut bytes = [0; 8];
-        self.world.random.fill(&mut bytes);
-        u64::from_le_bytes(bytes)
+        self.kernel.fill_with_random(&mut bytes).map(|()| u64::from_le_bytes(bytes))
     }
 }

@@ -1,23 +1,18 @@
-//! Clocks and waiting. Only a timer can fail to be ready, and waiting for one uses fuel up at once.
+//! Clocks and waiting.
 
 use wasmtime::component::{Linker, Resource};
 use wasmtime_wasi::p2::DynPollable;
 use wasmtime_wasi::p2::bindings::clocks::wall_clock::Datetime;
 
-use super::super::time::{MONOTONIC, WALL};
+use super::super::time::{Awaited, MONOTONIC, WALL, moment_after};
 use super::{Call, CallResult, Errno, Interface};
-use crate::common::units::Fuel;
-use crate::sandbox::process::Process;
+use crate::ledger::price;
+use crate::sandbox::guest::Guest;
 
-const MAX_TIMERS: usize = 1 << 16;
+const MAX_POLLABLES: usize = 1 << 16;
 const NANOSECONDS: u64 = 1_000_000_000;
 
-type Pollable = Resource<DynPollable>;
-
-/// No timer has its number.
-pub(super) fn always_ready() -> Pollable {
-    Resource::new_own(0)
-}
+pub(super) type Pollable = Resource<DynPollable>;
 
 pub(super) fn to_datetime(time: u64) -> Datetime {
     Datetime { seconds: time / NANOSECONDS, nanoseconds: (time % NANOSECONDS) as u32 }
@@ -27,7 +22,7 @@ pub(super) fn from_datetime(time: Datetime) -> u64 {
     time.seconds.saturating_mul(NANOSECONDS).saturating_add(time.nanoseconds.into())
 }
 
-pub(super) fn define(linker: &mut Linker<Process>) -> wasmtime::Result<()> {
+pub(super) fn define(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
     let mut wall = Interface::new(linker, "clocks/wall-clock")?;
     wall.function("now", |call, ()| call.clock(WALL).map(to_datetime))?;
     wall.function("resolution", |_, ()| Ok(to_datetime(1)))?;
@@ -35,44 +30,52 @@ pub(super) fn define(linker: &mut Linker<Process>) -> wasmtime::Result<()> {
     let mut monotonic = Interface::new(linker, "clocks/monotonic-clock")?;
     monotonic.function("now", |call, ()| call.clock(MONOTONIC))?;
     monotonic.function("resolution", |_, ()| Ok(1_u64))?;
-    monotonic.function("subscribe-instant", |call, (due,): (u64,)| call.new_timer(due))?;
+    monotonic
+        .function("subscribe-instant", |call, (due,): (u64,)| call.subscribe(Awaited::Moment(moment_after(0, due))))?;
     monotonic.function("subscribe-duration", |call, (wait,): (u64,)| {
-        call.new_timer(call.clock(MONOTONIC)?.saturating_add(wait))
+        call.subscribe(Awaited::Moment(moment_after(call.kernel.now(), wait)))
     })?;
 
     let mut poll = Interface::new(linker, "io/poll")?;
     poll.resource::<DynPollable>("pollable", |call, number| {
-        call.process.preview2.timers.remove(&number);
+        call.preview2.pollables.try_remove(number as usize);
         Ok(())
     })?;
-    poll.function("[method]pollable.ready", |call, (it,): (Pollable,)| Ok(call.time_until(&it)? == 0))?;
-    poll.procedure("[method]pollable.block", |call, (it,): (Pollable,)| call.wait_for_first(&[it]).map(drop))?;
-    poll.function("poll", |call, (list,): (Vec<Pollable>,)| call.wait_for_first(&list))
+    poll.function("[method]pollable.ready", |call, (it,): (Pollable,)| {
+        let is_ready = !call.events(&[call.awaited(&it)?]).is_empty();
+        if !is_ready {
+            call.kernel.give_way();
+        }
+        Ok(is_ready)
+    })?;
+    poll.define_waiting(
+        "[method]pollable.block",
+        |call, (it,): &(Pollable,)| call.wait_for_first(std::slice::from_ref(it)).map(drop),
+        |result| result.or_else(super::trap),
+    )?;
+    poll.define_waiting(
+        "poll",
+        |call, (list,): &(Vec<Pollable>,)| call.wait_for_first(list),
+        |result| result.map(|places| (places,)).or_else(super::trap),
+    )
 }
 
 impl Call<'_> {
-    fn new_timer(&mut self, due: u64) -> CallResult<Pollable> {
-        let resources = &mut self.process.preview2;
-        if resources.timers.len() >= MAX_TIMERS {
+    pub(super) fn subscribe(&mut self, awaited: Awaited) -> CallResult<Pollable> {
+        if self.preview2.pollables.len() >= MAX_POLLABLES {
             return Err(Errno::TooManyOpen.into());
         }
-        resources.last_timer = resources.last_timer % u32::MAX + 1;
-        resources.timers.insert(resources.last_timer, due);
-        Ok(Resource::new_own(resources.last_timer))
+        Ok(Resource::new_own(self.preview2.pollables.insert(awaited) as u32))
     }
 
-    fn time_until(&self, pollable: &Pollable) -> CallResult<u64> {
-        let due = self.process.preview2.timers.get(&pollable.rep()).copied().unwrap_or(0);
-        Ok(due.saturating_sub(self.clock(MONOTONIC)?))
+    fn awaited(&self, pollable: &Pollable) -> CallResult<Awaited> {
+        Ok(*self.preview2.pollables.get(pollable.rep() as usize).ok_or(Errno::BadDescriptor)?)
     }
 
     /// Returns the places of those that are ready first.
     fn wait_for_first(&mut self, pollables: &[Pollable]) -> CallResult<Vec<u32>> {
-        const BYTES_PER_POLLABLE: u64 = 128;
-        self.charge_bytes(pollables.len() as u64 * BYTES_PER_POLLABLE)?;
-        let waits = pollables.iter().map(|pollable| self.time_until(pollable)).collect::<CallResult<Vec<_>>>()?;
-        let shortest = *waits.iter().min().ok_or(Errno::Invalid)?;
-        self.charge(shortest.saturating_mul(Fuel::PER_NANOSECOND))?;
-        Ok((0..).zip(waits).filter(|(_, wait)| *wait == shortest).map(|(place, _)| place).collect())
+        self.kernel.charge_each(pollables.len(), price::POLLABLE)?;
+        let awaited = pollables.iter().map(|pollable| self.awaited(pollable)).collect::<CallResult<Vec<_>>>()?;
+        Ok(self.wait_for_events(&awaited)?.iter().map(|event| event.place as u32).collect())
     }
 }

@@ -7,12 +7,15 @@ use wasmtime_wasi::p2::bindings::filesystem::types::{
 };
 use wasmtime_wasi::p2::{DynInputStream, DynOutputStream, IoError};
 
-use super::super::descriptors::{APPEND, Descriptor, ROOT_NAME};
+use super::super::descriptors::ROOT_NAME;
+use super::super::metadata::FileStatus;
 use super::clocks::{from_datetime, to_datetime};
 use super::streams::CHUNK;
 use super::{Call, CallResult, Errno, Interface};
 use crate::sandbox::Layout;
-use crate::sandbox::process::Process;
+use crate::sandbox::guest::Guest;
+use crate::sandbox::kernel::{APPEND, OpenFile};
+use crate::sandbox::start::FIRST_PREOPEN;
 use crate::vfs::{At, Follow, Ino, Kind, OpenOptions};
 
 type Fd = Resource<types::Descriptor>;
@@ -45,12 +48,13 @@ pub(super) fn code_in(error: &Resource<IoError>) -> ErrorCode {
     ERRORS.into_iter().find(|(_, code)| *code as u32 == error.rep()).unwrap_or(ERRORS[0]).1
 }
 
-fn type_of(kind: Kind) -> DescriptorType {
+fn type_of(kind: Option<Kind>) -> DescriptorType {
     match kind {
-        Kind::File => DescriptorType::RegularFile,
-        Kind::Dir => DescriptorType::Directory,
-        Kind::Symlink => DescriptorType::SymbolicLink,
-        Kind::Device(_) => DescriptorType::CharacterDevice,
+        Some(Kind::File) => DescriptorType::RegularFile,
+        Some(Kind::Dir) => DescriptorType::Directory,
+        Some(Kind::Symlink) => DescriptorType::SymbolicLink,
+        Some(Kind::Device(_)) => DescriptorType::CharacterDevice,
+        None => DescriptorType::Fifo,
     }
 }
 
@@ -58,8 +62,19 @@ fn follow(flags: PathFlags) -> Follow {
     if flags.contains(PathFlags::SYMLINK_FOLLOW) { Follow::Yes } else { Follow::No }
 }
 
-fn hash_of(ino: Ino) -> MetadataHashValue {
-    MetadataHashValue { lower: ino.0, upper: 0 }
+fn hash_of(status: FileStatus) -> MetadataHashValue {
+    MetadataHashValue { lower: status.inode, upper: 0 }
+}
+
+fn stat_of(status: FileStatus) -> DescriptorStat {
+    DescriptorStat {
+        type_: type_of(status.kind),
+        link_count: status.links,
+        size: status.size,
+        data_access_timestamp: Some(to_datetime(status.accessed)),
+        data_modification_timestamp: Some(to_datetime(status.modified)),
+        status_change_timestamp: Some(to_datetime(status.modified)),
+    }
 }
 
 impl Interface<'_> {
@@ -72,10 +87,11 @@ impl Interface<'_> {
     }
 }
 
-pub(super) fn define(linker: &mut Linker<Process>) -> wasmtime::Result<()> {
+pub(super) fn define(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
     Interface::new(linker, "filesystem/preopens")?.function("get-directories", |call, ()| {
-        let root =
-            (call.world.layout != Layout::NoFiles).then(|| call.add_descriptor(Descriptor::root())).transpose()?;
+        let root = (call.kernel.layout != Layout::NoFiles)
+            .then(|| call.kernel.add_descriptor(OpenFile::root(), FIRST_PREOPEN))
+            .transpose()?;
         Ok(Vec::from_iter(root.map(|fd| (Fd::new_own(fd), ROOT_NAME.to_owned()))))
     })?;
     let mut types = Interface::new(linker, "filesystem/types")?;
@@ -92,12 +108,15 @@ fn define_content(types: &mut Interface<'_>) -> wasmtime::Result<()> {
     types.method("write-via-stream", |call, (fd, offset): (Fd, u64)| call.stream::<DynOutputStream>(&fd, offset, 0))?;
     types.method("append-via-stream", |call, (fd,): (Fd,)| call.stream::<DynOutputStream>(&fd, 0, APPEND))?;
     types.method("read", |call, (fd, most, offset): (Fd, u64, u64)| {
-        let bytes = call.read_chunk(fd.rep(), most, offset)?;
+        call.kernel.file(fd.rep())?.check_seekable()?;
+        let bytes = call.read_chunk(fd.rep(), most, Some(offset))?;
         let is_at_end = (bytes.len() as u64) < most.min(CHUNK);
         Ok((bytes, is_at_end))
     })?;
     types.method("write", |call, (fd, bytes, offset): (Fd, Vec<u8>, u64)| {
-        call.write(fd.rep(), &bytes, offset).map(|()| bytes.len() as u64)
+        call.charge_for_lifting(&bytes)?;
+        call.kernel.file(fd.rep())?.check_seekable()?;
+        call.kernel.write(fd.rep(), &[&bytes], Some(offset)).map(|count| count as u64)
     })?;
     types.method("set-size", |call, (fd, size): (Fd, u64)| call.fd_filestat_set_size(fd.rep(), size))?;
     types.method("advise", |call, (fd, _, _, _): (Fd, u64, u64, Advice)| call.fd_advise(fd.rep(), 0, 0, 0))?;
@@ -105,42 +124,42 @@ fn define_content(types: &mut Interface<'_>) -> wasmtime::Result<()> {
     types.method("sync-data", |call, (fd,): (Fd,)| call.fd_sync(fd.rep()))?;
     types.method("read-directory", |call, (fd,): (Fd,)| {
         const AFTER_THE_DOTS: u64 = 2;
-        let dir = call.descriptor(fd.rep())?.dir()?;
-        let stream =
-            call.add_descriptor(Descriptor { offset: AFTER_THE_DOTS, ..Descriptor::new(Some(dir), Kind::Dir) })?;
-        call.take_listing(stream).or_else(|failure| call.fd_close(stream).and(Err(failure)))?;
+        call.kernel.file(fd.rep())?.dir()?;
+        let stream = call.kernel.reopen(fd.rep(), AFTER_THE_DOTS, 0)?;
+        call.kernel.take_listing(stream).or_else(|failure| call.fd_close(stream).and(Err(failure)))?;
         Ok(Resource::<DirectoryEntryStream>::new_own(stream))
     })?;
     types.define(
         "[method]directory-entry-stream.read-directory-entry",
         |call, (stream,): (Resource<DirectoryEntryStream>,)| {
-            let stream = call.descriptor(stream.rep())?;
-            let next = stream.listing.as_deref().unwrap_or_default().get(stream.offset as usize);
-            stream.offset += u64::from(next.is_some());
-            Ok(next.map(|entry| DirectoryEntry { type_: type_of(entry.kind), name: entry.name.to_string() }))
+            let stream = call.kernel.file_mut(stream.rep())?;
+            let next = stream.listing.as_deref().unwrap_or_default().get(stream.position as usize);
+            stream.position += u64::from(next.is_some());
+            Ok(next.map(|entry| DirectoryEntry { type_: type_of(Some(entry.kind)), name: entry.name.to_string() }))
         },
         |result| Ok((result.map_err(error_of),)),
     )
 }
 
 fn define_status(types: &mut Interface<'_>) -> wasmtime::Result<()> {
-    types.method("get-type", |call, (fd,): (Fd,)| Ok(type_of(call.descriptor(fd.rep())?.kind)))?;
+    types.method("get-type", |call, (fd,): (Fd,)| Ok(type_of(call.kernel.file(fd.rep())?.kind())))?;
     types.method("get-flags", |call, (fd,): (Fd,)| {
-        let Descriptor { readable, writable, kind, .. } = *call.descriptor(fd.rep())?;
+        let file = call.kernel.file(fd.rep())?;
+        let is_dir = file.kind() == Some(Kind::Dir);
         let flags = [
-            (readable, DescriptorFlags::READ),
-            (writable && kind != Kind::Dir, DescriptorFlags::WRITE),
-            (kind == Kind::Dir, DescriptorFlags::MUTATE_DIRECTORY),
+            (file.readable, DescriptorFlags::READ),
+            (file.writable && !is_dir, DescriptorFlags::WRITE),
+            (is_dir, DescriptorFlags::MUTATE_DIRECTORY),
         ];
         Ok(flags.into_iter().filter(|(holds, _)| *holds).fold(DescriptorFlags::empty(), |all, (_, flag)| all | flag))
     })?;
-    types.method("stat", |call, (fd,): (Fd,)| call.ino_of(&fd).map(|ino| call.status(ino)))?;
+    types.method("stat", |call, (fd,): (Fd,)| call.status_of_descriptor(fd.rep()).map(stat_of))?;
     types.method("stat-at", |call, (fd, flags, path): (Fd, PathFlags, String)| {
-        call.find(&fd, flags, &path).map(|ino| call.status(ino))
+        call.find(&fd, flags, &path).map(|ino| stat_of(call.status_of_node(ino)))
     })?;
-    types.method("metadata-hash", |call, (fd,): (Fd,)| call.ino_of(&fd).map(hash_of))?;
+    types.method("metadata-hash", |call, (fd,): (Fd,)| call.status_of_descriptor(fd.rep()).map(hash_of))?;
     types.method("metadata-hash-at", |call, (fd, flags, path): (Fd, PathFlags, String)| {
-        call.find(&fd, flags, &path).map(hash_of)
+        call.find(&fd, flags, &path).map(|ino| hash_of(call.status_of_node(ino)))
     })?;
     types.function("[method]descriptor.is-same-object", |call, (a, b): (Fd, Fd)| {
         Ok(call.ino_of(&a)? == call.ino_of(&b)?)
@@ -163,76 +182,63 @@ fn define_names(types: &mut Interface<'_>) -> wasmtime::Result<()> {
         let write = access.contains(DescriptorFlags::WRITE);
         let options = OpenOptions { follow: follow(lookup), write, create, exclusive, truncate, directory };
         let at = call.at(&fd, &path)?;
-        call.open(at, &path, options, access.contains(DescriptorFlags::READ), 0).map(Fd::new_own)
+        call.kernel.open(at, &path, options, access.contains(DescriptorFlags::READ), 0).map(Fd::new_own)
     })?;
     types.method("create-directory-at", |call, (fd, path): (Fd, String)| {
-        call.at(&fd, &path).and_then(|at| Ok(call.world.vfs.create_dir(at, &path)?))
+        call.at(&fd, &path).and_then(|at| Ok(call.kernel.vfs.create_dir(at, &path)?))
     })?;
     types.method("remove-directory-at", |call, (fd, path): (Fd, String)| {
-        call.at(&fd, &path).and_then(|at| Ok(call.world.vfs.remove_dir(at, &path)?))
+        call.at(&fd, &path).and_then(|at| Ok(call.kernel.vfs.remove_dir(at, &path)?))
     })?;
     types.method("unlink-file-at", |call, (fd, path): (Fd, String)| {
-        call.at(&fd, &path).and_then(|at| Ok(call.world.vfs.remove_file(at, &path)?))
+        call.at(&fd, &path).and_then(|at| Ok(call.kernel.vfs.remove_file(at, &path)?))
     })?;
     types.method("readlink-at", |call, (fd, path): (Fd, String)| {
-        call.at(&fd, &path).and_then(|at| Ok(call.world.vfs.read_link(at, &path)?.to_owned()))
+        call.at(&fd, &path).and_then(|at| Ok(call.kernel.vfs.read_link(at, &path)?.to_owned()))
     })?;
     types.method("symlink-at", |call, (fd, target, path): (Fd, String, String)| {
-        call.charge_bytes(target.len() as u64)?;
+        call.charge_bytes(target.len())?;
         call.at(&fd, &path).and_then(|at| call.symlink(&target, at, &path))
     })?;
     types.method("rename-at", |call, (from_fd, from, to_fd, to): (Fd, String, Fd, String)| {
         let (from_at, to_at) = (call.at(&from_fd, &from), call.at(&to_fd, &to));
-        Ok(call.world.vfs.rename(from_at?, &from, to_at?, &to)?)
+        Ok(call.kernel.vfs.rename(from_at?, &from, to_at?, &to)?)
     })?;
     types.method("link-at", |call, (from_fd, flags, from, to_fd, to): (Fd, PathFlags, String, Fd, String)| {
         let (ino, at) = (call.find(&from_fd, flags, &from), call.at(&to_fd, &to));
-        Ok(call.world.vfs.link(ino?, at?, &to)?)
+        Ok(call.kernel.vfs.link(ino?, at?, &to)?)
     })
 }
 
 impl Call<'_> {
     fn at(&mut self, fd: &Fd, path: &str) -> CallResult<At> {
+        self.charge_bytes(path.len())?;
         self.start_of(fd.rep(), path)
     }
 
     fn find(&mut self, fd: &Fd, flags: PathFlags, path: &str) -> CallResult<Ino> {
         let at = self.at(fd, path)?;
-        Ok(self.world.vfs.lookup(at, path, follow(flags))?)
+        Ok(self.kernel.vfs.lookup(at, path, follow(flags))?)
     }
 
     fn ino_of(&mut self, fd: &Fd) -> CallResult<Ino> {
-        Ok(self.descriptor(fd.rep())?.ino.ok_or(Errno::BadDescriptor)?)
+        Ok(self.kernel.file(fd.rep())?.ino().ok_or(Errno::BadDescriptor)?)
     }
 
     /// A stream has a descriptor of its own, so it outlasts the one that it came from.
     fn stream<T: 'static>(&mut self, fd: &Fd, offset: u64, flags: u32) -> CallResult<Resource<T>> {
-        let Descriptor { ino, kind, readable, writable, .. } = *self.descriptor(fd.rep())?;
-        if kind == Kind::Dir {
+        if self.kernel.file(fd.rep())?.kind() == Some(Kind::Dir) {
             return Err(Errno::IsDir.into());
         }
-        self.add_descriptor(Descriptor { offset, flags, readable, writable, ..Descriptor::new(ino, kind) })
-            .map(Resource::new_own)
-    }
-
-    fn status(&self, ino: Ino) -> DescriptorStat {
-        let stat = self.world.vfs.stat(ino);
-        DescriptorStat {
-            type_: type_of(stat.kind),
-            link_count: stat.links,
-            size: stat.size,
-            data_access_timestamp: Some(to_datetime(stat.accessed)),
-            data_modification_timestamp: Some(to_datetime(stat.modified)),
-            status_change_timestamp: Some(to_datetime(stat.modified)),
-        }
+        self.kernel.reopen(fd.rep(), offset, flags).map(Resource::new_own)
     }
 
     fn stamp(&mut self, ino: Ino, times: [NewTimestamp; 2]) -> CallResult<()> {
         let [accessed, modified] = times.map(|time| match time {
             NewTimestamp::NoChange => None,
-            NewTimestamp::Now => Some(self.world.vfs.now),
+            NewTimestamp::Now => Some(self.kernel.vfs.now),
             NewTimestamp::Timestamp(time) => Some(from_datetime(time)),
         });
-        Ok(self.world.vfs.set_times(ino, accessed, modified)?)
+        Ok(self.kernel.vfs.set_times(ino, accessed, modified)?)
     }
 }

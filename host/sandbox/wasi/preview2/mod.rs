@@ -10,35 +10,34 @@ mod filesystem;
 mod sockets;
 mod streams;
 
-use std::collections::HashMap;
-
+use slab::Slab;
 use wasmtime::StoreContextMut;
 use wasmtime::component::{ComponentNamedList, Lift, Linker, LinkerInstance, Lower, ResourceTable, ResourceType};
 use wasmtime_wasi::{WasiCtx, WasiCtxBuilder, WasiCtxView, WasiView};
 
-use super::{Call, CallResult, Errno, serve};
-use crate::sandbox::process::Process;
+use super::call::{serve, serve_waiting};
+use super::time::Awaited;
+use super::{Call, CallResult, Errno};
+use crate::sandbox::guest::Guest;
 
 /// wasmtime-wasi's own. A guest that asks for another 0.2 version gets this one.
 const VERSION: &str = "0.2.12";
 
 #[derive(Default)]
 pub(in crate::sandbox) struct Resources {
-    /// When each timer is due, on the monotonic clock.
-    timers: HashMap<u32, u64>,
-    last_timer: u32,
+    pollables: Slab<Awaited>,
     closed_context: Option<Box<(WasiCtx, ResourceTable)>>,
 }
 
-impl WasiView for Process {
+impl WasiView for Guest {
     fn ctx(&mut self) -> WasiCtxView<'_> {
         let closed = || WasiCtxBuilder::new().allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false).build();
-        let made = self.state.preview2.closed_context.get_or_insert_with(|| Box::new((closed(), ResourceTable::new())));
+        let made = self.preview2.closed_context.get_or_insert_with(|| Box::new((closed(), ResourceTable::new())));
         WasiCtxView { ctx: &mut made.0, table: &mut made.1 }
     }
 }
 
-pub(in crate::sandbox) fn define(linker: &mut Linker<Process>) -> wasmtime::Result<()> {
+pub(in crate::sandbox) fn define(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
     sockets::define(linker)?;
     cli::define(linker)?;
     clocks::define(linker)?;
@@ -46,10 +45,10 @@ pub(in crate::sandbox) fn define(linker: &mut Linker<Process>) -> wasmtime::Resu
     filesystem::define(linker)
 }
 
-struct Interface<'a>(LinkerInstance<'a, Process>);
+struct Interface<'a>(LinkerInstance<'a, Guest>);
 
 impl<'a> Interface<'a> {
-    fn new(linker: &'a mut Linker<Process>, name: &str) -> wasmtime::Result<Self> {
+    fn new(linker: &'a mut Linker<Guest>, name: &str) -> wasmtime::Result<Self> {
         linker.instance(&format!("wasi:{name}@{VERSION}")).map(Self)
     }
 
@@ -75,8 +74,25 @@ impl<'a> Interface<'a> {
         Value: 'static,
         Results: ComponentNamedList + Lower + 'static,
     {
-        self.0.func_wrap(name, move |mut store: StoreContextMut<'_, Process>, params: Params| {
+        self.0.func_wrap(name, move |mut store: StoreContextMut<'_, Guest>, params: Params| {
             finish(serve(&mut store, |call| handler(call, params))?)
+        })
+    }
+
+    /// The same for a function that may have to wait, and so be tried again with the same parameters.
+    fn define_waiting<Params, Value, Results>(
+        &mut self,
+        name: &str,
+        handler: fn(&mut Call<'_>, &Params) -> CallResult<Value>,
+        finish: fn(Result<Value, Errno>) -> wasmtime::Result<Results>,
+    ) -> wasmtime::Result<()>
+    where
+        Params: ComponentNamedList + Lift + Send + Sync + 'static,
+        Value: Send + 'static,
+        Results: ComponentNamedList + Lower + 'static,
+    {
+        self.0.func_wrap_async(name, move |mut store: StoreContextMut<'_, Guest>, params: Params| {
+            Box::new(async move { finish(serve_waiting(&mut store, |call| handler(call, &params)).await?) })
         })
     }
 

@@ -8,21 +8,21 @@ use wasmtime_wasi::p2::{Network, TcpSocket, UdpSocket};
 use wasmtime_wasi::sockets::{WasiSockets, WasiSocketsView};
 
 use super::Interface;
-use crate::sandbox::process::Process;
+use crate::sandbox::guest::Guest;
 
 fn denied<T>() -> Result<Resource<T>, ErrorCode> {
     Err(ErrorCode::AccessDenied)
 }
 
-pub(super) fn define(linker: &mut Linker<Process>) -> wasmtime::Result<()> {
-    tcp::add_to_linker::<_, WasiSockets>(linker, Process::sockets)?;
-    udp::add_to_linker::<_, WasiSockets>(linker, Process::sockets)?;
-    ip_name_lookup::add_to_linker::<_, WasiSockets>(linker, Process::sockets)?;
+pub(super) fn define(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
+    tcp::add_to_linker::<_, WasiSockets>(linker, Guest::sockets)?;
+    udp::add_to_linker::<_, WasiSockets>(linker, Guest::sockets)?;
+    ip_name_lookup::add_to_linker::<_, WasiSockets>(linker, Guest::sockets)?;
     linker.allow_shadowing(true);
     Interface::new(linker, "sockets/ip-name-lookup")?.function(
         "resolve-addresses",
         |call, (_, name): (Resource<Network>, String)| {
-            call.charge_bytes(name.len() as u64).map(|()| denied::<ResolveAddressStream>())
+            call.charge_bytes(name.len()).map(|()| denied::<ResolveAddressStream>())
         },
     )?;
     linker.allow_shadowing(false);

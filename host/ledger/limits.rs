@@ -1,33 +1,15 @@
-//! What an execution may use, and how it ended.
+//! What an execution may use.
 
 use include_dir::{Dir, include_dir};
 use serde::{Deserialize, Serialize};
 
 use crate::common::units::{Bytes, Fuel};
 use crate::common::{Error, Result, settings};
-use crate::vfs::Quota;
 
 static POLICIES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/policies/sandbox");
 
 /// Each live process has a native stack that no other limit sees, and a slot that is reserved for it.
-pub(super) const MAX_PROCESSES: u32 = 16;
-
-/// How an execution ended.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Outcome {
-    /// The program ended by itself, with any exit code.
-    Exited,
-    /// It used up its virtual time.
-    Time,
-    /// It asked for more memory than it may have.
-    Memory,
-    /// It printed more than it may.
-    Output,
-    /// It crashed.
-    Trap,
-}
+pub(crate) const MAX_PROCESSES: u32 = 16;
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Limits {
@@ -71,22 +53,24 @@ impl Limits {
     }
 
     pub fn with(self, overrides: LimitOverrides) -> Result<Self> {
-        let processes = overrides.processes.unwrap_or(self.processes);
-        if !(1..=MAX_PROCESSES).contains(&processes) {
-            return Err(Error::invalid(format!("`processes` must be from 1 to {MAX_PROCESSES}, not {processes}")));
-        }
-        Ok(Self {
+        let limits = Self {
             time: overrides.time.unwrap_or(self.time),
             memory: overrides.memory.unwrap_or(self.memory),
             output: overrides.output.unwrap_or(self.output),
             disk: overrides.disk.unwrap_or(self.disk),
             files: overrides.files.unwrap_or(self.files),
-            processes,
+            processes: overrides.processes.unwrap_or(self.processes),
             canonical_nans: overrides.canonical_nans.unwrap_or(self.canonical_nans),
-        })
+        };
+        limits.validate().map(|()| limits)
     }
 
-    pub fn quota(&self) -> Quota {
-        Quota { bytes: self.disk.0, files: self.files }
+    /// Checks what the types of the fields do not.
+    pub fn validate(&self) -> Result<()> {
+        let processes = self.processes;
+        if !(1..=MAX_PROCESSES).contains(&processes) {
+            return Err(Error::invalid(format!("`processes` must be from 1 to {MAX_PROCESSES}, not {processes}")));
+        }
+        Ok(())
     }
 }

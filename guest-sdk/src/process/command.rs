@@ -1,0 +1,151 @@
+//! Describing a program, and starting it.
+
+use std::fs::File;
+use std::io;
+use std::time::Duration;
+
+use super::imports::{self, Span, SpawnRequest};
+use super::{Child, files};
+
+const SAME_GROUP: u32 = u32::MAX;
+const NEW_GROUP: u32 = 0;
+
+/// A program to start inside the same sandbox. It shares the caller's files and draws on the caller's limits.
+#[derive(Debug, Clone, Default)]
+pub struct Command<'a> {
+    args: Vec<u8>,
+    env: Vec<u8>,
+    cwd: String,
+    stdin: &'a [u8],
+    time_limit: Option<Duration>,
+    descriptors: Vec<(i32, &'a File)>,
+    starts_group: bool,
+}
+
+/// What a finished program left.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Output {
+    /// The program's own code, or 124 (time), 137 (memory), 134 (trap) or 125 (another limit).
+    pub exit_code: i32,
+    /// Always false: when the caller's own time runs out, the sandbox stops it too and passes the output on for it.
+    pub out_of_time: bool,
+    /// What the program wrote to its standard output.
+    pub stdout: Vec<u8>,
+    /// What it wrote to its standard error, followed by a statement of any limit that stopped it.
+    pub stderr: Vec<u8>,
+}
+
+impl<'a> Command<'a> {
+    /// `program` is a command of the sandbox, such as `python`, or the path of a module.
+    pub fn new(program: &str) -> Self {
+        Self::default().arg(program)
+    }
+
+    /// Adds an argument. As in C, it ends at its first NUL.
+    pub fn arg(mut self, arg: &str) -> Self {
+        push_terminated(&mut self.args, arg);
+        self
+    }
+
+    /// Sets a variable. The program gets no others.
+    pub fn env(mut self, name: &str, value: &str) -> Self {
+        push_terminated(&mut self.env, &format!("{name}={value}"));
+        self
+    }
+
+    /// Sets the program's directory, which is otherwise the one that the caller started in.
+    pub fn current_dir(mut self, absolute_path: &str) -> Self {
+        absolute_path.clone_into(&mut self.cwd);
+        self
+    }
+
+    /// For [`output`](Self::output): sets the standard input, which is otherwise empty.
+    pub fn stdin(mut self, bytes: &'a [u8]) -> Self {
+        self.stdin = bytes;
+        self
+    }
+
+    /// For [`output`](Self::output): stops the program, with the code 124, after this much virtual time.
+    pub fn time_limit(mut self, limit: Duration) -> Self {
+        self.time_limit = Some(limit);
+        self
+    }
+
+    /// For [`spawn`](Self::spawn): gives the program a file or a pipe's end under this number. The two share its
+    /// position. Unless they are set here, 0, 1 and 2 are the caller's own. The program gets no other descriptors.
+    pub fn descriptor(mut self, number: i32, file: &'a File) -> Self {
+        self.descriptors.retain(|&(taken, _)| taken != number);
+        self.descriptors.push((number, file));
+        self
+    }
+
+    /// For [`spawn`](Self::spawn): starts a process group, so that [`kill`](super::kill) can reach the program and all
+    /// that it starts. The group has the program's id.
+    pub fn new_group(mut self) -> Self {
+        self.starts_group = true;
+        self
+    }
+
+    /// Runs the program to its end.
+    pub fn output(&self) -> io::Result<Output> {
+        if !self.descriptors.is_empty() || self.starts_group {
+            return Err(invalid("`descriptor` and `new_group` work only with `spawn`"));
+        }
+        let nanoseconds = self.time_limit.and_then(|limit| limit.as_nanos().try_into().ok()).unwrap_or(u64::MAX);
+        let parts = [&self.args, &self.env, self.cwd.as_bytes(), self.stdin].map(Span::of);
+        let mut result = [0; 4];
+        // SAFETY: the host reads the four slices, which outlive the call, and writes only `result`.
+        unsafe { imports::spawn(&parts, nanoseconds, &mut result) }?;
+        let [exit_code, _, stdout_len, stderr_len] = result;
+        let (mut stdout, mut stderr) = (vec![0; stdout_len as usize], vec![0; stderr_len as usize]);
+        // SAFETY: the buffers have the lengths that the host has just announced.
+        unsafe { imports::spawn_output(stdout.as_mut_ptr(), stderr.as_mut_ptr()) }?;
+        Ok(Output { exit_code: exit_code as i32, out_of_time: false, stdout, stderr })
+    }
+
+    /// Starts the program, which runs beside the caller. A name that is no command gives a child that ends with 127.
+    pub fn spawn(&self) -> io::Result<Child> {
+        if !self.stdin.is_empty() || self.time_limit.is_some() {
+            return Err(invalid("`stdin` and `time_limit` work only with `output`; use a pipe and an alarm"));
+        }
+        let program = self.args.split(|&byte| byte == 0).next().unwrap_or_default();
+        let descriptors = self.descriptor_pairs()?;
+        let request = SpawnRequest {
+            program: Span::of(program),
+            args: Span::of(&self.args),
+            env: Span::of(&self.env),
+            cwd: Span::of(self.cwd.as_bytes()),
+            descriptors: Span::of(&descriptors),
+            group: if self.starts_group { NEW_GROUP } else { SAME_GROUP },
+            default_signals: 0,
+        };
+        let mut pid = 0;
+        // SAFETY: the host reads the request's slices, which outlive the call, and writes only `pid`.
+        unsafe { imports::process_spawn(&request, &mut pid) }?;
+        Ok(Child::new(pid as i32))
+    }
+
+    /// The child's number and the caller's, for each descriptor that the child gets.
+    fn descriptor_pairs(&self) -> io::Result<Vec<[i32; 2]>> {
+        let mut pairs = Vec::new();
+        for &(number, file) in &self.descriptors {
+            pairs.push([number, files::number_of(file)?]);
+        }
+        for standard in 0..3 {
+            if pairs.iter().all(|&[number, _]| number != standard) {
+                pairs.push([standard, standard]);
+            }
+        }
+        Ok(pairs)
+    }
+}
+
+fn invalid(message: &'static str) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidInput, message)
+}
+
+fn push_terminated(list: &mut Vec<u8>, text: &str) {
+    list.extend(text.bytes().take_while(|&byte| byte != 0));
+    list.push(0);
+}

@@ -1,0 +1,60 @@
+//! This process's standard input, as a guest's.
+
+use std::io::{self, IsTerminal, Read};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+
+use super::terminal;
+use crate::common::Cancel;
+use crate::sandbox::Input;
+
+const SILENCE_WORTH_A_NOTE: Duration = Duration::from_secs(5);
+
+/// A terminal counts as empty, a file stays a file, and anything else is a stream.
+pub(super) fn open(cancel: &Cancel) -> Input {
+    if io::stdin().is_terminal() {
+        return Input::Bytes([].into());
+    }
+    regular_file().unwrap_or_else(|| Input::Stream(Box::new(Stream { cancel: cancel.clone(), has_started: false })))
+}
+
+#[cfg(unix)]
+fn regular_file() -> Option<Input> {
+    use std::io::Seek;
+    use std::os::fd::AsFd;
+
+    let mut file = std::fs::File::from(io::stdin().as_fd().try_clone_to_owned().ok()?);
+    // The files of /proc have content and no size.
+    let size = file.metadata().ok().filter(|metadata| metadata.is_file() && metadata.len() > 0)?.len();
+    let position = file.stream_position().ok()?;
+    Some(Input::File { file, size, position })
+}
+
+#[cfg(not(unix))]
+fn regular_file() -> Option<Input> {
+    None
+}
+
+/// Read only when the guest asks for it, and in a way that Ctrl-C can interrupt.
+struct Stream {
+    cancel: Cancel,
+    has_started: bool,
+}
+
+impl Read for Stream {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let (_waiting, wait) = mpsc::channel::<()>();
+        if !std::mem::replace(&mut self.has_started, true) {
+            std::thread::spawn(move || {
+                if wait.recv_timeout(SILENCE_WORTH_A_NOTE) == Err(RecvTimeoutError::Timeout) {
+                    terminal::note("forkflush: waiting for standard input; if there is none, add </dev/null");
+                }
+            });
+        }
+        let mut chunk = vec![0; buffer.len()];
+        let read = self.cancel.abandonable(move || io::stdin().read(&mut chunk).map(|count| (chunk, count)));
+        let (chunk, count) = read.map_err(io::Error::other)??;
+        buffer[..count].copy_from_slice(&chunk[..count]);
+        Ok(count)
+    }
+}

@@ -1,0 +1,107 @@
+//! Carries the clock and the files' modification times from one request to the next.
+//!
+//! They are stored as one tree. It holds the clock and, for each directory whose changes are kept, its times and the
+//! snapshot that they are the times of. Any request can therefore go on from them, whatever has become of its files.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::{Mount, Request, WORKSPACE};
+use crate::common::units::Fuel;
+use crate::common::{Error, Result};
+use crate::store::{Entry, Store, TreeId};
+use crate::vfs::{Ino, Replaced, START_TIME, STORED_TIME, Vfs, time_entry, time_in, time_key};
+
+const SECOND: u64 = 1_000_000_000;
+const CLOCK: &str = "clock";
+/// Leaves a clock centuries to run before it would overflow.
+const LATEST_CLOCK: u64 = i64::MAX as u64;
+/// Of a file in a writable mount that the times know nothing of. It may have been built from other sources than the
+/// workspace has, so it must look older than they all do.
+const OUTDATED: u64 = STORED_TIME - SECOND;
+
+/// Loads a request's times into its filesystem, and stores them afterwards.
+pub(super) struct Timekeeper {
+    store: Store,
+    start_time: u64,
+    /// The workspace, and then the writable mounts, each with its path.
+    dirs: Vec<(String, Ino)>,
+}
+
+impl Timekeeper {
+    /// Sets `vfs.now` to the time at which the request begins. Returns nothing if the request keeps no times.
+    ///
+    /// `kept` are the workspace and the writable mounts, in which no name may have been used yet.
+    pub fn start(store: &Store, request: &Request, vfs: &mut Vfs, kept: &[Ino]) -> Result<Option<Self>> {
+        vfs.now = START_TIME;
+        if !request.keeps_times {
+            return Ok(None);
+        }
+        if let Some(times) = request.times {
+            vfs.now = next_second(clock_of(store, times)?);
+        }
+        let mut dirs = Vec::new();
+        for ((path, snapshot), dir) in writable_snapshots(request).zip(kept) {
+            let [before, mut times] = recorded(store, request.times, path)?;
+            if path != WORKSPACE {
+                times = Replaced { before, times, after: snapshot }.stamp(store, OUTDATED)?;
+            } else if before.is_some_and(|before| before != snapshot) {
+                // Such a change, as by a restore, counts as an action of its own.
+                times = Replaced { before, times, after: snapshot }.stamp(store, vfs.now)?;
+                vfs.now = next_second(vfs.now);
+            }
+            if let Some(times) = times {
+                vfs.load_times(*dir, times).map_err(|error| error.at(path))?;
+            }
+            dirs.push((path.to_owned(), *dir));
+        }
+        Ok(Some(Self { store: store.clone(), start_time: vfs.now, dirs }))
+    }
+
+    /// Stores the clock and the times. `workspace` and `mounts` are the snapshots that `vfs` has now.
+    pub fn finish(&self, vfs: &Vfs, workspace: TreeId, mounts: &[TreeId], used: Fuel) -> Result<TreeId> {
+        let clock = vfs.now.max(self.start_time + used.0 / Fuel::PER_NANOSECOND);
+        let mut entries = BTreeMap::from([(CLOCK.into(), time_entry(clock))]);
+        for ((path, dir), snapshot) in self.dirs.iter().zip([&workspace].into_iter().chain(mounts)) {
+            let [files_name, times_name] = entry_names(path);
+            entries.insert(files_name, Entry::Dir(*snapshot));
+            if let Some(times) = vfs.times(*dir)? {
+                entries.insert(times_name, Entry::Dir(times));
+            }
+        }
+        self.store.put_tree(entries)
+    }
+}
+
+/// Each request begins in a second of its own, since some tools compare whole seconds.
+fn next_second(time: u64) -> u64 {
+    (time / SECOND + 1) * SECOND
+}
+
+fn clock_of(store: &Store, times: TreeId) -> Result<u64> {
+    match store.child(times, CLOCK)?.as_ref().and_then(time_in) {
+        Some(clock) if clock <= LATEST_CLOCK => Ok(clock),
+        _ => Err(Error::invalid(format!("{times} holds no times")).with_hint("pass the `times` of an execution")),
+    }
+}
+
+/// The workspace, and then the writable mounts.
+fn writable_snapshots(request: &Request) -> impl Iterator<Item = (&str, TreeId)> {
+    let mounts = request.mounts.iter().filter_map(|(path, mount)| match mount {
+        Mount::Writable(tree) => Some((path.as_str(), *tree)),
+        _ => None,
+    });
+    [(WORKSPACE, request.workspace)].into_iter().chain(mounts)
+}
+
+/// The snapshot that was at a path when the times were stored, and its own times.
+fn recorded(store: &Store, times: Option<TreeId>, path: &str) -> Result<[Option<TreeId>; 2]> {
+    let Some(times) = times else { return Ok([None, None]) };
+    let [files, own_times] = entry_names(path).map(|name| store.child(times, &name));
+    Ok([files?, own_times?].map(|entry| entry?.as_dir()))
+}
+
+fn entry_names(path: &str) -> [Arc<str>; 2] {
+    let key = time_key(path);
+    [format!("{key}.files").into(), format!("{key}.times").into()]
+}

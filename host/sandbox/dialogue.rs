@@ -1,0 +1,82 @@
+//! Two executions whose outputs are each other's inputs. Each has its own files, limits and clock.
+//!
+//! One side keeps the thread until it waits for the other or ends. So neither is charged for the other's thinking, and
+//! what each read returns never depends on the host.
+
+use std::sync::Arc;
+
+use super::kernel::{Kernel, OpenFile, PipeEnd};
+use super::scheduler::{Machine, Step};
+use super::{Finished, Launch, Output, Sandbox, Setting};
+use crate::common::Result;
+use crate::vfs::Vfs;
+
+pub(crate) struct FinishedDialogue {
+    pub sides: [(Finished, Vfs); 2],
+    /// There is none if each side waited for the other.
+    pub first_to_end: Option<usize>,
+}
+
+impl Sandbox {
+    /// Runs two executions to their ends on this thread. The first begins.
+    pub fn converse(self: &Arc<Self>, [first, second]: [(Setting, Launch); 2]) -> Result<FinishedDialogue> {
+        let start = |(setting, launch): (Setting, Launch), stdin, stdout| {
+            let kernel = Kernel::new(self.clone(), setting, [Output::captured(), Output::captured()]);
+            Machine::new(kernel, launch, [OpenFile::of_pipe(stdin), OpenFile::of_pipe(stdout), OpenFile::of_output(1)])
+        };
+        let ([first_reads, second_writes], [second_reads, first_writes]) = (PipeEnd::pair(true), PipeEnd::pair(true));
+        let mut sides = [start(first, first_reads, first_writes)?, start(second, second_reads, second_writes)?];
+        let first_to_end = take_turns(&mut sides)?;
+        for side in &mut sides {
+            side.kernel().backstop.resume();
+            side.catch_up()?;
+            side.run_until(u64::MAX)?;
+        }
+        Ok(FinishedDialogue { sides: sides.map(Machine::finish), first_to_end })
+    }
+}
+
+/// Returns the side that ends first. In a deadlock there is none, and both are stopped.
+fn take_turns(sides: &mut [Machine; 2]) -> Result<Option<usize>> {
+    let mut turn = 0;
+    loop {
+        let side = &mut sides[turn];
+        side.kernel().backstop.resume();
+        take_turn(side)?;
+        if side.is_over() {
+            return Ok(Some(turn));
+        }
+        turn = 1 - turn;
+        if sides.iter().all(|side| side.kernel().waits_for_other_side()) {
+            let Some(sleeper) = first_to_wake(sides) else {
+                // With no timer left, this ends each side and says what it waited for.
+                sides.iter().for_each(|side| side.kernel().idle());
+                return Ok(None);
+            };
+            turn = sleeper;
+            sides[turn].kernel().backstop.resume();
+            sides[turn].idle()?;
+        }
+    }
+}
+
+/// Runs a side until it ends, gives way, or can only be woken by the other side or by a timer.
+fn take_turn(side: &mut Machine) -> Result<()> {
+    while !side.is_over() {
+        match side.step()? {
+            Step::Ran => {}
+            Step::Stalled if !side.kernel().waits_for_other_side() => side.idle()?,
+            Step::Stalled | Step::GaveWay => break,
+        }
+    }
+    Ok(())
+}
+
+/// The side that has the shortest wait for a timer.
+fn first_to_wake(sides: &[Machine; 2]) -> Option<usize> {
+    let waits = sides.iter().enumerate().filter_map(|(number, side)| {
+        let kernel = side.kernel();
+        Some((kernel.next_timer()?.saturating_sub(kernel.now()), number))
+    });
+    waits.min().map(|(_, number)| number)
+}

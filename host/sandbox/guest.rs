@@ -1,0 +1,161 @@
+//! A process's WebAssembly instance, and how the fuel that it burns gets onto the ledger.
+//!
+//! wasmtime's own count never runs out. It is read each time that the guest leaves its code, and wasmtime is told to
+//! give way when the slice is used up. The kernel does the rest.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use wasmtime::{AsContextMut, CallHook, Memory, Store, StoreContextMut, Trap};
+
+use super::Convention;
+use super::ending::{self, Ending};
+use super::kernel::{Failure, Kernel};
+use super::limiter::Growth;
+use super::loader::{Linked, Ready};
+use super::wasi::preview2;
+use crate::common::Error;
+use crate::ledger::price;
+
+/// What wasmtime keeps for the host.
+pub(super) struct Guest {
+    pub kernel: Arc<Mutex<Kernel>>,
+    /// A component's memory is reached only through wasmtime.
+    pub memory: Option<Memory>,
+    pub is_component: bool,
+    pub preview2: preview2::Resources,
+    pub growth: Growth,
+    /// What wasmtime's count was when it was last read.
+    last_reading: u64,
+    /// Fuel that is not charged. Setting an instance up uses fuel only on some hosts, so it must not be counted.
+    allowance: u64,
+    /// The start of the slice whose end wasmtime was last told.
+    known_slice: u64,
+}
+
+/// A program that is ready for its first turn.
+pub(super) struct Loaded {
+    pub ready: Ready,
+    pub convention: Arc<Convention>,
+    pub growth: Growth,
+    pub module_bytes: u64,
+}
+
+/// The error that unwinds a guest. The kernel has recorded why.
+pub(super) fn stopped() -> wasmtime::Error {
+    wasmtime::Error::msg("stopped by the host")
+}
+
+/// Runs a program as the kernel's current process, and returns the reason for its end.
+pub(super) async fn run(kernel: Arc<Mutex<Kernel>>, loaded: Loaded) -> Failure {
+    let Loaded { ready, convention, growth, module_bytes } = loaded;
+    let guest = Guest {
+        kernel: kernel.clone(),
+        memory: None,
+        is_component: matches!(ready.linked, Linked::Component(_)),
+        preview2: preview2::Resources::default(),
+        growth,
+        last_reading: u64::MAX,
+        allowance: price::SPAWN / 2 + 2 * module_bytes,
+        known_slice: 0,
+    };
+    let mut store = Store::new(ready.engine(), guest);
+    store.limiter(|guest| guest);
+    store.call_hook(on_crossing);
+    let error = match instantiate_and_call(&mut store, &ready.linked, &convention).await {
+        Ok(code) => return Ending::Exit(code).into(),
+        Err(error) => error,
+    };
+    if ending::is_machine_fault(&error) {
+        return Error::machine(format!("the machine has no memory for the command: {error:#}")).into();
+    }
+    let mut kernel = kernel.lock();
+    if kernel.has_ended() {
+        // The host stopped it, and only the first ending counts.
+        return Ending::Exit(0).into();
+    }
+    // Nothing runs after the first process, so its crash is not made to look like a lack of time.
+    if !kernel.is_first_process() {
+        let has_overflowed = error.downcast_ref() == Some(&Trap::StackOverflow);
+        let used_stack = if has_overflowed { ready.stack.bytes() as u64 } else { 0 };
+        kernel.ledger().spend(price::CRASH + used_stack * price::OVERFLOWED_BYTE);
+    }
+    Ending::Trap(ending::explain_crash(&error)).into()
+}
+
+/// Returns the exit code.
+async fn instantiate_and_call(
+    store: &mut Store<Guest>,
+    linked: &Linked,
+    convention: &Convention,
+) -> wasmtime::Result<i32> {
+    store.set_fuel(u64::MAX)?;
+    renew_slice(&mut store.as_context_mut())?;
+    match linked {
+        Linked::Module(module) => {
+            let instance = module.instantiate_async(&mut *store).await?;
+            end_set_up(store)?;
+            store.data_mut().memory = instance.get_memory(&mut *store, "memory");
+            convention.call(store, instance).await
+        }
+        Linked::Component(component) => {
+            let command = component.instantiate_async(&mut *store).await?;
+            end_set_up(store)?;
+            Ok(command.wasi_cli_run().call_run(store).await?.is_err().into())
+        }
+    }
+}
+
+fn end_set_up(store: &mut Store<Guest>) -> wasmtime::Result<()> {
+    let guest = store.data_mut();
+    guest.allowance = 0;
+    guest.growth = Growth::CHARGED;
+    renew_slice(&mut store.as_context_mut())
+}
+
+/// Called whenever control passes between the guest and the host. The host's side includes wasmtime's own helpers,
+/// such as those that grow a memory and that give way.
+fn on_crossing(mut store: StoreContextMut<'_, Guest>, crossing: CallHook) -> wasmtime::Result<()> {
+    match crossing {
+        CallHook::CallingHost => settle(&mut store, price::CALL),
+        CallHook::ReturningFromWasm => settle(&mut store, 0),
+        CallHook::CallingWasm => Ok(()),
+        CallHook::ReturningFromHost => {
+            let guest = store.data();
+            let kernel = guest.kernel.lock();
+            if kernel.has_ended() {
+                return Err(stopped());
+            }
+            let has_paused = kernel.slice_start() != guest.known_slice;
+            drop(kernel);
+            if has_paused { renew_slice(&mut store) } else { Ok(()) }
+        }
+    }
+}
+
+/// Puts the fuel that has been burnt since the last reading on the ledger.
+fn settle(store: &mut StoreContextMut<'_, Guest>, extra: u64) -> wasmtime::Result<()> {
+    let reading = store.get_fuel()?;
+    let guest = store.data_mut();
+    let burnt = std::mem::replace(&mut guest.last_reading, reading).saturating_sub(reading) + extra;
+    let allowed = burnt.min(guest.allowance);
+    guest.allowance -= allowed;
+    let mut kernel = guest.kernel.lock();
+    kernel.charge(burnt - allowed).map_err(|out_of_time| {
+        kernel.fail::<()>(out_of_time);
+        stopped()
+    })
+}
+
+/// Tells wasmtime to give way at the end of the current slice.
+///
+/// Compiled code keeps its count in a register, and reloads it only after a call or a pause. Anywhere else, it would
+/// overwrite what this sets.
+pub(super) fn renew_slice(store: &mut StoreContextMut<'_, Guest>) -> wasmtime::Result<()> {
+    let guest = store.data_mut();
+    let kernel = guest.kernel.lock();
+    let interval = (kernel.left_of_slice() + guest.allowance).max(1);
+    guest.known_slice = kernel.slice_start();
+    drop(kernel);
+    store.fuel_async_yield_interval(Some(interval))
+}

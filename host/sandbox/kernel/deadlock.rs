@@ -1,0 +1,55 @@
+//! A deadlock, in plain words.
+
+use super::process::Process;
+use super::{Cause, Direction, Kernel, Pid, PipeEnd};
+
+/// Of the pipes that one process polls.
+const MAX_NAMED_PIPES: usize = 3;
+
+impl Kernel {
+    /// For example: `a (process 2) waits for b (process 3) to end; b (process 3) waits to read from a pipe that only
+    /// a (process 2) can write to`.
+    pub(super) fn who_waits_for_what(&self) -> String {
+        let waits = self.processes.iter().filter_map(|(pid, process)| {
+            Some(format!("{} waits {}", self.title(*pid), self.describe_wait(*pid, &process.wait.as_ref()?.cause)))
+        });
+        Vec::from_iter(waits).join("; ")
+    }
+
+    fn describe_wait(&self, pid: Pid, cause: &Cause) -> String {
+        match cause {
+            Cause::Child(Some(other)) | Cause::Sealed(other) => format!("for {} to end", self.title(*other)),
+            Cause::Child(None) => format!("for {} to end", self.any_of(self.children_of(pid))),
+            Cause::HostInput => "for input".into(),
+            Cause::Pipes(files) if files.is_empty() => "for a signal".into(),
+            Cause::Pipes(files) => {
+                let pipes = files.iter().filter_map(|file| self.files[*file].pipe()).take(MAX_NAMED_PIPES);
+                Vec::from_iter(pipes.map(|pipe| self.describe_pipe(pipe))).join(", or ")
+            }
+        }
+    }
+
+    fn describe_pipe(&self, pipe: &PipeEnd) -> String {
+        let holds_other_end = |process: &Process| {
+            let mut ends = process.descriptors.iter().flatten().filter_map(|file| self.files[*file].pipe());
+            ends.any(|end| end.is_other_end_of(pipe))
+        };
+        let holders = if pipe.is_of_dialogue {
+            "the other side".into()
+        } else {
+            self.any_of(self.live_where(holds_other_end).into_iter())
+        };
+        match pipe.direction {
+            Direction::Read => format!("to read from a pipe that only {holders} can write to"),
+            Direction::Write => format!("to write to a full pipe that only {holders} can read"),
+        }
+    }
+
+    fn any_of(&self, pids: impl Iterator<Item = Pid>) -> String {
+        Vec::from_iter(pids.map(|pid| self.title(pid))).join(" or ")
+    }
+
+    fn title(&self, pid: Pid) -> String {
+        format!("{} (process {pid})", self.processes[&pid].name)
+    }
+}

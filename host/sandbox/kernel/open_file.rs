@@ -1,0 +1,128 @@
+//! What a descriptor stands for. All copies of a descriptor, in any process, share one of these.
+
+use std::io::{BufReader, Read};
+
+use super::{CallResult, Direction, Errno, Pid, PipeEnd};
+use crate::sandbox::Input;
+use crate::sandbox::streams::InputFile;
+use crate::vfs::{Device, Ino, Kind, Listed, ROOT};
+
+/// WASI's flags of a descriptor.
+pub(in crate::sandbox) const APPEND: u32 = 1;
+pub(in crate::sandbox) const NONBLOCK: u32 = 4;
+
+const HOST_INPUT_BUFFER: usize = 64 << 10;
+
+/// An open file's place in the kernel's table.
+pub(in crate::sandbox) type FileId = usize;
+
+pub(in crate::sandbox) struct OpenFile {
+    pub target: Target,
+    pub position: u64,
+    pub flags: u32,
+    pub readable: bool,
+    pub writable: bool,
+    /// It is the root directory, as a program is handed it at its start.
+    pub is_preopen: bool,
+    /// A directory as it was when reading it began, so that changing it meanwhile loses no entry.
+    pub listing: Option<Vec<Listed>>,
+    /// What it has taken of the ledger's memory.
+    pub(super) memory: u64,
+    pub(super) references: u32,
+}
+
+pub(in crate::sandbox) enum Target {
+    /// The inode is held while this is open.
+    Node(Ino, Kind),
+    Pipe(PipeEnd),
+    /// An empty input.
+    Null,
+    InputFile(InputFile),
+    InputStream(BufReader<Box<dyn Read + Send>>),
+    /// The execution's stdout (0) or stderr (1).
+    Output(usize),
+    /// The same of a buffered child, which its parent is handed at the end.
+    Capture {
+        parent: Pid,
+        child: Pid,
+        stream: usize,
+    },
+}
+
+impl OpenFile {
+    /// It can be read and written.
+    pub fn new(target: Target) -> Self {
+        Self {
+            target,
+            position: 0,
+            flags: 0,
+            readable: true,
+            writable: true,
+            is_preopen: false,
+            listing: None,
+            memory: 0,
+            references: 1,
+        }
+    }
+
+    pub fn one_way(target: Target, direction: Direction) -> Self {
+        Self { readable: direction == Direction::Read, writable: direction == Direction::Write, ..Self::new(target) }
+    }
+
+    pub fn root() -> Self {
+        Self { is_preopen: true, ..Self::new(Target::Node(ROOT, Kind::Dir)) }
+    }
+
+    pub fn of_pipe(end: PipeEnd) -> Self {
+        let direction = end.direction;
+        Self::one_way(Target::Pipe(end), direction)
+    }
+
+    pub fn of_input(input: Input) -> Self {
+        let (target, position) = match input {
+            Input::Bytes(bytes) if bytes.is_empty() => (Target::Null, 0),
+            Input::Bytes(bytes) => (Target::InputFile(InputFile::Bytes(bytes)), 0),
+            Input::File { file, size, position } => (Target::InputFile(InputFile::Host { file, size }), position),
+            Input::Stream(stream) => (Target::InputStream(BufReader::with_capacity(HOST_INPUT_BUFFER, stream)), 0),
+        };
+        Self { position, ..Self::one_way(target, Direction::Read) }
+    }
+
+    pub fn of_output(stream: usize) -> Self {
+        Self::one_way(Target::Output(stream), Direction::Write)
+    }
+
+    /// A stream has none.
+    pub fn kind(&self) -> Option<Kind> {
+        match self.target {
+            Target::Node(_, kind) => Some(kind),
+            Target::Null => Some(Kind::Device(Device::Null)),
+            Target::InputFile(_) => Some(Kind::File),
+            Target::Pipe(_) | Target::InputStream(_) | Target::Output(_) | Target::Capture { .. } => None,
+        }
+    }
+
+    pub fn is_regular(&self) -> bool {
+        self.kind() == Some(Kind::File)
+    }
+
+    pub fn ino(&self) -> Option<Ino> {
+        if let Target::Node(ino, _) = self.target { Some(ino) } else { None }
+    }
+
+    pub fn dir(&self) -> CallResult<Ino> {
+        if let Target::Node(ino, Kind::Dir) = self.target { Ok(ino) } else { Err(Errno::NotDir.into()) }
+    }
+
+    pub(super) fn pipe(&self) -> Option<&PipeEnd> {
+        if let Target::Pipe(end) = &self.target { Some(end) } else { None }
+    }
+
+    pub fn check_seekable(&self) -> CallResult<()> {
+        match self.kind() {
+            None => Err(Errno::NotSeekable.into()),
+            Some(Kind::Dir) => Err(Errno::BadDescriptor.into()),
+            Some(_) => Ok(()),
+        }
+    }
+}

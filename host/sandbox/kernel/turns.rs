@@ -1,0 +1,136 @@
+//! Whose turn it is, and what happens as time passes. Fuel alone decides both.
+
+use std::sync::atomic::Ordering;
+
+use super::buffered::BufferedChild;
+use super::process::{FIRST, Process};
+use super::{Cause, Kernel, Pid};
+use crate::ledger::price;
+use crate::sandbox::ending::Ending;
+
+/// The longest that a process runs while others could: a virtual millisecond.
+const SLICE: u64 = 10_000_000;
+
+/// The current process's turn.
+#[derive(Default)]
+pub(super) struct Slice {
+    /// Whose turn it is, or last was.
+    owner: Pid,
+    start: u64,
+    end: u64,
+    has_given_way: bool,
+}
+
+impl Process {
+    pub(super) fn wake(&self) {
+        self.is_woken.store(true, Ordering::Relaxed);
+    }
+
+    pub(super) fn can_run(&self) -> bool {
+        self.wait.is_none() || self.is_woken.load(Ordering::Relaxed)
+    }
+
+    /// When the first of its timers is due.
+    fn next_timer(&self) -> Option<u64> {
+        let sleep = self.wait.as_ref().and_then(|wait| wait.until).filter(|_| !self.can_run());
+        let alarm = self.signals.alarm.map(|alarm| alarm.due);
+        let deadline = self.buffered_child.as_ref().and_then(BufferedChild::deadline);
+        [sleep, alarm, deadline].into_iter().flatten().min()
+    }
+}
+
+impl Kernel {
+    /// Makes a process the current one without giving it a turn, for the host to work on its behalf.
+    pub fn act_for(&mut self, pid: Pid) {
+        self.current = pid;
+    }
+
+    /// Gives the CPU to the next process that can run. They take turns in the order of their numbers.
+    pub fn begin_slice(&mut self) -> Option<Pid> {
+        let last = self.slice.owner;
+        let mut in_turn = self.processes.range(last + 1..).chain(self.processes.range(..=last));
+        let (&pid, _) = in_turn.find(|(_, process)| process.can_run())?;
+        self.current = pid;
+        let process = self.process_mut();
+        process.wait = None;
+        process.is_woken.store(false, Ordering::Relaxed);
+        let start = self.now();
+        self.slice = Slice { owner: pid, start, end: start + SLICE, has_given_way: false };
+        self.end_slice_by(self.vfs.ledger.end_of_time());
+        if let Some(due) = self.next_timer() {
+            self.end_slice_by(due);
+        }
+        self.ledger().spend(price::SWITCH);
+        Some(pid)
+    }
+
+    /// Returns whether the process gave way of its own accord.
+    pub fn end_slice(&mut self) -> bool {
+        self.process_mut().fuel = self.own_fuel();
+        self.slice.has_given_way
+    }
+
+    /// No two slices have the same.
+    pub fn slice_start(&self) -> u64 {
+        self.slice.start
+    }
+
+    pub fn left_of_slice(&self) -> u64 {
+        self.slice.end.saturating_sub(self.now())
+    }
+
+    pub(super) fn end_slice_by(&mut self, moment: u64) {
+        self.slice.end = self.slice.end.min(moment);
+    }
+
+    /// Ends the slice of a process that asks again and again for something that only others can bring about.
+    pub fn give_way(&mut self) {
+        self.end_slice_by(self.now());
+        self.slice.has_given_way = true;
+    }
+
+    /// The fuel that the current process has used itself.
+    pub fn own_fuel(&self) -> u64 {
+        self.process().fuel + self.now() - self.slice.start
+    }
+
+    pub fn next_timer(&self) -> Option<u64> {
+        self.processes.values().filter_map(Process::next_timer).min()
+    }
+
+    /// Does what has become due.
+    pub fn fire_timers(&mut self) {
+        if self.vfs.ledger.is_out_of_time() {
+            // This replaces any other ending, since what led to that came too late to count.
+            if let Some(first) = self.processes.get_mut(&FIRST) {
+                first.ending = None;
+            }
+            self.end(FIRST, Ending::OutOfTime);
+            return;
+        }
+        let now = self.now();
+        if self.next_timer().is_none_or(|due| due > now) {
+            return;
+        }
+        for process in self.processes.values() {
+            if process.wait.as_ref().and_then(|wait| wait.until).is_some_and(|until| until <= now) {
+                process.wake();
+            }
+        }
+        self.ring_alarms();
+        self.enforce_deadlines();
+    }
+
+    /// Moves on when no process can run: to the host's input, to the next timer, or to the end.
+    pub fn idle(&mut self) {
+        let waits_for_host = |process: &&Process| matches!(&process.wait, Some(wait) if wait.cause == Cause::HostInput);
+        if let Some(reader) = self.processes.values().find(waits_for_host) {
+            reader.wake();
+        } else if let Some(due) = self.next_timer() {
+            let sleep = due.saturating_sub(self.now());
+            self.ledger().spend(sleep);
+        } else {
+            self.end(FIRST, Ending::Deadlock(self.who_waits_for_what()));
+        }
+    }
+}

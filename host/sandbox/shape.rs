@@ -1,0 +1,71 @@
+//! What a module costs to compile, judged from its bytes alone. The price is then the same on every machine, whether
+//! the module is valid or not, and whether it is cached or not.
+
+use wasmparser::{FunctionBody, Operator, Parser, Payload};
+
+use crate::ledger::price;
+
+/// The compiler's time and memory grow with the product of a function's local variables and its branches.
+const MAX_LOCALS_IN_BRANCHES: u64 = 250_000_000;
+
+#[derive(Clone, Copy)]
+pub(super) struct Shape {
+    pub price: u64,
+    /// What it cost to find this out.
+    pub price_of_reading: u64,
+    /// It is not worth handing to the compiler.
+    pub is_too_complex: bool,
+}
+
+impl Shape {
+    pub fn of(module: &[u8]) -> Self {
+        let bytes = module.len() as u64;
+        let mut shape = Self {
+            price: price::COMPILE + bytes * price::COMPILED_DATA_BYTE,
+            price_of_reading: bytes * price::PARSED_BYTE,
+            is_too_complex: false,
+        };
+        // The compiler stops where the parser does.
+        for payload in Parser::new(0).parse_all(module).map_while(Result::ok) {
+            let price = match &payload {
+                Payload::CodeSectionEntry(body) => {
+                    let product = locals_in_branches(body);
+                    shape.is_too_complex |= product > MAX_LOCALS_IN_BRANCHES;
+                    product.saturating_mul(price::COMPILED_LOCAL_IN_BRANCH)
+                }
+                section => price_of_section(section),
+            };
+            shape.price = shape.price.saturating_add(price);
+        }
+        shape
+    }
+}
+
+fn price_of_section(payload: &Payload<'_>) -> u64 {
+    let bytes = payload.as_section().map_or(0, |(_, range)| range.len() as u64);
+    // A count that the section has no room for is refused at once.
+    let functions = |count: u32| u64::from(count).min(bytes) * price::COMPILED_FUNCTION;
+    let code = bytes * price::COMPILED_CODE_BYTE;
+    match payload {
+        Payload::CustomSection(_) | Payload::ComponentSection { .. } => 0,
+        // Its own sections follow.
+        Payload::ModuleSection { .. } => price::COMPILED_FUNCTION,
+        Payload::DataSection(segments) => u64::from(segments.count()).min(bytes) * price::COMPILED_SEGMENT,
+        Payload::TypeSection(types) => code + functions(types.count()),
+        Payload::ImportSection(imports) => code + functions(imports.count()),
+        Payload::ComponentCanonicalSection(adapters) => code + functions(adapters.count()),
+        Payload::CodeSectionStart { count, .. } => code + functions(*count),
+        _ => code,
+    }
+}
+
+fn locals_in_branches(body: &FunctionBody<'_>) -> u64 {
+    let groups = body.get_locals_reader().into_iter().flatten().map_while(Result::ok);
+    let locals: u64 = groups.map(|(count, _)| u64::from(count)).sum();
+    let operators = body.get_operators_reader().into_iter().flatten().map_while(Result::ok);
+    let is_branch = |operator: &Operator<'_>| {
+        matches!(operator, Operator::Block { .. } | Operator::Loop { .. } | Operator::If { .. } | Operator::BrIf { .. })
+    };
+    // Each local is set to zero even where there is no branch.
+    locals.saturating_mul(1 + operators.filter(is_branch).count() as u64)
+}

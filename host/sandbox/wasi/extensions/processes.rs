@@ -1,0 +1,104 @@
+//! Starting processes and waiting for them.
+
+use std::ops::Range;
+
+use crate::common::units::Fuel;
+use crate::ledger::price;
+use crate::sandbox::Launch;
+use crate::sandbox::kernel::{CallResult, Errno, Group, Signal};
+use crate::sandbox::wasi::Call;
+use crate::sandbox::wasi::time::to_fuel;
+use crate::vfs::{At, Follow};
+
+/// Of a command with its arguments, variables and directory.
+const MAX_ARGUMENT_BYTES: usize = 2 << 20;
+const SAME_GROUP: u32 = u32::MAX;
+const DO_NOT_WAIT: u32 = 1;
+
+impl Call<'_> {
+    /// `request` points to an address and a length for each of the command, arguments, variables and directory, then
+    /// the address and count of the pairs of descriptors, the group, and the signals that are set to their defaults.
+    pub(super) fn process_spawn(&mut self, request: u32, result: u32) -> CallResult<()> {
+        self.memory.range(result, 4)?;
+        let [.., pairs, pair_count, group, default_signals] = self.memory.read_u32s::<12>(request)?;
+        let parts = self.spans(request, 4)?;
+        let mut launch = self.read_launch(&parts[1..])?;
+        launch.command = self.path(parts[0].start as u32, parts[0].len() as u32)?;
+        if launch.command.contains('/') {
+            // As in POSIX, a missing file is the caller's error and not the child's.
+            let cwd = self.kernel.vfs.lookup(At::ROOT, &launch.cwd, Follow::Yes)?;
+            self.kernel.vfs.lookup(At::anywhere_from(cwd), &launch.command, Follow::Yes)?;
+        }
+        let pairs = self.memory.range(pairs, u64::from(pair_count) * 8)?;
+        self.kernel.charge_each(pair_count as usize, price::BUFFER)?;
+        let read_pair = |address: usize| self.memory.read_u32s(address as u32).map(|[child, caller]| (child, caller));
+        let descriptors = pairs.step_by(8).map(read_pair).collect::<CallResult<Vec<_>>>()?;
+        let group = match group {
+            SAME_GROUP => Group::Parents,
+            0 => Group::Own,
+            leader => Group::Existing(leader),
+        };
+        let pid = self.kernel.spawn(launch, &descriptors, group, default_signals)?;
+        self.memory.write_u32(result, pid)
+    }
+
+    /// A `child` of -1 is any. If none has ended and the caller does not wait, the number in the result is 0.
+    pub(super) fn process_wait(&mut self, child: i32, flags: u32, result: u32) -> CallResult<()> {
+        self.memory.range(result, 12)?;
+        let child = match child {
+            -1 => None,
+            1.. => Some(child as u32),
+            _ => return Err(Errno::NotSupported.into()),
+        };
+        let fields = match self.kernel.wait_for_child(child, flags & DO_NOT_WAIT == 0)? {
+            Some((pid, status)) => [pid, status.exit_code as u32, status.signal.map_or(0, Signal::number)],
+            None => [0; 3],
+        };
+        self.memory.write_u32s(result, fields)
+    }
+
+    pub(super) fn process_id(&mut self, result: u32) -> CallResult<()> {
+        let process = self.kernel.process();
+        self.memory.write_u32s(result, [self.kernel.pid(), process.parent, process.group])
+    }
+
+    /// Runs a child to its end. `parts` points to an address and a length for each of: arguments, variables, directory
+    /// and input.
+    pub(super) fn spawn(&mut self, parts: u32, nanoseconds: u64, result: u32) -> CallResult<()> {
+        if !self.kernel.process().progress.is_retry {
+            let parts = self.spans(parts, 4)?;
+            let launch = self.read_launch(&parts[..3])?;
+            self.kernel.spawn_buffered(launch, self.memory.span(&parts[3]), Fuel(to_fuel(nanoseconds)))?;
+        }
+        let (exit_code, [stdout, stderr]) = self.kernel.wait_for_buffered()?;
+        // The second field is for a caller whose own time has run out, and such a caller never gets here.
+        self.memory.write_u32s(result, [exit_code as u32, 0, stdout as u32, stderr as u32])
+    }
+
+    pub(super) fn spawn_output(&mut self, stdout: u32, stderr: u32) -> CallResult<()> {
+        for (address, bytes) in [stdout, stderr].into_iter().zip(self.kernel.take_buffered_output()?) {
+            self.charge_bytes(bytes.len())?;
+            self.memory.write(address, &bytes)?;
+        }
+        Ok(())
+    }
+
+    /// `parts` are the arguments, the variables and the directory.
+    fn read_launch(&mut self, parts: &[Range<usize>]) -> CallResult<Launch> {
+        let bytes = parts.iter().map(Range::len).sum();
+        if bytes > MAX_ARGUMENT_BYTES {
+            return Err(Errno::TooBig.into());
+        }
+        self.charge_bytes(bytes)?;
+        let text = |part: usize| str::from_utf8(self.memory.span(&parts[part])).map_err(|_| Errno::IllegalSequence);
+        let (args, env, cwd) = (text(0)?, text(1)?, text(2)?);
+        let items = args.bytes().chain(env.bytes()).filter(|byte| *byte == 0).count();
+        self.kernel.charge_each(items, price::ARGUMENT)?;
+        if args.is_empty() {
+            return Err(Errno::Invalid.into());
+        }
+        let list = |text: &str| text.split_terminator('\0').map(String::from).collect();
+        let cwd = if cwd.is_empty() { &self.kernel.process().cwd } else { cwd };
+        Ok(Launch { env: list(env), ..Launch::new(list(args), cwd) })
+    }
+}

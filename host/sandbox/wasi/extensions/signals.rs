@@ -1,0 +1,39 @@
+//! Signals and alarms.
+
+use crate::common::units::Fuel;
+use crate::sandbox::kernel::{Action, CallResult, Errno, Signal};
+use crate::sandbox::wasi::Call;
+use crate::sandbox::wasi::time::to_fuel;
+
+impl Call<'_> {
+    pub(super) fn process_kill(&mut self, target: i32, signal: u32) -> CallResult<()> {
+        let signal = if signal == 0 { None } else { Some(Signal::new(signal)?) };
+        self.kernel.kill(target, signal)
+    }
+
+    /// WASI's own call. Its numbers are Linux's, but without the 16th.
+    pub(in crate::sandbox::wasi) fn proc_raise(&mut self, signal: u32) -> CallResult<()> {
+        self.process_kill(self.kernel.pid() as i32, signal.saturating_add(u32::from(signal > 15)))
+    }
+
+    pub(super) fn signal_action(&mut self, signal: u32, action: u32, result: u32) -> CallResult<()> {
+        let action = match action {
+            0 => Some(Action::Default),
+            1 => Some(Action::Ignore),
+            2 => Some(Action::Catch),
+            3 => None,
+            _ => return Err(Errno::Invalid.into()),
+        };
+        let previous = self.kernel.set_action(Signal::new(signal)?, action)?;
+        self.memory.write_u32(result, previous as u32)
+    }
+
+    pub(super) fn signal_take(&mut self, result: u32) -> CallResult<()> {
+        self.memory.write_u32(result, self.kernel.take_signals())
+    }
+
+    pub(super) fn alarm(&mut self, nanoseconds: u64, interval: u64, result: u32) -> CallResult<()> {
+        let left = self.kernel.set_alarm(to_fuel(nanoseconds), to_fuel(interval));
+        self.memory.write_words(result, [left.div_ceil(Fuel::PER_NANOSECOND)])
+    }
+}

@@ -1,0 +1,327 @@
+//! Makes in a host folder the changes that lead from its snapshot to another, without losing anything that is there.
+//!
+//! A first walk only looks for conflicts. The second writes, and looks at each path again just before it does.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use cap_fs_ext::DirExt;
+use cap_std::ambient_authority;
+use cap_std::fs::{Dir, Metadata};
+
+use super::host_file::{NewFile, RESERVED_REASON, UNFINISHED, hazard, is_reserved};
+use super::import::is_executable;
+use super::tree::{check_depth, join};
+use super::{Change, Entry, Skipped, Store, TreeId};
+use crate::common::{Context, Error, Result, text};
+
+/// What has been done to a folder, even if the rest then failed.
+#[derive(Default)]
+pub(crate) struct Applied {
+    /// Files and symlinks, in the order in which they were written.
+    pub written: Vec<Change>,
+    /// Changes that were left out for safety.
+    pub skipped: Vec<Skipped>,
+    /// Folders that were to be removed, but hold something that was not imported.
+    pub remaining_folders: Vec<PathBuf>,
+}
+
+impl Store {
+    /// Changes `folder`, whose import gave `before`, to match `after`. If any path conflicts, nothing is written.
+    ///
+    /// The `protected` folders, which need not exist, are left as they are.
+    pub(crate) fn apply(
+        &self,
+        [before, after]: [TreeId; 2],
+        folder: &Path,
+        protected: &[PathBuf],
+        applied: &mut Applied,
+    ) -> Result<()> {
+        let cannot_open = || format!("cannot write to the folder {}", folder.display());
+        let root = folder.canonicalize().or_failed(cannot_open)?;
+        let dir = Dir::open_ambient_dir(&root, ambient_authority()).or_failed(cannot_open)?;
+        let mut apply = Apply {
+            store: self,
+            folder,
+            protected: protected.iter().flat_map(|path| paths_within(&root, path)).collect(),
+            temporary_name: format!("{UNFINISHED}-{}", std::process::id()),
+            changed_meanwhile: Vec::new(),
+            not_imported: Vec::new(),
+            applied,
+        };
+        let trees = [Some(before), Some(after)];
+        apply
+            .find_conflicts(&dir, "", trees)
+            .and_then(|()| apply.refuse_conflicts())
+            .map_err(|error| error.about(format!("nothing was written to {}", folder.display())))?;
+        apply.write_dir(&dir, "", trees).map_err(|error| {
+            error.about(format!("writing stopped after {}", text::counted(apply.applied.written.len(), "file")))
+        })
+    }
+}
+
+struct Apply<'a> {
+    store: &'a Store,
+    /// As the user typed it.
+    folder: &'a Path,
+    /// From the folder, in lower case, since some filesystems ignore case.
+    protected: Vec<PathBuf>,
+    /// Its own, since other processes may be writing to the same folder.
+    temporary_name: String,
+    changed_meanwhile: Vec<String>,
+    not_imported: Vec<String>,
+    applied: &'a mut Applied,
+}
+
+/// A name whose entry differs between the two snapshots.
+struct Step {
+    name: String,
+    path: String,
+    before: Option<Entry>,
+    after: Option<Entry>,
+}
+
+/// What is on disk at a step's path.
+enum Found {
+    /// The step has been taken already.
+    Done,
+    /// Nothing, as in the first snapshot.
+    Nothing,
+    /// The first snapshot's file or symlink.
+    Imported(Metadata),
+    /// A folder that the first snapshot has too, or that the second one adds to.
+    Folder(Dir),
+    Conflict,
+}
+
+impl Step {
+    fn trees(&self) -> [Option<TreeId>; 2] {
+        [&self.before, &self.after].map(|entry| entry.as_ref()?.as_dir())
+    }
+
+    /// Whether it leaves a file or a symlink.
+    fn makes_file(&self) -> bool {
+        self.after.as_ref().is_some_and(|entry| entry.as_dir().is_none())
+    }
+}
+
+impl Apply<'_> {
+    /// Removals come first, since some filesystems take a name that changed only its case for the same name.
+    fn steps(&self, dir_path: &str, trees: [Option<TreeId>; 2]) -> Result<Vec<Step>> {
+        check_depth(dir_path)?;
+        let mut steps = Vec::new();
+        for (name, [before, after]) in self.store.differing_entries(trees)? {
+            steps.push(Step { path: join(dir_path, &name), name: name.to_string(), before, after });
+        }
+        steps.sort_by_key(|step| step.after.is_some());
+        Ok(steps)
+    }
+
+    fn hazard(&self, step: &Step) -> Option<&'static str> {
+        let path = PathBuf::from(step.path.to_lowercase());
+        // A symlink on the way to a protected folder would put another in its place.
+        let is_affected = |folder: &PathBuf| *folder == path || (folder.starts_with(&path) && step.makes_file());
+        if self.protected.iter().any(is_affected) {
+            return Some("forkflush keeps its store or its cache there");
+        }
+        match &step.after {
+            Some(entry) => hazard(&step.path, &step.name, entry),
+            None => is_reserved(&step.name).then_some(RESERVED_REASON),
+        }
+    }
+
+    fn find_conflicts(&mut self, dir: &Dir, dir_path: &str, trees: [Option<TreeId>; 2]) -> Result<()> {
+        for step in self.steps(dir_path, trees)? {
+            if self.hazard(&step).is_some() {
+                continue;
+            }
+            match self.look(dir, &step)? {
+                Found::Conflict => self.note_conflict(&step),
+                Found::Folder(folder) => {
+                    self.find_conflicts(&folder, &step.path, step.trees())?;
+                    if let Some(Entry::Dir(imported)) = step.before
+                        && step.makes_file()
+                    {
+                        self.find_unimported(&folder, &step.path, imported)?;
+                    }
+                }
+                Found::Done | Found::Nothing | Found::Imported(_) => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Notes what would keep a folder from being emptied, so that a file could not take its place.
+    fn find_unimported(&mut self, dir: &Dir, dir_path: &str, imported: TreeId) -> Result<()> {
+        let shown = self.folder.join(dir_path);
+        let cannot_list = || format!("cannot list {}", shown.display());
+        for found in dir.entries().or_failed(cannot_list)? {
+            let found = found.or_failed(cannot_list)?;
+            let name = found.file_name().to_string_lossy().into_owned();
+            let path = join(dir_path, &name);
+            match self.store.child(imported, &name)?.filter(|_| !is_reserved(&name)) {
+                None => self.not_imported.push(path),
+                Some(Entry::Dir(tree)) if found.file_type().or_failed(cannot_list)?.is_dir() => {
+                    self.find_unimported(&dir.open_dir_nofollow(&name).or_failed(cannot_list)?, &path, tree)?;
+                }
+                Some(_) => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn note_conflict(&mut self, step: &Step) {
+        let paths = if step.before.is_some() { &mut self.changed_meanwhile } else { &mut self.not_imported };
+        paths.push(step.path.clone());
+    }
+
+    fn refuse_conflicts(&mut self) -> Result<()> {
+        let mut problems = Vec::new();
+        for (what, paths) in [
+            ("changed on disk while the command ran", &mut self.changed_meanwhile),
+            ("on disk but not imported (ignored, too large or new)", &mut self.not_imported),
+        ] {
+            paths.sort();
+            if !paths.is_empty() {
+                problems.push(format!("{what}: {}", text::first_few(paths, 10).replace('\n', "\\n")));
+            }
+        }
+        if problems.is_empty() {
+            return Ok(());
+        }
+        Err(Error::failed(format!("it would overwrite what is {}", problems.join("; and what is "))))
+    }
+
+    fn write_dir(&mut self, dir: &Dir, dir_path: &str, trees: [Option<TreeId>; 2]) -> Result<()> {
+        for step in self.steps(dir_path, trees)? {
+            match self.hazard(&step) {
+                Some(reason) => {
+                    self.applied.skipped.push(Skipped { path: self.folder.join(&step.path), reason: reason.into() });
+                }
+                None => self.write(dir, &step)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn write(&mut self, dir: &Dir, step: &Step) -> Result<()> {
+        let (name, shown) = (step.name.as_str(), self.folder.join(&step.path));
+        let cannot_remove = || format!("cannot remove {}", shown.display());
+        match self.look(dir, step)? {
+            Found::Done => Ok(()),
+            Found::Conflict => {
+                self.note_conflict(step);
+                self.refuse_conflicts()
+            }
+            Found::Nothing => self.create(dir, step, None),
+            Found::Imported(old) if step.makes_file() => self.create(dir, step, Some(&old).filter(|old| old.is_file())),
+            Found::Imported(_) => {
+                dir.remove_file_or_symlink(name).or_failed(cannot_remove)?;
+                self.note_written(step);
+                self.create(dir, step, None)
+            }
+            Found::Folder(folder) => {
+                self.write_dir(&folder, &step.path, step.trees())?;
+                if matches!(step.after, Some(Entry::Dir(_))) {
+                    return Ok(());
+                }
+                drop(folder);
+                match dir.remove_dir(name) {
+                    Err(error) if error.kind() == io::ErrorKind::DirectoryNotEmpty && step.after.is_none() => {
+                        self.applied.remaining_folders.push(shown);
+                        Ok(())
+                    }
+                    removed => removed.or_failed(cannot_remove).and_then(|()| self.create(dir, step, None)),
+                }
+            }
+        }
+    }
+
+    /// Makes the second snapshot's entry, if it has one. No call here follows a symlink that has the name.
+    fn create(&mut self, dir: &Dir, step: &Step, replaces: Option<&Metadata>) -> Result<()> {
+        let (name, shown) = (step.name.as_str(), self.folder.join(&step.path));
+        let cannot_write = || format!("cannot write {}", shown.display());
+        let temporary_name = self.temporary_name.as_str();
+        match step.after {
+            None => return Ok(()),
+            Some(Entry::Dir(tree)) => {
+                let folder = dir.create_dir(name).and_then(|()| dir.open_dir_nofollow(name));
+                return self.write_dir(&folder.or_failed(cannot_write)?, &step.path, [None, Some(tree)]);
+            }
+            Some(Entry::File { blob, executable }) => {
+                self.store.write_host_file(
+                    dir,
+                    name,
+                    NewFile { blob, executable, temporary_name, replaces },
+                    &shown,
+                )?;
+            }
+            Some(Entry::Symlink(ref target)) => {
+                let made = DirExt::symlink(dir, target, temporary_name);
+                let placed = made.and_then(|()| dir.rename(temporary_name, dir, name));
+                placed.inspect_err(|_| drop(dir.remove_file_or_symlink(temporary_name))).or_failed(cannot_write)?;
+            }
+        }
+        self.note_written(step);
+        Ok(())
+    }
+
+    fn note_written(&mut self, step: &Step) {
+        let [before, after] = [&step.before, &step.after].map(|entry| entry.clone().filter(|it| it.as_dir().is_none()));
+        self.applied.written.push(Change { path: step.path.clone(), before, after });
+    }
+
+    fn look(&self, dir: &Dir, step: &Step) -> Result<Found> {
+        let name = step.name.as_str();
+        let cannot_read = || format!("cannot read {}", self.folder.join(&step.path).display());
+        let metadata = match dir.symlink_metadata(name) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                return Ok(match (&step.before, &step.after) {
+                    (None, _) => Found::Nothing,
+                    (_, None) => Found::Done,
+                    _ => Found::Conflict,
+                });
+            }
+            metadata => metadata.or_failed(cannot_read)?,
+        };
+        if metadata.is_dir() {
+            return match (&step.before, &step.after) {
+                (Some(Entry::Dir(_)), _) | (None, Some(Entry::Dir(_))) => {
+                    dir.open_dir_nofollow(name).map(Found::Folder).or_failed(cannot_read)
+                }
+                _ => Ok(Found::Conflict),
+            };
+        }
+        let is_on_disk = |entry: &Option<Entry>| match entry {
+            Some(Entry::Symlink(target)) => {
+                Ok(dir.read_link_contents(name).is_ok_and(|found| found.as_os_str() == target.as_str()))
+            }
+            Some(Entry::File { blob, executable })
+                if metadata.is_file() && metadata.len() == blob.size && is_executable(&metadata) == *executable =>
+            {
+                self.store.has_bytes(dir.open(name).or_failed(cannot_read)?, *blob)
+            }
+            _ => Ok(false),
+        };
+        if is_on_disk(&step.before)? {
+            Ok(Found::Imported(metadata))
+        } else if is_on_disk(&step.after)? {
+            Ok(Found::Done)
+        } else {
+            Ok(Found::Conflict)
+        }
+    }
+}
+
+/// The ways from `root` to a folder inside it, in lower case: as it is named, and with its symlinks resolved.
+fn paths_within(root: &Path, folder: &Path) -> Vec<PathBuf> {
+    let Ok(named) = std::path::absolute(folder) else { return Vec::new() };
+    let mut paths = Vec::new();
+    for ancestor in named.ancestors() {
+        let (Ok(resolved), Ok(rest)) = (ancestor.canonicalize(), named.strip_prefix(ancestor)) else { continue };
+        if let Ok(within) = resolved.join(rest).strip_prefix(root) {
+            paths.push(within.to_string_lossy().to_lowercase().into());
+        }
+    }
+    paths
+}

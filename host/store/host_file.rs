@@ -1,0 +1,109 @@
+//! One file or symlink in a host folder: whether it is safe to write, whether it is there, and writing it whole.
+
+use std::io::{self, Read, Write};
+use std::path::Path;
+
+use cap_std::fs::{Dir, File, Metadata, OpenOptions};
+
+use super::import::RESERVED_NAMES;
+use super::{Blob, BlobReader, Entry, Store};
+use crate::common::{Context, Result};
+
+/// A file's name starts with this until the file is whole.
+pub(super) const UNFINISHED: &str = ".forkflush-unfinished";
+pub(super) const RESERVED_REASON: &str = "programs on the host would take it for their own settings";
+
+pub(super) struct NewFile<'a> {
+    pub blob: Blob,
+    pub executable: bool,
+    /// Its name until it is whole.
+    pub temporary_name: &'a str,
+    /// The file that it replaces, if it is to have that file's owner and permissions.
+    pub replaces: Option<&'a Metadata>,
+}
+
+pub(super) fn is_reserved(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    RESERVED_NAMES.contains(&name.as_str()) || name.starts_with(UNFINISHED)
+}
+
+/// Why an entry that an agent may have made must not reach the host.
+pub(super) fn hazard(path: &str, name: &str, entry: &Entry) -> Option<&'static str> {
+    if is_reserved(name) {
+        return Some(RESERVED_REASON);
+    }
+    let Entry::Symlink(target) = entry else { return None };
+    let steps: Vec<&str> = target.split('/').filter(|step| !matches!(*step, "" | ".")).collect();
+    let ups = steps.iter().take_while(|step| **step == "..").count();
+    // After a name, `..` may be leaving the place that another symlink led to.
+    let may_leave = target.starts_with('/') || ups > path.matches('/').count() || steps[ups..].contains(&"..");
+    may_leave.then_some("it is a symlink that may point outside the folder")
+}
+
+impl Store {
+    /// Whether a file of the blob's size has the blob's bytes.
+    pub(super) fn has_bytes(&self, mut file: impl Read, blob: Blob) -> Result<bool> {
+        let mut is_same = true;
+        BlobReader::open(self, blob)?.for_each_chunk(|chunk| {
+            let mut found = vec![0; chunk.len()];
+            is_same = is_same && file.read_exact(&mut found).is_ok() && found == chunk;
+            Ok(())
+        })?;
+        Ok(is_same)
+    }
+
+    /// Writes a file whole or not at all. A symlink that has the name is replaced, and not followed.
+    pub(super) fn write_host_file(&self, dir: &Dir, name: &str, new: NewFile<'_>, shown: &Path) -> Result<()> {
+        let cannot_write = || format!("cannot write {}", shown.display());
+        let reader = BlobReader::open(self, new.blob)?;
+        let mut file = new.create(dir).or_failed(cannot_write)?;
+        let mut written = reader.for_each_chunk(|chunk| file.write_all(chunk).or_failed(cannot_write));
+        if let Some(old) = new.replaces {
+            written = written.and_then(|()| take_over(&file, old, new.executable).or_failed(cannot_write));
+        }
+        drop(file);
+        let placed = written.and_then(|()| dir.rename(new.temporary_name, dir, name).or_failed(cannot_write));
+        placed.inspect_err(|_| drop(dir.remove_file(new.temporary_name)))
+    }
+}
+
+impl NewFile<'_> {
+    fn create(&self, dir: &Dir) -> io::Result<File> {
+        let mut options = OpenOptions::new();
+        options.write(true).create_new(true);
+        #[cfg(unix)]
+        if self.replaces.is_some() {
+            // The old file may be private.
+            cap_std::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        } else if self.executable {
+            cap_std::fs::OpenOptionsExt::mode(&mut options, 0o777);
+        }
+        match dir.open_with(self.temporary_name, &options) {
+            // A write that was cut off left it.
+            Err(_) if dir.remove_file(self.temporary_name).is_ok() => dir.open_with(self.temporary_name, &options),
+            created => created,
+        }
+    }
+}
+
+/// Readies a file to take an old one's place. It is synced, so that a power cut leaves one of the two.
+#[cfg(unix)]
+fn take_over(file: &File, old: &Metadata, executable: bool) -> io::Result<()> {
+    use cap_std::fs::{MetadataExt, Permissions, PermissionsExt};
+
+    // Anyone may keep a group that they are in, but only root may keep another owner.
+    let _ = std::os::unix::fs::fchown(file, None, Some(old.gid()));
+    let _ = std::os::unix::fs::fchown(file, Some(old.uid()), None);
+    let mut mode = old.mode() & 0o777;
+    if executable != super::import::is_executable(old) {
+        let whoever_may_read = (mode & 0o444) >> 2;
+        mode = if executable { mode | 0o100 | whoever_may_read } else { mode & !0o111 };
+    }
+    file.set_permissions(Permissions::from_mode(mode))?;
+    file.sync_all()
+}
+
+#[cfg(not(unix))]
+fn take_over(file: &File, _: &Metadata, _: bool) -> io::Result<()> {
+    file.sync_all()
+}
