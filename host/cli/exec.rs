@@ -14,6 +14,8 @@ use crate::executor::Request;
 use crate::sandbox::{Layout, Limits, MAX_MODULE, Output, Streams};
 
 const NOT_FOUND_EXIT: i32 = 127;
+/// As in a shell, it is nothing to remark on when `head` has read enough.
+const BROKEN_PIPE_EXIT: i32 = 141;
 
 /// Returns the guest's exit code.
 pub(super) fn exec(session: &Session, args: ExecArgs) -> Result<u8> {
@@ -74,7 +76,7 @@ pub(super) fn exec(session: &Session, args: ExecArgs) -> Result<u8> {
             "snapshot": ran.snapshot,
             "written": write_back.json(),
         }))?;
-    } else if let Some(notice) = ran.notice.filter(|_| !ran.was_told) {
+    } else if let Some(notice) = ran.notice.filter(|_| !ran.was_told && ran.exit_code != BROKEN_PIPE_EXIT) {
         terminal::note(&format!("forkflush: {notice}"));
     }
     write_back.into_result()?;

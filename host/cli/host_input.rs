@@ -22,10 +22,14 @@ pub(super) fn open(cancel: &Cancel) -> Input {
 fn regular_file() -> Option<Input> {
     use std::io::Seek;
     use std::os::fd::AsFd;
+    use std::os::unix::fs::FileExt;
 
     let mut file = std::fs::File::from(io::stdin().as_fd().try_clone_to_owned().ok()?);
+    let size = file.metadata().ok().filter(|metadata| metadata.is_file())?.len();
     // The files of /proc have content and no size.
-    let size = file.metadata().ok().filter(|metadata| metadata.is_file() && metadata.len() > 0)?.len();
+    if size == 0 && file.read_at(&mut [0], 0).ok()? > 0 {
+        return None;
+    }
     let position = file.stream_position().ok()?;
     Some(Input::File { file, size, position })
 }

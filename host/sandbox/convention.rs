@@ -50,6 +50,8 @@ enum Argument {
 pub(crate) struct Prelude {
     if_variable: Option<String>,
     if_first_arg: Option<String>,
+    #[serde(default)]
+    if_input_is_file: bool,
     args: Vec<String>,
 }
 
@@ -68,14 +70,16 @@ impl Default for Convention {
 }
 
 impl Convention {
-    pub(super) fn add_preludes(&self, args: &mut Vec<String>, env: &[String]) {
+    pub(super) fn add_preludes(&self, args: &mut Vec<String>, env: &[String], input_is_file: bool) {
         let is_set =
             |name: &String| env.iter().filter_map(|it| it.split_once('=')).any(|it| it.0 == name && !it.1.is_empty());
-        let applies = |prelude: &&Prelude| match (&prelude.if_variable, &prelude.if_first_arg) {
-            (None, None) => true,
-            (variable, first) => {
-                variable.as_ref().is_some_and(is_set) || first.is_some() && first.as_ref() == args.get(1)
-            }
+        let applies = |prelude: &&Prelude| {
+            let conditions = [
+                prelude.if_variable.as_ref().map(is_set),
+                prelude.if_first_arg.as_ref().map(|first| args.get(1) == Some(first)),
+                prelude.if_input_is_file.then_some(input_is_file),
+            ];
+            conditions.contains(&Some(true)) || conditions.iter().all(Option::is_none)
         };
         let added: Vec<_> = self.preludes.iter().filter(applies).flat_map(|prelude| prelude.args.clone()).collect();
         args.splice(1..1, added);

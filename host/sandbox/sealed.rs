@@ -58,7 +58,7 @@ pub(super) async fn run(outer: Arc<Mutex<Kernel>>, launch: Launch, program: Prog
 async fn stand_in(outer: &Mutex<Kernel>, launch: Launch, program: Program) -> CallResult<Status> {
     let stdin = read_input(outer).await?;
     until_done(outer, Kernel::enter_sealed_work).await?.ok();
-    let entry = cache_entry(&outer.lock(), &launch.args, &stdin)?;
+    let entry = cache_entry(&outer.lock(), &program, &launch.args, &stdin)?;
     let cached = read(&entry, &mut outer.lock());
     let mut burnt = 0;
     let product = match cached {
@@ -174,11 +174,12 @@ impl Miss {
     }
 }
 
-fn cache_entry(kernel: &Kernel, args: &[String], stdin: &[u8]) -> Result<CacheEntry> {
+fn cache_entry(kernel: &Kernel, program: &Program, args: &[String], stdin: &[u8]) -> Result<CacheEntry> {
     // These are checked against what the cached run took.
     let limits = Limits { time: Fuel(0), memory: Bytes(0), processes: 0, ..*kernel.limits() };
     let mut hasher = blake3::Hasher::new();
-    let setting = (VERSION, std::env::consts::ARCH, kernel.resolver.identity(), limits, args);
+    let code = program.code.hash().to_string();
+    let setting = (VERSION, std::env::consts::ARCH, kernel.resolver.identity(), code, limits, args);
     serde_json::to_writer(&mut hasher, &setting).or_failed(|| "cannot encode a request")?;
     CacheEntry::new(&kernel.sandbox.options.cache_dir, &format!("{}-result", hasher.update(stdin).finalize()))
 }

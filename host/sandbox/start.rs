@@ -41,11 +41,7 @@ pub(super) fn load(kernel: &mut Kernel, mut launch: Launch, shared: Arc<Mutex<Ke
         Code::Untrusted(bytes) => (pay_and_load(kernel, &program, bytes, is_given)?, bytes.len() as u64),
     };
     let growth = Growth {
-        uncounted_bytes: if ready.has_stack_in_memory && ready.stack == Stack::Deep {
-            Stack::Deep.bytes() as u64
-        } else {
-            0
-        },
+        uncounted_bytes: if ready.has_stack_in_memory { Stack::Deep.bytes() as u64 } else { 0 },
         // As with its compilation, a solution is not timed for what a native one is given for nothing.
         costs_time: matches!(program.code, Code::Untrusted(_)) && !is_first_module,
     };
@@ -121,7 +117,7 @@ fn furnish(kernel: &mut Kernel, launch: Launch, program: &Program, ready: &Ready
     if !kernel.is_first_process() {
         kernel.take_memory(args.iter().chain(&env).map(|text| (size_of::<String>() + text.len()) as u64).sum())?;
     }
-    program.convention.add_preludes(&mut args, &env);
+    program.convention.add_preludes(&mut args, &env, kernel.file(0).is_ok_and(OpenFile::is_regular));
     if !kernel.layout.is_bare() {
         env.retain(|variable| !variable.starts_with("PWD="));
         env.push(format!("PWD={}", launch.cwd));

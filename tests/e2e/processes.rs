@@ -55,11 +55,8 @@ fn random_trees_of_processes_repeat_exactly_with_any_number_of_jobs_and_under_lo
     let run_all = |jobs: usize| -> Vec<Execution> {
         let options = ExecutorOptions::new(&*CACHE).jobs(NonZeroUsize::new(jobs).unwrap());
         let executor = &Executor::new(&store, options).unwrap();
-        let run = |seed: u32| {
-            executor.run(
-                &Request::new(files, ["./tree", &seed.to_string(), "0"]).memory_limit(4 << 30).time_limit(TREE_TIME),
-            )
-        };
+        let run =
+            |seed: u32| executor.run(&Request::new(files, ["./tree", &seed.to_string(), "0"]).time_limit(TREE_TIME));
         thread::scope(|scope| {
             let running = Vec::from_iter((0..seeds).map(|seed| scope.spawn(move || run(seed))));
             running.into_iter().map(|thread| thread.join().unwrap().unwrap()).collect()
@@ -69,7 +66,11 @@ fn random_trees_of_processes_repeat_exactly_with_any_number_of_jobs_and_under_lo
     let is_done = AtomicBool::new(false);
     let crowded = thread::scope(|scope| {
         for _ in 0..4 {
-            scope.spawn(|| while !is_done.load(Ordering::Relaxed) {});
+            scope.spawn(|| {
+                while !is_done.load(Ordering::Relaxed) {
+                    std::hint::spin_loop()
+                }
+            });
         }
         let crowded = scope.spawn(|| [2, 8].map(run_all)).join();
         is_done.store(true, Ordering::Relaxed);
@@ -167,25 +168,57 @@ fn compilers_run_side_by_side_and_a_cached_result_takes_the_same_turns() {
 #[test]
 fn input_from_a_file_is_that_file() {
     let folder = Folder::with(&[("input", "0123456789")]);
-    let script = "import os, stat; s = os.fstat(0); os.lseek(0, -3, 2); print(stat.S_ISREG(s.st_mode), s.st_size, os.read(0, 9))";
+    let script = "import os, stat, sys; s = os.fstat(0); input(); sys.stdin.seek(7); print(stat.S_ISREG(s.st_mode), s.st_size, input())";
     let mut command = folder.command("exec -- python -c");
     command.arg(script).stdin(std::fs::File::open(folder.path("input")).unwrap());
-    assert_eq!(Ran::from(command.output().unwrap()).expect(0).stdout, "True 10 b'789'\n");
+    assert_eq!(Ran::from(command.output().unwrap()).expect(0).stdout, "True 10 789\n");
     folder.write("a.py", script);
-    assert_eq!(folder.sh("python a.py < input"), "True 10 b'789'\n");
+    assert_eq!(folder.sh("python a.py < input"), "True 10 789\n");
+}
+
+#[test]
+fn as_many_c_programs_as_there_may_be_processes_fit_into_the_memory_limit() {
+    let folder = with_program(
+        "if (argc > 1) return sleep(1);
+         for (int n = 1; n < 4; n++) posix_spawn(0, argv[0], 0, 0, (char*[]){argv[0], \"-\", 0}, 0);
+         for (int status; wait(&status) > 0;) printf(\"%d\", status);",
+    );
+    assert_eq!(folder.output("exec --dir . --sandbox strict -- ./a.out"), "000");
 }
 
 #[test]
 fn exec_answers_one_line_before_the_next_is_written() {
-    let folder = Folder::new();
-    let mut command = folder.command("exec -- python -u -c");
-    command.arg("import sys\nfor line in sys.stdin: print(2 * int(line))").stdin(Stdio::piped()).stdout(Stdio::piped());
-    let mut child = command.spawn().unwrap();
-    let (mut input, mut answers) = (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()).lines());
-    for number in [1, 20] {
-        writeln!(input, "{number}").unwrap();
-        assert_eq!(answers.next().unwrap().unwrap(), (2 * number).to_string());
+    // The child sleeps before each answer, while its parent already waits for the next line.
+    let folder = with_program(
+        "int ends[2], number;
+         while (argc > 1 && read(atoi(argv[1]), &number, 4)) usleep(1000), dprintf(1, \"%d\\n\", 2 * number);
+         if (argc > 1) return 0;
+         char fd[9]; pipe(ends); sprintf(fd, \"%d\", ends[0]);
+         posix_spawn(0, argv[0], 0, 0, (char*[]){argv[0], fd, 0}, 0);
+         while (scanf(\"%d\", &number) > 0) write(ends[1], &number, 4);",
+    );
+    let mut python = folder.command("exec -- python -u -c");
+    python.arg("import sys\nfor line in sys.stdin: print(2 * int(line))");
+    for mut command in [python, folder.command("exec --dir . -- ./a.out")] {
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        let mut input = child.stdin.take().unwrap();
+        let mut answers = BufReader::new(child.stdout.take().unwrap()).lines();
+        for number in [1, 20] {
+            writeln!(input, "{number}").unwrap();
+            assert_eq!(answers.next().unwrap().unwrap(), (2 * number).to_string());
+        }
+        drop(input);
+        assert!(child.wait().unwrap().success());
     }
-    drop(input);
-    assert!(child.wait().unwrap().success());
+}
+
+#[test]
+fn a_command_whose_reader_has_gone_gets_sigpipe_and_its_files_are_written() {
+    let folder = Folder::new();
+    let mut command = folder.command("exec --dir . --write -- python -c");
+    command.arg("open('made', 'w').close()\nwhile True: print('y')");
+    let mut child = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    drop(child.stdout.take());
+    assert_eq!(Ran::from(child.wait_with_output().unwrap()).expect(141).stderr, "");
+    assert!(folder.path("made").exists());
 }

@@ -112,6 +112,8 @@ impl Kernel {
         let Some(Process { buffered_child: Some(buffered), memory, .. }) =
             self.processes.get_mut(&parent).filter(collects)
         else {
+            let name = &self.process().name;
+            self.child_notice = Some((format!("{name} got SIGPIPE for printing after its command had ended"), false));
             return Err(self.broken_pipe());
         };
         let allowed = limit.0.saturating_sub(buffered.memory).min(bytes.len() as u64);

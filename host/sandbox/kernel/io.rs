@@ -1,11 +1,11 @@
 //! Reading, writing and seeking.
 
-use std::io::{Read, SeekFrom};
+use std::io::{self, Read, SeekFrom};
 
 use super::pipe::{ATOMIC_WRITE, CAPACITY};
 use super::{APPEND, CallResult, Cause, Errno, Failure, FileId, Kernel, NONBLOCK, Signal, Target};
+use crate::common::Error;
 use crate::common::units::Fuel;
-use crate::common::{Error, ErrorKind};
 use crate::ledger::{Limit, price};
 use crate::vfs::{Device, Ino, Kind};
 
@@ -183,7 +183,12 @@ impl Kernel {
     pub(super) fn print(&mut self, stream: usize, bytes: &[u8]) -> CallResult<()> {
         let allowed = self.ledger().take_output(bytes.len());
         let printed = self.backstop.excusing(|| self.outputs[stream].write(&bytes[..allowed]));
-        printed.map_err(|error| Error::new(ErrorKind::Interrupted, format!("cannot print: {error}")))?;
+        match printed {
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => return Err(self.broken_pipe()),
+            // A guest might ignore this, and end as if its output had been kept.
+            Err(error) => return Err(Error::failed(format!("cannot print: {error}")).into()),
+            Ok(()) => {}
+        }
         if allowed < bytes.len() { Err(Limit::Output.into()) } else { Ok(()) }
     }
 

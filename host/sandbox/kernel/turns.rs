@@ -123,10 +123,14 @@ impl Kernel {
 
     /// Moves on when no process can run: to the host's input, to the next timer, or to the end.
     pub fn idle(&mut self) {
-        let waits_for_host = |process: &&Process| matches!(&process.wait, Some(wait) if wait.cause == Cause::HostInput);
-        if let Some(reader) = self.processes.values().find(waits_for_host) {
+        let next_timer = self.next_timer();
+        // Other timers come first, but the reader's own need not be waited out.
+        let is_next_to_read = |process: &&Process| {
+            process.wait.as_ref().is_some_and(|wait| wait.cause == Cause::HostInput && wait.until == next_timer)
+        };
+        if let Some(reader) = self.processes.values().find(is_next_to_read) {
             reader.wake();
-        } else if let Some(due) = self.next_timer() {
+        } else if let Some(due) = next_timer {
             let sleep = due.saturating_sub(self.now());
             self.ledger().spend(sleep);
         } else {

@@ -69,6 +69,8 @@ impl Call<'_> {
                     bytes: ready.bytes.unwrap_or(1),
                     has_hung_up: ready.has_hung_up,
                 }),
+                // As on Linux, the wrong end of a pipe is never ready.
+                Err(_) if self.kernel.file(fd).is_ok() => None,
                 Err(_) => Some(Event { place, error: Some(Errno::BadDescriptor), ..Event::default() }),
             },
         };

@@ -21,11 +21,30 @@ __wasi_errno_t __wrap___wasi_fd_read(__wasi_fd_t fd, const __wasi_iovec_t* parts
   }
 }
 
+// A blocked signal wakes a write too, and must not cut it short. Returns how many bytes have been written in all.
+static size_t finish_write(__wasi_fd_t fd, const __wasi_ciovec_t* parts, size_t count, size_t done) {
+  size_t part_start = 0;
+  for (size_t at = 0; at < count; part_start += parts[at++].buf_len) {
+    while (done < part_start + parts[at].buf_len) {
+      __wasi_ciovec_t rest = {parts[at].buf + (done - part_start), parts[at].buf_len - (done - part_start)};
+      __wasi_size_t more = 0;
+      __wasi_errno_t error = __real___wasi_fd_write(fd, &rest, 1, &more);
+      done += more;
+      if (run_handlers() != NO_HANDLER_RAN || (error && error != EINTR))
+        return done;
+    }
+  }
+  return done;
+}
+
 __wasi_errno_t __wrap___wasi_fd_write(__wasi_fd_t fd, const __wasi_ciovec_t* parts, size_t count, __wasi_size_t* done) {
   run_handlers();
   for (;;) {
     __wasi_errno_t error = __real___wasi_fd_write(fd, parts, count, done);
-    if (run_handlers() == FAIL_CALL || error != EINTR)
+    enum interruption asked = run_handlers();
+    if (!error && __forkflush_handler_runner && asked == NO_HANDLER_RAN)
+      *done = finish_write(fd, parts, count, *done);
+    if (asked == FAIL_CALL || error != EINTR)
       return error;
   }
 }

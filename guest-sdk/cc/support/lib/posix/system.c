@@ -48,8 +48,14 @@ PUBLIC int system(const char* line) {
   if (!line)
     return 1;
   pid_t pid;
+  // A handler for SIGCHLD must not take the shell's status first.
+  uint32_t blocked = __forkflush_swap_blocked(signal_bit(SIGCHLD));
+  __forkflush_swap_blocked(blocked | signal_bit(SIGCHLD));
   int error = start_shell(&pid, line, NO_PIPE, NO_PIPE);
-  return error ? result_of(error) : wait_for_shell(pid);
+  int status = error ? result_of(error) : wait_for_shell(pid);
+  __forkflush_swap_blocked(blocked);
+  run_handlers();
+  return status;
 }
 
 PUBLIC FILE* popen(const char* line, const char* mode) {
