@@ -36,6 +36,7 @@ impl Store {
                 "SELECT checksum, body FROM records JOIN logs ON log = number
                  WHERE name = ? AND position > ? ORDER BY position",
             )?;
+            let length = length_of(connection, log)?;
             let (mut rows, mut position) = (query.query(params![log, skipped as i64])?, skipped);
             while let Some(row) = rows.next()? {
                 position += 1;
@@ -45,6 +46,10 @@ impl Store {
                 if let Err(error) = record.and_then(&mut take) {
                     return Ok(Err(error));
                 }
+            }
+            // A damaged index can end the search early. The second look rules out a log that was removed meanwhile.
+            if position < length && position < length_of(connection, log)? {
+                return Ok(Err(self.damaged_row(&format!("record {} of the log {log}", position + 1))));
             }
             Ok(Ok(()))
         })?

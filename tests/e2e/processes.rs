@@ -5,19 +5,16 @@ use std::num::NonZeroUsize;
 use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
-use std::time::Duration;
 
 use forkflush::{Execution, Executor, ExecutorOptions, Outcome, Request, Store};
 
 use crate::components::as_component;
 use crate::support::{CACHE, Folder, Ran, assert_has};
 
-/// Some trees never end, as when a process copies a pipe into itself.
-const TREE_TIME: Duration = Duration::from_millis(400);
 const HEADERS: &str = "#include <signal.h>\n#include <spawn.h>\n#include <stdio.h>\n#include <stdlib.h>\n\
                        #include <sys/wait.h>\n#include <unistd.h>\n";
-const COPY: &str =
-    "#include <unistd.h>\nchar b[5000]; int main() { for (int n; (n = read(0, b, sizeof b)) > 0;) write(1, b, n); }";
+/// It stops after a while, since a tree may have it copy a pipe into itself.
+const COPY: &str = "#include <unistd.h>\nchar b[5000]; int main() { for (int n, i = 0; i++ < 200 && (n = read(0, b, sizeof b)) > 0;) write(1, b, n); }";
 
 /// Has `a.out`, whose `main` has this body.
 fn with_program(body: &str) -> Folder {
@@ -55,8 +52,7 @@ fn random_trees_of_processes_repeat_exactly_with_any_number_of_jobs_and_under_lo
     let run_all = |jobs: usize| -> Vec<Execution> {
         let options = ExecutorOptions::new(&*CACHE).jobs(NonZeroUsize::new(jobs).unwrap());
         let executor = &Executor::new(&store, options).unwrap();
-        let run =
-            |seed: u32| executor.run(&Request::new(files, ["./tree", &seed.to_string(), "0"]).time_limit(TREE_TIME));
+        let run = |seed: u32| executor.run(&Request::new(files, ["./tree", &seed.to_string(), "0"]));
         thread::scope(|scope| {
             let running = Vec::from_iter((0..seeds).map(|seed| scope.spawn(move || run(seed))));
             running.into_iter().map(|thread| thread.join().unwrap().unwrap()).collect()
