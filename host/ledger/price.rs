@@ -33,13 +33,11 @@ pub(crate) const SPAWN: u64 = 2_000_000;
 pub(crate) const SWITCH: u64 = 2_000;
 pub(crate) const PIPE: u64 = 5_000;
 /// A byte of memory, which the host must map and zero.
-pub(crate) const MEMORY_BYTE: u64 = 1;
+pub(crate) const MEMORY_BYTE: u64 = 2;
 /// The stacks of a module that is no runtime, apart from an execution's first. How much of a stack was used cannot be
-/// measured alike on every host, and the full price would make each start of a C program take 54 ms. So this is the one
+/// measured alike on every host, and the full price would make each start of a C program take 0.1 s. So this is the one
 /// price that a guest can outrun, though not as far as the bound on real time.
 pub(crate) const STACK_BYTES_PER_FUEL: u64 = 16;
-/// A byte of a stack that has overflowed, and so was certainly used.
-pub(crate) const OVERFLOWED_BYTE: u64 = 2;
 /// Unwinding a crashed program. It also stands for the program's last instructions, whose count is lost with it.
 pub(crate) const CRASH: u64 = 10_000_000;
 

@@ -78,7 +78,7 @@ pub(super) async fn run(kernel: Arc<Mutex<Kernel>>, loaded: Loaded) -> Failure {
     if !kernel.is_first_process() {
         let has_overflowed = error.downcast_ref() == Some(&Trap::StackOverflow);
         let used_stack = if has_overflowed { ready.stack.bytes() as u64 } else { 0 };
-        kernel.ledger().spend(price::CRASH + used_stack * price::OVERFLOWED_BYTE);
+        kernel.ledger().spend(price::CRASH + used_stack * price::MEMORY_BYTE);
     }
     Ending::Trap(ending::explain_crash(&error)).into()
 }
