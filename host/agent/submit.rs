@@ -2,18 +2,22 @@
 
 use super::tools::ToolOutput;
 use crate::common::{Result, text};
-use crate::journal::{Branch, Submission};
+use crate::journal::{Branch, Rules, Submission};
 use crate::store::TreeId;
 use crate::task::{CaseResult, CaseSet, Report, Scoring};
 
 pub(super) const MAX_NOTE_CHARS: usize = 160;
 const MAX_LISTED_CASES: usize = 40;
 
-pub(super) fn submit(scoring: Scoring<'_>, branch: &mut Branch, note: &str) -> Result<ToolOutput> {
+pub(super) fn submit(scoring: Scoring<'_>, branch: &mut Branch, note: &str, rules: Rules) -> Result<ToolOutput> {
     let (task, best) = (scoring.task, branch.best_score());
-    let (submission, scored) = assess(scoring, branch.workspace, note, best)?;
+    let mut snapshot = branch.workspace;
+    if rules.sets_repositories_aside() {
+        snapshot = scoring.store.without_repositories(snapshot, task.start)?;
+    }
+    let (submission, scored) = assess(scoring, snapshot, note, best)?;
     let submission = Submission { times: branch.times, ..submission };
-    let lines = [vec![verdict(scoring, &submission, branch)], feedback(scoring, branch.workspace, &scored)?].concat();
+    let lines = [vec![verdict(scoring, &submission, branch)], feedback(scoring, snapshot, &scored)?].concat();
     branch.add_submission(&submission, task.manifest.goal);
     Ok(if submission.score.is_some() { Ok(lines.join("\n")) } else { Err(lines.join("\n")) })
 }

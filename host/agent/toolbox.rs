@@ -106,7 +106,12 @@ impl Toolbox {
 }
 
 /// Only what the branch made or inherited can be named. The next action finds what differs, and gives it a new time.
-pub(super) fn restore(store: &Store, branch: &mut Branch, Restore { to, paths }: Restore) -> Result<ToolOutput> {
+pub(super) fn restore(
+    store: &Store,
+    branch: &mut Branch,
+    Restore { to, paths }: Restore,
+    rules: Rules,
+) -> Result<ToolOutput> {
     let submission = match to.to_string().trim() {
         "best" => branch.best.as_ref(),
         number => {
@@ -128,6 +133,9 @@ pub(super) fn restore(store: &Store, branch: &mut Branch, Restore { to, paths }:
             }
             entry => store.with_entry(restored, &relative, entry)?,
         };
+    }
+    if rules.sets_repositories_aside() {
+        restored = store.with_repositories_of(branch.workspace, restored)?;
     }
     let changed: Vec<_> = store.diff(branch.workspace, restored)?.into_iter().map(|change| change.path).collect();
     branch.workspace = restored;

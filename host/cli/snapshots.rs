@@ -17,7 +17,10 @@ pub(super) fn diff(session: &Session, args: &DiffArgs) -> Result<()> {
     let store = session.existing_store()?;
     for change in store.diff(find_snapshot(&store, &args.before)?, find_snapshot(&store, &args.after)?)? {
         if args.patch {
-            terminal::print_verbatim(&store.patch(&change)?)?;
+            // `git apply` refuses a whole patch for one such path.
+            if !change.is_in_repository() {
+                terminal::print_verbatim(&store.patch(&change)?)?;
+            }
             continue;
         }
         let letter = match change.kind() {

@@ -1,5 +1,7 @@
 //! The filesystem that a request sees.
 
+use std::sync::Arc;
+
 use super::{Data, Mount, Request, TMP, WORKSPACE};
 use crate::common::Result;
 use crate::store::{Entry, Store};
@@ -15,7 +17,7 @@ const DEVICES: [(&str, Device); 6] = [
 ];
 
 /// Also returns the directories whose changes are kept: the workspace, and then the writable mounts.
-pub(super) fn assemble(store: &Store, request: &Request, scripts: &[(String, String)]) -> Result<(Vfs, Vec<Ino>)> {
+pub(super) fn assemble(store: &Store, request: &Request, scripts: &[(Arc<str>, String)]) -> Result<(Vfs, Vec<Ino>)> {
     let mut vfs = Vfs::new(store, request.layout.is_bare().then_some(request.workspace), request.limits);
     let mut kept = vec![ROOT];
     if !request.layout.is_bare() {
@@ -25,16 +27,14 @@ pub(super) fn assemble(store: &Store, request: &Request, scripts: &[(String, Str
             mount(TMP, Source::Writable(None))?;
         }
         mount("/bin", Source::Stored(store, Entry::Symlink("usr/bin".into())))?;
-        for (path, script) in scripts {
-            mount(path, Source::Bytes { bytes: script.as_bytes(), executable: true })?;
-        }
+        mount("/usr/bin", Source::Scripts(scripts))?;
         for (path, device) in DEVICES {
             mount(path, Source::Device(device))?;
         }
         for (path, what) in &request.mounts {
             let source = match what {
                 Mount::File(Data::Stored(blob)) => Source::Stored(store, Entry::file(*blob)),
-                Mount::File(Data::Inline(bytes)) => Source::Bytes { bytes, executable: false },
+                Mount::File(Data::Inline(bytes)) => Source::Bytes(bytes),
                 Mount::ReadOnly(tree) => Source::Stored(store, Entry::Dir(*tree)),
                 Mount::Writable(tree) => Source::Writable(Some(*tree)),
             };

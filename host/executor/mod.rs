@@ -37,8 +37,8 @@ pub struct Executor {
     store: Store,
     sandbox: Arc<Sandbox>,
     runtimes: Arc<Runtimes>,
-    /// The files of `/usr/bin`, by path.
-    scripts: Arc<[(String, String)]>,
+    /// The files of `/usr/bin`, by name.
+    scripts: Arc<[(Arc<str>, String)]>,
     slots: Arc<Slots>,
     cancel: Cancel,
     reuses_results: bool,

@@ -145,7 +145,8 @@ pub(crate) enum Rules {
     Strict,
     /// Slips are mended, and actions and long outputs are kept. Each action has an empty `/tmp` and the same clock.
     Lenient,
-    /// As lenient, but `/tmp`, the clock and modification times last from one action to the next.
+    /// As lenient, but `/tmp`, the clock and modification times last from one action to the next, and git's
+    /// repositories are neither submitted nor restored.
     Lasting,
 }
 
@@ -155,6 +156,10 @@ impl Rules {
 
     pub fn is_lenient(self) -> bool {
         self != Self::Strict
+    }
+
+    pub fn sets_repositories_aside(self) -> bool {
+        !matches!(self, Self::Strict | Self::Lenient)
     }
 
     pub fn keeps_tmp_and_times(self) -> bool {

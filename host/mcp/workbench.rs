@@ -231,7 +231,8 @@ impl<'a> Workbench<'a> {
 
     fn diff(&self, before: TreeId, after: Files) -> Result<Done> {
         const LISTED_FILES: usize = 100;
-        let (changes, mut patch) = (self.store.diff(before, after.snapshot)?, String::new());
+        let (mut changes, mut patch) = (self.store.diff(before, after.snapshot)?, String::new());
+        changes.retain(|change| !change.is_in_repository());
         let paths = Vec::from_iter(changes.iter().map(|change| text::one_line(&change.path, 120)));
         for (done, change) in changes.iter().enumerate() {
             if patch.len() > MAX_OUTPUT_BYTES {
@@ -250,8 +251,9 @@ impl<'a> Workbench<'a> {
 
     fn submit(&self, scoring: Scoring<'_>, files: Files) -> Result<Done> {
         let snapshot = files.snapshot;
-        let report = scoring.score(snapshot, CaseSet::Scored)?;
-        let details = agent::feedback(scoring, snapshot, &report)?.join("\n");
+        let submitted = self.store.without_repositories(snapshot, scoring.task.start)?;
+        let report = scoring.score(submitted, CaseSet::Scored)?;
+        let details = agent::feedback(scoring, submitted, &report)?.join("\n");
         let data = json!({"valid": report.score.is_some(), "score": report.score});
         let Some(score) = report.score else {
             return Ok((files, Err(format!("It is invalid, so it has no score.\n{details}")), data));

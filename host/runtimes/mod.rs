@@ -72,13 +72,10 @@ impl Runtimes {
     }
 
     /// The content of `/usr/bin`: a script for each command, so that it can be found and named by its path.
-    pub fn command_scripts(&self) -> Vec<(String, String)> {
+    pub fn command_scripts(&self) -> Vec<(Arc<str>, String)> {
         let commands = self.known.iter().flat_map(|runtime| runtime.manifest.offered_commands().map(String::as_str));
         let commands = std::collections::BTreeSet::from_iter(commands.chain(["env"]));
-        commands
-            .into_iter()
-            .map(|name| (format!("/usr/bin/{name}"), format!("#!/bin/sh\nexec {name} \"$@\"\n")))
-            .collect()
+        commands.into_iter().map(|name| (name.into(), format!("#!/bin/sh\nexec {name} \"$@\"\n"))).collect()
     }
 
     /// A line for each runtime, which tells an agent how to use it.

@@ -9,7 +9,7 @@ use cap_fs_ext::DirExt;
 use cap_std::ambient_authority;
 use cap_std::fs::{Dir, Metadata};
 
-use super::host_file::{NewFile, RESERVED_REASON, UNFINISHED, hazard, is_reserved};
+use super::host_file::{NewFile, RESERVED_REASON, UNFINISHED, is_reserved};
 use super::import::is_executable;
 use super::tree::{check_depth, join};
 use super::{Change, Entry, Skipped, Store, TreeId};
@@ -117,22 +117,22 @@ impl Apply<'_> {
         Ok(steps)
     }
 
-    fn hazard(&self, step: &Step) -> Option<&'static str> {
+    fn hazard(&self, step: &Step) -> Result<Option<&'static str>> {
         let path = PathBuf::from(step.path.to_lowercase());
         // A symlink on the way to a protected folder would put another in its place.
         let is_affected = |folder: &PathBuf| *folder == path || (folder.starts_with(&path) && step.makes_file());
         if self.protected.iter().any(is_affected) {
-            return Some("forkflush keeps its store or its cache there");
+            return Ok(Some("forkflush keeps its store or its cache there"));
         }
         match &step.after {
-            Some(entry) => hazard(&step.path, &step.name, entry),
-            None => is_reserved(&step.name).then_some(RESERVED_REASON),
+            Some(entry) => self.store.hazard(&step.path, &step.name, entry),
+            None => Ok(is_reserved(&step.name).then_some(RESERVED_REASON)),
         }
     }
 
     fn find_conflicts(&mut self, dir: &Dir, dir_path: &str, trees: [Option<TreeId>; 2]) -> Result<()> {
         for step in self.steps(dir_path, trees)? {
-            if self.hazard(&step).is_some() {
+            if self.hazard(&step)?.is_some() {
                 continue;
             }
             match self.look(dir, &step)? {
@@ -194,7 +194,7 @@ impl Apply<'_> {
 
     fn write_dir(&mut self, dir: &Dir, dir_path: &str, trees: [Option<TreeId>; 2]) -> Result<()> {
         for step in self.steps(dir_path, trees)? {
-            match self.hazard(&step) {
+            match self.hazard(&step)? {
                 Some(reason) => {
                     self.applied.skipped.push(Skipped { path: self.folder.join(&step.path), reason: reason.into() });
                 }

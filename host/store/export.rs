@@ -7,7 +7,7 @@ use cap_fs_ext::DirExt;
 use cap_std::ambient_authority;
 use cap_std::fs::Dir;
 
-use super::host_file::{NewFile, UNFINISHED, hazard};
+use super::host_file::{NewFile, UNFINISHED};
 use super::import::is_executable;
 use super::tree::{check_depth, join};
 use super::{Entry, Skipped, Store, TreeId};
@@ -70,7 +70,7 @@ impl Export<'_> {
     fn find_obstacles(&mut self, dir: &Dir, tree: TreeId, relative: &str) -> Result<()> {
         for (name, entry) in self.store.entries(tree)? {
             let path = join(relative, &name);
-            if hazard(&path, &name, &entry).is_some() {
+            if self.store.hazard(&path, &name, &entry)?.is_some() {
                 continue;
             }
             match (self.existing(dir, &name, &entry, &path)?, entry) {
@@ -89,7 +89,7 @@ impl Export<'_> {
             let (name, path) = (&*name, join(relative, &name));
             let shown = self.folder.join(&path);
             let cannot_write = || format!("cannot write {}", shown.display());
-            if let Some(reason) = hazard(&path, name, &entry) {
+            if let Some(reason) = self.store.hazard(&path, name, &entry)? {
                 self.skipped.push(Skipped { path: shown, reason: reason.into() });
                 continue;
             }

@@ -27,20 +27,37 @@ pub(super) fn is_reserved(name: &str) -> bool {
     RESERVED_NAMES.contains(&name.as_str()) || name.starts_with(UNFINISHED)
 }
 
-/// Why an entry that an agent may have made must not reach the host.
-pub(super) fn hazard(path: &str, name: &str, entry: &Entry) -> Option<&'static str> {
-    if is_reserved(name) {
-        return Some(RESERVED_REASON);
-    }
-    let Entry::Symlink(target) = entry else { return None };
+fn may_point_outside(path: &str, target: &str) -> bool {
     let steps: Vec<&str> = target.split('/').filter(|step| !matches!(*step, "" | ".")).collect();
     let ups = steps.iter().take_while(|step| **step == "..").count();
     // After a name, `..` may be leaving the place that another symlink led to.
-    let may_leave = target.starts_with('/') || ups > path.matches('/').count() || steps[ups..].contains(&"..");
-    may_leave.then_some("it is a symlink that may point outside the folder")
+    target.starts_with('/') || ups > path.matches('/').count() || steps[ups..].contains(&"..")
 }
 
 impl Store {
+    /// Why an entry that an agent may have made must not reach the host.
+    pub(super) fn hazard(&self, path: &str, name: &str, entry: &Entry) -> Result<Option<&'static str>> {
+        Ok(match entry {
+            _ if is_reserved(name) => Some(RESERVED_REASON),
+            _ if name.eq_ignore_ascii_case("HEAD") && self.may_be_git_head(entry)? => {
+                Some("git would take its folder for a repository, and obey the settings and hooks there")
+            }
+            Entry::Symlink(target) if may_point_outside(path, target) => {
+                Some("it is a symlink that may point outside the folder")
+            }
+            _ => None,
+        })
+    }
+
+    /// Git knows a repository, whatever its name, by a `HEAD` that names a branch or a commit.
+    fn may_be_git_head(&self, entry: &Entry) -> Result<bool> {
+        const COMMIT_DIGITS: usize = 40;
+        let Entry::File { blob, .. } = entry else { return Ok(matches!(entry, Entry::Symlink(_))) };
+        let mut start = vec![0; blob.size.min(COMMIT_DIGITS as u64) as usize];
+        BlobReader::open(self, *blob)?.read_at(0, &mut start)?;
+        Ok(start.starts_with(b"ref:") || (start.len() == COMMIT_DIGITS && start.iter().all(u8::is_ascii_hexdigit)))
+    }
+
     /// Whether a file of the blob's size has the blob's bytes.
     pub(super) fn has_bytes(&self, mut file: impl Read, blob: Blob) -> Result<bool> {
         let mut is_same = true;

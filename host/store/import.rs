@@ -15,7 +15,9 @@ use crate::common::units::Bytes;
 use crate::common::{Context, Error, Result, text};
 
 /// Never imported and never exported, at any depth.
-pub(super) const RESERVED_NAMES: [&str; 2] = [".git", ".forkflush"];
+pub(super) const RESERVED_NAMES: [&str; 2] = [REPOSITORY, ".forkflush"];
+/// A folder, or in a linked worktree a file.
+pub(super) const REPOSITORY: &str = ".git";
 
 pub(crate) const MAX_FILES: u64 = 5_000_000;
 /// Its list of chunks is then about 36 MiB, and is read whole.

@@ -20,6 +20,8 @@ mod node;
 #[cfg(feature = "cli")]
 mod patch;
 mod refs;
+#[cfg(feature = "cli")]
+mod repositories;
 mod results;
 #[cfg(test)]
 mod tests;

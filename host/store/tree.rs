@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::mem;
 use std::sync::Arc;
 
+use super::import::REPOSITORY;
 use super::node::{Item, Node, is_valid_name};
 use super::{Entry, Kind, Store, TreeId};
 use crate::common::{Error, Result};
@@ -101,15 +102,15 @@ impl Store {
         Ok(())
     }
 
-    /// The first `most` files and symlinks below a tree, with their paths, in the order of a walk.
+    /// The first `most` files and symlinks below a tree, with their paths, in the order of a walk. Git's own are left out.
     pub(crate) fn files(&self, tree: TreeId, most: usize) -> Result<Vec<(String, Entry)>> {
         let mut files = Vec::new();
         let mut pending = vec![(String::new(), Entry::Dir(tree))];
         while let Some((path, entry)) = pending.pop().filter(|_| files.len() < most) {
             match entry {
                 Entry::Dir(dir) => {
-                    pending
-                        .extend(self.entries(dir)?.into_iter().rev().map(|(name, entry)| (join(&path, &name), entry)));
+                    let entries = self.entries(dir)?.into_iter().filter(|(name, _)| &**name != REPOSITORY);
+                    pending.extend(entries.rev().map(|(name, entry)| (join(&path, &name), entry)));
                 }
                 file => files.push((path, file)),
             }

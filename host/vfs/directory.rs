@@ -35,6 +35,12 @@ impl Directory {
         Self { base, times: None, parent, slots: BTreeMap::new(), is_loaded: base.is_none() }
     }
 
+    /// It has no stored tree below it.
+    pub fn holding(children: impl Iterator<Item = (Arc<str>, Ino)>, parent: Ino) -> Self {
+        let slots = children.map(|(name, ino)| (name, Slot { in_base: None, current: Some(ino) })).collect();
+        Self { slots, ..Self::new(None, parent) }
+    }
+
     /// Each name that was looked up, made or removed, with what it now stands for.
     pub fn used_names(&self) -> impl Iterator<Item = (&str, Option<Ino>)> {
         self.slots.iter().map(|(name, slot)| (&**name, slot.current))

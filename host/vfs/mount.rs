@@ -1,6 +1,7 @@
 //! Putting a filesystem together.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use super::{Body, Content, Device, Directory, FsError, FsResult, Ino, ROOT, STORED_TIME, Vfs};
 use crate::common::units::Fuel;
@@ -12,10 +13,9 @@ pub(crate) enum Source<'a> {
     /// A tree of the store that the filesystem was made with, or an empty one.
     Writable(Option<TreeId>),
     Stored(&'a Store, Entry),
-    Bytes {
-        bytes: &'a [u8],
-        executable: bool,
-    },
+    Bytes(&'a [u8]),
+    /// A directory of executable files, each a name and a text.
+    Scripts(&'a [(Arc<str>, String)]),
     Device(Device),
 }
 
@@ -61,7 +61,14 @@ impl Vfs {
                 store = its_store.clone();
                 Body::stored(entry, dir)
             }
-            Source::Bytes { bytes, executable } => Body::File { content: Content::from_bytes(bytes), executable },
+            Source::Bytes(bytes) => Body::File { content: Content::from_bytes(bytes), executable: false },
+            Source::Scripts(scripts) => {
+                let files = scripts.iter().map(|(name, text)| {
+                    let body = Body::File { content: Content::from_bytes(text.as_bytes()), executable: true };
+                    (name.clone(), self.add_inode(store.clone(), false, body))
+                });
+                Body::Dir(Directory::holding(files, dir))
+            }
             Source::Device(device) => Body::Device(device),
         };
         self.attach(dir, last, (store, writable), body)

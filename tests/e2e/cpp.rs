@@ -104,8 +104,16 @@ fn what_cannot_work_says_so_and_what_to_do_instead() {
     build_and_run("#include <immintrin.h>\nint main() { __m256i x = _mm256_set1_epi32(1); }")
         .fails(1, "Write plain loops");
     build_and_run("int main() { return max(int64_t(1), 1L); }").fails(1, "have 32 bits here");
-    Folder::new().exec("", "sh", "make all").fails(2, "Call the compiler itself");
+    Folder::new().exec("", "sh", "cmake .").fails(2, "Call the compiler itself");
     build_and_run("int main() { try { puts(\"nothing is thrown\"); } catch (exception&) { throw; } }").expect(0);
+}
+
+#[test]
+fn a_static_library_is_made_listed_and_linked() {
+    let folder =
+        Folder::with(&[("f.c", "int f(void) { return 3; }"), ("main.c", "int f(void); int main() { return f(); }")]);
+    let script = "cc -c f.c && ar rc libf.a f.o && ranlib libf.a && ar t libf.a && cc main.c -L. -lf && ./a.out";
+    assert_eq!(folder.exec("", "sh", script).expect(3).stdout, "f.o\n");
 }
 
 #[test]

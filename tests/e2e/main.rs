@@ -50,6 +50,7 @@ mod streams;
 mod support;
 mod tasks;
 mod times;
+mod tools;
 mod upkeep;
 mod wire_formats;
 #[cfg(unix)]

@@ -12,6 +12,8 @@ use crate::{cargo, edits, notices, output_of, repository, target_dir};
 const BUNDLED: &str = "host/runtimes/bundled";
 const SHELL: &str = "guest-sdk/shell";
 const CC: &str = "guest-sdk/cc";
+const TOOLS: &str = "guest-sdk/tools";
+const TOOL_NAMES: [&str; 4] = ["bc", "diff", "git", "make"];
 const SCORERS: &str = "guest-sdk/scorers";
 
 pub struct Guest {
@@ -21,7 +23,7 @@ pub struct Guest {
     pub module: String,
 }
 
-/// The shell, the C driver, and one scorer for each binary of the scorers' crate, which is named after its task.
+/// The shell, the C driver, the tools, and one scorer for each binary of the scorers' crate, which is named after its task.
 pub fn guests() -> Result<Vec<Guest>> {
     let embedded = |package_dir, name: &str| Guest {
         package_dir,
@@ -29,6 +31,7 @@ pub fn guests() -> Result<Vec<Guest>> {
         module: format!("{BUNDLED}/{name}.wasm.xz"),
     };
     let mut guests = vec![embedded(SHELL, "shell"), embedded(CC, "cc-driver")];
+    guests.extend(TOOL_NAMES.map(|name| embedded(TOOLS, name)));
     for entry in fs::read_dir(repository().join(SCORERS).join("src/bin"))? {
         let task = entry?.path().file_stem().context("a scorer has no name")?.display().to_string();
         guests.push(Guest { package_dir: SCORERS, module: format!("tasks/{task}/scorer/scorer.wasm"), binary: task });
@@ -56,11 +59,18 @@ impl Guest {
         let mut renamed = Vec::new();
         if self.is_shell() {
             let packages = notices::dependencies(&manifest)?;
-            fs::write(destination.with_file_name("shell-licences.txt"), notices::collect(&packages)?)?;
+            fs::write(
+                destination.with_file_name("shell-licences.txt"),
+                notices::collect("The shell module is", &packages)?,
+            )?;
             let bashkit = packages.iter().find(|package| package.name == "bashkit").context("bashkit is missing")?;
             let copy = edits::edited_copy(&bashkit.manifest_path.with_file_name(""))?;
             command.arg("--config").arg(format!("paths=[{}]", serde_json::to_string(&copy)?));
             renamed.push((copy, "bashkit"));
+        }
+        if self.package_dir == TOOLS {
+            let notices = notices::collect("The tools' modules are", &notices::dependencies(&manifest)?)?;
+            fs::write(destination.with_file_name("tools-licences.txt"), notices)?;
         }
         toolchain.configure(command.arg("--target-dir").arg(target_dir()), renamed)?;
         output_of(&mut command)?;
@@ -73,6 +83,9 @@ impl Guest {
         }
         if self.is_shell() {
             sources.extend([format!("{SHELL}/Cargo.lock"), edits::EDITS.into()]);
+        }
+        if self.package_dir == TOOLS {
+            sources.extend([format!("{TOOLS}/Cargo.lock"), format!("{TOOLS}/{}/Cargo.toml", self.binary)]);
         }
         fs::write(destination, module)?;
         sources.insert(manifest);

@@ -11,7 +11,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
 
-const USAGE: &str = "usage: cargo xtask guests [all | shell | cc | scorers] [--into DIR]
+const USAGE: &str = "usage: cargo xtask guests [all | shell | cc | tools | scorers] [--into DIR]
 Without an argument, rebuilds the modules whose sources have changed. With --into, leaves the repository as it is.";
 
 fn main() -> Result<()> {
@@ -26,7 +26,7 @@ fn main() -> Result<()> {
     match args[..] {
         ["guests"] => guests.retain(|guest| record.stale_reason(guest).is_some()),
         ["guests", "all"] => {}
-        ["guests", group @ ("shell" | "cc" | "scorers")] => guests.retain(|guest| guest.group() == group),
+        ["guests", group @ ("shell" | "cc" | "tools" | "scorers")] => guests.retain(|guest| guest.group() == group),
         _ => bail!(USAGE),
     }
     if guests.is_empty() {

@@ -33,9 +33,9 @@ pub fn dependencies(manifest: &str) -> Result<Vec<Package>> {
     Ok(metadata.packages.into_iter().filter(|package| package.source.is_some()).collect())
 }
 
-/// Lists every crate with its licence, then each distinct notice once.
-pub fn collect(packages: &[Package]) -> Result<String> {
-    let mut text = String::from("The shell module is built from these crates, whose notices follow.\n\n");
+/// Lists every crate with its licence, then each distinct notice once. `subject` begins the first sentence.
+pub fn collect(subject: &str, packages: &[Package]) -> Result<String> {
+    let mut text = format!("{subject} built from these crates, whose notices follow.\n\n");
     let mut notices: BTreeMap<String, Vec<&str>> = BTreeMap::new();
     for package in packages {
         let licence = package.license.as_deref().unwrap_or("see its notice");

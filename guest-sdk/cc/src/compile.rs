@@ -7,7 +7,7 @@ use std::{env, fs};
 use crate::flags::{Input, Job, Language, is_among};
 use crate::scratch::Scratch;
 use crate::step::{self, Step};
-use crate::{Result, SUPPORT, sources};
+use crate::{Failure, Result, SUPPORT, sources};
 
 /// As in g++ 11 to 15.
 const DEFAULT_STANDARD: &str = "17";
@@ -98,10 +98,31 @@ pub fn run(job: &Job, scratch: &Scratch, input: &Input, object: &str, then: Opti
     step.run(scratch)
 }
 
+/// Writes a source's rule for make, if that is asked for. The library's headers never change, so they are left out.
+pub fn write_dependencies(job: &Job, input: &Input) -> Result<()> {
+    let Some(language) = input.language.filter(|_| job.dependencies.are_written && input.path != "-") else {
+        return Ok(());
+    };
+    let target = job.output.clone().unwrap_or_else(|| format!("{}.o", input.stem()));
+    let file = job.dependencies.file.as_ref().map_or_else(|| Path::new(&target).with_extension("d"), Into::into);
+    let mut args = [args(job, language)?, job.dependencies.flags.clone()].concat();
+    if job.dependencies.flags.iter().all(|flag| flag == "-MP") {
+        args.extend(["-MQ".into(), target]);
+    }
+    // Its warnings have been shown already.
+    args.extend(["-MM".into(), "-w".into(), input.path.clone()]);
+    fs::write(&file, step::llvm(&args, &[])?)
+        .map_err(|error| Failure::error(format!("cannot write {}: {error}", file.display())))
+}
+
 /// Runs clang for what it prints or writes by itself.
 pub fn report(job: &Job) -> Result<()> {
     let mut args = args(job, if job.links_cpp { Language::Cpp } else { Language::C })?;
     args.extend(job.output.iter().flat_map(|output| ["-o".into(), output.clone()]));
+    if job.compiler_flags.iter().any(|flag| flag == "-M" || flag == "-MM") {
+        args.extend(job.dependencies.flags.iter().cloned());
+        args.extend(job.dependencies.file.iter().flat_map(|file| ["-MF".into(), file.clone()]));
+    }
     let reads_stdin = job.inputs.iter().any(|input| input.path == "-");
     let stdin = if reads_stdin { sources::read("-")? } else { Vec::new() };
     // With several inputs, clang would try to start a process for each.

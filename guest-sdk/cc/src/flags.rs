@@ -7,11 +7,11 @@ const IGNORED: &str = "-march=* -mtune=* -mcpu=* -m32 -m64 -mavx* -msse* -mssse3
     -mfpmath=* -mno-* -mcmodel=* -pthread -static* -s -pipe -g* -p -pg -flto* -fuse-ld=* -fopenmp* -fPIC -fpic -fPIE \
     -fpie -pie -no-pie -rdynamic -stdlib=* -fstack-* -fcf-protection* -fwhole-program -fdiagnostics-color* -fprofile-* \
     -fconcepts* -fcoroutines -fmax-errors=* -fconstexpr-ops-limit=* -fconstexpr-loop-limit=* -ftree-* -fipa-* \
-    -fgraphite* -floop-* -fsched* -fno-sanitize* -MD -MMD -MP -lm -lc -lpthread -lrt -ldl -latomic -lgomp -lstdc++* \
+    -fgraphite* -floop-* -fsched* -fno-sanitize* -lm -lc -lpthread -lrt -ldl -latomic -lgomp -lstdc++* \
     -lc++* -Wl,-z,* -Wl,--stack* -Wl,-stack_size* -Wl,-B* -Wl,--as-needed -Wl,--no-as-needed -Wl,-s -Wl,-O*";
-const IGNORED_WITH_VALUE: [&str; 6] = ["-MF", "-MT", "-MQ", "--param", "-z", "-arch"];
-const TAKE_A_VALUE: [&str; 11] =
-    ["-o", "-x", "-I", "-D", "-U", "-L", "-l", "-include", "-isystem", "-iquote", "-imacros"];
+const IGNORED_WITH_VALUE: [&str; 3] = ["--param", "-z", "-arch"];
+const TAKE_A_VALUE: [&str; 14] =
+    ["-MF", "-MT", "-MQ", "-o", "-x", "-I", "-D", "-U", "-L", "-l", "-include", "-isystem", "-iquote", "-imacros"];
 /// Flags with which clang is simply run, and prints or writes what it is asked for.
 const REPORTS: &str = "-E -S -M -MM -fsyntax-only --version --help -dump* -print-* -###";
 
@@ -48,7 +48,18 @@ pub struct Job {
     pub include_dirs: Vec<String>,
     pub compiler_flags: Vec<String>,
     pub linker_flags: Vec<String>,
+    pub dependencies: Dependencies,
     pub warnings: Vec<String>,
+}
+
+/// The rule for make that says which headers a source has read.
+#[derive(Debug, Default)]
+pub struct Dependencies {
+    /// It is written beside the compilation, as `-MMD` asks.
+    pub are_written: bool,
+    pub file: Option<String>,
+    /// `-MP`, and each `-MT` or `-MQ` with its value.
+    pub flags: Vec<String>,
 }
 
 pub fn is_among(flag: &str, list: &str) -> bool {
@@ -91,6 +102,8 @@ impl Job {
     fn add_valued(&mut self, flag: &str, value: &str) {
         match (flag, value) {
             ("-o", _) => self.output = Some(value.into()),
+            ("-MF", _) => self.dependencies.file = Some(value.into()),
+            ("-MT" | "-MQ", _) => self.dependencies.flags.extend([flag.into(), value.into()]),
             ("-L" | "-l", _) => self.linker_flags.push(format!("{flag}{value}")),
             ("-D", "_GLIBCXX_DEBUG" | "_GLIBCXX_ASSERTIONS") => {
                 self.compiler_flags.push("-D_LIBCPP_HARDENING_MODE=_LIBCPP_HARDENING_MODE_DEBUG".into());
@@ -123,6 +136,8 @@ impl Job {
                 "-shared" => return Err("there are no shared libraries here; name all sources in one command".into()),
                 "-c" if self.goal == Goal::Program => self.goal = Goal::Objects,
                 "-c" => {}
+                "-MD" | "-MMD" => self.dependencies.are_written = true,
+                "-MP" => self.dependencies.flags.push(flag.into()),
                 "-Ofast" => self.compiler_flags.extend(["-O3".into(), "-ffast-math".into()]),
                 _ => self.compiler_flags.push(flag.into()),
             }

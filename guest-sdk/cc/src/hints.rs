@@ -1,7 +1,7 @@
 //! What to do instead, for what cannot work in the sandbox.
 
-pub const NO_MAKE: &str = "There is no make or cmake in this sandbox. Call the compiler itself, as in \
-    `c++ -O2 -o solve *.cpp`, or put the commands in a shell script. Sources that have not changed are not compiled again.\n";
+pub const NO_CMAKE: &str = "There is no cmake in this sandbox. Call the compiler itself, as in \
+    `c++ -O2 -o solve *.cpp`, or write a Makefile. Sources that have not changed are not compiled again.\n";
 
 /// Words in an error that give the cause away, and the advice.
 const HINTS: [(&[&str], &str); 7] = [

@@ -10,6 +10,7 @@ mod sources;
 mod step;
 mod support;
 
+use std::io::Write;
 use std::path::Path;
 use std::{env, fs, io};
 
@@ -50,7 +51,11 @@ fn run() -> Result<()> {
     let args: Vec<String> = env::args().collect();
     env::set_current_dir(env::var_os("PWD").unwrap_or_else(|| "/".into()))?;
     match args[0].rsplit('/').next().unwrap_or_default() {
-        "make" | "cmake" => Err(Failure { code: 2, message: hints::NO_MAKE.into() }),
+        "cmake" => Err(Failure { code: 2, message: hints::NO_CMAKE.into() }),
+        name @ ("ar" | "ranlib") => {
+            let printed = step::llvm(&[&[name.to_owned()], &args[1..]].concat(), &[])?;
+            Ok(io::stdout().write_all(&printed).and_then(|()| io::stdout().flush())?)
+        }
         step::SEALED_COMMAND => step::serve(&args[1..]),
         _ if args[1..] == ["--set-up-support"] => setup::run(),
         name => {
@@ -69,10 +74,12 @@ fn build(job: &Job, scratch: &Scratch) -> Result<()> {
         Goal::Report => compile::report(job),
         Goal::Objects => sources().try_for_each(|input| {
             compile::run(job, scratch, input, &scratch.output(), None)?;
+            compile::write_dependencies(job, input)?;
             deliver(scratch, job.output.as_ref().unwrap_or(&format!("{}.o", input.stem())))
         }),
         Goal::Program => {
             build_program(job, scratch)?;
+            sources().try_for_each(|input| compile::write_dependencies(job, input))?;
             let output = job.output.as_deref().unwrap_or("a.out");
             deliver(scratch, output)?;
             Ok(guest_sdk::process::set_executable(&env::current_dir()?.join(output), true)?)
