@@ -65,6 +65,22 @@ fn make_sees_an_edit_of_an_earlier_action() {
 }
 
 #[test]
+fn make_does_not_trust_an_output_that_it_was_given() {
+    let folder = Folder::with(&[("Makefile", "out: in\n\tcp in out\n"), ("in", "new\n"), ("out", "stale\n")]);
+    assert_eq!(
+        folder.sh("make -s -o out; cat out; make; make; cat out"),
+        "stale\ncp in out\nmake: 'out' is up to date.\nnew\n"
+    );
+}
+
+#[test]
+fn a_folder_that_was_entered_through_a_symlink_is_the_real_one() {
+    let folder = Folder::with(&[("real/below/Makefile", "all:\n\t@echo $(CURDIR)\n")]);
+    let script = "git init -q real; ln -s real/below link; cd link; git rev-parse --show-prefix; make";
+    assert_eq!(folder.sh(script), "below/\n/workspace/real/below\n");
+}
+
+#[test]
 fn make_rebuilds_after_an_edit_of_a_header_that_the_compiler_listed() {
     let makefile = "CFLAGS = -MMD -MP\napp: app.o\n-include app.d\n";
     let folder = Folder::with(&[
@@ -76,6 +92,7 @@ fn make_rebuilds_after_an_edit_of_a_header_that_the_compiler_listed() {
         folder.exec("", "sh", "make -s && ./app && cat app.d; echo '#define N 4' > n.h; make -s; ./app").expect(4);
     assert_has(&ran.stdout, "app.o: app.c n.h\n");
     assert_has(&ran.stdout, "\nn.h:\n");
+    assert_eq!(folder.sh("cc -Wp,-MMD,rule -c app.c; cat rule"), "app.o: app.c n.h\n");
 }
 
 #[test]

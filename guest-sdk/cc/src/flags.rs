@@ -122,6 +122,9 @@ impl Job {
                 Some((_, year)) => self.cpp_standard = Some(final_name(year).into()),
                 None => self.c_standard = Some(standard.into()),
             }
+        } else if let Some(file) = flag.strip_prefix("-Wp,-MMD,").or_else(|| flag.strip_prefix("-Wp,-MD,")) {
+            self.dependencies.are_written = true;
+            self.dependencies.file = Some(file.into());
         } else if let Some(flags) = flag.strip_prefix("-Wl,") {
             self.linker_flags.extend(flags.split(',').map(String::from));
         } else if let Some(checks) = flag.strip_prefix("-fsanitize=") {

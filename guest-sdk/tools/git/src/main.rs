@@ -55,9 +55,9 @@ fn main() -> ExitCode {
 }
 
 fn run() -> Result {
-    // WASI has no working directory of its own.
+    // WASI has no working directory of its own, and the shell's may lead through a symlink.
     if let Some(folder) = env::var_os("PWD") {
-        env::set_current_dir(folder)?;
+        env::set_current_dir(std::fs::canonicalize(folder)?)?;
     }
     if let Some(name) = UNSUPPORTED_VARIABLES.iter().find(|name| env::var_os(name).is_some()) {
         unsupported!("the variable {name}");

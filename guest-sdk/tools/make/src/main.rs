@@ -21,9 +21,9 @@ mod text;
 mod variables;
 
 use std::collections::HashSet;
-use std::env;
 use std::process::ExitCode;
 use std::rc::Rc;
+use std::{env, fs};
 
 use console::Console;
 use error::{Error, Fault, Location, Result};
@@ -59,9 +59,9 @@ impl Make {
 }
 
 fn main() -> ExitCode {
-    // WASI has no working directory.
+    // WASI has no working directory, and the shell's may lead through a symlink.
     if let Some(directory) = env::var_os("PWD")
-        && let Err(error) = env::set_current_dir(&directory)
+        && let Err(error) = fs::canonicalize(&directory).and_then(env::set_current_dir)
     {
         eprintln!("make: *** {}: {}.  Stop.", directory.display(), error::describe(&error));
         return ExitCode::from(2);

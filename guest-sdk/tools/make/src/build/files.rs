@@ -1,11 +1,14 @@
 //! Where files are, and how old.
 
 use std::fs;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use crate::error::Result;
 use crate::rules::Attribute;
 use crate::{Make, text};
+
+/// The sandbox's time, since 1970, for each file that it was given with no time of its own.
+const GIVEN_TIME: Duration = Duration::from_secs(1_735_689_600);
 
 /// A file's modification time. Later is greater.
 #[derive(Debug, Clone, Copy, PartialEq, PartialOrd)]
@@ -25,7 +28,13 @@ impl Age {
 
     /// Whether a prerequisite of this age makes a target of the other age out of date.
     pub fn outdates(self, target: Self) -> bool {
-        self == Self::Missing || self > target
+        self == Self::Missing || self.may_be_newer_than(target)
+    }
+
+    /// Which of two given files is the newer is not known, and a needless build is better than a stale one.
+    pub fn may_be_newer_than(self, other: Self) -> bool {
+        let given = Self::Modified(SystemTime::UNIX_EPOCH + GIVEN_TIME);
+        self > other || (self == given && other == given)
     }
 }
 

@@ -164,7 +164,8 @@ impl Make {
         }
 
         // An intermediate file may be missing, as long as its own sources are older than what it led to.
-        let mut verdict = Verdict { is_out_of_date: self.find_file(name)?.age > parent_age, has_failed: false };
+        let mut verdict =
+            Verdict { is_out_of_date: self.find_file(name)?.age.may_be_newer_than(parent_age), has_failed: false };
         self.progress.states.insert(name.to_owned(), State::Updating);
         self.with_target(name, |make| {
             for mut rule in make.rules_for(name)? {
