@@ -45,7 +45,7 @@ impl From<lexopt::Error> for Error {
 }
 
 /// The system's message, without the error number that Rust appends.
-fn describe(error: &io::Error) -> String {
+pub fn describe(error: &io::Error) -> String {
     if error.kind() == ErrorKind::IsADirectory {
         return "Is a directory".to_owned();
     }

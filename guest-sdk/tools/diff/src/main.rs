@@ -1,4 +1,4 @@
-//! `diff` and `cmp`, chosen by the name that the program was started under.
+//! `diff`, `cmp` and `patch`, chosen by the name that the program was started under.
 
 mod align;
 mod cmp;
@@ -7,6 +7,7 @@ mod error;
 mod format;
 mod input;
 mod options;
+mod patch;
 mod pattern;
 mod side_by_side;
 mod text;
@@ -31,6 +32,9 @@ fn main() -> ExitCode {
         let _ = std::env::set_current_dir(directory);
     }
     let path = std::env::args_os().next().unwrap_or_default();
+    if Path::new(&path).file_stem().is_some_and(|name| name == "patch") {
+        return patch::main();
+    }
     let program = if Path::new(&path).file_stem().is_some_and(|name| name == "cmp") { "cmp" } else { "diff" };
     let status = run(program).unwrap_or_else(|error| {
         eprintln!("{program}: {error}");

@@ -1,0 +1,29 @@
+//! What to do with a patch that seems to have been applied already.
+
+use super::options::Options;
+
+#[derive(PartialEq)]
+pub enum Answer {
+    Reverse,
+    ApplyAnyway,
+    Skip,
+}
+
+/// Reports the finding, and answers by the flags or with the default of GNU's questions.
+pub fn ask(finding: &str, options: &Options) -> Answer {
+    if options.forward {
+        options.say(&format!("{finding}  Skipping patch."));
+        Answer::Skip
+    } else if options.force {
+        options.inform(&format!("{finding}  Applying it anyway."));
+        Answer::ApplyAnyway
+    } else if options.batch {
+        options.say(&format!("{finding}  {} -R.", if options.reverse { "Ignoring" } else { "Assuming" }));
+        Answer::Reverse
+    } else {
+        let verb = if options.reverse { "Ignore" } else { "Assume" };
+        options.say(&format!("{finding}  {verb} -R? [n] \nApply anyway? [n] "));
+        options.inform("Skipping patch.");
+        Answer::Skip
+    }
+}
