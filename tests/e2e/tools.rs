@@ -1,4 +1,4 @@
-//! `make`, `git`, `diff`, `cmp` and `bc`, and what becomes of the repositories that an agent makes.
+//! `make`, `git`, `diff`, `cmp`, `patch` and `bc`, and what becomes of the repositories that an agent makes.
 
 use std::fs;
 use std::path::Path;
@@ -35,7 +35,7 @@ fn git_prints_what_it_prints_on_linux() {
 }
 
 #[test]
-fn diff_and_cmp_print_what_they_print_on_linux() {
+fn diff_cmp_and_patch_print_what_they_print_on_linux() {
     agree_with_linux("diff");
 }
 
@@ -46,7 +46,7 @@ fn bc_prints_what_it_prints_on_linux() {
 
 #[test]
 fn a_flag_that_is_not_supported_is_an_error_that_names_it() {
-    for tool in ["make", "git status", "git log", "diff a a", "cmp a a", "bc"] {
+    for tool in ["make", "git status", "git log", "diff a a", "cmp a a", "patch", "bc"] {
         let ran = Folder::with(&[("a", "")]).exec("", "sh", &format!("git init -q; {tool} --nonsense"));
         assert_ne!(ran.code, Some(0), "{tool}");
         assert_has(&ran.stderr, "nonsense");
