@@ -7,46 +7,53 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use crate::toolchain::{TARGET, Toolchain};
-use crate::{cargo, edits, notices, output_of, repository, target_dir};
+use crate::{c_compiler, cargo, edits, notices, output_of, repository, target_dir};
 
 const BUNDLED: &str = "host/runtimes/bundled";
-const SHELL: &str = "guest-sdk/shell";
 const CC: &str = "guest-sdk/cc";
-const TOOLS: &str = "guest-sdk/tools";
-const TOOL_NAMES: [&str; 4] = ["bc", "diff", "git", "make"];
 const SCORERS: &str = "guest-sdk/scorers";
+/// Folders of `guest-sdk` that are workspaces of their own. Each of their binaries is a module.
+const WORKSPACES: [&str; 4] = ["shell", "coreutils", "ports", "tools"];
 
 pub struct Guest {
-    package_dir: &'static str,
-    binary: String,
+    package_dir: String,
+    pub binary: String,
     /// Where the built module is committed, relative to the repository.
     pub module: String,
 }
 
-/// The shell, the C driver, the tools, and one scorer for each binary of the scorers' crate, which is named after its task.
+/// The binaries of each workspace, the C driver, and the scorers, which are named after their tasks.
 pub fn guests() -> Result<Vec<Guest>> {
-    let embedded = |package_dir, name: &str| Guest {
-        package_dir,
+    let embedded = |package_dir: &str, name: &str| Guest {
+        package_dir: package_dir.into(),
         binary: name.into(),
         module: format!("{BUNDLED}/{name}.wasm.xz"),
     };
-    let mut guests = vec![embedded(SHELL, "shell"), embedded(CC, "cc-driver")];
-    guests.extend(TOOL_NAMES.map(|name| embedded(TOOLS, name)));
+    let mut guests = Vec::new();
+    for workspace in WORKSPACES {
+        let dir = format!("guest-sdk/{workspace}");
+        guests.extend(binaries(&dir)?.iter().map(|name| embedded(&dir, name)));
+    }
+    guests.push(embedded(CC, "cc-driver"));
     for entry in fs::read_dir(repository().join(SCORERS).join("src/bin"))? {
         let task = entry?.path().file_stem().context("a scorer has no name")?.display().to_string();
-        guests.push(Guest { package_dir: SCORERS, module: format!("tasks/{task}/scorer/scorer.wasm"), binary: task });
+        let module = format!("tasks/{task}/scorer/scorer.wasm");
+        guests.push(Guest { package_dir: SCORERS.into(), module, binary: task });
     }
     Ok(guests)
 }
 
+/// The names under `workspace.metadata.modules` in a workspace's manifest.
+fn binaries(dir: &str) -> Result<Vec<String>> {
+    let manifest: toml::Value = toml::from_str(&fs::read_to_string(repository().join(dir).join("Cargo.toml"))?)?;
+    let names = manifest.get("workspace").and_then(|workspace| workspace.get("metadata")?.get("modules"));
+    Ok(names.with_context(|| format!("{dir}/Cargo.toml has no workspace.metadata.modules"))?.clone().try_into()?)
+}
+
 impl Guest {
-    /// The name of its crate's folder.
+    /// The name of its folder in `guest-sdk`.
     pub fn group(&self) -> &str {
         self.package_dir.rsplit('/').next().unwrap_or_default()
-    }
-
-    fn is_shell(&self) -> bool {
-        self.package_dir == SHELL
     }
 
     /// Writes the module below `root`, and returns the repository's files that went into it.
@@ -56,39 +63,36 @@ impl Guest {
         fs::create_dir_all(destination.parent().context("a module lies in a folder")?)?;
         let mut command = cargo();
         command.args(["build", "--profile", "guest", "--manifest-path", &manifest, "--bin", &self.binary]);
-        let mut renamed = Vec::new();
-        if self.is_shell() {
+        let mut sources = BTreeSet::new();
+        let mut copies = Vec::new();
+        if WORKSPACES.contains(&self.group()) {
             let packages = notices::dependencies(&manifest)?;
-            fs::write(
-                destination.with_file_name("shell-licences.txt"),
-                notices::collect("The shell module is", &packages)?,
-            )?;
-            let bashkit = packages.iter().find(|package| package.name == "bashkit").context("bashkit is missing")?;
-            let copy = edits::edited_copy(&bashkit.manifest_path.with_file_name(""))?;
-            command.arg("--config").arg(format!("paths=[{}]", serde_json::to_string(&copy)?));
-            renamed.push((copy, "bashkit"));
+            let notices = notices::collect(&self.package_dir, &packages)?;
+            fs::write(destination.with_file_name(format!("{}-licences.txt", self.group())), notices)?;
+            copies = edits::edited_copies(&self.package_dir, &packages)?;
+            command.args(edits::cargo_arguments(&copies)?);
+            sources.extend(copies.iter().map(|copy| copy.edits_file.clone()));
+            sources.insert(format!("{}/Cargo.lock", self.package_dir));
+            if packages.iter().any(|package| package.name == "cc") {
+                c_compiler::configure(&mut command)?;
+            }
         }
-        if self.package_dir == TOOLS {
-            let notices = notices::collect("The tools' modules are", &notices::dependencies(&manifest)?)?;
-            fs::write(destination.with_file_name("tools-licences.txt"), notices)?;
-        }
+        let renamed = copies.iter().map(|copy| (copy.dir.clone(), copy.crate_name.as_str())).collect();
         toolchain.configure(command.arg("--target-dir").arg(target_dir()), renamed)?;
         output_of(&mut command)?;
 
         let built = target_dir().join(TARGET).join("guest").join(&self.binary);
         let mut module = fs::read(built.with_extension("wasm"))?;
-        let mut sources = own_sources(&built.with_extension("d"))?;
         if self.module.ends_with(".xz") {
             module = liblzma::encode_all(&module[..], 9)?;
         }
-        if self.is_shell() {
-            sources.extend([format!("{SHELL}/Cargo.lock"), edits::EDITS.into()]);
-        }
-        if self.package_dir == TOOLS {
-            sources.extend([format!("{TOOLS}/Cargo.lock"), format!("{TOOLS}/{}/Cargo.toml", self.binary)]);
-        }
         fs::write(destination, module)?;
+        sources.extend(own_sources(&built.with_extension("d"))?);
         sources.insert(manifest);
+        let member_manifest = format!("{}/{}/Cargo.toml", self.package_dir, self.binary);
+        if repository().join(&member_manifest).exists() {
+            sources.insert(member_manifest);
+        }
         Ok(sources)
     }
 }
@@ -101,7 +105,9 @@ fn own_sources(dependency_file: &Path) -> Result<BTreeSet<String>> {
     let mut sources = BTreeSet::new();
     for word in rule.split_whitespace().skip(1) {
         let path = Path::new(&word.replace(ESCAPED_SPACE, " ")).canonicalize()?;
-        if let Ok(relative) = path.strip_prefix(&sdk) {
+        if let Ok(relative) = path.strip_prefix(&sdk)
+            && path.is_file()
+        {
             sources.insert(format!("guest-sdk/{}", relative.display()).replace('\\', "/"));
         }
     }

@@ -1,16 +1,16 @@
-//! Applies the shell's few edits to a copy of bashkit's source.
+//! Adapts other people's crates to the sandbox. A workspace's `edits/NAME.toml` is applied to a copy of the crate NAME.
 
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
+use crate::notices::Package;
 use crate::{repository, target_dir};
 
-pub const EDITS: &str = "guest-sdk/shell/bashkit-edits.toml";
-
+/// `old` must occur exactly once in `file`, so that an update of the crate cannot undo an edit unnoticed.
 #[derive(Deserialize)]
 struct Edit {
     file: String,
@@ -18,33 +18,66 @@ struct Edit {
     new: String,
 }
 
-/// Returns the edited copy. It is named after its inputs, so that cargo need not build it again while they stand.
-pub fn edited_copy(source: &Path) -> Result<PathBuf> {
-    let text = fs::read_to_string(repository().join(EDITS))?;
-    let key = blake3::hash(format!("{}\n{text}", source.display()).as_bytes()).to_hex();
-    let copy = target_dir().join("guest-toolchain").join(format!("bashkit-{key:.12}"));
-    if !copy.exists() {
-        let unfinished = copy.with_extension("unfinished");
-        copy_tree(source, &unfinished)?;
-        for edit in toml::from_str::<BTreeMap<String, Vec<Edit>>>(&text)?.into_values().flatten() {
-            let original = fs::read_to_string(unfinished.join(&edit.file))?;
-            let count = original.matches(&edit.old).count();
-            ensure!(count == 1, "{EDITS}: `{}` occurs {count} times in {}", edit.old, edit.file);
-            fs::write(unfinished.join(&edit.file), original.replace(&edit.old, &edit.new))?;
+pub struct EditedCopy {
+    pub crate_name: String,
+    /// Relative to the repository.
+    pub edits_file: String,
+    pub dir: PathBuf,
+}
+
+pub fn edited_copies(workspace: &str, packages: &[Package]) -> Result<Vec<EditedCopy>> {
+    let mut copies = Vec::new();
+    for package in packages {
+        let edits_file = format!("{workspace}/edits/{}.toml", package.name);
+        if repository().join(&edits_file).exists() {
+            let dir = edited_copy(package, &edits_file)?;
+            copies.push(EditedCopy { crate_name: package.name.clone(), edits_file, dir });
         }
-        fs::rename(unfinished, &copy)?;
     }
+    Ok(copies)
+}
+
+/// The arguments that make cargo build the copies in place of the originals.
+pub fn cargo_arguments(copies: &[EditedCopy]) -> Result<[String; 2]> {
+    let dirs: Vec<_> = copies.iter().map(|copy| &copy.dir).collect();
+    Ok(["--config".into(), format!("paths={}", serde_json::to_string(&dirs)?)])
+}
+
+/// A copy keeps its place and its unchanged files, so that cargo builds again only what an edit has touched.
+fn edited_copy(package: &Package, edits_file: &str) -> Result<PathBuf> {
+    let source = package.manifest_path.with_file_name("");
+    let text = fs::read_to_string(repository().join(edits_file))?;
+    let mut edited = BTreeMap::new();
+    for edit in toml::from_str::<BTreeMap<String, Vec<Edit>>>(&text)?.into_values().flatten() {
+        let path = source.join(&edit.file);
+        let before = match edited.remove(&path) {
+            Some(text) => text,
+            None => fs::read_to_string(&path).with_context(|| format!("{edits_file}: cannot read {}", edit.file))?,
+        };
+        let count = before.matches(&edit.old).count();
+        ensure!(count == 1, "{edits_file}: `{}` occurs {count} times in {}", edit.old, edit.file);
+        edited.insert(path, before.replace(&edit.old, &edit.new));
+    }
+    let copy = target_dir().join("guest-toolchain/edited").join(format!("{}-{}", package.name, package.version));
+    copy_tree(&source, &copy, &edited)?;
     Ok(copy.canonicalize()?)
 }
 
-fn copy_tree(from: &Path, to: &Path) -> Result<()> {
+fn copy_tree(from: &Path, to: &Path, edited: &BTreeMap<PathBuf, String>) -> Result<()> {
     fs::create_dir_all(to)?;
     for entry in fs::read_dir(from)? {
         let entry = entry?;
+        let destination = to.join(entry.file_name());
         if entry.file_type()?.is_dir() {
-            copy_tree(&entry.path(), &to.join(entry.file_name()))?;
-        } else {
-            fs::copy(entry.path(), to.join(entry.file_name()))?;
+            copy_tree(&entry.path(), &destination, edited)?;
+            continue;
+        }
+        let content = match edited.get(&entry.path()) {
+            Some(text) => text.clone().into_bytes(),
+            None => fs::read(entry.path())?,
+        };
+        if fs::read(&destination).ok().as_ref() != Some(&content) {
+            fs::write(destination, content)?;
         }
     }
     Ok(())

@@ -1,6 +1,7 @@
 //! `cargo xtask guests` rebuilds the WebAssembly modules that are committed to this repository.
 
 mod build;
+mod c_compiler;
 mod edits;
 mod notices;
 mod record;
@@ -11,7 +12,8 @@ use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
 
-const USAGE: &str = "usage: cargo xtask guests [all | shell | cc | tools | scorers] [--into DIR]
+const USAGE: &str = "usage: cargo xtask guests [all | NAME] [--into DIR]
+NAME is a module, such as `git`, or a folder of guest-sdk, such as `scorers`.
 Without an argument, rebuilds the modules whose sources have changed. With --into, leaves the repository as it is.";
 
 fn main() -> Result<()> {
@@ -26,7 +28,10 @@ fn main() -> Result<()> {
     match args[..] {
         ["guests"] => guests.retain(|guest| record.stale_reason(guest).is_some()),
         ["guests", "all"] => {}
-        ["guests", group @ ("shell" | "cc" | "tools" | "scorers")] => guests.retain(|guest| guest.group() == group),
+        ["guests", name] => {
+            guests.retain(|guest| guest.group() == name || guest.binary == name);
+            ensure!(!guests.is_empty(), USAGE);
+        }
         _ => bail!(USAGE),
     }
     if guests.is_empty() {

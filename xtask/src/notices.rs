@@ -19,7 +19,7 @@ struct Metadata {
 #[derive(Deserialize)]
 pub struct Package {
     pub name: String,
-    version: String,
+    pub version: String,
     license: Option<String>,
     authors: Vec<String>,
     pub manifest_path: PathBuf,
@@ -33,9 +33,9 @@ pub fn dependencies(manifest: &str) -> Result<Vec<Package>> {
     Ok(metadata.packages.into_iter().filter(|package| package.source.is_some()).collect())
 }
 
-/// Lists every crate with its licence, then each distinct notice once. `subject` begins the first sentence.
-pub fn collect(subject: &str, packages: &[Package]) -> Result<String> {
-    let mut text = format!("{subject} built from these crates, whose notices follow.\n\n");
+/// Lists every crate with its licence, then each distinct notice once.
+pub fn collect(workspace: &str, packages: &[Package]) -> Result<String> {
+    let mut text = format!("The modules of {workspace} are built from these crates, whose notices follow.\n\n");
     let mut notices: BTreeMap<String, Vec<&str>> = BTreeMap::new();
     for package in packages {
         let licence = package.license.as_deref().unwrap_or("see its notice");

@@ -29,11 +29,8 @@ impl Toolchain {
         if Path::new(&libdir).is_dir() {
             return Ok(Self::InstalledTarget);
         }
-        let home = target_dir().join("guest-toolchain");
-        fs::create_dir_all(&home)?;
-        let home = home.canonicalize()?;
-        let library = standard_library(&home).context(FALLBACK_HINT)?;
-        Ok(Self::BuildStd { library, libc: wasi_libc(&home).context(FALLBACK_HINT)? })
+        let library = standard_library(&home()?).context(FALLBACK_HINT)?;
+        Ok(Self::BuildStd { library, libc: sysroot().context(FALLBACK_HINT)?.join("lib").join(TARGET) })
     }
 
     /// Panic messages hold source paths, which must not tell where a module was built.
@@ -59,6 +56,13 @@ impl Toolchain {
     }
 }
 
+/// Where downloaded compilers and libraries are kept.
+pub fn home() -> Result<PathBuf> {
+    let home = target_dir().join("guest-toolchain");
+    fs::create_dir_all(&home)?;
+    Ok(home.canonicalize()?)
+}
+
 fn remap(from: &Path, to: &str) -> String {
     format!("--remap-path-prefix={}={to}", from.display())
 }
@@ -81,9 +85,10 @@ fn standard_library(home: &Path) -> Result<PathBuf> {
     Ok(library)
 }
 
-fn wasi_libc(home: &Path) -> Result<PathBuf> {
-    let libc = home.join("lib").join(TARGET);
-    if !libc.is_dir() {
+/// The folder with wasi-libc's `include` and `lib`.
+pub fn sysroot() -> Result<PathBuf> {
+    let home = &home()?;
+    if !home.join("lib").join(TARGET).is_dir() {
         let archive = output_of(Command::new("npm").args(["pack", "--silent", LIBC_PACKAGE]).current_dir(home))?;
         let digest = format!("{:x}", Sha256::digest(fs::read(home.join(&archive))?));
         ensure!(digest == LIBC_SHA256, "{archive} has the hash {digest}, not {LIBC_SHA256}");
@@ -91,5 +96,5 @@ fn wasi_libc(home: &Path) -> Result<PathBuf> {
         output_of(Command::new("tar").args(["-xzf", &archive, resources]).current_dir(home))?;
         output_of(Command::new("tar").args(["-xf", resources]).current_dir(home))?;
     }
-    Ok(libc)
+    Ok(home.clone())
 }

@@ -1,5 +1,6 @@
 //! Describing a program, and starting it.
 
+use std::ffi::OsStr;
 use std::fs::File;
 use std::io;
 use std::time::Duration;
@@ -20,6 +21,7 @@ pub struct Command<'a> {
     time_limit: Option<Duration>,
     descriptors: Vec<(i32, &'a File)>,
     starts_group: bool,
+    passes_all_descriptors: bool,
 }
 
 /// What a finished program left.
@@ -44,13 +46,29 @@ impl<'a> Command<'a> {
 
     /// Adds an argument. As in C, it ends at its first NUL.
     pub fn arg(mut self, arg: &str) -> Self {
-        push_terminated(&mut self.args, arg);
+        push_terminated(&mut self.args, arg.as_bytes());
+        self
+    }
+
+    /// Adds arguments, which need not be UTF-8.
+    pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        for arg in args {
+            push_terminated(&mut self.args, arg.as_ref().as_encoded_bytes());
+        }
         self
     }
 
     /// Sets a variable. The program gets no others.
-    pub fn env(mut self, name: &str, value: &str) -> Self {
-        push_terminated(&mut self.env, &format!("{name}={value}"));
+    pub fn env(self, name: &str, value: &str) -> Self {
+        self.envs([(name, value)])
+    }
+
+    /// Sets variables, such as those of [`std::env::vars_os`].
+    pub fn envs(mut self, variables: impl IntoIterator<Item = (impl AsRef<OsStr>, impl AsRef<OsStr>)>) -> Self {
+        for (name, value) in variables {
+            let variable = [name.as_ref().as_encoded_bytes(), b"=", value.as_ref().as_encoded_bytes()].concat();
+            push_terminated(&mut self.env, &variable);
+        }
         self
     }
 
@@ -80,6 +98,13 @@ impl<'a> Command<'a> {
         self
     }
 
+    /// For [`spawn`](Self::spawn): also gives the program the caller's open files and pipes below 64, as `xargs` does.
+    /// The caller's end of a pipe to the program is among them, so that pipe never closes.
+    pub fn all_descriptors(mut self) -> Self {
+        self.passes_all_descriptors = true;
+        self
+    }
+
     /// For [`spawn`](Self::spawn): starts a process group, so that [`kill`](super::kill) can reach the program and all
     /// that it starts. The group has the program's id.
     pub fn new_group(mut self) -> Self {
@@ -89,8 +114,8 @@ impl<'a> Command<'a> {
 
     /// Runs the program to its end.
     pub fn output(&self) -> io::Result<Output> {
-        if !self.descriptors.is_empty() || self.starts_group {
-            return Err(invalid("`descriptor` and `new_group` work only with `spawn`"));
+        if !self.descriptors.is_empty() || self.passes_all_descriptors || self.starts_group {
+            return Err(invalid("`descriptor`, `all_descriptors` and `new_group` work only with `spawn`"));
         }
         let nanoseconds = self.time_limit.and_then(|limit| limit.as_nanos().try_into().ok()).unwrap_or(u64::MAX);
         let parts = [&self.args, &self.env, self.cwd.as_bytes(), self.stdin].map(Span::of);
@@ -106,12 +131,26 @@ impl<'a> Command<'a> {
 
     /// Starts the program, which runs beside the caller. A name that is no command gives a child that ends with 127.
     pub fn spawn(&self) -> io::Result<Child> {
+        let mut pid = 0;
+        // SAFETY: the host reads the request's slices, which outlive the call, and writes only `pid`.
+        self.with_request(|request| unsafe { imports::process_spawn(request, &mut pid) })?;
+        Ok(Child::new(pid as i32))
+    }
+
+    /// Like [`spawn`](Self::spawn), but the program takes the caller's place and id. This returns only an error.
+    pub fn exec(&self) -> io::Error {
+        // SAFETY: the host reads the request's slices, which outlive the call.
+        let result = self.with_request(|request| unsafe { imports::process_exec(request) });
+        result.expect_err("a process that has been replaced does not go on")
+    }
+
+    fn with_request(&self, call: impl FnOnce(&SpawnRequest) -> io::Result<()>) -> io::Result<()> {
         if !self.stdin.is_empty() || self.time_limit.is_some() {
             return Err(invalid("`stdin` and `time_limit` work only with `output`; use a pipe and an alarm"));
         }
         let program = self.args.split(|&byte| byte == 0).next().unwrap_or_default();
         let descriptors = self.descriptor_pairs()?;
-        let request = SpawnRequest {
+        call(&SpawnRequest {
             program: Span::of(program),
             args: Span::of(&self.args),
             env: Span::of(&self.env),
@@ -119,11 +158,7 @@ impl<'a> Command<'a> {
             descriptors: Span::of(&descriptors),
             group: if self.starts_group { NEW_GROUP } else { SAME_GROUP },
             default_signals: 0,
-        };
-        let mut pid = 0;
-        // SAFETY: the host reads the request's slices, which outlive the call, and writes only `pid`.
-        unsafe { imports::process_spawn(&request, &mut pid) }?;
-        Ok(Child::new(pid as i32))
+        })
     }
 
     /// The child's number and the caller's, for each descriptor that the child gets.
@@ -132,9 +167,13 @@ impl<'a> Command<'a> {
         for &(number, file) in &self.descriptors {
             pairs.push([number, files::number_of(file)?]);
         }
-        for standard in 0..3 {
-            if pairs.iter().all(|&[number, _]| number != standard) {
-                pairs.push([standard, standard]);
+        let inherited: Vec<i32> = match self.passes_all_descriptors {
+            true => (0..64).filter(|&number| files::is_open_file(number)).collect(),
+            false => vec![0, 1, 2],
+        };
+        for own in inherited {
+            if pairs.iter().all(|&[number, _]| number != own) {
+                pairs.push([own, own]);
             }
         }
         Ok(pairs)
@@ -145,7 +184,7 @@ fn invalid(message: &'static str) -> io::Error {
     io::Error::new(io::ErrorKind::InvalidInput, message)
 }
 
-fn push_terminated(list: &mut Vec<u8>, text: &str) {
-    list.extend(text.bytes().take_while(|&byte| byte != 0));
+fn push_terminated(list: &mut Vec<u8>, text: &[u8]) {
+    list.extend(text.iter().take_while(|&&byte| byte != 0));
     list.push(0);
 }

@@ -56,6 +56,13 @@ fn executable_bit(path: &Path, change: Option<bool>) -> io::Result<bool> {
     Ok(result != 0)
 }
 
+/// Whether the descriptor is open, and is no directory.
+pub(super) fn is_open_file(number: i32) -> bool {
+    // SAFETY: the descriptor is only asked about, and never closed.
+    let file = unsafe { own(number) }.map(std::mem::ManuallyDrop::new);
+    file.is_ok_and(|file| file.metadata().is_ok_and(|metadata| !metadata.is_dir()))
+}
+
 #[cfg(target_os = "wasi")]
 pub(super) fn number_of(file: &File) -> io::Result<i32> {
     Ok(file.as_raw_fd())

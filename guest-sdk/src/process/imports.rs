@@ -29,6 +29,7 @@ imports! {
     fn spawn_output(stdout: *mut u8, stderr: *mut u8);
     fn executable(path: *const u8, path_len: usize, change: u32, result: &mut u32);
     fn process_spawn(request: &SpawnRequest, pid: &mut u32);
+    fn process_exec(request: &SpawnRequest);
     fn process_wait(pid: i32, flags: u32, result: &mut [u32; 3]);
     fn process_kill(pid: i32, signal: u32);
     fn process_id(result: &mut [u32; 3]);
