@@ -7,20 +7,22 @@ use anyhow::{Context, Result};
 use crate::output_of;
 use crate::toolchain::{home, sysroot};
 
-const VERSION: &str = "23.1.3";
+const MAJOR: &str = "22";
+const VERSION: &str = "22.1.0";
 
 /// Sets the variables that the `cc` crate reads.
 pub fn configure(cargo: &mut Command) -> Result<()> {
     let prefix = home()?.join(format!("clang-{VERSION}"));
-    if !prefix.join("bin/llvm-ar").exists() {
+    let [clang, ar] = ["clang", "llvm-ar"].map(|tool| prefix.join(format!("bin/{tool}-{MAJOR}")));
+    if !clang.exists() || !ar.exists() {
         let mut install = Command::new("micromamba");
         install.args(["create", "--yes", "--quiet", "--channel", "conda-forge", "--prefix"]).arg(&prefix);
-        install.args(["clang", "llvm-tools"].map(|package| format!("{package}={VERSION}")));
+        // The packages without a number in their name would add a toolchain for the host.
+        install.args(["clang", "llvm-tools"].map(|package| format!("{package}-{MAJOR}={VERSION}")));
         output_of(&mut install).context("guests in C need micromamba, to install clang")?;
     }
     // Without assertions, no path of the source reaches a module.
     let flags = format!("--no-default-config --sysroot={} -DNDEBUG", sysroot()?.display());
-    cargo.env("CC_wasm32_wasip1", prefix.join("bin/clang")).env("AR_wasm32_wasip1", prefix.join("bin/llvm-ar"));
-    cargo.env("CFLAGS_wasm32_wasip1", flags);
+    cargo.env("CC_wasm32_wasip1", clang).env("AR_wasm32_wasip1", ar).env("CFLAGS_wasm32_wasip1", flags);
     Ok(())
 }
