@@ -64,21 +64,19 @@ impl Guest {
         let mut command = cargo();
         command.args(["build", "--profile", "guest", "--manifest-path", &manifest, "--bin", &self.binary]);
         let mut sources = BTreeSet::new();
-        let mut copies = Vec::new();
         if WORKSPACES.contains(&self.group()) {
             let packages = notices::dependencies(&manifest)?;
             let notices = notices::collect(&self.package_dir, &packages)?;
             fs::write(destination.with_file_name(format!("{}-licences.txt", self.group())), notices)?;
-            copies = edits::edited_copies(&self.package_dir, &packages)?;
-            command.args(edits::cargo_arguments(&copies)?);
+            let copies = edits::edited_copies(&self.package_dir, &packages)?;
+            command.args(edits::cargo_arguments(&copies)?).envs(edits::variables(&copies));
             sources.extend(copies.iter().map(|copy| copy.edits_file.clone()));
             sources.insert(format!("{}/Cargo.lock", self.package_dir));
             if packages.iter().any(|package| package.name == "cc") {
                 c_compiler::configure(&mut command)?;
             }
         }
-        let renamed = copies.iter().map(|copy| (copy.dir.clone(), copy.crate_name.as_str())).collect();
-        toolchain.configure(command.arg("--target-dir").arg(target_dir()), renamed)?;
+        toolchain.configure(command.arg("--target-dir").arg(target_dir()))?;
         output_of(&mut command)?;
 
         let built = target_dir().join(TARGET).join("guest").join(&self.binary);

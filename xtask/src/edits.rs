@@ -19,7 +19,7 @@ struct Edit {
 }
 
 pub struct EditedCopy {
-    pub crate_name: String,
+    crate_name: String,
     /// Relative to the repository.
     pub edits_file: String,
     pub dir: PathBuf,
@@ -41,6 +41,11 @@ pub fn edited_copies(workspace: &str, packages: &[Package]) -> Result<Vec<Edited
 pub fn cargo_arguments(copies: &[EditedCopy]) -> Result<[String; 2]> {
     let dirs: Vec<_> = copies.iter().map(|copy| &copy.dir).collect();
     Ok(["--config".into(), format!("paths={}", serde_json::to_string(&dirs)?)])
+}
+
+/// Tells build scripts where to find the C sources of each copy: in `EDITED_J9_SYS` for the crate `j9-sys`.
+pub fn variables(copies: &[EditedCopy]) -> impl Iterator<Item = (String, &Path)> {
+    copies.iter().map(|copy| (format!("EDITED_{}", copy.crate_name.to_uppercase().replace('-', "_")), &*copy.dir))
 }
 
 /// A copy keeps its place and its unchanged files, so that cargo builds again only what an edit has touched.

@@ -5,11 +5,19 @@ use std::fmt::Write;
 use std::fs;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result, bail};
 use serde::Deserialize;
 
-use crate::toolchain::TARGET;
+use crate::toolchain::{TARGET, cargo_home};
 use crate::{cargo, output_of};
+
+/// The notices of C libraries, which lie deeper in the crates that carry them.
+const BUNDLED_NOTICES: [(&str, &str); 2] = [("j9-sys", "jq/COPYING"), ("onig_sys", "oniguruma/COPYING")];
+
+/// Crates that are libraries only once they have been edited. Cargo downloads them, but does not report them.
+const PROGRAMS: [&str; 1] = ["ripgrep"];
+/// Crates that hold a C library, with a file of that library whose opening comments are its notice.
+const C_LIBRARIES: [(&str, &str); 1] = [("pcre2-sys", "upstream/src/pcre2_compile.c")];
 
 #[derive(Deserialize)]
 struct Metadata {
@@ -24,13 +32,40 @@ pub struct Package {
     authors: Vec<String>,
     pub manifest_path: PathBuf,
     source: Option<String>,
+    dependencies: Vec<Dependency>,
 }
 
-/// Other people's crates that a guest's package depends on.
+#[derive(Deserialize)]
+struct Dependency {
+    name: String,
+    req: String,
+}
+
+/// Other people's crates that a guest's package depends on. An optional one is there for its C sources.
 pub fn dependencies(manifest: &str) -> Result<Vec<Package>> {
     let arguments = ["metadata", "--format-version=1", "--filter-platform", TARGET, "--manifest-path", manifest];
-    let metadata: Metadata = serde_json::from_str(&output_of(cargo().args(arguments))?)?;
-    Ok(metadata.packages.into_iter().filter(|package| package.source.is_some()).collect())
+    let metadata: Metadata = serde_json::from_str(&output_of(cargo().args(arguments).arg("--all-features"))?)?;
+    let (mut packages, own): (Vec<_>, Vec<_>) =
+        metadata.packages.into_iter().partition(|package| package.source.is_some());
+    for dependency in own.iter().flat_map(|package| &package.dependencies) {
+        if PROGRAMS.contains(&dependency.name.as_str()) {
+            packages.push(downloaded_program(dependency)?);
+        }
+    }
+    Ok(packages)
+}
+
+fn downloaded_program(dependency: &Dependency) -> Result<Package> {
+    let folder = format!("{}-{}", dependency.name, dependency.req.trim_start_matches('='));
+    for registry in fs::read_dir(cargo_home()?.join("registry/src"))? {
+        let manifest = registry?.path().join(&folder).join("Cargo.toml");
+        if manifest.exists() {
+            let arguments = ["metadata", "--format-version=1", "--no-deps", "--manifest-path"];
+            let mut metadata: Metadata = serde_json::from_str(&output_of(cargo().args(arguments).arg(manifest))?)?;
+            return metadata.packages.pop().context("a manifest describes no package");
+        }
+    }
+    bail!("cargo has not downloaded {folder}")
 }
 
 /// Lists every crate with its licence, then each distinct notice once.
@@ -42,7 +77,7 @@ pub fn collect(workspace: &str, packages: &[Package]) -> Result<String> {
         let authors: Vec<_> = package.authors.iter().filter_map(|author| author.split(" <").next()).collect();
         let line = format!("{} {} ({licence}) {}", package.name, package.version, authors.join(", "));
         writeln!(text, "{}", line.trim_end())?;
-        for notice in notices_of(package)? {
+        for notice in notices_of(package)?.into_iter().chain(notice_of_c_library(package)?) {
             notices.entry(notice).or_default().push(&package.name);
         }
     }
@@ -66,5 +101,17 @@ fn notices_of(package: &Package) -> Result<Vec<String>> {
     if is_choice && files.iter().any(|(name, _)| name.contains("MIT")) {
         files.retain(|(name, _)| name.contains("MIT") || name.starts_with("NOTICE"));
     }
+    for (_, file) in BUNDLED_NOTICES.iter().filter(|(name, _)| *name == package.name) {
+        files.push((file.to_string(), package.manifest_path.with_file_name(file)));
+    }
     files.iter().map(|(_, path)| Ok(fs::read_to_string(path)?.replace('\r', "").trim().to_owned())).collect()
+}
+
+fn notice_of_c_library(package: &Package) -> Result<Option<String>> {
+    let Some((_, file)) = C_LIBRARIES.iter().find(|(name, _)| *name == package.name) else {
+        return Ok(None);
+    };
+    let source = fs::read_to_string(package.manifest_path.with_file_name(file))?;
+    let (comments, _) = source.split_once("\n#").context("a C file has no directive after its notice")?;
+    Ok(Some(comments.trim().to_owned()))
 }

@@ -34,10 +34,9 @@ impl Toolchain {
     }
 
     /// Panic messages hold source paths, which must not tell where a module was built.
-    /// `renamed` gives neutral names to the folders that only the caller knows.
-    pub fn configure(&self, cargo: &mut Command, renamed: Vec<(PathBuf, &str)>) -> Result<()> {
-        let mut flags = vec![remap(repository(), "forkflush")];
-        flags.extend(renamed.iter().map(|(folder, name)| remap(folder, name)));
+    /// The flags are the same for every guest, since cargo builds everything again when they change.
+    pub fn configure(&self, cargo: &mut Command) -> Result<()> {
+        let mut flags = vec![remap(repository(), "forkflush"), remap(&home()?.join("edited"), "edited")];
         for registry in fs::read_dir(cargo_home()?.join("registry/src"))? {
             flags.push(remap(&registry?.path(), "crates"));
         }
@@ -67,7 +66,7 @@ fn remap(from: &Path, to: &str) -> String {
     format!("--remap-path-prefix={}={to}", from.display())
 }
 
-fn cargo_home() -> Result<PathBuf> {
+pub fn cargo_home() -> Result<PathBuf> {
     let default = || Some(std::env::home_dir()?.join(".cargo"));
     std::env::var_os("CARGO_HOME").map(PathBuf::from).or_else(default).context("set CARGO_HOME")
 }
