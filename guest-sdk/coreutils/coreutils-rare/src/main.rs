@@ -1,5 +1,8 @@
 //! The less common commands for text and numbers.
 
+#[cfg(target_os = "wasi")]
+mod columns;
+
 fn main() {
     #[cfg(target_os = "wasi")]
     support::run(&[

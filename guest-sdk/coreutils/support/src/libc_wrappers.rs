@@ -31,6 +31,7 @@ unsafe extern "C" {
     fn __real___wasilibc_nocwd_fstatat(directory: c_int, path: *const c_char, status: &mut stat, flags: c_int)
     -> c_int;
     fn __real_fstat(file: c_int, status: &mut stat) -> c_int;
+    fn __real_read(file: c_int, buffer: *mut u8, length: usize) -> isize;
     fn __real_strerror_r(number: c_int, buffer: *mut c_char, length: usize) -> c_int;
     fn __errno_location() -> *mut c_int;
 }
@@ -122,6 +123,22 @@ fn complete(status: &mut stat, ask_executable: impl FnOnce(&mut u32) -> i32) {
         status.st_blocks = (status.st_size + BLOCK_SIZE - 1) / BLOCK_SIZE * (BLOCK_SIZE / 512);
     }
     status.st_blksize = BLOCK_SIZE as _;
+}
+
+/// WASI says that a directory is a bad descriptor to read from, and Linux that it is a directory.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __wrap_read(file: c_int, buffer: *mut u8, length: usize) -> isize {
+    // SAFETY: the arguments are valid for the original, and zeros are a valid `stat`.
+    unsafe {
+        let result = __real_read(file, buffer, length);
+        if result < 0 && *__errno_location() == libc::EBADF {
+            let mut status = std::mem::zeroed();
+            if __real_fstat(file, &mut status) == 0 && status.st_mode & libc::S_IFMT == libc::S_IFDIR {
+                fail(libc::EISDIR);
+            }
+        }
+        result
+    }
 }
 
 /// The original always fails.
