@@ -1,0 +1,61 @@
+//! Guesses the language of a text.
+
+use regex_lite::Regex;
+
+const BYTES_EXAMINED: usize = 8192;
+const PYTHON: (&str, &str) = ("Python script text executable", "text/x-script.python");
+const C: (&str, &str) = ("C source text", "text/x-c");
+const CPP: (&str, &str) = ("C++ source text", "text/x-c++");
+const HTML: (&str, &str) = ("HTML document text", "text/html");
+
+/// The first rule that fits counts. Each has a word that the text must hold, which spares most of the searches,
+/// then a pattern, and then the name with the MIME type.
+const RULES: &[(&str, &str, (&str, &str))] = &[
+    ("<svg", r"\A(<\?xml|<svg|<!DOCTYPE svg)", ("SVG Scalable Vector Graphics image", "image/svg+xml")),
+    ("<?xml", r#"\A<\?xml version=["']1\.0"#, ("XML 1.0 document text", "text/xml")),
+    ("<?php", r"\A<\?php", ("PHP script text", "text/x-php")),
+    ("@@", r"\A(diff .*\n(.*\n){0,3})?--- .*\n\+\+\+ .*\n@@", ("unified diff output text", "text/x-diff")),
+    ("diff ", r"\Adiff ", ("diff output text", "text/x-diff")),
+    ("-----", r"\A-----BEGIN CERTIFICATE-----", ("PEM certificate", "text/plain")),
+    ("<!", r"(?i)<!doctype html", HTML),
+    ("\\documentclass", "", ("LaTeX 2e document text", "text/x-tex")),
+    ("\"\"\"", r#"\A""""#, PYTHON),
+    ("import", r"^from\s+[\w.]+\s+import|^import [\w.]+( as \w+)?\r?$", PYTHON),
+    ("def ", r"^\s*def +\w+ *\([\w, *=]*\):\r?$|def __init__\(self", PYTHON),
+    ("class ", r"^class \w+(\(.*\))?:\r?$", PYTHON),
+    ("namespace", r"^using\s+namespace\s|^namespace(\s+\w+)?\s*\{", CPP),
+    ("#include", r"^#include\s*<[a-z_]+>|^\s*template\s*<|^\s*(public|private|protected):|^\s*class\s+\w+.*\{", CPP),
+    ("#", r#"^#\s*include\s*[<"]|^#\s*pragma\s|^#\s*ifn?def\s"#, C),
+    ("main", r"^(int|void)\s+main\s*\(", C),
+    ("", r"^(struct|union|extern|double|float|char)\s", C),
+    ("import", r"^import [\w.*]+;$", ("Java source text", "text/x-java")),
+    ("<", r"(?i)<(html|head|title|script|style|table)[ >]|<a href=", HTML),
+    ("", r"^(CFLAGS|LDFLAGS|VPATH|all:|\.PRECIOUS|\.PHONY|SUBDIRS)", ("makefile script text", "text/x-makefile")),
+];
+
+/// The name and the MIME type.
+pub fn identify(text: &str) -> Option<(String, &'static str)> {
+    if let Some(line) = text.strip_prefix("#!").and_then(|rest| rest.lines().next()) {
+        return Some(script(line.trim()));
+    }
+    let text = &text[..text.floor_char_boundary(BYTES_EXAMINED)];
+    let fits = |pattern| Regex::new(&format!("(?m){pattern}")).is_ok_and(|regex| regex.is_match(text));
+    let (_, _, (name, mime_type)) = RULES.iter().find(|(word, pattern, _)| text.contains(word) && fits(pattern))?;
+    Some(((*name).to_owned(), mime_type))
+}
+
+fn script(command: &str) -> (String, &'static str) {
+    let by_search = command.strip_prefix("/usr/bin/env ");
+    let path = by_search.unwrap_or(command).split_whitespace().next().unwrap_or_default();
+    let (name, mime_type) = match path.rsplit('/').next().unwrap_or(path) {
+        "sh" if by_search.is_none() => ("POSIX shell script text executable", "text/x-shellscript"),
+        "bash" => ("Bourne-Again shell script text executable", "text/x-shellscript"),
+        "awk" if by_search.is_none() => ("awk script text executable", "text/x-awk"),
+        "perl" => ("Perl script text executable", "text/x-perl"),
+        "ruby" => ("Ruby script text executable", "text/x-ruby"),
+        "node" | "nodejs" => ("Node.js script text executable", "application/javascript"),
+        program if program.starts_with("python") => PYTHON,
+        _ => return (format!("a {} script text executable", by_search.unwrap_or(command)), "text/plain"),
+    };
+    (name.to_owned(), mime_type)
+}
