@@ -7,7 +7,7 @@ f . -iname '*.[ch]'; f . -name '[!a-r.]*' -type f; f . -path '*/lib/*'; f . -lna
 f . -name .git -prune -o -type f -print; f . -type f -not -path './.git/*' ! -name 'b*'
 f . \( -name '*.c' -o -name '*.sh' \) -type f; f . -name '*.c' -o -name '*.sh' -print
 f . -regex '.*\.\(c\|sh\)'; f . -regextype posix-extended -iregex '.*/[a-z]{4}\.(c|h)'; f . -regex main.c
-f . -empty; f . -type f -size +2k; f . -type f -size -1M; f . -type f -size 5c; f . -samefile big; f . -type f -links 2
+f . -empty; f . -size 0; f . -type f -size +2k; f . -type f -size -1M; f . -type f -size 5c; f . -samefile big; f . -type f -links 2
 f . -type f -executable; f . -type f -perm /111; f . -type f -perm -u+x; f src -perm 644; f . -perm -o=w ! -type l
 touch -d '2020-01-01 12:00' blank; touch -d '36 hours ago' run.sh; touch -d '10 minutes ago' src/main.c
 f . -type f -mtime +1; f . -type f -mtime 1; f src run.sh -type f -mtime -1; f src -type f -mmin +5; f src -type f -mmin -5

@@ -11,4 +11,5 @@ r --heading -n --column 12; r --vimgrep 12; r --files-without-match needle src; 
 echo 'needle in a pipe' | rg needle; true | rg needle; echo "$?"; rg -n needle < a.log
 rg -j4 -l needle . | sort
 rg needle . > out.txt; sort out.txt; rm out.txt
+touch -d 2020-01-01 src/root.txt; touch -d 2021-01-01 keep.log; rg --sortr modified -l needle src/root.txt keep.log
 r absent; echo "$?"; r needle missing 2>/dev/null; echo "$?"; r '(' 2>&1; echo "$?"

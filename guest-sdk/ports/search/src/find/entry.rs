@@ -11,6 +11,7 @@ use crate::system::{self, FileId};
 
 /// The sandbox has one user and one group, which have this name and the number 0.
 pub const OWNER: &str = "root";
+const BLOCK_SIZE: u64 = 4096;
 
 pub struct Entry<'a> {
     pub path: &'a str,
@@ -61,7 +62,8 @@ impl Status {
             device: status.st_dev as _,
             inode: status.st_ino as _,
             links: status.st_nlink as _,
-            size: metadata.len(),
+            // The sandbox gives a folder no size, so `-size 0` would take it for empty.
+            size: if kind == 'd' { BLOCK_SIZE } else { metadata.len() },
             accessed: time::since_epoch(metadata.accessed()?),
             modified: time::since_epoch(metadata.modified()?),
             // On WASI, this is the time of the last change of status.
@@ -78,9 +80,9 @@ impl Status {
         }
     }
 
-    /// The space that the file would take in blocks of 4 KiB.
+    /// The space that the file would take on a usual disk.
     pub fn kibibytes(&self) -> u64 {
-        if self.kind == 'l' { 0 } else { self.size.div_ceil(4096) * 4 }
+        if self.kind == 'l' { 0 } else { self.size.next_multiple_of(BLOCK_SIZE) / 1024 }
     }
 }
 

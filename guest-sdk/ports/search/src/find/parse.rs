@@ -235,10 +235,11 @@ impl Parser<'_> {
                 OWNER => Predicate::Constant(true),
                 other => match other.parse::<u32>() {
                     Ok(id) => Predicate::Constant(id == 0),
-                    Err(_) => bail!("{} is not the name of a known {}", quote(other), &name[1..]),
+                    Err(_) if name == "-user" => bail!("{} is not the name of a known user", quote(other)),
+                    Err(_) => bail!("{} is not the name of an existing group", quote(other)),
                 },
             },
-            "-perm" => Predicate::Permissions(self.parsed(name, Permissions::parse)?),
+            "-perm" => Predicate::Permissions(Permissions::parse(&self.argument(name)?)?),
             "-readable" | "-writable" => Predicate::Accessible,
             "-executable" => Predicate::Executable,
             "-amin" | "-cmin" | "-mmin" | "-atime" | "-ctime" | "-mtime" => {

@@ -1,5 +1,8 @@
 //! The argument of `-perm`.
 
+use crate::error::{Result, bail};
+use crate::text::quote;
+
 enum Rule {
     Exactly,
     AllOf,
@@ -14,13 +17,16 @@ pub struct Permissions {
 }
 
 impl Permissions {
-    pub fn parse(text: &str) -> Option<Self> {
-        let (rule, mode) = match text.split_at_checked(1)? {
-            ("-", mode) => (Rule::AllOf, mode),
-            ("/", mode) => (Rule::AnyOf, mode),
+    pub fn parse(text: &str) -> Result<Self> {
+        let (rule, mode) = match text.split_at_checked(1) {
+            Some(("-", mode)) => (Rule::AllOf, mode),
+            Some(("/", mode)) => (Rule::AnyOf, mode),
             _ => (Rule::Exactly, text),
         };
-        Some(Self { rule, for_files: parse_mode(mode, false)?, for_folders: parse_mode(mode, true)? })
+        match (parse_mode(mode, false), parse_mode(mode, true)) {
+            (Some(for_files), Some(for_folders)) => Ok(Self { rule, for_files, for_folders }),
+            _ => bail!("invalid mode {}", quote(text)),
+        }
     }
 
     pub fn accept(&self, mode: u32, is_folder: bool) -> bool {

@@ -20,6 +20,12 @@ impl Line {
     pub fn empty() -> Self {
         Self { text: Vec::new(), is_terminated: true }
     }
+
+    pub fn append(&mut self, other: &Line, terminator: u8) {
+        self.text.push(terminator);
+        self.text.extend(&other.text);
+        self.is_terminated = other.is_terminated;
+    }
 }
 
 struct OpenFile {

@@ -200,9 +200,9 @@ impl<'a> Machine<'a> {
             }
             b'F' => self.output.write_line(self.input.name.as_bytes(), true)?,
             b'g' => self.pattern.clone_from(&self.hold),
-            b'G' => self.pattern.text.extend([terminator].iter().chain(&self.hold.text)),
+            b'G' => self.pattern.append(&self.hold, terminator),
             b'h' => self.hold.clone_from(&self.pattern),
-            b'H' => self.hold.text.extend([terminator].iter().chain(&self.pattern.text)),
+            b'H' => self.hold.append(&self.pattern, terminator),
             b'n' | b'N' if self.input.is_at_end()? => return Ok(Flow::Finish),
             b'n' => {
                 self.print_unless_quiet()?;
