@@ -42,6 +42,15 @@ impl Format {
         }
     }
 
+    /// The variable from which the program takes further options.
+    pub fn variable(self) -> &'static str {
+        match self {
+            Self::Gzip => "GZIP",
+            Self::Bzip2 => "BZIP2",
+            Self::Xz | Self::Lzma => "XZ_OPT",
+        }
+    }
+
     /// Each suffix with what replaces it in the decompressed file's name. New files get the first.
     pub fn suffixes(self) -> &'static [(&'static str, &'static str)] {
         match self {

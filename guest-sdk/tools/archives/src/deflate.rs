@@ -1,4 +1,4 @@
-//! Compresses with zlib itself. It makes the same choices as `gzip` and `zip`, so sizes and checksums agree with theirs.
+//! Compresses with zlib itself. For small files, it gives the very bytes that `gzip` and `zip` do.
 
 #![allow(unsafe_code, reason = "zlib is a C library")]
 
@@ -10,8 +10,8 @@ use libz_sys::{Z_DEFAULT_STRATEGY, Z_DEFLATED, Z_FINISH, Z_NO_FLUSH, Z_OK, Z_STR
 
 /// A window of 32 KiB. The sign asks for no header.
 const WINDOW_BITS: c_int = -15;
-/// This gives blocks of the size that `gzip` writes.
-const MEMORY_LEVEL: c_int = 9;
+/// This gives a hash table of the size that `gzip` has.
+const MEMORY_LEVEL: c_int = 8;
 const BUFFER_SIZE: usize = 32 * 1024;
 
 pub struct Deflater<W> {

@@ -20,7 +20,7 @@ pub struct Status {
     pub size: u64,
     pub modified: Timespec,
     pub links: u64,
-    /// The same for all names of a file.
+    /// The device and the inode, which are the same for all names of a file.
     pub identity: (u64, u64),
 }
 

@@ -28,6 +28,7 @@ fn main() -> ExitCode {
         "gzip" => compress::main(Format::Gzip, Role::Compress),
         "gunzip" => compress::main(Format::Gzip, Role::Decompress),
         "zcat" => compress::main(Format::Gzip, Role::Print),
+        "zless" => compress::main(Format::Gzip, Role::Page),
         "bzip2" => compress::main(Format::Bzip2, Role::Compress),
         "bunzip2" => compress::main(Format::Bzip2, Role::Decompress),
         "bzcat" => compress::main(Format::Bzip2, Role::Print),

@@ -90,8 +90,16 @@ fn escape_invalid(line: &[u8]) -> String {
     line.utf8_chunks().map(|chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii())).collect()
 }
 
-fn width_of(text: &str) -> usize {
-    text.chars().filter_map(UnicodeWidthChar::width).sum()
+/// The sequences that set colours take no room.
+fn width_of(mut text: &str) -> usize {
+    let plain_width = |text: &str| text.chars().filter_map(UnicodeWidthChar::width).sum::<usize>();
+    let mut width = 0;
+    while let Some((before, sequence)) = text.split_once("\x1b[") {
+        let after = sequence.trim_start_matches(|character: char| character.is_ascii_digit() || character == ';');
+        width += plain_width(before) + usize::from(!after.starts_with('m'));
+        text = after.strip_prefix('m').unwrap_or(sequence);
+    }
+    width + plain_width(text)
 }
 
 fn list(options: &Options, items: &[String], out: &mut Output) -> io::Result<()> {

@@ -20,7 +20,7 @@ pub fn more(out: &mut Output) -> Outcome {
         return Err(Error::UnsupportedOption(option));
     }
     let print = |name: &str, input: &mut dyn io::BufRead| {
-        if names.len() > 1 {
+        if name != "-" {
             writeln!(out, "{RULE}\n{name}\n{RULE}")?;
         }
         copy(input, out)

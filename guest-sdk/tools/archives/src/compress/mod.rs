@@ -18,12 +18,13 @@ use options::{Action, Options};
 use problem::Problem;
 use stream::Summary;
 
-/// What a program's name asks for: that of `gzip`, `gunzip` or `zcat`.
+/// What a program's name asks for: that of `gzip`, `gunzip`, `zcat` or `zless`.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {
     Compress,
     Decompress,
     Print,
+    Page,
 }
 
 pub fn main(format: Format, role: Role) -> u8 {

@@ -38,9 +38,9 @@ impl Options {
             format,
             action: if role == Role::Compress { Action::Compress } else { Action::Decompress },
             level: format.default_level(),
-            to_stdout: role == Role::Print,
+            to_stdout: matches!(role, Role::Print | Role::Page),
             keep: false,
-            force: false,
+            force: role == Role::Page,
             recursive: false,
             quiet: false,
             verbose: false,
@@ -123,13 +123,8 @@ impl Options {
 
 /// The command line, with the options from the environment after the program's name.
 fn arguments(format: Format) -> Vec<std::ffi::OsString> {
-    let variable = match format {
-        Format::Gzip => "GZIP",
-        Format::Bzip2 => "BZIP2",
-        Format::Xz | Format::Lzma => "XZ_OPT",
-    };
     let mut arguments: Vec<_> = std::env::args_os().collect();
-    arguments.splice(1..1, std::env::var(variable).unwrap_or_default().split_whitespace().map(Into::into));
+    arguments.splice(1..1, std::env::var(format.variable()).unwrap_or_default().split_whitespace().map(Into::into));
     arguments
 }
 

@@ -72,8 +72,12 @@ fn write_members(
     // The builder would end the archive without filling the record, so it is left a writer that discards.
     let discarding: Box<dyn Encoder> = Box::new(BufWriter::new(io::sink()));
     let mut output = std::mem::replace(writer.builder.get_mut(), Counted::new(discarding));
-    write_end(options, &mut output.inner, output.count)?;
+    let length = output.count;
+    write_end(options, &mut output, length)?;
     output.inner.close()?;
+    if options.totals {
+        eprintln!("Total bytes written: {}", output.count);
+    }
     if options.remove_files {
         writer.remove_written();
     }
@@ -123,6 +127,10 @@ impl Writer<'_, '_> {
             FileType::Directory => {
                 let name = if name.ends_with('/') { name.to_owned() } else { format!("{name}/") };
                 self.add_one(&name, &path, &status)?;
+                let is_mount = self.ancestors.last().is_some_and(|(device, _)| *device != status.identity.0);
+                if is_mount && self.options.one_file_system {
+                    return Ok(());
+                }
                 if !scope.matching.no_recursion {
                     self.ancestors.push(status.identity);
                     for child in files::sorted_names(&path)? {

@@ -71,6 +71,9 @@ fn check(options: &Options) -> Result<Action, &'static str> {
     if changes_archive && (options.format.is_some() || options.compressor.is_some()) {
         return Err("Cannot update compressed archives");
     }
+    if options.totals && !matches!(action, Action::Create | Action::Append | Action::Update) {
+        return Err("option '--totals' is supported only for writing");
+    }
     Ok(action)
 }
 

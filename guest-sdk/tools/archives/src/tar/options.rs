@@ -88,6 +88,8 @@ pub struct Options {
     pub follow_links: bool,
     pub copy_hard_links: bool,
     pub absolute_names: bool,
+    pub one_file_system: bool,
+    pub totals: bool,
     pub remove_files: bool,
     pub ignore_failed_read: bool,
     pub ignore_zeros: bool,
@@ -164,6 +166,8 @@ impl Options {
                 Short('h') | Long("dereference") => options.follow_links = true,
                 Long("hard-dereference") => options.copy_hard_links = true,
                 Short('P') | Long("absolute-names") => options.absolute_names = true,
+                Long("one-file-system") => options.one_file_system = true,
+                Long("totals") => options.totals = true,
                 Long("remove-files") => options.remove_files = true,
                 Long("ignore-failed-read") => options.ignore_failed_read = true,
                 Short('i') | Long("ignore-zeros") => options.ignore_zeros = true,
@@ -196,7 +200,9 @@ impl Options {
                 Long("pax-option") => expect_value(&mut parser, "--pax-option", |list| {
                     list.split(',').all(|item| item.starts_with("delete=") || item.starts_with("exthdr.name="))
                 })?,
+                // These would only change the remarks on stderr.
                 Long("warning") => drop(parser.value()?),
+                Long("checkpoint") => drop(parser.optional_value()),
                 // These concern what files in the sandbox do not have.
                 Short('p' | 'o' | 'S' | 'B')
                 | Long("preserve-permissions" | "same-permissions" | "no-same-permissions" | "same-owner")

@@ -66,7 +66,9 @@ pub fn create(options: &Options) -> Result<Box<dyn Encoder>, Error> {
         Some(name) => File::create(name).map_err(cannot_open(name))?,
         None => dup(1)?,
     };
-    if let Some(command) = &options.compressor {
+    // Options in the environment are for the program itself to read.
+    let tuned = format.filter(|&format| format != Format::Lzma && std::env::var_os(format.variable()).is_some());
+    if let Some(command) = options.compressor.as_deref().or(tuned.map(Format::program)) {
         let (reader, writer) = pipe()?;
         let child = start(command, &reader, &file)?;
         return Ok(Box::new(Filter { pipe: writer, child }));

@@ -63,9 +63,9 @@ impl Member<'_> {
     }
 }
 
-/// The percentage that compression saved.
-pub fn saving(size: u64, compressed: u64) -> i64 {
-    if size == 0 { 0 } else { (100.0 * (size as f64 - compressed as f64) / size as f64).round() as i64 }
+/// The share that compression saved, in parts of `whole`.
+pub fn saving(size: u64, compressed: u64, whole: f64) -> f64 {
+    if size == 0 { 0.0 } else { (whole * (size as f64 - compressed as f64) / size as f64).round() }
 }
 
 /// The members and the comment.

@@ -30,15 +30,20 @@ pub fn long(members: &[&Member], with_frame: bool) {
         };
         let Member { size, checksum, name, .. } = member;
         let compressed = member.data.len() as u64;
-        let saved = saving(*size, compressed);
+        let saved = percentage(*size, compressed);
         println!("{size:8}  {method:7}{compressed:8} {saved:3}% {} {checksum:08x}  {name}", time(member));
     }
     if with_frame {
         let size = members.iter().map(|member| member.size).sum();
         let compressed = members.iter().map(|member| member.data.len() as u64).sum();
         println!("--------          -------  ---{:28}-------", "");
-        println!("{size:8}{compressed:17} {:3}%{:28}{}", saving(size, compressed), "", count(members));
+        println!("{size:8}{compressed:17} {:3}%{:28}{}", percentage(size, compressed), "", count(members));
     }
+}
+
+/// As in the original, it is rounded twice.
+fn percentage(size: u64, compressed: u64) -> i64 {
+    (saving(size, compressed, 1000.0) / 10.0).round() as i64
 }
 
 fn time(member: &Member) -> String {

@@ -292,6 +292,7 @@ fn pack(options: &Options, source: &Source, verb: &str) -> Result<Member<'static
     let level = if is_compressed || kind == files::SYMLINK { 0 } else { options.level };
     let member = Member::new(name.clone(), kind | status.mode, modified, content, level)?;
     let method = if member.is_stored() { "stored" } else { "deflated" };
-    options.say(&format!("{verb}: {name} ({method} {}%)", archive::saving(member.size, member.data.len() as u64)));
+    options
+        .say(&format!("{verb}: {name} ({method} {}%)", archive::saving(member.size, member.data.len() as u64, 100.0)));
     Ok(member)
 }

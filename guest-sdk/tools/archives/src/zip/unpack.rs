@@ -79,7 +79,10 @@ pub fn main() -> u8 {
             println!("{USAGE}");
             0
         }
-        Ok(options) => run(&options),
+        Ok(options) => match matching_archives(&options.archive).as_slice() {
+            [] => run(&options, &options.archive),
+            names => run_each(&options, names),
+        },
         Err(error) => {
             eprintln!("unzip: {error}");
             BAD_OPTION
@@ -87,9 +90,29 @@ pub fn main() -> u8 {
     }
 }
 
-fn run(options: &Options) -> u8 {
-    let given = &options.archive;
-    let candidates = [given.clone(), format!("{given}.zip"), format!("{given}.ZIP")];
+/// The files that a quoted pattern such as `'*.zip'` stands for.
+fn matching_archives(pattern: &str) -> Vec<String> {
+    if !pattern.contains(['*', '?', '[']) || Path::new(pattern).exists() {
+        return Vec::new();
+    }
+    let (directory, pattern) = pattern.split_at(pattern.rfind('/').map_or(0, |slash| slash + 1));
+    let names = files::sorted_names(&Path::new(directory).join(".")).unwrap_or_default();
+    names.iter().filter(|name| matches(pattern, name)).map(|name| format!("{directory}{name}")).collect()
+}
+
+fn run_each(options: &Options, names: &[String]) -> u8 {
+    let mut exit_code = 0;
+    for (index, name) in names.iter().enumerate() {
+        if index > 0 {
+            options.say("");
+        }
+        exit_code = exit_code.max(run(options, name));
+    }
+    exit_code
+}
+
+fn run(options: &Options, given: &str) -> u8 {
+    let candidates = [given.to_owned(), format!("{given}.zip"), format!("{given}.ZIP")];
     let Some((name, bytes)) = candidates.iter().find_map(|name| Some((name, fs::read(name).ok()?))) else {
         eprintln!("unzip:  cannot find or open {given}, {given}.zip or {given}.ZIP.");
         return NO_ARCHIVE;

@@ -4,9 +4,12 @@ use regex_lite::Regex;
 
 const BYTES_EXAMINED: usize = 8192;
 const PYTHON: (&str, &str) = ("Python script text executable", "text/x-script.python");
+pub const PERL: &str = "Perl script text executable";
 const C: (&str, &str) = ("C source text", "text/x-c");
 const CPP: (&str, &str) = ("C++ source text", "text/x-c++");
 const HTML: (&str, &str) = ("HTML document text", "text/html");
+const JAVASCRIPT_PATTERN: &str =
+    r#"^["']use strict["']|^\s*module\.exports\b.*=|^(const|var|let) .*= *require\(|^(import|export)\b.* from ["']"#;
 
 /// The first rule that fits counts. Each has a word that the text must hold, which spares most of the searches,
 /// then a pattern, and then the name with the MIME type.
@@ -14,28 +17,35 @@ const RULES: &[(&str, &str, (&str, &str))] = &[
     ("<svg", r"\A(<\?xml|<svg|<!DOCTYPE svg)", ("SVG Scalable Vector Graphics image", "image/svg+xml")),
     ("<?xml", r#"\A<\?xml version=["']1\.0"#, ("XML 1.0 document text", "text/xml")),
     ("<?php", r"\A<\?php", ("PHP script text", "text/x-php")),
-    ("@@", r"\A(diff .*\n(.*\n){0,3})?--- .*\n\+\+\+ .*\n@@", ("unified diff output text", "text/x-diff")),
-    ("diff ", r"\Adiff ", ("diff output text", "text/x-diff")),
     ("-----", r"\A-----BEGIN CERTIFICATE-----", ("PEM certificate", "text/plain")),
     ("<!", r"(?i)<!doctype html", HTML),
+    ("@@", r"^--- .*\n\+\+\+ .*\n@@", ("unified diff output text", "text/x-diff")),
+    ("", JAVASCRIPT_PATTERN, ("JavaScript source text", "application/javascript")),
+    ("", r"^using\s+(namespace )?std(::)?[a-zA-Z]*\s*;|^namespace\s+[a-zA-Z_]+\s*\{", CPP),
+    ("template", r"^\s*template\s*<.*>\s*$", CPP),
+    ("", r"^\s*(public|private|protected):|^\s*virtual\s.*[};]\s*$", CPP),
     ("\\documentclass", "", ("LaTeX 2e document text", "text/x-tex")),
     ("\"\"\"", r#"\A""""#, PYTHON),
-    ("import", r"^from\s+[\w.]+\s+import|^import [\w.]+( as \w+)?\r?$", PYTHON),
-    ("def ", r"^\s*def +\w+ *\([\w, *=]*\):\r?$|def __init__\(self", PYTHON),
-    ("class ", r"^class \w+(\(.*\))?:\r?$", PYTHON),
-    ("namespace", r"^using\s+namespace\s|^namespace(\s+\w+)?\s*\{", CPP),
-    ("#include", r"^#include\s*<[a-z_]+>|^\s*template\s*<|^\s*(public|private|protected):|^\s*class\s+\w+.*\{", CPP),
-    ("#", r#"^#\s*include\s*[<"]|^#\s*pragma\s|^#\s*ifn?def\s"#, C),
-    ("main", r"^(int|void)\s+main\s*\(", C),
-    ("", r"^(struct|union|extern|double|float|char)\s", C),
-    ("import", r"^import [\w.*]+;$", ("Java source text", "text/x-java")),
+    ("import", r"^from\s+[\w.]+\s+import|^import [a-zA-Z_]+ as [a-zA-Z]\s*$", PYTHON),
+    ("__", r#"def __init__\(self|^if __name__ == ["']__main__"#, PYTHON),
+    ("#include", "^#include", C),
+    ("diff ", r"\Adiff ", ("diff output text", "text/x-diff")),
+    ("", r"^(CFLAGS|LDFLAGS|VPATH|all:|\.PRECIOUS|SUBDIRS)", ("makefile script text", "text/x-makefile")),
+    ("class ", r"^class [a-zA-Z_]+(\(.*\))? *:(\s+pass)?$", PYTHON),
+    ("try:", r"^\s*(except.*|finally):$", PYTHON),
+    ("def ", r"^\s*def +[a-zA-Z_].*\([a-zA-Z*_, ]*\):$", PYTHON),
     ("<", r"(?i)<(html|head|title|script|style|table)[ >]|<a href=", HTML),
-    ("", r"^(CFLAGS|LDFLAGS|VPATH|all:|\.PRECIOUS|\.PHONY|SUBDIRS)", ("makefile script text", "text/x-makefile")),
+    ("import", r"^import.*;$", ("Java source text", "text/x-java")),
+    ("", r"^#\s*(pragma|define|ifn?def)|^(struct|union)\s|^\s*extern\s", C),
+    ("main(", r"main\((?s:.*)\)\s*\{", C),
+    ("<!--", "", ("exported SGML document text", "text/plain")),
 ];
 
 /// The name and the MIME type.
 pub fn identify(text: &str) -> Option<(String, &'static str)> {
-    if let Some(line) = text.strip_prefix("#!").and_then(|rest| rest.lines().next()) {
+    if let Some(line) = text.strip_prefix("#!").and_then(|rest| rest.lines().next())
+        && line.trim().starts_with('/')
+    {
         return Some(script(line.trim()));
     }
     let text = &text[..text.floor_char_boundary(BYTES_EXAMINED)];
@@ -51,7 +61,7 @@ fn script(command: &str) -> (String, &'static str) {
         "sh" if by_search.is_none() => ("POSIX shell script text executable", "text/x-shellscript"),
         "bash" => ("Bourne-Again shell script text executable", "text/x-shellscript"),
         "awk" if by_search.is_none() => ("awk script text executable", "text/x-awk"),
-        "perl" => ("Perl script text executable", "text/x-perl"),
+        "perl" => (PERL, "text/x-perl"),
         "ruby" => ("Ruby script text executable", "text/x-ruby"),
         "node" | "nodejs" => ("Node.js script text executable", "application/javascript"),
         program if program.starts_with("python") => PYTHON,

@@ -13,6 +13,7 @@ pub fn identify(bytes: &[u8]) -> Option<Kind> {
     let (name, mime_type) = language::identify(&text).unwrap_or(("text".to_owned(), "text/plain"));
     // In a name such as `C source text`, the last word gives way to the encoding.
     let description = match name.rsplit_once("text").filter(|(_, after)| ["", " executable"].contains(after)) {
+        _ if name == language::PERL => name,
         Some(("", _)) => format!("{encoding} text{}", remarks(&text)),
         Some((before, after)) => format!("{}, {encoding} text{after}{}", before.trim_end(), remarks(&text)),
         None => name,

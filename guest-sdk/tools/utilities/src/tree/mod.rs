@@ -56,7 +56,7 @@ pub fn run(stdout: &mut Output) -> Outcome {
         if Walker::new(options).fill(&mut root, 1, false).is_err() {
             root.problem = Some("error opening dir".to_owned());
         }
-        if !root.is_directory || !root.children.is_empty() {
+        if root.problem.is_some() || !root.children.is_empty() {
             totals.add(&root);
             totals.size += root.size;
         }
@@ -123,7 +123,7 @@ fn show_name(options: &Options, name: &str, colour: &str) -> String {
     };
     let quote = if options.has('Q') { "\"" } else { "" };
     let name = format!("{quote}{}{quote}", name.chars().map(escape).collect::<String>());
-    if options.has('C') && !colour.is_empty() { format!("\x1b[{colour}m{name}\x1b[0m") } else { name }
+    if options.has_colours() && !colour.is_empty() { format!("\x1b[{colour}m{name}\x1b[0m") } else { name }
 }
 
 fn details(options: &Options, node: &Node) -> Vec<String> {

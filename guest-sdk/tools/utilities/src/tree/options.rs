@@ -95,6 +95,10 @@ impl Options {
         self.flags.contains(flag)
     }
 
+    pub fn has_colours(&self) -> bool {
+        self.has('C') && std::env::var_os("TERM").is_some()
+    }
+
     pub fn shows_units(&self) -> bool {
         self.has('h') || self.powers_of_1000
     }

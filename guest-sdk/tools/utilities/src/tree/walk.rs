@@ -56,7 +56,7 @@ impl<'a> Walker<'a> {
         Self { options, visited: Vec::new(), gitignore: Vec::new() }
     }
 
-    /// Finds the children of a directory. With `is_matched`, it or one above it has matched `-P`.
+    /// Finds the children of a directory. With `is_matched`, its own name has matched `-P`.
     pub fn fill(&mut self, directory: &mut Node, depth: usize, is_matched: bool) -> io::Result<()> {
         let options = self.options;
         if options.has('l') {
@@ -89,7 +89,7 @@ impl<'a> Walker<'a> {
                 child.problem = Some("recursive, not followed".to_owned());
                 continue;
             }
-            self.fill(child, depth + 1, is_matched || self.is_matching_directory(child))?;
+            self.fill(child, depth + 1, self.is_matching_directory(child))?;
         }
         if options.prune && !options.has('d') {
             children
