@@ -10,12 +10,24 @@ use crate::sandbox::Input;
 
 const SILENCE_WORTH_A_NOTE: Duration = Duration::from_secs(5);
 
-/// A terminal counts as empty, a file stays a file, and anything else is a stream.
+/// A terminal and `/dev/null` count as empty, a file stays a file, and anything else is a stream.
 pub(super) fn open(cancel: &Cancel) -> Input {
-    if io::stdin().is_terminal() {
+    if io::stdin().is_terminal() || is_null_device() {
         return Input::Bytes([].into());
     }
     regular_file().unwrap_or_else(|| Input::Stream(Box::new(Stream { cancel: cancel.clone(), has_started: false })))
+}
+
+/// Programs such as `rg` read a stream, and look for other input if there is none.
+#[cfg(unix)]
+fn is_null_device() -> bool {
+    let identity = |status: rustix::fs::Stat| (status.st_dev, status.st_ino);
+    rustix::fs::fstat(io::stdin()).map(identity) == rustix::fs::stat("/dev/null").map(identity)
+}
+
+#[cfg(not(unix))]
+fn is_null_device() -> bool {
+    false
 }
 
 #[cfg(unix)]

@@ -1,23 +1,22 @@
 //! The filesystem that a request sees.
 
-use std::sync::Arc;
-
 use super::{Data, Mount, Request, TMP, WORKSPACE};
 use crate::common::Result;
 use crate::store::{Entry, Store};
-use crate::vfs::{Device, Ino, ROOT, Source, Vfs};
+use crate::vfs::{Device, Generated, Ino, ROOT, Scripts, Source, Vfs};
 
-const DEVICES: [(&str, Device); 6] = [
+const DEVICES: [(&str, Device); 7] = [
     ("/dev/null", Device::Null),
+    ("/dev/zero", Device::Zero),
     ("/dev/random", Device::Random),
     ("/dev/urandom", Device::Random),
-    ("/dev/stdin", Device::Stdin),
-    ("/dev/stdout", Device::Stdout),
-    ("/dev/stderr", Device::Stderr),
+    ("/dev/stdin", Device::Descriptor(0)),
+    ("/dev/stdout", Device::Descriptor(1)),
+    ("/dev/stderr", Device::Descriptor(2)),
 ];
 
 /// Also returns the directories whose changes are kept: the workspace, and then the writable mounts.
-pub(super) fn assemble(store: &Store, request: &Request, scripts: &[(Arc<str>, String)]) -> Result<(Vfs, Vec<Ino>)> {
+pub(super) fn assemble(store: &Store, request: &Request, scripts: &Scripts) -> Result<(Vfs, Vec<Ino>)> {
     let mut vfs = Vfs::new(store, request.layout.is_bare().then_some(request.workspace), request.limits);
     let mut kept = vec![ROOT];
     if !request.layout.is_bare() {
@@ -27,7 +26,8 @@ pub(super) fn assemble(store: &Store, request: &Request, scripts: &[(Arc<str>, S
             mount(TMP, Source::Writable(None))?;
         }
         mount("/bin", Source::Stored(store, Entry::Symlink("usr/bin".into())))?;
-        mount("/usr/bin", Source::Scripts(scripts))?;
+        mount("/usr/bin", Source::Generated(Generated::Scripts(scripts.clone())))?;
+        mount("/dev/fd", Source::Generated(Generated::Descriptors))?;
         for (path, device) in DEVICES {
             mount(path, Source::Device(device))?;
         }

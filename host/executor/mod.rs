@@ -22,7 +22,7 @@ use crate::common::{Cancel, ErrorKind, Result, Slots};
 use crate::runtimes::Runtimes;
 use crate::sandbox::{self, Code, Finished, Launch, Outcome, Program, Resolver, Sandbox, Setting, Streams};
 use crate::store::{Store, TreeId};
-use crate::vfs::{Ino, Vfs};
+use crate::vfs::{Ino, Scripts, Vfs};
 
 pub(crate) const WORKSPACE: &str = "/workspace";
 pub(crate) const TMP: &str = "/tmp";
@@ -38,7 +38,7 @@ pub struct Executor {
     sandbox: Arc<Sandbox>,
     runtimes: Arc<Runtimes>,
     /// The files of `/usr/bin`, by name.
-    scripts: Arc<[(Arc<str>, String)]>,
+    scripts: Scripts,
     slots: Arc<Slots>,
     cancel: Cancel,
     reuses_results: bool,
@@ -117,7 +117,7 @@ impl Executor {
         let runtimes = Runtimes::new(&options.cache_dir, sandbox.clone(), options.announce)?;
         Ok(Self {
             store: store.clone(),
-            scripts: runtimes.command_scripts().into(),
+            scripts: Arc::new(runtimes.command_scripts()),
             runtimes: Arc::new(runtimes),
             slots: Arc::new(Slots::new(options.jobs)),
             sandbox,
@@ -171,7 +171,7 @@ impl Executor {
         let module = request.module.as_ref().map(|module| module.read(&self.store)).transpose()?;
         let launch = Launch {
             program: module.map(|bytes| Program::command(Code::Untrusted(bytes))),
-            env: request.variables(),
+            env: request.variables().into_iter().map(String::into_bytes).collect(),
             ..Launch::new(request.args.clone(), if request.layout.is_bare() { "/" } else { WORKSPACE })
         };
         let Request { limits, seed, layout, workspace, .. } = *request;

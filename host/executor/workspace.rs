@@ -36,7 +36,7 @@ impl Workspace {
 
     /// With the request's mounts and times. It must keep its changes.
     pub(crate) fn seen_by(store: &Store, request: &Request) -> Result<Self> {
-        let (mut vfs, kept) = filesystem::assemble(store, request, &[])?;
+        let (mut vfs, kept) = filesystem::assemble(store, request, &Default::default())?;
         let timekeeper = Timekeeper::start(store, request, &mut vfs, &kept)?;
         Ok(Self { vfs, kept, timekeeper })
     }

@@ -18,7 +18,8 @@ const CALLS: &str = "args_get ii, args_sizes_get ii, environ_get ii, environ_siz
     path_open iiiiiLLii, path_readlink iiiiii, path_remove_directory iii, path_rename iiiiii, path_symlink iiiii, \
     path_unlink_file iii, proc_raise i, sock_accept iii, sock_recv iiiiii, sock_send iiiii, sock_shutdown ii, \
     spawn iLi, spawn_output ii, executable iiii, path_executable iiiii, fd_executable iii, fd_pipe i, fd_dup iiii, \
-    process_spawn ii, process_wait iii, process_kill ii, process_id i, signal_action iii, signal_take i, alarm LLi";
+    process_spawn ii, process_wait iii, process_kill ii, process_id i, signal_action iii, signal_take i, alarm LLi, \
+    process_exec i, process_fork ii, process_usage i";
 /// An argument from 64 to 127 is the address of one of the slots, which begin with these.
 const PATHS: [&str; 12] = [
     "a/b/../b/.",
@@ -108,8 +109,12 @@ impl Resolver for OnlyTheGuest {
         Ok(Some(self.0.clone()))
     }
 
-    fn fallback(&self, args: &[String]) -> Vec<String> {
-        args.into()
+    fn is_utility(&self, _: &str) -> Option<bool> {
+        Some(false)
+    }
+
+    fn fallback(&self) -> &[&str] {
+        &[]
     }
 
     fn identity(&self) -> &str {
@@ -138,8 +143,8 @@ pub fn wasi(bytes: &[u8]) {
             mount("/data", Source::Stored(&store, Entry::Dir(files)))?,
         );
         mount("/tmp", Source::Writable(None))?;
-        mount("/dev/stdin", Source::Device(Device::Stdin))?;
-        mount("/dev/stdout", Source::Device(Device::Stdout))?;
+        mount("/dev/stdin", Source::Device(Device::Descriptor(0)))?;
+        mount("/dev/stdout", Source::Device(Device::Descriptor(1)))?;
         let (resolver, cancel) = (GUEST.clone(), Cancel::default());
         let setting =
             Setting { vfs, limits, seed: 0, start_time: START_TIME, layout: Layout::Mounted, resolver, cancel };

@@ -10,6 +10,8 @@ static POLICIES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/policies/sandbox");
 
 /// Each live process has a native stack that no other limit sees, and a slot that is reserved for it.
 pub(crate) const MAX_PROCESSES: u32 = 16;
+/// How many processes of the shell and its tools may be alive beside those.
+pub(crate) const MAX_UTILITIES: u32 = 48;
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Limits {

@@ -29,6 +29,8 @@ pub(crate) const RANDOM_BYTE: u64 = 4;
 // Processes.
 
 pub(crate) const SPAWN: u64 = 2_000_000;
+/// A byte of memory that a fork copies, out of the parent and into the child.
+pub(crate) const FORKED_BYTE: u64 = 6;
 /// Giving a process the CPU.
 pub(crate) const SWITCH: u64 = 2_000;
 pub(crate) const PIPE: u64 = 5_000;

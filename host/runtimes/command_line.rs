@@ -1,6 +1,8 @@
 //! From a line of text to a program's arguments.
 
 const SHELL: &str = "sh";
+/// Goes before a command's arguments. The shell knows its builtins, runs scripts, and says so when a command does not exist.
+pub(super) const THROUGH_SHELL: [&str; 4] = [SHELL, "-c", r#""$@""#, SHELL];
 /// First words that mean something only to the shell's parser.
 const KEYWORDS: [&str; 8] = ["time", "if", "for", "while", "until", "case", "function", "coproc"];
 
@@ -13,13 +15,4 @@ pub(crate) fn command_line(line: &str) -> Vec<String> {
         return words;
     }
     vec![SHELL.into(), "-c".into(), line.into()]
-}
-
-pub(crate) fn needs_shell(line: &str) -> bool {
-    matches!(&*command_line(line)[0], SHELL | "bash")
-}
-
-/// The shell knows its own commands, runs scripts, and says so when a command does not exist.
-pub(super) fn through_shell(args: &[String]) -> Vec<String> {
-    [SHELL, "-c", r#""$@""#, SHELL].into_iter().map(String::from).chain(args.iter().cloned()).collect()
 }

@@ -66,7 +66,7 @@ impl Runtimes {
             })?;
             let name = program.commands.first().unwrap_or(&manifest.name).as_str().into();
             let code = Code::Runtime { name, store: store.clone(), blob };
-            Ok(Program { code, files: files.clone(), convention: program.convention() })
+            Ok(Program { code, files: files.clone(), convention: program.convention(manifest.utilities) })
         });
         programs.collect()
     }
@@ -149,8 +149,12 @@ impl Resolver for OwnCommands {
         Ok(found.map(|(_, program)| program.clone()))
     }
 
-    fn fallback(&self, args: &[String]) -> Vec<String> {
-        args.into()
+    fn is_utility(&self, _: &str) -> Option<bool> {
+        Some(false)
+    }
+
+    fn fallback(&self) -> &[&str] {
+        &[]
     }
 
     fn identity(&self) -> &str {

@@ -23,6 +23,9 @@ pub(crate) struct Manifest {
     /// It is offered only once the user has installed it.
     #[serde(default)]
     pub opt_in: bool,
+    /// Its programs are the shell or its tools, which a pipeline needs many of.
+    #[serde(default)]
+    pub utilities: bool,
     pub(super) package: Option<Package>,
     /// From a path in the sandbox to a path in the package.
     #[serde(default)]
@@ -55,6 +58,8 @@ pub(super) struct ProgramEntry {
     sealed: bool,
     #[serde(default)]
     exceptions: bool,
+    #[serde(default)]
+    initialized: bool,
     calls: Option<Vec<ExportCall>>,
     #[serde(default)]
     preludes: Vec<Prelude>,
@@ -63,7 +68,7 @@ pub(super) struct ProgramEntry {
 }
 
 impl ProgramEntry {
-    pub fn convention(&self) -> Arc<Convention> {
+    pub fn convention(&self, is_utility: bool) -> Arc<Convention> {
         Arc::new(Convention {
             calls: self.calls.clone().unwrap_or_else(|| Convention::default().calls),
             preludes: self.preludes.clone(),
@@ -71,6 +76,8 @@ impl ProgramEntry {
             reads_pwd: self.reads_pwd,
             is_sealed: self.sealed,
             has_exceptions: self.exceptions,
+            is_initialized: self.initialized,
+            is_utility,
         })
     }
 
@@ -94,8 +101,9 @@ impl Manifest {
 
     fn check(&self) -> Result<(), String> {
         let is_plain = |name: &&String| {
-            name.starts_with(|c: char| c.is_ascii_alphanumeric())
-                && name.chars().all(|c| c.is_ascii_alphanumeric() || "+-._".contains(c))
+            let is_word = name.starts_with(|c: char| c.is_ascii_alphanumeric())
+                && name.chars().all(|c| c.is_ascii_alphanumeric() || "+-._".contains(c));
+            is_word || (*name == "[" && *name != &self.name)
         };
         if let Some(name) = self.all_commands().chain([&self.name]).find(|name| !is_plain(name)) {
             return Err(format!("`{name}` cannot be a name; use letters, digits and + - . _"));
@@ -142,7 +150,7 @@ impl Manifest {
     pub fn clash_with(&self, other: &Self) -> Option<&String> {
         let lies_in = |path: &str, dir: &str| std::path::Path::new(path).starts_with(dir);
         let is_taken = |path: &&String| other.mount_points().any(|it| lies_in(it, path) || lies_in(path, it));
-        let command = self.all_commands().find(|command| other.program_for(command).is_some() || *command == "env");
+        let command = self.all_commands().find(|command| other.program_for(command).is_some());
         command.or_else(|| self.mount_points().find(is_taken))
     }
 

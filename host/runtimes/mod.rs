@@ -12,7 +12,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-pub(crate) use command_line::{command_line, needs_shell};
+pub(crate) use command_line::command_line;
 pub(crate) use manifest::Manifest;
 use parking_lot::Mutex;
 use serde::Serialize;
@@ -72,17 +72,18 @@ impl Runtimes {
     }
 
     /// The content of `/usr/bin`: a script for each command, so that it can be found and named by its path.
-    pub fn command_scripts(&self) -> Vec<(Arc<str>, String)> {
+    pub fn command_scripts(&self) -> BTreeMap<Arc<str>, String> {
         let commands = self.known.iter().flat_map(|runtime| runtime.manifest.offered_commands().map(String::as_str));
-        let commands = std::collections::BTreeSet::from_iter(commands.chain(["env"]));
-        commands.into_iter().map(|name| (name.into(), format!("#!/bin/sh\nexec {name} \"$@\"\n"))).collect()
+        commands.map(|name| (name.into(), format!("#!/bin/sh\nexec /usr/bin/{name} \"$@\"\n"))).collect()
     }
 
     /// A line for each runtime, which tells an agent how to use it.
     pub fn advice(&self) -> Vec<String> {
         let manifests = self.known.iter().rev().map(|runtime| &runtime.manifest);
         let line = |it: &Manifest| {
-            format!("{}: {}", it.programs[0].commands.join(", "), it.advice.as_ref().unwrap_or(&it.description))
+            let advice = it.advice.as_ref().unwrap_or(&it.description);
+            // Utilities have too many commands to list, so their advice names the main ones.
+            if it.utilities { advice.clone() } else { format!("{}: {advice}", it.programs[0].commands.join(", ")) }
         };
         manifests.map(line).collect()
     }
@@ -126,6 +127,9 @@ impl Runtimes {
         for Runtime { manifest: other, is_bundled, .. } in self.known.iter().chain(&self.withheld) {
             let clash = if other.name == manifest.name {
                 is_bundled.then_some(&other.name)
+            } else if other.utilities && *is_bundled && other.name != "shell" {
+                // A user's own `awk` or `jq` takes the place of the bundled one.
+                None
             } else {
                 manifest.clash_with(other)
             };
@@ -178,6 +182,12 @@ impl Runtimes {
             };
             Error::invalid(format!("there is no runtime called `{name}`")).with_hint(hint)
         })
+    }
+
+    /// The runtime that has a command, and the place of the command's program in it.
+    fn find(&self, command: &str) -> Option<(&Runtime, usize)> {
+        let name = command.strip_prefix("/usr/bin/").or_else(|| command.strip_prefix("/bin/")).unwrap_or(command);
+        self.known.iter().find_map(|runtime| Some((runtime, runtime.manifest.program_for(name)?)))
     }
 
     fn manifest_path(&self, name: &str) -> PathBuf {
@@ -236,9 +246,7 @@ fn read_manifest(path: &Path) -> Result<Manifest> {
 
 impl Resolver for Runtimes {
     fn resolve(&self, command: &str, cancel: &Cancel) -> Result<Option<Program>> {
-        let name = command.strip_prefix("/usr/bin/").or_else(|| command.strip_prefix("/bin/")).unwrap_or(command);
-        let found = self.known.iter().find_map(|runtime| Some((runtime, runtime.manifest.program_for(name)?)));
-        let Some((runtime, number)) = found else { return Ok(None) };
+        let Some((runtime, number)) = self.find(command) else { return Ok(None) };
         let mut programs = cancel.lock_mutex(&runtime.programs)?;
         if programs.is_empty() {
             *programs = self.programs(&runtime.manifest, None, cancel)?;
@@ -246,8 +254,12 @@ impl Resolver for Runtimes {
         Ok(Some(programs[number].clone()))
     }
 
-    fn fallback(&self, args: &[String]) -> Vec<String> {
-        command_line::through_shell(args)
+    fn is_utility(&self, command: &str) -> Option<bool> {
+        self.find(command).map(|(runtime, _)| runtime.manifest.utilities)
+    }
+
+    fn fallback(&self) -> &[&str] {
+        &command_line::THROUGH_SHELL
     }
 
     fn identity(&self) -> &str {

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use wasmtime::{Instance, Store, Val, format_err};
 
 use super::guest::Guest;
+use super::program::variable;
 
 /// In a list of a call's arguments, this stands for the program's own, after its name.
 const OWN_ARGS: &str = "{args}";
@@ -25,6 +26,10 @@ pub(crate) struct Convention {
     /// It sees none of the caller's files or variables, so its result can be cached.
     pub is_sealed: bool,
     pub has_exceptions: bool,
+    /// Its memory is an image of a started program, whose libc has already taken the descriptor 3 for the root.
+    pub is_initialized: bool,
+    /// It is the shell or one of its tools, which are held to a limit on processes of their own.
+    pub is_utility: bool,
 }
 
 #[derive(Clone, Deserialize)]
@@ -65,24 +70,25 @@ impl Default for Convention {
             reads_pwd: false,
             is_sealed: false,
             has_exceptions: false,
+            is_initialized: false,
+            is_utility: false,
         }
     }
 }
 
 impl Convention {
-    pub(super) fn add_preludes(&self, args: &mut Vec<String>, env: &[String], input_is_file: bool) {
-        let is_set =
-            |name: &String| env.iter().filter_map(|it| it.split_once('=')).any(|it| it.0 == name && !it.1.is_empty());
+    pub(super) fn add_preludes(&self, args: &mut Vec<Vec<u8>>, env: &[Vec<u8>], input_is_file: bool) {
+        let is_set = |name: &String| variable(env, name).is_some_and(|value| !value.is_empty());
         let applies = |prelude: &&Prelude| {
             let conditions = [
                 prelude.if_variable.as_ref().map(is_set),
-                prelude.if_first_arg.as_ref().map(|first| args.get(1) == Some(first)),
+                prelude.if_first_arg.as_ref().map(|first| args.get(1).is_some_and(|arg| arg == first.as_bytes())),
                 prelude.if_input_is_file.then_some(input_is_file),
             ];
             conditions.contains(&Some(true)) || conditions.iter().all(Option::is_none)
         };
         let added: Vec<_> = self.preludes.iter().filter(applies).flat_map(|prelude| prelude.args.clone()).collect();
-        args.splice(1..1, added);
+        args.splice(1..1, added.into_iter().map(String::into_bytes));
     }
 
     /// Returns the exit code.
@@ -108,13 +114,17 @@ impl Argument {
             Self::Number(number) => vec![*number],
             Self::Text(text) => vec![copy_in(store, instance, text.as_bytes()).await?, text.len() as i32],
             Self::List(items) => {
-                let own = &store.data().kernel.lock().process().args[1..].to_vec()[..];
-                let expanded =
-                    items.iter().flat_map(|item| if item == OWN_ARGS { own } else { std::slice::from_ref(item) });
-                let texts: Vec<String> = expanded.cloned().collect();
+                let mut texts = Vec::new();
+                for item in items {
+                    if item == OWN_ARGS {
+                        texts.extend_from_slice(&store.data().kernel.lock().process().args[1..]);
+                    } else {
+                        texts.push(item.clone().into_bytes());
+                    }
+                }
                 let mut pairs = Vec::new();
                 for text in &texts {
-                    let address = copy_in(store, instance, text.as_bytes()).await?;
+                    let address = copy_in(store, instance, text).await?;
                     pairs.extend([address, text.len() as i32].map(i32::to_le_bytes).as_flattened());
                 }
                 vec![copy_in(store, instance, &pairs).await?, texts.len() as i32]

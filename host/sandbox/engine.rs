@@ -5,7 +5,7 @@ use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig, WasmBacktraceDe
 
 use crate::common::units::Bytes;
 use crate::common::{Context, Result};
-use crate::ledger::MAX_PROCESSES;
+use crate::ledger::{MAX_PROCESSES, MAX_UTILITIES};
 
 /// Host calls run on the guest's stack, and running out of it there would abort the process.
 const HOST_STACK: usize = 1 << 20;
@@ -53,7 +53,7 @@ pub(super) struct Dialect {
 pub(super) fn start(class: Class, dialect: Dialect, jobs: usize) -> Result<Engine> {
     let mut config = config(class, dialect);
     // A sealed program has deep stacks beside its callers'.
-    let per_execution = if class.stack == Stack::Deep { 2 * MAX_DEEP_STACKS } else { MAX_PROCESSES };
+    let per_execution = if class.stack == Stack::Deep { 2 * MAX_DEEP_STACKS } else { MAX_PROCESSES + MAX_UTILITIES };
     // A job may be a dialogue, which is two executions. A runtime's set-up is one more.
     let slots = (2 * jobs as u32 + 1) * per_execution;
     // The pool reserves terabytes of address space, which some hosts do not allow.

@@ -10,6 +10,7 @@ use wasmtime::{AsContextMut, CallHook, Memory, Store, StoreContextMut, Trap};
 
 use super::Convention;
 use super::ending::{self, Ending};
+use super::fork::Image;
 use super::kernel::{Failure, Kernel};
 use super::limiter::Growth;
 use super::loader::{Linked, Ready};
@@ -23,6 +24,8 @@ pub(super) struct Guest {
     /// A component's memory is reached only through wasmtime.
     pub memory: Option<Memory>,
     pub is_component: bool,
+    /// The program, for a fork to make another instance of.
+    pub ready: Ready,
     pub preview2: preview2::Resources,
     pub growth: Growth,
     /// What wasmtime's count was when it was last read.
@@ -36,9 +39,15 @@ pub(super) struct Guest {
 /// A program that is ready for its first turn.
 pub(super) struct Loaded {
     pub ready: Ready,
-    pub convention: Arc<Convention>,
+    pub entry: Entry,
     pub growth: Growth,
     pub module_bytes: u64,
+}
+
+/// How a new instance is set going.
+pub(super) enum Entry {
+    Start(Arc<Convention>),
+    Fork(Image),
 }
 
 /// The error that unwinds a guest. The kernel has recorded why.
@@ -48,11 +57,12 @@ pub(super) fn stopped() -> wasmtime::Error {
 
 /// Runs a program as the kernel's current process, and returns the reason for its end.
 pub(super) async fn run(kernel: Arc<Mutex<Kernel>>, loaded: Loaded) -> Failure {
-    let Loaded { ready, convention, growth, module_bytes } = loaded;
+    let Loaded { ready, entry, growth, module_bytes } = loaded;
     let guest = Guest {
         kernel: kernel.clone(),
         memory: None,
         is_component: matches!(ready.linked, Linked::Component(_)),
+        ready: ready.clone(),
         preview2: preview2::Resources::default(),
         growth,
         last_reading: u64::MAX,
@@ -62,7 +72,7 @@ pub(super) async fn run(kernel: Arc<Mutex<Kernel>>, loaded: Loaded) -> Failure {
     let mut store = Store::new(ready.engine(), guest);
     store.limiter(|guest| guest);
     store.call_hook(on_crossing);
-    let error = match instantiate_and_call(&mut store, &ready.linked, &convention).await {
+    let error = match instantiate_and_call(&mut store, &ready.linked, entry).await {
         Ok(code) => return Ending::Exit(code).into(),
         Err(error) => error,
     };
@@ -84,11 +94,7 @@ pub(super) async fn run(kernel: Arc<Mutex<Kernel>>, loaded: Loaded) -> Failure {
 }
 
 /// Returns the exit code.
-async fn instantiate_and_call(
-    store: &mut Store<Guest>,
-    linked: &Linked,
-    convention: &Convention,
-) -> wasmtime::Result<i32> {
+async fn instantiate_and_call(store: &mut Store<Guest>, linked: &Linked, entry: Entry) -> wasmtime::Result<i32> {
     store.set_fuel(u64::MAX)?;
     renew_slice(&mut store.as_context_mut())?;
     match linked {
@@ -96,7 +102,10 @@ async fn instantiate_and_call(
             let instance = module.instantiate_async(&mut *store).await?;
             end_set_up(store)?;
             store.data_mut().memory = instance.get_memory(&mut *store, "memory");
-            convention.call(store, instance).await
+            match entry {
+                Entry::Start(convention) => convention.call(store, instance).await,
+                Entry::Fork(image) => image.resume(store, instance).await,
+            }
         }
         Linked::Component(component) => {
             let command = component.instantiate_async(&mut *store).await?;

@@ -104,6 +104,7 @@ impl Sandbox {
         stack: Stack,
         cancel: &Cancel,
     ) -> Result<Ready, LoadError> {
+        let stack = if program.convention.is_utility { Stack::Shallow } else { stack };
         let dialect = Dialect { canonical_nans, exceptions: program.convention.has_exceptions };
         let key = (hash, program.convention.stubs.clone(), dialect, stack);
         // If the thread that compiles is cancelled, one of those that wait gets the guard in its place.
@@ -141,7 +142,7 @@ impl Sandbox {
         let native = self.native_code(&program.code, linker.engine(), dialect, cancel)?;
         // Mapping can still refuse a module, for needing more tables or memories than a process has.
         let mut module = map_module(linker.engine(), &native).map_err(link_error)?;
-        // A shell or a compiler's driver leaves the deep stacks to the programs that it waits for.
+        // A compiler's driver leaves the deep stacks to the programs that it waits for.
         if extensions::is_imported_by(&module, "spawn") {
             stack = Stack::Shallow;
             linker = self.module_linker(stack, dialect)?;

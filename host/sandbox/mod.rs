@@ -7,6 +7,7 @@ mod convention;
 mod dialogue;
 mod ending;
 mod engine;
+mod fork;
 mod guest;
 mod kernel;
 mod limiter;
@@ -37,7 +38,7 @@ pub(crate) use crate::ledger::{LimitOverrides, Limits};
 use crate::vfs::Vfs;
 
 /// Rises whenever the same request could give another result, as it does when a fuel count changes.
-pub(crate) const VERSION: u32 = 3;
+pub(crate) const VERSION: u32 = 4;
 
 #[derive(Clone)]
 pub(crate) struct SandboxOptions {
@@ -86,16 +87,24 @@ pub(crate) struct Launch {
     /// A name or a path. Notices call the process so, whatever program the command turns out to need.
     pub command: String,
     /// The first is the name that the program is told it has.
-    pub args: Vec<String>,
+    pub args: Vec<Vec<u8>>,
     /// Each is `NAME=VALUE`.
-    pub env: Vec<String>,
+    pub env: Vec<Vec<u8>>,
     pub cwd: String,
+}
+
+/// What a process that has just been made, or replaced, is to run.
+enum Start {
+    Program(Launch),
+    Fork(fork::Image),
 }
 
 impl Launch {
     /// Of the command that the first argument names. `args` may not be empty.
     pub fn new(args: Vec<String>, cwd: &str) -> Self {
-        Self { program: None, command: args[0].clone(), args, env: Vec::new(), cwd: cwd.into() }
+        let command = args[0].clone();
+        let args = args.into_iter().map(String::into_bytes).collect();
+        Self { program: None, command, args, env: Vec::new(), cwd: cwd.into() }
     }
 }
 
@@ -104,7 +113,7 @@ pub(crate) struct Finished {
     pub outcome: Outcome,
     /// Says in plain words which limit or trap was met, by this program or by one that it started.
     pub notice: Option<String>,
-    /// The notice is about a program that it started, so it was handed that text as the child's standard error.
+    /// The notice is about a program that it started, and was printed to that program's standard error.
     pub was_told: bool,
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,

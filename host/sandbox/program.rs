@@ -7,7 +7,7 @@ use super::{Convention, Launch};
 use crate::common::units::Bytes;
 use crate::common::{Cancel, Error, Result};
 use crate::store::{Blob, BlobReader, Entry, Store};
-use crate::vfs::{At, Follow, FsError, Kind, Source};
+use crate::vfs::{At, Follow, FsError, FsResult, Ino, Kind, Source};
 
 const MAGIC: [u8; 4] = *b"\0asm";
 const NATIVE_MAGIC: [u8; 4] = *b"\x7fELF";
@@ -20,8 +20,11 @@ pub(crate) trait Resolver: Send + Sync {
     /// The program that a name or a path stands for, if it is one of the installed commands.
     fn resolve(&self, command: &str, cancel: &Cancel) -> Result<Option<Program>>;
 
-    /// The arguments that hand any other command that is not a module to an installed one.
-    fn fallback(&self, args: &[String]) -> Vec<String>;
+    /// Whether an installed command is a utility, without installing it. Any other command gives nothing.
+    fn is_utility(&self, command: &str) -> Option<bool>;
+
+    /// What goes before the arguments of any other command that is not a module, to hand it to an installed one.
+    fn fallback(&self) -> &[&str];
 
     /// Changes whenever any command could behave differently.
     fn identity(&self) -> &str;
@@ -116,9 +119,34 @@ impl Kernel {
         if let Some(bytes) = self.module_at(&launch.cwd, &launch.command)? {
             return Ok(Some(Program::command(Code::Untrusted(bytes.into()))));
         }
-        launch.args[0].clone_from(&launch.command);
-        launch.args = self.resolver.fallback(&launch.args);
-        Ok(self.installed(&launch.args[0])?)
+        launch.args[0] = launch.command.clone().into_bytes();
+        let fallback = self.resolver.clone();
+        let Some(command) = fallback.fallback().first() else { return Ok(None) };
+        launch.args.splice(..0, fallback.fallback().iter().map(|arg| arg.as_bytes().to_vec()));
+        Ok(self.installed(command)?)
+    }
+
+    /// Turns a bare name into a path, if the launch's `PATH` has such a program before it comes to the installed ones.
+    pub(super) fn search_path(&mut self, launch: &mut Launch) -> CallResult<()> {
+        let path = variable(&launch.env, "PATH").and_then(|path| str::from_utf8(path).ok());
+        let Some(path) = path.filter(|_| !launch.command.contains('/')) else { return Ok(()) };
+        for dir in path.split(':').take_while(|dir| !["/usr/bin", "/bin"].contains(dir)) {
+            let candidate = format!("{}/{}", if dir.is_empty() { "." } else { dir }, launch.command);
+            let file = unless_missing(self.file_at(&launch.cwd, &candidate))?;
+            if file.is_some_and(|file| self.vfs.stat(file).executable) {
+                launch.command = candidate;
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the launch would start a utility. Scripts and unknown names do, since they are handed to the shell.
+    pub(super) fn starts_utility(&mut self, launch: &Launch) -> CallResult<bool> {
+        match self.resolver.is_utility(&launch.command) {
+            Some(is_utility) => Ok(is_utility),
+            None => Ok(unless_missing(self.binary_at(&launch.cwd, &launch.command))?.is_none()),
+        }
     }
 
     fn installed(&mut self, command: &str) -> Result<Option<Program>> {
@@ -126,26 +154,26 @@ impl Kernel {
         self.backstop.excusing(|| self.resolver.resolve(command, &cancel))
     }
 
+    fn file_at(&mut self, cwd: &str, path: &str) -> FsResult<Option<Ino>> {
+        let cwd = At::anywhere_from(self.vfs.lookup(At::ROOT, cwd, Follow::Yes)?);
+        let file = self.vfs.lookup(cwd, path, Follow::Yes)?;
+        Ok((path.contains('/') && self.vfs.kind(file) == Kind::File).then_some(file))
+    }
+
+    /// The file, if it is a module or a native program.
+    fn binary_at(&mut self, cwd: &str, path: &str) -> FsResult<Option<Ino>> {
+        let Some(file) = self.file_at(cwd, path)? else { return Ok(None) };
+        let mut magic = [0; MAGIC.len()];
+        self.vfs.read(file, 0, &mut magic)?;
+        Ok((magic == MAGIC || magic == NATIVE_MAGIC).then_some(file))
+    }
+
     /// Reads at most one byte more than a module may have.
     fn module_at(&mut self, cwd: &str, path: &str) -> CallResult<Option<Vec<u8>>> {
-        let mut read = || {
-            let cwd = At::anywhere_from(self.vfs.lookup(At::ROOT, cwd, Follow::Yes)?);
-            let file = self.vfs.lookup(cwd, path, Follow::Yes)?;
-            let mut magic = [0; MAGIC.len()];
-            if !path.contains('/') || self.vfs.kind(file) != Kind::File {
-                return Ok(None);
-            }
-            self.vfs.read(file, 0, &mut magic)?;
-            if magic != MAGIC && magic != NATIVE_MAGIC {
-                return Ok(None);
-            }
-            let mut bytes = vec![0; self.vfs.stat(file).size.min(MAX_MODULE.0 + 1) as usize];
-            self.vfs.read(file, 0, &mut bytes).map(|_| Some(bytes))
-        };
-        match read() {
-            Err(error @ (FsError::Store(_) | FsError::Limit(_))) => Err(error.into()),
-            found => Ok(found.ok().flatten()),
-        }
+        let Some(file) = unless_missing(self.binary_at(cwd, path))? else { return Ok(None) };
+        let mut bytes = vec![0; self.vfs.stat(file).size.min(MAX_MODULE.0 + 1) as usize];
+        self.vfs.read(file, 0, &mut bytes)?;
+        Ok(Some(bytes))
     }
 
     /// Mounts the files that a program needs, or says why it cannot run.
@@ -168,4 +196,17 @@ impl Kernel {
         }
         Ok(())
     }
+}
+
+/// Takes a path that leads nowhere for no file.
+fn unless_missing(found: FsResult<Option<Ino>>) -> CallResult<Option<Ino>> {
+    match found {
+        Err(error @ (FsError::Store(_) | FsError::Limit(_))) => Err(error.into()),
+        found => Ok(found.ok().flatten()),
+    }
+}
+
+/// The value of a variable, in a list of `NAME=VALUE`.
+pub(super) fn variable<'a>(env: &'a [Vec<u8>], name: &str) -> Option<&'a [u8]> {
+    env.iter().find_map(|entry| entry.strip_prefix(name.as_bytes())?.strip_prefix(b"="))
 }

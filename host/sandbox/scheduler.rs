@@ -92,9 +92,12 @@ impl Machine {
                 // Dropping a process unwinds its guest, which takes the lock.
                 MutexGuard::unlocked(&mut kernel, || drop(self.running.remove(&pid)));
                 kernel.remove(pid);
-            } else if let Some((pid, launch)) = kernel.unstarted.take() {
+            } else if let Some((pid, start)) = kernel.unstarted.take() {
                 kernel.act_for(pid);
-                match start::load(&mut kernel, launch, self.kernel.clone()) {
+                if let Some(replaced) = self.running.remove(&pid) {
+                    MutexGuard::unlocked(&mut kernel, || drop(replaced));
+                }
+                match start::load(&mut kernel, start, self.kernel.clone()) {
                     Ok(running) => drop(self.running.insert(pid, running)),
                     Err(failure) => drop(kernel.fail::<()>(failure)),
                 }

@@ -137,7 +137,7 @@ impl Miss {
         let mut inner = Kernel::new(outer.sandbox.clone(), setting, [Output::captured(), Output::captured()]);
         let outer_memory = outer.ledger().memory();
         inner.ledger().take_memory(outer_memory).expect("both have the same limit");
-        inner.outer_processes = outer.live_processes() - 1;
+        inner.outer_processes = outer.counted_processes() - 1;
         inner.deep_stacks_left = DEEP_STACKS;
 
         let convention = Arc::new(Convention { is_sealed: false, ..Convention::clone(&program.convention) });
@@ -174,7 +174,7 @@ impl Miss {
     }
 }
 
-fn cache_entry(kernel: &Kernel, program: &Program, args: &[String], stdin: &[u8]) -> Result<CacheEntry> {
+fn cache_entry(kernel: &Kernel, program: &Program, args: &[Vec<u8>], stdin: &[u8]) -> Result<CacheEntry> {
     // These are checked against what the cached run took.
     let limits = Limits { time: Fuel(0), memory: Bytes(0), processes: 0, ..*kernel.limits() };
     let mut hasher = blake3::Hasher::new();
@@ -190,7 +190,7 @@ fn read(entry: &CacheEntry, outer: &mut Kernel) -> Option<Product> {
     file.read_line(&mut header).ok()?;
     let record: Record = serde_json::from_str(&header).ok()?;
     outer.ledger().check_memory(record.most_memory).ok()?;
-    if outer.live_processes() - 1 + record.most_processes > outer.limits().processes {
+    if outer.counted_processes() - 1 + record.most_processes > outer.limits().processes {
         return None;
     }
     let (mut stdout, mut stderr) = (Vec::new(), Vec::new());

@@ -6,13 +6,13 @@ use parking_lot::Mutex;
 
 use super::ending::{CANNOT_RUN_EXIT, Ending, LIMIT_EXIT, Status};
 use super::engine::Stack;
-use super::guest::{self, Loaded};
+use super::guest::{self, Entry, Loaded};
 use super::kernel::{CallResult, Failure, Kernel, OpenFile};
 use super::limiter::Growth;
 use super::loader::Ready;
 use super::program::LoadError;
 use super::scheduler::Running;
-use super::{Code, Launch, Layout, Program, sealed};
+use super::{Code, Launch, Layout, Program, Start, sealed};
 use crate::ledger::price;
 use crate::vfs::{At, Follow, FsError, Ino, Kind};
 
@@ -22,8 +22,22 @@ pub(super) const FIRST_PREOPEN: u32 = 3;
 const HIGH_PREOPEN: u32 = 64;
 
 /// Finds and loads the program of the current process. `shared` is the same kernel, for the process to keep.
-pub(super) fn load(kernel: &mut Kernel, mut launch: Launch, shared: Arc<Mutex<Kernel>>) -> CallResult<Running> {
+pub(super) fn load(kernel: &mut Kernel, start: Start, shared: Arc<Mutex<Kernel>>) -> CallResult<Running> {
+    match start {
+        Start::Program(launch) => load_program(kernel, launch, shared),
+        Start::Fork(image) => {
+            let growth = Growth { uncounted_bytes: 0, costs_time: false };
+            let (ready, module_bytes) = (image.ready.clone(), image.memory.len() as u64);
+            Ok(Box::pin(guest::run(shared, Loaded { ready, entry: Entry::Fork(image), growth, module_bytes })))
+        }
+    }
+}
+
+fn load_program(kernel: &mut Kernel, mut launch: Launch, shared: Arc<Mutex<Kernel>>) -> CallResult<Running> {
     let is_given = launch.program.is_some();
+    if !is_given && kernel.is_first_process() {
+        kernel.search_path(&mut launch)?;
+    }
     let program = match launch.program.take() {
         Some(program) => program,
         None => kernel.find_program(&mut launch)?.ok_or_else(|| refuse(kernel, "there is no such command"))?,
@@ -49,7 +63,7 @@ pub(super) fn load(kernel: &mut Kernel, mut launch: Launch, shared: Arc<Mutex<Ke
         kernel.charge((ready.stack.bytes() as u64 + growth.uncounted_bytes) / price::STACK_BYTES_PER_FUEL)?;
     }
     furnish(kernel, launch, &program, &ready, cwd)?;
-    Ok(Box::pin(guest::run(shared, Loaded { ready, convention: program.convention, growth, module_bytes })))
+    Ok(Box::pin(guest::run(shared, Loaded { ready, entry: Entry::Start(program.convention), growth, module_bytes })))
 }
 
 fn refuse(kernel: &Kernel, reason: &str) -> Failure {
@@ -115,14 +129,17 @@ fn load_code(kernel: &mut Kernel, program: &Program, hash: blake3::Hash) -> Call
 fn furnish(kernel: &mut Kernel, launch: Launch, program: &Program, ready: &Ready, cwd: Ino) -> CallResult<()> {
     let Launch { mut args, mut env, .. } = launch;
     if !kernel.is_first_process() {
-        kernel.take_memory(args.iter().chain(&env).map(|text| (size_of::<String>() + text.len()) as u64).sum())?;
+        kernel.take_memory(args.iter().chain(&env).map(|text| (size_of::<Vec<u8>>() + text.len()) as u64).sum())?;
     }
     program.convention.add_preludes(&mut args, &env, kernel.file(0).is_ok_and(OpenFile::is_regular));
     if !kernel.layout.is_bare() {
-        env.retain(|variable| !variable.starts_with("PWD="));
-        env.push(format!("PWD={}", launch.cwd));
+        env.retain(|variable| !variable.starts_with(b"PWD="));
+        env.push(format!("PWD={}", launch.cwd).into_bytes());
     }
     if kernel.layout != Layout::NoFiles {
+        if program.convention.is_initialized && kernel.file(FIRST_PREOPEN).is_ok() {
+            kernel.close(FIRST_PREOPEN)?;
+        }
         let lowest = if ready.moves_descriptors { HIGH_PREOPEN } else { FIRST_PREOPEN };
         let root = kernel.add_descriptor(OpenFile::root(), lowest).map_err(|failure| match failure {
             Failure::Errno(_) => refuse(kernel, "it was handed too many descriptors"),
@@ -139,5 +156,6 @@ fn furnish(kernel: &mut Kernel, launch: Launch, program: &Program, ready: &Ready
     process.cwd = launch.cwd;
     process.implied_cwd = implied_cwd;
     process.has_deep_stack = has_deep_stack;
+    process.is_utility = program.convention.is_utility;
     Ok(())
 }

@@ -8,7 +8,6 @@ use serde::{Deserialize, Serialize};
 use super::params::{self, Params};
 use crate::common::units::Fuel;
 use crate::common::{Error, Result, settings};
-use crate::runtimes::needs_shell;
 use crate::sandbox::LimitOverrides;
 
 #[derive(Deserialize)]
@@ -198,7 +197,6 @@ impl Manifest {
         }
         params::set(&mut self.params, given)?;
         self.fill_commands()?;
-        self.check_dialogue()?;
         if let Some(folder) = &mut self.solution.product {
             *folder = folder.trim_start_matches("./").trim_end_matches('/').into();
         }
@@ -233,15 +231,6 @@ impl Manifest {
             }
         }
         Ok(())
-    }
-
-    fn check_dialogue(&self) -> Result<()> {
-        let commands = [("solution.run", &self.solution.run), ("scorer.run", &self.scorer.run)];
-        match commands.into_iter().find(|(_, command)| self.scorer.interactive && needs_shell(command)) {
-            Some((key, _)) => Err(Error::invalid(format!("`{key}` needs the shell, which cannot hold a dialogue"))
-                .with_hint("name one program with plain arguments, such as `./solve` or `python solve.py`")),
-            None => Ok(()),
-        }
     }
 }
 

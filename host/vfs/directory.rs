@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use super::{Body, FsError, FsResult, Ino, Kind, ROOT, Vfs};
+use super::{Body, FsError, FsResult, Generated, Ino, Kind, ROOT, Vfs};
 use crate::common::{Error, Result};
 use crate::ledger::price;
 use crate::store::{Blob, Entry, TreeId};
@@ -15,6 +15,7 @@ pub(super) struct Directory {
     /// Meaningless once the directory is removed.
     pub parent: Ino,
     slots: BTreeMap<Arc<str>, Slot>,
+    generated: Option<Generated>,
     /// Every name of the base has a slot.
     is_loaded: bool,
 }
@@ -32,13 +33,11 @@ pub(crate) struct Listed {
 
 impl Directory {
     pub fn new(base: Option<TreeId>, parent: Ino) -> Self {
-        Self { base, times: None, parent, slots: BTreeMap::new(), is_loaded: base.is_none() }
+        Self { base, times: None, parent, slots: BTreeMap::new(), generated: None, is_loaded: base.is_none() }
     }
 
-    /// It has no stored tree below it.
-    pub fn holding(children: impl Iterator<Item = (Arc<str>, Ino)>, parent: Ino) -> Self {
-        let slots = children.map(|(name, ino)| (name, Slot { in_base: None, current: Some(ino) })).collect();
-        Self { slots, ..Self::new(None, parent) }
+    pub fn generated(generated: Generated, parent: Ino) -> Self {
+        Self { generated: Some(generated), ..Self::new(None, parent) }
     }
 
     /// Each name that was looked up, made or removed, with what it now stands for.
@@ -77,6 +76,12 @@ impl Vfs {
         if let Some(slot) = directory.slots.get(name) {
             return Ok(slot.current);
         }
+        if let Some(body) = directory.generated.as_ref().and_then(|generated| generated.make(name)) {
+            let store = self.inode(dir).store.clone();
+            let ino = self.add_inode(store, false, body);
+            self.directory(dir)?.slots.insert(name.into(), Slot { in_base: None, current: Some(ino) });
+            return Ok(Some(ino));
+        }
         let Some(base) = directory.base.filter(|_| !directory.is_loaded) else { return Ok(None) };
         self.inode(dir).store.child(base, name)?.map(|entry| self.load(dir, name.into(), entry)).transpose()
     }
@@ -104,6 +109,9 @@ impl Vfs {
 
     /// Sorted by name, without `.` and `..`.
     pub fn list(&mut self, dir: Ino) -> FsResult<Vec<Listed>> {
+        for name in self.directory(dir)?.generated.as_ref().map(Generated::names).unwrap_or_default() {
+            self.child(dir, &name)?;
+        }
         let directory = self.directory(dir)?;
         if let Some(base) = directory.base.filter(|_| !directory.is_loaded) {
             for (name, entry) in self.inode(dir).store.entries(base)? {

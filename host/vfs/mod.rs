@@ -4,6 +4,7 @@ mod account;
 mod content;
 mod directory;
 mod file;
+mod generated;
 mod mount;
 mod names;
 #[cfg(test)]
@@ -20,6 +21,7 @@ use content::Content;
 use directory::Directory;
 pub(crate) use directory::Listed;
 pub(crate) use file::OpenOptions;
+pub(crate) use generated::{Generated, Scripts};
 pub(crate) use mount::Source;
 pub(crate) use resolve::{At, Follow};
 pub(crate) use times::{Replaced, START_TIME, time_entry, time_in, time_key};
@@ -61,10 +63,10 @@ pub(crate) enum FsError {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Device {
     Null,
+    Zero,
     Random,
-    Stdin,
-    Stdout,
-    Stderr,
+    /// Opening it copies the caller's descriptor with this number.
+    Descriptor(u32),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]

@@ -1,9 +1,8 @@
 //! Putting a filesystem together.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
 
-use super::{Body, Content, Device, Directory, FsError, FsResult, Ino, ROOT, STORED_TIME, Vfs};
+use super::{Body, Content, Device, Directory, FsError, FsResult, Generated, Ino, ROOT, STORED_TIME, Vfs};
 use crate::common::units::Fuel;
 use crate::ledger::{Ledger, Limits};
 use crate::store::{Entry, Store, TreeId};
@@ -14,8 +13,7 @@ pub(crate) enum Source<'a> {
     Writable(Option<TreeId>),
     Stored(&'a Store, Entry),
     Bytes(&'a [u8]),
-    /// A directory of executable files, each a name and a text.
-    Scripts(&'a [(Arc<str>, String)]),
+    Generated(Generated),
     Device(Device),
 }
 
@@ -62,13 +60,7 @@ impl Vfs {
                 Body::stored(entry, dir)
             }
             Source::Bytes(bytes) => Body::File { content: Content::from_bytes(bytes), executable: false },
-            Source::Scripts(scripts) => {
-                let files = scripts.iter().map(|(name, text)| {
-                    let body = Body::File { content: Content::from_bytes(text.as_bytes()), executable: true };
-                    (name.clone(), self.add_inode(store.clone(), false, body))
-                });
-                Body::Dir(Directory::holding(files, dir))
-            }
+            Source::Generated(generated) => Body::Dir(Directory::generated(generated, dir)),
             Source::Device(device) => Body::Device(device),
         };
         self.attach(dir, last, (store, writable), body)

@@ -59,5 +59,11 @@ fn the_cause_that_came_first_is_the_one_reported() {
     assert_has(&feedback("input()\nwhile True: pass"), "time limit");
     assert_has(&feedback(&format!("{HALVING}exit(3)")), "exited with code 3");
     assert_has(first_case("print(open('/task/input').read())")["stderr"].as_str().unwrap(), "FileNotFoundError");
-    guessing("run = 'python a.py | cat'", "a.py", "").cli("score task").fails(2, "cannot hold a dialogue");
+}
+
+#[test]
+fn a_side_of_a_dialogue_may_be_a_pipeline() {
+    let score = |run| guessing(run, "a.py", HALVING).json("score task")["score"].clone();
+    assert!(score("run = 'python a.py'").is_number());
+    assert_eq!(score("run = 'cat | python a.py | cat'"), score("run = 'python a.py'"));
 }

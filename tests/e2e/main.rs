@@ -44,6 +44,7 @@ mod saved_files;
 mod scores;
 mod search;
 mod server_errors;
+mod shell;
 mod snapshots;
 mod stated_limits;
 mod streams;

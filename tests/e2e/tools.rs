@@ -1,4 +1,4 @@
-//! `make`, `git`, `diff`, `cmp`, `patch` and `bc`, and what becomes of the repositories that an agent makes.
+//! The shell and its tools against Linux, and what becomes of the repositories that an agent makes.
 
 use std::fs;
 use std::path::Path;
@@ -24,33 +24,35 @@ fn agree_with_linux(tool: &str) {
     }
 }
 
-#[test]
-fn make_prints_what_it_prints_on_linux() {
-    agree_with_linux("make");
+macro_rules! like_linux {
+    ($($tool:ident)*) => {
+        mod prints_what_it_prints_on_linux {$(
+            #[test]
+            fn $tool() {
+                super::agree_with_linux(stringify!($tool));
+            }
+        )*}
+    };
+}
+
+like_linux! {
+    awk bc column coreutils diff dos2unix find getopt git grep gzip jq make rg sed shell sqlite3 tar tree xargs xxd zip
 }
 
 #[test]
-fn git_prints_what_it_prints_on_linux() {
-    agree_with_linux("git");
-}
-
-#[test]
-fn diff_cmp_and_patch_print_what_they_print_on_linux() {
-    agree_with_linux("diff");
-}
-
-#[test]
-fn bc_prints_what_it_prints_on_linux() {
-    agree_with_linux("bc");
-}
-
-#[test]
-fn a_flag_that_is_not_supported_is_an_error_that_names_it() {
-    for tool in ["make", "git status", "git log", "diff a a", "cmp a a", "patch", "bc"] {
-        let ran = Folder::with(&[("a", "")]).exec("", "sh", &format!("git init -q; {tool} --nonsense"));
-        assert_ne!(ran.code, Some(0), "{tool}");
-        assert_has(&ran.stderr, "nonsense");
-    }
+fn every_command_calls_an_unknown_flag_an_error() {
+    // These print or ignore their arguments, on Linux too, or run a language of their own.
+    let exempt = "[ test echo printf true false yes expr getopt hostname python python3 python-sci cmake";
+    let exempt = format!("{exempt} cc c++ gcc g++ clang clang++ ar ranlib");
+    let script = format!(
+        "for name in $(ls /usr/bin); do
+            [[ ' {exempt} ' == *\" $name \"* ]] && continue
+            if said=$(/usr/bin/$name --nonsense 2>&1 </dev/null) || [ -z \"$said\" ]; then echo $name; fi
+            ((count++))
+        done
+        ((count > 120))"
+    );
+    assert_eq!(Folder::new().sh(&script), "");
 }
 
 #[test]

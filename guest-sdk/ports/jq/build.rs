@@ -3,6 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
+#[path = "../../start/link.rs"]
+mod start;
+
 const VERSION: &str = "1.7.1";
 const FILES: &str = "builtin bytecode compile decNumber/decContext decNumber/decNumber execute jq_test jv jv_alloc \
     jv_aux jv_dtoa jv_dtoa_tsd jv_file jv_parse jv_print jv_unicode lexer linker locfile main parser util";
@@ -12,6 +15,7 @@ const MATH_FUNCTIONS: &str = "acos acosh asin asinh atan atan2 atanh cbrt ceil c
     sqrt tan tanh tgamma trunc y0 y1 yn";
 
 fn main() -> io::Result<()> {
+    start::main();
     println!("cargo::rerun-if-changed=src/config.h");
     println!("cargo::rerun-if-env-changed=EDITED_J9_SYS");
     // Without the sources, the Rust code can still be checked.

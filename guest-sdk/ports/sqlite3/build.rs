@@ -3,11 +3,15 @@
 use std::env;
 use std::path::Path;
 
+#[path = "../../start/link.rs"]
+mod start;
+
 /// The features are those of Debian's build that the shell can use.
 const OPTIONS: &str = "ENABLE_DBSTAT_VTAB ENABLE_EXPLAIN_COMMENTS ENABLE_FTS3_PARENTHESIS ENABLE_FTS4 ENABLE_FTS5 \
     ENABLE_MATH_FUNCTIONS ENABLE_RTREE LIKE_DOESNT_MATCH_BLOBS SOUNDEX USE_URI WASI";
 
 fn main() {
+    start::main();
     println!("cargo::rerun-if-changed=src/wasi_shell.c");
     println!("cargo::rerun-if-env-changed=EDITED_SQLITE3_SRC");
     // Without the sources, the Rust code can still be checked.

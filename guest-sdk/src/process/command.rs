@@ -15,6 +15,8 @@ const NEW_GROUP: u32 = 0;
 #[derive(Debug, Clone, Default)]
 pub struct Command<'a> {
     args: Vec<u8>,
+    /// The program, if the first argument does not name it.
+    path: Option<&'a str>,
     env: Vec<u8>,
     cwd: String,
     stdin: &'a [u8],
@@ -98,6 +100,12 @@ impl<'a> Command<'a> {
         self
     }
 
+    /// For [`spawn`](Self::spawn): runs this file. The name given to [`new`](Self::new) is then only the first argument.
+    pub fn path(mut self, path: &'a str) -> Self {
+        self.path = Some(path);
+        self
+    }
+
     /// For [`spawn`](Self::spawn): also gives the program the caller's open files and pipes below 64, as `xargs` does.
     /// The caller's end of a pipe to the program is among them, so that pipe never closes.
     pub fn all_descriptors(mut self) -> Self {
@@ -114,8 +122,8 @@ impl<'a> Command<'a> {
 
     /// Runs the program to its end.
     pub fn output(&self) -> io::Result<Output> {
-        if !self.descriptors.is_empty() || self.passes_all_descriptors || self.starts_group {
-            return Err(invalid("`descriptor`, `all_descriptors` and `new_group` work only with `spawn`"));
+        if !self.descriptors.is_empty() || self.passes_all_descriptors || self.starts_group || self.path.is_some() {
+            return Err(invalid("`path`, `descriptor`, `all_descriptors` and `new_group` work only with `spawn`"));
         }
         let nanoseconds = self.time_limit.and_then(|limit| limit.as_nanos().try_into().ok()).unwrap_or(u64::MAX);
         let parts = [&self.args, &self.env, self.cwd.as_bytes(), self.stdin].map(Span::of);
@@ -148,7 +156,8 @@ impl<'a> Command<'a> {
         if !self.stdin.is_empty() || self.time_limit.is_some() {
             return Err(invalid("`stdin` and `time_limit` work only with `output`; use a pipe and an alarm"));
         }
-        let program = self.args.split(|&byte| byte == 0).next().unwrap_or_default();
+        let name = self.args.split(|&byte| byte == 0).next().unwrap_or_default();
+        let program = self.path.map_or(name, str::as_bytes);
         let descriptors = self.descriptor_pairs()?;
         call(&SpawnRequest {
             program: Span::of(program),

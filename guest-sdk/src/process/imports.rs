@@ -33,6 +33,7 @@ imports! {
     fn process_wait(pid: i32, flags: u32, result: &mut [u32; 3]);
     fn process_kill(pid: i32, signal: u32);
     fn process_id(result: &mut [u32; 3]);
+    fn process_usage(result: &mut [u64; 3]);
     fn signal_action(signal: u32, action: u32, previous: &mut u32);
     fn signal_take(mask: &mut u32);
     fn alarm(nanoseconds: u64, interval: u64, previous: &mut u64);

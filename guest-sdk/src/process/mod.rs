@@ -20,9 +20,11 @@ mod files;
 mod ids;
 mod imports;
 mod signals;
+mod usage;
 
 pub use child::{Child, ExitStatus};
 pub use command::{Command, Output};
 pub use files::{dup, dup2, is_executable, pipe, set_executable};
 pub use ids::{Ids, ids};
 pub use signals::{Action, Signal, alarm, kill, set_action, take_signals};
+pub use usage::{Usage, usage};

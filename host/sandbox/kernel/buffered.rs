@@ -4,11 +4,12 @@
 use std::sync::Arc;
 
 use super::process::Process;
+use super::spawn::name_of;
 use super::{CallResult, Cause, Direction, Errno, Failure, Kernel, OpenFile, Pid, Target};
 use crate::common::units::Fuel;
 use crate::ledger::{Limit, price};
 use crate::sandbox::ending::{Ending, LIMIT_EXIT, Status};
-use crate::sandbox::{Input, Launch};
+use crate::sandbox::{Input, Launch, Start};
 
 pub(super) struct BufferedChild {
     state: State,
@@ -42,13 +43,15 @@ impl BufferedChild {
 
 impl Kernel {
     /// Makes a buffered child, in a group of its own. If its time limit is met, that whole group is ended.
-    pub fn spawn_buffered(&mut self, launch: Launch, stdin: &[u8], time_limit: Fuel) -> CallResult<()> {
+    pub fn spawn_buffered(&mut self, mut launch: Launch, stdin: &[u8], time_limit: Fuel) -> CallResult<()> {
         self.charge(price::SPAWN + stdin.len() as u64 * price::BYTE)?;
         self.take_buffered_child();
-        let state = match self.refusal_to_spawn(&launch) {
+        self.search_path(&mut launch)?;
+        let is_utility = self.starts_utility(&launch)?;
+        let state = match self.refusal_to_start(&name_of(&launch), is_utility) {
             Some(reason) => State::Finished(Status::not_started(LIMIT_EXIT, reason)),
             None => {
-                let pid = self.add_buffered_process(launch, stdin)?;
+                let pid = self.add_buffered_process(launch, is_utility, stdin)?;
                 State::Running { pid, deadline: self.now().saturating_add(time_limit.0), time_limit }
             }
         };
@@ -56,14 +59,16 @@ impl Kernel {
         Ok(())
     }
 
-    fn add_buffered_process(&mut self, launch: Launch, stdin: &[u8]) -> CallResult<Pid> {
+    fn add_buffered_process(&mut self, launch: Launch, is_utility: bool, stdin: &[u8]) -> CallResult<Pid> {
         let (parent, child, memory) = (self.current, self.last_pid + 1, stdin.len() as u64);
         self.ledger().take_memory(memory)?;
         let stdin = OpenFile { memory, ..OpenFile::of_input(Input::Bytes(Arc::from(stdin))) };
         let capture = |stream| OpenFile::one_way(Target::Capture { parent, child, stream }, Direction::Write);
         let descriptors = [stdin, capture(0), capture(1)].map(|file| Some(self.add_file(file))).into();
         let signals = self.process().signals.inherited(0);
-        Ok(self.add_process(launch, Process { parent, group: child, descriptors, signals, ..Process::default() }))
+        let name = name_of(&launch);
+        let process = Process { parent, group: child, name, is_utility, descriptors, signals, ..Process::default() };
+        Ok(self.add_process(Start::Program(launch), process))
     }
 
     /// Returns the exit code, and the lengths of the two outputs. A notice about the child is added to its stderr.

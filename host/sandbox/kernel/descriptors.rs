@@ -9,7 +9,7 @@ const MAX_OPEN: u32 = 4096;
 const LISTED_BYTES: u64 = 48;
 
 impl Kernel {
-    pub(super) fn file_id(&self, fd: u32) -> CallResult<FileId> {
+    pub fn file_id(&self, fd: u32) -> CallResult<FileId> {
         Ok(self.process().descriptors.get(fd as usize).copied().flatten().ok_or(Errno::BadDescriptor)?)
     }
 
@@ -70,9 +70,8 @@ impl Kernel {
         let fd = self.free_number(0)?;
         let ino = self.vfs.open(at, path, options)?;
         let opened = match self.vfs.kind(ino) {
-            Kind::Device(Device::Stdin) => self.duplicate(0, fd),
-            Kind::Device(Device::Stdout) => self.duplicate(1, fd),
-            Kind::Device(Device::Stderr) => self.duplicate(2, fd),
+            Kind::Device(Device::Descriptor(number)) if self.file(number).is_ok() => self.duplicate(number, fd),
+            Kind::Device(Device::Descriptor(_)) => Err(Errno::NotFound.into()),
             kind => {
                 let (readable, writable) = (read || !options.write, options.write);
                 self.add_descriptor(
@@ -150,6 +149,13 @@ impl Kernel {
             *slot(&mut table, number) = Some(self.file_id(fd)?);
         }
         Ok(table)
+    }
+
+    /// Takes a reference to each file of a table.
+    pub(super) fn share_files(&mut self, table: &[Option<FileId>]) {
+        for file in table.iter().flatten() {
+            self.files[*file].references += 1;
+        }
     }
 
     /// Gives a directory's open file a new listing, with `.` and `..`.

@@ -25,6 +25,11 @@ impl Kernel {
         let count = match &mut file.target {
             Target::Node(ino, Kind::File) => self.vfs.read(*ino, position, buffer)?,
             Target::Node(_, Kind::Device(Device::Random)) => self.fill_with_random(buffer).map(|()| buffer.len())?,
+            Target::Node(_, Kind::Device(Device::Zero)) => {
+                self.vfs.ledger.charge_each(buffer.len() as u64, price::BYTE)?;
+                buffer.fill(0);
+                buffer.len()
+            }
             Target::Node(_, Kind::Device(_)) | Target::Null => 0,
             Target::Node(..) | Target::Output(_) | Target::Capture { .. } => return Err(Errno::BadDescriptor.into()),
             _ if buffer.is_empty() => 0,

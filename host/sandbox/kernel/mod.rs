@@ -12,6 +12,7 @@ mod open_file;
 mod pipe;
 mod process;
 mod signals;
+mod spawn;
 mod turns;
 mod waiting;
 
@@ -21,15 +22,16 @@ use std::sync::Arc;
 pub(super) use errno::{CallResult, Errno, Failure};
 pub(super) use open_file::{APPEND, FileId, NONBLOCK, OpenFile, Target};
 pub(super) use pipe::PipeEnd;
-pub(super) use process::{Group, Pid, Process};
+pub(super) use process::{Pid, Process};
 pub(super) use signals::{Action, Signal};
 use slab::Slab;
+pub(super) use spawn::{Group, SpawnRequest};
 use waiting::Progress;
 pub(super) use waiting::{Cause, Direction};
 
 use super::backstop::Backstop;
 use super::ending::{Ending, Status};
-use super::{Finished, Launch, Layout, Output, Resolver, Sandbox, Setting};
+use super::{Finished, Layout, Output, Resolver, Sandbox, Setting, Start};
 use crate::common::Error;
 use crate::common::units::Fuel;
 use crate::ledger::{Ledger, Limit, Limits, price};
@@ -50,8 +52,8 @@ pub(super) struct Kernel {
     last_pid: Pid,
     current: Pid,
     slice: turns::Slice,
-    /// A process that has been made, and whose program the scheduler has yet to load.
-    pub unstarted: Option<(Pid, Launch)>,
+    /// A process that has been made or replaced, and whose program the scheduler has yet to load.
+    pub unstarted: Option<(Pid, Start)>,
     /// The modules whose compilation has been paid for.
     pub paid_modules: HashSet<blake3::Hash>,
     pub has_accepted_a_module: bool,
@@ -67,7 +69,7 @@ pub(super) struct Kernel {
     outputs: [Output; 2],
     /// The last refusal for lack of space.
     space_notice: Option<String>,
-    /// What last befell a process other than the first, and whether its parent was given those words.
+    /// What last befell a process other than the first, and whether those words have been printed.
     child_notice: Option<(String, bool)>,
     /// How the first process ended.
     pub result: Option<Status>,
@@ -154,7 +156,7 @@ impl Kernel {
         self.vfs.now = self.wall_time();
         let progress = &mut self.process_mut().progress;
         if !progress.is_retry {
-            *progress = Progress { began: now, is_retry: false, written: 0 };
+            *progress = Progress { began: now, ..Progress::default() };
         }
         // The first try was paid for as the guest left its own code.
         let price = if progress.is_retry { price::CALL } else { 0 };

@@ -1,4 +1,4 @@
-//! The table of processes: how one is made, ends and is waited for.
+//! The table of processes: how one ends and is waited for.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -7,11 +7,9 @@ use std::sync::atomic::AtomicBool;
 use super::buffered::BufferedChild;
 use super::signals::{Signal, Signals};
 use super::waiting::{Cause, Progress, Wait};
-use super::{CallResult, Errno, FileId, Kernel, OpenFile};
-use crate::common::text;
-use crate::ledger::price;
+use super::{CallResult, Errno, Failure, FileId, Kernel, Target};
+use crate::sandbox::Outcome;
 use crate::sandbox::ending::{Ending, Status};
-use crate::sandbox::{Launch, Outcome};
 use crate::vfs::Ino;
 
 pub(in crate::sandbox) type Pid = u32;
@@ -19,15 +17,6 @@ pub(in crate::sandbox) type Pid = u32;
 /// The parent of the first process and of orphans, as `init` is elsewhere. No process has this number.
 pub(super) const NO_PARENT: Pid = 1;
 pub(super) const FIRST: Pid = 2;
-/// Of one parent's children that have ended and not been waited for.
-const MAX_ZOMBIES: usize = 4096;
-
-/// The process group that a new process is in.
-pub(in crate::sandbox) enum Group {
-    Parents,
-    Own,
-    Existing(Pid),
-}
 
 #[derive(Default)]
 pub(in crate::sandbox) struct Process {
@@ -35,8 +24,8 @@ pub(in crate::sandbox) struct Process {
     pub group: Pid,
     /// What notices call it.
     pub name: String,
-    pub args: Vec<String>,
-    pub env: Vec<String>,
+    pub args: Vec<Vec<u8>>,
+    pub env: Vec<Vec<u8>>,
     /// The directory that it was started in.
     pub cwd: String,
     /// Where its relative paths start, if it does not know that itself. The inode is held.
@@ -45,6 +34,8 @@ pub(in crate::sandbox) struct Process {
     pub root_descriptor: u32,
     pub has_deep_stack: bool,
     pub is_sealed: bool,
+    /// It runs the shell or one of its tools.
+    pub is_utility: bool,
     pub progress: Progress,
     pub(super) descriptors: Vec<Option<FileId>>,
     pub(super) signals: Signals,
@@ -55,6 +46,10 @@ pub(in crate::sandbox) struct Process {
     pub(super) ending: Option<Ending>,
     /// The fuel of its past slices.
     pub(super) fuel: u64,
+    /// The fuel of its children that have ended, and of theirs.
+    pub fuel_of_children: u64,
+    /// The most memory that any one of those had.
+    pub memory_of_children: u64,
     /// What it has taken of the ledger's memory.
     pub(super) memory: u64,
     pub(super) zombies: VecDeque<(Pid, Status)>,
@@ -93,71 +88,13 @@ impl Kernel {
         Ok(())
     }
 
-    pub fn live_processes(&self) -> u32 {
-        self.outer_processes + self.processes.len() as u32
-    }
-
-    pub fn add_first_process(&mut self, launch: Launch, streams: [OpenFile; 3]) {
-        let descriptors = streams.map(|file| Some(self.add_file(file))).into();
-        self.add_process(launch, Process { parent: NO_PARENT, group: FIRST, descriptors, ..Process::default() });
-    }
-
-    /// Makes a child that has only the given descriptors, each a pair of its number and the parent's. The parent must
-    /// then give way, so that the child's program is read before its file can change.
-    pub fn spawn(
-        &mut self,
-        launch: Launch,
-        descriptors: &[(u32, u32)],
-        group: Group,
-        default_signals: u32,
-    ) -> CallResult<Pid> {
-        let descriptors = self.descriptors_for_child(descriptors)?;
-        let group = match group {
-            Group::Parents => self.process().group,
-            Group::Own => self.last_pid + 1,
-            Group::Existing(group) if self.group_exists(group) => group,
-            Group::Existing(_) => return Err(Errno::NotPermitted.into()),
-        };
-        if let Some(notice) = self.refusal_to_spawn(&launch) {
-            self.child_notice = Some((notice, false));
-            return Err(Errno::Again.into());
-        }
-        self.charge(price::SPAWN)?;
-        for file in descriptors.iter().flatten() {
-            self.files[*file].references += 1;
-        }
-        let signals = self.process().signals.inherited(default_signals);
-        Ok(self
-            .add_process(launch, Process { parent: self.current, group, descriptors, signals, ..Process::default() }))
-    }
-
-    /// A group lasts while a member is alive or has yet to be waited for.
-    fn group_exists(&self, group: Pid) -> bool {
-        self.processes.values().any(|process| process.group == group) || self.is_zombie_child(group)
+    pub fn return_memory(&mut self, bytes: u64) {
+        self.ledger().return_memory(bytes);
+        self.process_mut().memory -= bytes;
     }
 
     pub(super) fn is_zombie_child(&self, pid: Pid) -> bool {
         self.process().zombies.binary_search_by_key(&pid, |(zombie, _)| *zombie).is_ok()
-    }
-
-    pub(super) fn refusal_to_spawn(&self, launch: &Launch) -> Option<String> {
-        let most = self.limits().processes;
-        let cause = if self.live_processes() >= most {
-            format!("the limit of {most} processes is reached")
-        } else if self.process().zombies.len() >= MAX_ZOMBIES {
-            format!("{MAX_ZOMBIES} children have ended and not been waited for")
-        } else {
-            return None;
-        };
-        Some(format!("{} was not started: {cause}", name_of(launch)))
-    }
-
-    pub(super) fn add_process(&mut self, launch: Launch, process: Process) -> Pid {
-        self.last_pid += 1;
-        self.processes.insert(self.last_pid, Process { name: name_of(&launch), ..process });
-        self.most_processes = self.most_processes.max(self.live_processes());
-        self.unstarted = Some((self.last_pid, launch));
-        self.last_pid
     }
 
     /// Returns a child that has ended: the one named, or any. Without `waits`, there may be none yet.
@@ -232,22 +169,26 @@ impl Kernel {
     pub fn remove(&mut self, pid: Pid) {
         self.current = pid;
         self.pass_buffered_output_on();
+        let ending = self.process_mut().ending.replace(Ending::Exit(0)).expect("it has ended");
+        let mut status = ending.describe(&self.process().name, self.limits());
+        // Signals are how programs deal with each other, and are nothing to tell the user of.
+        if let Some(notice) = status.notice.as_ref().filter(|_| pid != FIRST && status.outcome != Outcome::Signal) {
+            self.child_notice = Some((notice.clone(), self.print_notice(notice)));
+        }
+        let memory = self.process().memory;
+        self.release_program();
         let process = self.processes.remove(&pid).expect("it is in the table");
-        for file in process.descriptors.into_iter().flatten() {
-            self.release_file(file);
-        }
-        if let Some(cwd) = process.implied_cwd {
-            self.vfs.close(cwd);
-        }
-        self.ledger().return_memory(process.memory);
-        self.deep_stacks_left += u32::from(process.has_deep_stack);
         self.leave_sealed_work();
         self.unstarted.take_if(|(unstarted, _)| *unstarted == pid);
-        for orphan in self.processes.values_mut().filter(|other| other.parent == pid) {
-            orphan.parent = NO_PARENT;
+        for other in self.processes.values_mut() {
+            if other.parent == pid {
+                other.parent = NO_PARENT;
+            }
+            if other.waits_for_room() {
+                other.wake();
+            }
         }
 
-        let mut status = process.ending.expect("it has ended").describe(&process.name, self.limits());
         // A shell that passes on the code of a stopped program has ended for the same reason.
         if let (Outcome::Exited, Some((code, outcome))) = (status.outcome, process.last_child)
             && code == status.exit_code
@@ -258,16 +199,51 @@ impl Kernel {
         if pid == FIRST {
             self.result = Some(status);
         } else {
+            if let Some(parent) = self.processes.get_mut(&process.parent) {
+                parent.fuel_of_children += process.fuel + process.fuel_of_children;
+                parent.memory_of_children = parent.memory_of_children.max(memory).max(process.memory_of_children);
+            }
             self.report_to_parent(process.parent, pid, status);
         }
     }
 
-    fn report_to_parent(&mut self, parent: Pid, child: Pid, mut status: Status) {
-        // Signals are how programs deal with each other, and are nothing to tell the user of.
-        let notice = status.notice.take().filter(|_| status.outcome != Outcome::Signal);
-        if let Some(notice) = &notice {
-            self.child_notice = Some((notice.clone(), false));
+    /// Frees the descriptors, memory and stack of the current process.
+    pub(super) fn release_program(&mut self) {
+        let process = self.process_mut();
+        let (descriptors, cwd) = (std::mem::take(&mut process.descriptors), process.implied_cwd.take());
+        let (memory, had_deep_stack) =
+            (std::mem::take(&mut process.memory), std::mem::take(&mut process.has_deep_stack));
+        process.buffered_child = None;
+        for file in descriptors.into_iter().flatten() {
+            self.release_file(file);
         }
+        if let Some(cwd) = cwd {
+            self.vfs.close(cwd);
+        }
+        self.ledger().return_memory(memory);
+        self.deep_stacks_left += u32::from(had_deep_stack);
+    }
+
+    /// Says why a child of the shell has ended, on the child's stderr, where it stands among the output of the commands
+    /// around it. Returns whether that was printed.
+    fn print_notice(&mut self, notice: &str) -> bool {
+        if !self.processes.get(&self.process().parent).is_some_and(|parent| parent.is_utility) {
+            return false;
+        }
+        let is_shown = self.file(2).is_ok_and(|file| matches!(file.target, Target::Output(_)));
+        self.process_mut().progress = Progress::default();
+        match self.write(2, &[format!("{notice}\n").as_bytes()], None) {
+            Ok(_) => is_shown,
+            Err(Failure::Host(error)) => {
+                self.fault = Some(error);
+                false
+            }
+            Err(_) => false,
+        }
+    }
+
+    fn report_to_parent(&mut self, parent: Pid, child: Pid, mut status: Status) {
+        let notice = status.notice.take().filter(|_| status.outcome != Outcome::Signal);
         let Some(process) = self.processes.get_mut(&parent) else { return };
         process.wake();
         if let Some(buffered) = process.buffered_child.as_mut().filter(|buffered| buffered.running() == Some(child)) {
@@ -298,8 +274,4 @@ impl Kernel {
             self.processes.values().filter(|process| process.is_sealed).for_each(Process::wake);
         }
     }
-}
-
-fn name_of(launch: &Launch) -> String {
-    text::one_line(&launch.command, 80)
 }

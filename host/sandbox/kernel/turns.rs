@@ -30,6 +30,10 @@ impl Process {
         self.wait.is_none() || self.is_woken.load(Ordering::Relaxed)
     }
 
+    pub(super) fn waits_for_room(&self) -> bool {
+        self.wait.as_ref().is_some_and(|wait| wait.cause == Cause::Room)
+    }
+
     /// When the first of its timers is due.
     fn next_timer(&self) -> Option<u64> {
         let sleep = self.wait.as_ref().and_then(|wait| wait.until).filter(|_| !self.can_run());
@@ -133,6 +137,9 @@ impl Kernel {
         } else if let Some(due) = next_timer {
             let sleep = due.saturating_sub(self.now());
             self.ledger().spend(sleep);
+        } else if let Some(process) = self.processes.values_mut().rev().find(|process| process.waits_for_room()) {
+            process.progress.gives_up = true;
+            process.wake();
         } else {
             self.end(FIRST, Ending::Deadlock(self.who_waits_for_what()));
         }

@@ -11,6 +11,8 @@ pub(in crate::sandbox) struct Progress {
     pub is_retry: bool,
     /// How many of its bytes a pipe has taken.
     pub written: usize,
+    /// It waited for room among the processes, and none can come.
+    pub gives_up: bool,
 }
 
 pub(super) struct Wait {
@@ -29,6 +31,8 @@ pub(in crate::sandbox) enum Cause {
     HostInput,
     /// The end of this process's work as a sealed program.
     Sealed(Pid),
+    /// The end of any process, so that the limit allows another.
+    Room,
 }
 
 #[derive(Clone, Copy, PartialEq)]

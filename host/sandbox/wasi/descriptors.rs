@@ -18,7 +18,7 @@ const RIGHTS_OF_DIRECTORIES: u64 = (0xfff << 9) | (0b111 << 24);
 /// WASI's number for a kind of file. A stream is of unknown kind, so that nothing takes it for a terminal.
 pub(super) fn file_type(kind: Option<Kind>) -> u8 {
     match kind {
-        None | Some(Kind::Device(Device::Stdin | Device::Stdout | Device::Stderr)) => 0,
+        None | Some(Kind::Device(Device::Descriptor(_))) => 0,
         Some(Kind::Device(_)) => 2,
         Some(Kind::Dir) => 3,
         Some(Kind::File) => 4,

@@ -5,32 +5,32 @@ use crate::ledger::price;
 use crate::sandbox::kernel::{Kernel, Process};
 
 /// Chooses the arguments or the variables.
-pub(super) type List = fn(&Process) -> &[String];
+pub(super) type List = fn(&Process) -> &[Vec<u8>];
 pub(super) const ARGS: List = |process| &process.args;
 pub(super) const ENV: List = |process| &process.env;
 
-fn total_size(list: &[String]) -> u64 {
+fn total_size(list: &[Vec<u8>]) -> u64 {
     list.iter().map(|item| item.len() as u64 + 1).sum()
 }
 
 /// Charges for handing the list to the guest.
-pub(super) fn paid_for(kernel: &mut Kernel, list: List) -> CallResult<&[String]> {
+pub(super) fn paid_for(kernel: &mut Kernel, list: List) -> CallResult<&[Vec<u8>]> {
     kernel.charge_each(list(kernel.process()).len(), price::ARGUMENT)?;
     kernel.charge(total_size(list(kernel.process())) * price::BYTE)?;
     Ok(list(kernel.process()))
 }
 
-fn write_sizes(memory: &mut GuestMemory<'_>, list: &[String], count: u32, size: u32) -> CallResult<()> {
+fn write_sizes(memory: &mut GuestMemory<'_>, list: &[Vec<u8>], count: u32, size: u32) -> CallResult<()> {
     memory.write_u32(count, list.len() as u32)?;
     memory.write_u32(size, total_size(list) as u32)
 }
 
-fn write_list(memory: &mut GuestMemory<'_>, list: &[String], pointers: u32, buffer: u32) -> CallResult<()> {
+fn write_list(memory: &mut GuestMemory<'_>, list: &[Vec<u8>], pointers: u32, buffer: u32) -> CallResult<()> {
     let pointers = memory.range(pointers, list.len() as u64 * 4)?;
     let mut next = memory.range(buffer, total_size(list))?.start;
     for (pointer, item) in pointers.step_by(4).zip(list) {
         memory.write_u32(pointer as u32, next as u32)?;
-        memory.write(next as u32, &[item.as_bytes(), b"\0"].concat())?;
+        memory.write(next as u32, &[&item[..], b"\0"].concat())?;
         next += item.len() + 1;
     }
     Ok(())

@@ -4,11 +4,14 @@ use super::descriptors::file_type;
 use super::{Call, CallResult, Errno};
 use crate::vfs::{Ino, Kind, STORED_TIME};
 
+/// As on ext4, so that no program takes a directory for an empty file.
+const DIRECTORY_BYTES: u64 = 4096;
 const FILESYSTEM_DEVICE: u64 = 1;
 /// Of an input that is a file, but not one of the filesystem's.
 const INPUT_DEVICE: u64 = 2;
+/// Of pipes and other streams. They too have numbers, so that no program takes two of them for the same file.
+const STREAM_DEVICE: u64 = 3;
 
-/// A stream's is all zeros.
 #[derive(Default)]
 pub(super) struct FileStatus {
     pub device: u64,
@@ -28,7 +31,7 @@ impl Call<'_> {
             inode: stat.ino.0,
             kind: Some(stat.kind),
             links: stat.links,
-            size: stat.size,
+            size: if stat.kind == Kind::Dir { DIRECTORY_BYTES } else { stat.size },
             accessed: stat.accessed,
             modified: stat.modified,
         }
@@ -38,7 +41,10 @@ impl Call<'_> {
         let file = self.kernel.file(fd)?;
         Ok(match (file.ino(), file.kind()) {
             (Some(ino), _) => self.status_of_node(ino),
-            (None, None) => FileStatus::default(),
+            (None, None) => {
+                let inode = self.kernel.file_id(fd)? as u64 + 1;
+                FileStatus { device: STREAM_DEVICE, inode, links: 1, ..FileStatus::default() }
+            }
             (None, kind) => FileStatus {
                 device: INPUT_DEVICE,
                 inode: 0,

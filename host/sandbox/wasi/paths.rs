@@ -5,7 +5,7 @@ use wasmtime::{Caller, Linker};
 use super::descriptors::{RIGHT_READ, RIGHT_WRITE};
 use super::{Call, CallResult, Errno, MODULE, dispatch};
 use crate::sandbox::guest::Guest;
-use crate::vfs::{At, Follow, Ino, Kind, OpenOptions, ROOT};
+use crate::vfs::{At, Device, Follow, Ino, Kind, OpenOptions, ROOT};
 
 /// A directory's descriptor, and the address and length of a path from there.
 #[derive(Clone, Copy)]
@@ -89,7 +89,11 @@ impl Call<'_> {
         result: u32,
     ) -> CallResult<()> {
         let ino = self.lookup(GuestPath(fd, path, length), follow(lookup))?;
-        self.write_status(self.status_of_node(ino), result)
+        let status = match self.kernel.vfs.kind(ino) {
+            Kind::Device(Device::Descriptor(fd)) => self.status_of_descriptor(fd).map_err(|_| Errno::NotFound)?,
+            _ => self.status_of_node(ino),
+        };
+        self.write_status(status, result)
     }
 
     pub(super) fn path_create_directory(&mut self, fd: u32, path: u32, length: u32) -> CallResult<()> {

@@ -27,7 +27,7 @@ pub fn run(commands: &[(&str, Main)]) -> ! {
         eprintln!("{name}: this module has no such command");
         exit(127);
     };
-    libc_wrappers::enter_working_directory();
+    start::enter_working_directory();
     let code = main(Vec::from_iter(uucore::args_os()).into_iter());
     if let Err(error) = io::stdout().flush() {
         eprintln!("{name}: write error: {}", uucore::error::strip_errno(&error));

@@ -8,10 +8,7 @@ use std::{env, process, ptr};
 /// # Safety
 /// `main` must ask no more of its caller than C's runtime gives.
 pub unsafe fn run(main: unsafe extern "C" fn(c_int, *mut *mut c_char) -> c_int) -> ! {
-    if let Some(directory) = env::var_os("PWD") {
-        // A program that needs no file also works in a directory that has been removed.
-        let _ = env::set_current_dir(directory);
-    }
+    start::enter_working_directory();
     let mut arguments = Vec::new();
     for argument in env::args_os() {
         arguments.push(CString::new(argument.into_encoded_bytes()).unwrap_or_default().into_raw());

@@ -5,10 +5,7 @@ mod hooks;
 
 #[cfg(target_os = "wasi")]
 fn main() -> std::process::ExitCode {
-    // WASI has no working directory to inherit.
-    if let Some(directory) = std::env::var_os("PWD") {
-        let _ = std::env::set_current_dir(directory);
-    }
+    start::enter_working_directory();
     ripgrep::main()
 }
 

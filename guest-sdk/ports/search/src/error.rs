@@ -20,12 +20,7 @@ impl Error {
     /// For example, `notes.txt: No such file or directory`.
     pub fn io(subject: impl Display, error: &io::Error) -> Self {
         let text = error.to_string();
-        let reason = match text.split(" (os error").next().unwrap_or_default() {
-            // Here, WASI's C library differs from GNU's.
-            "Symbolic link loop" => "Too many levels of symbolic links",
-            "Filename too long" => "File name too long",
-            reason => reason,
-        };
+        let reason = text.split(" (os error").next().unwrap_or_default();
         Self::new(format!("{subject}: {reason}"))
     }
 

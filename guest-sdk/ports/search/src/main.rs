@@ -18,10 +18,7 @@ use std::process::ExitCode;
 use console::Console;
 
 fn main() -> ExitCode {
-    // WASI has no working directory to inherit.
-    if let Some(directory) = std::env::var_os("PWD") {
-        let _ = std::env::set_current_dir(directory);
-    }
+    start::enter_working_directory();
     let mut args = std::env::args_os().map(OsString::into_encoded_bytes);
     let path = args.next().unwrap_or_default();
     let mut args: Vec<Vec<u8>> = args.collect();

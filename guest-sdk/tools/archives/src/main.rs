@@ -17,10 +17,7 @@ use codec::Format;
 use compress::Role;
 
 fn main() -> ExitCode {
-    // WASI has no working directory to inherit.
-    if let Some(directory) = std::env::var_os("PWD") {
-        let _ = std::env::set_current_dir(directory);
-    }
+    start::enter_working_directory();
     let path = std::env::args_os().next().unwrap_or_default();
     let program = Path::new(&path).file_name().unwrap_or_default().to_string_lossy();
     ExitCode::from(match &*program {

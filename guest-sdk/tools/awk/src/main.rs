@@ -28,10 +28,7 @@ use options::Request;
 const FAILURE: i32 = 2;
 
 fn main() {
-    if let Some(directory) = env::var_os("PWD") {
-        // A program that needs no file also works in a directory that has been removed.
-        let _ = env::set_current_dir(directory);
-    }
+    start::enter_working_directory();
     let message = match options::parse() {
         Ok(Request::Print(text)) => return print!("{text}"),
         Ok(Request::Run(options)) => {

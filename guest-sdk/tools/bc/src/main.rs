@@ -26,10 +26,7 @@ use parser::{Item, Parser};
 const USAGE: &str = "usage: bc [-l] [-q] [FILE]...";
 
 fn main() -> ExitCode {
-    // WASI has no working directory to inherit.
-    if let Some(directory) = std::env::var_os("PWD") {
-        let _ = std::env::set_current_dir(directory);
-    }
+    start::enter_working_directory();
     match run() {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {

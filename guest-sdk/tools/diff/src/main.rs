@@ -27,10 +27,7 @@ enum Status {
 }
 
 fn main() -> ExitCode {
-    // WASI has no working directory to inherit.
-    if let Some(directory) = std::env::var_os("PWD") {
-        let _ = std::env::set_current_dir(directory);
-    }
+    start::enter_working_directory();
     let path = std::env::args_os().next().unwrap_or_default();
     if Path::new(&path).file_stem().is_some_and(|name| name == "patch") {
         return patch::main();

@@ -55,7 +55,8 @@ fn main() -> ExitCode {
 }
 
 fn run() -> Result {
-    // WASI has no working directory of its own, and the shell's may lead through a symlink.
+    start::enter_working_directory();
+    // The shell's name for the directory may lead through a symlink.
     if let Some(folder) = env::var_os("PWD") {
         env::set_current_dir(std::fs::canonicalize(folder)?)?;
     }

@@ -59,7 +59,8 @@ impl Make {
 }
 
 fn main() -> ExitCode {
-    // WASI has no working directory, and the shell's may lead through a symlink.
+    start::enter_working_directory();
+    // The shell's name for the directory may lead through a symlink.
     if let Some(directory) = env::var_os("PWD")
         && let Err(error) = fs::canonicalize(&directory).and_then(env::set_current_dir)
     {

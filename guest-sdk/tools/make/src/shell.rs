@@ -78,9 +78,7 @@ impl Make {
         let (program, flags) = text::first_word(&shell);
         self.console.start_output();
         let spawn = || -> io::Result<Child> {
-            // The shell reads all of its input before it starts, so it must not get that of `make`.
-            let stdin = File::open("/dev/null")?;
-            let mut command = Command::new(program).current_dir(&self.directory).descriptor(0, &stdin);
+            let mut command = Command::new(program).current_dir(&self.directory);
             for argument in flags.split_ascii_whitespace().chain([script]) {
                 command = command.arg(argument);
             }

@@ -39,11 +39,8 @@ impl From<lexopt::Error> for Error {
 
 /// The message that Linux has for an error, without the number that Rust appends.
 pub fn describe(error: &io::Error) -> String {
-    let message = error.to_string();
-    match message.split(" (os error").next().unwrap_or_default() {
-        _ if error.kind() == ErrorKind::IsADirectory => "Is a directory".to_owned(),
-        "Symbolic link loop" => "Too many levels of symbolic links".to_owned(),
-        "Filename too long" => "File name too long".to_owned(),
-        other => other.to_owned(),
+    if error.kind() == ErrorKind::IsADirectory {
+        return "Is a directory".to_owned();
     }
+    error.to_string().split(" (os error").next().unwrap_or_default().to_owned()
 }

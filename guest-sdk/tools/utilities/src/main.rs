@@ -70,10 +70,7 @@ const UTILITIES: &[Utility] = &[
 ];
 
 fn main() -> ExitCode {
-    // WASI has no working directory to inherit.
-    if let Some(directory) = std::env::var_os("PWD") {
-        let _ = std::env::set_current_dir(directory);
-    }
+    start::enter_working_directory();
     let path = std::env::args_os().next().unwrap_or_default();
     let name = Path::new(&path).file_name().unwrap_or_default().to_string_lossy();
     let Some(utility) = UTILITIES.iter().find(|utility| utility.name == name) else {

@@ -1,26 +1,28 @@
-//! GNU's `time`. The sandbox has one clock, which sleeping uses up too, so user time is real time.
+//! GNU's `time`. Times are virtual, and the sandbox's work for a program counts as the program's own.
 
 use std::fs::File;
 use std::io::{self, ErrorKind, Write};
 use std::time::{Duration, Instant};
 
+use guest_sdk::process::{Usage, usage};
 use lexopt::prelude::*;
 
 use crate::error::{Error, describe};
 use crate::{Outcome, Output, input, wrappers};
 
 pub const USAGE: &str =
-    "[-apqv] [-f FORMAT] [-o FILE] COMMAND [ARGUMENT]...\n  FORMAT has %e, %E, %U, %S, %P, %x and %C";
-const DEFAULT: &str = "%Uuser %Ssystem %Eelapsed %PCPU";
+    "[-apqv] [-f FORMAT] [-o FILE] COMMAND [ARGUMENT]...\n  FORMAT has %e, %E, %U, %S, %P, %M, %x and %C";
+const DEFAULT: &str = "%Uuser %Ssystem %Eelapsed %PCPU (%Mmaxresident)k";
 const PORTABLE: &str = "real %e\nuser %U\nsys %S";
 const VERBOSE: &str = "\tCommand being timed: \"%C\"\n\tUser time (seconds): %U\n\tSystem time (seconds): %S\n\
                        \tPercent of CPU this job got: %P\n\tElapsed (wall clock) time (h:mm:ss or m:ss): %E\n\
-                       \tExit status: %x";
+                       \tMaximum resident set size (kbytes): %M\n\tExit status: %x";
 
 #[derive(Default)]
 struct Measurement {
     command: String,
     elapsed: Duration,
+    usage: Usage,
     exit_code: i32,
 }
 
@@ -67,12 +69,13 @@ pub fn run(_: &mut Output) -> Outcome {
     }
     let command = words.join(" ".as_ref()).to_string_lossy().into_owned();
     let exit_code = if signal.is_some() { 0 } else { code };
-    writeln!(report, "{}", expand(&format, &Measurement { command, elapsed, exit_code })?)?;
+    writeln!(report, "{}", expand(&format, &Measurement { command, elapsed, usage: usage()?, exit_code })?)?;
     Ok(code as u8)
 }
 
 fn expand(format: &str, measurement: &Measurement) -> Result<String, Error> {
     let (seconds, hundredths) = (measurement.elapsed.as_secs(), measurement.elapsed.subsec_millis() / 10);
+    let user = measurement.usage.time_of_children;
     let (mut text, mut characters) = (String::new(), format.chars());
     while let Some(character) = characters.next() {
         if character != '%' && character != '\\' {
@@ -83,16 +86,18 @@ fn expand(format: &str, measurement: &Measurement) -> Result<String, Error> {
             ('\\', 'n') => "\n".to_owned(),
             ('\\', 't') => "\t".to_owned(),
             ('\\', '\\') | ('%', '%') => character.to_string(),
-            ('%', 'e' | 'U') => format!("{seconds}.{hundredths:02}"),
+            ('%', 'e') => format!("{seconds}.{hundredths:02}"),
+            ('%', 'U') => format!("{}.{:02}", user.as_secs(), user.subsec_millis() / 10),
+            ('%', 'M') => (measurement.usage.memory_of_children / 1024).to_string(),
             ('%', 'S') => "0.00".to_owned(),
-            ('%', 'P') => "100%".to_owned(),
+            ('%', 'P') => format!("{:.0}%", 100.0 * user.div_duration_f64(measurement.elapsed).min(1.0)),
             ('%', 'E') if seconds < 3600 => format!("{}:{:02}.{hundredths:02}", seconds / 60, seconds % 60),
             ('%', 'E') => format!("{}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60),
             ('%', 'x') => measurement.exit_code.to_string(),
             ('%', 'C') => measurement.command.clone(),
             (_, other) => {
                 return Err(Error::Message(format!(
-                    "{character}{other} is not supported; there are %e %E %U %S %P %x %C"
+                    "{character}{other} is not supported; there are %e %E %U %S %P %M %x %C"
                 )));
             }
         };

@@ -6,8 +6,10 @@ mod signals;
 
 use wasmtime::{Caller, Linker, Module};
 
-use super::call::{self, link_calls, link_waiting_calls};
+use super::call::{self, Call, link_calls, link_waiting_calls};
+use crate::sandbox::fork;
 use crate::sandbox::guest::Guest;
+use crate::sandbox::kernel::CallResult;
 use crate::sandbox::scheduler::pause;
 
 const MODULE: &str = "forkflush";
@@ -20,6 +22,7 @@ pub(in crate::sandbox) fn define(linker: &mut Linker<Guest>) -> wasmtime::Result
     link_calls! { linker:
         process_kill(target: i32, signal: u32);
         process_id(result: u32);
+        process_usage(result: u32);
         spawn_output(stdout: u32, stderr: u32);
         signal_action(signal: u32, action: u32, result: u32);
         signal_take(result: u32);
@@ -35,14 +38,28 @@ pub(in crate::sandbox) fn define(linker: &mut Linker<Guest>) -> wasmtime::Result
         spawn(parts: u32, nanoseconds: u64, result: u32);
     }
     linker.func_wrap_async(MODULE, "process_spawn", |mut caller, (request, result): (u32, u32)| {
+        Box::new(async move { start(&mut caller, |call| call.process_spawn(request, result)).await })
+    })?;
+    linker.func_wrap_async(MODULE, "process_exec", |mut caller, (request,): (u32,)| {
+        Box::new(async move { start(&mut caller, |call| call.process_exec(request)).await })
+    })?;
+    linker.func_wrap_async(MODULE, "process_fork", |mut caller, (argument, result): (u32, u32)| {
         Box::new(async move {
-            let errno = call::dispatch(&mut caller, |call| call.process_spawn(request, result))?;
-            if errno == 0 {
-                // The scheduler loads the child now, before the caller can change the child's file.
-                pause().await;
-            }
-            Ok(errno)
+            let (ready, stack_pointer) = (caller.data().ready.clone(), fork::stack_pointer(&mut caller));
+            start(&mut caller, |call| call.process_fork(&ready, stack_pointer, argument, result)).await
         })
     })?;
     Ok(())
+}
+
+/// Makes a call that starts a program. The scheduler then loads it at once, before the caller can change its file.
+async fn start(
+    caller: &mut Caller<'_, Guest>,
+    handler: impl FnMut(&mut Call<'_>) -> CallResult<()>,
+) -> wasmtime::Result<u32> {
+    let result = call::serve_waiting(caller, handler).await?;
+    if result.is_ok() {
+        pause().await;
+    }
+    Ok(call::error_number(result))
 }

@@ -5,7 +5,9 @@ use std::ops::Range;
 use crate::common::units::Fuel;
 use crate::ledger::price;
 use crate::sandbox::Launch;
-use crate::sandbox::kernel::{CallResult, Errno, Group, Signal};
+use crate::sandbox::fork::Image;
+use crate::sandbox::kernel::{CallResult, Errno, Group, Signal, SpawnRequest};
+use crate::sandbox::loader::Ready;
 use crate::sandbox::wasi::Call;
 use crate::sandbox::wasi::time::to_fuel;
 use crate::vfs::{At, Follow};
@@ -16,10 +18,37 @@ const SAME_GROUP: u32 = u32::MAX;
 const DO_NOT_WAIT: u32 = 1;
 
 impl Call<'_> {
-    /// `request` points to an address and a length for each of the command, arguments, variables and directory, then
-    /// the address and count of the pairs of descriptors, the group, and the signals that are set to their defaults.
     pub(super) fn process_spawn(&mut self, request: u32, result: u32) -> CallResult<()> {
         self.memory.range(result, 4)?;
+        let request = self.read_request(request)?;
+        let pid = self.kernel.spawn(request)?;
+        self.memory.write_u32(result, pid)
+    }
+
+    pub(super) fn process_exec(&mut self, request: u32) -> CallResult<()> {
+        let request = self.read_request(request)?;
+        self.kernel.exec(request)
+    }
+
+    /// Only a utility may fork, since the price of any other module's start depends on more than its memory.
+    pub(super) fn process_fork(
+        &mut self,
+        ready: &Ready,
+        stack_pointer: Option<u32>,
+        argument: u32,
+        result: u32,
+    ) -> CallResult<()> {
+        self.memory.range(result, 4)?;
+        let stack_pointer = stack_pointer.filter(|_| self.kernel.process().is_utility).ok_or(Errno::NotSupported)?;
+        let used = self.memory.0.get(stack_pointer as usize..).ok_or(Errno::Fault)?;
+        let copy = || Image { ready: ready.clone(), stack_pointer, memory: used.to_vec(), argument };
+        let pid = self.kernel.fork(used.len(), copy)?;
+        self.memory.write_u32(result, pid)
+    }
+
+    /// `request` points to an address and a length for each of the command, arguments, variables and directory, then
+    /// the address and count of the pairs of descriptors, the group, and the signals that are set to their defaults.
+    fn read_request(&mut self, request: u32) -> CallResult<SpawnRequest> {
         let [.., pairs, pair_count, group, default_signals] = self.memory.read_u32s::<12>(request)?;
         let parts = self.spans(request, 4)?;
         let mut launch = self.read_launch(&parts[1..])?;
@@ -38,8 +67,7 @@ impl Call<'_> {
             0 => Group::Own,
             leader => Group::Existing(leader),
         };
-        let pid = self.kernel.spawn(launch, &descriptors, group, default_signals)?;
-        self.memory.write_u32(result, pid)
+        Ok(SpawnRequest { launch, descriptors, group, default_signals })
     }
 
     /// A `child` of -1 is any. If none has ended and the caller does not wait, the number in the result is 0.
@@ -60,6 +88,13 @@ impl Call<'_> {
     pub(super) fn process_id(&mut self, result: u32) -> CallResult<()> {
         let process = self.kernel.process();
         self.memory.write_u32s(result, [self.kernel.pid(), process.parent, process.group])
+    }
+
+    pub(super) fn process_usage(&mut self, result: u32) -> CallResult<()> {
+        let process = self.kernel.process();
+        let [own, children] =
+            [self.kernel.own_fuel(), process.fuel_of_children].map(|fuel| fuel / Fuel::PER_NANOSECOND);
+        self.memory.write_words(result, [own, children, process.memory_of_children])
     }
 
     /// Runs a child to its end. `parts` points to an address and a length for each of: arguments, variables, directory
@@ -90,15 +125,20 @@ impl Call<'_> {
             return Err(Errno::TooBig.into());
         }
         self.charge_bytes(bytes)?;
-        let text = |part: usize| str::from_utf8(self.memory.span(&parts[part])).map_err(|_| Errno::IllegalSequence);
-        let (args, env, cwd) = (text(0)?, text(1)?, text(2)?);
-        let items = args.bytes().chain(env.bytes()).filter(|byte| *byte == 0).count();
+        let [args, env, cwd] = [0, 1, 2].map(|part| self.memory.span(&parts[part]));
+        let cwd = str::from_utf8(cwd).map_err(|_| Errno::IllegalSequence)?;
+        let items = args.iter().chain(env).filter(|byte| **byte == 0).count();
         self.kernel.charge_each(items, price::ARGUMENT)?;
         if args.is_empty() {
             return Err(Errno::Invalid.into());
         }
-        let list = |text: &str| text.split_terminator('\0').map(String::from).collect();
-        let cwd = if cwd.is_empty() { &self.kernel.process().cwd } else { cwd };
-        Ok(Launch { env: list(env), ..Launch::new(list(args), cwd) })
+        let (args, env) = (split_at_nuls(args), split_at_nuls(env));
+        let command = String::from_utf8_lossy(&args[0]).into_owned();
+        let cwd = if cwd.is_empty() { self.kernel.process().cwd.clone() } else { cwd.to_owned() };
+        Ok(Launch { program: None, command, args, env, cwd })
     }
+}
+
+fn split_at_nuls(list: &[u8]) -> Vec<Vec<u8>> {
+    list.split_inclusive(|byte| *byte == 0).map(|item| item.strip_suffix(b"\0").unwrap_or(item).to_vec()).collect()
 }

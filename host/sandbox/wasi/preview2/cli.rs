@@ -65,7 +65,8 @@ impl Call<'_> {
     fn texts(&mut self, list: List) -> CallResult<Vec<String>> {
         // The guest is called back to make room for each.
         self.kernel.charge_each(list(self.kernel.process()).len(), price::CALL)?;
-        paid_for(self.kernel, list).map(Vec::from)
+        let decode = |text: &Vec<u8>| String::from_utf8(text.clone()).map_err(|_| Errno::IllegalSequence.into());
+        paid_for(self.kernel, list)?.iter().map(decode).collect()
     }
 
     /// A copy of a standard descriptor. If the process was not given it, reads find its end and writes fail.

@@ -1,5 +1,4 @@
 // system and popen, which hand a command line to the shell.
-#include <fcntl.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -24,9 +23,6 @@ static int start_shell(pid_t* pid, const char* line, int pipe_end, int target) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   int error = pipe_end == NO_PIPE ? 0 : posix_spawn_file_actions_adddup2(&actions, pipe_end, target);
-  // The shell reads all of its input before it starts, so it would use up the caller's, or wait for its end for ever.
-  if (!error && target != STDIN_FILENO)
-    error = posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   char* args[] = {"sh", "-c", (char*)line, NULL};
   if (!error)
     error = posix_spawn(pid, "/bin/sh", &actions, NULL, args, environ);

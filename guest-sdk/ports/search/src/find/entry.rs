@@ -62,8 +62,7 @@ impl Status {
             device: status.st_dev as _,
             inode: status.st_ino as _,
             links: status.st_nlink as _,
-            // The sandbox gives a folder no size, so `-size 0` would take it for empty.
-            size: if kind == 'd' { BLOCK_SIZE } else { metadata.len() },
+            size: metadata.len(),
             accessed: time::since_epoch(metadata.accessed()?),
             modified: time::since_epoch(metadata.modified()?),
             // On WASI, this is the time of the last change of status.

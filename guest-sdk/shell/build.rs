@@ -1,0 +1,9 @@
+//! A fork gives the child its parent's stack pointer, so the sandbox must be able to reach it.
+
+fn main() {
+    println!("cargo::rerun-if-changed=build.rs");
+    if std::env::var("CARGO_CFG_TARGET_OS").is_ok_and(|os| os == "wasi") {
+        println!("cargo::rustc-link-arg-bins=--export=__stack_pointer");
+        println!("cargo::rustc-link-arg-bins=--export=forkflush_forked");
+    }
+}

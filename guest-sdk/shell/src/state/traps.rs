@@ -1,0 +1,113 @@
+//! What `trap` has set. Running it is in `run::signals`.
+
+use std::collections::BTreeMap;
+use std::fmt::{self, Display};
+
+use bstr::{BString, ByteSlice};
+use guest_sdk::process::{Action, Signal, set_action};
+
+pub const SIGNAL_NAMES: [&str; 31] = [
+    "HUP", "INT", "QUIT", "ILL", "TRAP", "ABRT", "BUS", "FPE", "KILL", "USR1", "SEGV", "USR2", "PIPE", "ALRM", "TERM",
+    "STKFLT", "CHLD", "CONT", "STOP", "TSTP", "TTIN", "TTOU", "URG", "XCPU", "XFSZ", "VTALRM", "PROF", "WINCH", "IO",
+    "PWR", "SYS",
+];
+
+/// Signals that end the shell, but let it run its trap on `EXIT` first: HUP, INT, USR1, USR2, PIPE, ALRM and TERM.
+const ENDING_SIGNALS: [u32; 7] = [1, 2, 10, 12, 13, 14, 15];
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Event {
+    Exit,
+    Signal(u32),
+    Debug,
+    Error,
+    Return,
+}
+
+#[derive(Default)]
+pub struct Traps {
+    /// An empty action ignores its signal.
+    pub actions: BTreeMap<Event, BString>,
+    /// A subshell runs none of its parent's traps, but `trap` lists them until it sets one.
+    pub inherited: BTreeMap<Event, BString>,
+    /// The signals that have come, and whose actions have yet to run.
+    pub pending: Vec<u32>,
+    /// The events whose actions are running.
+    pub running: Vec<Event>,
+    /// `$?` as it was when the running action began. A plain `exit` gives that.
+    pub status_before: Option<i32>,
+}
+
+/// From a number or a name, with or without `SIG`, in any case.
+pub fn signal_number(name: &[u8]) -> Option<u32> {
+    let name = name.to_str_lossy().to_ascii_uppercase();
+    if let Ok(number) = name.parse::<u32>() {
+        return (number as usize <= SIGNAL_NAMES.len()).then_some(number);
+    }
+    let place = SIGNAL_NAMES.iter().position(|known| *known == name.strip_prefix("SIG").unwrap_or(&name));
+    place.map(|place| place as u32 + 1).or((name == "EXIT").then_some(0))
+}
+
+impl Event {
+    pub fn named(name: &[u8]) -> Option<Self> {
+        Some(match &name.to_ascii_uppercase()[..] {
+            b"DEBUG" => Self::Debug,
+            b"ERR" => Self::Error,
+            b"RETURN" => Self::Return,
+            _ => match signal_number(name)? {
+                0 => Self::Exit,
+                number => Self::Signal(number),
+            },
+        })
+    }
+}
+
+impl Display for Event {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Exit => formatter.write_str("EXIT"),
+            Self::Signal(number) => write!(formatter, "SIG{}", SIGNAL_NAMES[*number as usize - 1]),
+            Self::Debug => formatter.write_str("DEBUG"),
+            Self::Error => formatter.write_str("ERR"),
+            Self::Return => formatter.write_str("RETURN"),
+        }
+    }
+}
+
+impl Traps {
+    /// Whether any event has commands to run.
+    pub fn has_commands(&self) -> bool {
+        self.actions.values().any(|action| !action.is_empty())
+    }
+
+    /// Without an action, the event has its default again.
+    pub fn set(&mut self, event: Event, action: Option<BString>) {
+        self.inherited.clear();
+        match action {
+            Some(action) => self.actions.insert(event, action),
+            None => self.actions.remove(&event),
+        };
+        match event {
+            Event::Signal(number) => self.tell_sandbox(number, true),
+            Event::Exit => ENDING_SIGNALS.into_iter().for_each(|number| self.tell_sandbox(number, false)),
+            _ => {}
+        }
+    }
+
+    fn tell_sandbox(&self, number: u32, was_named: bool) {
+        let action = match self.actions.get(&Event::Signal(number)) {
+            Some(action) if action.is_empty() => Action::Ignore,
+            Some(_) => Action::Catch,
+            None if self.actions.contains_key(&Event::Exit) && ENDING_SIGNALS.contains(&number) => Action::Catch,
+            None => Action::Default,
+        };
+        // Ignoring SIGCHLD would lose the children's statuses. KILL and STOP cannot be changed, and bash is silent on that.
+        if Signal(number) == Signal::CHLD && action == Action::Ignore {
+            return;
+        }
+        if set_action(Signal(number), action).is_ok_and(|earlier| earlier == Action::Ignore) && !was_named {
+            // It was ignored when the shell started, as under `nohup`.
+            let _ = set_action(Signal(number), Action::Ignore);
+        }
+    }
+}

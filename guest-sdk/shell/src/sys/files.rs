@@ -1,0 +1,117 @@
+//! Files, by paths that are bytes.
+
+use std::ffi::CString;
+use std::fs::{self, OpenOptions};
+use std::io;
+use std::os::fd::IntoRawFd;
+use std::path::Path;
+
+use bstr::{BString, ByteSlice};
+
+use super::Fd;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum FileKind {
+    File,
+    Directory,
+    Symlink,
+    Device,
+    Pipe,
+}
+
+pub struct FileStatus {
+    pub kind: FileKind,
+    pub is_empty: bool,
+    /// The device and the inode.
+    pub identity: (u64, u64),
+    /// In seconds and nanoseconds.
+    pub modified: (i64, libc::c_long),
+    pub accessed: (i64, libc::c_long),
+}
+
+/// The sandbox's names are all UTF-8.
+pub fn path(bytes: &[u8]) -> io::Result<&Path> {
+    match bytes.to_str() {
+        Ok("") => Err(io::Error::from_raw_os_error(libc::ENOENT)),
+        Ok(text) => Ok(Path::new(text)),
+        Err(_) => Err(io::Error::from_raw_os_error(libc::EILSEQ)),
+    }
+}
+
+pub fn open(name: &[u8], options: &OpenOptions) -> io::Result<Fd> {
+    Ok(options.open(path(name)?)?.into_raw_fd())
+}
+
+pub fn read_file(name: &[u8]) -> io::Result<Vec<u8>> {
+    if is_directory(name) {
+        return Err(io::Error::from_raw_os_error(libc::EISDIR));
+    }
+    fs::read(path(name)?)
+}
+
+/// Of the file that a symlink leads to.
+pub fn status(name: &[u8]) -> Option<FileStatus> {
+    status_by(libc::stat, name)
+}
+
+/// Of a symlink itself.
+pub fn link_status(name: &[u8]) -> Option<FileStatus> {
+    status_by(libc::lstat, name)
+}
+
+pub fn kind_of(name: &[u8]) -> Option<FileKind> {
+    status(name).map(|status| status.kind)
+}
+
+pub fn is_directory(name: &[u8]) -> bool {
+    kind_of(name) == Some(FileKind::Directory)
+}
+
+type Stat = unsafe extern "C" fn(*const libc::c_char, *mut libc::stat) -> i32;
+
+fn status_by(call: Stat, name: &[u8]) -> Option<FileStatus> {
+    let name = CString::new(name).ok().filter(|name| !name.is_empty())?;
+    // SAFETY: all zeros are a valid status, and the name ends with a NUL.
+    let status = unsafe {
+        let mut status: libc::stat = std::mem::zeroed();
+        (call(name.as_ptr(), &mut status) == 0).then_some(status)?
+    };
+    let kind = match status.st_mode & libc::S_IFMT {
+        libc::S_IFREG => FileKind::File,
+        libc::S_IFDIR => FileKind::Directory,
+        libc::S_IFLNK => FileKind::Symlink,
+        libc::S_IFCHR => FileKind::Device,
+        _ => FileKind::Pipe,
+    };
+    #[cfg(target_os = "wasi")]
+    let [modified, accessed] = [status.st_mtim, status.st_atim].map(|time| (time.tv_sec, time.tv_nsec));
+    #[cfg(not(target_os = "wasi"))]
+    let [modified, accessed] = [(status.st_mtime, status.st_mtime_nsec), (status.st_atime, status.st_atime_nsec)];
+    let identity = (status.st_dev, status.st_ino);
+    Some(FileStatus { kind, is_empty: status.st_size == 0, identity, modified, accessed })
+}
+
+pub fn is_executable(name: &[u8]) -> bool {
+    path(name).and_then(std::path::absolute).and_then(|path| guest_sdk::process::is_executable(&path)).unwrap_or(false)
+}
+
+/// The names in a directory, or none if it cannot be read.
+pub fn list(name: &[u8]) -> Vec<BString> {
+    let entries = path(name).and_then(fs::read_dir).into_iter().flatten().flatten();
+    entries.map(|entry| entry.file_name().into_encoded_bytes().into()).collect()
+}
+
+/// An absolute path without symlinks.
+pub fn physical_path(name: &[u8]) -> io::Result<BString> {
+    Ok(fs::canonicalize(path(name)?)?.into_os_string().into_encoded_bytes().into())
+}
+
+/// Only the mount that a file lies in decides this.
+pub fn is_writable(name: &[u8], kind: FileKind) -> bool {
+    let attempt = match kind {
+        // Setting no times changes nothing, but is refused where nothing may change.
+        FileKind::Directory => path(name).and_then(fs::File::open).and_then(|dir| dir.set_times(fs::FileTimes::new())),
+        _ => path(name).and_then(|path| OpenOptions::new().write(true).open(path)).map(drop),
+    };
+    attempt.is_ok()
+}

@@ -1,0 +1,36 @@
+//! All that the shell asks of the sandbox and of libc. No other part has unsafe code.
+#![allow(unsafe_code)]
+
+mod descriptors;
+mod files;
+mod libc_text;
+mod processes;
+
+use std::io;
+
+pub use descriptors::*;
+pub use files::*;
+pub use libc_text::*;
+pub use processes::*;
+
+/// The error's usual words, without the number that Rust appends.
+pub fn describe(error: &io::Error) -> String {
+    match error.raw_os_error() {
+        Some(libc::ELOOP) => "Too many levels of symbolic links".into(),
+        Some(libc::ENAMETOOLONG) => "File name too long".into(),
+        Some(libc::EILSEQ) => "File names must be UTF-8".into(),
+        _ => error.to_string().split(" (os error").next().unwrap_or_default().to_owned(),
+    }
+}
+
+/// For the sandbox's own calls, which return an error's number or 0.
+fn check(errno: i32) -> io::Result<()> {
+    if errno == 0 { Ok(()) } else { Err(io::Error::from_raw_os_error(errno)) }
+}
+
+/// Whether a deeper recursion could overflow the stack, which lies at the start of memory and grows down.
+pub fn is_stack_nearly_full() -> bool {
+    const RESERVE: usize = 256 << 10;
+    let marker = 0u8;
+    (std::hint::black_box(&raw const marker) as usize) < RESERVE
+}
