@@ -6,6 +6,8 @@ pub fn main() {
     if std::env::var("CARGO_CFG_TARGET_OS").is_ok_and(|system| system == "wasi") {
         for function in ["__wasilibc_find_relpath_alloc", "read", "strerror_r"] {
             println!("cargo::rustc-link-arg=--wrap={function}");
+            // If only the wrapper calls the original, the linker leaves it out and writes a call to some other function.
+            println!("cargo::rustc-link-arg=--undefined={function}");
         }
     }
 }
