@@ -11,7 +11,7 @@ use uucore::clap_localization::handle_clap_result;
 use uucore::display::Quotable;
 use uucore::error::{FromIo, UResult, USimpleError, UUsageError};
 use uucore::fs::{are_files_identical, paths_refer_to_same_file};
-use uucore::show_if_err;
+use uucore::{show, show_if_err};
 
 pub fn main(args: Args) -> UResult<()> {
     let short_flag = |name, letter| Arg::new(name).short(letter).action(ArgAction::SetTrue);
@@ -29,6 +29,9 @@ pub fn main(args: Args) -> UResult<()> {
     }
     if matches.get_flag("directory") {
         for path in paths {
+            if path.as_os_str().is_empty() {
+                show!(USimpleError::new(1, "cannot create directory '': No such file or directory"));
+            }
             show_if_err!(create_directories(path, &matches));
         }
         return Ok(());

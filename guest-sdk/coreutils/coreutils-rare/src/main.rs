@@ -1,7 +1,11 @@
 //! The less common commands for text and numbers.
 
 #[cfg(target_os = "wasi")]
+mod basic_regex;
+#[cfg(target_os = "wasi")]
 mod columns;
+#[cfg(target_os = "wasi")]
+mod filter;
 
 fn main() {
     #[cfg(target_os = "wasi")]

@@ -4,6 +4,7 @@
 
 mod libc_wrappers;
 mod messages;
+mod short_options;
 mod system;
 
 use std::ffi::OsString;
@@ -28,7 +29,7 @@ pub fn run(commands: &[(&str, Main)]) -> ! {
         exit(127);
     };
     start::enter_working_directory();
-    let code = main(Vec::from_iter(uucore::args_os()).into_iter());
+    let code = main(short_options::separate(name, uucore::args_os().collect()).into_iter());
     if let Err(error) = io::stdout().flush() {
         eprintln!("{name}: write error: {}", uucore::error::strip_errno(&error));
         exit(code.max(1));

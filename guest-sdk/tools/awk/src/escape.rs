@@ -26,6 +26,14 @@ fn digits(text: &[u8], radix: u32, most: usize) -> Option<(u8, usize)> {
     (length > 0).then_some((value as u8, length))
 }
 
+/// The character that gawk's `\u3b1` stands for, and the escape's length. `text` begins after the backslash.
+fn code_point(text: &[u8]) -> Option<(char, usize)> {
+    let digits = text.strip_prefix(b"u")?;
+    let length = digits.iter().take(8).take_while(|byte| byte.is_ascii_hexdigit()).count();
+    let number = u32::from_str_radix(str::from_utf8(&digits[..length]).ok()?, 16).ok()?;
+    Some((char::from_u32(number)?, length + 1))
+}
+
 /// As in mawk, an unknown escape keeps its backslash, so that `"\."` works as a regular expression.
 pub fn unescape(mut text: &[u8]) -> Vec<u8> {
     let mut result = Vec::new();
@@ -35,6 +43,9 @@ pub fn unescape(mut text: &[u8]) -> Vec<u8> {
             result.push(*first);
         } else if let [b'\n', rest @ ..] = text {
             text = rest;
+        } else if let Some((character, length)) = code_point(text) {
+            result.extend(character.to_string().bytes());
+            text = &text[length..];
         } else {
             let (byte, length) = escaped_byte(text).unwrap_or((b'\\', 0));
             result.push(byte);

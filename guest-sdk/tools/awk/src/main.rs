@@ -20,7 +20,7 @@ mod streams;
 mod text;
 mod value;
 
-use std::{env, process};
+use std::process;
 
 use machine::Machine;
 use options::Request;

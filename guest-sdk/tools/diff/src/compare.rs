@@ -184,7 +184,10 @@ impl Comparison<'_> {
             }
             let diff = Diff::new(&old_bytes, &new_bytes, options);
             differs = diff.changes.iter().any(|change| !change.is_ignored);
-            let prints_common = options.format == Format::SideBySide && !options.suppress_common_lines;
+            let prints_common = match options.format {
+                Format::SideBySide => !options.suppress_common_lines,
+                format => format == Format::Custom,
+            };
             if !options.brief && (differs || prints_common) {
                 if !self.ancestors.is_empty() {
                     let (old_name, new_name) = (label(0, quote(&old.path)), label(1, quote(&new.path)));

@@ -33,6 +33,7 @@ impl<'a> Printer<'a> {
         match self.options.format {
             Format::Normal => changes.try_for_each(|change| self.normal(change)),
             Format::Rcs => changes.try_for_each(|change| self.rcs(change)),
+            Format::Custom => self.custom(),
             Format::SideBySide => self.side_by_side(),
             Format::Unified => {
                 self.heading(BOLD, &format!("--- {old_header}"), None)?;

@@ -3,6 +3,7 @@
 mod align;
 mod cmp;
 mod compare;
+mod custom;
 mod error;
 mod format;
 mod input;

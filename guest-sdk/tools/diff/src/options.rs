@@ -6,12 +6,14 @@ use std::path::PathBuf;
 use lexopt::prelude::*;
 use regex_lite::Regex;
 
+use crate::custom::Templates;
 use crate::error::Error;
 use crate::pattern;
 
 pub const USAGE: &str = "\
 usage: diff [OPTION]... OLD NEW
   format:      -u, -U N, -c, -C N, -y, -W N, --suppress-common-lines, --left-column, -n, -q, -s
+               --{old,new,unchanged}-line-format, --{old,new,changed,unchanged}-group-format
   details:     -p, -F RE, --label NAME, --color[=WHEN], -t, -T, -a, -d
   ignore:      -i, -w, -b, -Z, -B, -I RE, --strip-trailing-cr
   directories: -r, -N, -x PATTERN, -X FILE, --no-dereference, --from-file FILE, --to-file FILE";
@@ -24,6 +26,7 @@ pub enum Format {
     Context,
     SideBySide,
     Rcs,
+    Custom,
 }
 
 /// How much white space is ignored, from least to most.
@@ -39,6 +42,7 @@ pub enum IgnoreSpace {
 #[derive(Default)]
 pub struct Options {
     pub format: Format,
+    pub templates: Templates,
     pub context: usize,
     pub width: usize,
     pub brief: bool,
@@ -99,6 +103,11 @@ impl Options {
                     let rest = parser.optional_value().unwrap_or_default();
                     context = Some(std::ffi::OsString::from(format!("{digit}{}", rest.display())).parse()?);
                 }
+                Long(name) if name.ends_with("line-format") || name.ends_with("-group-format") => {
+                    let name = name.to_owned();
+                    set_format(Format::Custom)?;
+                    options.templates.set(&name, &parser.value()?.string()?)?;
+                }
                 Short('W') | Long("width") => {
                     options.width = parser.value()?.parse::<std::num::NonZeroUsize>()?.get();
                 }
@@ -120,7 +129,7 @@ impl Options {
                 }
                 Short('a') | Long("text") => options.text = true,
                 Short('d') | Long("minimal") => options.minimal = true,
-                Long("binary") => {}
+                Long("binary" | "speed-large-files") => {}
                 Short('i') | Long("ignore-case") => options.ignore_case = true,
                 Short('Z') | Long("ignore-trailing-space") => options.ignore_at_least(IgnoreSpace::Trailing),
                 Short('b') | Long("ignore-space-change") => options.ignore_at_least(IgnoreSpace::Amount),

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::Path;
 use std::rc::Rc;
-use std::{env, fs};
+use std::{env, fs, io};
 
 use crate::assign::Assignment;
 use crate::console::Console;
@@ -28,6 +28,9 @@ pub fn own_command() -> String {
 pub fn change_directory(steps: &[String]) -> Result<String> {
     let mut directory = env::current_dir().map_err(|error| Fault::Io("getcwd".to_owned(), error))?;
     for step in steps {
+        if step.is_empty() {
+            return Err(Fault::Io("-C".to_owned(), io::Error::other("a non-empty string argument is required")).into());
+        }
         let fault = |error| Fault::Io(step.clone(), error);
         directory = fs::canonicalize(directory.join(step)).map_err(fault)?;
         env::set_current_dir(&directory).map_err(fault)?;

@@ -78,7 +78,7 @@ impl Parser<'_> {
         let operator = self.argument("")?;
         if self.args.is_empty() {
             bail!("expected an expression after '{operator}'");
-        } else if self.is_next(&[")"]) {
+        } else if self.is_next(&[")", "-)"]) {
             bail!("expected an expression between '{operator}' and ')'");
         }
         Ok(true)
@@ -102,7 +102,7 @@ impl Parser<'_> {
 
     fn conjunction(&mut self) -> Result<Expression> {
         let mut operands = vec![self.operand()?];
-        while !self.args.is_empty() && !self.is_next(&["-o", "-or", ",", ")"]) {
+        while !self.args.is_empty() && !self.is_next(&["-o", "-or", ",", ")", "-)"]) {
             self.take_operator(&["-a", "-and"])?;
             operands.push(self.operand()?);
         }
@@ -110,10 +110,10 @@ impl Parser<'_> {
     }
 
     fn operand(&mut self) -> Result<Expression> {
-        if self.take_operator(&["!", "-not"])? {
+        if self.take_operator(&["!", "-!", "-not"])? {
             return Ok(Expression::Not(Box::new(self.operand()?)));
         }
-        if self.take_operator(&["("])? {
+        if self.take_operator(&["(", "-("])? {
             let inner = self.list()?;
             if self.args.split_off_first().is_none() {
                 bail!("invalid expression; I was expecting to find a ')' somewhere but did not see one.");

@@ -134,7 +134,7 @@ impl Options {
                     options.blocking_factor = parser.value()?.parse::<std::num::NonZeroU16>()?.get().into();
                 }
                 Short('v') | Long("verbose") => options.verbosity = options.verbosity.saturating_add(1),
-                Short('C') | Long("directory") => options.change_directory(&text(&mut parser)?),
+                Short('C') | Long("directory") => options.change_directory(&text(&mut parser)?)?,
                 Short('T') | Long("files-from") => options.add_list(&text(&mut parser)?, separator)?,
                 Long("null") => separator = '\0',
                 Long("no-null") => separator = '\n',
@@ -156,7 +156,10 @@ impl Options {
                 Long(name @ ("wildcards" | "no-wildcards")) => options.scope.matching.wildcards = Some(is_on(name)),
                 Long(name @ ("anchored" | "no-anchored")) => options.scope.matching.anchored = Some(is_on(name)),
                 Long(name @ ("ignore-case" | "no-ignore-case")) => options.scope.matching.ignore_case = is_on(name),
-                Long(name @ ("recursion" | "no-recursion")) => options.scope.matching.no_recursion = !is_on(name),
+                Long(name @ ("recursion" | "no-recursion")) => {
+                    options.scope.matching.no_recursion = !is_on(name);
+                    options.unused.push(format!("--{name}"));
+                }
                 Long(name @ ("wildcards-match-slash" | "no-wildcards-match-slash")) => {
                     options.scope.matching.literal_slash = !is_on(name);
                 }
@@ -236,9 +239,13 @@ impl Options {
         }
     }
 
-    fn change_directory(&mut self, directory: &str) {
+    fn change_directory(&mut self, directory: &str) -> Result<(), Error> {
+        if directory.is_empty() {
+            return Err(Error::message(": Cannot open: No such file or directory"));
+        }
         self.scope.directory.push(directory);
         self.unused.push(format!("-C ‘{directory}’"));
+        Ok(())
     }
 
     fn exclude<'a>(&mut self, patterns: impl IntoIterator<Item = &'a str>) {
@@ -257,7 +264,7 @@ impl Options {
         for line in read_list(file)?.split(separator).filter(|line| !line.is_empty()) {
             match line.strip_prefix("-C") {
                 _ if separator == '\0' || !line.starts_with('-') => self.add_name(line.to_owned()),
-                Some(directory) if !directory.is_empty() => self.change_directory(directory.trim_start()),
+                Some(directory) if !directory.is_empty() => self.change_directory(directory.trim_start())?,
                 _ => return Err(Error::UnsupportedOption(line.to_owned())),
             }
         }

@@ -26,7 +26,7 @@ pub fn each_member(
     mut visit: impl FnMut(Member, &mut dyn Read, Range<u64>) -> Result<(), Error>,
 ) -> Result<(), Error> {
     let (start, input) = peek(storage::open(options)?, BLOCK_SIZE).map_err(explain)?;
-    if (1..BLOCK_SIZE).contains(&(start.len() as u64)) {
+    if (start.len() as u64) < BLOCK_SIZE {
         return Err(Error::message(NOT_AN_ARCHIVE));
     }
     let mut archive = Archive::new(input);

@@ -18,6 +18,9 @@ pub fn run(overrides: &Config, words: &[String]) -> Result {
     if !refs::is_valid_name(branch) {
         fatal!("invalid initial branch name: '{branch}'");
     }
+    if args.all_operands().iter().any(|folder| folder.is_empty()) {
+        fatal!("cannot mkdir : No such file or directory");
+    }
     let git_dir = disk::absolute(args.all_operands().concat())?.join(".git");
     let exists = git_dir.is_file() || git_dir.join("HEAD").exists();
     if !exists {
