@@ -1,7 +1,10 @@
 //! A fork gives the child its parent's stack pointer, so the sandbox must be able to reach it.
 
+#[path = "../start/link.rs"]
+mod start;
+
 fn main() {
-    println!("cargo::rerun-if-changed=build.rs");
+    start::main();
     if std::env::var("CARGO_CFG_TARGET_OS").is_ok_and(|os| os == "wasi") {
         println!("cargo::rustc-link-arg-bins=--export=__stack_pointer");
         println!("cargo::rustc-link-arg-bins=--export=forkflush_forked");

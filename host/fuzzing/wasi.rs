@@ -19,7 +19,7 @@ const CALLS: &str = "args_get ii, args_sizes_get ii, environ_get ii, environ_siz
     path_unlink_file iii, proc_raise i, sock_accept iii, sock_recv iiiiii, sock_send iiiii, sock_shutdown ii, \
     spawn iLi, spawn_output ii, executable iiii, path_executable iiiii, fd_executable iii, fd_pipe i, fd_dup iiii, \
     process_spawn ii, process_wait iii, process_kill ii, process_id i, signal_action iii, signal_take i, alarm LLi, \
-    process_exec i, process_fork ii, process_usage i";
+    process_exec i, process_fork iii, process_usage i";
 /// An argument from 64 to 127 is the address of one of the slots, which begin with these.
 const PATHS: [&str; 12] = [
     "a/b/../b/.",

@@ -49,6 +49,10 @@ fn take_turns(sides: &mut [Machine; 2]) -> Result<Option<usize>> {
         turn = 1 - turn;
         if sides.iter().all(|side| side.kernel().waits_for_other_side()) {
             let Some(sleeper) = first_to_wake(sides) else {
+                if let Some(side) = sides.iter().position(|side| side.kernel().end_a_wait_for_room()) {
+                    turn = side;
+                    continue;
+                }
                 // With no timer left, this ends each side and says what it waited for.
                 sides.iter().for_each(|side| side.kernel().idle());
                 return Ok(None);

@@ -6,6 +6,7 @@ use super::kernel::{CallResult, Kernel};
 use super::{Convention, Launch};
 use crate::common::units::Bytes;
 use crate::common::{Cancel, Error, Result};
+use crate::ledger::price;
 use crate::store::{Blob, BlobReader, Entry, Store};
 use crate::vfs::{At, Follow, FsError, FsResult, Ino, Kind, Source};
 
@@ -132,6 +133,8 @@ impl Kernel {
         let Some(path) = path.filter(|_| !launch.command.contains('/')) else { return Ok(()) };
         for dir in path.split(':').take_while(|dir| !["/usr/bin", "/bin"].contains(dir)) {
             let candidate = format!("{}/{}", if dir.is_empty() { "." } else { dir }, launch.command);
+            // A path that is too long is refused before the filesystem has charged anything.
+            self.charge(price::NAME + (launch.cwd.len() + candidate.len()) as u64 * price::BYTE)?;
             let file = unless_missing(self.file_at(&launch.cwd, &candidate))?;
             if file.is_some_and(|file| self.vfs.stat(file).executable) {
                 launch.command = candidate;
@@ -154,9 +157,14 @@ impl Kernel {
         self.backstop.excusing(|| self.resolver.resolve(command, &cancel))
     }
 
+    /// An absolute path can be followed even if the directory is gone.
+    pub(super) fn lookup_from(&mut self, cwd: &str, path: &str) -> FsResult<Ino> {
+        let cwd = self.vfs.lookup(At::ROOT, if path.starts_with('/') { "/" } else { cwd }, Follow::Yes)?;
+        self.vfs.lookup(At::anywhere_from(cwd), path, Follow::Yes)
+    }
+
     fn file_at(&mut self, cwd: &str, path: &str) -> FsResult<Option<Ino>> {
-        let cwd = At::anywhere_from(self.vfs.lookup(At::ROOT, cwd, Follow::Yes)?);
-        let file = self.vfs.lookup(cwd, path, Follow::Yes)?;
+        let file = self.lookup_from(cwd, path)?;
         Ok((path.contains('/') && self.vfs.kind(file) == Kind::File).then_some(file))
     }
 

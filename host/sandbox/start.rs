@@ -13,8 +13,9 @@ use super::loader::Ready;
 use super::program::LoadError;
 use super::scheduler::Running;
 use super::{Code, Launch, Layout, Program, Start, sealed};
+use crate::common::text;
 use crate::ledger::price;
-use crate::vfs::{At, Follow, FsError, Ino, Kind};
+use crate::vfs::{At, Follow, FsError, Ino, Kind, ROOT};
 
 /// Where libc starts its search for the root directory's descriptor.
 pub(super) const FIRST_PREOPEN: u32 = 3;
@@ -26,7 +27,8 @@ pub(super) fn load(kernel: &mut Kernel, start: Start, shared: Arc<Mutex<Kernel>>
     match start {
         Start::Program(launch) => load_program(kernel, launch, shared),
         Start::Fork(image) => {
-            let growth = Growth { uncounted_bytes: 0, costs_time: false };
+            // Like a native stack, the part of its own that it has not reached is outside the limit on memory.
+            let growth = Growth { uncounted_bytes: image.stack_pointer.into(), costs_time: false };
             let (ready, module_bytes) = (image.ready.clone(), image.memory.len() as u64);
             Ok(Box::pin(guest::run(shared, Loaded { ready, entry: Entry::Fork(image), growth, module_bytes })))
         }
@@ -46,7 +48,9 @@ fn load_program(kernel: &mut Kernel, mut launch: Launch, shared: Arc<Mutex<Kerne
         kernel.process_mut().is_sealed = true;
         return Ok(Box::pin(sealed::run(shared, launch, program)));
     }
-    let cwd = find_directory(kernel, &launch.cwd)?;
+    // A utility copes with a directory that is gone, as when a script has removed its own temporary one.
+    let finds_own_directory = program.convention.is_utility && program.convention.reads_pwd;
+    let cwd = if finds_own_directory { ROOT } else { find_directory(kernel, &launch.cwd)? };
     kernel.admit(&program).map_err(|reason| refuse(kernel, &reason))?;
 
     let is_first_module = !kernel.has_accepted_a_module;
@@ -75,7 +79,7 @@ fn find_directory(kernel: &mut Kernel, path: &str) -> CallResult<Ino> {
     match kernel.vfs.lookup(At::ROOT, path, Follow::Yes) {
         Ok(dir) if kernel.vfs.kind(dir) == Kind::Dir => Ok(dir),
         Err(error @ (FsError::Store(_) | FsError::Limit(_))) => Err(error.into()),
-        _ => Err(refuse(kernel, &format!("there is no directory {path}"))),
+        _ => Err(refuse(kernel, &format!("there is no directory {}", text::one_line(path, 200)))),
     }
 }
 

@@ -52,7 +52,7 @@ print("$(wc -l < log)")
 EOF
 python -c 'exit(3)' || echo "code $?"
 "#;
-    assert_eq!(Folder::new().sh(script), "24 16 8 done 2\ncode 3\n");
+    assert_eq!(Folder::new().sh(script), "done 24 16 8 2\ncode 3\n");
 }
 
 #[test]

@@ -52,7 +52,7 @@ fn the_agent_is_told_which_limit_its_solution_met_and_the_run_goes_on() {
 fn a_script_that_starts_itself_meets_the_limit_on_processes() {
     let (_, calls) = Folder::with_number_task()
         .converse(vec![act(json!([write("again", "timeout 5 sh again"), shell("sh again")]))]);
-    assert_has(calls[0].observation(), "the limit of 8 processes is reached");
+    assert_has(calls[0].observation(), "the limit of 48 processes of the shell and its tools is reached");
 }
 
 #[test]

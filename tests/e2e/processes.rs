@@ -122,9 +122,7 @@ fn a_signal_that_ends_the_command_is_named() {
 fn nothing_outlives_the_command() {
     let folder =
         with_program("posix_spawnp(0, \"python\", 0, 0, (char*[]){\"python\", \"-c\", \"while 1: pass\", 0}, 0);");
-    folder
-        .cli("exec --dir . -- ./a.out")
-        .fails(0, "still running when the command ended, and so stopped: /usr/bin/python");
+    folder.cli("exec --dir . -- ./a.out").fails(0, "still running when the command ended, and so stopped: python");
 }
 
 #[test]

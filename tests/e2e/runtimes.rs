@@ -46,6 +46,15 @@ fn a_manifest_adds_a_command_with_its_files_until_it_is_removed() {
 }
 
 #[test]
+fn a_command_of_ones_own_takes_the_place_of_a_bundled_tool() {
+    let folder = with_own_runtime();
+    folder.write("mine/greeter.toml", folder.read("mine/greeter.toml").replace("['greet']", "['jq']"));
+    let cli = |line| in_cache(&folder, &folder.path("cache"), line);
+    cli("runtime install mine/greeter.toml").expect(0);
+    assert_eq!(cli("exec -- jq mine").expect(0).stdout, "mine X");
+}
+
+#[test]
 fn a_wrong_manifest_is_explained_and_adds_nothing() {
     let folder = with_own_runtime();
     let cli = |line| in_cache(&folder, &folder.path("cache"), line);
@@ -64,7 +73,7 @@ fn a_wrong_manifest_is_explained_and_adds_nothing() {
         folder.write("mine/wrong.toml", folder.read("mine/greeter.toml").replace(right, wrong));
         cli("runtime install mine/wrong.toml").fails(2, complaint);
     }
-    assert_eq!(cli("runtime list --json").json().as_array().unwrap().len(), 5);
+    assert_eq!(cli("runtime list --json").json().as_array().unwrap().len(), 6);
 }
 
 #[test]

@@ -33,6 +33,27 @@ fn more_jobs_than_the_limit_allows_wait_for_their_turn() {
 }
 
 #[test]
+fn many_jobs_leave_room_and_memory_for_their_own_commands() {
+    let script = "for i in {1..100}; do (sleep 0.05; echo $i | cat >> out) & done; wait; wc -l < out";
+    assert_eq!(Folder::new().exec("--sandbox strict", "sh", script).stdout, "100\n");
+    let script = "for i in {1..40}; do python -c 'print(sum(range(10**5)))' >> out & done; wait; wc -l < out";
+    assert_eq!(Folder::new().exec("--sandbox strict", "sh", script).stdout, "40\n");
+    assert_eq!(Folder::new().sh("for i in {1..30}; do sleep 1000 & done; kill $(jobs -p); echo $SECONDS"), "0\n");
+}
+
+#[test]
+fn the_tools_run_where_nothing_is_mounted() {
+    let ran = Folder::new().exec("--bare", "sh", "seq 3 | tail -n 1; no-such-command");
+    assert_eq!(ran.fails(127, "no-such-command: command not found").stdout, "3\n");
+}
+
+#[test]
+fn searching_a_long_path_is_paid_for() {
+    let script = "printf -v colons %20000s; PATH=${colons// /:}/usr/bin; exec /usr/bin/env $(printf %05000d 1)";
+    assert!(Folder::new().exec("--json", "sh", script).json()["fuel"].as_u64().unwrap() > 20_000 * 5_000 * 4);
+}
+
+#[test]
 fn a_pipeline_of_tools_runs_under_the_lowest_limit_on_processes() {
     let folder = Folder::with(&[("one.toml", "processes = 1")]);
     assert_eq!(folder.exec("--sandbox one.toml", "sh", "seq 5 | sort -r | head -n 2 | tr -d '\\n'").stdout, "54");
@@ -44,7 +65,10 @@ fn a_pipeline_of_tools_runs_under_the_lowest_limit_on_processes() {
 #[test]
 fn endless_recursion_ends_with_its_cause() {
     let folder = Folder::new();
-    assert_has(&folder.exec("", "sh", "f() { echo $(f); }; f").stderr, "the limit of 48 processes of the shell");
+    assert_has(
+        &folder.exec("", "sh", "sleep 1000 & f() { echo $(f); }; f").stderr,
+        "the limit of 48 processes of the shell",
+    );
     assert_has(&folder.exec("", "sh", "f() { f; }; f").stderr, "maximum nesting level exceeded");
     assert_has(&folder.exec("", "sh", "a=a; echo $((a))").stderr, "recursion level exceeded");
     assert_has(&folder.exec("", "sh", "echo {1..99999999999}").stderr, "more than 50000000 words");
@@ -97,11 +121,11 @@ fn time_tells_sleep_from_work() {
 #[test]
 fn a_module_that_is_no_utility_cannot_fork() {
     let module = r#"(module
-        (import "forkflush" "process_fork" (func $fork (param i32 i32) (result i32)))
+        (import "forkflush" "process_fork" (func $fork (param i32 i32 i32) (result i32)))
         (import "wasi_snapshot_preview1" "proc_exit" (func $exit (param i32)))
         (memory (export "memory") 1)
         (global (export "__stack_pointer") (mut i32) (i32.const 16))
-        (func (export "_start") (call $exit (call $fork (i32.const 0) (i32.const 0)))))"#;
+        (func (export "_start") (call $exit (call $fork (i32.const 0) (i32.const 0) (i32.const 0)))))"#;
     let folder = Folder::new();
     folder.write_module("fork.wasm", module);
     let not_supported = 58;

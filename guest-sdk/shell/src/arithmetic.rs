@@ -50,7 +50,7 @@ impl Shell {
         if text.len() <= 18 && text.iter().all(u8::is_ascii_digit) && !matches!(text, [b'0', _, ..]) {
             return Ok(text.iter().fold(0, |number, digit| number * 10 + i64::from(digit - b'0')));
         }
-        let mut evaluator = Evaluator { shell: self, whole: text, rest: text.trim_ascii_start(), is_skipping: false };
+        let mut evaluator = Evaluator { shell: self, whole: text, rest: skip_blanks(text), is_skipping: false };
         if evaluator.rest.is_empty() {
             return Ok(0);
         }
@@ -73,7 +73,7 @@ impl<'a> Evaluator<'a> {
     }
 
     fn advance(&mut self, length: usize) {
-        self.rest = self.rest[length..].trim_ascii_start();
+        self.rest = skip_blanks(&self.rest[length..]);
     }
 
     fn take(&mut self, token: &str) -> bool {
@@ -113,7 +113,7 @@ impl<'a> Evaluator<'a> {
 
     /// What stands before the `=`, if an assignment comes next.
     fn assigning_operator(&self) -> Option<&'static str> {
-        let after = split_reference(self.rest)?.2.trim_ascii_start();
+        let after = skip_blanks(split_reference(self.rest)?.2);
         let length = after.iter().take(3).position(|byte| *byte == b'=').filter(|_| !after.starts_with(b"=="))?;
         ASSIGNING_OPERATORS.into_iter().find(|operator| operator.as_bytes() == &after[..length])
     }
@@ -183,7 +183,7 @@ impl<'a> Evaluator<'a> {
             return Err(self.error("expression recursion level exceeded"));
         }
         if let [b'+', b'+', after @ ..] | [b'-', b'-', after @ ..] = self.rest
-            && split_reference(after.trim_ascii_start()).is_some()
+            && split_reference(skip_blanks(after)).is_some()
         {
             let step = self.step().unwrap_or_default();
             let place = self.place()?;
@@ -251,7 +251,7 @@ impl<'a> Evaluator<'a> {
         let Some((name, subscript, rest)) = split_reference(self.rest) else {
             return Err(self.error("syntax error: operand expected"));
         };
-        self.rest = rest.trim_ascii_start();
+        self.rest = skip_blanks(rest);
         let Some(subscript) = subscript.filter(|_| !self.is_skipping) else {
             return Ok(Place { name, subscript: None });
         };
@@ -286,6 +286,11 @@ impl<'a> Evaluator<'a> {
         }
         Ok(value)
     }
+}
+
+/// A carriage return is no blank, so a number from a file with CRLF line ends is an error, as it is in bash.
+fn skip_blanks(text: &[u8]) -> &[u8] {
+    &text[text.iter().take_while(|byte| matches!(byte, b' ' | b'\t' | b'\n')).count()..]
 }
 
 fn digit_value(digit: u8, base: u8) -> Option<u8> {

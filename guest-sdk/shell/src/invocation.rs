@@ -27,6 +27,11 @@ impl Shell {
         self.name = arguments.next().unwrap_or_else(|| "sh".into());
         let Invocation { has_command_string, reads_stdin, mut operands } = self.read_options(arguments)?;
         self.import_environment();
+        if let Some(path) = self.variables.text("BASH_ENV").cloned()
+            && let Ok(text) = sys::read_file(&path)
+        {
+            self.run_sourced(path, text, &[])?;
+        }
         if has_command_string {
             if operands.is_empty() {
                 return Err(self.refuse("-c: option requires an argument", USAGE_STATUS));

@@ -68,6 +68,18 @@ impl Pattern {
         starts_with_dot(&self.tokens)
     }
 
+    /// Whether it matches nowhere in `text`, as far as that can be told in one pass. A search at each place could take
+    /// quadratic time to find the same.
+    pub fn is_absent_from(&self, text: &[u8]) -> bool {
+        let has_star = self.tokens.iter().any(|token| matches!(token, Token::AnyText));
+        has_star && self.advance(&self.tokens, text, boundaries(text, 0).collect()).is_empty()
+    }
+
+    /// Whether it matches any end of `text`. This takes one pass.
+    pub fn matches_a_suffix(&self, text: &[u8]) -> bool {
+        self.advance(&self.tokens, text, boundaries(text, 0).collect()).last() == Some(&text.len())
+    }
+
     pub fn matches(&self, text: &[u8]) -> bool {
         self.ends(text, 0).last() == Some(&text.len())
     }

@@ -20,7 +20,7 @@ impl Kernel {
         match cause {
             Cause::Child(Some(other)) | Cause::Sealed(other) => format!("for {} to end", self.title(*other)),
             Cause::Child(None) => format!("for {} to end", self.any_of(self.children_of(pid))),
-            Cause::Room => "for any process to end".into(),
+            Cause::Room | Cause::RoomForJob => "for any process to end".into(),
             Cause::HostInput => "for input".into(),
             Cause::Pipes(files) if files.is_empty() => "for a signal".into(),
             Cause::Pipes(files) => {

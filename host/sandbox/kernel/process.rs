@@ -180,14 +180,10 @@ impl Kernel {
         let process = self.processes.remove(&pid).expect("it is in the table");
         self.leave_sealed_work();
         self.unstarted.take_if(|(unstarted, _)| *unstarted == pid);
-        for other in self.processes.values_mut() {
-            if other.parent == pid {
-                other.parent = NO_PARENT;
-            }
-            if other.waits_for_room() {
-                other.wake();
-            }
+        for orphan in self.processes.values_mut().filter(|other| other.parent == pid) {
+            orphan.parent = NO_PARENT;
         }
+        self.announce_room();
 
         // A shell that passes on the code of a stopped program has ended for the same reason.
         if let (Outcome::Exited, Some((code, outcome))) = (status.outcome, process.last_child)

@@ -9,6 +9,8 @@ use crate::sandbox::{Launch, Start};
 
 /// Of one parent's children that have ended and not been waited for.
 const MAX_ZOMBIES: usize = 4096;
+/// With so many utilities alive, a new job waits. The rest of the room is for the commands of the jobs that are running.
+const UTILITIES_BEFORE_JOB: u32 = 20;
 
 /// The process group that a new process is in.
 pub(in crate::sandbox) enum Group {
@@ -72,13 +74,17 @@ impl Kernel {
         process.descriptors = descriptors;
         process.last_child = None;
         self.most_processes = self.most_processes.max(self.counted_processes());
+        self.announce_room();
         self.unstarted = Some((self.current, Start::Program(launch)));
         Ok(())
     }
 
     /// Makes a child with the current process's descriptors, which runs a copy of its program. `copy` is called once
     /// that is allowed and paid for. The parent must then give way.
-    pub fn fork(&mut self, copied_bytes: usize, copy: impl FnOnce() -> Image) -> CallResult<Pid> {
+    pub fn fork(&mut self, is_job: bool, copied_bytes: usize, copy: impl FnOnce() -> Image) -> CallResult<Pid> {
+        if is_job && self.utilities() >= UTILITIES_BEFORE_JOB && !self.process().progress.gives_up {
+            return Err(self.wait_uninterrupted(Cause::RoomForJob, None));
+        }
         let name = self.process().name.clone();
         self.make_room(&name, true)?;
         self.charge(price::SPAWN + copied_bytes as u64 * price::FORKED_BYTE)?;

@@ -30,8 +30,12 @@ impl Process {
         self.wait.is_none() || self.is_woken.load(Ordering::Relaxed)
     }
 
-    pub(super) fn waits_for_room(&self) -> bool {
-        self.wait.as_ref().is_some_and(|wait| wait.cause == Cause::Room)
+    fn waits_for(&self, cause: &Cause) -> bool {
+        self.wait.as_ref().is_some_and(|wait| wait.cause == *cause)
+    }
+
+    fn waits_for_room(&self) -> bool {
+        self.waits_for(&Cause::Room) || self.waits_for(&Cause::RoomForJob)
     }
 
     /// When the first of its timers is due.
@@ -134,14 +138,35 @@ impl Kernel {
         };
         if let Some(reader) = self.processes.values().find(is_next_to_read) {
             reader.wake();
-        } else if let Some(due) = next_timer {
-            let sleep = due.saturating_sub(self.now());
-            self.ledger().spend(sleep);
-        } else if let Some(process) = self.processes.values_mut().rev().find(|process| process.waits_for_room()) {
-            process.progress.gives_up = true;
-            process.wake();
-        } else {
-            self.end(FIRST, Ending::Deadlock(self.who_waits_for_what()));
+            return;
         }
+        // Without a sleeper, a timer is a time-out on processes that wait for each other, and would hide the cause.
+        let sleeps = |process: &Process| process.wait.as_ref().is_some_and(|wait| wait.until.is_some());
+        let can_free_room =
+            self.processes.values().any(sleeps) && next_timer.is_some_and(|due| due < self.vfs.ledger.end_of_time());
+        if !can_free_room && self.end_a_wait_for_room() {
+            return;
+        }
+        match next_timer {
+            Some(due) => {
+                let sleep = due.saturating_sub(self.now());
+                self.ledger().spend(sleep);
+            }
+            None => self.end(FIRST, Ending::Deadlock(self.who_waits_for_what())),
+        }
+    }
+
+    pub(super) fn announce_room(&self) {
+        self.processes.values().filter(|process| process.waits_for_room()).for_each(Process::wake);
+    }
+
+    /// Lets one process stop waiting for room that cannot come, and returns whether there was one. A job comes first,
+    /// since it may still start.
+    pub fn end_a_wait_for_room(&mut self) -> bool {
+        let waiting = self.processes.values_mut().filter(|process| process.waits_for_room());
+        let Some(process) = waiting.max_by_key(|process| process.waits_for(&Cause::RoomForJob)) else { return false };
+        process.progress.gives_up = true;
+        process.wake();
+        true
     }
 }

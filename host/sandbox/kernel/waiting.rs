@@ -33,6 +33,8 @@ pub(in crate::sandbox) enum Cause {
     Sealed(Pid),
     /// The end of any process, so that the limit allows another.
     Room,
+    /// The same for a job, which leaves room for the commands of the jobs before it.
+    RoomForJob,
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -90,7 +90,9 @@ impl Call<'_> {
     ) -> CallResult<()> {
         let ino = self.lookup(GuestPath(fd, path, length), follow(lookup))?;
         let status = match self.kernel.vfs.kind(ino) {
-            Kind::Device(Device::Descriptor(fd)) => self.status_of_descriptor(fd).map_err(|_| Errno::NotFound)?,
+            Kind::Device(Device::Descriptor(fd)) if follow(lookup) == Follow::Yes => {
+                self.status_of_descriptor(fd).map_err(|_| Errno::NotFound)?
+            }
             _ => self.status_of_node(ino),
         };
         self.write_status(status, result)

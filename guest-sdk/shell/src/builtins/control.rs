@@ -54,10 +54,10 @@ fn optional_number(shell: &Shell, builtin: &str, arguments: &[BString]) -> Flow<
     let [first, rest @ ..] = after_dashes(arguments) else { return Ok(None) };
     let number = integer(first).ok_or_else(|| failure(format!("{first}: numeric argument required")))?;
     if rest.is_empty() {
-        Ok(Some(number))
-    } else {
-        Err(shell.escalate(failure("too many arguments").of_builtin(builtin)))
+        return Ok(Some(number));
     }
+    let abort = shell.escalate(failure("too many arguments").of_builtin(builtin));
+    Err(if shell.is_command_string { Stop::Exit(1) } else { abort })
 }
 
 /// An argument that is no number is reported, and gives the status for wrong usage.

@@ -18,6 +18,8 @@ struct Request {
     added: Attributes,
     removed: Attributes,
     makes_local: bool,
+    /// `export` and `readonly` concern whole variables.
+    refuses_elements: bool,
 }
 
 impl Request {
@@ -77,7 +79,11 @@ pub fn local(shell: &mut Shell, arguments: &[BString]) -> Flow {
     if operands.is_empty() {
         return shell.list_variables(|name, _| shell.variables.is_local(name));
     }
-    shell.run_declaration("local", &request, operands)
+    let (dashes, names): (Vec<_>, Vec<_>) = operands.iter().cloned().partition(|operand| operand == "-");
+    if let Some(call) = shell.calls.iter_mut().rfind(|call| call.function.is_some()).filter(|_| !dashes.is_empty()) {
+        call.restored_options.get_or_insert(shell.options);
+    }
+    if names.is_empty() { Ok(0) } else { shell.run_declaration("local", &request, &names) }
 }
 
 pub fn export(shell: &mut Shell, arguments: &[BString]) -> Flow {
@@ -86,6 +92,7 @@ pub fn export(shell: &mut Shell, arguments: &[BString]) -> Flow {
     request.added = if removes { Attributes::empty() } else { Attributes::EXPORTED };
     request.removed = Attributes::EXPORTED - request.added;
     request.letters.retain(|letter| *letter != b'p');
+    request.refuses_elements = true;
     shell.run_declaration("export", &request, operands)
 }
 
@@ -93,6 +100,7 @@ pub fn readonly(shell: &mut Shell, arguments: &[BString]) -> Flow {
     let (mut request, operands) = Request::parse(arguments, b"aAfp")?;
     request.added = Attributes::READONLY;
     request.letters.retain(|letter| *letter != b'p');
+    request.refuses_elements = true;
     shell.run_declaration("readonly", &request, operands)
 }
 
@@ -152,11 +160,17 @@ impl Shell {
         let invalid = || failure(format!("`{operand}': not a valid identifier"));
         let (name, subscript, rest) = split_reference(operand).ok_or_else(invalid)?;
         let (value, appends) = match rest {
+            _ if subscript.is_some() && request.refuses_elements => return Err(invalid()),
             [] => (None, false),
             [b'=', value @ ..] => (Some(value), false),
             [b'+', b'=', value @ ..] => (Some(value), true),
             _ => return Err(invalid()),
         };
+        if request.makes_local && request.added.contains(Attributes::REFERENCE) && value == Some(name.as_bytes()) {
+            // Without a local variable, the name means the caller's, as the reference was meant to.
+            self.report(format!("warning: {name}: circular name reference"));
+            return Ok(());
+        }
         if request.makes_local && !self.variables.is_local(name) {
             self.check_writable(name)?;
             let outer = self.variables.get(name).cloned().unwrap_or_default();
@@ -170,7 +184,7 @@ impl Shell {
             self.check_writable(&declared)?;
         }
         if request.added.contains(Attributes::REFERENCE) {
-            check_referent(name, value.or(self.variables.text(name).map(|text| text.as_slice())), request.makes_local)?;
+            check_referent(name, value.or(self.variables.text(name).map(|text| text.as_slice())))?;
         }
         let is_array = self.set_kind_and_attributes(&declared, request, subscript.is_some())?;
         match value {
@@ -243,9 +257,9 @@ impl Shell {
     }
 }
 
-fn check_referent(name: &str, referent: Option<&[u8]>, is_local: bool) -> Flow<()> {
+fn check_referent(name: &str, referent: Option<&[u8]>) -> Flow<()> {
     match referent {
-        Some(referent) if referent == name.as_bytes() && !is_local => {
+        Some(referent) if referent == name.as_bytes() => {
             Err(failure(format!("{name}: nameref variable self references not allowed")))
         }
         Some(referent) if !matches!(split_reference(referent), Some((_, _, []))) => {

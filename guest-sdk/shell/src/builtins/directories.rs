@@ -114,9 +114,13 @@ impl Shell {
     fn change_directory(&mut self, path: &BString, is_physical: bool) -> Flow<()> {
         let whole = if path.starts_with(b"/") { path.to_vec() } else { [&self.directory[..], b"/", path].concat() };
         let enter = || -> io::Result<BString> {
-            let logical = if is_physical { None } else { without_dots(&whole).filter(|path| sys::is_directory(path)) };
+            let logical = if is_physical {
+                None
+            } else {
+                without_dots(&whole, &self.directory).filter(|path| sys::is_directory(path))
+            };
             let target = logical.map_or_else(|| sys::physical_path(&whole), Ok)?;
-            std::env::set_current_dir(sys::path(&target)?).map(|()| target)
+            start::change_directory(sys::path(&target)?).map(|()| target)
         };
         self.directory = enter().map_err(|error| io_failure(path, &error))?;
         self.set("OLDPWD", self.variables.text("PWD").cloned().unwrap_or_default())?;
@@ -147,12 +151,13 @@ impl Shell {
 }
 
 /// An absolute path in which each `..` has removed the name before it, even if that is a symlink.
-fn without_dots(path: &[u8]) -> Option<BString> {
+/// That name must be of a directory, unless it is a part of `current`, which may have been removed.
+fn without_dots(path: &[u8], current: &[u8]) -> Option<BString> {
     let mut result = BString::default();
     for name in path.split_str("/") {
         match name {
             b"" | b"." => {}
-            b".." if !result.is_empty() && !sys::is_directory(&result) => return None,
+            b".." if !current.starts_with(&result) && !sys::is_directory(&result) => return None,
             b".." => {
                 let parent = result.rfind_byte(b'/').unwrap_or(0);
                 result.truncate(parent);

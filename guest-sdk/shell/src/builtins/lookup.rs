@@ -125,15 +125,27 @@ pub fn builtin(shell: &mut Shell, arguments: &[BString]) -> Flow {
     }
 }
 
-/// This shell looks a program up each time, so there is nothing to remember. Scripts use `hash` to ask if one exists.
 pub fn hash(shell: &mut Shell, arguments: &[BString]) -> Flow {
-    let flags = Flags::parse(arguments, "rdt")?;
-    if arguments.is_empty() {
-        return shell.print("hash: hash table empty\n");
+    let flags = Flags::parse(arguments, "rdtp:")?;
+    if flags.has(b'r') {
+        shell.hashed.clear();
+    } else if flags.operands.is_empty() {
+        let title = if shell.hashed.is_empty() { "hash: hash table empty" } else { "hits\tcommand" };
+        let rows = shell.hashed.values().map(|(path, hits)| format!("{hits:4}\t{path}"));
+        return shell.print_lines([title.into()].into_iter().chain(rows));
     }
-    shell.for_each_operand("hash", flags.operands, |shell, name| match shell.meanings(name).first() {
-        None => Err(failure(format!("{name}: not found"))),
-        Some(_) => shell.print_lines(shell.find_programs(name).first().filter(|_| flags.has(b't'))),
+    shell.for_each_operand("hash", flags.operands, |shell, name| {
+        let not_found = || failure(format!("{name}: not found"));
+        if let Some(path) = flags.value(b'p') {
+            shell.hashed.insert(name.clone(), (path.into(), 0));
+        } else if flags.has(b'd') {
+            shell.hashed.remove(name).ok_or_else(not_found)?;
+        } else if flags.has(b't') {
+            shell.print_lines([&shell.hashed.get(name).ok_or_else(not_found)?.0])?;
+        } else if find(name).is_none() && !shell.functions.contains_key(name) {
+            shell.locate_hashed(name, 0).ok_or_else(not_found)?;
+        }
+        Ok(0)
     })
 }
 

@@ -100,7 +100,7 @@ fn needs_terminal(_: &mut Shell, _: &[BString]) -> Flow {
 
 /// A decimal number, which may have a sign and blanks around it.
 fn integer(text: &[u8]) -> Option<i64> {
-    text.trim_ascii().to_str().ok()?.parse().ok()
+    text.to_str().ok()?.trim_ascii_start().trim_end_matches([' ', '\t']).parse().ok()
 }
 
 impl Shell {

@@ -9,6 +9,7 @@ use super::float::Float;
 use crate::escapes::{self, Style, Unescaped};
 use crate::state::{Options, Shell};
 use crate::stop::{Flow, failure, usage_error};
+use crate::syntax::split_reference;
 use crate::sys;
 
 pub fn echo(shell: &mut Shell, mut arguments: &[BString]) -> Flow {
@@ -37,6 +38,9 @@ pub fn printf(shell: &mut Shell, arguments: &[BString]) -> Flow {
     let [format, arguments @ ..] = flags.operands else {
         return Err(usage_error("usage: printf [-v var] format [arguments]"));
     };
+    if let Some(name) = flags.value(b'v').filter(|name| !matches!(split_reference(name), Some((_, _, [])))) {
+        return Err(usage_error(format!("`{}': not a valid identifier", name.as_bstr())));
+    }
     let mut printer = Printer { shell, arguments, output: BString::default(), status: 0, is_cut_short: false };
     // The format is used again for as long as it uses up arguments.
     let result = loop {
@@ -244,7 +248,8 @@ impl<'a> Printer<'a> {
             (true, _) | (_, -2..=-1) => SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs().cast_signed(),
             (_, seconds) => seconds as i64,
         };
-        Ok(sys::format_time(if format.is_empty() { b"%X" } else { format }, seconds))
+        let text = sys::format_time(if format.is_empty() { b"%X" } else { format }, seconds);
+        text.ok_or_else(|| failure(format!("the time format {} is not supported here; use `date`", format.as_bstr())))
     }
 }
 

@@ -58,7 +58,10 @@ impl Shell {
 
     fn matching_names(&self, directory: &[u8], pattern: &Pattern) -> Vec<BString> {
         let mut names = list(directory);
-        if pattern.starts_with_dot() && !self.options.contains(Options::GLOBSKIPDOTS) {
+        if pattern.starts_with_dot()
+            && !self.options.contains(Options::GLOBSKIPDOTS)
+            && self.ignored_patterns().is_none()
+        {
             names.extend([".".into(), "..".into()]);
         }
         let allows_hidden = pattern.starts_with_dot() || self.shows_hidden_files();

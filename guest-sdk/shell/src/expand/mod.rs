@@ -5,6 +5,7 @@ mod fields;
 mod glob;
 mod operations;
 mod parameter;
+mod regex;
 
 use bstr::{BString, ByteSlice, ByteVec};
 
@@ -134,7 +135,11 @@ impl Shell {
     }
 
     pub fn expand_pattern(&mut self, parts: &[Part], options: PatternOptions) -> Flow<Pattern> {
-        Ok(Pattern::new(&self.expand_whole(parts, Context::Word)?.join(|text| quote_wildcards(&text)), options))
+        Ok(Pattern::new(&self.expand_pattern_text(parts)?, options))
+    }
+
+    pub fn expand_pattern_text(&mut self, parts: &[Part]) -> Flow<BString> {
+        Ok(self.expand_whole(parts, Context::Word)?.join(|text| quote_wildcards(&text)))
     }
 
     /// For `case` and `${name/pattern/text}`.
@@ -145,15 +150,15 @@ impl Shell {
         }
     }
 
-    pub fn expand_regex(&mut self, parts: &[Part]) -> Flow<BString> {
-        let quote = |text: BString| escape_bytes(&text, |_, byte| b"\\.[]()*+?{}|^$".contains(&byte));
-        Ok(self.expand_whole(parts, Context::Word)?.join(quote))
-    }
-
     /// The text of an arithmetic expression. The evaluator expands subscripts again, so what is put in them is quoted.
     pub fn expand_expression(&mut self, parts: &[Part]) -> Flow<BString> {
         let (mut expression, mut open_brackets) = (BString::default(), 0);
-        for part in parts {
+        // Double quotes mean nothing here, and may have the brackets inside them.
+        let unquoted = parts.iter().flat_map(|part| match part {
+            Part::DoubleQuoted(inner) => inner,
+            other => std::slice::from_ref(other),
+        });
+        for part in unquoted {
             if let Part::Literal(text) = part {
                 open_brackets +=
                     text.iter().map(|byte| i32::from(*byte == b'[') - i32::from(*byte == b']')).sum::<i32>();

@@ -17,6 +17,10 @@ impl Shell {
             (Operation::Length, Selection::All(_)) => {
                 return Ok(Values::One(self.variable(&target.name).map_or(0, Variable::count).to_string().into()));
             }
+            (Operation::Length, Selection::Element(_)) if self.variables.get(&target.name).is_some() => {
+                let values = self.values(target)?;
+                return Ok(Values::One(self.length(&values).to_string().into()));
+            }
             (Operation::Keys, Selection::All(joining)) => {
                 return Ok(Values::Many(self.variable(&target.name).map(Variable::keys).unwrap_or_default(), *joining));
             }
@@ -142,7 +146,7 @@ impl Shell {
 
     /// `@a` gives a variable's attributes, `@A` its declaration, and `@K` and `@k` its keys with their values.
     fn describe(&mut self, letter: u8, target: &Target) -> Flow<Values> {
-        let values = self.values(target)?;
+        let values = self.required_values(target)?;
         let Some(variable) = self.variable(&target.name) else {
             return Ok(values.map(|text| if letter == b'a' { BString::default() } else { escapes::quote(text) }));
         };
@@ -168,6 +172,9 @@ impl Shell {
 
 /// Where the longest or the shortest match at the end of `text` starts.
 fn suffix_start(text: &[u8], pattern: &Pattern, longest: bool) -> Option<usize> {
+    if !pattern.matches_a_suffix(text) {
+        return None;
+    }
     let mut starts = Vec::from_iter(boundaries(text, 0)).into_iter();
     let reaches_end = |start: &usize| pattern.ends(text, *start).last() == Some(&text.len());
     if longest { starts.find(reaches_end) } else { starts.rfind(reaches_end) }
@@ -190,6 +197,7 @@ fn replace(text: &[u8], pattern: &Pattern, which: Matches, replacement: &[BStrin
     let mut found = match which {
         Matches::Prefix => longest_from(0),
         Matches::Suffix => suffix_start(text, pattern, true).map(|start| start..text.len()),
+        _ if pattern.is_absent_from(text) => None,
         Matches::First | Matches::All => next_from(0),
     };
     let (mut result, mut done) = (BString::default(), 0);

@@ -4,7 +4,7 @@ use bstr::{BString, ByteSlice};
 
 use super::{Context, Expansion, Piece};
 use crate::state::{Attributes, Options, Shell, Variable};
-use crate::stop::{Flow, failure};
+use crate::stop::{Flow, Stop, failure};
 use crate::syntax::{IfMissing, Joining, Operation, Parameter, Parser, Part, Subscript, as_name};
 
 /// What a parameter names, once references have been followed and its subscript has been expanded.
@@ -64,7 +64,7 @@ impl Shell {
             Operation::IfMissing { action, has_colon, word } => {
                 let target = self.target(parameter)?;
                 let values = self.values(&target)?;
-                match (action, self.is_missing(&values, *has_colon)) {
+                match (action, self.is_missing(&values, *has_colon, context)) {
                     (IfMissing::Use, true) | (IfMissing::Omit, false) => {
                         let context = if context == Context::Quoted { context } else { Context::Operand };
                         return self.expand_parts(word, context, out);
@@ -99,7 +99,14 @@ impl Shell {
     }
 
     fn target(&mut self, parameter: &Parameter) -> Flow<Target> {
-        let (name, referred) = self.follow(&parameter.name)?;
+        let (name, referred) = match self.follow(&parameter.name) {
+            // References that lead in a circle have no value.
+            Err(Stop::Failed { message, .. }) => {
+                self.report(format!("warning: {message}"));
+                ("".into(), None)
+            }
+            followed => followed?,
+        };
         let selection = match (&parameter.subscript, referred) {
             (Some(Subscript::All(joining)), _) => Selection::All(*joining),
             (Some(Subscript::Index(parts)), _) => Selection::Element(self.expand_text(parts)?),
@@ -163,11 +170,12 @@ impl Shell {
         }
     }
 
-    fn is_missing(&self, values: &Values, counts_empty: bool) -> bool {
+    fn is_missing(&self, values: &Values, counts_empty: bool, context: Context) -> bool {
         match values {
             Values::Missing => true,
             Values::One(text) => counts_empty && text.is_empty(),
             Values::Many(texts, _) if texts.is_empty() => true,
+            Values::Many(texts, _) if context != Context::Quoted => counts_empty && texts[..] == [""],
             Values::Many(texts, joining) => counts_empty && self.join(texts, *joining).is_empty(),
         }
     }
@@ -186,7 +194,7 @@ impl Shell {
         self.values(target)
     }
 
-    fn missing_parameter(&mut self, target: &Target, has_colon: bool, word: &[Part]) -> Flow<crate::stop::Stop> {
+    fn missing_parameter(&mut self, target: &Target, has_colon: bool, word: &[Part]) -> Flow<Stop> {
         let message = match word {
             [] if has_colon => "parameter null or not set".into(),
             [] => "parameter not set".into(),

@@ -34,6 +34,7 @@ impl Shell {
                     shell.line = line;
                     shell.run_trap(Event::Debug)?;
                     shell.run_arithmetic(std::mem::replace(&mut before_test, step))?;
+                    shell.run_trap(Event::Debug)?;
                     Ok(condition.source.trim_ascii().is_empty() || shell.run_arithmetic(condition)? == 0)
                 })
             }

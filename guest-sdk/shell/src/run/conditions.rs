@@ -2,7 +2,7 @@
 
 use bstr::{BString, ByteSlice};
 
-use crate::pattern::PatternOptions;
+use crate::pattern::{Pattern, PatternOptions};
 use crate::state::{Attributes, Options, Shell};
 use crate::stop::{Flow, usage_error};
 use crate::syntax::{Condition, Connector, Word};
@@ -34,8 +34,13 @@ pub fn compare(left: &[u8], operator: &[u8], right: &[u8], mut number: impl FnMu
 
 impl Shell {
     pub(super) fn test_condition(&mut self, condition: &Condition) -> Flow<bool> {
+        self.test_traced(condition, "")
+    }
+
+    /// A trace shows `negation` before the test.
+    fn test_traced(&mut self, condition: &Condition, negation: &str) -> Flow<bool> {
         Ok(match condition {
-            Condition::Not(inner) => !self.test_condition(inner)?,
+            Condition::Not(inner) => !self.test_traced(inner, "! ")?,
             Condition::Grouped(inner) => self.test_condition(inner)?,
             Condition::Joined(left, Connector::And, right) => {
                 self.test_condition(left)? && self.test_condition(right)?
@@ -44,34 +49,42 @@ impl Shell {
                 self.test_condition(left)? || self.test_condition(right)?
             }
             Condition::Unary(letter, operand) => {
-                let operand = self.expand_text(&operand.parts)?;
-                self.trace(|| format!("[[ -{} {operand} ]]", char::from(*letter)).into());
+                let operand = self.expand_operand(operand, *letter == b'v')?;
+                self.trace(|| format!("[[ {negation}-{} {operand} ]]", char::from(*letter)).into());
                 self.test_unary(*letter, &operand)?
             }
-            Condition::Binary(left, operator, right) => self.test_binary(left, operator, right)?,
+            Condition::Binary(left, operator, right) => self.test_binary(left, operator, right, negation)?,
         })
     }
 
-    fn test_binary(&mut self, left: &Word, operator: &BString, right: &Word) -> Flow<bool> {
-        let left = self.expand_text(&left.parts)?;
-        let trace =
-            |shell: &mut Self, right: &BString| shell.trace(|| format!("[[ {left} {operator} {right} ]]").into());
+    /// An operand that may name an array's element keeps its subscript from being expanded a second time.
+    fn expand_operand(&mut self, word: &Word, may_be_element: bool) -> Flow<BString> {
+        if may_be_element { self.expand_expression(&word.parts) } else { self.expand_text(&word.parts) }
+    }
+
+    fn test_binary(&mut self, left: &Word, operator: &BString, right: &Word, negation: &str) -> Flow<bool> {
+        let is_arithmetic = ["-eq", "-ne", "-lt", "-le", "-gt", "-ge"].iter().any(|known| operator == known);
+        let left = self.expand_operand(left, is_arithmetic)?;
+        let trace = |shell: &mut Self, right: &BString| {
+            shell.trace(|| format!("[[ {negation}{left} {operator} {right} ]]").into())
+        };
         match operator.as_slice() {
             b"=" | b"==" | b"!=" => {
-                trace(self, &right.source);
+                let pattern = self.expand_pattern_text(&right.parts)?;
+                trace(self, &pattern);
                 let options = PatternOptions { is_extended: true, ..self.pattern_options() };
-                Ok(self.expand_pattern(&right.parts, options)?.matches(&left) != (operator == "!="))
+                Ok(Pattern::new(&pattern, options).matches(&left) != (operator == "!="))
             }
             b"=~" => {
                 let regex = self.expand_regex(&right.parts)?;
                 trace(self, &regex);
                 let groups = sys::find_regex(&regex, &left, self.options.contains(Options::NOCASEMATCH))
-                    .map_err(|_| usage_error(format!("{regex}: invalid regular expression")))?;
+                    .map_err(|_| usage_error(format!("{regex}: invalid or unsupported regular expression")))?;
                 self.set_list("BASH_REMATCH", groups.iter().map(|group| left[group.clone()].into()))?;
                 Ok(!groups.is_empty())
             }
             _ => {
-                let right = self.expand_text(&right.parts)?;
+                let right = self.expand_operand(right, is_arithmetic)?;
                 trace(self, &right);
                 compare(&left, operator, &right, |text| self.evaluate(text))
             }

@@ -4,14 +4,18 @@ use std::rc::Rc;
 
 use bstr::{BString, ByteSlice};
 
-use crate::state::{Attributes, Call, Event, Function, Options, ScopeKind, Shell};
-use crate::stop::{Flow, Stop, failure};
+use crate::state::{Attributes, Call, Event, Function, Options, SET_OPTIONS, ScopeKind, Shell};
+use crate::stop::{Flow, Stop, USAGE_STATUS, failure};
 use crate::syntax::{Command, Parser};
 
 impl Shell {
     pub(super) fn define_function(&mut self, name: &BString, body: &Rc<Command>) -> Flow {
         if name.find_byteset(b"$`'\"\\").is_some() {
             return Err(failure(format!("`{name}': not a valid identifier")));
+        }
+        if self.is_special_builtin(name) {
+            self.report(format!("`{name}': is a special builtin"));
+            return Err(Stop::Exit(USAGE_STATUS));
         }
         let mut attributes = self.functions.get(name).map(|earlier| earlier.attributes).unwrap_or_default();
         if attributes.contains(Attributes::READONLY) {
@@ -38,7 +42,12 @@ impl Shell {
         let positional = std::mem::replace(&mut self.positional, fields[1..].to_vec());
         let loop_depth = std::mem::take(&mut self.loop_depth);
         self.variables.enter(ScopeKind::Function);
-        let call = Call { function: Some(fields[0].clone()), source: function.source, line: self.line };
+        let call = Call {
+            function: Some(fields[0].clone()),
+            source: function.source,
+            line: self.line,
+            restored_options: None,
+        };
         let result = self.within_call(call, |shell| shell.run_command(&function.body, false));
         self.variables.leave();
         self.loop_depth = loop_depth;
@@ -63,7 +72,7 @@ impl Shell {
     /// Without arguments, the file has the caller's own.
     pub fn run_sourced(&mut self, path: BString, text: Vec<u8>, arguments: &[BString]) -> Flow {
         let positional = (!arguments.is_empty()).then(|| std::mem::replace(&mut self.positional, arguments.to_vec()));
-        let call = Call { function: None, source: path, line: self.line };
+        let call = Call { function: None, source: path, line: self.line, restored_options: None };
         let result = self.within_call(call, |shell| shell.run_lines(Parser::new(text, 1), false));
         if let Some(positional) = positional {
             self.positional = positional;
@@ -81,7 +90,9 @@ impl Shell {
             Err(Stop::Exit(status)) => Err(Stop::Exit(self.run_exit_trap(status))),
             Err(stop) => Err(stop),
         };
-        self.calls.pop();
+        if let Some(saved) = self.calls.pop().and_then(|call| call.restored_options) {
+            SET_OPTIONS.into_iter().for_each(|(.., option)| self.options.set(option, saved.contains(option)));
+        }
         self.line = line;
         result
     }

@@ -55,9 +55,6 @@ impl Shell {
             };
             status = match self.run_list(&list, is_last && parser.is_finished()) {
                 Err(Stop::Abort) if self.options.contains(Options::POSIX) => return Err(Stop::Exit(1)),
-                Err(Stop::Abort) if self.options.contains(Options::ERREXIT) && !self.is_tested => {
-                    return Err(Stop::Exit(1));
-                }
                 Err(Stop::Abort) => 1,
                 other => other?,
             };
@@ -143,6 +140,8 @@ impl Shell {
             matches!(command.kind, CommandKind::Simple(_) | CommandKind::Arithmetic(_) | CommandKind::Conditional(_));
         if is_plain {
             self.announce(command)?;
+        } else if matches!(command.kind, CommandKind::Subshell(_)) {
+            self.note_command(command);
         }
         let substitutions = self.substitution_descriptors.len();
         let mut has_run = false;

@@ -25,7 +25,7 @@ impl Shell {
             let kept = self.saved_descriptors.len();
             self.save_descriptor(STDIN);
             let result = input.map_or(Ok(()), |input| connect(input, STDIN));
-            let result = result.and_then(|()| self.tested(|shell| shell.run_command(last, false)));
+            let result = result.and_then(|()| self.run_command(last, false));
             self.restore_descriptors(kept);
             (pids, Some(result?))
         } else {
@@ -49,11 +49,12 @@ impl Shell {
         let (mut pids, mut input) = (Vec::new(), None);
         for (number, command) in commands.iter().enumerate() {
             let output = if pipes_last || number + 1 < commands.len() { Some(pipe()?) } else { None };
-            let child = self.fork(|shell| {
+            let child = self.fork_as(in_background && number == 0, |shell| {
                 if in_background {
                     shell.enter_background(input.is_none())?;
                 }
                 if let Some(input) = input {
+                    shell.saved_descriptors.push((STDIN, None));
                     connect(input, STDIN)?;
                 }
                 if let Some([reader, writer]) = output {
@@ -75,7 +76,9 @@ impl Shell {
         let pids = if and_or.rest.is_empty() && !pipeline.is_negated && pipeline.timing.is_none() {
             self.start_stages(&pipeline.commands, false, true)?.0
         } else {
-            vec![self.fork(|shell| shell.enter_background(true).and_then(|()| shell.run_and_or(and_or, true)))?]
+            vec![
+                self.fork_as(true, |shell| shell.enter_background(true).and_then(|()| shell.run_and_or(and_or, true)))?,
+            ]
         };
         self.jobs.add(pids, print_and_or(and_or));
         Ok(0)
@@ -84,6 +87,7 @@ impl Shell {
     /// A job leaves the shell's own input alone, but reads one that was redirected for it.
     fn enter_background(&mut self, has_shells_input: bool) -> Flow<()> {
         for signal in KEYBOARD_SIGNALS.into_iter().filter(|_| !self.options.contains(Options::MONITOR)) {
+            self.traps.set_signals.insert(signal.0);
             set_action(signal, Action::Ignore).map_err(|error| io_failure("trap", &error))?;
         }
         if !has_shells_input || self.saved_descriptors.iter().any(|(fd, _)| *fd == STDIN) {

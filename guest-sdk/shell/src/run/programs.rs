@@ -64,6 +64,24 @@ impl Shell {
         self.files_on_path(name).find(|path| sys::is_executable(path)).or_else(|| self.find_file_on_path(name))
     }
 
+    /// Looks a name up once, until `PATH` changes or `hash -r` is run.
+    pub fn locate_hashed(&mut self, name: &BString, hits: u32) -> Option<BString> {
+        if name.contains(&b'/') {
+            return Some(name.clone());
+        }
+        let path = self.variables.text("PATH").cloned();
+        if self.hashed_path.as_ref().is_some_and(|earlier| Some(earlier) != path.as_ref()) {
+            self.hashed.clear();
+        }
+        self.hashed_path = path;
+        if !self.hashed.contains_key(name) {
+            self.hashed.insert(name.clone(), (self.locate(name)?, 0));
+        }
+        let (path, count) = self.hashed.get_mut(name)?;
+        *count += hits;
+        Some(path.clone())
+    }
+
     pub(super) fn run_program(&mut self, fields: &[BString], is_last: bool) -> Flow {
         let handler = self.functions.get(b"command_not_found_handle".as_bstr());
         if let Some(handler) = handler.filter(|_| self.locate(&fields[0]).is_none()).cloned() {
@@ -106,13 +124,15 @@ impl Shell {
         start(command)
     }
 
-    pub fn prepare_launch(&self, fields: &[BString]) -> Flow<Launch> {
-        let not_found = |name: &BString| refusal(NOT_FOUND, format!("{name}: command not found"));
-        let path = self.locate(&fields[0]).ok_or_else(|| not_found(&fields[0]))?;
-        if !sys::is_directory(&self.directory) {
-            let message = format!("{}: the working directory {} has been moved or removed", fields[0], self.directory);
-            return Err(refusal(CANNOT_RUN, message));
-        }
+    pub fn prepare_launch(&mut self, fields: &[BString]) -> Flow<Launch> {
+        let Some(path) = self.locate_hashed(&fields[0], 1) else {
+            if sys::is_directory(DEFAULT_PATH.as_bytes()) {
+                return Err(not_found(&fields[0]));
+            }
+            // With `--bare` nothing is mounted, but the sandbox still knows its commands by these paths.
+            let path = format!("{DEFAULT_PATH}/{}", fields[0]).into();
+            return Ok(Launch { path, arguments: fields.to_vec(), environment: self.environment() });
+        };
         let mut launch = Launch { path, arguments: fields.to_vec(), environment: self.environment() };
         for _ in 0..=MAX_INTERPRETERS {
             let Some(mut interpreter) = interpreter_of(&launch.path)? else { return Ok(launch) };
@@ -135,7 +155,14 @@ impl Shell {
     }
 }
 
+fn not_found(name: &BString) -> Stop {
+    refusal(NOT_FOUND, format!("{name}: command not found"))
+}
+
 fn cannot_start(launch: &Launch, error: &io::Error) -> Stop {
+    if error.kind() == io::ErrorKind::NotFound {
+        return not_found(&launch.arguments[0]);
+    }
     refusal(CANNOT_RUN, format!("{}: {}", launch.path, sys::describe(error)))
 }
 

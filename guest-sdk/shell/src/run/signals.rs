@@ -12,12 +12,16 @@ use crate::sys::{self, Pid};
 impl Shell {
     /// Tells the traps which command is about to run.
     pub(super) fn announce(&mut self, command: &Command) -> Flow<()> {
-        if !self.traps.running.is_empty() || !self.traps.has_commands() {
-            return Ok(());
-        }
-        self.line = command.line;
-        self.command_text = print_command(command);
+        self.note_command(command);
         self.run_trap(Event::Debug)
+    }
+
+    /// Within a trap, `$BASH_COMMAND` stays the command that caused it.
+    pub(super) fn note_command(&mut self, command: &Command) {
+        self.line = command.line;
+        if self.traps.running.is_empty() && self.traps.has_commands() {
+            self.command_text = print_command(command);
+        }
     }
 
     /// The action leaves `$?` as it was.
@@ -46,21 +50,10 @@ impl Shell {
         if self.traps.running.contains(&Event::Exit) || !self.traps.actions.contains_key(&Event::Exit) {
             return status;
         }
-        // What the command that exits has redirected is not meant for the trap.
-        self.restore_descriptors_for_exit();
         self.status = status;
         let result = self.run_trap(Event::Exit);
         self.traps.actions.remove(&Event::Exit);
         if let Err(Stop::Exit(changed)) = result { changed } else { status }
-    }
-
-    fn restore_descriptors_for_exit(&mut self) {
-        if self.subshell_depth == 0 {
-            let count = self.saved_descriptors.len();
-            self.restore_descriptors(0);
-            // The callers still have their own entries to undo.
-            self.saved_descriptors.resize(count, (-1, None));
-        }
     }
 
     /// Notes the signals that have come. One that has no trap of its own ends the shell.
@@ -70,6 +63,8 @@ impl Shell {
                 self.traps.pending.push(signal.0);
                 continue;
             }
+            // What was redirected for the interrupted command is not meant for the trap.
+            self.restore_descriptors(0);
             self.run_exit_trap(self.status);
             let _ = process::set_action(signal, Action::Default).and_then(|_| process::kill(sys::own_pid(), signal));
         }

@@ -14,19 +14,23 @@ impl Shell {
         self.substitution_status = None;
         let fields = self.expand_arguments(&simple.arguments)?;
         let Some(last_field) = fields.last() else {
-            for assignment in &simple.assignments {
-                self.run_assignment(assignment).map_err(|stop| self.escalate(stop))?;
-            }
+            self.run_assignments(&simple.assignments)?;
             self.last_argument.clear();
             return self.with_redirects(redirects, |shell| Ok(shell.substitution_status.unwrap_or(0)));
         };
-        let result = self.with_assignments(&simple.assignments, |shell| {
-            shell.trace(|| bstr::join(" ", fields.iter().map(|field| quote_for_trace(field))).into());
+        let is_special = self.is_special_builtin(&fields[0]);
+        let (lasting, temporary) = simple.assignments.split_at(if is_special { simple.assignments.len() } else { 0 });
+        self.run_assignments(lasting)?;
+        let result = self.with_assignments(temporary, |shell| {
+            let arrays = std::mem::take(&mut shell.array_arguments);
+            let shown = |field: &BString| if arrays.contains(field) { field.clone() } else { quote_for_trace(field) };
+            shell.trace(|| bstr::join(" ", fields.iter().map(shown)).into());
+            shell.array_arguments = arrays;
             if only_redirects(&fields) {
                 let result = shell.redirect_for_good(redirects);
                 return shell.recover(result);
             }
-            shell.with_redirects(redirects, |shell| match shell.functions.get(&fields[0]) {
+            shell.with_redirects(redirects, |shell| match shell.functions.get(&fields[0]).filter(|_| !is_special) {
                 Some(function) => shell.call_function(function.clone(), &fields),
                 None => shell.run_builtin_or_program(&fields, is_last),
             })
@@ -45,7 +49,7 @@ impl Shell {
 
     fn expand_arguments(&mut self, arguments: &[Argument]) -> Flow<Vec<BString>> {
         let (mut fields, mut arrays) = (Vec::with_capacity(arguments.len()), Vec::new());
-        for argument in arguments {
+        for (place, argument) in arguments.iter().enumerate() {
             let assignment = match argument {
                 Argument::Assignment(assignment) => assignment,
                 Argument::Word(word) => {
@@ -59,6 +63,10 @@ impl Shell {
                 Assigned::Scalar(parts) => field.push_str(self.expand_text(parts)?),
                 Assigned::Array(items) => {
                     field.push_str(quote_array(&self.expand_array(items)?));
+                    if arguments[place + 1..].iter().any(|later| matches!(later, Argument::Assignment(_))) {
+                        self.declare_array_now(&fields, field)?;
+                        continue;
+                    }
                     arrays.push(field.clone());
                 }
             }
@@ -68,9 +76,29 @@ impl Shell {
         Ok(fields)
     }
 
+    /// As in bash, the later arguments of `local list=(a b) count=${#list[@]}` see the array.
+    fn declare_array_now(&mut self, earlier_fields: &[BString], array: BString) -> Flow {
+        let options = earlier_fields[1..].iter().take_while(|field| matches!(field.first(), Some(b'-' | b'+'))).count();
+        self.array_arguments = vec![array];
+        self.run_builtin_or_program(&[&earlier_fields[..=options], &self.array_arguments].concat(), false)
+    }
+
+    /// In POSIX mode, such a builtin comes before a function, and the assignments before it last.
+    pub(super) fn is_special_builtin(&self, name: &BString) -> bool {
+        let special = ". : break continue eval exit export readonly return set shift times trap unset";
+        self.options.contains(Options::POSIX) && special.split(' ').any(|special| name == special)
+    }
+
+    fn run_assignments(&mut self, assignments: &[Assignment]) -> Flow<()> {
+        assignments
+            .iter()
+            .try_for_each(|assignment| self.run_assignment(assignment).map_err(|stop| self.escalate(stop)))
+    }
+
     fn run_assignment(&mut self, assignment: &Assignment) -> Flow<()> {
         let Assignment { name, appends, .. } = assignment;
         match (&assignment.value, &assignment.subscript) {
+            (_, Some(subscript)) if subscript.is_empty() => Err(failure(format!("{name}[]: bad array subscript"))),
             (Assigned::Scalar(parts), subscript) => {
                 let value = self.expand_text(parts)?;
                 let subscript = subscript.as_ref().map(|parts| self.expand_text(parts)).transpose()?;

@@ -26,8 +26,17 @@ pub(super) fn connect(fd: Fd, number: Fd) -> Flow<()> {
 
 impl Shell {
     /// Runs `work` in a new process.
-    pub(super) fn fork(&mut self, mut work: impl FnMut(&mut Self) -> Flow) -> Flow<Pid> {
-        let forked = sys::fork(&mut || {
+    pub(super) fn fork(&mut self, work: impl FnMut(&mut Self) -> Flow) -> Flow<Pid> {
+        self.fork_as(false, work)
+    }
+
+    /// `is_job` says that this is the first process of a job.
+    pub(super) fn fork_as(&mut self, is_job: bool, mut work: impl FnMut(&mut Self) -> Flow) -> Flow<Pid> {
+        // A child cannot ask how its parent's jobs have ended, and `$(jobs -r)` must know.
+        if !self.jobs.list.is_empty() && !self.jobs.is_inherited {
+            self.jobs.collect();
+        }
+        let forked = sys::fork(is_job, &mut || {
             self.enter_subshell();
             let ending = work(self);
             self.finish(ending)

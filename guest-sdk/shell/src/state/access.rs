@@ -7,7 +7,7 @@ use bstr::{BString, ByteSlice};
 use super::{Attributes, Key, Shell, Variable};
 use crate::escapes;
 use crate::stop::{Flow, failure};
-use crate::syntax::split_reference;
+use crate::syntax::{leading_name, split_reference};
 
 const MAX_REFERENCES: usize = 8;
 
@@ -41,6 +41,13 @@ impl Shell {
 
     /// Reads `name` or `name[subscript]` from an argument, and expands the subscript.
     pub fn parse_reference<'a>(&mut self, text: &'a [u8]) -> Flow<(&'a str, Option<BString>)> {
+        // `unset map["$key"]` hands over a key that has been expanded already, and may have any characters.
+        let name = leading_name(text);
+        if let [b'[', key @ .., b']'] = &text[name.len()..]
+            && self.variables.get(name).is_some_and(|variable| variable.element(&Key::Name(key.into())).is_some())
+        {
+            return Ok((name, Some(key.into())));
+        }
         match split_reference(text) {
             Some((name, subscript, [])) => Ok((name, subscript.map(|text| self.expand_subscript(text)).transpose()?)),
             _ => Err(failure(format!("`{}': not a valid identifier", text.as_bstr()))),

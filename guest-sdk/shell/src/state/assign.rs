@@ -100,6 +100,7 @@ impl Shell {
             variable.value = if is_associative { Value::Associative(Default::default()) } else { Value::list([""; 0]) };
         }
         variable.make_array();
+        variable.attributes.remove(Attributes::REFERENCE);
         variable.is_set = true;
         let mut next_index = variable.end();
         if is_associative && elements.first().is_some_and(|first| first.subscript.is_none()) {

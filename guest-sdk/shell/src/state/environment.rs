@@ -2,16 +2,15 @@
 
 use bstr::{BString, ByteSlice};
 
-use super::{Attributes, Function, ScopeKind, Shell, Value, Variable};
+use super::{Attributes, Function, Options, ScopeKind, Shell, Value, Variable};
 use crate::syntax::{CommandKind, Parser, print_function};
-use crate::sys;
 
 /// An exported function is the variable `BASH_FUNC_name%%`.
 const FUNCTION_PREFIX: &str = "BASH_FUNC_";
 const FUNCTION_SUFFIX: &str = "%%";
 
 /// Scripts ask for bash's version to learn which language they may use.
-const DEFAULTS: [(&str, &str); 9] = [
+const DEFAULTS: [(&str, &str); 10] = [
     ("BASH", "/usr/bin/bash"),
     ("BASH_VERSION", "5.2.0(1)-release"),
     ("HOSTNAME", "sandbox"),
@@ -21,6 +20,7 @@ const DEFAULTS: [(&str, &str); 9] = [
     ("PATH", "/usr/bin:/bin"),
     ("PS4", "+ "),
     ("SHELL", "/bin/bash"),
+    ("TERM", "dumb"),
 ];
 
 impl Shell {
@@ -47,12 +47,12 @@ impl Shell {
         let version = Value::list(["5", "2", "0", "1", "release", "wasm32-unknown-wasi"]);
         self.variables.insert(ScopeKind::Global, "BASH_VERSINFO", Variable::new(version, Attributes::READONLY));
         self.variables.get_or_declare("OLDPWD").attributes.insert(Attributes::EXPORTED);
+        let exported_options = self.variables.text("SHELLOPTS").cloned().unwrap_or_default();
+        self.options.extend(exported_options.split_str(":").filter_map(|name| Options::named(name).ok()));
         self.declare_computed_variables();
 
-        // WASI has no working directory to inherit, so the sandbox names it in `PWD`.
-        let given =
-            self.variables.text("PWD").filter(|path| sys::path(path).and_then(std::env::set_current_dir).is_ok());
-        self.directory = given.cloned().unwrap_or_else(|| "/".into());
+        start::enter_working_directory();
+        self.directory = self.variables.text("PWD").cloned().unwrap_or_else(|| "/".into());
         self.define("PWD", self.directory.clone(), Attributes::EXPORTED);
     }
 

@@ -28,6 +28,10 @@ pub struct Shell {
     pub variables: Variables,
     pub functions: BTreeMap<BString, Function>,
     pub aliases: Rc<BTreeMap<BString, BString>>,
+    /// Where programs were found, and how often each has been run.
+    pub hashed: BTreeMap<BString, (BString, u32)>,
+    /// The value of `PATH` under which they were found. A function may have had a local one.
+    pub hashed_path: Option<BString>,
     pub options: Options,
     pub traps: Traps,
     pub jobs: Jobs,
@@ -95,6 +99,8 @@ pub struct Call {
     pub source: BString,
     /// The line of the call itself.
     pub line: u32,
+    /// What `local -` has saved.
+    pub restored_options: Option<Options>,
 }
 
 impl Shell {

@@ -54,11 +54,12 @@ bitflags::bitflags! {
         const PROGCOMP = 1 << 46;
         const GLOBASCIIRANGES = 1 << 47;
         const LOGIN_SHELL = 1 << 48;
+        const PRIVILEGED = 1 << 49;
     }
 }
 
 /// Each has a name, and perhaps a letter.
-pub const SET_OPTIONS: [(&str, Option<u8>, Options); 23] = [
+pub const SET_OPTIONS: [(&str, Option<u8>, Options); 24] = [
     ("allexport", Some(b'a'), Options::ALLEXPORT),
     ("braceexpand", Some(b'B'), Options::BRACEEXPAND),
     ("emacs", None, Options::EMACS),
@@ -79,6 +80,7 @@ pub const SET_OPTIONS: [(&str, Option<u8>, Options); 23] = [
     ("physical", Some(b'P'), Options::PHYSICAL),
     ("pipefail", None, Options::PIPEFAIL),
     ("posix", None, Options::POSIX),
+    ("privileged", Some(b'p'), Options::PRIVILEGED),
     ("verbose", Some(b'v'), Options::VERBOSE),
     ("vi", None, Options::VI),
     ("xtrace", Some(b'x'), Options::XTRACE),

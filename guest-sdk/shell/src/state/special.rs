@@ -5,10 +5,10 @@ use std::time::{Duration, SystemTime};
 
 use bstr::{BString, ByteSlice};
 
-use super::{Attributes, SET_OPTIONS, SHELL_OPTIONS, ScopeKind, Shell, Value, Variable};
+use super::{Attributes, SET_OPTIONS, SHELL_OPTIONS, Shell, Value};
 use crate::sys;
 
-const COMPUTED: [&str; 16] = [
+const COMPUTED: [&str; 17] = [
     "_",
     "BASHOPTS",
     "BASHPID",
@@ -25,6 +25,7 @@ const COMPUTED: [&str; 16] = [
     "RANDOM",
     "SECONDS",
     "SHELLOPTS",
+    "SRANDOM",
 ];
 
 #[derive(Default)]
@@ -62,8 +63,11 @@ impl State {
 impl Shell {
     pub(super) fn declare_computed_variables(&mut self) {
         self.special.start = now().as_secs_f64();
-        for name in COMPUTED.into_iter().chain(["SRANDOM"]) {
-            self.variables.insert(ScopeKind::Global, name, Variable::new(Value::default(), Attributes::COMPUTED));
+        for name in COMPUTED {
+            let variable = self.variables.get_or_declare(name);
+            variable.is_set = true;
+            variable.attributes.insert(Attributes::COMPUTED);
+            variable.attributes.set(Attributes::READONLY, name.ends_with("OPTS"));
         }
     }
 
@@ -75,6 +79,7 @@ impl Shell {
     pub(super) fn notice_assignment(&mut self, name: &str, value: &[u8]) {
         let number = || value.to_str_lossy().parse::<i64>().unwrap_or(0);
         match name {
+            "PATH" => self.hashed.clear(),
             "OPTIND" => self.option_offset = 0,
             "SECONDS" => self.special.start = now().as_secs_f64() - number() as f64,
             "RANDOM" => self.special = State { seed: Some(number() as u32), last_random: 0, ..self.special },

@@ -1,10 +1,12 @@
 //! What `trap` has set. Running it is in `run::signals`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display};
 
 use bstr::{BString, ByteSlice};
 use guest_sdk::process::{Action, Signal, set_action};
+
+use crate::sys;
 
 pub const SIGNAL_NAMES: [&str; 31] = [
     "HUP", "INT", "QUIT", "ILL", "TRAP", "ABRT", "BUS", "FPE", "KILL", "USR1", "SEGV", "USR2", "PIPE", "ALRM", "TERM",
@@ -32,6 +34,8 @@ pub struct Traps {
     pub inherited: BTreeMap<Event, BString>,
     /// The signals that have come, and whose actions have yet to run.
     pub pending: Vec<u32>,
+    /// The signals whose actions this shell has chosen.
+    pub set_signals: BTreeSet<u32>,
     /// The events whose actions are running.
     pub running: Vec<Event>,
     /// `$?` as it was when the running action began. A plain `exit` gives that.
@@ -83,18 +87,32 @@ impl Traps {
     /// Without an action, the event has its default again.
     pub fn set(&mut self, event: Event, action: Option<BString>) {
         self.inherited.clear();
+        if let Event::Signal(number) = event
+            && self.was_ignored_at_start(number)
+        {
+            return;
+        }
         match action {
             Some(action) => self.actions.insert(event, action),
             None => self.actions.remove(&event),
         };
         match event {
-            Event::Signal(number) => self.tell_sandbox(number, true),
-            Event::Exit => ENDING_SIGNALS.into_iter().for_each(|number| self.tell_sandbox(number, false)),
+            Event::Signal(number) => self.tell_sandbox(number),
+            Event::Exit => ENDING_SIGNALS.into_iter().for_each(|number| self.tell_sandbox(number)),
             _ => {}
         }
     }
 
-    fn tell_sandbox(&self, number: u32, was_named: bool) {
+    /// As under `nohup`, or in a job. POSIX lets no trap change that.
+    fn was_ignored_at_start(&self, number: u32) -> bool {
+        !self.set_signals.contains(&number) && sys::is_ignored(number)
+    }
+
+    fn tell_sandbox(&mut self, number: u32) {
+        if self.was_ignored_at_start(number) {
+            return;
+        }
+        self.set_signals.insert(number);
         let action = match self.actions.get(&Event::Signal(number)) {
             Some(action) if action.is_empty() => Action::Ignore,
             Some(_) => Action::Catch,
@@ -102,12 +120,8 @@ impl Traps {
             None => Action::Default,
         };
         // Ignoring SIGCHLD would lose the children's statuses. KILL and STOP cannot be changed, and bash is silent on that.
-        if Signal(number) == Signal::CHLD && action == Action::Ignore {
-            return;
-        }
-        if set_action(Signal(number), action).is_ok_and(|earlier| earlier == Action::Ignore) && !was_named {
-            // It was ignored when the shell started, as under `nohup`.
-            let _ = set_action(Signal(number), Action::Ignore);
+        if Signal(number) != Signal::CHLD || action != Action::Ignore {
+            let _ = set_action(Signal(number), action);
         }
     }
 }

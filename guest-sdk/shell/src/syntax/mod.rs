@@ -58,8 +58,11 @@ pub fn closing_bracket(text: &[u8]) -> Option<usize> {
     None
 }
 
-/// Splits off the `name` or `name[subscript]` that `text` begins with. Returns the name, the subscript and the rest.
-pub fn split_reference(text: &[u8]) -> Option<(&str, Option<&[u8]>, &[u8])> {
+/// A name, its subscript, and the text after them.
+type Reference<'a> = (&'a str, Option<&'a [u8]>, &'a [u8]);
+
+/// Splits off the `name` or `name[subscript]` that `text` begins with.
+pub fn split_reference(text: &[u8]) -> Option<Reference<'_>> {
     let name = Some(leading_name(text)).filter(|name| !name.is_empty())?;
     let rest = &text[name.len()..];
     if !rest.starts_with(b"[") {

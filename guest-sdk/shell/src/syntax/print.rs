@@ -12,6 +12,8 @@ struct Printer<'a> {
     documents: Vec<&'a Redirect>,
     /// Whether a list is printed with a command on each line.
     is_in_function: bool,
+    /// Where the last `&` ends, which needs no semicolon.
+    end_of_job: Option<usize>,
 }
 
 /// From the name to the closing brace.
@@ -57,8 +59,12 @@ impl<'a> Printer<'a> {
         self.push("    ".repeat(self.depth));
     }
 
+    fn has_just_ended_job(&self) -> bool {
+        self.end_of_job == Some(self.text.len())
+    }
+
     fn semicolon(&mut self) {
-        if self.documents.is_empty() && !self.text.ends_with(b"&") {
+        if self.documents.is_empty() && !self.has_just_ended_job() {
             self.push(";");
         }
     }
@@ -67,12 +73,13 @@ impl<'a> Printer<'a> {
         for (number, and_or) in list.iter().enumerate() {
             if number > 0 {
                 self.semicolon();
-                let stays_on_line = !self.is_in_function || self.text.ends_with(b"&");
+                let stays_on_line = !self.is_in_function || self.has_just_ended_job();
                 if stays_on_line && self.documents.is_empty() { self.push(" ") } else { self.new_line() }
             }
             self.and_or(and_or);
             if and_or.in_background {
                 self.push(" &");
+                self.end_of_job = Some(self.text.len());
             }
         }
     }

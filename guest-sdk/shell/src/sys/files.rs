@@ -31,11 +31,7 @@ pub struct FileStatus {
 
 /// The sandbox's names are all UTF-8.
 pub fn path(bytes: &[u8]) -> io::Result<&Path> {
-    match bytes.to_str() {
-        Ok("") => Err(io::Error::from_raw_os_error(libc::ENOENT)),
-        Ok(text) => Ok(Path::new(text)),
-        Err(_) => Err(io::Error::from_raw_os_error(libc::EILSEQ)),
-    }
+    bytes.to_str().map(Path::new).map_err(|_| io::Error::from_raw_os_error(libc::EILSEQ))
 }
 
 pub fn open(name: &[u8], options: &OpenOptions) -> io::Result<Fd> {
@@ -43,9 +39,6 @@ pub fn open(name: &[u8], options: &OpenOptions) -> io::Result<Fd> {
 }
 
 pub fn read_file(name: &[u8]) -> io::Result<Vec<u8>> {
-    if is_directory(name) {
-        return Err(io::Error::from_raw_os_error(libc::EISDIR));
-    }
     fs::read(path(name)?)
 }
 
@@ -70,7 +63,7 @@ pub fn is_directory(name: &[u8]) -> bool {
 type Stat = unsafe extern "C" fn(*const libc::c_char, *mut libc::stat) -> i32;
 
 fn status_by(call: Stat, name: &[u8]) -> Option<FileStatus> {
-    let name = CString::new(name).ok().filter(|name| !name.is_empty())?;
+    let name = CString::new(name).ok()?;
     // SAFETY: all zeros are a valid status, and the name ends with a NUL.
     let status = unsafe {
         let mut status: libc::stat = std::mem::zeroed();

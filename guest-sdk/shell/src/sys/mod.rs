@@ -16,8 +16,6 @@ pub use processes::*;
 /// The error's usual words, without the number that Rust appends.
 pub fn describe(error: &io::Error) -> String {
     match error.raw_os_error() {
-        Some(libc::ELOOP) => "Too many levels of symbolic links".into(),
-        Some(libc::ENAMETOOLONG) => "File name too long".into(),
         Some(libc::EILSEQ) => "File names must be UTF-8".into(),
         _ => error.to_string().split(" (os error").next().unwrap_or_default().to_owned(),
     }

@@ -20,17 +20,19 @@ pub struct Ended {
 
 #[link(wasm_import_module = "forkflush")]
 unsafe extern "C" {
-    fn process_fork(argument: *mut (), pid: &mut Pid) -> i32;
+    fn process_fork(argument: *mut (), is_job: u32, pid: &mut Pid) -> i32;
+    fn signal_action(signal: u32, action: u32, earlier: &mut u32) -> i32;
     fn process_wait(pid: Pid, flags: u32, result: &mut [i32; 3]) -> i32;
 }
 
 type Work<'a> = &'a mut dyn FnMut() -> i32;
 
 /// Runs `work` in a new process that has a copy of this one's memory. What it returns is the child's exit code.
-pub fn fork(mut work: Work<'_>) -> io::Result<Pid> {
+/// A job waits for more room among the processes than any other child does.
+pub fn fork(is_job: bool, mut work: Work<'_>) -> io::Result<Pid> {
     let mut pid = 0;
     // SAFETY: the host writes only `pid`, and hands the first argument to `forkflush_forked` in the copy.
-    check(unsafe { process_fork((&raw mut work).cast(), &mut pid) }).map(|()| pid)
+    check(unsafe { process_fork((&raw mut work).cast(), is_job.into(), &mut pid) }).map(|()| pid)
 }
 
 /// Where the sandbox starts a forked child. The parent's frames are still in its memory, and never go on.
@@ -63,6 +65,15 @@ fn ask(child: Option<Pid>, flags: u32) -> io::Result<Option<Ended>> {
 pub fn cpu_times() -> [Duration; 2] {
     let usage = guest_sdk::process::usage().unwrap_or_default();
     [usage.time, usage.time_of_children]
+}
+
+pub fn is_ignored(signal: u32) -> bool {
+    const IGNORE: u32 = 1;
+    const ASK: u32 = 3;
+    let mut action = 0;
+    // SAFETY: the host writes only `action`.
+    unsafe { signal_action(signal, ASK, &mut action) };
+    action == IGNORE
 }
 
 pub fn own_pid() -> Pid {

@@ -43,10 +43,10 @@ pub(in crate::sandbox) fn define(linker: &mut Linker<Guest>) -> wasmtime::Result
     linker.func_wrap_async(MODULE, "process_exec", |mut caller, (request,): (u32,)| {
         Box::new(async move { start(&mut caller, |call| call.process_exec(request)).await })
     })?;
-    linker.func_wrap_async(MODULE, "process_fork", |mut caller, (argument, result): (u32, u32)| {
+    linker.func_wrap_async(MODULE, "process_fork", |mut caller, (argument, is_job, result): (u32, u32, u32)| {
         Box::new(async move {
             let (ready, stack_pointer) = (caller.data().ready.clone(), fork::stack_pointer(&mut caller));
-            start(&mut caller, |call| call.process_fork(&ready, stack_pointer, argument, result)).await
+            start(&mut caller, |call| call.process_fork(&ready, stack_pointer, argument, is_job != 0, result)).await
         })
     })?;
     Ok(())

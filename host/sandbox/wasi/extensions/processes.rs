@@ -10,7 +10,6 @@ use crate::sandbox::kernel::{CallResult, Errno, Group, Signal, SpawnRequest};
 use crate::sandbox::loader::Ready;
 use crate::sandbox::wasi::Call;
 use crate::sandbox::wasi::time::to_fuel;
-use crate::vfs::{At, Follow};
 
 /// Of a command with its arguments, variables and directory.
 const MAX_ARGUMENT_BYTES: usize = 2 << 20;
@@ -36,13 +35,14 @@ impl Call<'_> {
         ready: &Ready,
         stack_pointer: Option<u32>,
         argument: u32,
+        is_job: bool,
         result: u32,
     ) -> CallResult<()> {
         self.memory.range(result, 4)?;
         let stack_pointer = stack_pointer.filter(|_| self.kernel.process().is_utility).ok_or(Errno::NotSupported)?;
         let used = self.memory.0.get(stack_pointer as usize..).ok_or(Errno::Fault)?;
         let copy = || Image { ready: ready.clone(), stack_pointer, memory: used.to_vec(), argument };
-        let pid = self.kernel.fork(used.len(), copy)?;
+        let pid = self.kernel.fork(is_job, used.len(), copy)?;
         self.memory.write_u32(result, pid)
     }
 
@@ -53,10 +53,9 @@ impl Call<'_> {
         let parts = self.spans(request, 4)?;
         let mut launch = self.read_launch(&parts[1..])?;
         launch.command = self.path(parts[0].start as u32, parts[0].len() as u32)?;
-        if launch.command.contains('/') {
+        if launch.command.contains('/') && self.kernel.resolver.is_utility(&launch.command).is_none() {
             // As in POSIX, a missing file is the caller's error and not the child's.
-            let cwd = self.kernel.vfs.lookup(At::ROOT, &launch.cwd, Follow::Yes)?;
-            self.kernel.vfs.lookup(At::anywhere_from(cwd), &launch.command, Follow::Yes)?;
+            self.kernel.lookup_from(&launch.cwd, &launch.command)?;
         }
         let pairs = self.memory.range(pairs, u64::from(pair_count) * 8)?;
         self.kernel.charge_each(pair_count as usize, price::BUFFER)?;
