@@ -29,3 +29,4 @@ wc dir 2>&1 > /dev/null
 ls --nonsense 2>&1
 cat -y 2>&1
 realpath --relative-to=dir/sub dir/link
+mkdir -p counted/a counted/b; stat -c %h counted counted/a; ls -ld counted | cut -d " " -f 2

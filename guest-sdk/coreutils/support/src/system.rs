@@ -48,3 +48,14 @@ pub fn replace_process(words: &[&OsStr]) -> io::Error {
         Err(error) => error,
     }
 }
+
+/// As on ext4, a directory is linked from its parent, from itself, and from each directory in it. The sandbox does not
+/// count those, since every `stat` would then have to read the directory.
+#[unsafe(no_mangle)]
+fn count_links(path: &Path, metadata: &Metadata) -> u64 {
+    if !metadata.is_dir() {
+        return uucore::sandbox::MetadataExt::nlink(metadata);
+    }
+    let entries = std::fs::read_dir(path).into_iter().flatten().flatten();
+    2 + entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())).count() as u64
+}

@@ -112,7 +112,11 @@ impl Shell {
     }
 
     fn change_directory(&mut self, path: &BString, is_physical: bool) -> Flow<()> {
-        let whole = if path.starts_with(b"/") { path.to_vec() } else { [&self.directory[..], b"/", path].concat() };
+        let whole = if path.starts_with(b"/") || (path.is_empty() && is_physical) {
+            path.to_vec()
+        } else {
+            [&self.directory[..], b"/", path].concat()
+        };
         let enter = || -> io::Result<BString> {
             let logical = if is_physical {
                 None

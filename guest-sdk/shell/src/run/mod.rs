@@ -55,6 +55,9 @@ impl Shell {
             };
             status = match self.run_list(&list, is_last && parser.is_finished()) {
                 Err(Stop::Abort) if self.options.contains(Options::POSIX) => return Err(Stop::Exit(1)),
+                Err(Stop::Abort) if self.options.contains(Options::ERREXIT) && !self.is_tested => {
+                    return Err(Stop::Exit(1));
+                }
                 Err(Stop::Abort) => 1,
                 other => other?,
             };

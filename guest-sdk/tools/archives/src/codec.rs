@@ -6,8 +6,8 @@ use bzip2::bufread::MultiBzDecoder;
 use bzip2::write::BzEncoder;
 use lzma_rust2::{LzmaOptions, LzmaReader, LzmaWriter, XzOptions, XzReader, XzWriter};
 
-use crate::error::{describe, invalid_data};
 use crate::gzip;
+use errors::{describe, invalid_data};
 
 pub const BUFFER_SIZE: usize = 64 * 1024;
 /// Higher levels differ only in their dictionaries, for which they would take up to 700 MB of memory.

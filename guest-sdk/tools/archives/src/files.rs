@@ -98,7 +98,7 @@ pub fn sorted_names(directory: &Path) -> io::Result<Vec<String>> {
 
 /// A name from an archive as text. The sandbox's file names are UTF-8.
 pub fn name_as_text(name: &[u8]) -> io::Result<&str> {
-    str::from_utf8(name).map_err(|_| crate::error::invalid_data("Invalid or incomplete multibyte or wide character"))
+    str::from_utf8(name).map_err(|_| errors::invalid_data("Invalid or incomplete multibyte or wide character"))
 }
 
 /// Permissions as `ls -l` shows them, such as `rwxr-xr-x`.

@@ -6,7 +6,7 @@ use flate2::Crc;
 use flate2::bufread::DeflateDecoder;
 
 use crate::deflate::Deflater;
-use crate::error::invalid_data;
+use errors::invalid_data;
 
 pub const MAGIC: [u8; 2] = [0x1f, 0x8b];
 const DEFLATE: u8 = 8;

@@ -3,7 +3,6 @@
 mod codec;
 mod compress;
 mod deflate;
-mod error;
 mod files;
 mod gzip;
 mod tar;

@@ -5,8 +5,8 @@ use std::io::{self, ErrorKind, Read};
 use guest_sdk::process::{Action, Command, Signal, pipe, set_action};
 
 use crate::codec::{Format, peek};
-use crate::error::Error;
 use crate::files;
+use errors::Error;
 
 const SHORT_WITH_VALUE: &str = "ABCDefm";
 const LONG_WITH_VALUE: [&str; 7] =

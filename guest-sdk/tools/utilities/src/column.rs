@@ -5,8 +5,8 @@ use std::io::{self, BufRead, Write};
 use lexopt::prelude::*;
 use unicode_width::UnicodeWidthChar;
 
-use crate::error::Error;
 use crate::{Outcome, Output, input};
+use errors::Error;
 
 pub const USAGE: &str = "[-x] [-c WIDTH] [-L] [FILE]...
        column -t [-s SEPARATORS] [-o SEPARATOR] [-N NAMES] [-d] [-R|-H|-O COLUMNS] [-l COUNT] [-J [-n NAME]] [FILE]...";

@@ -6,8 +6,8 @@ use std::path::Path;
 
 use lexopt::prelude::*;
 
-use crate::error::Error;
 use crate::{Outcome, Output, input};
+use errors::Error;
 
 pub const USAGE: &str = "[-bfkmqr] [-O] [-i[dumbtc]] [-o FILE]... [-n INPUT OUTPUT]...";
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";

@@ -4,8 +4,8 @@ use std::io::{self, BufRead, Write};
 
 use lexopt::prelude::*;
 
-use crate::error::Error;
 use crate::{Outcome, Output, input};
+use errors::Error;
 
 pub fn run(out: &mut Output) -> Outcome {
     let (mut only_list, mut format) = (false, None);

@@ -4,8 +4,8 @@ use std::io::Write;
 
 use lexopt::prelude::*;
 
-use crate::error::Error;
 use crate::{Outcome, Output, input};
+use errors::Error;
 
 pub const USAGE: &str = "[-aqQTu] [-n NAME] [-l LONG,...] [-o] SHORT [--] ARGUMENT...";
 /// The answer to `-T`, by which scripts know this version of `getopt`.

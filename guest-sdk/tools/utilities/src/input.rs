@@ -7,7 +7,7 @@ use std::path::Path;
 use lexopt::ValueExt;
 
 use crate::Outcome;
-use crate::error::{Error, describe};
+use errors::{Error, describe};
 
 /// A parser to which, as to `getopt`, the value of `-s=` is `=`.
 pub fn parser() -> lexopt::Parser {

@@ -3,7 +3,6 @@
 mod column;
 mod dos2unix;
 mod envsubst;
-mod error;
 mod file;
 mod getopt;
 mod hexdump;
@@ -24,7 +23,7 @@ use std::io::{BufWriter, StdoutLock, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
-use error::Error;
+use errors::Error;
 
 type Output = BufWriter<StdoutLock<'static>>;
 /// The exit code, or the error that ended a command.

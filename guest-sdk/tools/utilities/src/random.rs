@@ -5,8 +5,8 @@ use std::io::{Read, Write};
 
 use lexopt::prelude::*;
 
-use crate::error::Error;
 use crate::{Outcome, Output, input};
+use errors::Error;
 
 fn random_bytes(count: u64) -> Result<Vec<u8>, Error> {
     let mut bytes = Vec::new();

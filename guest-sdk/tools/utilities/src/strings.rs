@@ -4,8 +4,8 @@ use std::io::{BufRead, ErrorKind, Write};
 
 use lexopt::prelude::*;
 
-use crate::error::Error;
 use crate::{Outcome, Output, input};
+use errors::Error;
 
 pub const USAGE: &str = "[-afow] [-n LENGTH] [-t d|o|x] [-e s|S|b|l|B|L] [-s SEPARATOR] [FILE]...";
 

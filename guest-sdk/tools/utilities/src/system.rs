@@ -2,8 +2,8 @@
 
 use std::io::Write;
 
-use crate::error::Error;
 use crate::{Outcome, Output, input};
+use errors::Error;
 
 const CATEGORIES: &str =
     "CTYPE NUMERIC TIME COLLATE MONETARY MESSAGES PAPER NAME ADDRESS TELEPHONE MEASUREMENT IDENTIFICATION";

@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 
-use crate::error::Error;
 use crate::{Outcome, Output, input};
+use errors::Error;
 
 const RULE: &str = "::::::::::::::";
 

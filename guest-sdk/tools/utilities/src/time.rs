@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 use guest_sdk::process::{Usage, usage};
 use lexopt::prelude::*;
 
-use crate::error::{Error, describe};
 use crate::{Outcome, Output, input, wrappers};
+use errors::{Error, describe};
 
 pub const USAGE: &str =
     "[-apqv] [-f FORMAT] [-o FILE] COMMAND [ARGUMENT]...\n  FORMAT has %e, %E, %U, %S, %P, %M, %x and %C";

@@ -6,8 +6,8 @@ use std::io::{self, ErrorKind};
 use guest_sdk::process::Command;
 use lexopt::prelude::*;
 
-use crate::error::Error;
 use crate::{Outcome, Output, input};
+use errors::Error;
 
 /// Runs a command with the caller's variables and descriptors, and returns how it ended.
 pub fn run_command(words: &[OsString]) -> io::Result<guest_sdk::process::ExitStatus> {

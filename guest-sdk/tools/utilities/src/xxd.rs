@@ -3,8 +3,8 @@
 use std::fs::File;
 use std::io::{self, BufRead, BufWriter, Read, Seek, SeekFrom, Write};
 
-use crate::error::{Error, describe};
 use crate::{Outcome, Output, input};
+use errors::{Error, describe};
 
 pub const USAGE: &str = "[-a] [-b|-e|-i|-p] [-C] [-d] [-r] [-u] [-c COLUMNS] [-g BYTES] [-l LENGTH] [-n NAME] [-o OFFSET] [-s START] [IN [OUT]]";
 const LONG_NAMES: [&str; 9] = ["cols", "groupsize", "group", "len", "length", "name", "offset", "seek", "skip"];

@@ -4,7 +4,7 @@ use lexopt::prelude::*;
 
 use super::Role;
 use crate::codec::Format;
-use crate::error::Error;
+use errors::Error;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Action {

@@ -3,7 +3,7 @@
 use std::io::{self, ErrorKind};
 
 use crate::codec::Format;
-use crate::error::describe;
+use errors::describe;
 
 pub enum Problem {
     CannotOpen(io::Error),

@@ -14,8 +14,8 @@ use super::report::{Report, quote};
 use super::transform::{NameKind, apply_all};
 use super::{read, storage};
 use crate::codec::{Counted, Encoder};
-use crate::error::{Error, describe};
 use crate::files::{self, Status};
+use errors::{Error, describe};
 
 pub fn create(options: &Options, report: &mut Report) -> Result<(), Error> {
     write_members(options, report, Counted::new(storage::create(options)?), BTreeMap::new())

@@ -14,8 +14,8 @@ use super::read::{self, Selection};
 use super::report::{Report, quote};
 use super::storage;
 use crate::codec::BUFFER_SIZE;
-use crate::error::Error;
 use crate::files::{self, Status};
+use errors::Error;
 
 pub fn extract(options: &Options, report: &mut Report) -> Result<(), Error> {
     let mut selection = Selection::new(options);

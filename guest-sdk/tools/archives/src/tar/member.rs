@@ -6,7 +6,7 @@ use tar::{Builder, Entry, EntryType, Header};
 
 use super::options::Dialect;
 use super::overrides::Account;
-use crate::error::invalid_data;
+use errors::invalid_data;
 
 pub const BLOCK_SIZE: u64 = 512;
 const NAME_SIZE: usize = 100;

@@ -11,7 +11,7 @@ mod report;
 mod storage;
 mod transform;
 
-use crate::error::Error;
+use errors::Error;
 use options::{Action, Options};
 use report::Report;
 

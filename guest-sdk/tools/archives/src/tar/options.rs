@@ -9,7 +9,7 @@ use super::overrides::{self, Overrides};
 use super::pattern::{Matching, Pattern};
 use super::transform::Transform;
 use crate::codec::Format;
-use crate::error::Error;
+use errors::Error;
 
 const USAGE: &str = "\
 usage: tar -c|-x|-t|-r|-u|-d|--delete [-f ARCHIVE] [OPTION]... [FILE]...

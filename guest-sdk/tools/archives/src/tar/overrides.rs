@@ -4,8 +4,8 @@ use std::path::Path;
 
 use guest_sdk::process::Command;
 
-use crate::error::Error;
 use crate::files::Status;
+use errors::Error;
 
 #[derive(Default)]
 pub struct Overrides {

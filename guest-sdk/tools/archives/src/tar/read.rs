@@ -15,8 +15,8 @@ use super::report::{Report, quote};
 use super::transform::{NameKind, apply_all};
 use super::{create, storage};
 use crate::codec::peek;
-use crate::error::{Error, describe};
 use crate::files::{self, Status};
+use errors::{Error, describe};
 
 pub const NOT_AN_ARCHIVE: &str = "This does not look like a tar archive";
 

@@ -9,8 +9,8 @@ use guest_sdk::process::{Child, Command, dup, pipe};
 use super::member::BLOCK_SIZE;
 use super::options::{Action, Options};
 use crate::codec::{BUFFER_SIZE, Encoder, Format, peek};
-use crate::error::Error;
 use crate::{files, gzip};
+use errors::Error;
 
 /// Suffixes and magic numbers of the formats that are not built in.
 const OTHER_SUFFIXES: [&str; 6] = [".zst", ".tzst", ".lz", ".lzo", ".Z", ".taZ"];

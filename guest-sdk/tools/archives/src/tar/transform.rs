@@ -2,7 +2,7 @@
 
 use guest_sdk::process::Command;
 
-use crate::error::Error;
+use errors::Error;
 
 /// The kinds of names that an expression can apply to, in the order of their flags: `r`, `s` and `h`.
 #[derive(Clone, Copy)]

@@ -9,7 +9,7 @@ use rawzip::{CompressionMethod, DataDescriptorOutput, ZipArchive, ZipArchiveWrit
 
 use crate::codec::Format;
 use crate::deflate::Deflater;
-use crate::error::invalid_data;
+use errors::invalid_data;
 
 pub struct Member<'a> {
     /// That of a directory ends with a slash.

@@ -10,8 +10,8 @@ use rustix::fs::FileType;
 
 use super::archive::{self, Member};
 use super::matches;
-use crate::error::{Error, describe};
 use crate::files::{self, Status};
+use errors::{Error, describe};
 
 const USAGE: &str = "usage: zip [-rjqyDmufdT@] [-0 to -9] [-sf] ARCHIVE FILE... [-x PATTERN...] [-i PATTERN...]";
 const LONG_OPTIONS: [(&str, &str); 13] = [

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use super::archive::{self, Member};
 use super::{list, matches};
-use crate::error::{Error, describe};
 use crate::files::{self, Status};
+use errors::{Error, describe};
 
 const USAGE: &str = "usage: unzip [-lvtpcqonjufC] [-Z1] ARCHIVE [PATTERN...] [-x PATTERN...] [-d DIRECTORY]";
 const WARNING: u8 = 1;

@@ -12,8 +12,8 @@ use std::path::Path;
 use lexopt::prelude::*;
 use unicode_width::UnicodeWidthStr;
 
-use crate::error::{Error, describe};
 use crate::{Outcome, Output, input};
+use errors::{Error, describe};
 
 pub const USAGE: &str = "[-bEhiLNs0] [--mime-type] [--mime-encoding] [-F SEPARATOR] [-f LIST] FILE...";
 const BYTES_READ: u64 = 1 << 20;

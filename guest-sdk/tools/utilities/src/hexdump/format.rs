@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use crate::Output;
-use crate::error::Error;
+use errors::Error;
 
 const CONTROL_NAMES: &str = "nul soh stx etx eot enq ack bel bs ht lf vt ff cr so si \
                              dle dc1 dc2 dc3 dc4 nak syn etb can em sub esc fs gs rs us";

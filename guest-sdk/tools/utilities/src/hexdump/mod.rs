@@ -6,8 +6,8 @@ use std::io::{self, Read, Write};
 
 use lexopt::prelude::*;
 
-use crate::error::{Error, describe};
 use crate::{Outcome, Output, input};
+use errors::{Error, describe};
 use format::Format;
 
 pub const USAGE: &str = "[-bcCdovx] [-e FORMAT] [-f FILE] [-n LENGTH] [-s START] [FILE]...";

@@ -7,9 +7,9 @@ use std::io::{BufRead, Write};
 
 use lexopt::prelude::*;
 
-use crate::error::Error;
 use crate::{Outcome, Output, input};
 use encoding::{Decoded, Encoding, Order};
+use errors::Error;
 
 pub const USAGE: &str = "[-cls] [-f FROM] [-t TO[//TRANSLIT][//IGNORE]] [-o FILE] [FILE]...";
 const BYTE_ORDER_MARK: char = '\u{feff}';

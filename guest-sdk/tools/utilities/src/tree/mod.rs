@@ -9,8 +9,8 @@ use std::path::Path;
 use std::time::Duration;
 
 use crate::column::json_string;
-use crate::error::Error;
 use crate::{Outcome, Output};
+use errors::Error;
 use options::Options;
 use walk::{Node, Walker};
 

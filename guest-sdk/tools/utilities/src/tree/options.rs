@@ -2,8 +2,8 @@
 
 use lexopt::prelude::*;
 
-use crate::error::Error;
 use crate::input;
+use errors::Error;
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Sort {
