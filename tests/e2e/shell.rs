@@ -142,3 +142,11 @@ fn what_the_shell_lacks_is_an_error_that_says_so() {
         assert_has(&ran.stderr, "supported");
     }
 }
+
+#[test]
+fn a_script_with_windows_line_ends_is_told_so() {
+    let folder = Folder::with(&[("a.sh", "#!/bin/sh\r\n\r\n")]);
+    for line in ["sh a.sh", "chmod +x a.sh; ./a.sh"] {
+        folder.exec("", "sh", line).fails(127, "the script has CRLF line ends");
+    }
+}

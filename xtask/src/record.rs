@@ -54,6 +54,13 @@ mod tests {
     }
 
     #[test]
+    fn committed_modules_stay_under_ten_megabytes() {
+        let size = |guest: &Guest| fs::metadata(repository().join(&guest.module)).unwrap().len();
+        let total: u64 = crate::build::guests().unwrap().iter().map(size).sum();
+        assert!(total < 10_000_000, "{total}");
+    }
+
+    #[test]
     fn a_changed_source_makes_its_module_stale() {
         let mut record = Record::read().unwrap();
         let shell = &crate::build::guests().unwrap()[0];

@@ -6,6 +6,7 @@ use std::io::{self, Read};
 use bstr::{BString, ByteSlice};
 use guest_sdk::process::Command;
 
+use crate::escapes::quote;
 use crate::state::Shell;
 use crate::stop::{Flow, Stop};
 use crate::sys::{self, FileKind, os_str};
@@ -156,6 +157,9 @@ impl Shell {
 }
 
 fn not_found(name: &BString) -> Stop {
+    if name.ends_with(b"\r") {
+        return refusal(NOT_FOUND, format!("{}: command not found; the script has CRLF line ends", quote(name)));
+    }
     refusal(NOT_FOUND, format!("{name}: command not found"))
 }
 
