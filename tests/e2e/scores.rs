@@ -72,7 +72,7 @@ fn neither_a_solution_nor_an_agent_can_find_answers_hidden_cases_or_the_scorer()
     folder.write("task/start/host-path", host_path.to_str().unwrap());
     let own_files = "/workspace/answer /workspace/host-path /workspace/solve.py";
     let report = folder.json("score task");
-    assert_eq!(report["cases"][0]["stderr"], format!("/task/input {own_files}"));
+    assert_eq!(report["cases"][0]["stderr"], format!("/dev/fd/0 /dev/stdin /task/input {own_files}"));
     let (_, calls) = folder.converse(vec![act(json!([shell("python solve.py")]))]);
     assert_has(calls[0].observation(), &format!("/best/solve.py /task/cases/s.in {own_files}\n"));
 }

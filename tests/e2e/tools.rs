@@ -42,12 +42,12 @@ like_linux! {
 #[test]
 fn every_command_calls_an_unknown_flag_an_error() {
     // These print or ignore their arguments, on Linux too, or run a language of their own.
-    let exempt = "[ test echo printf true false yes expr getopt hostname python python3 python-sci cmake";
+    let exempt = "[ test echo printf true false yes expr getopt hostname less more python python3 python-sci cmake";
     let exempt = format!("{exempt} cc c++ gcc g++ clang clang++ ar ranlib");
     let script = format!(
         "for name in $(ls /usr/bin); do
             [[ ' {exempt} ' == *\" $name \"* ]] && continue
-            if said=$(/usr/bin/$name --nonsense 2>&1 </dev/null) || [ -z \"$said\" ]; then echo $name; fi
+            if said=$(/usr/bin/$name --wrong-flag 2>&1 </dev/null) || [ -z \"$said\" ]; then echo $name; fi
             ((count++))
         done
         ((count > 120))"

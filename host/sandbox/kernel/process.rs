@@ -148,7 +148,11 @@ impl Kernel {
         let rest = self.live_where(|_| true);
         if is_worth_a_notice && !rest.is_empty() {
             let names = Vec::from_iter(rest.iter().map(|pid| self.processes[pid].name.as_str())).join(", ");
-            self.child_notice = Some((format!("still running when the command ended, and so stopped: {names}"), false));
+            let mut notice = format!("still running when the command ended, and so stopped: {names}");
+            if let Some((untold, false)) = &self.child_notice {
+                notice = format!("{untold}; {notice}");
+            }
+            self.child_notice = Some((notice, false));
         }
         for pid in rest {
             self.end(pid, Ending::Signal(Signal::KILL));
