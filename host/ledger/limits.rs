@@ -12,6 +12,8 @@ static POLICIES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/policies/sandbox");
 pub(crate) const MAX_PROCESSES: u32 = 16;
 /// How many processes of the shell and its tools may be alive beside those.
 pub(crate) const MAX_UTILITIES: u32 = 48;
+/// How many threads may be alive in an execution, beside each process's main one. Each has a native stack too.
+pub(crate) const MAX_THREADS: usize = 128;
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Limits {

@@ -66,7 +66,12 @@ impl Runtimes {
             })?;
             let name = program.commands.first().unwrap_or(&manifest.name).as_str().into();
             let code = Code::Runtime { name, store: store.clone(), blob };
-            Ok(Program { code, files: files.clone(), convention: program.convention(manifest.utilities) })
+            Ok(Program {
+                code,
+                parts: Arc::default(),
+                files: files.clone(),
+                convention: program.convention(manifest.utilities),
+            })
         });
         programs.collect()
     }

@@ -10,7 +10,7 @@ use wasmtime::Engine;
 
 use super::engine::{self, Class, Dialect, Stack};
 use super::program::{LoadError, is_component};
-use super::{Code, SandboxOptions};
+use super::{Code, SandboxOptions, atomics};
 use crate::common::units::Bytes;
 use crate::common::{Cancel, Context, Error, Result, text};
 
@@ -73,13 +73,15 @@ fn in_this_process(job: Job, module: &[u8]) -> Result<Vec<u8>, LoadError> {
     let cannot_start = || "cannot start the compiler";
     let class = Class { is_component: is_component(module), stack: Stack::Deep };
     let engine = Engine::new(&engine::config(class, job.dialect)).or_failed(cannot_start)?;
+    let refuse =
+        |reason: String| LoadError::Refused(format!("it is not a valid module: {}", text::one_line(&reason, 300)));
+    let changed = job.dialect.extended.then(|| atomics::without_waits(module)).transpose().map_err(refuse)?;
+    let module = changed.as_deref().unwrap_or(module);
     let threads = rayon::ThreadPoolBuilder::new().num_threads(job.threads).build().or_failed(cannot_start)?;
     let compiled = threads.install(|| {
         if class.is_component { engine.precompile_component(module) } else { engine.precompile_module(module) }
     });
-    compiled.map_err(|error| {
-        LoadError::Refused(format!("it is not a valid module: {}", text::one_line(&format!("{error:#}"), 300)))
-    })
+    compiled.map_err(|error| refuse(format!("{error:#}")))
 }
 
 fn in_child(program: &Path, args: &[String], job: Job, module: &[u8], cancel: &Cancel) -> Result<Vec<u8>, LoadError> {

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::Deserialize;
-use wasmtime::{Instance, Store, Val, format_err};
+use wasmtime::{AsContextMut, Instance, Store, Val, format_err};
 
 use super::guest::Guest;
+use super::memory;
 use super::program::variable;
 
 /// In a list of a call's arguments, this stands for the program's own, after its name.
@@ -137,7 +138,6 @@ impl Argument {
 async fn copy_in(store: &mut Store<Guest>, instance: Instance, bytes: &[u8]) -> wasmtime::Result<i32> {
     let allocate = instance.get_typed_func::<(u32, u32, u32, u32), u32>(&mut *store, "cabi_realloc")?;
     let address = allocate.call_async(&mut *store, (0, 0, 4, bytes.len() as u32 + 1)).await?;
-    let memory = store.data().memory.ok_or_else(|| format_err!("it exports no memory"))?;
-    memory.write(store, address as usize, &[bytes, b"\0"].concat())?;
+    memory::write(&mut store.as_context_mut(), address, &[bytes, b"\0"].concat())?;
     Ok(address as i32)
 }

@@ -46,8 +46,9 @@ pub(super) struct Class {
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(super) struct Dialect {
     pub canonical_nans: bool,
-    /// Only a runtime's manifest can ask for them, so no module of an agent's has them.
-    pub exceptions: bool,
+    /// It may use exceptions, atomic instructions and a shared memory. The pool has no room for what these need, so a
+    /// module that does without them starts faster.
+    pub extended: bool,
 }
 
 pub(super) fn start(class: Class, dialect: Dialect, jobs: usize) -> Result<Engine> {
@@ -57,22 +58,23 @@ pub(super) fn start(class: Class, dialect: Dialect, jobs: usize) -> Result<Engin
     // A job may be a dialogue, which is two executions. A runtime's set-up is one more.
     let slots = (2 * jobs as u32 + 1) * per_execution;
     // The pool reserves terabytes of address space, which some hosts do not allow.
-    let pooled = (!class.is_component && !dialect.exceptions)
+    let pooled = (!class.is_component && !dialect.extended)
         .then(|| Engine::new(config.clone().allocation_strategy(pool(slots))).ok());
     let on_demand = || Engine::new(config.async_stack_zeroing(false));
     pooled.flatten().map_or_else(on_demand, Ok).or_failed(|| "cannot start the WebAssembly engine")
 }
 
 /// Compiled code is the same for either stack.
-pub(super) fn config(class: Class, Dialect { canonical_nans, exceptions }: Dialect) -> Config {
-    // What compilers for WASI emit by default, and SIMD. Nothing that is concurrent or differs between CPUs.
+pub(super) fn config(class: Class, Dialect { canonical_nans, extended }: Dialect) -> Config {
+    // What compilers for WASI emit by default, and SIMD. Nothing that differs between CPUs.
     let features = (WasmFeatures::WASM2 - WasmFeatures::GC_TYPES) | WasmFeatures::EXTENDED_CONST;
     let stack = class.stack.bytes();
     let mut config = Config::new();
     config
         .wasm_features(WasmFeatures::all(), false)
         .wasm_features(features, true)
-        .wasm_features(WasmFeatures::EXCEPTIONS | WasmFeatures::GC_TYPES, exceptions)
+        .wasm_features(WasmFeatures::EXCEPTIONS | WasmFeatures::GC_TYPES | WasmFeatures::THREADS, extended)
+        .shared_memory(extended)
         .wasm_component_model(class.is_component)
         .consume_fuel(true)
         .cranelift_nan_canonicalization(canonical_nans)

@@ -1,43 +1,67 @@
-//! The shell's way to a subshell: a new instance of its module, with a copy of its memory.
+//! A runtime's way to a copy of itself, such as a subshell: a new instance of its module, with a copy of its memory.
 //!
 //! WebAssembly's own stack cannot be copied, so the child does not return from the call as it would on Linux. It starts
 //! in an exported function instead. All that the parent's frames keep in memory is still there for it to use.
 
-use wasmtime::{Caller, Instance, Store, Val, format_err};
+use wasmtime::{AsContextMut, Caller, Instance, Store, Val, format_err};
 
 use super::guest::Guest;
 use super::loader::Ready;
+use super::memory::{self, LinearMemory};
 
-/// The stack lies at the start of memory and grows down, so nothing below this global's value is in use.
-const STACK_POINTER: &str = "__stack_pointer";
+/// The main thread's stack lies at the start of memory, and grows down.
+pub(super) const STACK_POINTER: &str = "__stack_pointer";
 /// Takes the number that the parent gave, and returns the exit code.
 const ENTRY: &str = "forkflush_forked";
+const PAGE_BYTES: u64 = 64 << 10;
+
+#[derive(Clone, Copy)]
+pub(super) struct StackInUse {
+    pointer: u32,
+    /// No memory below this address is in use.
+    pub first_used: u32,
+}
 
 pub(super) struct Image {
     pub ready: Ready,
-    pub stack_pointer: u32,
-    /// From the stack pointer to the end.
+    pub stack: StackInUse,
+    /// From the first byte that is in use to the end.
     pub memory: Vec<u8>,
     pub argument: u32,
 }
 
-pub(super) fn stack_pointer(caller: &mut Caller<'_, Guest>) -> Option<u32> {
-    Some(caller.get_export(STACK_POINTER)?.into_global()?.get(caller).i32()?.cast_unsigned())
+pub(super) fn stack_in_use(caller: &mut Caller<'_, Guest>) -> Option<StackInUse> {
+    let pointer = caller.get_export(STACK_POINTER)?.into_global()?.get(&mut *caller).i32()?.cast_unsigned();
+    // Any other thread's stack is on the heap, with much that is in use below it.
+    let is_main_stack = caller.data().main_stack_top.is_none_or(|top| pointer <= top);
+    Some(StackInUse { pointer, first_used: if is_main_stack { pointer } else { 0 } })
+}
+
+pub(super) fn set_stack_pointer(store: &mut Store<Guest>, instance: Instance, address: u32) -> wasmtime::Result<()> {
+    let global = instance.get_global(&mut *store, STACK_POINTER);
+    global.ok_or_else(|| format_err!("it exports no `{STACK_POINTER}`"))?.set(store, Val::I32(address.cast_signed()))
 }
 
 impl Image {
     /// Makes a fresh instance into the parent's copy, and runs it. Returns the exit code.
     pub async fn resume(self, store: &mut Store<Guest>, instance: Instance) -> wasmtime::Result<i32> {
-        let memory = store.data().memory.ok_or_else(|| format_err!("it exports no memory"))?;
-        let size = u64::from(self.stack_pointer) + self.memory.len() as u64;
-        let missing_pages = size / memory.page_size(&*store) - memory.size(&*store);
-        memory.grow_async(&mut *store, missing_pages).await?;
-        memory.write(&mut *store, self.stack_pointer as usize, &self.memory)?;
+        // The copy is dropped as soon as it is written, so the two do not count against the limit at once.
         store.data().kernel.lock().return_memory(self.memory.len() as u64);
+        let pages = (u64::from(self.stack.first_used) + self.memory.len() as u64) / PAGE_BYTES;
+        match store.data().memory.clone().ok_or_else(|| format_err!("it exports no memory"))? {
+            LinearMemory::Own(memory) => {
+                let missing = pages - memory.size(&*store);
+                memory.grow_async(&mut *store, missing).await?;
+            }
+            LinearMemory::Shared(shared) => {
+                shared.memory.grow(pages - shared.memory.size())?;
+                store.data_mut().count_shared_memory()?;
+            }
+        }
+        memory::write(&mut store.as_context_mut(), self.stack.first_used, &self.memory)?;
         drop(self.memory);
 
-        let global = instance.get_global(&mut *store, STACK_POINTER).expect("the parent is of the same module");
-        global.set(&mut *store, Val::I32(self.stack_pointer.cast_signed()))?;
+        set_stack_pointer(store, instance, self.stack.pointer)?;
         let entry = instance.get_typed_func::<u32, i32>(&mut *store, ENTRY)?;
         Ok(entry.call_async(store, self.argument).await? & 0xff)
     }

@@ -1,4 +1,4 @@
-//! A process's WebAssembly instance, and how the fuel that it burns gets onto the ledger.
+//! A thread's WebAssembly instance, and how the fuel that it burns gets onto the ledger.
 //!
 //! wasmtime's own count never runs out. It is read each time that the guest leaves its code, and wasmtime is told to
 //! give way when the slice is used up. The kernel does the rest.
@@ -6,14 +6,16 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use wasmtime::{AsContextMut, CallHook, Memory, Store, StoreContextMut, Trap};
+use wasmtime::{AsContextMut, CallHook, Instance, Store, StoreContextMut, Trap};
 
 use super::Convention;
 use super::ending::{self, Ending};
-use super::fork::Image;
-use super::kernel::{Failure, Kernel};
+use super::fork::{self, Image};
+use super::kernel::{Failure, Interrupt, Kernel, ThreadStart};
 use super::limiter::Growth;
 use super::loader::{Linked, Ready};
+use super::memory::{self, LinearMemory, Shared};
+use super::threaded::{self, THREAD_ENTRY};
 use super::wasi::preview2;
 use crate::common::Error;
 use crate::ledger::price;
@@ -22,7 +24,11 @@ use crate::ledger::price;
 pub(super) struct Guest {
     pub kernel: Arc<Mutex<Kernel>>,
     /// A component's memory is reached only through wasmtime.
-    pub memory: Option<Memory>,
+    pub memory: Option<LinearMemory>,
+    /// Where the main thread's stack begins in a shared memory.
+    pub main_stack_top: Option<u32>,
+    /// What this instance has taken of the ledger's memory, apart from a shared one.
+    pub own_bytes: u64,
     pub is_component: bool,
     /// The program, for a fork to make another instance of.
     pub ready: Ready,
@@ -48,6 +54,7 @@ pub(super) struct Loaded {
 pub(super) enum Entry {
     Start(Arc<Convention>),
     Fork(Image),
+    Thread(ThreadStart),
 }
 
 /// The error that unwinds a guest. The kernel has recorded why.
@@ -57,10 +64,24 @@ pub(super) fn stopped() -> wasmtime::Error {
 
 /// Runs a program as the kernel's current process, and returns the reason for its end.
 pub(super) async fn run(kernel: Arc<Mutex<Kernel>>, loaded: Loaded) -> Failure {
+    match loaded.ready.linked.clone() {
+        Linked::Threaded(program) => threaded::run(kernel, program, loaded).await,
+        _ => run_instance(kernel, loaded, None).await.expect("only a further thread ends without its process"),
+    }
+}
+
+/// Runs the kernel's current thread. Returns the reason for its process's end, if that ends with it.
+pub(super) async fn run_instance(
+    kernel: Arc<Mutex<Kernel>>,
+    loaded: Loaded,
+    shared: Option<Arc<Shared>>,
+) -> Option<Failure> {
     let Loaded { ready, entry, growth, module_bytes } = loaded;
     let guest = Guest {
         kernel: kernel.clone(),
-        memory: None,
+        memory: shared.map(LinearMemory::Shared),
+        main_stack_top: None,
+        own_bytes: 0,
         is_component: matches!(ready.linked, Linked::Component(_)),
         ready: ready.clone(),
         preview2: preview2::Resources::default(),
@@ -72,14 +93,21 @@ pub(super) async fn run(kernel: Arc<Mutex<Kernel>>, loaded: Loaded) -> Failure {
     let mut store = Store::new(ready.engine(), guest);
     store.limiter(|guest| guest);
     store.call_hook(on_crossing);
-    let error = match instantiate_and_call(&mut store, &ready.linked, entry).await {
-        Ok(code) => return Ending::Exit(code).into(),
-        Err(error) => error,
-    };
-    if ending::is_machine_fault(&error) {
+    let is_further_thread = matches!(entry, Entry::Thread(_));
+    match instantiate_and_call(&mut store, &ready.linked, entry).await {
+        Ok(_) if is_further_thread => {
+            kernel.lock().end_thread(store.data().own_bytes);
+            None
+        }
+        Ok(code) => Some(Ending::Exit(code).into()),
+        Err(error) => Some(explain_error(&mut kernel.lock(), &ready, &error)),
+    }
+}
+
+fn explain_error(kernel: &mut Kernel, ready: &Ready, error: &wasmtime::Error) -> Failure {
+    if ending::is_machine_fault(error) {
         return Error::machine(format!("the machine has no memory for the command: {error:#}")).into();
     }
-    let mut kernel = kernel.lock();
     if kernel.has_ended() {
         // The host stopped it, and only the first ending counts.
         return Ending::Exit(0).into();
@@ -90,7 +118,7 @@ pub(super) async fn run(kernel: Arc<Mutex<Kernel>>, loaded: Loaded) -> Failure {
         let used_stack = if has_overflowed { ready.stack.bytes() as u64 } else { 0 };
         kernel.ledger().spend(price::CRASH + used_stack * price::MEMORY_BYTE);
     }
-    Ending::Trap(ending::explain_crash(&error)).into()
+    Ending::Trap(ending::explain_crash(error)).into()
 }
 
 /// Returns the exit code.
@@ -101,11 +129,13 @@ async fn instantiate_and_call(store: &mut Store<Guest>, linked: &Linked, entry: 
         Linked::Module(module) => {
             let instance = module.instantiate_async(&mut *store).await?;
             end_set_up(store)?;
-            store.data_mut().memory = instance.get_memory(&mut *store, "memory");
-            match entry {
-                Entry::Start(convention) => convention.call(store, instance).await,
-                Entry::Fork(image) => image.resume(store, instance).await,
-            }
+            store.data_mut().memory = instance.get_memory(&mut *store, "memory").map(LinearMemory::Own);
+            enter(store, instance, entry).await
+        }
+        Linked::Threaded(program) => {
+            let instance = program.instantiate(store).await?;
+            end_set_up(store)?;
+            enter(store, instance, entry).await
         }
         Linked::Component(component) => {
             let command = component.instantiate_async(&mut *store).await?;
@@ -115,11 +145,27 @@ async fn instantiate_and_call(store: &mut Store<Guest>, linked: &Linked, entry: 
     }
 }
 
+async fn enter(store: &mut Store<Guest>, instance: Instance, entry: Entry) -> wasmtime::Result<i32> {
+    match entry {
+        Entry::Start(convention) => convention.call(store, instance).await,
+        Entry::Fork(image) => image.resume(store, instance).await,
+        Entry::Thread(ThreadStart { stack_top, argument }) => {
+            fork::set_stack_pointer(store, instance, stack_top)?;
+            instance.get_typed_func::<u32, ()>(&mut *store, THREAD_ENTRY)?.call_async(store, argument).await?;
+            Ok(0)
+        }
+    }
+}
+
 fn end_set_up(store: &mut Store<Guest>) -> wasmtime::Result<()> {
-    let guest = store.data_mut();
-    guest.allowance = 0;
-    guest.growth = Growth::CHARGED;
-    renew_slice(&mut store.as_context_mut())
+    store.data_mut().growth = Growth::CHARGED;
+    set_allowance(&mut store.as_context_mut(), 0)
+}
+
+/// Leaves so much of the next fuel uncharged.
+pub(super) fn set_allowance(store: &mut StoreContextMut<'_, Guest>, fuel: u64) -> wasmtime::Result<()> {
+    store.data_mut().allowance = fuel;
+    renew_slice(store)
 }
 
 /// Called whenever control passes between the guest and the host. The host's side includes wasmtime's own helpers,
@@ -130,7 +176,8 @@ fn on_crossing(mut store: StoreContextMut<'_, Guest>, crossing: CallHook) -> was
         CallHook::ReturningFromWasm => settle(&mut store, 0),
         CallHook::CallingWasm => Ok(()),
         CallHook::ReturningFromHost => {
-            let guest = store.data();
+            let guest = store.data_mut();
+            guest.count_shared_memory()?;
             let kernel = guest.kernel.lock();
             if kernel.has_ended() {
                 return Err(stopped());
@@ -156,7 +203,7 @@ fn settle(store: &mut StoreContextMut<'_, Guest>, extra: u64) -> wasmtime::Resul
     })
 }
 
-/// Tells wasmtime to give way at the end of the current slice.
+/// Tells wasmtime to give way at the end of the current slice, and interrupts the thread if that is due.
 ///
 /// Compiled code keeps its count in a register, and reloads it only after a call or a pause. Anywhere else, it would
 /// overwrite what this sets.
@@ -164,7 +211,19 @@ pub(super) fn renew_slice(store: &mut StoreContextMut<'_, Guest>) -> wasmtime::R
     let guest = store.data_mut();
     let kernel = guest.kernel.lock();
     let interval = (kernel.left_of_slice() + guest.allowance).max(1);
-    guest.known_slice = kernel.slice_start();
+    let is_new_slice = std::mem::replace(&mut guest.known_slice, kernel.slice_start()) != kernel.slice_start();
+    let interrupt = if is_new_slice { kernel.due_interrupt() } else { None };
     drop(kernel);
+    if let Some(interrupt) = interrupt {
+        set_bits(store, interrupt);
+    }
     store.fuel_async_yield_interval(Some(interval))
+}
+
+fn set_bits(store: &mut StoreContextMut<'_, Guest>, Interrupt { address, bits }: Interrupt) {
+    let (bytes, _) = memory::bytes_and_guest(store);
+    // The address was checked when it was given, and a memory never shrinks.
+    for (byte, bits) in bytes[address as usize..].iter_mut().zip(bits.to_le_bytes()) {
+        *byte |= bits;
+    }
 }

@@ -1,11 +1,14 @@
 //! Puts a program's memories and tables on the ledger.
 
+use std::sync::atomic::Ordering;
+
 use wasmtime::ResourceLimiter;
 
 use super::ending::is_machine_fault;
 use super::engine::MAX_TABLE_ELEMENTS;
 use super::guest::{Guest, stopped};
 use super::kernel::CallResult;
+use super::memory::LinearMemory;
 use crate::ledger::price;
 
 /// A component is made of several modules.
@@ -22,19 +25,45 @@ pub(super) struct Growth {
 
 impl Growth {
     pub const CHARGED: Self = Self { uncounted_bytes: 0, costs_time: true };
+
+    /// How many of these new bytes are counted.
+    fn counted(&mut self, bytes: u64) -> u64 {
+        let exempt = bytes.min(self.uncounted_bytes);
+        self.uncounted_bytes -= exempt;
+        bytes - exempt
+    }
 }
 
 impl Guest {
-    /// Ends the process at a limit. Without `is_possible`, the limit on memory is only checked.
+    /// Puts what a shared memory has grown by on the ledger. The guest has yet to touch it, so it takes no room so far.
+    pub fn count_shared_memory(&mut self) -> wasmtime::Result<()> {
+        let Some(LinearMemory::Shared(shared)) = &self.memory else { return Ok(()) };
+        let size = shared.memory.data_size() as u64;
+        let added = size - shared.counted_bytes.load(Ordering::Relaxed);
+        if added > 0 {
+            shared.counted_bytes.store(size, Ordering::Relaxed);
+            let counted = self.growth.counted(added);
+            self.take(counted, true)?;
+        }
+        Ok(())
+    }
+
     fn grow(&mut self, bytes: u64, is_possible: bool) -> wasmtime::Result<bool> {
+        self.take(bytes, is_possible)?;
+        self.own_bytes += if is_possible { bytes } else { 0 };
+        Ok(is_possible)
+    }
+
+    /// Ends the process at a limit. Without `is_possible`, the limit on memory is only checked.
+    fn take(&mut self, bytes: u64, is_possible: bool) -> wasmtime::Result<()> {
         let mut kernel = self.kernel.lock();
-        let mut take = || -> CallResult<bool> {
+        let mut take = || -> CallResult<()> {
             kernel.ledger().check_memory(bytes)?;
             if is_possible {
                 kernel.charge(if self.growth.costs_time { bytes * price::MEMORY_BYTE } else { 0 })?;
                 kernel.take_memory(bytes)?;
             }
-            Ok(is_possible)
+            Ok(())
         };
         take().map_err(|limit| {
             kernel.fail::<()>(limit);
@@ -45,7 +74,7 @@ impl Guest {
 
 impl ResourceLimiter for Guest {
     fn memory_growing(&mut self, current: usize, desired: usize, maximum: Option<usize>) -> wasmtime::Result<bool> {
-        let added = ((desired - current) as u64).saturating_sub(std::mem::take(&mut self.growth.uncounted_bytes));
+        let added = self.growth.counted((desired - current) as u64);
         self.grow(added, desired <= maximum.unwrap_or(usize::MAX).min(u32::MAX as usize))
     }
 
@@ -61,7 +90,7 @@ impl ResourceLimiter for Guest {
     }
 
     fn instances(&self) -> usize {
-        MAX_PARTS
+        MAX_PARTS + self.ready.parts().len()
     }
 
     fn tables(&self) -> usize {

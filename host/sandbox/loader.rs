@@ -8,7 +8,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use quick_cache::sync::{Cache, GuardResult};
 use wasmtime::component::{self, Component};
-use wasmtime::{Engine, ExternType, InstancePre, Linker, Module, Val};
+use wasmtime::{Engine, ExternType, InstancePre, Linker, MemoryType, Module, Val};
 use wasmtime_wasi::p2::bindings::CommandPre;
 
 use super::cache::CacheEntry;
@@ -17,11 +17,13 @@ use super::engine::{self, Class, Dialect, Stack};
 use super::guest::Guest;
 use super::program::LoadError;
 use super::shape::Shape;
+use super::threaded::{self, Threaded};
 use super::wasi::{self, extensions};
 use super::{Code, Program, SandboxOptions, Stubs, compile};
 use crate::common::{Cancel, Context, Error, Result, text};
 
 const READY_PROGRAMS: usize = 64;
+const READY_PARTS: usize = 256;
 /// How often a wait for another thread's compilation looks at its own switch.
 const CANCEL_INTERVAL: Duration = Duration::from_millis(20);
 
@@ -31,6 +33,7 @@ pub(crate) struct Sandbox {
     linkers: [[Linkers; 2]; 2],
     /// Holds the reason for a module that was refused.
     ready: Cache<(blake3::Hash, Stubs, Dialect, Stack), Result<Ready, String>>,
+    parts: Cache<(blake3::Hash, Dialect), Module>,
     shapes: Cache<blake3::Hash, Shape>,
 }
 
@@ -49,11 +52,14 @@ pub(super) struct Ready {
     pub has_stack_in_memory: bool,
     /// It can put a descriptor at a number of its choice.
     pub moves_descriptors: bool,
+    /// It is a runtime's program, and needs none of the few deep stacks.
+    pub may_fork: bool,
 }
 
 #[derive(Clone)]
 pub(super) enum Linked {
     Module(InstancePre<Guest>),
+    Threaded(Arc<Threaded>),
     Component(CommandPre<Guest>),
 }
 
@@ -61,7 +67,15 @@ impl Ready {
     pub fn engine(&self) -> &Engine {
         match &self.linked {
             Linked::Module(module) => module.module().engine(),
+            Linked::Threaded(program) => program.module.engine(),
             Linked::Component(command) => command.engine(),
+        }
+    }
+
+    pub fn parts(&self) -> &[Code] {
+        match &self.linked {
+            Linked::Threaded(program) => &program.parts,
+            _ => &[],
         }
     }
 }
@@ -72,13 +86,15 @@ impl Sandbox {
             options,
             linkers: Default::default(),
             ready: Cache::new(READY_PROGRAMS),
+            parts: Cache::new(READY_PARTS),
             shapes: Cache::new(READY_PROGRAMS),
         }
     }
 
     /// Compiles a program, unless that has been done before.
     pub fn precompile(&self, program: &Program, cancel: &Cancel) -> Result<()> {
-        match self.load(program, program.code.hash(), false, Stack::Deep, cancel) {
+        let dialect = Dialect { canonical_nans: false, extended: program.convention.has_exceptions };
+        match self.load(program, program.code.hash(), dialect, Stack::Deep, cancel) {
             Ok(_) => Ok(()),
             Err(LoadError::Refused(reason)) => {
                 Err(Error::invalid(format!("cannot use the runtime's module: {reason}")))
@@ -100,12 +116,11 @@ impl Sandbox {
         &self,
         program: &Program,
         hash: blake3::Hash,
-        canonical_nans: bool,
+        dialect: Dialect,
         stack: Stack,
         cancel: &Cancel,
     ) -> Result<Ready, LoadError> {
         let stack = if program.convention.is_utility { Stack::Shallow } else { stack };
-        let dialect = Dialect { canonical_nans, exceptions: program.convention.has_exceptions };
         let key = (hash, program.convention.stubs.clone(), dialect, stack);
         // If the thread that compiles is cancelled, one of those that wait gets the guard in its place.
         let guard = loop {
@@ -125,6 +140,20 @@ impl Sandbox {
         known.map_err(LoadError::Refused)
     }
 
+    /// Returns a further part of a runtime that has threads.
+    pub(super) fn load_part(&self, code: &Code, canonical_nans: bool, cancel: &Cancel) -> Result<Module, LoadError> {
+        let dialect = Dialect { canonical_nans, extended: true };
+        let key = (code.hash(), dialect);
+        if let Some(module) = self.parts.get(&key) {
+            return Ok(module);
+        }
+        let linker = self.module_linker(Stack::Shallow, dialect)?;
+        let native = self.native_code(code, linker.engine(), dialect, cancel)?;
+        let module = map_module(linker.engine(), &native).map_err(link_error)?;
+        self.parts.insert(key, module.clone());
+        Ok(module)
+    }
+
     fn compile_and_link(
         &self,
         program: &Program,
@@ -136,23 +165,25 @@ impl Sandbox {
             let linker = self.component_linker(stack, dialect)?;
             let native = self.native_code(&program.code, linker.engine(), dialect, cancel)?;
             let linked = link_component(&linker, native).map_err(link_error)?;
-            return Ok(Ready { linked, stack, has_stack_in_memory: false, moves_descriptors: false });
+            return Ok(Ready { linked, stack, has_stack_in_memory: false, moves_descriptors: false, may_fork: false });
         }
         let (mut stack, mut linker) = (stack, self.module_linker(stack, dialect)?);
         let native = self.native_code(&program.code, linker.engine(), dialect, cancel)?;
         // Mapping can still refuse a module, for needing more tables or memories than a process has.
         let mut module = map_module(linker.engine(), &native).map_err(link_error)?;
-        // A compiler's driver leaves the deep stacks to the programs that it waits for.
-        if extensions::is_imported_by(&module, "spawn") {
+        // A compiler's driver leaves the deep stacks to the programs that it waits for. Each thread has a stack of the
+        // engine's one size, and there may be too many threads for deep ones.
+        if extensions::is_imported_by(&module, "spawn") || shared_memory_of(&module).is_some() {
             stack = Stack::Shallow;
             linker = self.module_linker(stack, dialect)?;
             module = map_module(linker.engine(), &native).map_err(link_error)?;
         }
         Ok(Ready {
-            linked: link_with_stubs(Linker::clone(&linker), &module, &program.convention.stubs).map_err(link_error)?,
+            linked: link_with_stubs(Linker::clone(&linker), &module, program).map_err(link_error)?,
             stack,
             has_stack_in_memory: module.get_export("forkflush_deep_stack").is_some(),
             moves_descriptors: extensions::is_imported_by(&module, "fd_dup"),
+            may_fork: matches!(program.code, Code::Runtime { .. }) && stack == Stack::Shallow,
         })
     }
 
@@ -169,7 +200,7 @@ impl Sandbox {
     }
 
     fn linkers(&self, dialect: Dialect) -> &Linkers {
-        &self.linkers[usize::from(dialect.canonical_nans)][usize::from(dialect.exceptions)]
+        &self.linkers[usize::from(dialect.canonical_nans)][usize::from(dialect.extended)]
     }
 
     fn module_linker(&self, stack: Stack, dialect: Dialect) -> Result<Arc<Linker<Guest>>> {
@@ -224,7 +255,13 @@ fn link_component(linker: &component::Linker<Guest>, mut native: File) -> wasmti
     command.map(Linked::Component).map_err(|error| error.context("it is not a wasi:cli/command of WASI 0.2"))
 }
 
-fn link_with_stubs(mut linker: Linker<Guest>, module: &Module, stubs: &Stubs) -> wasmtime::Result<Linked> {
+fn shared_memory_of(module: &Module) -> Option<MemoryType> {
+    let import = module.imports().find(|import| (import.module(), import.name()) == threaded::MEMORY)?;
+    import.ty().memory().filter(|memory| memory.is_shared()).cloned()
+}
+
+fn link_with_stubs(mut linker: Linker<Guest>, module: &Module, program: &Program) -> wasmtime::Result<Linked> {
+    let stubs = &program.convention.stubs;
     for import in module.imports() {
         let stub = stubs.get(import.module()).and_then(|names| names.get(import.name()));
         if let (Some(&result), ExternType::Func(signature)) = (stub, import.ty()) {
@@ -236,5 +273,7 @@ fn link_with_stubs(mut linker: Linker<Guest>, module: &Module, stubs: &Stubs) ->
     }
     // Many modules import more than they ever call.
     linker.define_unknown_imports_as_traps(module)?;
-    linker.instantiate_pre(module).map(Linked::Module)
+    let Some(memory_type) = shared_memory_of(module) else { return linker.instantiate_pre(module).map(Linked::Module) };
+    let (module, module_bytes, parts) = (module.clone(), program.code.size(), program.parts.clone());
+    Ok(Linked::Threaded(Arc::new(Threaded { module, linker, memory_type, module_bytes, parts })))
 }

@@ -1,5 +1,6 @@
 //! Runs WebAssembly modules over a [`Vfs`], on a clock that counts their instructions.
 
+mod atomics;
 mod backstop;
 mod cache;
 mod compile;
@@ -12,12 +13,14 @@ mod guest;
 mod kernel;
 mod limiter;
 mod loader;
+mod memory;
 mod program;
 mod scheduler;
 mod sealed;
 mod shape;
 mod start;
 mod streams;
+mod threaded;
 mod wasi;
 
 use std::path::PathBuf;
@@ -38,7 +41,7 @@ pub(crate) use crate::ledger::{LimitOverrides, Limits};
 use crate::vfs::Vfs;
 
 /// Rises whenever the same request could give another result, as it does when a fuel count changes.
-pub(crate) const VERSION: u32 = 4;
+pub(crate) const VERSION: u32 = 5;
 
 #[derive(Clone)]
 pub(crate) struct SandboxOptions {

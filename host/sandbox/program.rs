@@ -34,6 +34,8 @@ pub(crate) trait Resolver: Send + Sync {
 #[derive(Clone)]
 pub(crate) struct Program {
     pub code: Code,
+    /// Further code of a runtime, which `code` asks for by number.
+    pub parts: Arc<[Code]>,
     /// Mounted when it first starts.
     pub files: Arc<[RuntimeFile]>,
     pub convention: Arc<Convention>,
@@ -62,6 +64,13 @@ impl Code {
         match self {
             Self::Runtime { blob, .. } => blob.hash(),
             Self::Untrusted(bytes) => blake3::Hasher::new_derive_key("untrusted module").update(bytes).finalize(),
+        }
+    }
+
+    pub(super) fn size(&self) -> u64 {
+        match self {
+            Self::Runtime { blob, .. } => blob.size,
+            Self::Untrusted(bytes) => bytes.len() as u64,
         }
     }
 
@@ -94,7 +103,7 @@ pub(super) fn is_component(bytes: &[u8]) -> bool {
 impl Program {
     /// An ordinary WASI command.
     pub fn command(code: Code) -> Self {
-        Self { code, files: Arc::default(), convention: Arc::default() }
+        Self { code, parts: Arc::default(), files: Arc::default(), convention: Arc::default() }
     }
 }
 

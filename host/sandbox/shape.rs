@@ -1,12 +1,15 @@
 //! What a module costs to compile, judged from its bytes alone. The price is then the same on every machine, whether
 //! the module is valid or not, and whether it is cached or not.
 
-use wasmparser::{FunctionBody, Operator, Parser, Payload};
+use wasmparser::{FunctionBody, Operator, Parser, Payload, TypeRef};
 
+use super::program::is_component;
 use crate::ledger::price;
 
 /// The compiler's time and memory grow with the product of a function's local variables and its branches.
 const MAX_LOCALS_IN_BRANCHES: u64 = 250_000_000;
+/// The first byte of every atomic instruction.
+const ATOMIC_PREFIX: u8 = 0xfe;
 
 #[derive(Clone, Copy)]
 pub(super) struct Shape {
@@ -15,6 +18,8 @@ pub(super) struct Shape {
     pub price_of_reading: u64,
     /// It is not worth handing to the compiler.
     pub is_too_complex: bool,
+    /// It uses exceptions, atomic instructions or a shared memory.
+    pub is_extended: bool,
 }
 
 impl Shape {
@@ -24,19 +29,23 @@ impl Shape {
             price: price::COMPILE + bytes * price::COMPILED_DATA_BYTE,
             price_of_reading: bytes * price::PARSED_BYTE,
             is_too_complex: false,
+            is_extended: false,
         };
         // The compiler stops where the parser does.
         for payload in Parser::new(0).parse_all(module).map_while(Result::ok) {
             let price = match &payload {
                 Payload::CodeSectionEntry(body) => {
-                    let product = locals_in_branches(body);
+                    let Body { locals_in_branches: product, is_extended } = Body::of(body, module);
+                    shape.is_extended |= is_extended;
                     shape.is_too_complex |= product > MAX_LOCALS_IN_BRANCHES;
                     product.saturating_mul(price::COMPILED_LOCAL_IN_BRANCH)
                 }
                 section => price_of_section(section),
             };
+            shape.is_extended |= declares_extension(&payload);
             shape.price = shape.price.saturating_add(price);
         }
+        shape.is_extended &= !is_component(module);
         shape
     }
 }
@@ -59,13 +68,42 @@ fn price_of_section(payload: &Payload<'_>) -> u64 {
     }
 }
 
-fn locals_in_branches(body: &FunctionBody<'_>) -> u64 {
-    let groups = body.get_locals_reader().into_iter().flatten().map_while(Result::ok);
-    let locals: u64 = groups.map(|(count, _)| u64::from(count)).sum();
-    let operators = body.get_operators_reader().into_iter().flatten().map_while(Result::ok);
-    let is_branch = |operator: &Operator<'_>| {
-        matches!(operator, Operator::Block { .. } | Operator::Loop { .. } | Operator::If { .. } | Operator::BrIf { .. })
-    };
-    // Each local is set to zero even where there is no branch.
-    locals.saturating_mul(1 + operators.filter(is_branch).count() as u64)
+fn declares_extension(payload: &Payload<'_>) -> bool {
+    match payload {
+        Payload::TagSection(_) => true,
+        Payload::MemorySection(memories) => memories.clone().into_iter().map_while(Result::ok).any(|it| it.shared),
+        Payload::ImportSection(imports) => {
+            let mut imports = imports.clone().into_imports().map_while(Result::ok);
+            imports.any(|import| matches!(import.ty, TypeRef::Memory(memory) if memory.shared))
+        }
+        _ => false,
+    }
+}
+
+struct Body {
+    locals_in_branches: u64,
+    is_extended: bool,
+}
+
+impl Body {
+    fn of(body: &FunctionBody<'_>, module: &[u8]) -> Self {
+        let groups = body.get_locals_reader().into_iter().flatten().map_while(Result::ok);
+        let locals: u64 = groups.map(|(count, _)| u64::from(count)).sum();
+        // Each local is set to zero even where there is no branch.
+        let (mut branches, mut is_extended) = (1, false);
+        let operators = body.get_operators_reader().into_iter().flat_map(|reader| reader.into_iter_with_offsets());
+        for (operator, offset) in operators.map_while(Result::ok) {
+            match operator {
+                Operator::Block { .. } | Operator::Loop { .. } | Operator::If { .. } | Operator::BrIf { .. } => {
+                    branches += 1;
+                }
+                Operator::TryTable { .. } => {
+                    branches += 1;
+                    is_extended = true;
+                }
+                _ => is_extended |= module[offset] == ATOMIC_PREFIX,
+            }
+        }
+        Self { locals_in_branches: locals.saturating_mul(branches), is_extended }
+    }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::ending::{CANNOT_RUN_EXIT, Ending, LIMIT_EXIT, Status};
-use super::engine::Stack;
+use super::engine::{Dialect, Stack};
 use super::guest::{self, Entry, Loaded};
 use super::kernel::{CallResult, Failure, Kernel, OpenFile};
 use super::limiter::Growth;
@@ -28,7 +28,7 @@ pub(super) fn load(kernel: &mut Kernel, start: Start, shared: Arc<Mutex<Kernel>>
         Start::Program(launch) => load_program(kernel, launch, shared),
         Start::Fork(image) => {
             // Like a native stack, the part of its own that it has not reached is outside the limit on memory.
-            let growth = Growth { uncounted_bytes: image.stack_pointer.into(), costs_time: false };
+            let growth = Growth { uncounted_bytes: image.stack.first_used.into(), costs_time: false };
             let (ready, module_bytes) = (image.ready.clone(), image.memory.len() as u64);
             Ok(Box::pin(guest::run(shared, Loaded { ready, entry: Entry::Fork(image), growth, module_bytes })))
         }
@@ -55,7 +55,9 @@ fn load_program(kernel: &mut Kernel, mut launch: Launch, shared: Arc<Mutex<Kerne
 
     let is_first_module = !kernel.has_accepted_a_module;
     let (ready, module_bytes) = match &program.code {
-        Code::Runtime { blob, .. } => (load_code(kernel, &program, blob.hash())?, blob.size),
+        Code::Runtime { blob, .. } => {
+            (load_code(kernel, &program, blob.hash(), program.convention.has_exceptions)?, blob.size)
+        }
         Code::Untrusted(bytes) => (pay_and_load(kernel, &program, bytes, is_given)?, bytes.len() as u64),
     };
     let growth = Growth {
@@ -87,10 +89,10 @@ fn find_directory(kernel: &mut Kernel, path: &str) -> CallResult<Ino> {
 fn pay_and_load(kernel: &mut Kernel, program: &Program, bytes: &[u8], is_given: bool) -> CallResult<Ready> {
     kernel.charge_each(bytes.len(), price::MODULE_BYTE)?;
     let hash = program.code.hash();
-    if kernel.paid_modules.contains(&hash) {
-        return load_code(kernel, program, hash);
-    }
     let shape = kernel.sandbox.shape_of(hash, bytes);
+    if kernel.paid_modules.contains(&hash) {
+        return load_code(kernel, program, hash, shape.is_extended);
+    }
     if shape.is_too_complex {
         kernel.charge(if kernel.is_first_process() { 0 } else { shape.price_of_reading })?;
         let name = &kernel.process().name;
@@ -105,7 +107,7 @@ fn pay_and_load(kernel: &mut Kernel, program: &Program, bytes: &[u8], is_given: 
         (false, true) => 0,
     };
     kernel.charge(shape.price - waived)?;
-    let loaded = load_code(kernel, program, hash);
+    let loaded = load_code(kernel, program, hash, shape.is_extended);
     if loaded.is_ok() {
         kernel.paid_modules.insert(hash);
         kernel.has_accepted_a_module = true;
@@ -115,10 +117,11 @@ fn pay_and_load(kernel: &mut Kernel, program: &Program, bytes: &[u8], is_given: 
     loaded
 }
 
-fn load_code(kernel: &mut Kernel, program: &Program, hash: blake3::Hash) -> CallResult<Ready> {
+fn load_code(kernel: &mut Kernel, program: &Program, hash: blake3::Hash, extended: bool) -> CallResult<Ready> {
     let stack = if kernel.deep_stacks_left > 0 { Stack::Deep } else { Stack::Shallow };
-    let (canonical_nans, cancel) = (kernel.limits().canonical_nans, kernel.backstop.cancel.clone());
-    let load = || kernel.sandbox.load(program, hash, canonical_nans, stack, &cancel);
+    let dialect = Dialect { canonical_nans: kernel.limits().canonical_nans, extended };
+    let cancel = kernel.backstop.cancel.clone();
+    let load = || kernel.sandbox.load(program, hash, dialect, stack, &cancel);
     let loaded = match program.code {
         Code::Runtime { .. } => kernel.backstop.excusing(load),
         Code::Untrusted(_) => kernel.backstop.excusing_compile(load),

@@ -50,6 +50,7 @@ mod stated_limits;
 mod streams;
 mod support;
 mod tasks;
+mod threads;
 mod times;
 mod tools;
 mod upkeep;

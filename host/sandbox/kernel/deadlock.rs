@@ -10,10 +10,17 @@ impl Kernel {
     /// For example: `a (process 2) waits for b (process 3) to end; b (process 3) waits to read from a pipe that only
     /// a (process 2) can write to`.
     pub(super) fn who_waits_for_what(&self) -> String {
-        let waits = self.processes.iter().filter_map(|(pid, process)| {
-            Some(format!("{} waits {}", self.title(*pid), self.describe_wait(*pid, &process.wait.as_ref()?.cause)))
-        });
-        Vec::from_iter(waits).join("; ")
+        let mut waits = Vec::new();
+        for (pid, process) in &self.processes {
+            let subject = if process.other_threads.is_empty() { "" } else { "a thread of " };
+            for wait in process.threads().filter_map(|thread| thread.wait.as_ref()) {
+                let words = format!("{subject}{} waits {}", self.title(*pid), self.describe_wait(*pid, &wait.cause));
+                if !waits.contains(&words) {
+                    waits.push(words);
+                }
+            }
+        }
+        waits.join("; ")
     }
 
     fn describe_wait(&self, pid: Pid, cause: &Cause) -> String {
@@ -21,6 +28,7 @@ impl Kernel {
             Cause::Child(Some(other)) | Cause::Sealed(other) => format!("for {} to end", self.title(*other)),
             Cause::Child(None) => format!("for {} to end", self.any_of(self.children_of(pid))),
             Cause::Room | Cause::RoomForJob => "for any process to end".into(),
+            Cause::Key(_) | Cause::Turn => "for a lock or another thread".into(),
             Cause::HostInput => "for input".into(),
             Cause::Pipes(files) if files.is_empty() => "for a signal".into(),
             Cause::Pipes(files) => {

@@ -50,6 +50,7 @@ pub(in crate::sandbox) enum Errno {
     ReadOnly = 69,
     NotSeekable = 70,
     NoProcess = 71,
+    TimedOut = 73,
 }
 
 impl From<Errno> for Failure {

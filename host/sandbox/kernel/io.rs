@@ -77,7 +77,8 @@ impl Kernel {
 
     /// Returns what has arrived, as soon as anything has. How that is cut up is the one thing that the host decides.
     fn read_host_input(&mut self, id: FileId, buffer: &mut [u8]) -> CallResult<usize> {
-        let lets_others_run = self.processes.len() > 1 && !self.process().progress.is_retry;
+        let has_company = self.processes.len() > 1 || !self.process().other_threads.is_empty();
+        let lets_others_run = has_company && !self.thread().progress.is_retry;
         let Target::InputStream(stream) = &mut self.files[id].target else { unreachable!("the caller has checked") };
         if stream.buffer().is_empty() && lets_others_run {
             return Err(self.wait_uninterrupted(Cause::HostInput, Some(self.now() + HOST_INPUT_DELAY)));
@@ -141,7 +142,7 @@ impl Kernel {
     }
 
     fn write_pipe(&mut self, id: FileId, parts: &[&[u8]], total: usize) -> CallResult<usize> {
-        let earlier = self.process().progress.written;
+        let earlier = self.thread().progress.written;
         let pipe = self.files[id].pipe().expect("the caller has checked");
         // A side of a dialogue is judged by what it said, and not by whether the other stayed to hear all of it.
         if pipe.is_broken() && !pipe.is_of_dialogue && total > 0 {
@@ -171,7 +172,7 @@ impl Kernel {
         if written == total {
             return Ok(total);
         }
-        self.process_mut().progress.written = written;
+        self.thread_mut().progress.written = written;
         match self.wait_for_pipe(id) {
             Failure::Errno(_) if written > 0 => Ok(written),
             failure => Err(failure),

@@ -13,6 +13,7 @@ mod pipe;
 mod process;
 mod signals;
 mod spawn;
+mod threads;
 mod turns;
 mod waiting;
 
@@ -26,6 +27,7 @@ pub(super) use process::{Pid, Process};
 pub(super) use signals::{Action, Signal};
 use slab::Slab;
 pub(super) use spawn::{Group, SpawnRequest};
+pub(super) use threads::{Interrupt, MAIN_THREAD, ThreadId, ThreadStart};
 use waiting::Progress;
 pub(super) use waiting::{Cause, Direction};
 
@@ -154,7 +156,7 @@ impl Kernel {
     pub fn attempt<T>(&mut self, call: impl FnOnce(&mut Self) -> CallResult<T>) -> Attempt<T> {
         let now = self.now();
         self.vfs.now = self.wall_time();
-        let progress = &mut self.process_mut().progress;
+        let progress = &mut self.thread_mut().progress;
         if !progress.is_retry {
             *progress = Progress { began: now, ..Progress::default() };
         }
@@ -165,7 +167,7 @@ impl Kernel {
             Err(failure) => self.fail(failure),
         };
         let process = self.process_mut();
-        process.progress.is_retry = matches!(attempt, Attempt::Blocked);
+        process.thread.progress.is_retry = matches!(attempt, Attempt::Blocked);
         if process.ending.is_some() { Attempt::Ended } else { attempt }
     }
 

@@ -1,12 +1,11 @@
 //! The table of processes: how one ends and is waited for.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 
 use super::buffered::BufferedChild;
 use super::signals::{Signal, Signals};
-use super::waiting::{Cause, Progress, Wait};
+use super::threads::{Thread, ThreadId};
+use super::waiting::{Cause, Progress};
 use super::{CallResult, Errno, Failure, FileId, Kernel, Target};
 use crate::sandbox::Outcome;
 use crate::sandbox::ending::{Ending, Status};
@@ -36,12 +35,13 @@ pub(in crate::sandbox) struct Process {
     pub is_sealed: bool,
     /// It runs the shell or one of its tools.
     pub is_utility: bool,
-    pub progress: Progress,
+    /// The thread that runs, or last ran.
+    pub(super) thread: Thread,
+    /// In the order of their turns.
+    pub(super) other_threads: VecDeque<Thread>,
+    pub(super) last_thread: ThreadId,
     pub(super) descriptors: Vec<Option<FileId>>,
     pub(super) signals: Signals,
-    pub(super) wait: Option<Wait>,
-    /// What it waits for may have happened. A pipe sets this, even from the other side of a dialogue.
-    pub(super) is_woken: Arc<AtomicBool>,
     /// It will not run again.
     pub(super) ending: Option<Ending>,
     /// The fuel of its past slices.
@@ -207,13 +207,15 @@ impl Kernel {
         }
     }
 
-    /// Frees the descriptors, memory and stack of the current process.
+    /// Frees the descriptors, threads, memory and stack of the current process.
     pub(super) fn release_program(&mut self) {
         let process = self.process_mut();
         let (descriptors, cwd) = (std::mem::take(&mut process.descriptors), process.implied_cwd.take());
         let (memory, had_deep_stack) =
             (std::mem::take(&mut process.memory), std::mem::take(&mut process.has_deep_stack));
         process.buffered_child = None;
+        process.thread = Thread::default();
+        process.other_threads.clear();
         for file in descriptors.into_iter().flatten() {
             self.release_file(file);
         }
@@ -231,7 +233,7 @@ impl Kernel {
             return false;
         }
         let is_shown = self.file(2).is_ok_and(|file| matches!(file.target, Target::Output(_)));
-        self.process_mut().progress = Progress::default();
+        self.thread_mut().progress = Progress::default();
         match self.write(2, &[format!("{notice}\n").as_bytes()], None) {
             Ok(_) => is_shown,
             Err(Failure::Host(error)) => {

@@ -87,6 +87,10 @@ impl Signals {
         Self { ignored: self.ignored & !defaults, ..Self::default() }
     }
 
+    pub fn are_pending(&self) -> bool {
+        self.pending != 0
+    }
+
     pub fn ignores(&self, signal: Signal) -> bool {
         self.action(signal) == Action::Ignore
     }

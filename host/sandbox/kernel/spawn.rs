@@ -82,11 +82,11 @@ impl Kernel {
     /// Makes a child with the current process's descriptors, which runs a copy of its program. `copy` is called once
     /// that is allowed and paid for. The parent must then give way.
     pub fn fork(&mut self, is_job: bool, copied_bytes: usize, copy: impl FnOnce() -> Image) -> CallResult<Pid> {
-        if is_job && self.utilities() >= UTILITIES_BEFORE_JOB && !self.process().progress.gives_up {
+        if is_job && self.utilities() >= UTILITIES_BEFORE_JOB && !self.thread().progress.gives_up {
             return Err(self.wait_uninterrupted(Cause::RoomForJob, None));
         }
-        let name = self.process().name.clone();
-        self.make_room(&name, true)?;
+        let (name, is_utility) = (self.process().name.clone(), self.process().is_utility);
+        self.make_room(&name, is_utility)?;
         self.charge(price::SPAWN + copied_bytes as u64 * price::FORKED_BYTE)?;
         // The copy lasts until the child's first turn, and is the child's to give back.
         let memory = copied_bytes as u64;
@@ -98,7 +98,7 @@ impl Kernel {
             name,
             cwd: parent.cwd.clone(),
             root_descriptor: parent.root_descriptor,
-            is_utility: true,
+            is_utility,
             descriptors: parent.descriptors.clone(),
             signals: parent.signals.inherited(0),
             memory,
@@ -137,7 +137,7 @@ impl Kernel {
     fn make_room(&mut self, name: &str, is_utility: bool) -> CallResult<()> {
         let Some(notice) = self.refusal_to_start(name, is_utility) else { return Ok(()) };
         let caller = self.process();
-        if caller.is_utility && !caller.progress.gives_up {
+        if caller.is_utility && !caller.thread.progress.gives_up {
             return Err(self.wait_uninterrupted(Cause::Room, None));
         }
         self.child_notice = Some((notice, false));

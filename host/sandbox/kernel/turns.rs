@@ -1,9 +1,8 @@
 //! Whose turn it is, and what happens as time passes. Fuel alone decides both.
 
-use std::sync::atomic::Ordering;
-
 use super::buffered::BufferedChild;
 use super::process::{FIRST, Process};
+use super::threads::Thread;
 use super::{Cause, Kernel, Pid};
 use crate::ledger::price;
 use crate::sandbox::ending::Ending;
@@ -23,24 +22,21 @@ pub(super) struct Slice {
 
 impl Process {
     pub(super) fn wake(&self) {
-        self.is_woken.store(true, Ordering::Relaxed);
+        self.threads().for_each(Thread::wake);
     }
 
     pub(super) fn can_run(&self) -> bool {
-        self.wait.is_none() || self.is_woken.load(Ordering::Relaxed)
+        self.threads().any(Thread::can_run)
     }
 
-    fn waits_for(&self, cause: &Cause) -> bool {
-        self.wait.as_ref().is_some_and(|wait| wait.cause == *cause)
-    }
-
+    /// Only utilities wait for room, and they have one thread.
     fn waits_for_room(&self) -> bool {
-        self.waits_for(&Cause::Room) || self.waits_for(&Cause::RoomForJob)
+        self.thread.waits_for(&Cause::Room) || self.thread.waits_for(&Cause::RoomForJob)
     }
 
     /// When the first of its timers is due.
     fn next_timer(&self) -> Option<u64> {
-        let sleep = self.wait.as_ref().and_then(|wait| wait.until).filter(|_| !self.can_run());
+        let sleep = self.threads().filter(|thread| !thread.can_run()).filter_map(Thread::wakes_at).min();
         let alarm = self.signals.alarm.map(|alarm| alarm.due);
         let deadline = self.buffered_child.as_ref().and_then(BufferedChild::deadline);
         [sleep, alarm, deadline].into_iter().flatten().min()
@@ -59,16 +55,15 @@ impl Kernel {
         let mut in_turn = self.processes.range(last + 1..).chain(self.processes.range(..=last));
         let (&pid, _) = in_turn.find(|(_, process)| process.can_run())?;
         self.current = pid;
-        let process = self.process_mut();
-        process.wait = None;
-        process.is_woken.store(false, Ordering::Relaxed);
+        self.process_mut().choose_thread();
         let start = self.now();
         self.slice = Slice { owner: pid, start, end: start + SLICE, has_given_way: false };
         self.end_slice_by(self.vfs.ledger.end_of_time());
         if let Some(due) = self.next_timer() {
             self.end_slice_by(due);
         }
-        self.ledger().spend(price::SWITCH);
+        let threads = self.process().other_threads.len() as u64;
+        self.ledger().spend(price::SWITCH + threads * price::THREAD_PASSED);
         Some(pid)
     }
 
@@ -102,6 +97,10 @@ impl Kernel {
         self.process().fuel + self.now() - self.slice.start
     }
 
+    pub(super) fn all_threads(&self) -> impl Iterator<Item = &Thread> {
+        self.processes.values().flat_map(Process::threads)
+    }
+
     pub fn next_timer(&self) -> Option<u64> {
         self.processes.values().filter_map(Process::next_timer).min()
     }
@@ -120,11 +119,7 @@ impl Kernel {
         if self.next_timer().is_none_or(|due| due > now) {
             return;
         }
-        for process in self.processes.values() {
-            if process.wait.as_ref().and_then(|wait| wait.until).is_some_and(|until| until <= now) {
-                process.wake();
-            }
-        }
+        self.all_threads().filter(|thread| thread.wakes_at().is_some_and(|until| until <= now)).for_each(Thread::wake);
         self.ring_alarms();
         self.enforce_deadlines();
     }
@@ -133,17 +128,14 @@ impl Kernel {
     pub fn idle(&mut self) {
         let next_timer = self.next_timer();
         // Other timers come first, but the reader's own need not be waited out.
-        let is_next_to_read = |process: &&Process| {
-            process.wait.as_ref().is_some_and(|wait| wait.cause == Cause::HostInput && wait.until == next_timer)
-        };
-        if let Some(reader) = self.processes.values().find(is_next_to_read) {
+        let is_next_to_read = |thread: &&Thread| thread.waits_for(&Cause::HostInput) && thread.wakes_at() == next_timer;
+        if let Some(reader) = self.all_threads().find(is_next_to_read) {
             reader.wake();
             return;
         }
         // Without a sleeper, a timer is a time-out on processes that wait for each other, and would hide the cause.
-        let sleeps = |process: &Process| process.wait.as_ref().is_some_and(|wait| wait.until.is_some());
-        let can_free_room =
-            self.processes.values().any(sleeps) && next_timer.is_some_and(|due| due < self.vfs.ledger.end_of_time());
+        let has_sleeper = self.all_threads().any(|thread| thread.wakes_at().is_some());
+        let can_free_room = has_sleeper && next_timer.is_some_and(|due| due < self.vfs.ledger.end_of_time());
         if !can_free_room && self.end_a_wait_for_room() {
             return;
         }
@@ -164,8 +156,10 @@ impl Kernel {
     /// since it may still start.
     pub fn end_a_wait_for_room(&mut self) -> bool {
         let waiting = self.processes.values_mut().filter(|process| process.waits_for_room());
-        let Some(process) = waiting.max_by_key(|process| process.waits_for(&Cause::RoomForJob)) else { return false };
-        process.progress.gives_up = true;
+        let Some(process) = waiting.max_by_key(|process| process.thread.waits_for(&Cause::RoomForJob)) else {
+            return false;
+        };
+        process.thread.progress.gives_up = true;
         process.wake();
         true
     }

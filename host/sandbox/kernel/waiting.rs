@@ -1,7 +1,7 @@
 //! How a call waits, and asking whether one would have to.
 
 use super::process::Process;
-use super::{CallResult, Errno, Failure, FileId, Kernel, Pid, Target};
+use super::{CallResult, Errno, Failure, FileId, Kernel, MAIN_THREAD, Pid, Target};
 
 /// What a call has done in its earlier tries.
 #[derive(Default)]
@@ -13,11 +13,13 @@ pub(in crate::sandbox) struct Progress {
     pub written: usize,
     /// It waited for room among the processes, and none can come.
     pub gives_up: bool,
+    /// Another thread has woken the key that it waits for.
+    pub was_notified: bool,
 }
 
 pub(super) struct Wait {
     pub cause: Cause,
-    /// When the process is woken in any case.
+    /// When the thread is woken in any case.
     pub until: Option<u64>,
 }
 
@@ -35,6 +37,10 @@ pub(in crate::sandbox) enum Cause {
     Room,
     /// The same for a job, which leaves room for the commands of the jobs before it.
     RoomForJob,
+    /// Another thread's call with this number, which is usually a lock's address.
+    Key(u32),
+    /// Nothing but a turn of the other threads.
+    Turn,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -52,9 +58,10 @@ pub(in crate::sandbox) struct Readiness {
 }
 
 impl Kernel {
-    /// Puts the current process to sleep, unless a signal that it catches has come. The caller returns the failure.
+    /// Puts the current thread to sleep, unless it is the main one and a caught signal has come. The caller returns the
+    /// failure.
     pub fn wait(&mut self, cause: Cause, until: Option<u64>) -> Failure {
-        if std::mem::take(&mut self.process_mut().signals.interrupts) {
+        if self.thread().id == MAIN_THREAD && std::mem::take(&mut self.process_mut().signals.interrupts) {
             return Errno::Interrupted.into();
         }
         self.wait_uninterrupted(cause, until)
@@ -63,10 +70,10 @@ impl Kernel {
     pub(super) fn wait_uninterrupted(&mut self, cause: Cause, until: Option<u64>) -> Failure {
         if let Cause::Pipes(files) = &cause {
             for pipe in files.iter().filter_map(|file| self.files[*file].pipe()) {
-                pipe.wake_on_change(&self.process().is_woken);
+                pipe.wake_on_change(&self.thread().is_woken);
             }
         }
-        self.process_mut().wait = Some(Wait { cause, until });
+        self.thread_mut().wait = Some(Wait { cause, until });
         Failure::Blocked
     }
 
@@ -99,7 +106,7 @@ impl Kernel {
             return false;
         }
         let is_shared = |file: &FileId| self.files[*file].pipe().is_some_and(|pipe| pipe.is_of_dialogue);
-        let mut causes = self.processes.values().filter_map(|process| Some(&process.wait.as_ref()?.cause));
+        let mut causes = self.all_threads().filter_map(|thread| Some(&thread.wait.as_ref()?.cause));
         causes.any(|cause| matches!(cause, Cause::Pipes(files) if files.iter().any(is_shared)))
     }
 }

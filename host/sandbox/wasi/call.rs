@@ -7,6 +7,7 @@ use super::preview2;
 use crate::ledger::price;
 use crate::sandbox::guest::{self, Guest};
 use crate::sandbox::kernel::{Attempt, CallResult, Errno, Kernel};
+use crate::sandbox::memory;
 use crate::sandbox::scheduler::pause;
 
 /// One try of a host call.
@@ -28,10 +29,7 @@ fn try_once<T>(
     handler: impl FnOnce(&mut Call<'_>) -> CallResult<T>,
 ) -> wasmtime::Result<Option<Result<T, Errno>>> {
     let mut store = store.as_context_mut();
-    let (bytes, guest) = match store.data().memory {
-        Some(memory) => memory.data_and_store_mut(&mut store),
-        None => (&mut [][..], store.data_mut()),
-    };
+    let (bytes, guest) = memory::bytes_and_guest(&mut store);
     let preview2 = &mut guest.preview2;
     let attempt =
         guest.kernel.lock().attempt(|kernel| handler(&mut Call { memory: GuestMemory(bytes), kernel, preview2 }));

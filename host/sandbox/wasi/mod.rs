@@ -30,7 +30,6 @@ pub(super) fn define(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
         random_get(buffer: u32, length: u32);
         clock_res_get(clock: u32, result: u32);
         clock_time_get(clock: u32, precision: u64, result: u32);
-        sched_yield();
         fd_advise(fd: u32, offset: u64, length: u64, advice: u32);
         fd_allocate(fd: u32, offset: u64, length: u64);
         fd_close(fd: u32);
@@ -64,6 +63,7 @@ pub(super) fn define(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
         sock_shutdown(fd: u32, how: u32);
     }
     link_waiting_calls! { linker:
+        sched_yield();
         poll_oneoff(subscriptions: u32, events: u32, count: u32, result: u32);
         fd_read(fd: u32, vectors: u32, count: u32, result: u32);
         fd_write(fd: u32, vectors: u32, count: u32, result: u32);

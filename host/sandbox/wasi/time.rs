@@ -38,7 +38,7 @@ impl Call<'_> {
         match clock {
             WALL => Ok(self.kernel.wall_time()),
             MONOTONIC => Ok(self.kernel.now() / Fuel::PER_NANOSECOND),
-            // The time of this process, and of its one thread.
+            // The time of this process. A thread has no clock of its own.
             2 | 3 => Ok(self.kernel.own_fuel() / Fuel::PER_NANOSECOND),
             _ => Err(Errno::Invalid.into()),
         }
@@ -54,8 +54,7 @@ impl Call<'_> {
     }
 
     pub(super) fn sched_yield(&mut self) -> CallResult<()> {
-        self.kernel.give_way();
-        Ok(())
+        self.kernel.yield_thread()
     }
 
     /// Those of `awaited` that have come about.
@@ -137,7 +136,7 @@ impl Call<'_> {
             0 => {
                 let clock = self.clock(subject as u32)?;
                 let (from, wait) = if flags & ABSOLUTE == 0 {
-                    (self.kernel.process().progress.began, timeout)
+                    (self.kernel.thread().progress.began, timeout)
                 } else {
                     (self.kernel.now(), timeout.saturating_sub(clock))
                 };

@@ -3,14 +3,15 @@
 mod files;
 mod processes;
 mod signals;
+mod threads;
 
 use wasmtime::{Caller, Linker, Module};
 
 use super::call::{self, Call, link_calls, link_waiting_calls};
-use crate::sandbox::fork;
 use crate::sandbox::guest::Guest;
-use crate::sandbox::kernel::CallResult;
+use crate::sandbox::kernel::{CallResult, ThreadStart};
 use crate::sandbox::scheduler::pause;
+use crate::sandbox::{fork, threaded};
 
 const MODULE: &str = "forkflush";
 
@@ -27,6 +28,8 @@ pub(in crate::sandbox) fn define(linker: &mut Linker<Guest>) -> wasmtime::Result
         signal_action(signal: u32, action: u32, result: u32);
         signal_take(result: u32);
         alarm(nanoseconds: u64, interval: u64, result: u32);
+        thread_wake(key: u32, count: u32);
+        thread_interrupt(address: u32, bits: u32);
         fd_pipe(result: u32);
         fd_dup(fd: u32, target: u32, is_exact: u32, result: u32);
         executable(path: u32, length: u32, change: u32, result: u32);
@@ -35,6 +38,7 @@ pub(in crate::sandbox) fn define(linker: &mut Linker<Guest>) -> wasmtime::Result
     }
     link_waiting_calls! { linker:
         process_wait(child: i32, flags: u32, result: u32);
+        thread_wait(key: u32, nanoseconds: u64);
         spawn(parts: u32, nanoseconds: u64, result: u32);
     }
     linker.func_wrap_async(MODULE, "process_spawn", |mut caller, (request, result): (u32, u32)| {
@@ -45,9 +49,17 @@ pub(in crate::sandbox) fn define(linker: &mut Linker<Guest>) -> wasmtime::Result
     })?;
     linker.func_wrap_async(MODULE, "process_fork", |mut caller, (argument, is_job, result): (u32, u32, u32)| {
         Box::new(async move {
-            let (ready, stack_pointer) = (caller.data().ready.clone(), fork::stack_pointer(&mut caller));
-            start(&mut caller, |call| call.process_fork(&ready, stack_pointer, argument, is_job != 0, result)).await
+            let (ready, stack) = (caller.data().ready.clone(), fork::stack_in_use(&mut caller));
+            start(&mut caller, |call| call.process_fork(&ready, stack, argument, is_job != 0, result)).await
         })
+    })?;
+    let thread_spawn = |mut caller: Caller<'_, Guest>, stack_top: u32, argument: u32, result: u32| {
+        let ready = caller.data().ready.clone();
+        call::dispatch(&mut caller, |call| call.thread_spawn(&ready, ThreadStart { stack_top, argument }, result))
+    };
+    linker.func_wrap(MODULE, "thread_spawn", thread_spawn)?;
+    linker.func_wrap_async(MODULE, "load_part", |mut caller, (number,): (u32,)| {
+        Box::new(async move { threaded::load_part(&mut caller, number).await })
     })?;
     Ok(())
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::common::units::Fuel;
 use crate::ledger::price;
 use crate::sandbox::Launch;
-use crate::sandbox::fork::Image;
+use crate::sandbox::fork::{Image, StackInUse};
 use crate::sandbox::kernel::{CallResult, Errno, Group, Signal, SpawnRequest};
 use crate::sandbox::loader::Ready;
 use crate::sandbox::wasi::Call;
@@ -29,19 +29,19 @@ impl Call<'_> {
         self.kernel.exec(request)
     }
 
-    /// Only a utility may fork, since the price of any other module's start depends on more than its memory.
+    /// Only a runtime may fork, since the price of any other module's start depends on more than its memory.
     pub(super) fn process_fork(
         &mut self,
         ready: &Ready,
-        stack_pointer: Option<u32>,
+        stack: Option<StackInUse>,
         argument: u32,
         is_job: bool,
         result: u32,
     ) -> CallResult<()> {
         self.memory.range(result, 4)?;
-        let stack_pointer = stack_pointer.filter(|_| self.kernel.process().is_utility).ok_or(Errno::NotSupported)?;
-        let used = self.memory.0.get(stack_pointer as usize..).ok_or(Errno::Fault)?;
-        let copy = || Image { ready: ready.clone(), stack_pointer, memory: used.to_vec(), argument };
+        let stack = stack.filter(|_| ready.may_fork).ok_or(Errno::NotSupported)?;
+        let used = self.memory.0.get(stack.first_used as usize..).ok_or(Errno::Fault)?;
+        let copy = || Image { ready: ready.clone(), stack, memory: used.to_vec(), argument };
         let pid = self.kernel.fork(is_job, used.len(), copy)?;
         self.memory.write_u32(result, pid)
     }
@@ -99,7 +99,7 @@ impl Call<'_> {
     /// Runs a child to its end. `parts` points to an address and a length for each of: arguments, variables, directory
     /// and input.
     pub(super) fn spawn(&mut self, parts: u32, nanoseconds: u64, result: u32) -> CallResult<()> {
-        if !self.kernel.process().progress.is_retry {
+        if !self.kernel.thread().progress.is_retry {
             let parts = self.spans(parts, 4)?;
             let launch = self.read_launch(&parts[..3])?;
             self.kernel.spawn_buffered(launch, self.memory.span(&parts[3]), Fuel(to_fuel(nanoseconds)))?;

@@ -94,7 +94,7 @@ fn define_transfers<const WAITS: bool>(streams: &mut Interface<'_>) -> wasmtime:
 impl Call<'_> {
     /// wasmtime has copied these bytes out of the guest, even if they go nowhere.
     pub(super) fn charge_for_lifting(&mut self, bytes: &[u8]) -> CallResult<()> {
-        if self.kernel.process().progress.is_retry { Ok(()) } else { self.charge_bytes(bytes.len()) }
+        if self.kernel.thread().progress.is_retry { Ok(()) } else { self.charge_bytes(bytes.len()) }
     }
 
     pub(super) fn read_chunk(&mut self, fd: u32, most: u64, offset: Option<u64>) -> CallResult<Vec<u8>> {

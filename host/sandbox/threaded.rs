@@ -1,0 +1,107 @@
+//! Runs a module that imports a shared memory. Each of its threads is an instance of its own, over that one memory.
+//!
+//! Such a runtime may also be cut into parts, which are compiled and linked into a thread when it first calls them.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::task::Poll;
+
+use parking_lot::Mutex;
+use wasmtime::{AsContextMut, Caller, Instance, Linker, MemoryType, Module, SharedMemory, Store, format_err};
+
+use super::Code;
+use super::fork::STACK_POINTER;
+use super::guest::{self, Entry, Guest, Loaded};
+use super::kernel::{CallResult, Failure, Kernel, MAIN_THREAD, ThreadId};
+use super::limiter::Growth;
+use super::memory::{LinearMemory, Shared};
+use super::program::LoadError;
+use crate::common::Error;
+use crate::ledger::price;
+
+/// The module and the name of the import.
+pub(super) const MEMORY: (&str, &str) = ("env", "memory");
+/// Takes the number that `thread_spawn` was given.
+pub(super) const THREAD_ENTRY: &str = "forkflush_thread";
+
+pub(super) struct Threaded {
+    pub module: Module,
+    /// It has every import but the memory.
+    pub linker: Linker<Guest>,
+    pub memory_type: MemoryType,
+    pub module_bytes: u64,
+    pub parts: Arc<[Code]>,
+}
+
+/// Runs the threads of the kernel's current process, and returns the reason for its end.
+pub(super) async fn run(kernel: Arc<Mutex<Kernel>>, program: Arc<Threaded>, loaded: Loaded) -> Failure {
+    let memory = match SharedMemory::new(program.module.engine(), program.memory_type.clone()) {
+        Ok(memory) => Arc::new(Shared { memory, counted_bytes: 0.into() }),
+        Err(error) => return Error::machine(format!("the machine has no memory for the command: {error:#}")).into(),
+    };
+    let (ready, module_bytes) = (loaded.ready.clone(), program.module_bytes);
+    let run_thread = |loaded| Box::pin(guest::run_instance(kernel.clone(), loaded, Some(memory.clone())));
+    let mut threads: BTreeMap<ThreadId, _> = BTreeMap::from([(MAIN_THREAD, run_thread(loaded))]);
+    std::future::poll_fn(|context| {
+        let (id, start) = {
+            let mut kernel = kernel.lock();
+            (kernel.thread().id, kernel.thread_mut().start.take())
+        };
+        if let Some(start) = start {
+            let (ready, entry) = (ready.clone(), Entry::Thread(start));
+            threads.insert(id, run_thread(Loaded { ready, entry, growth: Growth::CHARGED, module_bytes }));
+        }
+        match threads.get_mut(&id).expect("a thread is made before its first turn").as_mut().poll(context) {
+            Poll::Ready(Some(failure)) => return Poll::Ready(failure),
+            Poll::Ready(None) => drop(threads.remove(&id)),
+            Poll::Pending => {}
+        }
+        Poll::Pending
+    })
+    .await
+}
+
+impl Threaded {
+    pub async fn instantiate(&self, store: &mut Store<Guest>) -> wasmtime::Result<Instance> {
+        let Some(LinearMemory::Shared(shared)) = store.data().memory.clone() else {
+            unreachable!("each thread is given its process's memory")
+        };
+        store.data_mut().count_shared_memory()?;
+        let mut linker = self.linker.clone();
+        linker.define(&*store, MEMORY.0, MEMORY.1, shared.memory.clone())?;
+        let instance = linker.instantiate_async(&mut *store, &self.module).await?;
+        let stack_top = instance.get_global(&mut *store, STACK_POINTER).and_then(|it| it.get(&mut *store).i32());
+        store.data_mut().main_stack_top = stack_top.map(i32::cast_unsigned);
+        Ok(instance)
+    }
+}
+
+/// Links a part into the calling thread. The part imports the caller's exports, and puts its functions in their table.
+pub(super) async fn load_part(caller: &mut Caller<'_, Guest>, number: u32) -> wasmtime::Result<()> {
+    let code = caller.data().ready.parts().get(number as usize).cloned();
+    let code = code.ok_or_else(|| format_err!("it has no part {number}"))?;
+    let module = {
+        let mut kernel = caller.data().kernel.lock();
+        compile_part(&mut kernel, &code).map_err(|failure| {
+            kernel.fail::<()>(failure);
+            guest::stopped()
+        })?
+    };
+    let mut imports = Vec::new();
+    for import in module.imports() {
+        imports.push(caller.get_export(import.name()).ok_or_else(|| format_err!("it lacks `{}`", import.name()))?);
+    }
+    guest::set_allowance(&mut caller.as_context_mut(), price::PART)?;
+    Instance::new_async(&mut *caller, &module, &imports).await?;
+    guest::set_allowance(&mut caller.as_context_mut(), 0)
+}
+
+fn compile_part(kernel: &mut Kernel, code: &Code) -> CallResult<Module> {
+    kernel.charge(price::PART)?;
+    let (canonical_nans, cancel) = (kernel.limits().canonical_nans, kernel.backstop.cancel.clone());
+    let loaded = kernel.backstop.excusing(|| kernel.sandbox.load_part(code, canonical_nans, &cancel));
+    loaded.map_err(|error| match error {
+        LoadError::Refused(reason) => Error::failed(format!("cannot use a part of a runtime: {reason}")).into(),
+        LoadError::Host(error) => error.into(),
+    })
+}
