@@ -19,6 +19,10 @@ const NOTES: &str = "NOTES.md";
 /// The files that a fresh context is shown: those that the task's commands name, and any notes.
 pub(super) fn sources(Scoring { task, store, .. }: Scoring<'_>, workspace: TreeId) -> Result<Vec<String>> {
     const SMALL_FILE: u64 = 32 << 10;
+    if let Some(benchmark) = &task.manifest.benchmark {
+        let notes = store.child(workspace, NOTES)?.map(|_| NOTES.to_owned());
+        return Ok(benchmark.shown.iter().cloned().chain(notes).collect());
+    }
     let solution = &task.manifest.solution;
     let commands = format!("{} {}", solution.run, solution.build.as_deref().unwrap_or_default());
     let is_named = |path: &str| commands.split_whitespace().any(|word| word.trim_start_matches("./") == path);

@@ -15,9 +15,14 @@ pub(super) fn submit(scoring: Scoring<'_>, branch: &mut Branch, note: &str, rule
     if rules.sets_repositories_aside() {
         snapshot = scoring.store.without_repositories(snapshot, task.start)?;
     }
-    let (submission, scored) = assess(scoring, snapshot, note, best)?;
-    let submission = Submission { times: branch.times, ..submission };
-    let lines = [vec![verdict(scoring, &submission, branch)], feedback(scoring, snapshot, &scored)?].concat();
+    let submitted = scoring.submission_of(snapshot)?;
+    let (submission, scored) = assess(scoring, submitted.snapshot, note, best)?;
+    let workspace = (snapshot != submitted.snapshot).then_some(snapshot);
+    let submission = Submission { times: branch.times, workspace, ..submission };
+    let mut lines = [vec![verdict(scoring, &submission, branch)], feedback(scoring, snapshot, &scored)?].concat();
+    if !submitted.left_out.is_empty() {
+        lines.push(format!("Left out of the submission: {}", text::first_few(&submitted.left_out, 10)));
+    }
     branch.add_submission(&submission, task.manifest.goal);
     Ok(if submission.score.is_some() { Ok(lines.join("\n")) } else { Err(lines.join("\n")) })
 }
@@ -57,6 +62,7 @@ fn assess(scoring: Scoring<'_>, snapshot: TreeId, note: &str, best: Option<f64>)
     let held_out = needs_held_out.then(|| scoring.score(snapshot, CaseSet::HeldOut)).transpose()?;
     let submission = Submission {
         snapshot,
+        workspace: None,
         times: None,
         score: scored.score,
         held_out_score: held_out.as_ref().and_then(|report| report.score),

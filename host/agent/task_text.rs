@@ -7,7 +7,7 @@ use super::view::file_list;
 use crate::common::{Result, text};
 use crate::executor::Workspace;
 use crate::store::TreeId;
-use crate::task::{CASES_PATH, CaseSet, DATA_PATH, SHOWN_PATH, Scoring, Task};
+use crate::task::{Benchmark, CASES_PATH, CaseSet, DATA_PATH, SHOWN_PATH, Scoring, Task};
 
 const MAX_SHOWN_SAMPLES: usize = 3;
 const MAX_SAMPLE_BYTES: u64 = 2000;
@@ -52,7 +52,7 @@ pub(crate) fn describe_task(scoring: Scoring<'_>) -> Result<String> {
 
 fn task_places(Scoring { task, store, .. }: Scoring<'_>, open_inputs: TreeId) -> Result<Vec<String>> {
     let inputs = file_list(store, open_inputs, 8)?;
-    let cases = (task.case_count(task.open_set()) > 0)
+    let cases = (task.case_count(task.open_set()) > 0 && task.manifest.benchmark.is_none())
         .then(|| format!("{CASES_PATH}: the inputs of the {} cases, read-only: {inputs}.", task.open_set()));
     let data =
         task.data_mount().map(|_| format!("{DATA_PATH}: the task's data, read-only. The solution can read it too."));
@@ -60,6 +60,9 @@ fn task_places(Scoring { task, store, .. }: Scoring<'_>, open_inputs: TreeId) ->
 }
 
 pub(super) fn scoring_rules(Scoring { task, .. }: Scoring<'_>) -> String {
+    if let Some(benchmark) = &task.manifest.benchmark {
+        return benchmark_rules(task, benchmark);
+    }
     let (solution, score, count) = (&task.manifest.solution, &task.manifest.score, task.case_count(CaseSet::Scored));
     let invalid_case = match score.invalid_case {
         Some(fixed) => format!("An invalid case scores {}.", text::score(fixed)),
@@ -102,6 +105,24 @@ pub(super) fn scoring_rules(Scoring { task, .. }: Scoring<'_>) -> String {
         }),
     ];
     rules.into_iter().flatten().collect::<Vec<_>>().join("\n")
+}
+
+fn benchmark_rules(task: &Task, benchmark: &Benchmark) -> String {
+    let Benchmark { build, test, setup, run, metric, build_time, test_time, .. } = benchmark;
+    let score = match metric {
+        Some(metric) => format!("the number that `{}` last matches in its output", metric.as_str()),
+        None => "its virtual time in seconds, from start to exit".into(),
+    };
+    let steps = [
+        build.as_ref().map(|build| format!("- The build, `{build}`, within {build_time}. It is not timed.")),
+        Some(format!("- The tests, `{test}`, within {test_time}.")),
+        setup
+            .as_ref()
+            .map(|setup| format!("- The benchmark's build, `{setup}`, within {build_time}. It is not timed.")),
+        Some(format!("- The benchmark, `{run}`, within {}. The score is {score}.", task.limits.time)),
+    ];
+    let steps = Vec::from_iter(steps.into_iter().flatten()).join("\n");
+    fill(include_str!("prompts/benchmark.md"), &[("steps", steps), ("memory", task.limits.memory.to_string())])
 }
 
 fn what_submit_shows(task: &Task) -> &'static str {

@@ -118,7 +118,7 @@ pub(super) fn restore(
             number.parse::<usize>().ok().and_then(|number| branch.context.submissions.get(number.checked_sub(1)?))
         }
     };
-    let Some(source) = submission.map(|submission| submission.snapshot) else {
+    let Some(source) = submission.map(|submission| submission.files()) else {
         let made = text::counted(branch.context.submissions.len(), "submission");
         return Ok(Err(format!("There is no such submission. You have made {made}, and \"best\" needs a valid one.")));
     };

@@ -130,7 +130,7 @@ pub(super) fn facts(store: &Store, branch: &Branch) -> Result<String> {
             if !best.by_case.is_empty() {
                 lines.push(format!("Its scores by case: {}", best.by_case));
             }
-            let changes = store.diff(best.snapshot, store.without_repositories(branch.workspace, best.snapshot)?)?;
+            let changes = store.diff(best.files(), store.without_repositories(branch.workspace, best.files())?)?;
             let paths: Vec<_> = changes.iter().map(|change| text::one_line(&change.path, 120)).collect();
             let paths = if paths.is_empty() { "none".into() } else { text::first_few(&paths, 20) };
             lines.push(format!("Files that differ from the best submission: {paths}"));

@@ -2,6 +2,7 @@
 
 mod chronicle;
 mod comparison;
+mod improvement;
 mod map;
 mod statistics;
 mod summary;
@@ -10,6 +11,7 @@ pub(crate) use chronicle::{Chronicle, Gain, Trail, TurnRecord};
 pub(crate) use comparison::{
     Comparison, Difference, Outcome, Row, keep_comparison, kept_comparisons, remove_orphaned_comparisons,
 };
+pub(crate) use improvement::Improvement;
 pub(crate) use map::{Judge, Map, SAMPLES_PER_RUN, Sample, default_triplets};
 pub(crate) use statistics::Estimate;
 pub(crate) use summary::{agent, budget_json, context, spent_json, status, to_json, warnings};

@@ -72,6 +72,7 @@ pub(crate) fn to_json(state: &RunState, status: &str) -> Value {
         "versions": plan.versions,
         "executions": state.executions,
         "out": plan.out.as_ref().map(|out| out.to_string_lossy()),
+        "project": super::improvement::to_json(state),
         "warnings": warnings(state),
     })
 }

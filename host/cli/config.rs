@@ -12,7 +12,7 @@ use super::terminal;
 use crate::common::{Error, Result, settings, text};
 
 const USUAL_FILE: &str = "forkflush.toml";
-const COMMANDS: [&str; 3] = ["run", "resume", "doctor"];
+const COMMANDS: [&str; 4] = ["run", "optimize", "resume", "doctor"];
 /// These run a command or say where a key goes. So does every key that starts with `cluster`.
 const TRUSTED_KEYS: [&str; 5] = ["notify", "agent", "allow-host-tools", "base-url", "objects"];
 /// These name a place to write to.

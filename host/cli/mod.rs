@@ -1,5 +1,6 @@
 //! The command line. Only this part prints, reads the environment or chooses an exit code.
 
+mod apply;
 mod args;
 mod authoring;
 #[cfg_attr(not(feature = "cluster"), path = "no_cluster.rs")]
@@ -9,6 +10,7 @@ mod comparison;
 mod config;
 mod doctor;
 mod exec;
+mod git;
 mod host_input;
 mod import;
 mod listings;
@@ -18,6 +20,7 @@ mod map;
 mod mcp;
 mod model_trial;
 mod notify;
+mod optimize;
 mod pages;
 mod plot;
 mod progress;
@@ -75,7 +78,8 @@ pub fn main() -> ExitCode {
 fn dispatch(command: Command, session: &Session) -> Result<ExitCode> {
     let judged = |succeeded: bool| if succeeded { ExitCode::SUCCESS } else { ExitCode::from(FAILED) };
     match command {
-        Command::Run(args) => return run::start(session, args).map(judged),
+        Command::Run(args) => return run::start(session, &args).map(judged),
+        Command::Optimize(args) => return optimize::optimize(session, &args).map(judged),
         Command::Resume(args) => return run::resume(session, &args).map(judged),
         Command::Doctor(args) => return doctor::doctor(session, &args).map(judged),
         Command::Replay(args) => return replay::replay(session, &args).map(judged),
@@ -84,6 +88,7 @@ fn dispatch(command: Command, session: &Session) -> Result<ExitCode> {
         Command::Verify(args) => return upkeep::verify(session, &args).map(judged),
         Command::Exec(args) => return exec::exec(session, args).map(ExitCode::from),
         Command::CompileModule => return Ok(serve_compile_request(io::stdin(), io::stdout())),
+        Command::Apply(args) => apply::apply(session, &args),
         Command::Init(args) => authoring::init(&args),
         Command::Import(command) => import::import(session, &command),
         Command::Mcp(args) => mcp::serve(session, &args),

@@ -1,34 +1,41 @@
 //! `run`, `resume` and `hint`.
 
-use super::args::{Format, HintArgs, ResumeArgs, RunArgs, WatchArgs};
+use super::args::{Format, HintArgs, ResumeArgs, RunArgs, RunOptions, WatchArgs};
 use super::notify::Notifier;
 use super::progress::Progress;
 use super::session::{self, Session};
-use super::{log, run_settings, summary, terminal};
+use super::{log, optimize, run_settings, summary, terminal};
 use crate::agent::MAX_ADVICE_CHARS;
 use crate::analysis;
 use crate::common::{Error, ErrorKind, Result};
 use crate::journal::{Observer, RunId};
 use crate::run::{Driven, Output, RunBuilder, Settings};
 use crate::search;
+use crate::store::Store;
 
 /// Returns whether the run found a valid solution.
-pub(super) fn start(session: &Session, args: RunArgs) -> Result<bool> {
-    args.watch.log.as_deref().map_or(Ok(()), log::start)?;
-    let mut settings = Settings {
-        policy: Some(args.policy),
-        context: Some(args.context),
-        seed: args.seed,
-        stop_at: args.stop_at,
-        output: args.out.map_or(Output::Usual, Output::To),
-        ..run_settings::of_search(&args.search)?
-    };
-    settings.output.check()?;
+pub(super) fn start(session: &Session, RunArgs { task, options }: &RunArgs) -> Result<bool> {
+    let mut settings = new_settings(options, Output::Usual)?;
     let store = session.store()?;
-    settings.start = args.from.map(|name| session::take_snapshot(&store, &name)).transpose()?;
-    let builder = run_settings::builder(session, &store, settings, Some(&args.search.cluster))?;
-    let start = |builder: &RunBuilder<'_>, observer: Observer<'_>| builder.start_observed(&args.task, observer);
-    conclude(session, watch(session, builder, &args.watch, start)?, args.format)
+    settings.start = options.from.as_ref().map(|name| session::take_snapshot(&store, name)).transpose()?;
+    let builder = run_settings::builder(session, &store, settings, Some(&options.search.cluster))?;
+    session.catch_interrupts()?;
+    let start = |builder: &RunBuilder<'_>, observer: Observer<'_>| builder.start_observed(task, observer);
+    conclude(session, &store, watch(builder, &options.watch, start)?, options.format)
+}
+
+/// The settings of a new run, but for its start. It also opens the log.
+pub(super) fn new_settings(options: &RunOptions, default_output: Output) -> Result<Settings> {
+    options.watch.log.as_deref().map_or(Ok(()), log::start)?;
+    let settings = Settings {
+        policy: Some(options.policy.clone()),
+        context: Some(options.context),
+        seed: options.seed,
+        stop_at: options.stop_at,
+        output: options.out.clone().map_or(default_output, Output::To),
+        ..run_settings::of_search(&options.search)?
+    };
+    settings.output.check().map(|()| settings)
 }
 
 pub(super) fn resume(session: &Session, args: &ResumeArgs) -> Result<bool> {
@@ -41,18 +48,17 @@ pub(super) fn resume(session: &Session, args: &ResumeArgs) -> Result<bool> {
     let settings =
         Settings { budget, added_budget, stop_at: args.stop_at, agent, ..run_settings::of_model(&args.model)? };
     let builder = run_settings::builder(session, &store, settings, Some(&args.cluster))?;
+    session.catch_interrupts()?;
     let resume = |builder: &RunBuilder<'_>, observer: Observer<'_>| builder.resume_observed(&id, observer);
-    conclude(session, watch(session, builder, &args.watch, resume)?, args.format)
+    conclude(session, &store, watch(builder, &args.watch, resume)?, args.format)
 }
 
 /// Drives a run while its progress is shown and its events are passed on.
-fn watch(
-    session: &Session,
+pub(super) fn watch(
     builder: RunBuilder<'_>,
     args: &WatchArgs,
     drive: impl FnOnce(&RunBuilder<'_>, Observer<'_>) -> Result<Driven>,
 ) -> Result<Driven> {
-    session.catch_interrupts()?;
     let (progress, notifier) = (Progress::new(), Notifier::new(args.notify.clone()));
     let builder = builder.on_event(|event| {
         run_settings::print_warning(event);
@@ -69,18 +75,25 @@ fn watch(
     Ok(driven)
 }
 
-fn conclude(session: &Session, Driven { state, error }: Driven, format: Format) -> Result<bool> {
-    let Some(error) = error else {
-        return summary::print(&state, "finished", format).map(|()| state.best().is_some());
-    };
-    if !state.is_finished {
+pub(super) fn conclude(
+    session: &Session,
+    store: &Store,
+    Driven { state, error }: Driven,
+    format: Format,
+) -> Result<bool> {
+    let mut addendum = optimize::addendum(session, store, &state)?;
+    if let Some(error) = error.as_ref().filter(|_| !state.is_finished) {
         // Whoever comes back to a run that has stopped by itself wants to know what it had reached.
-        if format.json || error.kind() != ErrorKind::Interrupted && state.spent.turns > 0 {
-            summary::print(&state, "stopped", format)?;
+        let is_worth_showing = error.kind() != ErrorKind::Interrupted && state.spent.turns > 0;
+        if format.json || is_worth_showing || analysis::Improvement::of(&state).is_some() {
+            summary::print(&state, "stopped", format, addendum)?;
         }
-        return Err(error.and_hint(&format!("nothing is lost; {}", summary::how_to_resume(session, &state))));
+        return Err(error.clone().and_hint(&format!("nothing is lost; {}", summary::how_to_resume(session, &state))));
     }
-    summary::print(&state, "finished", format)?;
+    let delivered = optimize::deliver(session, store, &state, &mut addendum);
+    summary::print(&state, "finished", format, addendum)?;
+    delivered?;
+    let Some(error) = error else { return Ok(state.best().is_some()) };
     if error.kind() == ErrorKind::NoProgress {
         return Err(error.and_hint("its budget is spent, so `resume` needs --budget too"));
     }

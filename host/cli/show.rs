@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::args::ShowArgs;
 use super::session::Session;
-use super::{summary, terminal};
+use super::{optimize, summary, terminal};
 use crate::analysis::{self, Chronicle, TurnRecord};
 use crate::common::{Error, Result, text};
 use crate::journal::{self, BranchId, Round, RunId};
@@ -22,7 +22,7 @@ pub(super) fn show(session: &Session, args: &ShowArgs) -> Result<()> {
         return show_turns(&store, &chronicle, name, args);
     }
     let (state, status) = (&chronicle.state, analysis::status(&chronicle.state, &store)?);
-    summary::print(state, status, args.format)?;
+    summary::print(state, status, args.format, optimize::addendum(session, &store, state)?)?;
     if args.format.json {
         return Ok(());
     }

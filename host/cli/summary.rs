@@ -11,15 +11,28 @@ use crate::journal::{Amount, BranchId, Measure, RunState, Submission};
 use crate::model::{Money, Usage};
 use crate::run::flags_for_resuming;
 
+/// What a command adds to a run's summary.
+#[derive(Default)]
+pub(super) struct Addendum {
+    /// Each is a label and its text.
+    pub rows: Vec<(&'static str, String)>,
+    /// For the JSON.
+    pub fields: Vec<(&'static str, serde_json::Value)>,
+}
+
 pub(super) fn how_to_resume(session: &Session, state: &RunState) -> String {
     let flags = state.plan.outside.as_ref().map(flags_for_resuming).unwrap_or_default();
     format!("to go on, run `{}`", session.command(&format!("resume {}{flags}", state.id)))
 }
 
-pub(super) fn print(state: &RunState, status: &str, format: Format) -> Result<()> {
+pub(super) fn print(state: &RunState, status: &str, format: Format, addendum: Addendum) -> Result<()> {
     if format.json {
         warnings(state).iter().for_each(|warning| terminal::warn(warning));
-        return terminal::print_json(&to_json(state, status));
+        let mut json = to_json(state, status);
+        for (name, value) in addendum.fields {
+            json[name] = value;
+        }
+        return terminal::print_json(&json);
     }
     let plan = &state.plan;
     let reason = state.stopped.as_ref().map(|reason| format!(" ({})", text::one_line(reason, 300))).unwrap_or_default();
@@ -76,6 +89,7 @@ pub(super) fn print(state: &RunState, status: &str, format: Format) -> Result<()
         let out = plan.out.as_deref().filter(|out| state.is_finished && out.exists());
         rows.extend(out.map(|out| ("solution", out.strip_prefix(here).unwrap_or(out).display().to_string())));
     }
+    rows.extend(addendum.rows);
     rows.extend(warnings(state).into_iter().map(|warning| ("warning", warning)));
     rows.iter().try_for_each(|(label, value)| terminal::print(&format!("{label:10} {value}")))
 }

@@ -222,6 +222,9 @@ pub(crate) struct Turn {
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Submission {
     pub snapshot: TreeId,
+    /// The workspace that it was taken from, if that had notes or products which the snapshot leaves out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub workspace: Option<TreeId>,
     /// Those of the branch that made it, for a fork to go on from. Scoring never sees them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub times: Option<TreeId>,
@@ -251,6 +254,7 @@ impl Submission {
     pub fn unscored(snapshot: TreeId, note: String) -> Self {
         Self {
             snapshot,
+            workspace: None,
             times: None,
             score: None,
             held_out_score: None,
@@ -259,6 +263,11 @@ impl Submission {
             by_case: String::new(),
             episode: None,
         }
+    }
+
+    /// What an agent that goes on from it has as its workspace.
+    pub fn files(&self) -> TreeId {
+        self.workspace.unwrap_or(self.snapshot)
     }
 
     /// Of two steps with one score, the later wins, since it has the episode's latest figures.

@@ -263,7 +263,7 @@ impl RunState {
         let Plan { policy, start, .. } = &self.plan;
         let (files, best) = match policy.inherit {
             Inherit::Workspace => (self.leader().map(|leader| (leader.workspace, leader.times)), self.best()),
-            Inherit::Best => (self.best().map(|best| (best.snapshot, best.times)), self.best()),
+            Inherit::Best => (self.best().map(|best| (best.files(), best.times)), self.best()),
             Inherit::Nothing => (None, Some(start).filter(|start| start.score.is_some())),
         };
         let (workspace, times) = files.unwrap_or((start.snapshot, None));

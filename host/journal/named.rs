@@ -87,7 +87,17 @@ impl Turn {
 
 impl Submission {
     fn named(&self, what: &'static str) -> Vec<Named> {
-        let Self { snapshot, times, episode, score: _, held_out_score: _, note: _, scorer_fault: _, by_case: _ } = self;
+        let Self {
+            snapshot,
+            workspace,
+            times,
+            episode,
+            score: _,
+            held_out_score: _,
+            note: _,
+            scorer_fault: _,
+            by_case: _,
+        } = self;
         let of_episode = episode.iter().flat_map(|episode| {
             let Episode {
                 state,
@@ -102,7 +112,8 @@ impl Submission {
             } = episode;
             [("the environment's state", Entry::Dir(*state)), ("an observation", Entry::file(*observation))]
         });
-        [(what, Entry::Dir(*snapshot))].into_iter().chain(of_episode).chain(times.map(named_times)).collect()
+        let files = [snapshot].into_iter().chain(workspace).map(|tree| (what, Entry::Dir(*tree)));
+        files.chain(of_episode).chain(times.map(named_times)).collect()
     }
 }
 

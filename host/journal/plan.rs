@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{BranchId, Limit, OutsideSpec, Submission};
+use super::{BranchId, Limit, Origin, OutsideSpec, Submission};
 use crate::common::settings;
 use crate::common::units::Fuel;
 use crate::executor::Versions;
@@ -46,6 +46,9 @@ pub(crate) struct Plan {
     pub versions: Versions,
     /// Where the best solution is written.
     pub out: Option<PathBuf>,
+    /// Only a run of `optimize` has one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Origin>,
 }
 
 impl Plan {

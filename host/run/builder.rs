@@ -8,7 +8,7 @@ use super::{Cluster, Driven, Output, RunEvent, RunSummary, Runner};
 use crate::common::units::Fuel;
 use crate::common::{Cancel, Result, Slots};
 use crate::executor::Executor;
-use crate::journal::{ContextKind, Limit, Measure, Observer, RunId};
+use crate::journal::{ContextKind, Limit, Measure, Observer, Origin, RunId};
 use crate::model::{Effort, ModelOptions, Money, PriceOverride, ReplyForm, Variables};
 use crate::outside::Host;
 use crate::store::{Skipped, Store, TreeId};
@@ -74,6 +74,7 @@ pub(crate) struct Settings {
     pub seed: u64,
     pub start: Option<TreeId>,
     pub output: Output,
+    pub origin: Option<Origin>,
     pub max_requests: Option<usize>,
     /// A cap on requests that several runs share, in place of one for each.
     pub shared_requests: Option<Arc<Slots>>,
@@ -235,11 +236,14 @@ impl<'a> RunBuilder<'a> {
 
     pub(crate) fn start_observed(&self, task: &str, observer: Observer<'_>) -> Result<Driven> {
         self.settings.output.check()?;
-        let task = self.load_task(task)?;
-        let runner = Runner::new(self, &task);
+        self.start_task(&self.load_task(task)?, observer)
+    }
+
+    pub(crate) fn start_task(&self, task: &Task, observer: Observer<'_>) -> Result<Driven> {
+        let runner = Runner::new(self, task);
         let (mut plan, id) = (runner.plan()?, RunId::unused(&self.store)?);
         runner.warn_about(&plan)?;
-        plan.out = self.settings.output.folder_for(&task, &id)?;
+        plan.out = self.settings.output.folder_for(task, &id)?;
         runner.start(id, plan, observer)
     }
 

@@ -53,7 +53,7 @@ impl Runner<'_> {
             goal: task.manifest.goal,
             references: task.manifest.references.clone(),
             has_held_out: task.case_count(CaseSet::HeldOut) > 0,
-            is_forgeable: task.manifest.solution.scores_itself,
+            is_forgeable: task.is_forgeable(),
             start: Submission::unscored(settings.start.unwrap_or(task.start), String::new()),
             models,
             outside,
@@ -68,6 +68,7 @@ impl Runner<'_> {
             seed: settings.seed,
             versions: self.builder.executor.versions(),
             out: None,
+            origin: settings.origin.clone(),
         })
     }
 

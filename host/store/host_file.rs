@@ -36,7 +36,7 @@ fn may_point_outside(path: &str, target: &str) -> bool {
 
 impl Store {
     /// Why an entry that an agent may have made must not reach the host.
-    pub(super) fn hazard(&self, path: &str, name: &str, entry: &Entry) -> Result<Option<&'static str>> {
+    pub(crate) fn hazard(&self, path: &str, name: &str, entry: &Entry) -> Result<Option<&'static str>> {
         Ok(match entry {
             _ if is_reserved(name) => Some(RESERVED_REASON),
             _ if name.eq_ignore_ascii_case("HEAD") && self.may_be_git_head(entry)? => {

@@ -83,6 +83,22 @@ impl Store {
         walk.skipped.sort_by(|a, b| a.path.cmp(&b.path));
         Ok(Imported { tree, skipped: walk.skipped })
     }
+
+    /// Whether the `.gitignore` files of a snapshot name a file at this path, or a folder above it.
+    #[cfg(feature = "cli")]
+    pub(crate) fn is_ignored_in(&self, tree: TreeId, path: &str) -> Result<bool> {
+        let innermost_first = path.rmatch_indices('/').map(|(at, _)| at + 1).chain([0]);
+        for (folder, relative) in innermost_first.map(|at| path.split_at(at)) {
+            let file = self.entry_at(tree, &format!("{folder}.gitignore"))?.and_then(|entry| entry.as_blob());
+            let Some(file) = file else { continue };
+            let Some(rules) = parse_rules(Path::new("."), &self.read_blob(file)?) else { continue };
+            let found = rules.matched_path_or_any_parents(relative, false);
+            if !found.is_none() {
+                return Ok(found.is_ignore());
+            }
+        }
+        Ok(false)
+    }
 }
 
 struct Walk<'a> {

@@ -73,7 +73,15 @@ impl TaskSource {
                 return Err(Error::invalid(format!("there is no task or folder called `{label}`")).with_hint(hint));
             }
         };
-        Ok((Self { label: label.into(), folder, params }, skipped))
+        let source = Self { label: label.into(), folder, params };
+        if source.manifest(store).is_ok_and(|manifest| manifest.benchmark.is_some()) {
+            return Err(Error::invalid(format!(
+                "{} has a [benchmark], which only `optimize` writes",
+                source.path(MANIFEST)
+            ))
+            .with_hint("give the project's folder and its commands to `forkflush optimize`"));
+        }
+        Ok((source, skipped))
     }
 }
 

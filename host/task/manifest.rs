@@ -5,6 +5,7 @@ use std::fmt::{self, Display};
 
 use serde::{Deserialize, Serialize};
 
+use super::Benchmark;
 use super::params::{self, Params};
 use crate::common::units::Fuel;
 use crate::common::{Error, Result, settings};
@@ -31,6 +32,8 @@ pub(crate) struct Manifest {
     pub(super) scorer: Scorer,
     /// In place of a solution and a scorer.
     pub(super) environment: Option<Environment>,
+    /// The same. Only `optimize` writes it.
+    pub benchmark: Option<Benchmark>,
     #[serde(default)]
     pub score: Score,
     #[serde(default)]
@@ -41,12 +44,14 @@ pub(crate) struct Manifest {
     pub references: Vec<Reference>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Goal {
     #[serde(alias = "maximise")]
+    #[value(alias = "maximise")]
     Maximize,
     #[serde(alias = "minimise")]
+    #[value(alias = "minimise")]
     Minimize,
 }
 
@@ -209,6 +214,7 @@ impl Manifest {
 
     fn fill_commands(&mut self) -> Result<()> {
         let commands = match &mut self.environment {
+            None if self.benchmark.is_some() => Vec::new(),
             Some(_) if !self.solution.run.is_empty() || !self.scorer.run.is_empty() => {
                 return Err(Error::invalid("a task with [environment] has no [solution] and no [scorer]"));
             }

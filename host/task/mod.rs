@@ -1,5 +1,6 @@
 //! A problem with a numeric score: its folder, its cases, and how a solution is scored.
 
+mod benchmark;
 mod blocks;
 mod case_run;
 mod cases;
@@ -16,6 +17,8 @@ mod verdict;
 
 use std::collections::BTreeMap;
 
+use benchmark::Frozen;
+pub(crate) use benchmark::{Benchmark, Metric, Prepared, Project, difference};
 pub(crate) use cases::CaseSet;
 use cases::Cases;
 pub(crate) use check::{Checkup, Cost, Level};
@@ -65,6 +68,8 @@ pub(crate) struct Task {
     /// Of one case.
     pub limits: Limits,
     frozen: GlobSet,
+    /// In place of `frozen`, for a benchmark.
+    frozen_in_project: Option<Frozen>,
     build_limits: Limits,
     scorer_limits: Limits,
     /// As built.
@@ -129,12 +134,14 @@ impl Task {
             let failed = |failure: String| Error::invalid(failure.trim_end()).about(source.path("scorer"));
             (scorer, _) = scoring::run_build(store, executor, &request)?.map_err(failed)?;
         }
+        let frozen_in_project = manifest.benchmark.as_ref().map(|it| Frozen::new(&it.frozen, &it.unfrozen));
         let mut task = Self {
             statement: params::fill(&statement, &manifest.params, str::to_owned),
             state_schema: state_schema.or_invalid(|| format!("{} is not JSON", source.path(STATE_SCHEMA)))?,
             start: dir_or_empty("start")?,
             limits,
             frozen: globs(&manifest.solution.frozen).map_err(in_manifest)?,
+            frozen_in_project: frozen_in_project.transpose().map_err(in_manifest)?,
             build_limits: build_limits.with(manifest.solution.build_limits).map_err(in_manifest)?,
             scorer_limits: scorer_limits.with(scorer_overrides).map_err(in_manifest)?,
             scorer,
@@ -180,7 +187,15 @@ impl Task {
     }
 
     pub fn is_frozen(&self, path: &str) -> bool {
-        self.frozen.is_match(path)
+        match &self.frozen_in_project {
+            Some(frozen) => frozen.contains(path),
+            None => self.frozen.is_match(path),
+        }
+    }
+
+    /// Whether the score is printed by a process that the solution's code runs in.
+    pub fn is_forgeable(&self) -> bool {
+        self.manifest.solution.scores_itself || self.manifest.benchmark.as_ref().is_some_and(|it| it.metric.is_some())
     }
 
     pub fn data_mount(&self) -> Option<Mount> {
@@ -208,13 +223,15 @@ impl Task {
 
 /// A pattern that names a directory also covers all that is below it.
 fn globs(patterns: &[String]) -> Result<GlobSet> {
+    let with_contents = |pattern: &String| [pattern.clone(), format!("{}/**", pattern.trim_end_matches('/'))];
+    exact_globs(&Vec::from_iter(patterns.iter().flat_map(with_contents)))
+}
+
+fn exact_globs(patterns: &[String]) -> Result<GlobSet> {
     let mut set = GlobSetBuilder::new();
     for pattern in patterns {
-        let plain = pattern.trim_start_matches("./").trim_matches('/');
-        for variant in [plain, &format!("{plain}/**")] {
-            let glob = GlobBuilder::new(variant).literal_separator(true).build();
-            set.add(glob.or_invalid(|| format!("`{pattern}` is not a pattern"))?);
-        }
+        let glob = GlobBuilder::new(pattern.trim_start_matches("./").trim_matches('/')).literal_separator(true).build();
+        set.add(glob.or_invalid(|| format!("`{pattern}` is not a pattern"))?);
     }
     set.build().or_invalid(|| "the frozen patterns are too large")
 }

@@ -29,6 +29,9 @@ pub(super) struct Built {
 
 impl Scoring<'_> {
     pub fn score(&self, submission: TreeId, set: CaseSet) -> Result<Report> {
+        if let Some(benchmark) = &self.task.manifest.benchmark {
+            return self.score_benchmark(benchmark, submission);
+        }
         self.build(submission)?
             .map_or_else(|problem| Ok(Report::invalid(problem)), |built| self.score_built(built, set))
     }

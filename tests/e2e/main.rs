@@ -1,6 +1,8 @@
 //! The product as its users meet it: through the binary, or through the public API. One binary, to link only once.
 
 mod agent;
+#[cfg(unix)]
+mod apply;
 mod authoring;
 mod breaker;
 mod budgets;
@@ -31,6 +33,7 @@ mod library;
 mod limits;
 mod map;
 mod mcp;
+mod optimize;
 mod outside;
 mod pages;
 mod policies;

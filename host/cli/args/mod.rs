@@ -1,6 +1,7 @@
 //! The commands and their flags.
 
 mod cluster;
+mod optimize;
 mod runs;
 
 use std::num::NonZeroUsize;
@@ -10,9 +11,10 @@ use clap::{Args, Parser, Subcommand};
 #[cfg(feature = "cluster")]
 pub(super) use cluster::ClusterArgs;
 pub(super) use cluster::{CoordinatorArgs, WorkerArgs};
+pub(super) use optimize::{ApplyArgs, OptimizeArgs};
 pub(super) use runs::{
-    CompareArgs, DoctorArgs, HintArgs, MapArgs, ModelArgs, ReportArgs, ResumeArgs, RunArgs, RunName, SearchArgs,
-    ShowArgs, ViewArgs, WatchArgs,
+    CompareArgs, DoctorArgs, HintArgs, MapArgs, ModelArgs, ReportArgs, ResumeArgs, RunArgs, RunName, RunOptions,
+    SearchArgs, ShowArgs, ViewArgs, WatchArgs,
 };
 
 use crate::common::units::{Bytes, Fuel};
@@ -46,6 +48,10 @@ pub(super) struct Global {
 pub(super) enum Command {
     /// Search for the best solution to a task
     Run(RunArgs),
+    /// Make a project's benchmark faster, or its printed score better, while its tests pass
+    Optimize(Box<OptimizeArgs>),
+    /// Commit the best of a run of `optimize` on a new git branch
+    Apply(ApplyArgs),
     /// Carry on with a run that was stopped, or extend one
     Resume(ResumeArgs),
     /// Check the store, the runtimes and a model before a long run, and estimate its cost

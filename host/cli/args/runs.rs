@@ -17,6 +17,12 @@ const MODEL_OPTIONS: &str = "Model options";
 pub(in crate::cli) struct RunArgs {
     /// A bundled task's name or a task's folder; TASK:key=value sets a parameter
     pub task: String,
+    #[command(flatten)]
+    pub options: RunOptions,
+}
+
+#[derive(Args)]
+pub(in crate::cli) struct RunOptions {
     /// When and how widely to fork; `forkflush policies` lists the names
     #[arg(long, value_name = "NAME|FILE", default_value = DEFAULT_POLICY)]
     pub policy: String,

@@ -1,0 +1,227 @@
+//! `optimize`: from a project's folder and its commands to a run, and from that run to a patch.
+
+use std::path::Path;
+
+use serde_json::json;
+
+use super::args::OptimizeArgs;
+use super::git::Repository;
+use super::session::{self, Session};
+use super::summary::Addendum;
+use super::{apply, run, run_settings, terminal};
+use crate::analysis::Improvement;
+use crate::common::units::Fuel;
+use crate::common::{Context, Error, Result, text};
+use crate::journal::{Observer, Origin, RunState};
+use crate::run::{Output, RunBuilder};
+use crate::sandbox::Limits;
+use crate::store::{Store, TreeId};
+use crate::task::{self, CaseSet, Goal, Prepared, Project, Scoring, Task};
+
+const LISTED_PLACES: usize = 25;
+
+/// Returns whether the run has a valid result.
+pub(super) fn optimize(session: &Session, args: &OptimizeArgs) -> Result<bool> {
+    if args.metric.is_none() && args.goal == Some(Goal::Maximize) {
+        return Err(Error::invalid("without --metric the score is the benchmark's time, which cannot be maximised")
+            .with_hint(r"say which printed number to maximise, as in --metric 'score: (\S+)'"));
+    }
+    let settings = run::new_settings(&args.run, Output::Nowhere)?;
+    let folder = project_folder(&args.dir)?;
+    let (checkout, submodules) = match Repository::open(&folder).and_then(|repository| repository.survey()) {
+        Ok(survey) => {
+            if args.apply {
+                apply::check_beforehand(&folder, &survey, args.branch.as_deref())?;
+            }
+            (Some(survey.checkout), survey.submodules)
+        }
+        Err(error) if args.apply => return Err(error.and_hint("or leave out --apply, and take the result as a patch")),
+        Err(_) => (None, Vec::new()),
+    };
+
+    let (store, _temporary) =
+        if args.dry_run && args.run.from.is_none() { session.passing_store()? } else { (session.store()?, None) };
+    let project = project(args, &folder, session::import(&store, &args.dir, &args.import)?, submodules)?;
+    let mut builder = run_settings::builder(session, &store, settings, Some(&args.run.search.cluster))?;
+    session.catch_interrupts()?;
+    let trying = terminal::announce("running the tests and the benchmark on the project as it is");
+    let prepared = project.prepare(&store, &builder.executor)?;
+    drop(trying);
+    prepared.warnings.iter().for_each(|warning| terminal::warn(warning));
+    if args.dry_run {
+        return print_dry_run(&prepared, args).map(|()| true);
+    }
+    describe(&prepared).iter().for_each(|line| terminal::note(line));
+
+    if let Some(name) = &args.run.from {
+        let scoring = Scoring { task: &prepared.task, store: &store, executor: &builder.executor };
+        builder.settings.start = Some(valid_start(scoring, name)?);
+    }
+    let Project { files, build, test, bench, metric, .. } = project;
+    let (score, metric) = (prepared.score, metric.map(String::from));
+    let (applies, branch) = (args.apply, args.branch.clone());
+    builder.settings.origin =
+        Some(Origin { folder, files, score, build, test, bench, metric, checkout, applies, branch });
+    let start = |builder: &RunBuilder<'_>, observer: Observer<'_>| builder.start_task(&prepared.task, observer);
+    run::conclude(session, &store, run::watch(builder, &args.run.watch, start)?, args.run.format)
+}
+
+fn project_folder(dir: &Path) -> Result<std::path::PathBuf> {
+    let folder = dir.canonicalize().or_invalid(|| format!("cannot open the folder {}", dir.display()))?;
+    if !folder.is_dir() {
+        return Err(Error::invalid(format!("{} is a file", dir.display())).with_hint("name the project's folder"));
+    }
+    if folder.to_str().is_none() {
+        return Err(Error::invalid(format!("the path {} is not UTF-8", folder.display())).with_hint("rename it"));
+    }
+    Ok(folder)
+}
+
+fn project(args: &OptimizeArgs, folder: &Path, files: TreeId, submodules: Vec<String>) -> Result<Project> {
+    let name = folder.file_name().map(|name| name.to_string_lossy()).filter(|name| !name.trim().is_empty());
+    Ok(Project {
+        name: name.map_or("project".into(), String::from),
+        folder: args.dir.display().to_string(),
+        files,
+        build: args.build.clone(),
+        test: args.test.clone(),
+        bench: args.bench.clone(),
+        metric: args.metric.clone(),
+        goal: args.goal.unwrap_or(Goal::Minimize),
+        freeze: args.freeze.clone(),
+        unfreeze: args.unfreeze.clone(),
+        submodules,
+        test_time: args.test_time,
+        bench_time: args.bench_time,
+        limits: Limits { memory: args.memory, ..Limits::from_policy(&args.run.search.sandbox)? },
+    })
+}
+
+fn valid_start(scoring: Scoring<'_>, name: &str) -> Result<TreeId> {
+    let start = scoring.submission_of(session::take_snapshot(scoring.store, name)?)?.snapshot;
+    match scoring.score(start, CaseSet::Scored)?.problem {
+        Some(problem) => {
+            Err(Error::invalid(format!("the snapshot {name} is no valid version of the project: {problem}"))
+                .with_hint("leave out --from, and apply that snapshot's patch to the folder first"))
+        }
+        None => Ok(start),
+    }
+}
+
+/// What was found out about the project, a line for each thing.
+fn describe(Prepared { task, benchmark, score, times, files, .. }: &Prepared) -> Vec<String> {
+    let [build_time, test_time, setup_time, bench_time] = *times;
+    let step = |command: &str, used: Fuel, limit: Fuel| {
+        format!("`{}` takes {:.3}s, and may take {limit}", text::one_line(command, 200), used.seconds())
+    };
+    let untimed = |command: &str, used| format!("{}; it is not timed", step(command, used, benchmark.build_time));
+    let measure = match &benchmark.metric {
+        Some(metric) => format!("what `{}` finds in the benchmark's output; it is forgeable", metric.as_str()),
+        None => "the benchmark's virtual seconds, as the host measures them".into(),
+    };
+    let [editable, frozen] = files.outlines(LISTED_PLACES);
+    let rows = [
+        benchmark.build.as_ref().map(|build| ("build", untimed(build, build_time))),
+        Some(("tests", step(&benchmark.test, test_time, benchmark.test_time))),
+        benchmark.setup.as_ref().map(|setup| ("build", untimed(setup, setup_time))),
+        Some(("benchmark", step(&benchmark.run, bench_time, task.limits.time))),
+        Some(("score", format!("{}, {measure}", text::score(*score)))),
+        Some(("editable", editable)),
+        Some(("frozen", frozen)),
+        Some(("", "--freeze PATTERN and --unfreeze PATTERN change that".into())),
+    ];
+    rows.into_iter().flatten().map(|(label, value)| format!("{label:10} {value}")).collect()
+}
+
+fn print_dry_run(prepared: &Prepared, args: &OptimizeArgs) -> Result<()> {
+    if !args.run.format.json {
+        return describe(prepared).iter().try_for_each(|line| terminal::print(line));
+    }
+    let Prepared { score, files, warnings, .. } = prepared;
+    let frozen = Vec::from_iter(files.all.iter().filter(|path| prepared.task.is_frozen(path)));
+    let forgeable = args.metric.is_some();
+    terminal::print_json(
+        &json!({"score": score, "forgeable": forgeable, "editable": files.editable, "frozen": frozen, "warnings": warnings}),
+    )
+}
+
+/// The gain of a run of `optimize`, and how to get its patch. It is empty for any other run.
+pub(super) fn addendum(session: &Session, store: &Store, state: &RunState) -> Result<Addendum> {
+    let mut addendum = Addendum::default();
+    let Some(gain) = Improvement::of(state) else {
+        if state.plan.origin.is_some() {
+            addendum.rows.push(("gain", "none: no submission beat the project as it was, so there is no patch".into()));
+        }
+        return Ok(addendum);
+    };
+    let Origin { folder, files, checkout, .. } = gain.origin;
+    let changed = Vec::from_iter(store.diff(*files, gain.best.snapshot)?.into_iter().map(|change| change.path));
+    let before = if state.plan.start.snapshot == *files {
+        format!("{}:start", state.id)
+    } else {
+        format!("{:.16}", files.to_string())
+    };
+    let diff = session.command(&format!("diff {before} {}:best --patch", state.id));
+    // In a subfolder of a repository, `git apply` silently skips paths that do not start with that subfolder.
+    let prefix = checkout.as_ref().map(|it| it.prefix.as_str()).filter(|prefix| !prefix.is_empty());
+    let directory = prefix.map(|prefix| format!(" --directory={}", terminal::quoted(prefix))).unwrap_or_default();
+    addendum.rows = vec![
+        ("gain", gain.describe()),
+        ("changed", text::one_line(&text::first_few(&changed, 10), 1000)),
+        ("patch", format!("`{diff}` prints it; read it before you run it")),
+        (
+            "",
+            format!(
+                "to change your files, add `| git -C {} apply{directory}`",
+                terminal::quoted(&folder.to_string_lossy())
+            ),
+        ),
+    ];
+    if checkout.is_some() && !(gain.origin.applies && state.is_finished) {
+        addendum
+            .rows
+            .push(("", format!("`{}` commits it on a new branch", session.command(&format!("apply {}", state.id)))));
+    }
+    Ok(addendum)
+}
+
+/// Does what is left once a run of `optimize` has finished, and adds that to its summary.
+pub(super) fn deliver(session: &Session, store: &Store, state: &RunState, addendum: &mut Addendum) -> Result<()> {
+    let Some(gain) = Improvement::of(state) else { return Ok(()) };
+    match compare_outputs(session, store, state, &gain) {
+        Ok(comparison) => addendum.rows.extend(comparison.map(|comparison| ("output", comparison))),
+        Err(error) => terminal::warn(&format!("cannot compare the benchmark's outputs: {error}")),
+    }
+    if gain.origin.applies {
+        let again =
+            format!("the result is safe; to commit it, run `{}`", session.command(&format!("apply {}", state.id)));
+        let applied = apply::commit(store, state, &gain, None, None).map_err(|error| error.and_hint(&again))?;
+        addendum.rows.push(("branch", applied.describe()));
+        addendum.fields.push(("applied", applied.json()));
+    }
+    Ok(())
+}
+
+/// Says whether the benchmark still prints what it did. That can show a wrong patch which the tests have let through.
+fn compare_outputs(
+    session: &Session,
+    store: &Store,
+    state: &RunState,
+    gain: &Improvement<'_>,
+) -> Result<Option<String>> {
+    if gain.origin.metric.is_some() {
+        return Ok(None);
+    }
+    let executor = session.executor(store)?;
+    let task = Task::load(store, state.plan.task.clone(), &executor)?;
+    let output = |snapshot| -> Result<String> {
+        let report = Scoring { task: &task, store, executor: &executor }.score(snapshot, CaseSet::Scored)?;
+        Ok(report.cases.into_iter().map(|case| case.feedback).collect())
+    };
+    let (before, after) = (output(gain.origin.files)?, output(gain.best.snapshot)?);
+    Ok(match task::difference(&before, &after) {
+        Some(difference) => Some(format!("the benchmark's differs, which only timings should: {difference}")),
+        None if before.is_empty() => None,
+        None => Some("the benchmark's is as it was".into()),
+    })
+}

@@ -1,0 +1,94 @@
+//! A task that is an existing project: its tests must pass, and its benchmark gives the score.
+
+mod commands;
+mod frozen;
+mod named;
+mod output;
+mod project;
+mod shadows;
+mod steps;
+mod submission;
+mod trial;
+
+use std::collections::BTreeSet;
+
+pub(super) use frozen::Frozen;
+pub(crate) use output::{Metric, difference};
+pub(crate) use project::{Prepared, Project};
+use serde::{Deserialize, Serialize};
+use steps::{Step, Stop};
+
+use super::scoring::{MAX_MESSAGE_BYTES, cached};
+use super::{CaseResult, Report, Scoring};
+use crate::common::units::Fuel;
+use crate::common::{Result, text};
+use crate::sandbox::Outcome;
+use crate::store::TreeId;
+
+/// `[benchmark]` in `task.toml`.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Benchmark {
+    /// Runs once, before both the tests and the benchmark.
+    pub build: Option<String>,
+    pub test: String,
+    /// Runs before the benchmark alone, and is not timed.
+    pub setup: Option<String>,
+    pub run: String,
+    /// Finds the score in the benchmark's output. Without one, the score is its virtual time in seconds.
+    pub metric: Option<Metric>,
+    /// The limit of `build`, and of `setup`.
+    pub build_time: Fuel,
+    pub test_time: Fuel,
+    pub frozen: Vec<String>,
+    pub unfrozen: Vec<String>,
+    /// Files that the commands themselves write. No submission changes them.
+    pub outputs: BTreeSet<String>,
+    /// The last lines of the tests' output at the start.
+    pub test_endings: Vec<String>,
+    /// At the start, the benchmark printed something.
+    pub prints: bool,
+    /// The files that the agent is shown first.
+    pub shown: Vec<String>,
+}
+
+impl Scoring<'_> {
+    pub(super) fn score_benchmark(&self, benchmark: &Benchmark, workspace: TreeId) -> Result<Report> {
+        let submission = self.submission_of(workspace)?.snapshot;
+        let work = || match self.measure(benchmark, submission) {
+            Ok(case) => Ok(Ok(case)),
+            Err(Stop::Invalid(problem)) => Ok(Err(problem)),
+            Err(Stop::Failed(failure)) => Ok(Err(failure.to_string())),
+            Err(Stop::Host(error)) => Err(error),
+        };
+        Ok(match cached(self.store, self.executor, &(&self.task.source.folder, submission), |_| Vec::new(), work)? {
+            Ok(case) => Report { score: case.score, problem: None, cases: vec![case] },
+            Err(problem) => Report::invalid(problem),
+        })
+    }
+
+    fn measure(&self, benchmark: &Benchmark, submission: TreeId) -> Result<CaseResult, Stop> {
+        self.check_submission(submission)?;
+        let built = self.prepare(benchmark, Step::Build, self.first_stage(submission))?;
+        self.check_left_frozen(benchmark, "the build", built.files)?;
+        let tested = self.run_step(benchmark, Step::Test, built)?;
+        self.check_left_frozen(benchmark, "the tests", tested.snapshot)?;
+        output::check_endings(&benchmark.test_endings, &tested).map_err(Stop::Invalid)?;
+        // It goes on from the build, so that nothing which the tests leave behind can speed it up.
+        let ready = self.prepare(benchmark, Step::Setup, built)?;
+        self.check_left_frozen(benchmark, "the build", ready.files)?;
+        let timed = self.run_step(benchmark, Step::Benchmark, ready)?;
+        self.check_left_frozen(benchmark, "the benchmark", timed.snapshot)?;
+        Ok(CaseResult {
+            name: "benchmark".into(),
+            score: Some(trial::score_of(benchmark, &timed)?),
+            outcome: Outcome::Exited,
+            reached_scorer: true,
+            is_deadlocked: false,
+            feedback: text::excerpt(timed.stdout.trim_ascii_end(), MAX_MESSAGE_BYTES),
+            is_scorer_fault: false,
+            stderr: text::excerpt(timed.stderr.trim_ascii_end(), MAX_MESSAGE_BYTES),
+            fuel: timed.fuel,
+        })
+    }
+}

@@ -1,0 +1,143 @@
+//! Finds the files that a project's commands name, directly or through scripts and makefiles.
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::commands::words;
+use super::frozen::{C_HEADERS, C_SOURCES, extension, file_name};
+use crate::common::Result;
+use crate::executor::WORKSPACE;
+use crate::store::{Entry, Store, TreeId};
+use crate::task::exact_globs;
+use crate::task::scoring::text_at;
+
+/// The word after one of these is a folder to work in.
+const CHANGES_FOLDER: [&str; 3] = ["cd", "-C", "pushd"];
+/// The word after one of these says where the code under test is.
+const POINTS_AT_CODE: [&str; 7] = ["-I", "-L", "-isystem", "-iquote", "--cov", "PYTHONPATH", "NODE_PATH"];
+const MAKEFILES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];
+
+/// A C or C++ source with one of these drives the code under test. Those without are that code.
+static DRIVER: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?m)^\s*((int|auto|void)\s+)?main\s*\(|^\s*(TEST|TEST_[FP]|TEST_CASE|SCENARIO|BENCHMARK)\s*\(")
+        .expect("the expression is valid")
+});
+
+struct Search<'a> {
+    store: &'a Store,
+    tree: TreeId,
+    files: &'a [String],
+    /// Those that a relative path may start in.
+    folders: BTreeSet<String>,
+    found: BTreeSet<String>,
+    uses_make: bool,
+}
+
+/// The paths of files and folders. `files` are all those of the tree.
+pub(super) fn named_by(store: &Store, tree: TreeId, files: &[String], command: &str) -> Result<BTreeSet<String>> {
+    let folders = BTreeSet::from([String::new()]);
+    let mut search = Search { store, tree, files, folders, found: BTreeSet::new(), uses_make: false };
+    search.read(command, true)?;
+    if search.uses_make {
+        // Its built-in rules and wildcards reach sources that no word names.
+        for path in files.iter().filter(|path| C_SOURCES.contains(&extension(path))) {
+            search.add_file(path)?;
+        }
+    }
+    Ok(search.found)
+}
+
+impl Search<'_> {
+    /// Scripts mention folders and patterns for many reasons, so those count only in the command itself.
+    fn read(&mut self, text: &str, is_command: bool) -> Result<()> {
+        let mut previous = String::new();
+        for word in words(text) {
+            if CHANGES_FOLDER.contains(&previous.as_str()) {
+                self.folders.extend(self.paths_for(&word));
+            } else if !POINTS_AT_CODE.contains(&previous.as_str()) {
+                for name in file_names_for(&previous, &word) {
+                    self.add_name(&name, is_command)?;
+                }
+            }
+            self.uses_make |= word == "make";
+            previous = word;
+        }
+        if is_command && self.uses_make {
+            MAKEFILES.iter().try_for_each(|name| self.add_name(name, false))?;
+        }
+        Ok(())
+    }
+
+    fn add_name(&mut self, name: &str, is_command: bool) -> Result<()> {
+        for path in self.paths_for(name) {
+            match self.store.entry_at(self.tree, &path)? {
+                Some(Entry::Dir(_)) if is_command => drop(self.found.insert(path)),
+                Some(Entry::Dir(_)) => {}
+                Some(_) => self.add_file(&path)?,
+                None if path.contains(['*', '?']) && (is_command || C_SOURCES.contains(&extension(&path))) => {
+                    let Ok(pattern) = exact_globs(&[path]) else { continue };
+                    let files = self.files;
+                    files.iter().filter(|file| pattern.is_match(file)).try_for_each(|file| self.add_file(file))?;
+                }
+                None => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn add_file(&mut self, path: &str) -> Result<()> {
+        if self.found.contains(path) || C_HEADERS.contains(&extension(path)) {
+            return Ok(());
+        }
+        let text = text_at(self.store, self.tree, path)?;
+        if C_SOURCES.contains(&extension(path)) && !DRIVER.is_match(&text) {
+            return Ok(());
+        }
+        self.found.insert(path.into());
+        let folder = path.rsplit_once('/').map_or("", |(folder, _)| folder);
+        if let Some(Entry::Symlink(target)) = self.store.entry_at(self.tree, path)? {
+            return resolved(folder, &target).map_or(Ok(()), |target| self.add_name(&target, false));
+        }
+        let has_shell_line = text.lines().next().is_some_and(|line| line.starts_with("#!") && line.contains("sh"));
+        if has_shell_line || ["sh", "bash", "mk"].contains(&extension(path)) || MAKEFILES.contains(&file_name(path)) {
+            self.folders.insert(folder.into());
+            self.read(&text, false)?;
+        }
+        Ok(())
+    }
+
+    fn paths_for(&self, name: &str) -> Vec<String> {
+        if let Some(inside) = name.strip_prefix(WORKSPACE) {
+            return Vec::from_iter(resolved("", inside));
+        }
+        // What follows a variable, as in `$HERE/check.py`, is most likely in one of the known folders.
+        let name = name.split_once('/').filter(|(first, _)| first.starts_with('$')).map_or(name, |(_, rest)| rest);
+        self.folders.iter().filter_map(|folder| resolved(folder, name)).collect()
+    }
+}
+
+/// The names of the files that a word may stand for: `python -m a.b` runs `a/b.py`, and `node a` runs `a.js`.
+fn file_names_for(previous: &str, word: &str) -> Vec<String> {
+    let module = word.replace('.', "/");
+    match previous {
+        "-m" => vec![format!("{module}.py"), format!("{module}/__main__.py")],
+        "unittest" => vec![word.into(), format!("{module}.py")],
+        "node" => vec![word.into(), format!("{word}.js"), format!("{word}.ts")],
+        _ => vec![word.into()],
+    }
+}
+
+/// A path from the project's root, unless it is the root itself or outside it.
+fn resolved(folder: &str, relative: &str) -> Option<String> {
+    let mut names = Vec::new();
+    for name in folder.split('/').chain(relative.split('/')) {
+        match name {
+            "" | "." => {}
+            ".." => drop(names.pop()?),
+            name => names.push(name),
+        }
+    }
+    (!names.is_empty()).then(|| names.join("/"))
+}

@@ -1,0 +1,112 @@
+//! Runs a project's commands, each in an execution of its own.
+
+use std::fmt::{self, Display};
+
+use super::{Benchmark, output};
+use crate::common::Error;
+use crate::executor::{Execution, Mount, Request, TMP};
+use crate::runtimes::command_line;
+use crate::sandbox::{Limits, Outcome};
+use crate::store::TreeId;
+use crate::task::scoring::failure_of;
+use crate::task::{DATA_PATH, Scoring};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Step {
+    Build,
+    Test,
+    Setup,
+    Benchmark,
+}
+
+/// What a step starts from. It has the files' times, so that `make` does not repeat an earlier step's work.
+#[derive(Clone, Copy)]
+pub(super) struct Stage {
+    pub files: TreeId,
+    pub tmp: TreeId,
+    times: Option<TreeId>,
+    /// What the step that left it took.
+    pub fuel: u64,
+}
+
+/// Why there is no score.
+pub(super) enum Stop {
+    /// The submission breaks a rule.
+    Invalid(String),
+    Failed(StepFailure),
+    Host(Error),
+}
+
+pub(super) struct StepFailure {
+    pub step: Step,
+    pub outcome: Outcome,
+    pub exit_code: i32,
+    command: String,
+    cause: String,
+    output: String,
+}
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Self {
+        Self::Host(error)
+    }
+}
+
+impl Display for StepFailure {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let subject = match self.step {
+            Step::Build | Step::Setup => "the build",
+            Step::Test => "the tests",
+            Step::Benchmark => "the benchmark",
+        };
+        write!(formatter, "{subject}, `{}`, failed: {}\n{}", self.command, self.cause, self.output)
+    }
+}
+
+impl Stage {
+    pub fn after(execution: &Execution) -> Self {
+        Self { files: execution.snapshot, tmp: execution.mounts[0], times: execution.times, fuel: execution.fuel }
+    }
+}
+
+impl Benchmark {
+    fn command(&self, step: Step) -> Option<&str> {
+        match step {
+            Step::Build => self.build.as_deref(),
+            Step::Test => Some(&self.test),
+            Step::Setup => self.setup.as_deref(),
+            Step::Benchmark => Some(&self.run),
+        }
+    }
+}
+
+impl Scoring<'_> {
+    pub(super) fn first_stage(&self, files: TreeId) -> Stage {
+        Stage { files, tmp: self.task.empty, times: None, fuel: 0 }
+    }
+
+    /// Runs a step that a project may lack, for the files that it leaves.
+    pub(super) fn prepare(&self, benchmark: &Benchmark, step: Step, stage: Stage) -> Result<Stage, Stop> {
+        if benchmark.command(step).is_none() {
+            return Ok(Stage { fuel: 0, ..stage });
+        }
+        Ok(Stage::after(&self.run_step(benchmark, step, stage)?))
+    }
+
+    pub(super) fn run_step(&self, benchmark: &Benchmark, step: Step, stage: Stage) -> Result<Execution, Stop> {
+        let command = benchmark.command(step).unwrap_or("true");
+        let time = match step {
+            Step::Build | Step::Setup => benchmark.build_time,
+            Step::Test => benchmark.test_time,
+            Step::Benchmark => self.task.limits.time,
+        };
+        let request = Request::new(stage.files, command_line(command))
+            .mount(TMP, Mount::Writable(stage.tmp))
+            .mount(DATA_PATH, self.task.data_mount())
+            .times(stage.times);
+        let ran = self.executor.execute(&Request { limits: Limits { time, ..self.task.limits }, ..request })?;
+        let Some(cause) = failure_of(&ran) else { return Ok(ran) };
+        let (outcome, exit_code, output) = (ran.outcome, ran.exit_code, output::shown(&ran));
+        Err(Stop::Failed(StepFailure { step, outcome, exit_code, command: command.into(), cause, output }))
+    }
+}
