@@ -49,6 +49,7 @@ mod mcp;
 mod model;
 #[cfg(feature = "cli")]
 mod outside;
+mod packages;
 #[cfg(feature = "cli")]
 mod run;
 mod runtimes;
@@ -71,6 +72,7 @@ pub use executor::{Execution, Executor, ExecutorOptions, Request, Workspace};
 pub use journal::ContextKind;
 #[cfg(feature = "cli")]
 pub use model::{Effort, ReplyForm};
+pub use packages::Packages;
 #[cfg(feature = "cli")]
 pub use run::{Budget, RunBuilder, RunEvent, RunSummary};
 pub use sandbox::{Outcome, serve_compile_request};

@@ -6,6 +6,7 @@ use super::tuner::Tuner;
 use super::view::file_list;
 use crate::common::{Result, text};
 use crate::executor::Workspace;
+use crate::packages::Packages;
 use crate::store::TreeId;
 use crate::task::{Benchmark, CASES_PATH, CaseSet, DATA_PATH, SHOWN_PATH, Scoring, Task};
 
@@ -34,11 +35,10 @@ pub(super) fn about_sandbox(scoring: Scoring<'_>, toolbox: &Toolbox) -> Result<S
     };
     places.extend(task_places(scoring, toolbox.open_inputs)?);
     let list = |lines: Vec<String>| Vec::from_iter(lines.iter().map(|line| format!("- {line}"))).join("\n");
-    let values = [
-        ("runtimes", list(executor.advice())),
-        ("command_memory", toolbox.limits.memory.to_string()),
-        ("places", list(places)),
-    ];
+    let mut advice = executor.advice();
+    advice.extend(task.packages.as_ref().and_then(Packages::advice));
+    let values =
+        [("runtimes", list(advice)), ("command_memory", toolbox.limits.memory.to_string()), ("places", list(places))];
     Ok(fill(include_str!("prompts/sandbox.md"), &values) + "\n\n")
 }
 

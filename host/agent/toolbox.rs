@@ -44,6 +44,7 @@ impl Toolbox {
     fn setting(&self, scoring: Scoring<'_>, branch: &Branch, rules: Rules) -> Result<Request> {
         let mut request = Request::new(branch.workspace, [""; 0])
             .mount("/scratch", Mount::Writable(self.scratch_of(branch)))
+            .packages(&scoring.task.packages)
             .mount(DATA_PATH, scoring.task.data_mount());
         if rules.keeps_tmp_and_times() {
             request = request.mount(TMP, Mount::Writable(branch.context.tmp.unwrap_or(self.empty))).times(branch.times);

@@ -70,6 +70,7 @@ pub(crate) fn to_json(state: &RunState, status: &str) -> Value {
         "references": plan.references,
         "rounds": Value::from_iter(state.rounds.iter().map(round)),
         "versions": plan.versions,
+        "packages": plan.packages,
         "executions": state.executions,
         "out": plan.out.as_ref().map(|out| out.to_string_lossy()),
         "project": super::improvement::to_json(state),

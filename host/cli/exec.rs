@@ -11,6 +11,7 @@ use super::write_back::WriteBack;
 use super::{host_input, terminal};
 use crate::common::{Result, settings};
 use crate::executor::Request;
+use crate::packages::Packages;
 use crate::sandbox::{Layout, Limits, MAX_MODULE, Output, Streams};
 
 const NOT_FOUND_EXIT: i32 = 127;
@@ -54,12 +55,15 @@ pub(super) fn exec(session: &Session, args: ExecArgs) -> Result<u8> {
     }
 
     session.catch_interrupts()?;
+    let executor = session.executor(&store)?;
+    let packages = session::fetch_packages(&executor, &args.packages)?;
+    let request = request.packages(&packages);
     let streams = Streams {
         stdin: host_input::open(&session.cancel),
         stdout: if json { Output::captured() } else { Output::Stream(Box::new(io::stdout())) },
         stderr: if json { Output::captured() } else { Output::Stream(Box::new(io::stderr())) },
     };
-    let ran = session.executor(&store)?.run_with_streams(&request, streams)?;
+    let ran = executor.run_with_streams(&request, streams)?;
     let write_back = match &args.dir {
         Some(dir) if args.write => WriteBack::apply(session, &store, dir, [workspace, ran.snapshot]),
         _ => WriteBack::default(),
@@ -75,6 +79,7 @@ pub(super) fn exec(session: &Session, args: ExecArgs) -> Result<u8> {
             "fuel": ran.fuel,
             "snapshot": ran.snapshot,
             "written": write_back.json(),
+            "packages": packages.as_ref().map_or(&[][..], Packages::pins),
         }))?;
     } else if let Some(notice) = ran.notice.filter(|_| !ran.was_told && ran.exit_code != BROKEN_PIPE_EXIT) {
         terminal::note(&format!("forkflush: {notice}"));

@@ -43,7 +43,9 @@ fn try_out(session: &Session, store: &Store, source: &TaskSource, folder: &Path)
     let executor = session.executor(store)?;
     let _activity = terminal::announce("trying the task in the sandbox");
     let anyway = "--no-trial writes the task anyway, for you to mend";
-    let task = Task::load(store, source.clone(), &executor).map_err(|error| error.and_hint(anyway))?;
+    let source = source.clone().with_packages(store, &executor);
+    let task =
+        source.and_then(|source| Task::load(store, source, &executor)).map_err(|error| error.and_hint(anyway))?;
     let report = Scoring { task: &task, store, executor: &executor }.score(task.start, CaseSet::Scored)?;
     store.flush()?;
     if report.score.is_some() {

@@ -7,11 +7,12 @@ use std::sync::Arc;
 use etcetera::BaseStrategy;
 use tempfile::TempDir;
 
-use super::args::{Global, ImportArgs};
+use super::args::{Global, ImportArgs, PackageArgs};
 use super::{INTERRUPTED, terminal};
 use crate::common::{Cancel, Context, Error, Result};
 use crate::executor::{Executor, ExecutorOptions};
 use crate::journal::{RunId, RunState};
+use crate::packages::{Packages, Requirements};
 use crate::store::{ImportOptions, Lifetime, Skipped, Store, TreeId};
 use crate::task::{Task, TaskSource};
 
@@ -136,7 +137,17 @@ pub(super) fn import(store: &Store, folder: &Path, args: &ImportArgs) -> Result<
 pub(super) fn load_task(store: &Store, executor: &Executor, argument: &str) -> Result<Task> {
     let (source, skipped) = TaskSource::find(store, argument)?;
     warn_of(&skipped);
-    Task::load(store, source, executor)
+    let task = Task::load(store, source.with_packages(store, executor)?, executor)?;
+    task.notices().iter().for_each(|notice| terminal::warn(notice));
+    Ok(task)
+}
+
+/// Returns nothing if the options name none.
+pub(super) fn fetch_packages(executor: &Executor, args: &PackageArgs) -> Result<Option<Packages>> {
+    let Some(list) = Requirements::of_options(&args.with, &args.requirements)? else { return Ok(None) };
+    let packages = Packages::of(executor, &list)?;
+    packages.notices().iter().for_each(|notice| terminal::warn(notice));
+    Ok(Some(packages))
 }
 
 /// Each once, oldest first.

@@ -9,6 +9,7 @@ use crate::analysis::{self, Chronicle, TurnRecord};
 use crate::common::{Error, Result, text};
 use crate::journal::{self, BranchId, Round, RunId};
 use crate::model::{Money, Role};
+use crate::packages::Pin;
 use crate::store::{Blob, Store};
 
 /// Of a wider round, the best are listed.
@@ -27,6 +28,7 @@ pub(super) fn show(session: &Session, args: &ShowArgs) -> Result<()> {
         return Ok(());
     }
     print_tree(&chronicle)?;
+    print_pins(&state.plan.packages)?;
     if status == "stopped" {
         terminal::note(&format!("hint: {}", summary::how_to_resume(session, state)));
     }
@@ -69,6 +71,15 @@ fn print_tree(chronicle: &Chronicle) -> Result<()> {
         );
     }
     terminal::print("").and_then(|()| terminal::print_table(&rows))
+}
+
+/// As the lines of a requirements file, with which another run gets the same wheels.
+fn print_pins(pins: &[Pin]) -> Result<()> {
+    if !pins.is_empty() {
+        terminal::print("")?;
+    }
+    pins.iter()
+        .try_for_each(|pin| terminal::print(&format!("{}=={} --hash=sha256:{}", pin.name, pin.version, pin.sha256)))
 }
 
 fn show_turns(store: &Store, chronicle: &Chronicle, name: &str, args: &ShowArgs) -> Result<()> {

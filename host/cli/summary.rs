@@ -56,6 +56,8 @@ pub(super) fn print(state: &RunState, status: &str, format: Format, addendum: Ad
         let standing = if state.has_reached_target() { "reached" } else { "not reached" };
         rows.push(("target", format!("{}, {standing}", text::score(target))));
     }
+    let packages = Vec::from_iter(plan.packages.iter().map(ToString::to_string));
+    rows.extend((!packages.is_empty()).then(|| ("packages", text::first_few(&packages, 12))));
     rows.extend(places(&state.executions).map(|places| ("executions", places)));
     let failures = Vec::from_iter(state.failed_actions.iter().map(|(tool, count)| format!("{count} {tool}")));
     rows.extend((!failures.is_empty()).then(|| ("failed", format!("actions: {}", failures.join(", ")))));

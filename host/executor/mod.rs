@@ -7,6 +7,7 @@ mod times;
 mod versions;
 mod workspace;
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use options::ExecutorOptions;
@@ -18,7 +19,7 @@ pub(crate) use workspace::Kept;
 pub use workspace::Workspace;
 
 use crate::common::units::Fuel;
-use crate::common::{Cancel, ErrorKind, Result, Slots};
+use crate::common::{Announce, Cancel, ErrorKind, Result, Slots};
 use crate::runtimes::Runtimes;
 use crate::sandbox::{self, Code, Finished, Launch, Outcome, Program, Resolver, Sandbox, Setting, Streams};
 use crate::store::{Store, TreeId};
@@ -26,6 +27,9 @@ use crate::vfs::{Ino, Scripts, Vfs};
 
 pub(crate) const WORKSPACE: &str = "/workspace";
 pub(crate) const TMP: &str = "/tmp";
+pub(crate) const PACKAGES: &str = "/usr/local/lib/python3/packages";
+/// The folder of the packages' commands, inside [`PACKAGES`].
+pub(crate) const PACKAGE_SCRIPTS: &str = "bin";
 const TRIES_AFTER_MACHINE_FAULTS: usize = 3;
 
 /// Runs commands inside WebAssembly, over the snapshots of one store.
@@ -42,6 +46,8 @@ pub struct Executor {
     slots: Arc<Slots>,
     cancel: Cancel,
     reuses_results: bool,
+    cache_dir: PathBuf,
+    announce: Announce,
 }
 
 /// What came of a [`Request`].
@@ -114,7 +120,7 @@ impl Executor {
     pub fn new(store: &Store, options: ExecutorOptions) -> Result<Self> {
         let ExecutorOptions { sandbox: options, cancel } = options;
         let sandbox = Arc::new(Sandbox::new(options.clone()));
-        let runtimes = Runtimes::new(&options.cache_dir, sandbox.clone(), options.announce)?;
+        let runtimes = Runtimes::new(&options.cache_dir, sandbox.clone(), options.announce.clone())?;
         Ok(Self {
             store: store.clone(),
             scripts: Arc::new(runtimes.command_scripts()),
@@ -123,6 +129,8 @@ impl Executor {
             sandbox,
             cancel,
             reuses_results: true,
+            cache_dir: options.cache_dir,
+            announce: options.announce,
         })
     }
 
@@ -178,6 +186,18 @@ impl Executor {
         let (resolver, cancel) = (self.runtimes.clone(), self.cancel.clone());
         let setting = Setting { start_time: vfs.now, vfs, limits, seed, layout, resolver, cancel };
         Ok((setting, launch, ToKeep { workspace, dirs, timekeeper }))
+    }
+
+    pub(crate) fn store(&self) -> &Store {
+        &self.store
+    }
+
+    pub(crate) fn cache_dir(&self) -> &Path {
+        &self.cache_dir
+    }
+
+    pub(crate) fn announce(&self) -> &Announce {
+        &self.announce
     }
 
     pub(crate) fn cancel(&self) -> &Cancel {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::TMP;
+use super::{PACKAGE_SCRIPTS, PACKAGES, TMP};
 use crate::common::units::{Bytes, Fuel};
 use crate::common::{Error, Result, encoded};
 use crate::sandbox::{Layout, Limits};
@@ -129,6 +129,13 @@ impl Request {
     pub(crate) fn mount(mut self, path: &str, mount: impl Into<Option<Mount>>) -> Self {
         self.mounts.extend(mount.into().map(|mount| (path.into(), mount)));
         self
+    }
+
+    /// Their scripts come last in `PATH`, so that none takes the place of a command of the sandbox.
+    pub(crate) fn with_package_files(mut self, files: TreeId) -> Self {
+        self.env.entry("PATH".into()).or_insert_with(|| format!("/usr/bin:{PACKAGES}/{PACKAGE_SCRIPTS}"));
+        self.mounts.retain(|(path, _)| path != PACKAGES);
+        self.mount(PACKAGES, Mount::ReadOnly(files))
     }
 
     /// Checks all that its methods would have ensured, since a request that was deserialised has met none of them.

@@ -10,6 +10,7 @@ use crate::common::settings;
 use crate::common::units::Fuel;
 use crate::executor::Versions;
 use crate::model::ModelSpec;
+use crate::packages::Pin;
 use crate::sandbox::Limits;
 use crate::task::{Goal, Reference, TaskSource};
 
@@ -44,6 +45,9 @@ pub(crate) struct Plan {
     pub stop_at: Option<f64>,
     pub seed: u64,
     pub versions: Versions,
+    /// The wheels that the task's folder holds, unpacked.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub packages: Vec<Pin>,
     /// Where the best solution is written.
     pub out: Option<PathBuf>,
     /// Only a run of `optimize` has one.

@@ -15,6 +15,7 @@ use crate::common::{Cancel, Context, Error, Result, text};
 use crate::executor::{Execute, Executor, Mount, Request, TMP};
 use crate::journal::Rules;
 use crate::model::ToolSpec;
+use crate::packages::Packages;
 use crate::sandbox::Limits;
 use crate::store::{Store, TreeId};
 use crate::task::{CASES_PATH, CaseSet, DATA_PATH, Scoring, Task};
@@ -29,6 +30,7 @@ pub(crate) struct Workbench<'a> {
     store: &'a Store,
     executor: &'a Executor,
     task: Option<&'a Task>,
+    packages: Option<Packages>,
     limits: Limits,
     time: CommandTime,
     tools: ToolSet<Action>,
@@ -73,14 +75,32 @@ impl<'a> Workbench<'a> {
         let listed = tools.specs_with::<Target>();
         let (handed_out, best) = Default::default();
         let first = Files { snapshot: start, times: None, tmp: Some(store.empty_tree()?) };
-        let bench =
-            Self { store, executor, task, limits, time, tools, listed, start, current: first.into(), handed_out, best };
+        let bench = Self {
+            store,
+            executor,
+            task,
+            packages: None,
+            limits,
+            time,
+            tools,
+            listed,
+            start,
+            current: first.into(),
+            handed_out,
+            best,
+        };
         bench.hand_out(first).map(|()| bench)
+    }
+
+    pub fn with_packages(self, packages: Option<Packages>) -> Self {
+        Self { packages, ..self }
     }
 
     /// Answers calls for as long as `converse` runs. `export` is the command that writes a snapshot to a folder.
     pub fn serve(&self, export: &str, cancel: &Cancel, converse: impl FnOnce(Server) -> Result<()>) -> Result<()> {
-        let runtimes = Vec::from_iter(self.executor.advice().iter().map(|line| format!("- {line}"))).join("\n");
+        let mut advice = self.executor.advice();
+        advice.extend(self.packages.as_ref().and_then(Packages::advice));
+        let runtimes = Vec::from_iter(advice.iter().map(|line| format!("- {line}"))).join("\n");
         let mut instructions =
             include_str!("instructions.md").replace("{runtimes}", &runtimes).replace("{export}", export);
         instructions.extend(self.task.map(|_| "\nThere is a task to solve. Call `task` first.\n"));
@@ -207,6 +227,7 @@ impl<'a> Workbench<'a> {
         let setting = Request::new(before.snapshot, [""; 0])
             .times(before.times)
             .mount(TMP, before.tmp.map(Mount::Writable))
+            .packages(&self.packages)
             .mount(DATA_PATH, self.task.and_then(Task::data_mount))
             .mount(CASES_PATH, inputs.map(Mount::ReadOnly));
         let setting = Request { limits: self.limits, ..setting };

@@ -259,7 +259,10 @@ impl<'a> RunBuilder<'a> {
     pub(crate) fn load_task(&self, name: &str) -> Result<Task> {
         let (source, skipped) = TaskSource::find(&self.store, name)?;
         self.warn_of_skipped(&skipped);
-        Task::load(&self.store, source, &self.executor.with_cancel(self.cancel.clone()))
+        let executor = self.executor.with_cancel(self.cancel.clone());
+        let task = Task::load(&self.store, source.with_packages(&self.store, &executor)?, &executor)?;
+        task.notices().iter().for_each(|notice| self.warn(notice));
+        Ok(task)
     }
 
     pub(super) fn report(&self, event: &RunEvent) {

@@ -8,6 +8,7 @@ use crate::common::{Error, Result};
 use crate::journal::{Amount, Branch, BranchId, ContextKind, Limit, OutsideSpec, Plan, Policy, Submission};
 use crate::model::{ModelSpec, PriceOverride, SMALL_OUTPUT_CAP};
 use crate::outside::Profile;
+use crate::packages::Packages;
 use crate::sandbox::Limits;
 use crate::search::{self, DEFAULT_BUDGET, DEFAULT_POLICY};
 use crate::task::CaseSet;
@@ -67,6 +68,7 @@ impl Runner<'_> {
             stop_at: settings.stop_at,
             seed: settings.seed,
             versions: self.builder.executor.versions(),
+            packages: task.packages.iter().flat_map(Packages::pins).cloned().collect(),
             out: None,
             origin: settings.origin.clone(),
         })

@@ -3,7 +3,6 @@
 #[cfg(feature = "cli")]
 mod apply;
 mod blob;
-#[cfg(feature = "cli")]
 mod copy;
 mod database;
 mod diff;

@@ -37,8 +37,13 @@ impl Store {
         self.commit(|transaction, user| ids.into_iter().map(|id| user.hold(transaction, id)).collect())
     }
 
+    /// Whether a tree is stored. If it is, it is spared until this process ends.
+    pub(crate) fn has_and_holds(&self, tree: TreeId) -> Result<bool> {
+        Ok(self.hold_each([tree.0])? == [true])
+    }
+
     pub(crate) fn hold(&self, tree: TreeId) -> Result<()> {
-        if self.hold_each([tree.0])? == [true] { Ok(()) } else { Err(self.missing(tree.0)) }
+        if self.has_and_holds(tree)? { Ok(()) } else { Err(self.missing(tree.0)) }
     }
 
     pub(super) fn user(&self, writer: &mut Writer<'_>) -> Result<User> {

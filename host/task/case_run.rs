@@ -129,6 +129,7 @@ impl Scoring<'_> {
 
     fn case_request(&self, workspace: TreeId, command: &str, case: &Case, role: &[u8]) -> Request {
         let request = Request::new(workspace, command_line(command))
+            .packages(&self.task.packages)
             .mount(DATA_PATH, self.task.data_mount())
             .seed(derive_seed(&[role, self.task.manifest.name.as_bytes(), case.name.as_bytes()]));
         Request { keeps_changes: false, ..request }

@@ -80,6 +80,7 @@ impl Cases {
                 let line = format!("{} {set} {number} /out/answer", generator.run);
                 let mut request = Request::new(task.scorer, command_line(&line))
                     .mount("/out", Mount::Writable(store.empty_tree()?))
+                    .packages(&task.packages)
                     .mount(DATA_PATH, task.data_mount())
                     // Not the seed that a solution gets, with which it could make the answer again.
                     .seed(derive_seed(&[b"generator", task.manifest.name.as_bytes(), name.as_bytes()]));

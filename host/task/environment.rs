@@ -90,6 +90,7 @@ impl Scoring<'_> {
         let rules = task.manifest.environment.as_ref().ok_or_else(|| Error::invalid("the task has no environment"))?;
         let request = Request::new(task.scorer, command_line(&format!("{} {verb}", rules.run)))
             .mount("/state", Mount::Writable(state))
+            .packages(&task.packages)
             .mount(DATA_PATH, task.data_mount())
             .stdin(input)
             .seed(derive_seed(&[b"environment", &seed.to_le_bytes(), &steps.to_le_bytes()]));

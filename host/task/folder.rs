@@ -5,7 +5,7 @@ use std::path::Path;
 
 use include_dir::{Dir, DirEntry, include_dir};
 
-use super::{MANIFEST, STATE_SCHEMA, STATEMENT, TaskSource, params};
+use super::{MANIFEST, STATE_SCHEMA, STATEMENT, TaskSource, packages, params};
 use crate::common::{Error, Result, settings};
 use crate::store::{Entry, ImportOptions, Skipped, Store, TreeId};
 
@@ -96,7 +96,7 @@ fn import(store: &Store, folder: &Path) -> Result<(TreeId, Vec<Skipped>)> {
         parts.insert(name.into(), Entry::Dir(imported.tree));
         skipped.extend(imported.skipped);
     }
-    Ok((store.put_tree(parts)?, skipped))
+    Ok((packages::import_requirements(store, folder, store.put_tree(parts)?)?, skipped))
 }
 
 pub(super) fn store_bundled(store: &Store, dir: &Dir<'_>) -> Result<TreeId> {

@@ -22,6 +22,11 @@ pub(crate) struct Manifest {
     /// Those that the user must have installed.
     #[serde(default)]
     pub(super) runtimes: Vec<String>,
+    /// Python packages, each as a line of a requirements file would name it.
+    #[serde(default)]
+    pub(super) packages: Vec<String>,
+    /// A file of more of them, by its path in the task's folder.
+    pub(super) requirements: Option<String>,
     #[serde(default)]
     pub(super) params: Params,
     #[serde(default)]
@@ -210,6 +215,10 @@ impl Manifest {
             self.references.clear();
         }
         Ok(self)
+    }
+
+    pub(super) fn names_packages(&self) -> bool {
+        !self.packages.is_empty() || self.requirements.is_some()
     }
 
     fn fill_commands(&mut self) -> Result<()> {

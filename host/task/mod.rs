@@ -9,6 +9,7 @@ mod environment;
 mod folder;
 mod import;
 mod manifest;
+mod packages;
 mod params;
 mod report;
 mod scoring;
@@ -35,6 +36,7 @@ use serde::{Deserialize, Serialize};
 use crate::common::units::{Bytes, Fuel};
 use crate::common::{Context, Error, Result, settings, text};
 use crate::executor::{Execute, Mount, Request};
+use crate::packages::Packages;
 use crate::runtimes::command_line;
 use crate::sandbox::Limits;
 use crate::store::{Store, TreeId};
@@ -67,6 +69,8 @@ pub(crate) struct Task {
     pub start: TreeId,
     /// Of one case.
     pub limits: Limits,
+    /// Every command of the task and of its agent has them.
+    pub packages: Option<Packages>,
     frozen: GlobSet,
     /// In place of `frozen`, for a benchmark.
     frozen_in_project: Option<Frozen>,
@@ -115,6 +119,10 @@ impl Task {
             let hint = format!("run `forkflush runtime install {}` once", params::quote(name));
             return Err(Error::invalid(format!("{} needs the runtime {name}", source.label)).with_hint(hint));
         }
+        let packages = source.packages(store)?;
+        if manifest.names_packages() && packages.is_none() {
+            return Err(Error::failed(format!("the packages of {} have not been fetched", source.label)));
+        }
         let statement = source.required_text(store, STATEMENT, "tells the agent what to do")?;
         let state_schema = source.text(store, STATE_SCHEMA)?.map(|text| serde_json::from_str(&text)).transpose();
         let defaults = Limits::default();
@@ -130,7 +138,8 @@ impl Task {
         };
         let mut scorer = dir_or_empty("scorer")?;
         if let Some(command) = scorer_build {
-            let request = Request { limits: build_limits, ..Request::new(scorer, command_line(command)) };
+            let request = Request::new(scorer, command_line(command)).packages(&packages);
+            let request = Request { limits: build_limits, ..request };
             let failed = |failure: String| Error::invalid(failure.trim_end()).about(source.path("scorer"));
             (scorer, _) = scoring::run_build(store, executor, &request)?.map_err(failed)?;
         }
@@ -140,6 +149,7 @@ impl Task {
             state_schema: state_schema.or_invalid(|| format!("{} is not JSON", source.path(STATE_SCHEMA)))?,
             start: dir_or_empty("start")?,
             limits,
+            packages,
             frozen: globs(&manifest.solution.frozen).map_err(in_manifest)?,
             frozen_in_project: frozen_in_project.transpose().map_err(in_manifest)?,
             build_limits: build_limits.with(manifest.solution.build_limits).map_err(in_manifest)?,
@@ -200,6 +210,11 @@ impl Task {
 
     pub fn data_mount(&self) -> Option<Mount> {
         self.data.map(Mount::ReadOnly)
+    }
+
+    /// What the user should know about its packages.
+    pub fn notices(&self) -> &[String] {
+        self.packages.as_ref().map_or(&[], Packages::notices)
     }
 
     pub fn case_count(&self, set: CaseSet) -> usize {

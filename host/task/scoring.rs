@@ -62,6 +62,7 @@ impl Scoring<'_> {
         if let Some(command) = &solution.build {
             let samples = solution.build_reads_samples.then(|| task.cases.inputs(self.store, CaseSet::Sample));
             let request = Request::new(submission, command_line(command))
+                .packages(&task.packages)
                 .mount(DATA_PATH, task.data_mount())
                 .mount(CASES_PATH, samples.transpose()?.map(Mount::ReadOnly));
             (product, fuel) =

@@ -35,6 +35,8 @@ mod map;
 mod mcp;
 mod optimize;
 mod outside;
+#[cfg(unix)]
+mod packages;
 mod pages;
 mod policies;
 mod processes;

@@ -173,7 +173,7 @@ pub(super) struct ImportPlaces {
 #[derive(Args)]
 pub(super) struct McpArgs {
     /// Add the tools `task` and `submit`, and start from this task's starting solution
-    #[arg(long)]
+    #[arg(long, conflicts_with_all = ["with", "requirements"])]
     pub task: Option<String>,
     /// A folder to copy in as the first snapshot; nothing is copied back [default: no files]
     #[arg(long)]
@@ -187,6 +187,8 @@ pub(super) struct McpArgs {
     /// The most virtual time that a command can ask for [default: the task's, or 10min]
     #[arg(long, value_name = "TIME")]
     pub command_time: Option<Fuel>,
+    #[command(flatten)]
+    pub packages: PackageArgs,
     #[command(flatten)]
     pub import: ImportArgs,
 }
@@ -278,8 +280,10 @@ pub(super) struct ExecArgs {
     #[arg(long, value_name = "FILE.wasm")]
     pub module: Option<PathBuf>,
     /// Make the workspace, if one is given, `/`; mount nothing else; set only the variables of --env
-    #[arg(long)]
+    #[arg(long, conflicts_with_all = ["with", "requirements"])]
     pub bare: bool,
+    #[command(flatten)]
+    pub packages: PackageArgs,
     #[command(flatten)]
     pub import: ImportArgs,
     #[command(flatten)]
@@ -287,6 +291,16 @@ pub(super) struct ExecArgs {
     /// A command of the sandbox and its arguments, such as `python x.py` or `sh -c '…'`
     #[arg(trailing_var_arg = true, required_unless_present = "module")]
     pub command: Vec<String>,
+}
+
+#[derive(Args)]
+pub(super) struct PackageArgs {
+    /// Add a pure-Python package and what it needs, such as `click` or 'attrs>=23'; may be repeated
+    #[arg(long, value_name = "PACKAGE")]
+    pub with: Vec<String>,
+    /// Add the packages of a requirements file; may be repeated
+    #[arg(long, value_name = "FILE")]
+    pub requirements: Vec<PathBuf>,
 }
 
 #[derive(Args)]

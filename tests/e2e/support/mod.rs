@@ -5,6 +5,8 @@ pub mod disk;
 pub mod model;
 #[cfg(all(feature = "cluster", target_os = "linux"))]
 pub mod servers;
+#[cfg(unix)]
+mod wheels;
 
 use std::fs;
 use std::io::Write;

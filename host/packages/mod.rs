@@ -1,0 +1,168 @@
+//! Pure-Python packages for the sandbox: resolved for its Python, fetched as wheels, and unpacked into a tree.
+//!
+//! None of their code runs on the host.
+
+mod demand;
+mod index;
+mod list;
+mod marker;
+mod pip;
+mod pip_log;
+mod python;
+mod requirement;
+mod resolve;
+mod unpack;
+mod wheel;
+
+use std::collections::BTreeMap;
+use std::fmt::{self, Display};
+use std::path::Path;
+
+use index::Index;
+pub(crate) use list::Requirements;
+use serde::{Deserialize, Serialize};
+use unpack::Unpacker;
+
+use crate::common::{Context, Error, Result, settings, text};
+use crate::executor::{Executor, PACKAGES, Request};
+use crate::store::{Entry, Store, TreeId};
+
+/// Part of the cache's keys. Raise it when a list that was fetched before would now give other files.
+const FORMAT: u32 = 1;
+const MAX_NAMED_TO_AGENT: usize = 100;
+const FILES: &str = "files";
+const RECORD: &str = "record.json";
+
+/// Python packages in a store, for [`Request::packages`].
+#[derive(Debug, Clone)]
+pub struct Packages {
+    /// Holds the files and the record.
+    tree: TreeId,
+    files: TreeId,
+    record: Record,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+struct Record {
+    pins: Vec<Pin>,
+    notices: Vec<String>,
+}
+
+/// A wheel that was fetched.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Pin {
+    pub name: String,
+    pub version: String,
+    pub sha256: String,
+}
+
+impl Display for Pin {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{} {}", self.name, self.version)
+    }
+}
+
+impl Packages {
+    /// Gets packages such as `["attrs>=23", "click"]` and what they need, and puts them into the executor's store.
+    ///
+    /// The first time for a list, this runs the user's pip, which downloads wheels and runs none of their code. A package
+    /// that needs native code is an error.
+    pub fn fetch(executor: &Executor, requirements: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
+        let mut list = Requirements::default();
+        requirements.into_iter().try_for_each(|typed| list.add(typed.as_ref()))?;
+        Self::of(executor, &list)
+    }
+
+    /// What the user should know, such as that a package which comes with Python has another version than they stated.
+    pub fn notices(&self) -> &[String] {
+        &self.record.notices
+    }
+
+    /// From the user's cache, which all their projects share, or else through pip.
+    pub(crate) fn of(executor: &Executor, list: &Requirements) -> Result<Self> {
+        let dir = executor.cache_dir().join("packages");
+        let is_only_cache = format!("that is only a cache: if it is damaged, remove {}", dir.display());
+        let with_way_out = |error: Error| error.with_hint(&is_only_cache);
+        let cache = Store::open(&dir).map_err(with_way_out)?;
+        let key = blake3::hash(format!("{FORMAT}\n{}\n{}", python::DISTRIBUTIONS, list.canonical()).as_bytes());
+        let key = format!("list/{key}");
+        let tree = match cache.get_ref(&key).map_err(with_way_out)? {
+            Some(tree) => tree,
+            None => {
+                let tree = install(&cache, executor, list)?;
+                cache.set_ref(&key, tree).and_then(|()| cache.sync())?;
+                tree
+            }
+        };
+        let store = executor.store();
+        if !store.has_and_holds(tree)? {
+            store.copy_from(&cache, tree).map_err(with_way_out)?;
+        }
+        Self::read(store, tree)
+    }
+
+    /// Takes what [`tree`](Self::tree) gave.
+    pub(crate) fn read(store: &Store, tree: TreeId) -> Result<Self> {
+        let files = store.child(tree, FILES)?.and_then(|entry| entry.as_dir());
+        let record = store.child(tree, RECORD)?.and_then(|entry| entry.as_blob());
+        let (files, record) = files.zip(record).ok_or_else(|| Error::failed(format!("{tree} holds no packages")))?;
+        let record =
+            serde_json::from_slice(&store.read_blob(record)?).or_failed(|| "cannot read the packages' pins")?;
+        Ok(Self { tree, files, record })
+    }
+
+    /// All of it, for something else to name and so keep.
+    pub(crate) fn tree(&self) -> TreeId {
+        self.tree
+    }
+
+    pub(crate) fn pins(&self) -> &[Pin] {
+        &self.record.pins
+    }
+
+    /// A line that tells an agent of them, unless all that was asked for comes with Python.
+    pub(crate) fn advice(&self) -> Option<String> {
+        let names = text::first_few(&Vec::from_iter(self.pins().iter().map(Pin::to_string)), MAX_NAMED_TO_AGENT);
+        let line = format!("python also has these packages, read-only in {PACKAGES}: {names}.");
+        (!self.pins().is_empty()).then_some(line)
+    }
+}
+
+impl Requirements {
+    /// As the options `--with` and `--requirements` give them. Returns nothing if neither was used.
+    pub fn of_options(packages: &[String], files: &[impl AsRef<Path>]) -> Result<Option<Self>> {
+        let mut list = Self::default();
+        for typed in packages {
+            list.add(typed)?;
+        }
+        for file in files {
+            list.add_file(file.as_ref(), &mut settings::read)?;
+        }
+        Ok((!packages.is_empty() || !files.is_empty()).then_some(list))
+    }
+}
+
+impl Request {
+    /// Lets Python import these packages, which it sees read-only, and puts their scripts at the end of `PATH`.
+    pub fn packages<'a>(self, packages: impl Into<Option<&'a Packages>>) -> Self {
+        match packages.into() {
+            Some(packages) => self.with_package_files(packages.files),
+            None => self,
+        }
+    }
+}
+
+fn install(store: &Store, executor: &Executor, list: &Requirements) -> Result<TreeId> {
+    let mut index = Index::new(executor.cancel(), executor.announce());
+    let resolution = resolve::resolve(list, &mut index)?;
+    let (mut unpacker, mut pins) = (Unpacker::new(store), Vec::new());
+    for wheel in &resolution.wheels {
+        executor.cancel().check()?;
+        unpacker.add(wheel).map_err(|error| error.about(wheel.file_name()))?;
+        pins.push(Pin { name: wheel.name.clone(), version: wheel.version.to_string(), sha256: wheel.sha256.clone() });
+    }
+    let (files, clashes) = unpacker.finish()?;
+    let record = Record { pins, notices: [resolution.notices, clashes].concat() };
+    let record = store.put_blob(&serde_json::to_vec(&record).or_failed(|| "cannot encode the packages' pins")?)?;
+    store.put_tree(BTreeMap::from([(FILES.into(), Entry::Dir(files)), (RECORD.into(), Entry::file(record))]))
+}
