@@ -35,6 +35,8 @@ pub(crate) const FORKED_BYTE: u64 = 6;
 pub(crate) const THREAD_MODULE_BYTE: u64 = 1;
 /// A thread that is looked at, in the search for one to wake or to run.
 pub(crate) const THREAD_PASSED: u64 = 40;
+/// A byte of a script that is searched, to choose the program for it.
+pub(crate) const SEARCHED_BYTE: u64 = 100;
 /// Linking a further part of a runtime's code into a thread.
 pub(crate) const PART: u64 = 5_000_000;
 /// Giving a process the CPU.

@@ -49,11 +49,19 @@ impl Archive {
         Self(self.0.into_iter().filter_map(|(path, bytes)| Some((path.split_once('/')?.1.into(), bytes))).collect())
     }
 
+    pub fn add(&mut self, path: String, bytes: Vec<u8>) {
+        self.0.insert(path, bytes);
+    }
+
+    pub fn add_folder(&mut self, folder: &str, files: Self) {
+        self.0.extend(files.0.into_iter().map(|(path, bytes)| (format!("{folder}/{path}"), bytes)));
+    }
+
     pub fn file(&self, path: &str) -> Result<&[u8]> {
         self.0.get(path).map(Vec::as_slice).ok_or_else(|| self.lacks(path))
     }
 
-    /// Stores a file or a folder. The path may lead through a tar file.
+    /// Stores a file or a folder. The path may lead through a tar or zip file.
     pub fn store(&self, store: &Store, path: &str) -> Result<Entry> {
         if let Some(bytes) = self.0.get(path) {
             return store.put_blob(bytes).map(Entry::file);
@@ -61,7 +69,11 @@ impl Archive {
         if let Some(end) = path.find(".tar/").map(|start| start + ".tar".len()) {
             return Self::unpack(path, self.file(&path[..end])?)?.store(store, &path[end + 1..]);
         }
-        let prefix = format!("{}/", path.trim_end_matches('/'));
+        if let Some(end) = path.find(".zip/").map(|start| start + ".zip".len()) {
+            let files = Self::unzip(self.file(&path[..end])?).or_invalid(|| format!("cannot unpack {path}"))?;
+            return files.store(store, &path[end + 1..]);
+        }
+        let prefix = if path.is_empty() { String::new() } else { format!("{}/", path.trim_end_matches('/')) };
         let below = self.0.range(prefix.clone()..).map_while(|(path, _)| path.strip_prefix(&prefix)?.split('/').next());
         let mut entries = BTreeMap::new();
         for name in below.filter(|name| !name.is_empty()) {

@@ -7,7 +7,8 @@ use std::sync::Arc;
 
 use super::Runtimes;
 use super::archive::{Archive, decompress};
-use super::manifest::{Manifest, Setup};
+use super::fetch::Package;
+use super::manifest::{BUNDLED_PREFIX, Manifest, Setup};
 use crate::common::units::{Bytes, Fuel};
 use crate::common::{Cancel, Context, Error, Result, text};
 use crate::sandbox::{Code, Launch, Layout, Limits, Program, Resolver, RuntimeFile, Setting, Streams};
@@ -19,6 +20,10 @@ const SETUP_MEMORY: Bytes = Bytes(2 << 30);
 
 fn module_name(number: usize) -> Arc<str> {
     format!("module-{number}").into()
+}
+
+fn part_name(module: usize, part: usize) -> Arc<str> {
+    format!("module-{module}-part-{part}").into()
 }
 
 fn mount_name(number: usize) -> Arc<str> {
@@ -66,12 +71,13 @@ impl Runtimes {
             })?;
             let name = program.commands.first().unwrap_or(&manifest.name).as_str().into();
             let code = Code::Runtime { name, store: store.clone(), blob };
-            Ok(Program {
-                code,
-                parts: Arc::default(),
-                files: files.clone(),
-                convention: program.convention(manifest.utilities),
-            })
+            let mut parts = Vec::new();
+            while let Some(blob) = store.child(tree, &part_name(number, parts.len()))?.and_then(|it| it.as_blob()) {
+                let name = format!("part {} of {}", parts.len() + 1, manifest.name).into();
+                parts.push(Code::Runtime { name, store: store.clone(), blob });
+            }
+            let convention = program.convention(manifest.utilities);
+            Ok(Program { code, parts: parts.into(), files: files.clone(), convention })
         });
         programs.collect()
     }
@@ -79,27 +85,31 @@ impl Runtimes {
     fn unpack(&self, store: &Store, manifest: &Manifest, given: Option<&Path>, cancel: &Cancel) -> Result<TreeId> {
         let name = &manifest.name;
         let _activity = manifest.package.as_ref().map(|it| (self.announce)(&format!("installing {name} from {it}")));
-        let archive = match &manifest.package {
+        let mut archive = match &manifest.package {
             None if given.is_some() => {
                 return Err(Error::invalid(format!("{name} is part of this program, so it needs no file")));
             }
             None => Archive::default(),
-            Some(package) if package.file.is_some() => {
-                Archive::unpack(&package.file_name(), &package.archive(given, cancel)?)?
-            }
-            Some(package) => {
-                let bytes = package.archive(given, cancel).map_err(|error| {
-                    let command = format!("forkflush runtime install {name} --from FILE");
-                    error.with_hint(format!("get {} on any machine, then run `{command}`", package.file_name()))
-                })?;
-                let archive = Archive::unpack(&package.file_name(), &bytes)?;
-                if package.has_top_folder() { archive.below_top_folder() } else { archive }
-            }
+            Some(package) => fetch_and_unpack(package, given, name, cancel)?,
         };
+        for package in &manifest.more_packages {
+            let beside = given.map(|given| given.with_file_name(package.file_name())).filter(|path| path.exists());
+            archive.add_folder("more_packages", fetch_and_unpack(package, beside.as_deref(), name, cancel)?);
+        }
+        for (path, content) in manifest.bundled_files() {
+            archive.add(format!("{BUNDLED_PREFIX}{}", path.replace('\\', "/")), content.into());
+        }
         let mut parts = BTreeMap::new();
         for (number, program) in manifest.programs.iter().enumerate() {
-            let module = decompress(program.bundled_module().map_or_else(|| archive.file(&program.module), Ok)?)?;
-            parts.insert(module_name(number), Entry::file(store.put_blob(&module)?));
+            let module = decompress(archive.file(&program.module)?)?;
+            let modules = match &program.split {
+                Some(split) => split.apply(&module, &decompress(archive.file(&split.extension)?)?)?,
+                None => vec![module],
+            };
+            let names = [module_name(number)].into_iter().chain((0..).map(|part| part_name(number, part)));
+            for (name, module) in names.zip(modules) {
+                parts.insert(name, Entry::file(store.put_blob(&module)?));
+            }
         }
         for (number, path) in manifest.mounts.values().enumerate() {
             parts.insert(mount_name(number), archive.store(store, path)?);
@@ -121,7 +131,7 @@ impl Runtimes {
         let mut vfs = Vfs::new(store, None, limits);
         let mut mount = |path| vfs.mount(path, Source::Writable(None)).map_err(|error| error.at(path));
         let made = mount("/tmp").and_then(|_| mount(&setup.mount))?;
-        let commands = manifest.programs.iter().map(|program| program.commands.clone());
+        let commands = manifest.programs.iter().map(|program| program.all_commands().cloned().collect());
         let resolver = Arc::new(OwnCommands { pin: manifest.pin(), programs: commands.zip(programs).collect() });
         let setting = Setting {
             vfs,
@@ -140,6 +150,19 @@ impl Runtimes {
         }
         vfs.snapshot(made)
     }
+}
+
+fn fetch_and_unpack(package: &Package, given: Option<&Path>, runtime: &str, cancel: &Cancel) -> Result<Archive> {
+    let file_name = package.file_name();
+    let bytes = package.archive(given, cancel).map_err(|error| {
+        if package.file.is_some() {
+            return error;
+        }
+        let command = format!("forkflush runtime install {runtime} --from FILE");
+        error.with_hint(format!("get {file_name} on any machine, then run `{command}`"))
+    })?;
+    let archive = Archive::unpack(&file_name, &bytes)?;
+    Ok(if package.has_top_folder() { archive.below_top_folder() } else { archive })
 }
 
 /// What a runtime's set-up can start.

@@ -3,14 +3,17 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use include_dir::{Dir, include_dir};
+use include_dir::{Dir, DirEntry, include_dir};
 use serde::Deserialize;
 
 use super::fetch::Package;
+use super::split::Split;
 use crate::common::{Error, Result, settings};
 use crate::sandbox::{self, Convention, ExportCall, Prelude, Stubs};
 
 static BUNDLED: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/host/runtimes/bundled");
+/// Starts a path that is in this program, and not in a package.
+pub(super) const BUNDLED_PREFIX: &str = "bundled:";
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -27,6 +30,9 @@ pub(crate) struct Manifest {
     #[serde(default)]
     pub utilities: bool,
     pub(super) package: Option<Package>,
+    /// Their files lie together in the folder `more_packages` of the first.
+    #[serde(default)]
+    pub(super) more_packages: Vec<Package>,
     /// From a path in the sandbox to a path in the package.
     #[serde(default)]
     pub mounts: BTreeMap<String, String>,
@@ -52,6 +58,12 @@ pub(super) struct ProgramEntry {
     /// For other programs to start, and not offered to users.
     #[serde(default)]
     pub hidden: bool,
+    /// Further commands, which are hidden in any case.
+    #[serde(default)]
+    hidden_commands: Vec<String>,
+    /// The command that runs in this one's place, unless that would only run a plain script.
+    pub unless_plain_python: Option<String>,
+    pub split: Option<Split>,
     #[serde(default)]
     reads_pwd: bool,
     #[serde(default)]
@@ -81,10 +93,25 @@ impl ProgramEntry {
         })
     }
 
-    /// Its module, if that is a part of this program.
-    pub fn bundled_module(&self) -> Option<&'static [u8]> {
-        Some(BUNDLED.get_file(self.module.strip_prefix("bundled:")?)?.contents())
+    pub fn all_commands(&self) -> impl Iterator<Item = &String> {
+        self.commands.iter().chain(&self.hidden_commands)
     }
+}
+
+/// The files that a path of a manifest names, if they are a part of this program. The path may name a folder.
+pub(super) fn bundled_files(path: &str) -> Vec<(&'static str, &'static [u8])> {
+    fn collect(entry: &'static DirEntry<'_>, files: &mut Vec<(&'static str, &'static [u8])>) {
+        match entry {
+            DirEntry::File(file) => files.extend(file.path().to_str().map(|path| (path, file.contents()))),
+            DirEntry::Dir(dir) if dir.path().ends_with("__pycache__") => {}
+            DirEntry::Dir(dir) => dir.entries().iter().for_each(|entry| collect(entry, files)),
+        }
+    }
+    let mut files = Vec::new();
+    if let Some(entry) = path.strip_prefix(BUNDLED_PREFIX).and_then(|path| BUNDLED.get_entry(path)) {
+        collect(entry, &mut files);
+    }
+    files
 }
 
 impl Manifest {
@@ -122,15 +149,18 @@ impl Manifest {
         if self.setup.as_ref().is_some_and(|setup| !self.all_commands().any(|own| Some(own) == setup.run.first())) {
             return Err("`setup.run` must start with one of the runtime's own commands".into());
         }
+        self.more_packages.iter().try_for_each(Package::check)?;
         match &self.package {
             Some(package) => package.check(),
-            None if self.mounts.is_empty() && self.programs.iter().all(|it| it.bundled_module().is_some()) => Ok(()),
+            None if self.mounts.is_empty() && self.programs.iter().all(|it| !bundled_files(&it.module).is_empty()) => {
+                Ok(())
+            }
             None => Err("it has no [package] to take its files from".into()),
         }
     }
 
     fn all_commands(&self) -> impl Iterator<Item = &String> {
-        self.programs.iter().flat_map(|program| &program.commands)
+        self.programs.iter().flat_map(ProgramEntry::all_commands)
     }
 
     pub fn offered_commands(&self) -> impl Iterator<Item = &String> {
@@ -139,7 +169,7 @@ impl Manifest {
 
     /// The place among `programs` of the one that has this command.
     pub fn program_for(&self, command: &str) -> Option<usize> {
-        self.programs.iter().position(|program| program.commands.iter().any(|own| own == command))
+        self.programs.iter().position(|program| program.all_commands().any(|own| own == command))
     }
 
     pub fn mount_points(&self) -> impl Iterator<Item = &String> {
@@ -154,12 +184,19 @@ impl Manifest {
         command.or_else(|| self.mount_points().find(is_taken))
     }
 
+    /// All files of this program that the runtime uses.
+    pub(super) fn bundled_files(&self) -> impl Iterator<Item = (&'static str, &'static [u8])> {
+        let extensions = self.programs.iter().filter_map(|program| Some(&program.split.as_ref()?.extension));
+        let paths = self.programs.iter().map(|program| &program.module).chain(extensions).chain(self.mounts.values());
+        paths.flat_map(|path| bundled_files(path))
+    }
+
     /// Names exactly this build of the runtime.
     pub fn pin(&self) -> String {
         let mut hasher = blake3::Hasher::new();
         hasher.update(&self.text).update(&sandbox::VERSION.to_le_bytes());
-        for module in self.programs.iter().filter_map(ProgramEntry::bundled_module) {
-            hasher.update(module);
+        for (path, content) in self.bundled_files() {
+            hasher.update(path.as_bytes()).update(content);
         }
         format!("{}/{}", self.name, hasher.finalize())
     }

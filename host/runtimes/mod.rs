@@ -5,6 +5,8 @@ mod command_line;
 mod fetch;
 mod install;
 mod manifest;
+mod plain_python;
+mod split;
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -18,7 +20,7 @@ use parking_lot::Mutex;
 use serde::Serialize;
 
 use crate::common::{Announce, Cancel, Context, Error, ErrorKind, Result, settings};
-use crate::sandbox::{Program, Resolver, Sandbox};
+use crate::sandbox::{Launch, Program, ReadFile, Resolver, Sandbox};
 use crate::store::Store;
 
 const STORE: &str = "store";
@@ -85,7 +87,7 @@ impl Runtimes {
             // Utilities have too many commands to list, so their advice names the main ones.
             if it.utilities { advice.clone() } else { format!("{}: {advice}", it.programs[0].commands.join(", ")) }
         };
-        manifests.map(line).collect()
+        manifests.filter(|it| it.advice.as_deref() != Some("")).map(line).collect()
     }
 
     pub fn list(&self) -> Result<Vec<Listing>> {
@@ -252,6 +254,12 @@ impl Resolver for Runtimes {
             *programs = self.programs(&runtime.manifest, None, cancel)?;
         }
         Ok(Some(programs[number].clone()))
+    }
+
+    fn stand_in(&self, launch: &Launch, read_file: ReadFile<'_>) -> Option<&str> {
+        let (runtime, number) = self.find(&launch.command)?;
+        let whole = runtime.manifest.programs[number].unless_plain_python.as_deref()?;
+        (!plain_python::is_plain(&launch.args, &launch.env, read_file)).then_some(whole)
     }
 
     fn is_utility(&self, command: &str) -> Option<bool> {

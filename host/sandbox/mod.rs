@@ -31,7 +31,7 @@ pub(crate) use convention::{Convention, ExportCall, Prelude, Stubs};
 pub use ending::Outcome;
 use kernel::{Kernel, OpenFile};
 pub(crate) use loader::Sandbox;
-pub(crate) use program::{Code, MAX_MODULE, Program, Resolver, RuntimeFile};
+pub(crate) use program::{Code, MAX_MODULE, Program, ReadFile, Resolver, RuntimeFile};
 use scheduler::Machine;
 use serde::{Deserialize, Serialize};
 pub(crate) use streams::{Input, Output, Streams};

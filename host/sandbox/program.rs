@@ -16,10 +16,20 @@ const HEADER_BYTES: u64 = 8;
 /// Well above any program that a compiler makes from an agent's source.
 pub(crate) const MAX_MODULE: Bytes = Bytes(128 << 20);
 
+const MAX_SCRIPT_BYTES: u64 = 1 << 20;
+
+/// Reads a script, by its path from a launch's directory. A file that is missing gives nothing, and so does a large one.
+pub(crate) type ReadFile<'a> = &'a mut dyn FnMut(&str) -> Option<Vec<u8>>;
+
 /// Says what the names of commands mean.
 pub(crate) trait Resolver: Send + Sync {
     /// The program that a name or a path stands for, if it is one of the installed commands.
     fn resolve(&self, command: &str, cancel: &Cancel) -> Result<Option<Program>>;
+
+    /// The installed command that is to run in place of the launch's, if its arguments or scripts call for another.
+    fn stand_in(&self, _launch: &Launch, _read_file: ReadFile<'_>) -> Option<&str> {
+        None
+    }
 
     /// Whether an installed command is a utility, without installing it. Any other command gives nothing.
     fn is_utility(&self, command: &str) -> Option<bool>;
@@ -91,7 +101,9 @@ impl Code {
             Self::Untrusted(bytes) => ("a module", bytes.len() as u64),
         };
         let warning = if size > 50 << 20 { "; this takes a minute or two" } else { "" };
-        (size > 4 << 20).then(|| format!("compiling {name} for this machine, once{warning}"))
+        // The parts of a runtime have a megabyte each, and several are needed one after the other.
+        let is_slow = size > 4 << 20 || name.starts_with("part ");
+        is_slow.then(|| format!("compiling {name} for this machine, once{warning}"))
     }
 }
 
@@ -123,16 +135,26 @@ impl From<Error> for LoadError {
 impl Kernel {
     /// May replace the launch's arguments by those of the fallback.
     pub(super) fn find_program(&mut self, launch: &mut Launch) -> CallResult<Option<Program>> {
-        if let Some(program) = self.installed(&launch.command)? {
+        let (resolver, mut failure) = (self.resolver.clone(), None);
+        let mut read_file = |path: &str| {
+            self.script_at(&launch.cwd, path).unwrap_or_else(|error| {
+                failure = Some(error);
+                None
+            })
+        };
+        let command = resolver.stand_in(launch, &mut read_file).unwrap_or(&launch.command);
+        if let Some(failure) = failure {
+            return Err(failure);
+        }
+        if let Some(program) = self.installed(command)? {
             return Ok(Some(program));
         }
         if let Some(bytes) = self.module_at(&launch.cwd, &launch.command)? {
             return Ok(Some(Program::command(Code::Untrusted(bytes.into()))));
         }
         launch.args[0] = launch.command.clone().into_bytes();
-        let fallback = self.resolver.clone();
-        let Some(command) = fallback.fallback().first() else { return Ok(None) };
-        launch.args.splice(..0, fallback.fallback().iter().map(|arg| arg.as_bytes().to_vec()));
+        let Some(command) = resolver.fallback().first() else { return Ok(None) };
+        launch.args.splice(..0, resolver.fallback().iter().map(|arg| arg.as_bytes().to_vec()));
         Ok(self.installed(command)?)
     }
 
@@ -183,6 +205,18 @@ impl Kernel {
         let mut magic = [0; MAGIC.len()];
         self.vfs.read(file, 0, &mut magic)?;
         Ok((magic == MAGIC || magic == NATIVE_MAGIC).then_some(file))
+    }
+
+    fn script_at(&mut self, cwd: &str, path: &str) -> CallResult<Option<Vec<u8>>> {
+        let Some(file) = unless_missing(self.lookup_from(cwd, path).map(Some))? else { return Ok(None) };
+        let size = self.vfs.stat(file).size;
+        if self.vfs.kind(file) != Kind::File || size > MAX_SCRIPT_BYTES {
+            return Ok(None);
+        }
+        self.charge(size * price::SEARCHED_BYTE)?;
+        let mut bytes = vec![0; size as usize];
+        self.vfs.read(file, 0, &mut bytes)?;
+        Ok(Some(bytes))
     }
 
     /// Reads at most one byte more than a module may have.

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
+use crate::python;
 use crate::toolchain::{TARGET, Toolchain};
 use crate::{c_compiler, cargo, edits, notices, output_of, repository, target_dir};
 
@@ -35,6 +36,7 @@ pub fn guests() -> Result<Vec<Guest>> {
         guests.extend(binaries(&dir)?.iter().map(|name| embedded(&dir, name)));
     }
     guests.push(embedded(CC, "cc-driver"));
+    guests.push(embedded(python::DIR, "python-extension"));
     for entry in fs::read_dir(repository().join(SCORERS).join("src/bin"))? {
         let task = entry?.path().file_stem().context("a scorer has no name")?.display().to_string();
         let module = format!("tasks/{task}/scorer/scorer.wasm");
@@ -61,6 +63,11 @@ impl Guest {
         let manifest = format!("{}/Cargo.toml", self.package_dir);
         let destination = root.join(&self.module);
         fs::create_dir_all(destination.parent().context("a module lies in a folder")?)?;
+        if self.package_dir == python::DIR {
+            let (module, sources) = python::build()?;
+            fs::write(destination, liblzma::encode_all(&module[..], 9)?)?;
+            return Ok(sources);
+        }
         let mut command = cargo();
         command.args(["build", "--profile", "guest", "--manifest-path", &manifest, "--bin", &self.binary]);
         let mut sources = BTreeSet::new();

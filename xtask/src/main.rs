@@ -4,6 +4,7 @@ mod build;
 mod c_compiler;
 mod edits;
 mod notices;
+mod python;
 mod record;
 mod toolchain;
 

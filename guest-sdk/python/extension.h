@@ -1,0 +1,72 @@
+// What the files of the extension share.
+//
+// The extension is linked into CPython's finished module by the names of that module's functions, as
+// host/runtimes/split describes. So it can call any function that the module has, but can name none of its variables.
+#pragma once
+
+// The headers are those of a 64-bit build for Linux.
+#include <pyconfig.h>
+#undef ALIGNOF_LONG
+#undef ALIGNOF_SIZE_T
+#undef SIZEOF_LONG
+#undef SIZEOF_PTHREAD_T
+#undef SIZEOF_SIZE_T
+#undef SIZEOF_UINTPTR_T
+#undef SIZEOF_VOID_P
+#undef HAVE_GCC_ASM_FOR_X64
+#undef HAVE_GCC_ASM_FOR_X87
+#define ALIGNOF_LONG 4
+#define ALIGNOF_SIZE_T 4
+#define SIZEOF_LONG 4
+#define SIZEOF_PTHREAD_T 4
+#define SIZEOF_SIZE_T 4
+#define SIZEOF_UINTPTR_T 4
+#define SIZEOF_VOID_P 4
+#include <Python.h>
+
+#include <stdbool.h>
+#include <wasi/api.h>
+
+#include "../cc/support/lib/posix/imports.h"
+
+// The function that follows takes the place of the module's function of this name.
+#define REPLACES(name) __attribute__((export_name("replace." #name)))
+// The declaration that follows is the module's own function of this name, although that is replaced.
+#define ORIGINAL(name) __attribute__((import_module("original"), import_name(#name)))
+#define EXPORT(name) __attribute__((export_name(#name)))
+
+// The pinned module's `errno`.
+static inline void set_errno(int error) { *(int*)28058676 = error; }
+
+// threads.c
+
+// What belongs to one thread, but has one place in a module that was built without threads.
+struct thread_locals {
+  struct thread* thread;
+  uint32_t interpreter_words[3];
+};
+
+// Other threads run during any call of the kernel that may wait. This goes around such a call, and gives its result.
+#define WAITING(call)                                     \
+  ({                                                      \
+    struct thread_locals locals_ = save_thread_locals();  \
+    int error_ = (call);                                  \
+    restore_thread_locals(locals_, error_);               \
+    error_;                                               \
+  })
+struct thread_locals save_thread_locals(void);
+void restore_thread_locals(struct thread_locals locals, int error);
+
+void start_main_thread(void);
+void become_only_thread(void);
+bool is_main_thread(void);
+
+// signals.c
+
+// Runs the C handlers of the signals that have come. CPython's only make a note for the interpreter.
+void deliver_signals(void);
+void catch_signals_again(void);
+
+// kernel.c
+
+PyObject* make_kernel_module(void);

@@ -1,0 +1,126 @@
+// The module `_forkflush_kernel`: the sandbox's calls beyond WASI, as docs/processes.md defines them.
+//
+// Each function returns a tuple of an error number and the call's results. `_forkflush` makes `os` of them.
+#include "extension.h"
+
+IMPORT(process_exec)(const struct spawn_request* request);
+IMPORT(process_fork)(PyObject* function, int is_job, int* pid);
+IMPORT(process_usage)(uint64_t result[3]);
+IMPORT(executable)(const char* path, size_t length, int change, int* result);
+
+// Takes whether to replace the caller, and then the parts of a request. The lists are bytes, laid out for the kernel.
+static PyObject* spawn(PyObject* module, PyObject* args) {
+  int replaces, pid = 0;
+  struct spawn_request request;
+  struct span *program = &request.program, *words = &request.args, *env = &request.env, *cwd = &request.cwd;
+  struct span* pairs = &request.descriptor_pairs;
+  if (!PyArg_ParseTuple(args, "py#y#y#y#y#iI", &replaces, &program->address, &program->count, &words->address,
+                        &words->count, &env->address, &env->count, &cwd->address, &cwd->count, &pairs->address,
+                        &pairs->count, &request.group, &request.default_signals)) {
+    return NULL;
+  }
+  pairs->count /= sizeof(struct descriptor_pair);
+  int error = replaces ? __forkflush_process_exec(&request) : __forkflush_process_spawn(&request, &pid);
+  return Py_BuildValue("ii", error, pid);
+}
+
+// The child calls the function, which must end the process.
+static PyObject* fork_into(PyObject* module, PyObject* function) {
+  int pid = 0;
+  int error = __forkflush_process_fork(function, 0, &pid);
+  return Py_BuildValue("ii", error, pid);
+}
+
+EXPORT(forkflush_forked) int run_child(PyObject* function) {
+  become_only_thread();
+  catch_signals_again();
+  if (!PyObject_CallNoArgs(function)) PyErr_Print();
+  return 1;
+}
+
+static PyObject* wait_for_child(PyObject* module, PyObject* args) {
+  int pid, flags, error;
+  struct ending ending = {0};
+  if (!PyArg_ParseTuple(args, "ii", &pid, &flags)) return NULL;
+  Py_BEGIN_ALLOW_THREADS;
+  error = WAITING(__forkflush_process_wait(pid, flags, &ending));
+  Py_END_ALLOW_THREADS;
+  if (PyErr_CheckSignals() != 0) return NULL;
+  return Py_BuildValue("iiii", error, ending.pid, ending.exit_code, ending.signal);
+}
+
+static PyObject* send_signal(PyObject* module, PyObject* args) {
+  int target, number;
+  if (!PyArg_ParseTuple(args, "ii", &target, &number)) return NULL;
+  int error = __forkflush_process_kill(target, number);
+  deliver_signals();
+  if (PyErr_CheckSignals() != 0) return NULL;
+  return Py_BuildValue("(i)", error);
+}
+
+static PyObject* ids(PyObject* module, PyObject* unused) {
+  struct ids ids;
+  int error = __forkflush_process_id(&ids);
+  return Py_BuildValue("iiii", error, ids.process, ids.parent, ids.group);
+}
+
+static PyObject* usage(PyObject* module, PyObject* unused) {
+  uint64_t result[3];
+  int error = __forkflush_process_usage(result);
+  return Py_BuildValue("iKKK", error, result[0], result[1], result[2]);
+}
+
+static PyObject* set_alarm(PyObject* module, PyObject* args) {
+  uint64_t delay, interval, left;
+  if (!PyArg_ParseTuple(args, "KK", &delay, &interval)) return NULL;
+  int error = __forkflush_alarm(delay, interval, &left);
+  return Py_BuildValue("iK", error, left);
+}
+
+static PyObject* make_pipe(PyObject* module, PyObject* unused) {
+  int ends[2] = {0};
+  int error = __forkflush_fd_pipe(ends);
+  return Py_BuildValue("iii", error, ends[0], ends[1]);
+}
+
+static PyObject* duplicate(PyObject* module, PyObject* args) {
+  int fd, target, is_exact, copy = 0;
+  if (!PyArg_ParseTuple(args, "iip", &fd, &target, &is_exact)) return NULL;
+  int error = __forkflush_fd_dup(fd, target, is_exact, &copy);
+  return Py_BuildValue("ii", error, copy);
+}
+
+static PyObject* path_executable(PyObject* module, PyObject* args) {
+  const char* path;
+  Py_ssize_t length;
+  int change, bit = 0;
+  if (!PyArg_ParseTuple(args, "y#i", &path, &length, &change)) return NULL;
+  int error = __forkflush_executable(path, length, change, &bit);
+  return Py_BuildValue("ii", error, bit);
+}
+
+static PyObject* fd_executable(PyObject* module, PyObject* args) {
+  int fd, change, bit = 0;
+  if (!PyArg_ParseTuple(args, "ii", &fd, &change)) return NULL;
+  int error = __forkflush_fd_executable(fd, change, &bit);
+  return Py_BuildValue("ii", error, bit);
+}
+
+static PyMethodDef functions[] = {
+    {"spawn", spawn, METH_VARARGS},
+    {"fork", fork_into, METH_O},
+    {"wait", wait_for_child, METH_VARARGS},
+    {"kill", send_signal, METH_VARARGS},
+    {"ids", ids, METH_NOARGS},
+    {"usage", usage, METH_NOARGS},
+    {"alarm", set_alarm, METH_VARARGS},
+    {"pipe", make_pipe, METH_NOARGS},
+    {"dup", duplicate, METH_VARARGS},
+    {"path_executable", path_executable, METH_VARARGS},
+    {"fd_executable", fd_executable, METH_VARARGS},
+    {NULL},
+};
+
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "_forkflush_kernel", .m_methods = functions};
+
+PyObject* make_kernel_module(void) { return PyModuleDef_Init(&definition); }

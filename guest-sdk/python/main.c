@@ -1,0 +1,132 @@
+// Starts the interpreter as the `python` program does, with all of its options and variables.
+#include "extension.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+// `_forkflush` and pytest. The runtime's set-up makes that folder from the second, so it alone runs from the second.
+#define BUNDLED "/usr/local/lib/python3/bundled"
+#define BUNDLED_SOURCES "/usr/local/src/python3"
+#define SET_UP_COMMAND "python-set-up"
+#define FLUSH_FAILED 120
+
+void __wasm_call_ctors(void);
+FILE* __fdopen(int fd, const char* mode);
+
+// CPython's `_PyArgv`.
+struct arguments {
+  Py_ssize_t count;
+  int are_bytes;
+  char** bytes;
+  wchar_t** wide;
+};
+PyStatus _Py_PreInitializeFromPyArgv(const PyPreConfig* config, const struct arguments* arguments);
+
+// The module's own versions of these give fixed answers until its own entry point has run.
+REPLACES(__wrap___wasi_clock_time_get) int read_clock(int clock, uint64_t precision, uint64_t* result) {
+  return __wasi_clock_time_get(clock, precision, result);
+}
+
+REPLACES(__wrap___wasi_random_get) int read_random(uint8_t* buffer, size_t length) {
+  return __wasi_random_get(buffer, length);
+}
+
+ORIGINAL(__wasi_path_filestat_get) int original_path_status(int fd, int flags, const char* path, void* result);
+REPLACES(__wrap___wasi_path_filestat_get) int path_status(int fd, int flags, const char* path, void* result) {
+  return original_path_status(fd, flags, path, result);
+}
+
+REPLACES(__wrap___wasi_fd_filestat_get) int file_status(int fd, __wasi_filestat_t* result) {
+  return __wasi_fd_filestat_get(fd, result);
+}
+
+static void check(PyStatus status) {
+  if (PyStatus_Exception(status)) Py_ExitStatusException(status);
+}
+
+static const char* base_name(const char* path) {
+  const char* slash = strrchr(path, '/');
+  return slash ? slash + 1 : path;
+}
+
+// A command such as `pytest` becomes `python BUNDLED/bin/pytest`.
+static struct arguments read_arguments(void) {
+  __wasi_size_t count, bytes;
+  if (__wasi_args_sizes_get(&count, &bytes) != 0) abort();
+  char** words = calloc(count + 2, sizeof *words);
+  if (__wasi_args_get((uint8_t**)words + 1, malloc(bytes)) != 0) abort();
+  const char* command = base_name(words[1]);
+  if (strncmp(command, "python", strlen("python")) == 0) return (struct arguments){count, true, words + 1};
+
+  size_t length = sizeof BUNDLED "/bin/" + strlen(command);
+  words[0] = "python";
+  words[1] = malloc(length);
+  snprintf(words[1], length, BUNDLED "/bin/%s", command);
+  return (struct arguments){count + 1, true, words};
+}
+
+static void initialize(struct arguments arguments) {
+  PyPreConfig preconfig;
+  PyPreConfig_InitPythonConfig(&preconfig);
+  check(_Py_PreInitializeFromPyArgv(&preconfig, &arguments));
+  if (PyImport_AppendInittab("_forkflush_kernel", make_kernel_module) != 0) abort();
+
+  static PyConfig config;
+  PyConfig_InitPythonConfig(&config);
+  for (int place = 0; place < arguments.count; place++) {
+    check(PyWideStringList_Append(&config.argv, Py_DecodeLocale(arguments.bytes[place], NULL)));
+  }
+  check(PyConfig_SetString(&config, &config.home, L"/usr/local"));
+  check(PyConfig_SetString(&config, &config.executable, L"/usr/bin/python3"));
+  config.pathconfig_warnings = 0;
+  // Folders of `__pycache__` would end up in every snapshot and patch.
+  config.write_bytecode = 0;
+  check(Py_InitializeFromConfig(&config));
+}
+
+// Returns whether it ran to its end. SystemExit ends the process in here.
+static bool run(const char* kind, PyObject* subject) {
+  PyCompilerFlags flags = _PyCompilerFlags_INIT;
+  if (strcmp(kind, "file") == 0) {
+    int fd;
+    const char* name;
+    if (!PyArg_ParseTuple(subject, "iy", &fd, &name)) abort();
+    return PyRun_AnyFileExFlags(__fdopen(fd, "rb"), name, fd != 0, &flags) == 0;
+  }
+  PyObject* result;
+  if (strcmp(kind, "code") == 0) {
+    PyObject* globals = PyModule_GetDict(PyImport_AddModuleRef("__main__"));
+    result = PyEval_EvalCode(subject, globals, globals);
+  } else {
+    result = PyObject_CallNoArgs(subject);
+  }
+  if (!result) PyErr_Print();
+  return result != NULL;
+}
+
+// The program itself is run from here, so that it has none of our frames below its own.
+EXPORT(forkflush_start) int start(void) {
+  __wasm_call_ctors();
+  const char* directory = getenv("PWD");
+  if (directory) chdir(directory);
+  struct arguments arguments = read_arguments();
+  initialize(arguments);
+  start_main_thread();
+
+  const char* folder = strcmp(arguments.bytes[0], SET_UP_COMMAND) == 0 ? BUNDLED_SOURCES : BUNDLED;
+  Py_XDECREF(PyObject_CallMethod(PySys_GetObject("path"), "append", "s", folder));
+  PyObject* module = PyImport_ImportModule("_forkflush.start");
+  PyObject* plan = module ? PyObject_CallMethod(module, "prepare", NULL) : NULL;
+  const char* kind;
+  PyObject* subject;
+  int code = 1;
+  if (!plan || !PyArg_ParseTuple(plan, "sO", &kind, &subject)) {
+    PyErr_Print();
+  } else if (run(kind, subject)) {
+    code = 0;
+  } else {
+    Py_XDECREF(PyObject_CallMethod(module, "after_failure", NULL));
+  }
+  exit(Py_FinalizeEx() == 0 ? code : FLUSH_FAILED);
+}

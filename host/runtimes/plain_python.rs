@@ -1,0 +1,208 @@
+//! Whether a command of Python's is *plain*: a script that only computes, reads and writes.
+//!
+//! A plain one runs on a small image of an interpreter that has started already. Any other needs the whole Python, which
+//! is slower to fetch and to start. The source is only searched for words, and any doubt means that it is not plain. So
+//! a word in a comment may cost time, but never a result.
+
+use std::collections::BTreeSet;
+
+use crate::sandbox::ReadFile;
+
+const MAX_FILES: usize = 32;
+const VARIABLES: [&str; 2] = ["PYTHONUNBUFFERED", "PYTHONDONTWRITEBYTECODE"];
+/// Each is whole in the image, and leads to no process, thread, signal or further import.
+const MODULES: &str = "__future__ abc argparse array base64 binascii bisect cmath collections contextlib copy csv \
+    dataclasses datetime decimal enum fractions functools graphlib hashlib heapq io itertools json math numbers operator \
+    pathlib pprint random re statistics string struct textwrap time typing zlib";
+/// Modules of which only these names are plain.
+const PARTLY_PLAIN: [(&str, &str); 2] = [
+    ("os", "environ fstat getcwd getenv linesep listdir makedirs mkdir path read remove sep urandom write"),
+    (
+        "sys",
+        "argv exit float_info getrecursionlimit intern maxsize set_int_max_str_digits setrecursionlimit stderr stdin stdout",
+    ),
+];
+/// These run code that is not in the source, concern a file's mode, or are newer than the image.
+const WORDS: &str = "__builtins__ __import__ __loader__ __spec__ breakpoint eval exec help chmod st_mode frozendict";
+
+pub(super) fn is_plain(args: &[Vec<u8>], env: &[Vec<u8>], read_file: ReadFile<'_>) -> bool {
+    let is_special = |variable: &Vec<u8>| {
+        variable.starts_with(b"PYTHON") && !VARIABLES.iter().any(|name| variable.starts_with(name.as_bytes()))
+    };
+    if env.iter().any(is_special) {
+        return false;
+    }
+    let args = Vec::from_iter(args.iter().skip(1).take(3).map(|arg| str::from_utf8(arg).unwrap_or("-")));
+    let (folder, source) = match args.strip_prefix(&["-u"]).unwrap_or(&args) {
+        ["-c", code, ..] => (".", Some(code.as_bytes().to_vec())),
+        [script, ..] if script.ends_with(".py") && !script.starts_with('-') => {
+            (script.rsplit_once('/').map_or(".", |(folder, _)| folder), read_file(script))
+        }
+        _ => return false,
+    };
+    let Some(source) = source else { return false };
+
+    let (mut unread, mut seen) = (vec![source], BTreeSet::new());
+    while let Some(source) = unread.pop() {
+        let source = String::from_utf8_lossy(&source);
+        let Some(imported) = imports_if_plain(&source) else { return false };
+        for module in imported.into_iter().filter(|module| seen.insert(module.to_string())) {
+            let is_library = has_word(MODULES, module) || plain_names_of(module).is_some();
+            match read_file(&format!("{folder}/{module}.py")) {
+                // The image has imported much of the library already, and would not see a file that hides it.
+                Some(own) if !is_library && !is_imported_by_image(module) => unread.push(own),
+                None if is_library => {}
+                _ => return false,
+            }
+        }
+        if seen.len() > MAX_FILES {
+            return false;
+        }
+    }
+    true
+}
+
+fn has_word(list: &str, word: &str) -> bool {
+    list.split_ascii_whitespace().any(|listed| listed == word)
+}
+
+fn plain_names_of(module: &str) -> Option<&'static str> {
+    PARTLY_PLAIN.iter().find(|(name, _)| *name == module).map(|(_, names)| *names)
+}
+
+/// The modules beside [`MODULES`] that a project might also have a file for.
+fn is_imported_by_image(module: &str) -> bool {
+    let imported = "ast asyncio calendar configparser difflib email glob gzip html http httpx inspect keyword locale \
+        logging requests select selectors shutil signal socket sqlite3 subprocess tempfile threading token tokenize \
+        traceback types urllib uuid warnings weakref xml zipfile";
+    has_word(imported, module)
+}
+
+/// The top-level modules that a source imports, or nothing if it is not plain for some other reason.
+fn imports_if_plain(source: &str) -> Option<Vec<&str>> {
+    let (tokens, mut imported, mut place) = (tokens(source), Vec::new(), 0);
+    while let Some(&token) = tokens.get(place) {
+        let rest = &tokens[place + 1..];
+        let statement = || rest.split(|token| ["\n", ";", "#"].contains(token)).next().unwrap_or_default();
+        place += 1;
+        if token == "from" && statement().contains(&"import") && starts_like_from_import(rest) {
+            let statement = statement();
+            let names = &statement[statement.iter().position(|token| *token == "import")? + 1..];
+            let plain_names = plain_names_of(statement[0]);
+            if plain_names.is_some_and(|plain| !names.iter().all(|name| *name == "," || has_word(plain, name))) {
+                return None;
+            }
+            imported.push(statement[0]);
+            place += statement.len();
+        } else if token == "import" {
+            for item in statement().split(|token| *token == ",") {
+                let module = item.first().filter(|module| is_word(module) && !item.contains(&"\\"))?;
+                if plain_names_of(module).is_some() && item.contains(&"as") {
+                    return None;
+                }
+                imported.push(*module);
+            }
+            place += statement().len();
+        } else if let Some(plain_names) = plain_names_of(token) {
+            if !matches!(rest, [".", name, ..] if has_word(plain_names, name)) {
+                return None;
+            }
+        } else if has_word(WORDS, token) || (token == "lazy" && matches!(rest, ["import" | "from", ..])) {
+            return None;
+        }
+    }
+    Some(imported)
+}
+
+/// Whether the tokens after a `from` are a dotted name and then `import`.
+fn starts_like_from_import(tokens: &[&str]) -> bool {
+    match tokens {
+        [name, "import", ..] => is_word(name),
+        [name, ".", rest @ ..] => is_word(name) && starts_like_from_import(rest),
+        _ => false,
+    }
+}
+
+fn is_word_character(character: char) -> bool {
+    character.is_alphanumeric() || character == '_'
+}
+
+fn is_word(token: &str) -> bool {
+    token.starts_with(is_word_character)
+}
+
+/// Each word, each line end, and each other character that is no space.
+fn tokens(mut source: &str) -> Vec<&str> {
+    let mut tokens = Vec::new();
+    while let Some(first) = source.chars().next() {
+        let word_length = source.find(|character| !is_word_character(character)).unwrap_or(source.len());
+        let (token, rest) = source.split_at(word_length.max(first.len_utf8()));
+        if first == '\n' || !first.is_whitespace() {
+            tokens.push(token);
+        }
+        source = rest;
+    }
+    tokens
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn check(args: &[&str], files: &[(&str, &str)]) -> bool {
+        let args = Vec::from_iter(["python"].iter().chain(args).map(|arg| arg.as_bytes().to_vec()));
+        let mut read =
+            |path: &str| files.iter().find(|(name, _)| *name == path).map(|(_, text)| text.as_bytes().to_vec());
+        is_plain(&args, &[], &mut read)
+    }
+
+    #[test]
+    fn scripts_that_only_compute_are_plain() {
+        for source in [
+            "pass",
+            "import sys, math as m  # for the input\r\nprint(m.sqrt(int(sys.stdin.read())))",
+            "from sys import stdin, argv; from collections.abc import (\n  Set,\n)",
+            "import os.path\ndef f():\n    yield from os.environ  # from here on",
+        ] {
+            assert!(check(&["-u", "-c", source], &[]), "{source}");
+        }
+    }
+
+    #[test]
+    fn whatever_could_need_more_is_not() {
+        for source in [
+            "def f():\n    import numpy",
+            "if True: import math, scipy.linalg as l",
+            "import math, \\\n numpy",
+            "from numpy.linalg import norm",
+            "from . import x",
+            "import os; os.system('ls')",
+            "import os as o",
+            "from os import system",
+            "from os import (\n system)",
+            "from sys import *",
+            "import sys; getattr(sys, 'executable')",
+            "__import__('numpy')",
+            "exec('imp' + 'ort numpy')",
+            "lazy import math",
+        ] {
+            assert!(!check(&["-c", source], &[]), "{source}");
+        }
+        for args in [&[][..], &["-"], &["-O", "-c", "pass"], &["-m", "json"], &["missing.py"]] {
+            assert!(!check(args, &[]), "{args:?}");
+        }
+    }
+
+    #[test]
+    fn files_beside_the_script_are_followed() {
+        let with = |name, helper| {
+            check(
+                &["src/main.py"],
+                &[("src/main.py", "import random, helper"), ("src/helper.py", "import main"), (name, helper)],
+            )
+        };
+        assert!(with("other.py", "import numpy"));
+        assert!(!with("src/random.py", ""));
+        assert!(!check(&["main.py"], &[("main.py", "import helper"), ("./helper.py", "import numpy")]));
+    }
+}

@@ -1,0 +1,114 @@
+//! Joins the extension to the large module.
+
+use std::collections::HashMap;
+
+use super::Failure;
+use super::read::{Callee, Function, FunctionId, Module};
+
+/// Both modules as one. The large one's functions and types keep their numbers.
+pub(super) struct Program<'a> {
+    pub module: Module<'a>,
+    /// The extension's functions are those from here on.
+    pub first_of_extension: FunctionId,
+    /// A name that several of the large module's functions have stands for none.
+    names: HashMap<&'a str, Option<FunctionId>>,
+}
+
+impl Program<'_> {
+    pub fn function(&self, id: FunctionId) -> &Function<'_> {
+        &self.module.functions[id as usize]
+    }
+
+    pub fn find(&self, name: &str) -> Result<FunctionId, Failure> {
+        match self.names.get(name) {
+            Some(Some(id)) => Ok(*id),
+            Some(None) => Err(format!("several functions are called `{name}`").into()),
+            None => Err(format!("no function is called `{name}`").into()),
+        }
+    }
+
+    fn find_with_type(&self, name: &str, type_index: u32) -> Result<FunctionId, Failure> {
+        let id = self.find(name)?;
+        let [found, expected] = [self.function(id).type_index, type_index].map(|it| &self.module.types[it as usize]);
+        if found == expected { Ok(id) } else { Err(format!("`{name}` is a {found}, and not a {expected}").into()) }
+    }
+}
+
+pub(super) fn link<'a>(large: Module<'a>, extension: Module<'a>) -> Result<Program<'a>, Failure> {
+    check_room(&large, &extension)?;
+    let mut names = HashMap::new();
+    for (id, function) in (0..).zip(&large.functions).filter(|(_, function)| function.imported_from.is_none()) {
+        names.entry(function.name).and_modify(|known| *known = None).or_insert(Some(id));
+    }
+    let mut program = Program { first_of_extension: large.functions.len() as u32, module: large, names };
+    let types = Vec::from_iter(extension.types.iter().map(|added| {
+        let types = &mut program.module.types;
+        let known = types.iter().position(|known| known == added);
+        known.unwrap_or_else(|| {
+            types.push(added.clone());
+            types.len() - 1
+        }) as u32
+    }));
+
+    // All of the extension's functions are appended. Those that only name one of the large module's are never used.
+    let first = program.first_of_extension;
+    let mut replacements = HashMap::new();
+    program.module.exports.clear();
+    for (name, id) in &extension.exports {
+        let type_index = types[extension.functions[*id as usize].type_index as usize];
+        match name.strip_prefix("replace.") {
+            Some(replaced) => drop(replacements.insert(program.find_with_type(replaced, type_index)?, first + id)),
+            None => program.module.exports.push((name, first + id)),
+        }
+    }
+    let replace = |id| replacements.get(&id).copied().unwrap_or(id);
+    let mut ids = Vec::new();
+    for (id, function) in (first..).zip(&extension.functions) {
+        let find = || program.find_with_type(function.name, types[function.type_index as usize]);
+        ids.push(match function.imported_from {
+            Some("env") => replace(find()?),
+            Some("original") => find()?,
+            _ => id,
+        });
+    }
+
+    let module = &mut program.module;
+    module.functions.iter_mut().for_each(|function| renumber(function, replace, |index| index));
+    module.table.iter_mut().for_each(|(_, id)| *id = replace(*id));
+    for mut function in extension.functions {
+        renumber(&mut function, |id| ids[id as usize], |index| types[index as usize]);
+        module.functions.push(function);
+    }
+    module.table.extend(extension.table.iter().map(|(place, id)| (*place, ids[*id as usize])));
+    module.data.extend(extension.data);
+    module.globals[0].value = extension.globals[0].value;
+    Ok(program)
+}
+
+fn renumber(function: &mut Function<'_>, new_id: impl Fn(FunctionId) -> FunctionId, new_type: impl Fn(u32) -> u32) {
+    function.type_index = new_type(function.type_index);
+    for call in &mut function.calls {
+        call.callee = match call.callee {
+            Callee::Function(id) => Callee::Function(new_id(id)),
+            Callee::OfType(index) => Callee::OfType(new_type(index)),
+        };
+    }
+}
+
+/// The extension was linked for fixed places in the memory and the table, which must be free.
+fn check_room(large: &Module<'_>, extension: &Module<'_>) -> Result<(), Failure> {
+    let ([stack, ..], [own_stack]) = (&large.globals[..], &extension.globals[..]) else {
+        return Err("the extension must have a stack pointer, and no other global".into());
+    };
+    let fits =
+        |(address, bytes): &(u32, &[u8])| *address >= own_stack.value && address + bytes.len() as u32 <= stack.value;
+    if !extension.data.iter().all(fits) {
+        return Err("the extension's data does not fit at the top of the stack".into());
+    }
+    match (large.table.last(), extension.table.first()) {
+        (Some((last, _)), Some((first, _))) if first <= last => {
+            Err("the extension's places in the table are taken".into())
+        }
+        _ => Ok(()),
+    }
+}

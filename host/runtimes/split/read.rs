@@ -1,0 +1,198 @@
+//! Reads a module as wasm-ld makes it from C. Anything that it would not make is an error.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+use wasmparser::{
+    ConstExpr, DataKind, ElementItems, ElementKind, ExternalKind, FuncType, FunctionBody, KnownCustom, Name, Operator,
+    Parser, Payload, TypeRef,
+};
+
+use super::Failure;
+
+/// A place in [`Module::functions`].
+pub(super) type FunctionId = u32;
+
+#[derive(Default)]
+pub(super) struct Module<'a> {
+    pub types: Vec<FuncType>,
+    /// The imported ones come first.
+    pub functions: Vec<Function<'a>>,
+    pub memory_pages: u64,
+    /// The type of each.
+    pub tags: Vec<u32>,
+    /// The first is the stack pointer.
+    pub globals: Vec<Global>,
+    pub exports: Vec<(&'a str, FunctionId)>,
+    /// The filled places of the table, in order.
+    pub table: Vec<(u32, FunctionId)>,
+    /// Each segment, after its address.
+    pub data: Vec<(u32, &'a [u8])>,
+}
+
+pub(super) struct Global {
+    pub is_mutable: bool,
+    pub value: u32,
+}
+
+pub(super) struct Function<'a> {
+    pub name: &'a str,
+    pub type_index: u32,
+    /// The module that it is imported from. It then has no code.
+    pub imported_from: Option<&'a str>,
+    pub code: &'a [u8],
+    pub calls: Vec<Call>,
+}
+
+/// An instruction that must be written anew.
+pub(super) struct Call {
+    /// Within its function's code.
+    pub bytes: Range<usize>,
+    pub callee: Callee,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Callee {
+    Function(FunctionId),
+    /// Through the table.
+    OfType(u32),
+}
+
+impl Function<'_> {
+    pub fn direct_callees(&self) -> impl Iterator<Item = FunctionId> {
+        self.calls.iter().filter_map(|call| match call.callee {
+            Callee::Function(id) => Some(id),
+            Callee::OfType(_) => None,
+        })
+    }
+}
+
+pub(super) fn read(bytes: &[u8]) -> Result<Module<'_>, Failure> {
+    let (mut module, mut bodies) = (Module::default(), Vec::new());
+    for payload in Parser::new(0).parse_all(bytes) {
+        match payload? {
+            Payload::CodeSectionEntry(body) => bodies.push(body),
+            section => module.read_section(section)?,
+        }
+    }
+    let first_defined = module.functions.len() - bodies.len();
+    module.functions[first_defined..].par_iter_mut().zip(bodies).try_for_each(|(function, body)| {
+        function.code = body.as_bytes();
+        function.calls = find_calls(&body)?;
+        Ok::<_, Failure>(())
+    })?;
+    module.table.sort_unstable();
+    Ok(module)
+}
+
+impl<'a> Module<'a> {
+    fn read_section(&mut self, section: Payload<'a>) -> Result<(), Failure> {
+        let function = |name, type_index, imported_from| Function {
+            name,
+            type_index,
+            imported_from,
+            code: &[],
+            calls: Vec::new(),
+        };
+        match section {
+            Payload::TypeSection(types) => self.types = types.into_iter_err_on_gc_types().collect::<Result<_, _>>()?,
+            Payload::ImportSection(imports) => {
+                for import in imports.into_imports() {
+                    let import = import?;
+                    match import.ty {
+                        TypeRef::Func(index) => self.functions.push(function(import.name, index, Some(import.module))),
+                        TypeRef::Memory(_) | TypeRef::Table(_) => {}
+                        _ => return Err(format!("the import `{}` is no function", import.name).into()),
+                    }
+                }
+            }
+            Payload::FunctionSection(types) => {
+                for index in types {
+                    self.functions.push(function("", index?, None));
+                }
+            }
+            Payload::MemorySection(memories) => {
+                self.memory_pages = memories.into_iter().next().ok_or("it has no memory")??.initial;
+            }
+            Payload::TagSection(tags) => {
+                for tag in tags {
+                    self.tags.push(tag?.func_type_idx);
+                }
+            }
+            Payload::GlobalSection(globals) => {
+                for global in globals {
+                    let global = global?;
+                    self.globals.push(Global { is_mutable: global.ty.mutable, value: constant(&global.init_expr)? });
+                }
+            }
+            Payload::ExportSection(exports) => {
+                for export in exports {
+                    let export = export?;
+                    self.exports.extend((export.kind == ExternalKind::Func).then_some((export.name, export.index)));
+                }
+            }
+            Payload::ElementSection(segments) => {
+                for segment in segments {
+                    let segment = segment?;
+                    let (ElementKind::Active { offset_expr, .. }, ElementItems::Functions(ids)) =
+                        (segment.kind, segment.items)
+                    else {
+                        return Err("its table is not filled from a plain list".into());
+                    };
+                    for (place, id) in (constant(&offset_expr)?..).zip(ids) {
+                        self.table.push((place, id?));
+                    }
+                }
+            }
+            Payload::DataSection(segments) => {
+                for segment in segments {
+                    let segment = segment?;
+                    let DataKind::Active { offset_expr, .. } = segment.kind else {
+                        return Err("it has passive data".into());
+                    };
+                    self.data.push((constant(&offset_expr)?, segment.data));
+                }
+            }
+            Payload::CustomSection(custom) => {
+                let KnownCustom::Name(subsections) = custom.as_known() else { return Ok(()) };
+                for subsection in subsections {
+                    let Name::Function(names) = subsection? else { continue };
+                    for naming in names {
+                        let naming = naming?;
+                        let function = self.functions.get_mut(naming.index as usize).ok_or("a name has no function")?;
+                        if function.imported_from.is_none() {
+                            function.name = naming.name;
+                        }
+                    }
+                }
+            }
+            Payload::StartSection { .. } => return Err("it has a start function".into()),
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+fn constant(expression: &ConstExpr<'_>) -> Result<u32, Failure> {
+    match expression.get_operators_reader().read()? {
+        Operator::I32Const { value } => Ok(value.cast_unsigned()),
+        other => Err(format!("{other:?} is not a plain constant").into()),
+    }
+}
+
+fn find_calls(body: &FunctionBody<'_>) -> Result<Vec<Call>, Failure> {
+    let (mut operators, mut calls, base) = (body.get_operators_reader()?, Vec::new(), body.range().start);
+    while !operators.eof() {
+        let start = operators.original_position();
+        let callee = match operators.read()? {
+            Operator::Call { function_index } => Callee::Function(function_index),
+            Operator::CallIndirect { type_index, .. } => Callee::OfType(type_index),
+            other @ (Operator::RefFunc { .. } | Operator::ReturnCall { .. } | Operator::ReturnCallIndirect { .. }) => {
+                return Err(format!("{other:?} cannot be moved to another module").into());
+            }
+            _ => continue,
+        };
+        calls.push(Call { bytes: start - base..operators.original_position() - base, callee });
+    }
+    Ok(calls)
+}

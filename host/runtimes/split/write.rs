@@ -1,0 +1,275 @@
+//! Writes the core and the parts. A part imports all that it needs from the core's exports, by name.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use rayon::prelude::*;
+use wasm_encoder::{
+    CodeSection, ConstExpr, DataCountSection, DataSection, ElementSection, Elements, EntityType, ExportKind,
+    ExportSection, FuncType, Function, FunctionSection, GlobalSection, GlobalType, ImportSection, InstructionSink,
+    MemoryType, Module, NameMap, NameSection, RefType, TableSection, TableType, TagKind, TagSection, TagType,
+    TypeSection, ValType,
+};
+
+use super::Failure;
+use super::layout::{Home, Layout};
+use super::link::Program;
+use super::read::{Callee, FunctionId};
+
+/// Puts the data in the memory. Each thread is an instance of the core, so instantiating must not do that.
+const COPY_DATA: &str = "forkflush_copy_data";
+const MAX_PAGES: u64 = 1 << 16;
+
+/// Returns the core, and then the parts.
+pub(super) fn write(program: &Program<'_>, layout: &Layout) -> Result<Vec<Vec<u8>>, Failure> {
+    let types = program.module.types.iter().map(|it| FuncType::try_from(it.clone())).collect::<Result<Vec<_>, _>>()?;
+    let new = |home| Writer::new(program, layout, &types, home);
+    let parts: Vec<_> = (0..layout.parts).into_par_iter().map(|part| new(Home::Part(part)).write_part()).collect();
+    let needed_by_parts = parts.iter().flat_map(|(_, imported)| imported).copied().collect();
+    let core = new(Home::Core).write_core(&needed_by_parts);
+    Ok([core].into_iter().chain(parts.into_iter().map(|(module, _)| module)).collect())
+}
+
+/// The sections of one module.
+struct Writer<'a> {
+    program: &'a Program<'a>,
+    layout: &'a Layout,
+    function_types: &'a [FuncType],
+    home: Home,
+    /// The number in this module of each function that it has or imports.
+    numbers: HashMap<FunctionId, u32>,
+    function_count: u32,
+    types: TypeSection,
+    imports: ImportSection,
+    functions: FunctionSection,
+    elements: ElementSection,
+    code: CodeSection,
+    names: NameMap,
+}
+
+impl<'a> Writer<'a> {
+    fn new(program: &'a Program<'a>, layout: &'a Layout, function_types: &'a [FuncType], home: Home) -> Self {
+        let (mut types, mut imports) = (TypeSection::new(), ImportSection::new());
+        function_types.iter().for_each(|it| types.ty().func_type(it));
+        let minimum = program.module.memory_pages;
+        let memory =
+            MemoryType { minimum, maximum: Some(MAX_PAGES), shared: true, memory64: false, page_size_log2: None };
+        imports.import("env", "memory", memory);
+        Self {
+            program,
+            layout,
+            function_types,
+            home,
+            numbers: HashMap::new(),
+            function_count: 0,
+            types,
+            imports,
+            functions: FunctionSection::new(),
+            elements: ElementSection::new(),
+            code: CodeSection::new(),
+            names: NameMap::new(),
+        }
+    }
+
+    /// Also returns the functions that it imports.
+    fn write_part(mut self) -> (Vec<u8>, BTreeSet<FunctionId>) {
+        let (program, layout, home) = (self.program, self.layout, self.home);
+        self.imports.import("core", "table", table_type(0));
+        for (name, global, _) in self.globals() {
+            self.imports.import("core", &name, global);
+        }
+        for (name, tag) in self.tags() {
+            self.imports.import("core", &name, tag);
+        }
+        let callees = layout.functions_in(home).flat_map(|id| program.function(id).direct_callees());
+        let imported = BTreeSet::from_iter(callees.filter(|id| layout.home(*id) == Home::Core));
+        imported.iter().for_each(|id| self.import("core", &id.to_string(), *id));
+        self.add_own_functions();
+        let own_places = layout.table.iter().filter(|(_, id)| layout.home(*id) == home);
+        self.fill_table(&Vec::from_iter(own_places.map(|(place, id)| (*place, self.numbers[id]))));
+
+        let mut module = Module::new();
+        module.section(&self.types).section(&self.imports).section(&self.functions).section(&self.elements);
+        module.section(&self.code).section(&self.name_section());
+        (module.finish(), imported)
+    }
+
+    fn write_core(mut self, needed_by_parts: &BTreeSet<FunctionId>) -> Vec<u8> {
+        let (source, layout) = (&self.program.module, self.layout);
+        for (id, function) in (0..).zip(&source.functions) {
+            if let Some(module) = function.imported_from.filter(|module| !["env", "original"].contains(module)) {
+                self.import(module, function.name, id);
+            }
+        }
+        let load_type = self.add_type(&[ValType::I32]);
+        self.imports.import("forkflush", "load_part", EntityType::Function(load_type));
+        let load_part = self.next_number();
+        self.add_own_functions();
+
+        let mut stubs = BTreeMap::new();
+        let filled = Vec::from_iter(layout.table.iter().map(|(place, id)| {
+            let Home::Part(part) = layout.home(*id) else { return (*place, self.numbers[id]) };
+            let type_index = self.program.function(*id).type_index;
+            (*place, *stubs.entry((part, type_index)).or_insert_with(|| self.add_stub(part, type_index, load_part)))
+        }));
+        self.fill_table(&filled);
+
+        let mut exports = ExportSection::new();
+        exports.export("memory", ExportKind::Memory, 0).export("table", ExportKind::Table, 0);
+        exports.export(COPY_DATA, ExportKind::Func, self.add_copy_data());
+        for (name, id) in &source.exports {
+            exports.export(name, ExportKind::Func, self.numbers[id]);
+        }
+        for id in needed_by_parts {
+            exports.export(&id.to_string(), ExportKind::Func, self.numbers[id]);
+        }
+        let (mut tables, mut tags, mut globals) = (TableSection::new(), TagSection::new(), GlobalSection::new());
+        tables.table(table_type(filled.last().map_or(0, |(place, _)| place + 1)));
+        for (name, tag) in self.tags() {
+            exports.export(&name, ExportKind::Tag, tags.len());
+            tags.tag(tag);
+        }
+        for (name, global, value) in self.globals() {
+            exports.export(&name, ExportKind::Global, globals.len());
+            globals.global(global, &ConstExpr::i32_const(value.cast_signed()));
+        }
+        let mut data = DataSection::new();
+        for (_, bytes) in &source.data {
+            data.passive(bytes.iter().copied());
+        }
+
+        let mut module = Module::new();
+        module.section(&self.types).section(&self.imports).section(&self.functions).section(&tables).section(&tags);
+        module.section(&globals).section(&exports).section(&self.elements);
+        module.section(&DataCountSection { count: data.len() }).section(&self.code).section(&data);
+        module.section(&self.name_section());
+        module.finish()
+    }
+
+    /// The name, type and first value of each: the program's own, and then [`Self::called_place`].
+    fn globals(&self) -> Vec<(String, GlobalType, u32)> {
+        let own = self.program.module.globals.iter().map(|global| (global.is_mutable, global.value));
+        let describe = |(number, (mutable, value))| {
+            let name = if number == 0 { "__stack_pointer".into() } else { format!("global {number}") };
+            (name, GlobalType { val_type: ValType::I32, mutable, shared: false }, value)
+        };
+        own.chain([(true, 0)]).enumerate().map(describe).collect()
+    }
+
+    /// The global that every call through the table leaves its place in, so that a stub knows what it stood for.
+    fn called_place(&self) -> u32 {
+        self.program.module.globals.len() as u32
+    }
+
+    fn tags(&self) -> Vec<(String, TagType)> {
+        let tags =
+            self.program.module.tags.iter().map(|index| TagType { kind: TagKind::Exception, func_type_idx: *index });
+        tags.enumerate().map(|(number, tag)| (format!("tag {number}"), tag)).collect()
+    }
+
+    fn next_number(&mut self) -> u32 {
+        self.function_count += 1;
+        self.function_count - 1
+    }
+
+    /// Of a function with no result.
+    fn add_type(&mut self, parameters: &[ValType]) -> u32 {
+        self.types.ty().function(parameters.iter().copied(), []);
+        self.types.len() - 1
+    }
+
+    fn import(&mut self, module: &str, name: &str, id: FunctionId) {
+        self.imports.import(module, name, EntityType::Function(self.program.function(id).type_index));
+        let number = self.next_number();
+        self.numbers.insert(id, number);
+    }
+
+    fn add_own_functions(&mut self) {
+        let program = self.program;
+        let own = Vec::from_iter(
+            self.layout.functions_in(self.home).filter(|id| program.function(*id).imported_from.is_none()),
+        );
+        for id in &own {
+            let number = self.next_number();
+            self.numbers.insert(*id, number);
+            self.names.append(number, program.function(*id).name);
+        }
+        for id in own {
+            self.functions.function(program.function(id).type_index);
+            let code = self.with_calls_rewritten(id);
+            self.code.raw(&code);
+        }
+    }
+
+    fn with_calls_rewritten(&self, id: FunctionId) -> Vec<u8> {
+        let function = self.program.function(id);
+        let (mut code, mut copied) = (Vec::with_capacity(function.code.len()), 0);
+        for call in &function.calls {
+            code.extend_from_slice(&function.code[copied..call.bytes.start]);
+            copied = call.bytes.end;
+            let mut sink = InstructionSink::new(&mut code);
+            let type_index = match call.callee {
+                Callee::Function(callee) if self.numbers.contains_key(&callee) => {
+                    sink.call(self.numbers[&callee]);
+                    continue;
+                }
+                Callee::Function(callee) => {
+                    sink.i32_const(self.layout.places[&callee].cast_signed());
+                    self.program.function(callee).type_index
+                }
+                Callee::OfType(type_index) => type_index,
+            };
+            sink.global_set(self.called_place()).global_get(self.called_place()).call_indirect(0, type_index);
+        }
+        code.extend_from_slice(&function.code[copied..]);
+        code
+    }
+
+    /// Returns the number of a function that loads a part, and then calls what that has put in the stub's place.
+    fn add_stub(&mut self, part: u32, type_index: u32, load_part: u32) -> u32 {
+        let mut stub = Function::new([]);
+        let mut sink = stub.instructions();
+        sink.i32_const(part.cast_signed()).call(load_part);
+        for parameter in 0..self.function_types[type_index as usize].params().len() as u32 {
+            sink.local_get(parameter);
+        }
+        sink.global_get(self.called_place()).call_indirect(0, type_index).end();
+        self.add_function(type_index, &stub)
+    }
+
+    fn add_copy_data(&mut self) -> u32 {
+        let mut copy = Function::new([]);
+        let mut sink = copy.instructions();
+        for (segment, (address, bytes)) in (0..).zip(&self.program.module.data) {
+            sink.i32_const(address.cast_signed()).i32_const(0).i32_const(bytes.len() as i32).memory_init(0, segment);
+        }
+        sink.end();
+        let type_index = self.add_type(&[]);
+        self.add_function(type_index, &copy)
+    }
+
+    fn add_function(&mut self, type_index: u32, function: &Function) -> u32 {
+        self.functions.function(type_index);
+        self.code.function(function);
+        self.next_number()
+    }
+
+    /// Takes places, in order, each with the number of its function.
+    fn fill_table(&mut self, filled: &[(u32, u32)]) {
+        for run in filled.chunk_by(|(place, _), (next, _)| place + 1 == *next) {
+            let numbers = Cow::from_iter(run.iter().map(|(_, number)| *number));
+            self.elements.active(None, &ConstExpr::i32_const(run[0].0.cast_signed()), Elements::Functions(numbers));
+        }
+    }
+
+    /// A crash names its functions by this.
+    fn name_section(&self) -> NameSection {
+        let mut section = NameSection::new();
+        section.functions(&self.names);
+        section
+    }
+}
+
+fn table_type(minimum: u32) -> TableType {
+    TableType { element_type: RefType::FUNCREF, table64: false, minimum: minimum.into(), maximum: None, shared: false }
+}
