@@ -69,6 +69,7 @@ fn to_json(report: &Report) -> Value {
             "valid": case.score.is_some(),
             "score": case.score,
             "feedback": case.feedback,
+            "bad_case": case.is_bad_case,
             "outcome": case.outcome,
             "stderr": case.stderr,
             "fuel": case.fuel,
@@ -85,11 +86,14 @@ fn to_json(report: &Report) -> Value {
 
 fn print(report: &Report) -> Result<()> {
     let rows = report.cases.iter().map(|case| {
-        let score = case.score.map_or("invalid".into(), text::score);
+        let without_score = if case.is_bad_case { "bad case" } else { "invalid" };
+        let score = case.score.map_or(without_score.into(), text::score);
         [text::one_line(&case.name, 80), score, format!("{:.3}s", case.seconds()), text::one_line(&case.feedback, 200)]
     });
     terminal::print_table(&Vec::from_iter(rows))?;
-    if let Some(case) = report.cases.iter().find(|case| case.score.is_none() && !case.stderr.is_empty()) {
+    if let Some(case) =
+        report.cases.iter().find(|case| case.score.is_none() && !case.is_bad_case && !case.stderr.is_empty())
+    {
         terminal::print(&format!("\nstderr of case {}:\n{}\n", case.name, case.stderr))?;
     }
     terminal::print(&match (report.score, &report.problem) {

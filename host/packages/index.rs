@@ -40,6 +40,7 @@ pub(super) enum Missing {
 }
 
 pub(super) struct Index<'a> {
+    allows_prereleases: bool,
     cancel: &'a Cancel,
     announce: &'a Announce,
     /// Set when pip is first needed.
@@ -59,9 +60,9 @@ impl Query {
 }
 
 impl<'a> Index<'a> {
-    pub fn new(cancel: &'a Cancel, announce: &'a Announce) -> Self {
+    pub fn new(allows_prereleases: bool, cancel: &'a Cancel, announce: &'a Announce) -> Self {
         let (answers, releases) = Default::default();
-        Self { cancel, announce, activity: None, answers, releases, folders: Vec::new() }
+        Self { allows_prereleases, cancel, announce, activity: None, answers, releases, folders: Vec::new() }
     }
 
     pub fn answer(&self, query: &Query) -> Option<&Answer> {
@@ -79,7 +80,8 @@ impl<'a> Index<'a> {
         let names = text::first_few(&Vec::from_iter(queries.iter().map(|query| &query.name)), 6);
         self.activity.get_or_insert_with(|| (self.announce)(&format!("fetching {names} with pip")));
         let spelt = Vec::from_iter(queries.iter().map(|query| query.spelt()));
-        let download = pip::download(&Vec::from_iter(spelt.iter().map(String::as_str)), self.cancel)?;
+        let download =
+            pip::download(&Vec::from_iter(spelt.iter().map(String::as_str)), self.allows_prereleases, self.cancel)?;
         self.folders.push(download.folder);
         self.releases.extend(download.log.releases);
         if let Some(complaint) = download.complaint {
@@ -106,10 +108,14 @@ impl<'a> Index<'a> {
         Ok(())
     }
 
-    /// The release that pip would take if any form would do. A pre-release counts only where nothing else fits.
+    /// The release that pip would take if any form would do.
     pub fn newest(&self, query: &Query) -> Option<(Version, Form)> {
         let fitting = self.releases(&query.name, &query.versions);
-        fitting.iter().rfind(|(version, _)| !version.any_prerelease()).or(fitting.last()).cloned()
+        fitting
+            .iter()
+            .rfind(|(version, _)| self.allows_prereleases || !version.any_prerelease())
+            .or(fitting.last())
+            .cloned()
     }
 
     fn why_missing(&self, query: &Query) -> Missing {

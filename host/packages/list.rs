@@ -5,7 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use super::requirement::{ONLY_BY_NAME, Requirement};
+use super::requirement::Requirement;
 use crate::common::{Error, Result, text};
 
 const MAX_NESTING: usize = 16;
@@ -26,6 +26,8 @@ pub(crate) struct Requirements {
     pub(super) hashes: BTreeMap<String, BTreeSet<String>>,
     /// The packages of files that use hashes. As with pip, these and all that they need must have one.
     pub(super) checked: BTreeSet<String>,
+    /// A pre-release is as good as any other. Otherwise it is taken only where it is named, or nothing else fits.
+    pub(super) allows_prereleases: bool,
 }
 
 impl Requirements {
@@ -49,7 +51,8 @@ impl Requirements {
     /// The same for two lists that differ only in their order, spelling or comments.
     pub(super) fn canonical(&self) -> String {
         let sorted = |list: &[Requirement]| BTreeSet::from_iter(list.iter().map(ToString::to_string));
-        serde_json::json!([sorted(&self.wanted), sorted(&self.constraints), self.hashes, self.checked]).to_string()
+        let (wanted, constraints) = (sorted(&self.wanted), sorted(&self.constraints));
+        serde_json::json!([wanted, constraints, self.hashes, self.checked, self.allows_prereleases]).to_string()
     }
 }
 
@@ -107,23 +110,30 @@ impl FileReader<'_, '_> {
         match option {
             "-r" | "--requirement" => self.include(path, value, Role::Wanted),
             "-c" | "--constraint" => self.include(path, value, Role::Constraint),
-            "--require-hashes" | "--prefer-binary" if !value.is_empty() => {
+            "--require-hashes" | "--pre" | "--prefer-binary" if !value.is_empty() => {
                 refuse("is followed by more", "give each option a line of its own")
             }
             "--require-hashes" => {
                 self.requires_hashes = true;
                 Ok(())
             }
+            "--pre" => {
+                self.list.allows_prereleases = true;
+                Ok(())
+            }
             // Only wheels are fetched anyway.
             "--only-binary" | "--prefer-binary" => Ok(()),
-            "-e" | "--editable" => refuse("would run a package's own code on this machine", ONLY_BY_NAME),
+            "-e" | "--editable" => {
+                let hint = "remove the line: the project's own code needs no installing, only its dependencies named. \
+                            If that code is in src/, set PYTHONPATH=src";
+                refuse("would run a package's own code on this machine", hint)
+            }
             "--no-binary" => refuse("would run a package's own code on this machine", "remove the line"),
             "-i" | "--index-url" | "--extra-index-url" | "--no-index" | "-f" | "--find-links" | "--trusted-host" => {
                 let hint = "remove the line, and if you trust that source, name it in pip's own settings, \
                             such as PIP_INDEX_URL or PIP_FIND_LINKS";
                 refuse("says where packages come from, which a requirements file may not do here", hint)
             }
-            "--pre" => refuse("is not supported", "name the pre-release, as in `attrs>=24.1b1`"),
             "--hash" => refuse("belongs to no package", "end the line before it with a backslash"),
             _ => refuse("is not supported", "a line is a package, or `-r FILE`, `-c FILE` or `--require-hashes`"),
         }

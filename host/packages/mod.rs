@@ -153,7 +153,7 @@ impl Request {
 }
 
 fn install(store: &Store, executor: &Executor, list: &Requirements) -> Result<TreeId> {
-    let mut index = Index::new(executor.cancel(), executor.announce());
+    let mut index = Index::new(list.allows_prereleases, executor.cancel(), executor.announce());
     let resolution = resolve::resolve(list, &mut index)?;
     let (mut unpacker, mut pins) = (Unpacker::new(store), Vec::new());
     for wheel in &resolution.wheels {

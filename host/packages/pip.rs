@@ -37,11 +37,12 @@ pub(super) struct Download {
 }
 
 /// Asks for the newest pure wheel of each of several requirements, such as `attrs>=23,<24`.
-pub(super) fn download(requirements: &[&str], cancel: &Cancel) -> Result<Download> {
+pub(super) fn download(requirements: &[&str], allows_prereleases: bool, cancel: &Cancel) -> Result<Download> {
     // Not the user's project, where pip could take a package's name for that of a folder.
     let folder = tempfile::tempdir().or_failed(|| "cannot make a temporary folder")?;
     let mut args = Vec::from(OPTIONS.map(String::from));
     args.push(format!("--python-version={}", python::full_version()));
+    args.extend(allows_prereleases.then(|| "--pre".into()));
     args.extend(["--dest=wheels", "--log=pip.log"].iter().chain(requirements).map(ToString::to_string));
     let dir = folder.path().to_owned();
     let output = cancel.abandonable(move || run_pip(&args, &dir))?;

@@ -9,7 +9,7 @@ use super::marker;
 use crate::common::{Error, Result, text};
 
 const ARCHIVE_ENDINGS: [&str; 6] = [".whl", ".zip", ".tar.gz", ".tgz", ".tar.bz2", ".egg"];
-pub(super) const ONLY_BY_NAME: &str = "name a package of pip's index, as in `attrs>=23`; \
+const ONLY_BY_NAME: &str = "name a package of pip's index, as in `attrs>=23`; \
      put other code into the workspace, or its wheel into a folder that PIP_FIND_LINKS names";
 
 #[derive(Debug, Clone)]

@@ -3,7 +3,7 @@
 use super::cases::Case;
 use super::manifest::Format;
 use super::scoring::{Built, MAX_MESSAGE_BYTES, cached, failure_of};
-use super::verdict::{self, Verdict};
+use super::verdict::{self, Fault, Verdict};
 use super::{CaseResult, DATA_PATH, Scoring};
 use crate::common::{Result, derive_seed, text};
 use crate::executor::{Data, Dialogue, Execution, Mount, Request};
@@ -21,7 +21,7 @@ const DEADLOCK: &str = "deadlock: the solution and the scorer each wait for the 
                         End each message with a line break and flush it, and read only what the scorer sends";
 
 /// A verdict, or how the scorer failed to give one.
-pub(super) type Judged = Result<Verdict, String>;
+pub(super) type Judged = Result<Verdict, Fault>;
 
 impl Scoring<'_> {
     pub(super) fn case(&self, built: Built, case: &Case) -> Result<CaseResult> {
@@ -37,15 +37,21 @@ impl Scoring<'_> {
                     self.in_dialogue(&solution, &scorer)?
                 } else {
                     let mut solved = self.executor.execute(&solution)?;
-                    let output = failure_of(&solved).is_none().then(|| std::mem::take(&mut solved.stdout));
-                    (solved, output.map(|output| self.judge(built, case, output)).transpose()?, false)
+                    let judged = if failure_of(&solved).is_none() {
+                        Some(self.judge(built, case, std::mem::take(&mut solved.stdout))?)
+                    } else {
+                        // The solution may have failed because the case is broken.
+                        self.fault_without_output(built, case)?.filter(|it| matches!(it, Fault::BadCase(_))).map(Err)
+                    };
+                    (solved, judged, false)
                 };
                 let reached_scorer = judged.is_some();
                 let failure = || if is_deadlocked { DEADLOCK.into() } else { failure_of(&solved).unwrap_or_default() };
                 let judged = judged.unwrap_or_else(|| Ok(Verdict { score: None, feedback: failure() }));
                 let is_scorer_fault = judged.is_err();
-                let Verdict { score, feedback } = judged
-                    .unwrap_or_else(|fault| Verdict { score: None, feedback: format!("the scorer failed: {fault}") });
+                let is_bad_case = matches!(judged, Err(Fault::BadCase(_)));
+                let Verdict { score, feedback } =
+                    judged.unwrap_or_else(|fault| Verdict { score: None, feedback: fault.to_string() });
                 Ok(CaseResult {
                     name: case.name.clone(),
                     score,
@@ -54,6 +60,7 @@ impl Scoring<'_> {
                     is_deadlocked,
                     feedback: text::cut_middle(feedback.trim_end(), MAX_MESSAGE_BYTES).into(),
                     is_scorer_fault,
+                    is_bad_case,
                     stderr: text::excerpt(solved.stderr.trim_ascii_end(), MAX_MESSAGE_BYTES),
                     fuel: solved.fuel,
                 })
@@ -67,7 +74,8 @@ impl Scoring<'_> {
         let judged = self.verdict_of(&scored)?;
         // A solution that the scorer has hung up on may well crash or spin, but that is not the cause.
         let has_hung_up = first_to_end == Some(0) && !judged.as_ref().is_ok_and(|verdict| verdict.score.is_some());
-        let counts = first_to_end.is_some() && (has_hung_up || failure_of(&solved).is_none());
+        let is_bad_case = matches!(judged, Err(Fault::BadCase(_)));
+        let counts = is_bad_case || first_to_end.is_some() && (has_hung_up || failure_of(&solved).is_none());
         Ok((solved, counts.then_some(judged), first_to_end.is_none()))
     }
 
@@ -83,6 +91,16 @@ impl Scoring<'_> {
         })?)
     }
 
+    /// How the scorer fails on a case when the output is empty, if it does. Only a scorer of our own protocol that
+    /// works alone is asked.
+    pub(super) fn fault_without_output(&self, built: Built, case: &Case) -> Result<Option<Fault>> {
+        if self.task.is_interactive() || self.task.manifest.scorer.format != Format::Json {
+            return Ok(None);
+        }
+        let inputs = ("without output", self.scorer_request(built, case));
+        cached(self.store, self.executor, &inputs, |_| Vec::new(), || Ok(self.judge(built, case, Vec::new())?.err()))
+    }
+
     fn verdict_of(&self, scored: &Execution) -> Result<Judged> {
         let scorer = &self.task.manifest.scorer;
         if let Some(verdict) =
@@ -91,12 +109,17 @@ impl Scoring<'_> {
             return Ok(Ok(verdict));
         }
         if let Some(failure) = failure_of(scored) {
-            return Ok(Err(format!("{failure}\n{}", text::excerpt(&scored.stderr, MAX_MESSAGE_BYTES / 2))));
+            return Ok(Err(Fault::Failed(format!(
+                "{failure}\n{}",
+                text::excerpt(&scored.stderr, MAX_MESSAGE_BYTES / 2)
+            ))));
         }
-        let Some(dir) = scored.mounts.first() else { return Ok(verdict::parse(&scored.stdout)) };
+        let Some(dir) = scored.mounts.first() else { return Ok(verdict::parse_scorers(&scored.stdout)) };
         Ok(match self.store.child(*dir, VERDICT_FILE)?.and_then(|entry| entry.as_blob()) {
-            Some(blob) if blob.size <= MAX_VERDICT_BYTES => verdict::parse(&self.store.read_blob(blob)?),
-            _ => Err("an interactive scorer must write its verdict to the file that its second argument names".into()),
+            Some(blob) if blob.size <= MAX_VERDICT_BYTES => verdict::parse_scorers(&self.store.read_blob(blob)?),
+            _ => Err(Fault::Failed(
+                "an interactive scorer must write its verdict to the file that its second argument names".into(),
+            )),
         })
     }
 

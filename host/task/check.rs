@@ -8,6 +8,7 @@ use super::cases::Case;
 use super::environment::Setback;
 use super::manifest::Format;
 use super::scoring::Built;
+use super::verdict::Fault;
 use super::{CaseSet, FORGEABLE, Report, Scoring, globs};
 use crate::common::units::Fuel;
 use crate::common::{Result, text};
@@ -118,6 +119,13 @@ impl Scoring<'_> {
         let held_out = self.score_built(built, CaseSet::HeldOut)?;
         let reports = [(CaseSet::Sample, &sample), (CaseSet::Scored, &scored), (CaseSet::HeldOut, &held_out)];
         for (set, report) in reports.into_iter().filter(|(_, report)| !report.cases.is_empty()) {
+            let bad_cases = Vec::from_iter(report.cases.iter().filter(|case| case.is_bad_case));
+            for case in &bad_cases {
+                checkup.add(Level::Problem, format!("on {set} case {}, {}", case.name, case.feedback));
+            }
+            if !bad_cases.is_empty() {
+                continue;
+            }
             let cases = text::counted(report.cases.len(), &format!("{set} case"));
             let failure = report.cases.iter().find(|case| case.score.is_none());
             let failure = failure.map(|case| format!("on case {}: {}\n{}", case.name, case.feedback, case.stderr));
@@ -170,7 +178,9 @@ impl Scoring<'_> {
                     Level::Problem,
                     format!(r#"the scorer gives {} to {on_case}; it should say "valid": false"#, text::score(score)),
                 ),
-                Err(fault) => checkup.add(crash, format!("the scorer fails, given {on_case}: {fault}")),
+                Err(Fault::Failed(cause)) => checkup.add(crash, format!("the scorer fails, given {on_case}: {cause}")),
+                // Scoring the start names each such case.
+                Err(Fault::BadCase(_)) => {}
             }
         }
         Ok(())

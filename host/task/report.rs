@@ -26,13 +26,16 @@ pub(crate) struct CaseResult {
     /// The scorer's words, or why the solution or the scorer failed.
     pub feedback: String,
     pub is_scorer_fault: bool,
+    /// The scorer's fault is that it cannot read the case, as it has said itself.
+    #[serde(default)]
+    pub is_bad_case: bool,
     pub stderr: String,
     pub fuel: u64,
 }
 
 /// The error for what [`Report::scorer_fault`] has found.
 pub(crate) fn scorer_fault(fault: &str) -> Error {
-    Error::failed(fault).with_hint("this is the task's fault, not the solution's; mend the scorer")
+    Error::failed(fault).with_hint("this is the task's fault, not the solution's; mend the case or the scorer")
 }
 
 impl Report {
@@ -55,6 +58,7 @@ impl CaseResult {
     /// Why it is invalid, in words that the solution had no part in choosing.
     pub fn cause_without_content(&self) -> &'static str {
         match self.outcome {
+            _ if self.is_bad_case => "the scorer cannot read this case, which is the task's fault",
             _ if self.is_scorer_fault => "the scorer failed, which is the task's fault",
             _ if self.reached_scorer => "the scorer refused the output",
             _ if self.is_deadlocked => "it and the scorer each waited for the other",

@@ -1,5 +1,6 @@
 //! Ways of saving a file that programs trip over, and that cannot be undone without guessing.
 
+use super::scoring::Built;
 use super::{CaseSet, Report, Scoring};
 use crate::common::{Result, text};
 use crate::store::{Blob, Change, Store, TreeId};
@@ -24,14 +25,32 @@ impl Scoring<'_> {
             }
         }
         let mut cases = self.task.cases.of(set).iter().zip(&report.cases);
-        if let Some((case, _)) = cases.find(|(_, result)| result.score.is_none())
+        if let Some((case, _)) = cases.find(|(_, result)| result.score.is_none() && !result.is_bad_case)
             && let Some(input) = bytes_of(self.store, Some(case.input))?
             && str::from_utf8(&input).is_ok_and(|input| input.lines().any(|line| line.trim().is_empty()))
         {
             slips
                 .push(format!("the input of case {} has blank lines, which reach the solution as they are", case.name));
         }
+        slips.extend(self.case_that_breaks_scorer(submission, set, report)?);
         Ok(slips)
+    }
+
+    /// Finds the likely cause where a scorer crashes on a case that it cannot read, rather than saying so.
+    fn case_that_breaks_scorer(&self, submission: TreeId, set: CaseSet, report: &Report) -> Result<Option<String>> {
+        let cases = self.task.cases.of(set).iter().zip(&report.cases);
+        let failed = cases.clone().find(|(_, result)| result.score.is_none() && !result.is_bad_case);
+        let sound = cases.clone().find(|(_, result)| result.score.is_some());
+        let Some(((failed, _), (sound, _))) = failed.zip(sound) else { return Ok(None) };
+        let unbuilt = Built { submission, product: submission, fuel: 0 };
+        let is_cause = self.fault_without_output(unbuilt, failed)?.is_some()
+            && self.fault_without_output(unbuilt, sound)?.is_none();
+        Ok(is_cause.then(|| {
+            let (failed, sound) = (&failed.name, &sound.name);
+            format!(
+                "case {failed} is the likely cause: given no output, the scorer fails on it, but not on case {sound}"
+            )
+        }))
     }
 
     /// Its path, with a remark if an editor may have made the change unasked.

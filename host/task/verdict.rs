@@ -1,6 +1,8 @@
 //! What a scorer prints.
 
-use serde::Deserialize;
+use std::fmt::{self, Display};
+
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::common::text;
@@ -14,6 +16,23 @@ const REFUSALS: [i32; 5] = [1, 2, 3, 4, 8];
 pub(super) struct Verdict {
     pub score: Option<f64>,
     pub feedback: String,
+}
+
+/// Why a scorer gave no verdict. Either is the task's fault.
+#[derive(Serialize, Deserialize)]
+pub(super) enum Fault {
+    /// It says that it cannot read the case.
+    BadCase(String),
+    Failed(String),
+}
+
+impl Display for Fault {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::BadCase(cause) => write!(formatter, "the case cannot be read: {cause}"),
+            Self::Failed(cause) => write!(formatter, "the scorer failed: {cause}"),
+        }
+    }
 }
 
 #[derive(Deserialize)]
@@ -41,6 +60,17 @@ pub(super) fn parse(stdout: &[u8]) -> Result<Verdict, String> {
         other => other.to_string(),
     };
     Ok(Verdict { score, feedback })
+}
+
+/// As [`parse`], but a scorer may also print `{"bad_case": "why"}` in place of a verdict.
+pub(super) fn parse_scorers(stdout: &[u8]) -> Result<Verdict, Fault> {
+    parse(stdout).map_err(|failure| {
+        let printed: Value = serde_json::from_slice(stdout).unwrap_or_default();
+        match printed["bad_case"].as_str() {
+            Some(cause) => Fault::BadCase(cause.into()),
+            None => Fault::Failed(failure),
+        }
+    })
 }
 
 /// The last line of a solution that scores itself.

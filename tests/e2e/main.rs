@@ -4,6 +4,7 @@ mod agent;
 #[cfg(unix)]
 mod apply;
 mod authoring;
+mod bad_cases;
 mod breaker;
 mod budgets;
 mod bundled;

@@ -112,6 +112,9 @@ fn a_requirements_file_means_the_same_however_it_is_saved() {
         folder.write("requirements.txt", saved);
         assert_eq!(pinned(folder.without_pip(line)), "one 1, two 1");
     }
+    folder.add_wheel("two", "3rc1", &[]);
+    folder.write("requirements.txt", "--pre\ntwo");
+    assert_eq!(pinned(folder.with_pip(line)), "two 3rc1");
 }
 
 #[test]

@@ -87,6 +87,7 @@ impl Scoring<'_> {
             is_deadlocked: false,
             feedback: text::excerpt(timed.stdout.trim_ascii_end(), MAX_MESSAGE_BYTES),
             is_scorer_fault: false,
+            is_bad_case: false,
             stderr: text::excerpt(timed.stderr.trim_ascii_end(), MAX_MESSAGE_BYTES),
             fuel: timed.fuel,
         })

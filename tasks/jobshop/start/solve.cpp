@@ -104,11 +104,38 @@ void anneal(Schedule current, double deadline, Schedule& best) {
     }
 }
 
+// The lines that hold only numbers, which leaves out titles, labels and comments.
+vector<vector<long long>> read_rows() {
+    vector<vector<long long>> rows;
+    string text(istreambuf_iterator<char>(cin), {});
+    replace(text.begin(), text.end(), '\r', '\n');
+    istringstream lines(text);
+    for (string line; getline(lines, line);) {
+        line = line.substr(0, line.find('#'));
+        if (line.find_first_not_of("0123456789 \t\f") != string::npos) continue;
+        istringstream words(line);
+        vector<long long> row(istream_iterator<long long>(words), {});
+        if (!row.empty()) rows.push_back(row);
+    }
+    return rows;
+}
+
+void read_instance() {
+    auto rows = read_rows();
+    jobs = rows.at(0).at(0), machines = rows.at(0).at(1), total = jobs * machines;
+    bool has_matrices = int(rows.at(1).size()) == machines;
+    for (int job = 0; job < jobs; job++) {
+        for (int step = 0; step < machines; step++) {
+            machine_of.push_back(has_matrices ? rows.at(1 + jobs + job).at(step) : rows.at(1 + job).at(2 * step));
+            duration.push_back(rows.at(1 + job).at(has_matrices ? step : 2 * step + 1));
+        }
+    }
+    int first_machine = *min_element(machine_of.begin(), machine_of.end());
+    for (int& machine : machine_of) machine -= first_machine;
+}
+
 int main() {
-    cin >> jobs >> machines;
-    total = jobs * machines;
-    machine_of.resize(total), duration.resize(total);
-    for (int op = 0; op < total; op++) cin >> machine_of[op] >> duration[op];
+    read_instance();
 
     Schedule best = random_schedule();
     for (int round = 1; round <= RESTARTS; round++)

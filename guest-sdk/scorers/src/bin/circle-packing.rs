@@ -2,12 +2,14 @@
 //!
 //! The printed decimals are compared as whole numbers, so there is no rounding and hence no tolerance to exploit.
 
+use forkflush_scorers::or_blame_case;
 use guest_sdk::Error;
 use guest_sdk::scorer::{self, Case, Score, Verdict};
 use num_bigint::BigInt;
 
 /// Every number is held as a multiple of 10^-PLACES, which is finer than any float that a solution can print.
 const PLACES: i32 = 400;
+const MAX_CIRCLES: usize = 1_000_000;
 const MAX_NUMBER_LENGTH: usize = 100;
 
 struct Circle {
@@ -17,11 +19,13 @@ struct Circle {
 }
 
 fn main() {
-    scorer::run(judge);
+    scorer::run(|case| or_blame_case(judge(case)));
 }
 
 fn judge(case: &Case) -> Verdict {
-    let count: usize = case.input().read("the number of circles")?;
+    let mut input = case.input();
+    let count: usize = input.within("the number of circles", 1..=MAX_CIRCLES)?;
+    input.finish()?;
     let output = case.output();
     let lines: Vec<&str> = output.rest().lines().filter(|line| !line.trim().is_empty()).collect();
     if lines.len() != count {

@@ -2,9 +2,10 @@
 
 use std::f64::consts::PI;
 
+use forkflush_scorers::or_blame_case;
 use guest_sdk::generator::{Generated, Order};
 use guest_sdk::scorer::{self, Case, Score, Verdict};
-use guest_sdk::{Random, Result};
+use guest_sdk::{Random, Reader, Result};
 
 /// In metres. The source lies in the rectangle from (0, 0) to here.
 const SITE: [f64; 2] = [400.0, 400.0];
@@ -38,13 +39,18 @@ impl Aquifer {
 }
 
 fn main() {
-    scorer::run_with_generator(judge, generate);
+    scorer::run_with_generator(|case| or_blame_case(judge(case)), generate);
 }
 
 fn judge(case: &Case) -> Verdict {
-    let (mut answer, mut output) = (case.answer()?, case.output());
-    let (source, count) = (answer.list::<f64>("the source", 2)?, answer.read("the number of releases")?);
-    let masses: Vec<f64> = answer.list("a mass", count)?;
+    let (count, mut answer, mut output) = (count_releases(case.input())?, case.answer()?, case.output());
+    let source = answer.list::<f64>("the source", 2)?;
+    answer.within("the input's number of releases", count..=count)?;
+    let masses = (0..count).map(|_| answer.within("a mass", 0.0..=LARGEST_MASS)).collect::<Result<Vec<f64>>>()?;
+    answer.finish()?;
+    if masses.iter().all(|mass| *mass == 0.0) {
+        return Err(answer.error("no mass is above 0"));
+    }
     let (x, y) = (output.within("x", 0.0..=SITE[0])?, output.within("y", 0.0..=SITE[1])?);
     let read_mass = |number| output.within(format_args!("the mass of release {number}"), 0.0..=LARGEST_MASS);
     let estimates = (0..count).map(read_mass).collect::<Result<Vec<_>>>()?;
@@ -56,6 +62,17 @@ fn judge(case: &Case) -> Verdict {
     let feedback =
         format!("the source is {distance:.1} m off; the release histories overlap by {:.1}%", 100.0 * overlap);
     Ok(Score::new((1.0 / (1.0 + distance / HALF_CREDIT_DISTANCE) + overlap) / 2.0, feedback))
+}
+
+/// Reads all of the input, so that a solution is not blamed for failing on a broken one.
+fn count_releases(mut input: Reader) -> Result<usize> {
+    input.list::<f64>("the flow or a dispersion", 3)?;
+    let releases = input.within("the number of releases", 1..=1_000_000)?;
+    input.list::<f64>("the step or a level of noise", 3)?;
+    for _ in 0..input.read::<u32>("the number of readings")? {
+        input.list::<f64>("one of `x y day reading`", 4)?;
+    }
+    input.finish().map(|()| releases)
 }
 
 fn generate(order: &Order, random: &mut Random) -> Result<Generated> {
@@ -120,7 +137,9 @@ mod tests {
 
     #[test]
     fn the_score_is_the_stated_formula() {
-        let score = |output| judge(&Case::new("", output).with_answer("100 200\n3\n0 10 30")).map(|it| it.value);
+        let score = |output| {
+            judge(&Case::new("1 1 1\n3 50\n0 0\n0", output).with_answer("100 200\n3\n0 10 30")).map(|it| it.value)
+        };
         assert_eq!(score("100 200\n0 10 30"), Ok(1.0));
         // 20 m off, and 20 of the 50 that either has.
         assert_eq!(score("112 216\n10 10 10"), Ok((0.5 + 0.4) / 2.0));

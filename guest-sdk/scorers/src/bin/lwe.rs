@@ -1,5 +1,6 @@
 //! Learning with errors: a case scores 1 if the secret is recovered, and otherwise 0.
 
+use forkflush_scorers::or_blame_case;
 use guest_sdk::generator::{Generated, Order, Set};
 use guest_sdk::scorer::{self, Case, Score, Verdict};
 use guest_sdk::{Random, Result};
@@ -29,23 +30,30 @@ const SAMPLES_PER_DIMENSION: usize = 4;
 const SAMPLE_STRIDE: usize = 4;
 
 fn main() {
-    scorer::run_with_generator(judge, generate);
+    scorer::run_with_generator(|case| or_blame_case(judge(case)), generate);
 }
 
 fn judge(case: &Case) -> Verdict {
     let (mut input, mut output) = (case.input(), case.output());
-    let (dimension, samples): (usize, usize) = (input.read("n")?, input.within("m", 1..=1_000_000)?);
+    let (dimension, samples): (usize, usize) = (input.within("n", 1..=1_000_000)?, input.within("m", 1..=1_000_000)?);
     let (modulus, noise): (i64, f64) = (input.within("q", 2..=1 << 31)?, input.read("sigma")?);
+    let read_sample = |_| Ok((input.list::<i64>("an entry of a", dimension)?, input.read::<i64>("b")?));
+    let rows = (0..samples).map(read_sample).collect::<Result<Vec<_>>>()?;
+    input.finish()?;
+    let mut answer = case.answer()?;
+    let secret =
+        (0..dimension).map(|_| answer.within("an entry of the secret", -1..=1)).collect::<Result<Vec<i64>>>()?;
+    answer.finish()?;
+
     let read_entry = |number| output.within(format_args!("entry {number} of the secret"), -1..=1);
     let guess = (1..=dimension).map(read_entry).collect::<Result<Vec<i64>>>()?;
     output.finish()?;
-    if guess == case.answer()?.list::<i64>("an entry of the secret", dimension)? {
+    if guess == secret {
         return Ok(Score::new(1.0, format!("n = {dimension}, sigma = {noise}: recovered")));
     }
     let mut squares = 0.0;
-    for _ in 0..samples {
-        let row: Vec<i64> = input.list("an entry of a", dimension)?;
-        let error = (input.read::<i64>("b")? - dot(&row, &guess)).rem_euclid(modulus);
+    for (row, b) in &rows {
+        let error = (b - dot(row, &guess)).rem_euclid(modulus);
         squares += (error.min(modulus - error) as f64).powi(2);
     }
     // It tells nothing that the input does not.

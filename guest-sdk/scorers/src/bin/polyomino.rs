@@ -1,7 +1,8 @@
 //! Scores a packing of polyominoes by the part of its rectangle that they cover.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
+use forkflush_scorers::or_blame_case;
 use guest_sdk::generator::{Generated, Order};
 use guest_sdk::scorer::{self, Case, Score, Verdict};
 use guest_sdk::{Random, Reader, Result};
@@ -14,7 +15,7 @@ const LONGEST_SIDE: i64 = 1_000_000;
 type Cell = (i64, i64);
 
 fn main() {
-    scorer::run_with_generator(judge, generate);
+    scorer::run_with_generator(|case| or_blame_case(judge(case)), generate);
 }
 
 fn judge(case: &Case) -> Verdict {
@@ -49,10 +50,13 @@ fn turned((x, y): Cell, turns: u8, is_mirrored: bool) -> Cell {
 }
 
 fn read_pieces(mut input: Reader) -> Result<Vec<Vec<Cell>>> {
-    let count: u32 = input.read("the number of pieces")?;
+    let count: u32 = input.within("the number of pieces", 1..=u32::MAX)?;
     let read_piece = |input: &mut Reader| {
         let size = input.within("a piece's size", 1..=u16::MAX)?;
-        (0..size).map(|_| Ok((input.read::<i32>("x")?.into(), input.read::<i32>("y")?.into()))).collect()
+        let read_cell = |_| Ok((input.read::<i32>("x")?.into(), input.read::<i32>("y")?.into()));
+        let cells = (0..size).map(read_cell).collect::<Result<Vec<Cell>>>()?;
+        let has_repeat = BTreeSet::from_iter(&cells).len() < cells.len();
+        if has_repeat { Err(input.error("a piece has the same cell twice")) } else { Ok(cells) }
     };
     let pieces = (0..count).map(|_| read_piece(&mut input)).collect::<Result<_>>()?;
     input.finish().map(|()| pieces)

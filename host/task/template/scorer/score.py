@@ -6,7 +6,12 @@ from pathlib import Path
 
 
 def judge(case: str, output: str) -> dict[str, object]:
-    count, machines, *durations = map(int, case.split())
+    try:
+        count, machines, *durations = map(int, case.split())
+    except ValueError as error:
+        return {"bad_case": f"it must be the numbers of jobs and of machines, and then the durations: {error}"}
+    if len(durations) != count or machines < 1 or sum(durations) < 1:
+        return {"bad_case": f"it needs a machine and {count} durations, not all 0; it has {len(durations)}"}
     words, names = output.split(), [str(machine) for machine in range(machines)]
     if len(words) != count:
         return {"valid": False, "feedback": f"print {count} machines, not {len(words)}"}

@@ -3,24 +3,26 @@
 mod formula;
 mod reference;
 
+use forkflush_scorers::or_blame_case;
 use formula::Formula;
 use guest_sdk::generator::{Generated, Order};
 use guest_sdk::scorer::{self, Case, Score, Verdict};
 use guest_sdk::{Error, Random, Result};
 
 fn main() {
-    scorer::run_with_generator(judge, generate);
+    scorer::run_with_generator(|case| or_blame_case(judge(case)), generate);
 }
 
 fn judge(case: &Case) -> Verdict {
     let (formula, mut output) = (Formula::read(case.input())?, case.output());
+    let stated = match case.answer() {
+        Ok(mut answer) => Some(answer.within("the reference solver's count", 0..=formula.clauses.len())?),
+        Err(_) => None,
+    };
     let read_value = |number| Ok(output.within(format_args!("the value of variable {number}"), 0..=1)? == 1);
     let values = (1..=formula.variables).map(read_value).collect::<Result<Vec<_>>>()?;
     output.finish()?;
-    let reference = match case.answer() {
-        Ok(mut answer) => answer.within("the reference solver's count", 0..=formula.clauses.len())?,
-        Err(_) => reference::solve(&formula),
-    };
+    let reference = stated.unwrap_or_else(|| reference::solve(&formula));
     let (satisfied, by_chance) = (formula.satisfied(&values), formula.satisfied_by_chance());
     if reference as f64 <= by_chance {
         return Err(Error::Fault("the reference does no better than chance, so attainment is not defined".into()));

@@ -5,6 +5,7 @@ mod synthetic;
 use std::fs;
 use std::path::Path;
 
+use forkflush_scorers::or_blame_case;
 use guest_sdk::generator::{Generated, Order, Set};
 use guest_sdk::scorer::{self, Case, Score, Verdict};
 use guest_sdk::{Error, Random, Result};
@@ -17,12 +18,27 @@ const MODEL_DIR: &str = "/task/product";
 const REAL_DATA_DIR: &str = "cifar-10-batches-bin";
 
 fn main() {
-    scorer::run_with_generator(|case| judge(case, Path::new(MODEL_DIR)), generate);
+    // A wrong parameter is a fault too, but not the case's.
+    let check_and_judge =
+        |case: &Case| or_blame_case(read_labels(case)).and_then(|_| judge(case, Path::new(MODEL_DIR)));
+    scorer::run_with_generator(check_and_judge, generate);
+}
+
+/// One for each image of the input.
+fn read_labels(case: &Case) -> Result<Vec<u8>> {
+    let (images, rest) = case.input_bytes().as_chunks::<RECORD_BYTES>();
+    if images.is_empty() || !rest.is_empty() {
+        let size = case.input_bytes().len();
+        return Err(Error::Fault(format!("the input has {size} bytes, and is to be images of {RECORD_BYTES} each")));
+    }
+    let mut answer = case.answer()?;
+    let labels = images.iter().map(|_| answer.within("a label", 0..=CLASSES - 1)).collect::<Result<_>>()?;
+    answer.finish().map(|()| labels)
 }
 
 fn judge(case: &Case, model: &Path) -> Verdict {
-    let (count, needed) = (case.input_bytes().len() / RECORD_BYTES, case.params().within("accuracy", 0.0..=1.0)?);
-    let (labels, mut output) = (case.answer()?.list::<u8>("a label", count)?, case.output());
+    let (labels, needed) = (read_labels(case)?, case.params().within("accuracy", 0.0..=1.0)?);
+    let (count, mut output) = (labels.len(), case.output());
     let mut right = 0;
     for (number, label) in (1..).zip(labels) {
         right += u32::from(output.within(format_args!("the class of image {number}"), 0..=CLASSES - 1)? == label);

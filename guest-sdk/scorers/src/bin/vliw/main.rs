@@ -4,6 +4,7 @@ mod kernel;
 mod machine;
 mod program;
 
+use forkflush_scorers::or_blame_case;
 use guest_sdk::generator::{Generated, Order};
 use guest_sdk::scorer::{self, Case, Score, Verdict};
 use guest_sdk::{Random, Result};
@@ -16,7 +17,7 @@ const TRIALS: usize = 8;
 const SHAPES: [(usize, usize, f64); 4] = [(64, 24, 0.08), (128, 32, 0.0), (96, 20, 0.2), (128, 28, 0.04)];
 
 fn main() {
-    scorer::run_with_generator(judge, generate);
+    scorer::run_with_generator(|case| or_blame_case(judge(case)), generate);
 }
 
 fn judge(case: &Case) -> Verdict {

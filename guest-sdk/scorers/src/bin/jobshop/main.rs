@@ -1,16 +1,14 @@
 //! Scores a job-shop schedule by its makespan. The answer file, where there is one, holds the optimum.
 
+mod instance;
+
+use forkflush_scorers::or_blame_case;
 use guest_sdk::scorer::{self, Case, Score, Verdict};
 use guest_sdk::{Reader, Result};
+use instance::Operation;
 
 /// So that every makespan is exact as a score.
 const LATEST_START: u64 = 1 << 50;
-
-#[derive(Debug, Clone, Copy, PartialEq)]
-struct Operation {
-    machine: usize,
-    duration: u64,
-}
 
 struct Booking {
     start: u64,
@@ -20,11 +18,15 @@ struct Booking {
 }
 
 fn main() {
-    scorer::run(judge);
+    scorer::run(|case| or_blame_case(judge(case)));
 }
 
 fn judge(case: &Case) -> Verdict {
-    let (jobs, mut output) = (read_jobs(case.input())?, case.output());
+    let (jobs, mut output) = (instance::read(case.input().rest())?, case.output());
+    let (name, reference) = match case.answer() {
+        Ok(answer) => ("the optimum", read_optimum(answer)?),
+        Err(_) => ("a lower bound of", lower_bound(&jobs)),
+    };
     let mut machines: Vec<Vec<Booking>> = jobs[0].iter().map(|_| Vec::new()).collect();
     for (job, operations) in jobs.iter().enumerate() {
         let (mut line, mut ready) = (output.line(format_args!("the start times of job {job}"))?, 0);
@@ -44,23 +46,13 @@ fn judge(case: &Case) -> Verdict {
     output.finish()?;
     let makespan = machines.iter().flatten().map(|booking| booking.end).max().unwrap_or(0);
     machines.into_iter().enumerate().try_for_each(|(machine, bookings)| check_machine(machine, bookings))?;
-    let (name, reference) = match case.answer() {
-        Ok(mut answer) => ("the optimum", answer.read("the optimum")?),
-        Err(_) => ("a lower bound of", lower_bound(&jobs)),
-    };
     let gap = 100.0 * (makespan as f64 - reference as f64) / reference.max(1) as f64;
     Ok(Score::new(makespan as f64, format!("makespan {makespan}, {gap:.2}% above {name} {reference}")))
 }
 
-fn read_jobs(mut input: Reader) -> Result<Vec<Vec<Operation>>> {
-    let jobs = input.within("the number of jobs", 1..=u32::MAX)?;
-    let machines = input.within("the number of machines", 1..=usize::from(u16::MAX))?;
-    let mut operation = || {
-        let machine = input.within("a machine", 0..=machines - 1)?;
-        Ok(Operation { machine, duration: input.read::<u32>("a duration")?.into() })
-    };
-    let jobs = (0..jobs).map(|_| (0..machines).map(|_| operation()).collect()).collect::<Result<_>>()?;
-    input.finish().map(|()| jobs)
+fn read_optimum(mut answer: Reader) -> Result<u64> {
+    let optimum = answer.read("the optimum")?;
+    answer.finish().map(|()| optimum)
 }
 
 fn check_machine(machine: usize, mut bookings: Vec<Booking>) -> Result<()> {
@@ -120,11 +112,7 @@ mod tests {
         for (set, name, time_seed, machine_seed, optimum) in CASES {
             let path = |end| format!("{}/../../tasks/jobshop/cases/{set}/{name}.{end}", env!("CARGO_MANIFEST_DIR"));
             let read = |end| std::fs::read_to_string(path(end)).ok();
-            assert_eq!(
-                read_jobs(Case::new(read("in").unwrap(), "").input()),
-                Ok(taillard(time_seed, machine_seed)),
-                "{name}"
-            );
+            assert_eq!(instance::read(&read("in").unwrap()), Ok(taillard(time_seed, machine_seed)), "{name}");
             assert_eq!(read("ans").map(|text| text.trim().parse().unwrap()), optimum, "{name}");
         }
     }
