@@ -11,7 +11,8 @@
 #define SET_UP_COMMAND "python-set-up"
 #define FLUSH_FAILED 120
 
-void __wasm_call_ctors(void);
+// The linker would take the plain name for the extension's own constructors.
+ORIGINAL(__wasm_call_ctors) void run_constructors(void);
 FILE* __fdopen(int fd, const char* mode);
 
 // CPython's `_PyArgv`.
@@ -39,6 +40,12 @@ REPLACES(__wrap___wasi_path_filestat_get) int path_status(int fd, int flags, con
 
 REPLACES(__wrap___wasi_fd_filestat_get) int file_status(int fd, __wasi_filestat_t* result) {
   return __wasi_fd_filestat_get(fd, result);
+}
+
+// The destructors of C++'s static objects only free memory, and would load each part of the module that has one.
+REPLACES(exit) _Noreturn void end_process(int code) {
+  fflush(NULL);
+  _Exit(code);
 }
 
 static void check(PyStatus status) {
@@ -107,7 +114,7 @@ static bool run(const char* kind, PyObject* subject) {
 
 // The program itself is run from here, so that it has none of our frames below its own.
 EXPORT(forkflush_start) int start(void) {
-  __wasm_call_ctors();
+  run_constructors();
   const char* directory = getenv("PWD");
   if (directory) chdir(directory);
   struct arguments arguments = read_arguments();
@@ -128,5 +135,5 @@ EXPORT(forkflush_start) int start(void) {
   } else {
     Py_XDECREF(PyObject_CallMethod(module, "after_failure", NULL));
   }
-  exit(Py_FinalizeEx() == 0 ? code : FLUSH_FAILED);
+  end_process(Py_FinalizeEx() == 0 ? code : FLUSH_FAILED);
 }

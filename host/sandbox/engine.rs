@@ -19,6 +19,8 @@ pub(super) enum Stack {
     /// For a recursion that is a million calls deep.
     Deep,
     Shallow,
+    /// For each thread of a runtime, which keeps its own recursion within bounds.
+    Medium,
 }
 
 impl Stack {
@@ -26,6 +28,7 @@ impl Stack {
         match self {
             Self::Deep => 256 << 20,
             Self::Shallow => 16 << 20,
+            Self::Medium => 64 << 20,
         }
     }
 }

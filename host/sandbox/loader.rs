@@ -40,8 +40,8 @@ pub(crate) struct Sandbox {
 /// For each size of stack. Each is made on first use, with its engine.
 #[derive(Default)]
 struct Linkers {
-    modules: [Mutex<Option<Arc<Linker<Guest>>>>; 2],
-    components: [Mutex<Option<Arc<component::Linker<Guest>>>>; 2],
+    modules: [Mutex<Option<Arc<Linker<Guest>>>>; 3],
+    components: [Mutex<Option<Arc<component::Linker<Guest>>>>; 3],
 }
 
 #[derive(Clone)]
@@ -147,7 +147,7 @@ impl Sandbox {
         if let Some(module) = self.parts.get(&key) {
             return Ok(module);
         }
-        let linker = self.module_linker(Stack::Shallow, dialect)?;
+        let linker = self.module_linker(Stack::Medium, dialect)?;
         let native = self.native_code(code, linker.engine(), dialect, cancel)?;
         let module = map_module(linker.engine(), &native).map_err(link_error)?;
         self.parts.insert(key, module.clone());
@@ -171,10 +171,16 @@ impl Sandbox {
         let native = self.native_code(&program.code, linker.engine(), dialect, cancel)?;
         // Mapping can still refuse a module, for needing more tables or memories than a process has.
         let mut module = map_module(linker.engine(), &native).map_err(link_error)?;
-        // A compiler's driver leaves the deep stacks to the programs that it waits for. Each thread has a stack of the
-        // engine's one size, and there may be too many threads for deep ones.
-        if extensions::is_imported_by(&module, "spawn") || shared_memory_of(&module).is_some() {
-            stack = Stack::Shallow;
+        let is_runtime = matches!(program.code, Code::Runtime { .. });
+        let smaller_stack = match shared_memory_of(&module) {
+            // Each thread has a stack of the engine's one size, and there may be too many threads for deep ones.
+            Some(_) if is_runtime => Some(Stack::Medium),
+            Some(_) => Some(Stack::Shallow),
+            // A compiler's driver leaves the deep stacks to the programs that it waits for.
+            None => extensions::is_imported_by(&module, "spawn").then_some(Stack::Shallow),
+        };
+        if let Some(smaller) = smaller_stack {
+            stack = smaller;
             linker = self.module_linker(stack, dialect)?;
             module = map_module(linker.engine(), &native).map_err(link_error)?;
         }
@@ -183,7 +189,7 @@ impl Sandbox {
             stack,
             has_stack_in_memory: module.get_export("forkflush_deep_stack").is_some(),
             moves_descriptors: extensions::is_imported_by(&module, "fd_dup"),
-            may_fork: matches!(program.code, Code::Runtime { .. }) && stack == Stack::Shallow,
+            may_fork: is_runtime && stack != Stack::Deep,
         })
     }
 
