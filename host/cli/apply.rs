@@ -84,6 +84,13 @@ pub(super) fn check_beforehand(folder: &Path, survey: &Survey, branch: Option<&s
     Ok(())
 }
 
+/// Such a file would be committed in the clear where it should be encrypted, for one.
+pub(super) fn check_unfiltered(repository: &Repository, paths: &[&str]) -> Result<()> {
+    let Some(path) = repository.first_filtered(paths)? else { return Ok(()) };
+    let reason = "git would pass it through a filter, and none is run on what an agent wrote";
+    Err(Error::invalid(format!("{path} cannot be committed: {reason}")))
+}
+
 fn taken(branch: &str) -> Error {
     Error::invalid(format!("there is a branch `{branch}` already")).with_hint("choose another name with --branch")
 }
@@ -172,9 +179,7 @@ impl Base<'_> {
 
     fn check_paths(&self, paths: &[&str], best: TreeId) -> Result<()> {
         let refuse = |path: &str, reason: &str| Err(Error::invalid(format!("{path} cannot be committed: {reason}")));
-        if let Some(path) = self.repository.first_filtered(paths)? {
-            return refuse(&path, "git would pass it through a filter, and none is run on what an agent wrote");
-        }
+        check_unfiltered(self.repository, paths)?;
         let submodules = Vec::from_iter(self.files.iter().filter(|(_, file)| file.mode == SUBMODULE_MODE));
         for path in paths {
             if submodules.iter().any(|(folder, _)| Path::new(path).starts_with(folder)) {

@@ -1,6 +1,7 @@
 //! `optimize`: from a project's folder and its commands to a run, and from that run to a patch.
 
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
@@ -28,7 +29,7 @@ pub(super) fn optimize(session: &Session, args: &OptimizeArgs) -> Result<bool> {
     }
     let settings = run::new_settings(&args.run, Output::Nowhere)?;
     let folder = project_folder(&args.dir)?;
-    let (checkout, submodules) = match Repository::open(&folder).and_then(|repository| repository.survey()) {
+    let (mut checkout, submodules) = match Repository::open(&folder).and_then(|repository| repository.survey()) {
         Ok(survey) => {
             if args.apply {
                 apply::check_beforehand(&folder, &survey, args.branch.as_deref())?;
@@ -42,12 +43,23 @@ pub(super) fn optimize(session: &Session, args: &OptimizeArgs) -> Result<bool> {
     let (store, _temporary) =
         if args.dry_run && args.run.from.is_none() { session.passing_store()? } else { (session.store()?, None) };
     let project = project(args, &folder, session::import(&store, &args.dir, &args.import)?, submodules)?;
+    if let Some(checkout) = &mut checkout {
+        // A file that the import has left out would otherwise be committed as removed.
+        let is_imported = |path: &str| store.entry_at(project.files, path).is_ok_and(|entry| entry.is_some());
+        checkout.uncommitted.retain(|path| is_imported(path) || folder.join(path).symlink_metadata().is_err());
+    }
     let mut builder = run_settings::builder(session, &store, settings, Some(&args.run.search.cluster))?;
     session.catch_interrupts()?;
     let trying = terminal::announce("running the tests and the benchmark on the project as it is");
     let prepared = project.prepare(&store, &builder.executor)?;
     drop(trying);
     prepared.warnings.iter().for_each(|warning| terminal::warn(warning));
+    if args.apply {
+        let editable = Vec::from_iter(prepared.files.editable.iter().map(String::as_str));
+        apply::check_unfiltered(&Repository::open(&folder)?, &editable).map_err(|error| {
+            error.with_hint("--freeze that file, or leave out --apply and take the result as a patch")
+        })?;
+    }
     if args.dry_run {
         return print_dry_run(&prepared, args).map(|()| true);
     }
@@ -66,7 +78,7 @@ pub(super) fn optimize(session: &Session, args: &OptimizeArgs) -> Result<bool> {
     run::conclude(session, &store, run::watch(builder, &args.run.watch, start)?, args.run.format)
 }
 
-fn project_folder(dir: &Path) -> Result<std::path::PathBuf> {
+fn project_folder(dir: &Path) -> Result<PathBuf> {
     let folder = dir.canonicalize().or_invalid(|| format!("cannot open the folder {}", dir.display()))?;
     if !folder.is_dir() {
         return Err(Error::invalid(format!("{} is a file", dir.display())).with_hint("name the project's folder"));
@@ -138,7 +150,8 @@ fn print_dry_run(prepared: &Prepared, args: &OptimizeArgs) -> Result<()> {
         return describe(prepared).iter().try_for_each(|line| terminal::print(line));
     }
     let Prepared { score, files, warnings, .. } = prepared;
-    let frozen = Vec::from_iter(files.all.iter().filter(|path| prepared.task.is_frozen(path)));
+    let editable = BTreeSet::from_iter(&files.editable);
+    let frozen = Vec::from_iter(files.all.iter().filter(|path| !editable.contains(path)));
     let forgeable = args.metric.is_some();
     terminal::print_json(
         &json!({"score": score, "forgeable": forgeable, "editable": files.editable, "frozen": frozen, "warnings": warnings}),

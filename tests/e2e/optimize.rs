@@ -172,6 +172,17 @@ fn files_that_a_script_names_are_frozen_and_the_user_has_the_last_word() {
 }
 
 #[test]
+fn a_source_that_only_the_tests_or_only_the_benchmark_load_is_frozen() {
+    let folder = project();
+    for (helper, user) in [("reference", "check"), ("workload", "speed"), ("digits", "sums")] {
+        folder.write(&format!("project/{helper}.py"), "");
+        folder.append(&format!("project/{user}.py"), &format!("import {helper}\n"));
+    }
+    let found = folder.json(&format!("optimize project {COMMANDS} --dry-run"));
+    assert_eq!(found["editable"], json!(["digits.py", "sums.py"]));
+}
+
+#[test]
 fn a_build_is_not_timed_and_its_products_stay_out_of_the_patch() {
     let folder = c_project();
     let test = "--test 'make check && ./check'";

@@ -2,6 +2,7 @@
 
 mod commands;
 mod frozen;
+mod helpers;
 mod named;
 mod output;
 mod project;

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::frozen::{self, NOTES, is_source, outline, stem, upwards};
+use super::helpers::Uses;
 use super::trial::Trial;
 use super::{Benchmark, Metric, commands, named, output};
 use crate::common::units::Fuel;
@@ -83,7 +84,10 @@ impl Project {
         let all = Vec::from_iter(store.files(self.files, usize::MAX)?.into_iter().map(|(path, _)| path));
         let mut warnings = self.check_patterns(&all)?;
         let mut benchmark = self.first_benchmark(store, &all)?;
-        let first = self.task(store, executor, &benchmark, self.bench_time.unwrap_or(TRIAL_TIME), "")?;
+        let trial_time = self.bench_time.unwrap_or(TRIAL_TIME);
+        let helpers = self.helpers(store, &self.task(store, executor, &benchmark, trial_time, "")?, &all)?;
+        benchmark.frozen.extend(helpers.iter().map(|path| pattern_for(path)));
+        let first = self.task(store, executor, &benchmark, trial_time, "")?;
         let scoring = Scoring { task: &first, store, executor };
         let trial = scoring.try_start(&benchmark, &params::quote(&self.folder))?;
 
@@ -93,7 +97,7 @@ impl Project {
         benchmark.build_time = limit_after(trial.built.fuel.max(trial.ready.fuel)).max(LEAST_BUILD_TIME);
         benchmark.test_time = self.test_time.unwrap_or(limit_after(trial.tested.fuel));
         let files = Files::sort(&first, &benchmark, all);
-        benchmark.shown = self.files_to_show(store, &files)?;
+        benchmark.shown = self.files_to_show(store, &first, &files)?;
         warnings.extend(self.check_timing(scoring, &trial)?);
         warnings.extend(check_dependence(scoring, &benchmark, &trial, &files)?);
 
@@ -135,7 +139,7 @@ impl Project {
         for command in [&self.test, &self.bench].into_iter().chain(&self.build) {
             named.extend(named::named_by(store, self.files, files, command)?);
         }
-        let named = named.iter().map(|path| globset::escape(path).replace('\\', r"\\"));
+        let named = named.iter().map(|path| pattern_for(path));
         let split = if self.build.is_some() { None } else { commands::split_off_build(&self.bench) };
         let (setup, run) = split.map_or((None, self.bench.clone()), |(setup, run)| (Some(setup), run));
         Ok(Benchmark {
@@ -183,16 +187,14 @@ impl Project {
     }
 
     /// The benchmark's own source, and the editable files that it mentions or, if there are few, all of those.
-    fn files_to_show(&self, store: &Store, files: &Files) -> Result<Vec<String>> {
-        let named = named::named_by(store, self.files, &files.all, &self.bench)?;
-        let mut drivers = Vec::from_iter(named.iter().filter(|path| is_source(path)));
+    fn files_to_show(&self, store: &Store, task: &Task, files: &Files) -> Result<Vec<String>> {
+        let mut drivers = self.benchmark_sources(store, task, &files.all)?;
         drivers.truncate(MAX_SHOWN_FILES / 3);
-        let texts = drivers.iter().map(|path| text_at(store, self.files, path)).collect::<Result<Vec<_>>>()?.join(" ");
-        let words = BTreeSet::from_iter(texts.split(|c: char| !c.is_alphanumeric() && c != '_'));
+        let words = Uses::of(store, self, &drivers)?.mentioned;
         let are_few = drivers.len() + files.editable.len() <= MAX_SHOWN_FILES;
         let likely = files.editable.iter().filter(|path| are_few || words.contains(stem(path)));
         let mut shown = Vec::new();
-        for path in likely.take(MAX_SHOWN_FILES - drivers.len()).chain(drivers) {
+        for path in likely.take(MAX_SHOWN_FILES - drivers.len()).chain(&drivers) {
             let text = text_at(store, self.files, path)?;
             if !text.is_empty() && text.len() <= MAX_SHOWN_BYTES && !text.contains('\0') && !shown.contains(path) {
                 shown.push(path.clone());
@@ -262,6 +264,11 @@ fn check_dependence(
     }
     Ok(passes_tests
         .then(|| "the tests pass without any of the editable files, so they would not notice a wrong patch".into()))
+}
+
+/// A pattern that fits just this path.
+fn pattern_for(path: &str) -> String {
+    globset::escape(path).replace('\\', r"\\")
 }
 
 /// In whole seconds.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::Stop;
 use super::frozen::{C_HEADERS, extension, file_name, is_source, stem};
-use crate::common::{Error, Result, text};
+use crate::common::{Result, text};
 use crate::executor::Request;
 use crate::sandbox::Limits;
 use crate::task::Scoring;
@@ -48,7 +48,7 @@ impl Scoring<'_> {
     }
 
     /// The names of new Python files that the standard library or an installed package has too.
-    fn python_modules(&self, added: &[&str]) -> Result<Vec<String>> {
+    fn python_modules(&self, added: &[&str]) -> Result<Vec<String>, Stop> {
         let names = added.iter().filter(|path| extension(path) == "py").map(|path| module_name(path));
         let names = Vec::from_iter(names.filter(|name| !name.is_empty() && !name.contains('.')));
         if names.is_empty() {
@@ -59,7 +59,7 @@ impl Scoring<'_> {
     }
 
     /// The new headers that the compiler has too, from whichever folder they are looked for.
-    fn system_headers<'a>(&self, added: &[&'a str]) -> Result<Vec<&'a str>> {
+    fn system_headers<'a>(&self, added: &[&'a str]) -> Result<Vec<&'a str>, Stop> {
         let is_plain = |name: &&str| name.chars().all(|c| c.is_ascii_alphanumeric() || "_-+./".contains(c));
         let mut source = String::new();
         for (index, path) in added.iter().enumerate().filter(|(_, path)| C_HEADERS.contains(&extension(path))) {
@@ -79,12 +79,12 @@ impl Scoring<'_> {
     }
 
     /// The output of a command that sees the runtimes, and nothing of the project.
-    fn ask(&self, request: Request) -> Result<String> {
+    fn ask(&self, request: Request) -> Result<String, Stop> {
         let limits = Limits { memory: self.task.build_limits.memory, ..Limits::default() };
         let answered = self.executor.execute(&Request { limits, keeps_changes: false, ..request })?;
         if let Some(failure) = failure_of(&answered) {
             let stderr = text::excerpt(&answered.stderr, 1000);
-            return Err(Error::machine(format!("cannot check the names of new files: {failure}\n{stderr}")));
+            return Err(Stop::Invalid(format!("the names of its new files could not be checked: {failure}\n{stderr}")));
         }
         Ok(String::from_utf8_lossy(&answered.stdout).into())
     }
