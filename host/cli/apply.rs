@@ -107,7 +107,7 @@ pub(super) fn commit(
     let checkout = origin.checkout.as_ref().ok_or_else(|| {
         Error::invalid(format!("when the run began, git had no commit of {}", origin.folder.display()))
     })?;
-    let repository = open_again(folder.unwrap_or(&origin.folder), checkout)?;
+    let repository = open_again(folder.unwrap_or(&origin.folder), &origin.prefix, checkout)?;
     repository.check_identity()?;
     let base = Base { store, repository: &repository, files: repository.files(&checkout.commit)?, start: origin.files };
 
@@ -143,14 +143,14 @@ pub(super) fn commit(
     Err(taken(&repository.branch_in_the_way(&wanted)?.unwrap_or(wanted)))
 }
 
-fn open_again(folder: &Path, checkout: &Checkout) -> Result<Repository> {
+fn open_again(folder: &Path, prefix: &str, checkout: &Checkout) -> Result<Repository> {
     let hint = "if the project has moved, name its folder with `forkflush apply RUN --dir DIR`";
     let repository = Repository::open(folder).map_err(|error| error.with_hint(hint))?;
     let is_id = checkout.commit.chars().all(|c| c.is_ascii_hexdigit());
     let problem = if !is_id || repository.resolve(&format!("{}^{{commit}}", checkout.commit))?.is_none() {
         format!("its repository lacks the commit {:.12}, which the run began with", checkout.commit)
-    } else if repository.prefix() != checkout.prefix {
-        format!("the run began in the repository's folder `./{}`", checkout.prefix)
+    } else if repository.prefix() != prefix {
+        format!("the run began in the repository's folder `./{prefix}`")
     } else {
         return Ok(repository);
     };

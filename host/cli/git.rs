@@ -76,7 +76,7 @@ impl Repository {
             if line.starts_with("??") { &mut untracked } else { &mut uncommitted }.push(path.to_owned());
         }
         let submodules = files.into_iter().filter(|(_, file)| file.mode == SUBMODULE_MODE).map(|(path, _)| path);
-        let checkout = Checkout { commit, prefix: self.prefix.clone(), uncommitted };
+        let checkout = Checkout { commit, uncommitted };
         Ok(Survey { checkout, untracked, submodules: submodules.collect() })
     }
 

@@ -13,6 +13,7 @@ use super::{apply, run, run_settings, terminal};
 use crate::analysis::Improvement;
 use crate::common::units::Fuel;
 use crate::common::{Context, Error, Result, text};
+use crate::executor::Executor;
 use crate::journal::{Observer, Origin, RunState};
 use crate::run::{Output, RunBuilder};
 use crate::sandbox::Limits;
@@ -29,7 +30,9 @@ pub(super) fn optimize(session: &Session, args: &OptimizeArgs) -> Result<bool> {
     }
     let settings = run::new_settings(&args.run, Output::Nowhere)?;
     let folder = project_folder(&args.dir)?;
-    let (mut checkout, submodules) = match Repository::open(&folder).and_then(|repository| repository.survey()) {
+    let repository = Repository::open(&folder);
+    let prefix = repository.as_ref().map_or("", Repository::prefix).to_owned();
+    let (mut checkout, submodules) = match repository.and_then(|repository| repository.survey()) {
         Ok(survey) => {
             if args.apply {
                 apply::check_beforehand(&folder, &survey, args.branch.as_deref())?;
@@ -42,14 +45,15 @@ pub(super) fn optimize(session: &Session, args: &OptimizeArgs) -> Result<bool> {
 
     let (store, _temporary) =
         if args.dry_run && args.run.from.is_none() { session.passing_store()? } else { (session.store()?, None) };
-    let project = project(args, &folder, session::import(&store, &args.dir, &args.import)?, submodules)?;
+    let files = session::import(&store, &args.dir, &args.import)?;
     if let Some(checkout) = &mut checkout {
         // A file that the import has left out would otherwise be committed as removed.
-        let is_imported = |path: &str| store.entry_at(project.files, path).is_ok_and(|entry| entry.is_some());
+        let is_imported = |path: &str| store.entry_at(files, path).is_ok_and(|entry| entry.is_some());
         checkout.uncommitted.retain(|path| is_imported(path) || folder.join(path).symlink_metadata().is_err());
     }
     let mut builder = run_settings::builder(session, &store, settings, Some(&args.run.search.cluster))?;
     session.catch_interrupts()?;
+    let project = project(args, &builder.executor, &folder, files, submodules)?;
     let trying = terminal::announce("running the tests and the benchmark on the project as it is");
     let prepared = project.prepare(&store, &builder.executor)?;
     drop(trying);
@@ -69,11 +73,11 @@ pub(super) fn optimize(session: &Session, args: &OptimizeArgs) -> Result<bool> {
         let scoring = Scoring { task: &prepared.task, store: &store, executor: &builder.executor };
         builder.settings.start = Some(valid_start(scoring, name)?);
     }
-    let Project { files, build, test, bench, metric, .. } = project;
+    let Project { build, test, bench, metric, .. } = project;
     let (score, metric) = (prepared.score, metric.map(String::from));
     let (applies, branch) = (args.apply, args.branch.clone());
     builder.settings.origin =
-        Some(Origin { folder, files, score, build, test, bench, metric, checkout, applies, branch });
+        Some(Origin { folder, prefix, files, score, build, test, bench, metric, checkout, applies, branch });
     let start = |builder: &RunBuilder<'_>, observer: Observer<'_>| builder.start_task(&prepared.task, observer);
     run::conclude(session, &store, run::watch(builder, &args.run.watch, start)?, args.run.format)
 }
@@ -89,7 +93,13 @@ fn project_folder(dir: &Path) -> Result<PathBuf> {
     Ok(folder)
 }
 
-fn project(args: &OptimizeArgs, folder: &Path, files: TreeId, submodules: Vec<String>) -> Result<Project> {
+fn project(
+    args: &OptimizeArgs,
+    executor: &Executor,
+    folder: &Path,
+    files: TreeId,
+    submodules: Vec<String>,
+) -> Result<Project> {
     let name = folder.file_name().map(|name| name.to_string_lossy()).filter(|name| !name.trim().is_empty());
     Ok(Project {
         name: name.map_or("project".into(), String::from),
@@ -106,6 +116,7 @@ fn project(args: &OptimizeArgs, folder: &Path, files: TreeId, submodules: Vec<St
         test_time: args.test_time,
         bench_time: args.bench_time,
         limits: Limits { memory: args.memory, ..Limits::from_policy(&args.run.search.sandbox)? },
+        packages: session::fetch_packages(executor, &args.packages)?,
     })
 }
 
@@ -167,7 +178,7 @@ pub(super) fn addendum(session: &Session, store: &Store, state: &RunState) -> Re
         }
         return Ok(addendum);
     };
-    let Origin { folder, files, checkout, .. } = gain.origin;
+    let Origin { folder, prefix, files, checkout, .. } = gain.origin;
     let changed = Vec::from_iter(store.diff(*files, gain.best.snapshot)?.into_iter().map(|change| change.path));
     let before = if state.plan.start.snapshot == *files {
         format!("{}:start", state.id)
@@ -176,8 +187,8 @@ pub(super) fn addendum(session: &Session, store: &Store, state: &RunState) -> Re
     };
     let diff = session.command(&format!("diff {before} {}:best --patch", state.id));
     // In a subfolder of a repository, `git apply` silently skips paths that do not start with that subfolder.
-    let prefix = checkout.as_ref().map(|it| it.prefix.as_str()).filter(|prefix| !prefix.is_empty());
-    let directory = prefix.map(|prefix| format!(" --directory={}", terminal::quoted(prefix))).unwrap_or_default();
+    let directory =
+        if prefix.is_empty() { String::new() } else { format!(" --directory={}", terminal::quoted(prefix)) };
     addendum.rows = vec![
         ("gain", gain.describe()),
         ("changed", text::one_line(&text::first_few(&changed, 10), 1000)),
@@ -190,10 +201,9 @@ pub(super) fn addendum(session: &Session, store: &Store, state: &RunState) -> Re
             ),
         ),
     ];
-    if checkout.is_some() && !(gain.origin.applies && state.is_finished) {
-        addendum
-            .rows
-            .push(("", format!("`{}` commits it on a new branch", session.command(&format!("apply {}", state.id)))));
+    if checkout.is_some() {
+        let apply = session.command(&format!("apply {}", state.id));
+        addendum.rows.push(("branch", format!("`{apply}` commits the patch on a new one")));
     }
     Ok(addendum)
 }
@@ -209,6 +219,7 @@ pub(super) fn deliver(session: &Session, store: &Store, state: &RunState, addend
         let again =
             format!("the result is safe; to commit it, run `{}`", session.command(&format!("apply {}", state.id)));
         let applied = apply::commit(store, state, &gain, None, None).map_err(|error| error.and_hint(&again))?;
+        addendum.rows.retain(|(label, _)| *label != "branch");
         addendum.rows.push(("branch", applied.describe()));
         addendum.fields.push(("applied", applied.json()));
     }

@@ -10,6 +10,8 @@ use crate::store::TreeId;
 pub(crate) struct Origin {
     /// It is absolute.
     pub folder: PathBuf,
+    /// Its path in its git repository, with a final slash. It is empty for the root, and if there is no repository.
+    pub prefix: String,
     /// As they were imported. They are the task's starting solution, even if the run started from another snapshot.
     pub files: TreeId,
     /// That of those files.
@@ -31,8 +33,6 @@ pub(crate) struct Origin {
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Checkout {
     pub commit: String,
-    /// The folder's path in the repository, with a final slash, or empty for its root.
-    pub prefix: String,
     /// The tracked files that differed from the commit, by their paths in the folder.
     pub uncommitted: Vec<String>,
 }

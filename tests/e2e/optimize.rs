@@ -183,6 +183,18 @@ fn a_source_that_only_the_tests_or_only_the_benchmark_load_is_frozen() {
 }
 
 #[test]
+fn packages_are_pinned_in_the_run_and_reach_the_tests_and_the_benchmark() {
+    let folder = project();
+    folder.add_wheel("helper", "1.0", &[]);
+    let has_it = "test -n \"$(ls /usr/local/lib/python3/packages)\"";
+    let commands = format!("--test '{has_it} && python check.py' --bench '{has_it} && python speed.py'");
+    let server = ModelServer::playing(vec![speed_up()]);
+    let line = format!("optimize project {commands} --with helper --policy single --budget 1turns {}", server.flags());
+    assert_has(&folder.with_pip(&line).expect(0).stdout, "helper 1.0");
+    assert_has(&folder.without_pip("replay last").expect(0).stdout, "confirmed");
+}
+
+#[test]
 fn a_build_is_not_timed_and_its_products_stay_out_of_the_patch() {
     let folder = c_project();
     let test = "--test 'make check && ./check'";

@@ -5,11 +5,9 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::runs::RunOptions;
-use super::{Format, ImportArgs};
+use super::{Format, ImportArgs, PackageArgs};
 use crate::common::units::{Bytes, Fuel};
 use crate::task::{Goal, Metric};
-
-const PROJECT_OPTIONS: &str = "Project options";
 
 #[derive(Args)]
 #[command(
@@ -21,44 +19,46 @@ pub(in crate::cli) struct OptimizeArgs {
     /// The project's folder; `.git` and what .gitignore names are left out, and no file in it is changed
     pub dir: PathBuf,
     /// A command line that exits with 0 if the code is right
-    #[arg(long, value_name = "COMMAND", value_parser = parse_command, help_heading = PROJECT_OPTIONS)]
+    #[arg(long, value_name = "COMMAND", value_parser = parse_command)]
     pub test: String,
     /// The command line whose virtual time is minimised; a build at its start, as in `make && ./bench`, is not timed
-    #[arg(long, value_name = "COMMAND", value_parser = parse_command, help_heading = PROJECT_OPTIONS)]
+    #[arg(long, value_name = "COMMAND", value_parser = parse_command)]
     pub bench: String,
     /// A command line that runs before both of those, and is not timed
-    #[arg(long, value_name = "COMMAND", value_parser = parse_command, help_heading = PROJECT_OPTIONS)]
+    #[arg(long, value_name = "COMMAND", value_parser = parse_command)]
     pub build: Option<String>,
     /// Take the score from the benchmark's output: the first group of the last match, as in 'score: (\S+)'
-    #[arg(long, value_name = "REGEX", requires = "goal", allow_hyphen_values = true, help_heading = PROJECT_OPTIONS)]
+    #[arg(long, value_name = "REGEX", requires = "goal", allow_hyphen_values = true)]
     pub metric: Option<Metric>,
     /// Which way that score is to go
-    #[arg(long, ignore_case = true, help_heading = PROJECT_OPTIONS)]
+    #[arg(long, ignore_case = true)]
     pub goal: Option<Goal>,
     /// Keep the agent from changing this file, folder or pattern of DIR too
-    #[arg(long, value_name = "PATTERN", help_heading = PROJECT_OPTIONS)]
+    #[arg(long, value_name = "PATTERN")]
     pub freeze: Vec<String>,
     /// Let the agent change this, although it would be frozen
-    #[arg(long, value_name = "PATTERN", help_heading = PROJECT_OPTIONS)]
+    #[arg(long, value_name = "PATTERN")]
     pub unfreeze: Vec<String>,
     /// The tests' limit on virtual time [default: 5 times what they take at the start, and at least 10s]
-    #[arg(long, value_name = "TIME", help_heading = PROJECT_OPTIONS)]
+    #[arg(long, value_name = "TIME")]
     pub test_time: Option<Fuel>,
     /// The same for the benchmark
-    #[arg(long, value_name = "TIME", help_heading = PROJECT_OPTIONS)]
+    #[arg(long, value_name = "TIME")]
     pub bench_time: Option<Fuel>,
     /// The limit on memory of each of the commands; their other limits are those of --sandbox
-    #[arg(long, value_name = "SIZE", default_value = "2GiB", help_heading = PROJECT_OPTIONS)]
+    #[arg(long, value_name = "SIZE", default_value = "2GiB")]
     pub memory: Bytes,
     /// At the end, commit the best on a new git branch; your files, index and current branch stay as they are
-    #[arg(long, help_heading = PROJECT_OPTIONS)]
+    #[arg(long)]
     pub apply: bool,
     /// That branch's name [default: forkflush-RUN]
-    #[arg(long, value_name = "NAME", requires = "apply", help_heading = PROJECT_OPTIONS)]
+    #[arg(long, value_name = "NAME", requires = "apply")]
     pub branch: Option<String>,
     /// Only try the commands, and show what is frozen
-    #[arg(long, help_heading = PROJECT_OPTIONS)]
+    #[arg(long)]
     pub dry_run: bool,
+    #[command(flatten)]
+    pub packages: PackageArgs,
     #[command(flatten)]
     pub import: ImportArgs,
     #[command(flatten)]

@@ -11,6 +11,7 @@ use super::{Benchmark, Metric, commands, named, output};
 use crate::common::units::Fuel;
 use crate::common::{Context, Error, Result, text};
 use crate::executor::Execute;
+use crate::packages::Packages;
 use crate::sandbox::Limits;
 use crate::store::{Entry, Store, TreeId};
 use crate::task::scoring::text_at;
@@ -47,6 +48,7 @@ pub(crate) struct Project {
     pub bench_time: Option<Fuel>,
     /// Of each command, but for its time.
     pub limits: Limits,
+    pub packages: Option<Packages>,
 }
 
 /// A project's task, and what the user should know of it.
@@ -183,7 +185,11 @@ impl Project {
             (STATEMENT.into(), Entry::file(store.put_blob(statement.as_bytes())?)),
             ("start".into(), Entry::Dir(self.files)),
         ]))?;
-        Task::load(store, TaskSource { label: self.name.clone(), folder, params: BTreeMap::new() }, executor)
+        let mut source = TaskSource { label: self.name.clone(), folder, params: BTreeMap::new() };
+        if let Some(packages) = &self.packages {
+            source = source.holding(store, packages)?;
+        }
+        Task::load(store, source, executor)
     }
 
     /// The benchmark's own source, and the editable files that it mentions or, if there are few, all of those.

@@ -78,9 +78,10 @@ impl Scoring<'_> {
             .collect())
     }
 
-    /// The output of a command that sees the runtimes, and nothing of the project.
+    /// The output of a command that sees the runtimes and the packages, and nothing of the project.
     fn ask(&self, request: Request) -> Result<String, Stop> {
         let limits = Limits { memory: self.task.build_limits.memory, ..Limits::default() };
+        let request = request.packages(&self.task.packages);
         let answered = self.executor.execute(&Request { limits, keeps_changes: false, ..request })?;
         if let Some(failure) = failure_of(&answered) {
             let stderr = text::excerpt(&answered.stderr, 1000);

@@ -8,8 +8,8 @@ use crate::executor::{Execution, Mount, Request, TMP};
 use crate::runtimes::command_line;
 use crate::sandbox::{Limits, Outcome};
 use crate::store::TreeId;
+use crate::task::Scoring;
 use crate::task::scoring::failure_of;
-use crate::task::{DATA_PATH, Scoring};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Step {
@@ -102,7 +102,7 @@ impl Scoring<'_> {
         };
         let request = Request::new(stage.files, command_line(command))
             .mount(TMP, Mount::Writable(stage.tmp))
-            .mount(DATA_PATH, self.task.data_mount())
+            .packages(&self.task.packages)
             .times(stage.times);
         let ran = self.executor.execute(&Request { limits: Limits { time, ..self.task.limits }, ..request })?;
         let Some(cause) = failure_of(&ran) else { return Ok(ran) };
