@@ -148,7 +148,7 @@ fn check_runtimes(store: &Store, executor: &Executor, report: &mut Report) -> Re
             .with_hint("try `forkflush runtime install python`"));
     }
     report.ok("runtimes", "the shell and Python run".into())?;
-    for runtime in executor.runtimes().list()?.iter().filter(|runtime| !runtime.installed && !runtime.opt_in) {
+    for runtime in executor.runtimes().list()?.iter().filter(|runtime| !runtime.installed) {
         let detail = format!("{} is not installed, so its first use needs the network", runtime.name);
         let hint = format!("to do that now, run `forkflush runtime install {}`", runtime.name);
         report.add("runtimes", Status::Warning, detail, Some(&hint))?;

@@ -75,11 +75,7 @@ pub(super) fn runtimes(session: &Session, format: Format) -> Result<()> {
     let (store, _temporary) = temporary_store()?;
     let executor = session.executor(&store)?;
     let items = executor.runtimes().list()?.into_iter().map(|runtime| {
-        let status = match (runtime.installed, runtime.opt_in) {
-            (true, _) => "installed",
-            (_, true) => "only if installed",
-            _ => "on first use",
-        };
+        let status = if runtime.installed { "installed" } else { "on first use" };
         (json!(runtime), [runtime.name, status.into(), runtime.commands.join(" "), runtime.description])
     });
     print(format, ["runtime", "status", "commands", "description"], items.collect())

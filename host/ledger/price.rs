@@ -31,7 +31,7 @@ pub(crate) const RANDOM_BYTE: u64 = 4;
 pub(crate) const SPAWN: u64 = 2_000_000;
 /// A byte of memory that a fork copies, out of the parent and into the child.
 pub(crate) const FORKED_BYTE: u64 = 6;
-/// A byte of the module that a new thread is an instance of.
+/// A byte of the module that a new thread is an instance of, unless that is a runtime.
 pub(crate) const THREAD_MODULE_BYTE: u64 = 1;
 /// A thread that is looked at, in the search for one to wake or to run.
 pub(crate) const THREAD_PASSED: u64 = 40;

@@ -23,9 +23,12 @@ pub(crate) struct Manifest {
     pub description: String,
     /// What an agent needs to know to use it.
     pub advice: Option<String>,
-    /// It is offered only once the user has installed it.
+    /// Accepted from older manifests, and without effect.
+    #[serde(default, rename = "opt_in")]
+    _opt_in: bool,
+    /// It is bundled, but so large that a user may want its room back.
     #[serde(default)]
-    pub opt_in: bool,
+    pub removable: bool,
     /// Its programs are the shell or its tools, which a pipeline needs many of.
     #[serde(default)]
     pub utilities: bool,

@@ -31,8 +31,6 @@ pub(crate) struct Runtimes {
     sandbox: Arc<Sandbox>,
     announce: Announce,
     known: Vec<Runtime>,
-    /// Opt-in runtimes that the user has not installed.
-    withheld: Vec<Runtime>,
     identity: OnceLock<String>,
     store: Mutex<Option<Store>>,
 }
@@ -48,7 +46,8 @@ struct Runtime {
 pub(crate) struct Listing {
     pub name: String,
     pub installed: bool,
-    pub opt_in: bool,
+    /// Always false. Programs that read the list as JSON may expect it.
+    opt_in: bool,
     pub commands: Vec<String>,
     pub description: String,
 }
@@ -57,9 +56,7 @@ impl Runtimes {
     pub fn new(cache_dir: &Path, sandbox: Arc<Sandbox>, announce: Announce) -> Result<Self> {
         let dir = cache_dir.join("runtimes");
         let runtime = |manifest, is_bundled| Runtime { manifest, is_bundled, programs: Mutex::default() };
-        let is_offered = |it: &Runtime| !it.manifest.opt_in || opt_in_mark(&dir, &it.manifest.name).exists();
-        let (mut known, mut withheld): (Vec<_>, Vec<_>) =
-            Manifest::bundled().map(|manifest| runtime(manifest, true)).partition(is_offered);
+        let mut known = Vec::from_iter(Manifest::bundled().map(|manifest| runtime(manifest, true)));
         let mut added: Vec<_> = fs::read_dir(&dir).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
         added.retain(|path| path.extension().is_some_and(|end| end == "toml"));
         added.sort();
@@ -67,10 +64,9 @@ impl Runtimes {
             let manifest = read_manifest(&path).map_err(|error| error.with_hint("mend or remove that file"))?;
             // A runtime that the user added keeps its commands when a later release bundles one of the same name.
             known.retain(|other| other.manifest.name != manifest.name);
-            withheld.retain(|other| other.manifest.name != manifest.name);
             known.insert(0, runtime(manifest, false));
         }
-        Ok(Self { dir, sandbox, announce, known, withheld, identity: OnceLock::new(), store: Mutex::default() })
+        Ok(Self { dir, sandbox, announce, known, identity: OnceLock::new(), store: Mutex::default() })
     }
 
     /// The content of `/usr/bin`: a script for each command, so that it can be found and named by its path.
@@ -96,13 +92,13 @@ impl Runtimes {
             let tree = store.as_ref().map(|store| store.get_ref(&manifest.pin())).transpose()?.flatten();
             Ok(Listing {
                 name: manifest.name.clone(),
-                installed: self.offers(&manifest.name) && (manifest.package.is_none() || tree.is_some()),
-                opt_in: manifest.opt_in,
+                installed: manifest.package.is_none() || tree.is_some(),
+                opt_in: false,
                 commands: manifest.offered_commands().cloned().collect(),
                 description: manifest.description.clone(),
             })
         };
-        self.known.iter().rev().chain(&self.withheld).map(listing).collect()
+        self.known.iter().rev().map(listing).collect()
     }
 
     pub fn offers(&self, name: &str) -> bool {
@@ -114,19 +110,14 @@ impl Runtimes {
         if name_or_path.ends_with(".toml") {
             return self.add(Path::new(name_or_path), archive, cancel);
         }
-        let Runtime { manifest, is_bundled, .. } = self.named(name_or_path)?;
-        self.prepare(manifest, archive, cancel)?;
-        if manifest.opt_in && *is_bundled {
-            fs::write(opt_in_mark(&self.dir, &manifest.name), "")
-                .or_failed(|| format!("cannot write to {}", self.dir.display()))?;
-        }
+        self.prepare(&self.named(name_or_path)?.manifest, archive, cancel)?;
         Ok(name_or_path.into())
     }
 
     /// Its commands are offered from the next start on.
     fn add(&self, path: &Path, archive: Option<&Path>, cancel: &Cancel) -> Result<String> {
         let manifest = read_manifest(path)?;
-        for Runtime { manifest: other, is_bundled, .. } in self.known.iter().chain(&self.withheld) {
+        for Runtime { manifest: other, is_bundled, .. } in self.known.iter() {
             let clash = if other.name == manifest.name {
                 is_bundled.then_some(&other.name)
             } else if other.utilities && *is_bundled && other.name != "shell" {
@@ -151,15 +142,19 @@ impl Runtimes {
         Ok(manifest.name)
     }
 
-    /// Withdraws a runtime that the user added, or opted in to.
+    /// Withdraws a runtime that the user added, or frees the room of a large one until it is next used.
     pub fn remove(&self, name: &str) -> Result<()> {
-        let path = match self.named(name)? {
-            Runtime { is_bundled: false, .. } => self.manifest_path(name),
-            _ if !self.offers(name) => return Ok(()),
-            Runtime { manifest, .. } if manifest.opt_in => opt_in_mark(&self.dir, name),
-            _ => return Err(Error::invalid(format!("{name} is bundled, so it cannot be removed"))),
-        };
-        fs::remove_file(path).or_failed(|| format!("cannot remove {name}"))
+        match self.named(name)? {
+            Runtime { is_bundled: false, .. } => {
+                fs::remove_file(self.manifest_path(name)).or_failed(|| format!("cannot remove {name}"))
+            }
+            Runtime { manifest, .. } if manifest.removable => {
+                let store = self.store()?;
+                store.remove_refs([manifest.pin()])?;
+                store.begin_collection()?.sweep().map(drop)
+            }
+            _ => Err(Error::invalid(format!("{name} is bundled, so it cannot be removed"))),
+        }
     }
 
     fn prepare(&self, manifest: &Manifest, archive: Option<&Path>, cancel: &Cancel) -> Result<()> {
@@ -175,7 +170,7 @@ impl Runtimes {
     }
 
     fn named(&self, name: &str) -> Result<&Runtime> {
-        let all = self.known.iter().chain(&self.withheld);
+        let all = self.known.iter();
         all.clone().find(|runtime| runtime.manifest.name == name).ok_or_else(|| {
             let names = all.map(|runtime| runtime.manifest.name.as_str());
             let hint = match settings::nearest(name, names.clone()) {
@@ -236,10 +231,6 @@ impl Runtimes {
         let pins = self.identity().split(' ').filter_map(|pin| pin.split_once('/'));
         pins.map(|(name, hash)| (name.into(), hash.into())).collect()
     }
-}
-
-fn opt_in_mark(dir: &Path, name: &str) -> PathBuf {
-    dir.join(format!("{name}.opted-in"))
 }
 
 fn read_manifest(path: &Path) -> Result<Manifest> {

@@ -11,15 +11,23 @@ use crate::sandbox::ReadFile;
 const MAX_FILES: usize = 32;
 const VARIABLES: [&str; 2] = ["PYTHONUNBUFFERED", "PYTHONDONTWRITEBYTECODE"];
 /// Each is whole in the image, and leads to no process, thread, signal or further import.
-const MODULES: &str = "__future__ abc argparse array base64 binascii bisect cmath collections contextlib copy csv \
-    dataclasses datetime decimal enum fractions functools graphlib hashlib heapq io itertools json math numbers operator \
-    pathlib pprint random re statistics string struct textwrap time typing zlib";
+const MODULES: &str = "__future__ abc argparse array ast base64 binascii bisect calendar cmath collections configparser \
+    contextlib copy csv dataclasses datetime decimal difflib enum errno fnmatch fractions functools glob graphlib gzip \
+    hashlib heapq html io itertools json keyword math numbers operator pathlib pprint random re shlex statistics \
+    string struct tempfile textwrap time tomllib traceback types typing unicodedata warnings weakref zlib";
 /// Modules of which only these names are plain.
-const PARTLY_PLAIN: [(&str, &str); 2] = [
-    ("os", "environ fstat getcwd getenv linesep listdir makedirs mkdir path read remove sep urandom write"),
+const PARTLY_PLAIN: [(&str, &str); 3] = [
+    ("gc", "collect disable enable freeze set_threshold"),
+    (
+        "os",
+        "O_APPEND O_CREAT O_EXCL O_RDONLY O_RDWR O_TRUNC O_WRONLY chdir close environ fspath fstat ftruncate getcwd getenv \
+        linesep link listdir lseek lstat makedirs mkdir open path read readlink remove rename replace rmdir scandir sep \
+        stat symlink truncate unlink urandom utime walk write",
+    ),
     (
         "sys",
-        "argv exit float_info getrecursionlimit intern maxsize set_int_max_str_digits setrecursionlimit stderr stdin stdout",
+        "argv byteorder exc_info exit float_info getrecursionlimit intern maxsize set_int_max_str_digits \
+        setrecursionlimit stderr stdin stdout",
     ),
 ];
 /// These run code that is not in the source, concern a file's mode, or are newer than the image.
@@ -72,9 +80,8 @@ fn plain_names_of(module: &str) -> Option<&'static str> {
 
 /// The modules beside [`MODULES`] that a project might also have a file for.
 fn is_imported_by_image(module: &str) -> bool {
-    let imported = "ast asyncio calendar configparser difflib email glob gzip html http httpx inspect keyword locale \
-        logging requests select selectors shutil signal socket sqlite3 subprocess tempfile threading token tokenize \
-        traceback types urllib uuid warnings weakref xml zipfile";
+    let imported = "asyncio email http httpx inspect locale logging requests select selectors shutil signal socket sqlite3 \
+        subprocess threading token tokenize urllib uuid xml zipfile";
     has_word(imported, module)
 }
 

@@ -148,7 +148,8 @@ impl Sandbox {
             return Ok(module);
         }
         let linker = self.module_linker(Stack::Medium, dialect)?;
-        let native = self.native_code(code, linker.engine(), dialect, cancel)?;
+        let activity = format!("compiling {} for this machine, once", code.name());
+        let native = self.native_code(code, Some(activity), linker.engine(), dialect, cancel)?;
         let module = map_module(linker.engine(), &native).map_err(link_error)?;
         self.parts.insert(key, module.clone());
         Ok(module)
@@ -163,12 +164,13 @@ impl Sandbox {
     ) -> Result<Ready, LoadError> {
         if program.code.is_component()? {
             let linker = self.component_linker(stack, dialect)?;
-            let native = self.native_code(&program.code, linker.engine(), dialect, cancel)?;
+            let native =
+                self.native_code(&program.code, program.code.slow_compile(), linker.engine(), dialect, cancel)?;
             let linked = link_component(&linker, native).map_err(link_error)?;
             return Ok(Ready { linked, stack, has_stack_in_memory: false, moves_descriptors: false, may_fork: false });
         }
         let (mut stack, mut linker) = (stack, self.module_linker(stack, dialect)?);
-        let native = self.native_code(&program.code, linker.engine(), dialect, cancel)?;
+        let native = self.native_code(&program.code, program.code.slow_compile(), linker.engine(), dialect, cancel)?;
         // Mapping can still refuse a module, for needing more tables or memories than a process has.
         let mut module = map_module(linker.engine(), &native).map_err(link_error)?;
         let is_runtime = matches!(program.code, Code::Runtime { .. });
@@ -193,7 +195,15 @@ impl Sandbox {
         })
     }
 
-    fn native_code(&self, code: &Code, engine: &Engine, dialect: Dialect, cancel: &Cancel) -> Result<File, LoadError> {
+    /// `activity` is what the user is told, if the code has to be compiled.
+    fn native_code(
+        &self,
+        code: &Code,
+        activity: Option<String>,
+        engine: &Engine,
+        dialect: Dialect,
+        cancel: &Cancel,
+    ) -> Result<File, LoadError> {
         let mut engine_hash = DefaultHasher::new();
         engine.precompile_compatibility_hash().hash(&mut engine_hash);
         let entry =
@@ -201,7 +211,7 @@ impl Sandbox {
         if let Some(file) = entry.open() {
             return Ok(file);
         }
-        let _activity = code.slow_compile().map(|activity| (self.options.announce)(&activity));
+        let _activity = activity.map(|activity| (self.options.announce)(&activity));
         entry.make_once(cancel, || compile::compile(code, dialect, &self.options, cancel))
     }
 
@@ -281,5 +291,7 @@ fn link_with_stubs(mut linker: Linker<Guest>, module: &Module, program: &Program
     linker.define_unknown_imports_as_traps(module)?;
     let Some(memory_type) = shared_memory_of(module) else { return linker.instantiate_pre(module).map(Linked::Module) };
     let (module, module_bytes, parts) = (module.clone(), program.code.size(), program.parts.clone());
-    Ok(Linked::Threaded(Arc::new(Threaded { module, linker, memory_type, module_bytes, parts })))
+    // Another module's segments of data may be copied again for each thread.
+    let priced_bytes = if matches!(program.code, Code::Untrusted(_)) { module_bytes } else { 0 };
+    Ok(Linked::Threaded(Arc::new(Threaded { module, linker, memory_type, module_bytes, priced_bytes, parts })))
 }

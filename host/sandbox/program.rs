@@ -77,6 +77,13 @@ impl Code {
         }
     }
 
+    pub(super) fn name(&self) -> &str {
+        match self {
+            Self::Runtime { name, .. } => name,
+            Self::Untrusted(_) => "a module",
+        }
+    }
+
     pub(super) fn size(&self) -> u64 {
         match self {
             Self::Runtime { blob, .. } => blob.size,
@@ -96,14 +103,9 @@ impl Code {
 
     /// What to tell the user, if compiling it takes long enough to wonder.
     pub(super) fn slow_compile(&self) -> Option<String> {
-        let (name, size) = match self {
-            Self::Runtime { name, blob, .. } => (&**name, blob.size),
-            Self::Untrusted(bytes) => ("a module", bytes.len() as u64),
-        };
+        let (name, size) = (self.name(), self.size());
         let warning = if size > 50 << 20 { "; this takes a minute or two" } else { "" };
-        // The parts of a runtime have a megabyte each, and several are needed one after the other.
-        let is_slow = size > 4 << 20 || name.starts_with("part ");
-        is_slow.then(|| format!("compiling {name} for this machine, once{warning}"))
+        (size > 4 << 20).then(|| format!("compiling {name} for this machine, once{warning}"))
     }
 }
 

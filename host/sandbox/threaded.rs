@@ -30,6 +30,8 @@ pub(super) struct Threaded {
     pub linker: Linker<Guest>,
     pub memory_type: MemoryType,
     pub module_bytes: u64,
+    /// How many of those bytes each thread pays for.
+    pub priced_bytes: u64,
     pub parts: Arc<[Code]>,
 }
 

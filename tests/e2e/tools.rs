@@ -42,7 +42,7 @@ like_linux! {
 #[test]
 fn every_command_calls_an_unknown_flag_an_error() {
     // These print or ignore their arguments, on Linux too, or run a language of their own.
-    let exempt = "[ test echo printf true false yes expr getopt hostname less more python python3 python-sci cmake";
+    let exempt = "[ test echo printf true false yes expr getopt hostname less more python python3 python-sci pytest pip pip3 cmake";
     let exempt = format!("{exempt} cc c++ gcc g++ clang clang++ ar ranlib");
     let script = format!(
         "for name in $(ls /usr/bin); do

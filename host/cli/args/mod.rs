@@ -199,7 +199,7 @@ pub(super) enum RuntimeCommand {
     List(Format),
     /// Install and compile a runtime now, rather than on first use, or add one from a manifest
     Install(InstallArgs),
-    /// Remove a runtime that was added from a manifest, or opted in to
+    /// Remove a runtime that was added from a manifest, or the files of python-sci until they are next needed
     Remove {
         /// The runtime's name
         name: String,

@@ -94,7 +94,7 @@ impl Kernel {
         &mut self.process_mut().thread
     }
 
-    /// Makes a thread, which first runs once the caller waits. It is a new instance of a module of this size.
+    /// Makes a thread, which first runs once the caller waits. `module_bytes` is the size of what it is an instance of.
     pub fn spawn_thread(&mut self, start: ThreadStart, module_bytes: u64) -> CallResult<ThreadId> {
         let alive: usize = self.processes.values().map(|process| process.other_threads.len()).sum();
         if alive >= MAX_THREADS {

@@ -9,7 +9,7 @@ impl Call<'_> {
     pub(super) fn thread_spawn(&mut self, ready: &Ready, start: ThreadStart, result: u32) -> CallResult<()> {
         self.memory.range(result, 4)?;
         let Linked::Threaded(program) = &ready.linked else { return Err(Errno::NotSupported.into()) };
-        let id = self.kernel.spawn_thread(start, program.module_bytes)?;
+        let id = self.kernel.spawn_thread(start, program.priced_bytes)?;
         self.memory.write_u32(result, id)
     }
 
