@@ -2,6 +2,8 @@
 //!
 //! None of their code runs on the host.
 
+mod bytecode;
+mod cache;
 mod demand;
 mod index;
 mod list;
@@ -18,17 +20,16 @@ use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 use std::path::Path;
 
+use cache::Cache;
 use index::Index;
 pub(crate) use list::Requirements;
 use serde::{Deserialize, Serialize};
 use unpack::Unpacker;
 
 use crate::common::{Context, Error, Result, settings, text};
-use crate::executor::{Executor, PACKAGES, Request};
+use crate::executor::{Execute, Executor, PACKAGES, Request};
 use crate::store::{Entry, Store, TreeId};
 
-/// Part of the cache's keys. Raise it when a list that was fetched before would now give other files.
-const FORMAT: u32 = 1;
 const MAX_NAMED_TO_AGENT: usize = 100;
 const FILES: &str = "files";
 const RECORD: &str = "record.json";
@@ -78,27 +79,27 @@ impl Packages {
         &self.record.notices
     }
 
-    /// From the user's cache, which all their projects share, or else through pip.
+    /// From the cache, or else through pip.
     pub(crate) fn of(executor: &Executor, list: &Requirements) -> Result<Self> {
-        let dir = executor.cache_dir().join("packages");
-        let is_only_cache = format!("that is only a cache: if it is damaged, remove {}", dir.display());
-        let with_way_out = |error: Error| error.with_hint(&is_only_cache);
-        let cache = Store::open(&dir).map_err(with_way_out)?;
-        let key = blake3::hash(format!("{FORMAT}\n{}\n{}", python::DISTRIBUTIONS, list.canonical()).as_bytes());
-        let key = format!("list/{key}");
-        let tree = match cache.get_ref(&key).map_err(with_way_out)? {
-            Some(tree) => tree,
-            None => {
-                let tree = install(&cache, executor, list)?;
-                cache.set_ref(&key, tree).and_then(|()| cache.sync())?;
-                tree
-            }
-        };
-        let store = executor.store();
-        if !store.has_and_holds(tree)? {
-            store.copy_from(&cache, tree).map_err(with_way_out)?;
+        let (cache, store) = (Cache::open(executor.cache_dir())?, executor.store());
+        let fetched =
+            cache.remember(&[python::DISTRIBUTIONS, &list.canonical()], |own| install(own, executor, list))?;
+        // Another build of Python needs other bytecode, but no other wheels.
+        let compiled = cache.remember(&[&fetched.to_string(), bytecode::SCRIPT, &executor.identity()], |own| {
+            cache.copy_to(store, fetched)?;
+            let tree = Self::read(store, fetched)?.with_bytecode(executor)?;
+            own.copy_from(store, tree).map(|()| tree)
+        })?;
+        cache.copy_to(store, compiled)?;
+        Self::read(store, compiled)
+    }
+
+    fn with_bytecode(&self, executor: &Executor) -> Result<TreeId> {
+        if self.pins().is_empty() {
+            return Ok(self.tree);
         }
-        Self::read(store, tree)
+        let files = bytecode::add(executor, self.files)?;
+        executor.store().with_entry(self.tree, FILES, Some(Entry::Dir(files)))
     }
 
     /// Takes what [`tree`](Self::tree) gave.

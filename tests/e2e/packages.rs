@@ -39,7 +39,7 @@ fn dependencies_are_resolved_for_the_sandbox_and_a_second_use_needs_no_pip() {
     assert_has(&ran.stderr, "numpy<2 (needed by top 1.0) is not met: numpy 2.");
     assert_eq!(pinned(ran), "dep-one 1.0, new 3, optional 4, top 1.0");
 
-    let script = "import sys; sys.path.insert(0, '/usr/local/lib/python3/packages'); import new; print(new.VERSION)";
+    let script = "import new; print(new.VERSION)";
     let again = folder.without_pip(&format!("exec --store other --with SciPy --with Top[more] python -c \"{script}\""));
     assert_has(&again.stderr, "numpy<2 (needed by top 1.0) is not met");
     assert_eq!(again.expect(0).stdout, "3\n");
@@ -164,13 +164,36 @@ fn a_wheel_is_laid_out_read_only_and_cannot_leave_its_folder() {
         ("tool-1.dist-info/entry_points.txt", "[console_scripts]\ntool = tool:main [cli]\ncat = tool:main\n"),
     ];
     folder.add_wheel_of("tool-1-py3-none-any.whl", &[], &files);
-    let script =
-        format!("plain; cd {FOLDER}; tail -n 1 bin/tool; cat share/note; ls tool-1.dist-info/M*; touch tool/new");
+    let script = format!("plain; tool; cd {FOLDER}; cat share/note; ls tool-1.dist-info/M*; touch tool/new");
     let ran = folder.with_pip(&format!("exec --with tool sh -c '{script}'")).expect(1);
-    assert_eq!(ran.stdout, "from the script\n    sys.exit(main())\nshared\ntool-1.dist-info/METADATA\n");
+    assert_eq!(ran.stdout, "from the script\nfrom the entry point\nshared\ntool-1.dist-info/METADATA\n");
 
     folder.add_wheel_of("stray-1-py3-none-any.whl", &[], &[("stray/../../outside.py", "")]);
     folder.with_pip("exec --with stray true").fails(125, "`stray/../../outside.py` is not a path inside the wheel");
+}
+
+#[test]
+fn a_package_has_bytecode_and_hides_a_bundled_one_but_not_the_standard_library() {
+    let folder = Folder::new();
+    let files = [("six.py", "MINE = True"), ("shlex.py", "raise SystemExit"), ("a_template.py", "{% no Python %}")];
+    folder.add_wheel_of("six-99-py3-none-any.whl", &[], &files);
+    let script = "import importlib.metadata, importlib.util, os, shlex, six; print(six.MINE, \
+                  importlib.metadata.version('six'), os.path.exists(importlib.util.cache_from_source(six.__file__)))";
+    assert_eq!(folder.with_pip(&format!("exec --with six python -c \"{script}\"")).expect(0).stdout, "True 99 True\n");
+}
+
+#[test]
+fn what_requirements_are_resolved_for_is_what_the_sandbox_has() {
+    let list = include_str!("../../host/runtimes/bundled/python-distributions.txt");
+    let folder = Folder::with(&[("list.txt", list)]);
+    let script = "
+import importlib.metadata, os, platform, sys
+for name, version in map(str.split, open('list.txt').readlines()[1:]):
+    assert version == (platform.python_version() if name == 'python' else importlib.metadata.version(name)), name
+print(f'sys_platform == {sys.platform!r} and os_name == {os.name!r} and platform_system == {platform.system()!r}',
+      f'and platform_machine == {platform.machine()!r} and python_full_version == {platform.python_version()!r}')";
+    let marker = folder.python(script);
+    folder.without_pip(&format!("exec --with \"numpy==0; {marker}\" true")).fails(0, "numpy==0 is not met");
 }
 
 #[test]
@@ -178,13 +201,13 @@ fn a_run_pins_its_packages_and_goes_on_without_pip_or_the_cache() {
     let folder = Folder::with_number_task();
     let hash = folder.add_wheel("answers", "42", &[]);
     folder.add_wheel("judging", "1", &[]);
-    let import = format!("import sys; sys.path.insert(0, '{FOLDER}'); import answers, judging\n");
+    let import = "import answers, judging\n";
     let manifest = folder.read("task/task.toml").replace("cat answer", "python solve.py");
     folder.write("task/task.toml", format!("packages = ['judging']\nrequirements = 'requirements.txt'\n{manifest}"));
     folder.write("task/requirements.txt", "-r start/requirements.txt\n");
     folder.write("task/start/requirements.txt", "answers\n");
     folder.write("task/start/solve.py", format!("{import}print(answers.VERSION)"));
-    folder.write("task/scorer/score.py", import + &folder.read("task/scorer/score.py"));
+    folder.write("task/scorer/score.py", import.to_owned() + &folder.read("task/scorer/score.py"));
     let server = ModelServer::playing(vec![act(submit()), act(shell("python solve.py"))]);
     let run = folder.with_pip(&format!("run task --json --policy single --budget 1turns {}", server.flags()));
     let run = run.expect(0).json();

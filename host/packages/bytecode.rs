@@ -1,0 +1,20 @@
+//! Compiles packages once, in the sandbox. Their folder is read-only, so otherwise each import would compile them.
+
+use crate::common::Result;
+use crate::common::units::{Bytes, Fuel};
+use crate::executor::{Execute, Executor, Mount, PACKAGES, Request};
+use crate::sandbox::Limits;
+use crate::store::TreeId;
+
+pub(super) const SCRIPT: &str = include_str!("prepare.py");
+/// Not their own path, from which Python would import them in place of what the script needs.
+const FOLDER: &str = "/packages";
+
+/// The same files with `__pycache__`. If a limit is met, those that were not reached stay usable as source.
+pub(super) fn add(executor: &Executor, files: TreeId) -> Result<TreeId> {
+    let _activity = executor.announce()("compiling the packages to bytecode, once");
+    let limits = Limits { time: Fuel(600 * Fuel::PER_SECOND), memory: Bytes(2 << 30), ..Limits::default() };
+    let request = Request::new(executor.store().empty_tree()?, ["python", "-c", SCRIPT, FOLDER, PACKAGES]);
+    let ran = executor.execute(&Request { limits, ..request.mount(FOLDER, Mount::Writable(files)) })?;
+    Ok(ran.mounts.first().copied().unwrap_or(files))
+}
