@@ -36,7 +36,15 @@
 #define EXPORT(name) __attribute__((export_name(#name)))
 
 // The pinned module's `errno`.
-static inline void set_errno(int error) { *(int*)28058676 = error; }
+#define ERRNO (*(int*)28058676)
+static inline void set_errno(int error) { ERRNO = error; }
+
+// Turns an error number into POSIX's result: 0, or -1 with errno set.
+static inline int result_of(int error) {
+  if (error == 0) return 0;
+  set_errno(error);
+  return -1;
+}
 
 // threads.c
 
@@ -66,6 +74,17 @@ bool is_main_thread(void);
 // Runs the C handlers of the signals that have come. CPython's only make a note for the interpreter.
 void deliver_signals(void);
 void catch_signals_again(void);
+
+// descriptors.c
+
+void note_new_descriptor(int fd, bool closes_on_exec);
+PyObject* list_descriptors(PyObject* module, PyObject* unused);
+PyObject* count_unread_bytes(PyObject* module, PyObject* args);
+
+// fork.c
+
+PyObject* fork_into(PyObject* module, PyObject* function);
+PyObject* add_lock_reset(PyObject* module, PyObject* lock_type);
 
 // kernel.c
 

@@ -1,12 +1,11 @@
 // The module `_forkflush_kernel`: the sandbox's calls beyond WASI, as docs/processes.md defines them.
 //
-// Each function returns a tuple of an error number and the call's results. `_forkflush` makes `os` of them.
+// Each call returns a tuple of an error number and its results. `_forkflush` makes `os` of them.
 #include "extension.h"
 
 IMPORT(process_exec)(const struct spawn_request* request);
-IMPORT(process_fork)(PyObject* function, int is_job, int* pid);
+IMPORT(thread_wait)(const volatile void* key, uint64_t nanoseconds);
 IMPORT(process_usage)(uint64_t result[3]);
-IMPORT(executable)(const char* path, size_t length, int change, int* result);
 
 // Takes whether to replace the caller, and then the parts of a request. The lists are bytes, laid out for the kernel.
 static PyObject* spawn(PyObject* module, PyObject* args) {
@@ -22,20 +21,6 @@ static PyObject* spawn(PyObject* module, PyObject* args) {
   pairs->count /= sizeof(struct descriptor_pair);
   int error = replaces ? __forkflush_process_exec(&request) : __forkflush_process_spawn(&request, &pid);
   return Py_BuildValue("ii", error, pid);
-}
-
-// The child calls the function, which must end the process.
-static PyObject* fork_into(PyObject* module, PyObject* function) {
-  int pid = 0;
-  int error = __forkflush_process_fork(function, 0, &pid);
-  return Py_BuildValue("ii", error, pid);
-}
-
-EXPORT(forkflush_forked) int run_child(PyObject* function) {
-  become_only_thread();
-  catch_signals_again();
-  if (!PyObject_CallNoArgs(function)) PyErr_Print();
-  return 1;
 }
 
 static PyObject* wait_for_child(PyObject* module, PyObject* args) {
@@ -70,6 +55,12 @@ static PyObject* usage(PyObject* module, PyObject* unused) {
   return Py_BuildValue("iKKK", error, result[0], result[1], result[2]);
 }
 
+// The module's own counts the time for which the process has waited too. `time.process_time` calls this.
+REPLACES(__clock) int64_t nanoseconds_computed(void) {
+  uint64_t result[3];
+  return __forkflush_process_usage(result) == 0 ? result[0] : -1;
+}
+
 static PyObject* set_alarm(PyObject* module, PyObject* args) {
   uint64_t delay, interval, left;
   if (!PyArg_ParseTuple(args, "KK", &delay, &interval)) return NULL;
@@ -77,26 +68,29 @@ static PyObject* set_alarm(PyObject* module, PyObject* args) {
   return Py_BuildValue("iK", error, left);
 }
 
+// Nothing wakes it but a signal.
+static PyObject* wait_for_signal(PyObject* module, PyObject* unused) {
+  static const char key;
+  Py_BEGIN_ALLOW_THREADS;
+  WAITING(__forkflush_thread_wait(&key, UINT64_MAX));
+  Py_END_ALLOW_THREADS;
+  return PyErr_CheckSignals() == 0 ? Py_GetConstant(Py_CONSTANT_NONE) : NULL;
+}
+
 static PyObject* make_pipe(PyObject* module, PyObject* unused) {
   int ends[2] = {0};
   int error = __forkflush_fd_pipe(ends);
+  for (int end = 0; end < 2 && error == 0; end++) note_new_descriptor(ends[end], true);
   return Py_BuildValue("iii", error, ends[0], ends[1]);
 }
 
-static PyObject* duplicate(PyObject* module, PyObject* args) {
-  int fd, target, is_exact, copy = 0;
-  if (!PyArg_ParseTuple(args, "iip", &fd, &target, &is_exact)) return NULL;
-  int error = __forkflush_fd_dup(fd, target, is_exact, &copy);
-  return Py_BuildValue("ii", error, copy);
-}
+int __wrap_fcntl(int fd, int command, ...);
 
-static PyObject* path_executable(PyObject* module, PyObject* args) {
-  const char* path;
-  Py_ssize_t length;
-  int change, bit = 0;
-  if (!PyArg_ParseTuple(args, "y#i", &path, &length, &change)) return NULL;
-  int error = __forkflush_executable(path, length, change, &bit);
-  return Py_BuildValue("ii", error, bit);
+static PyObject* control(PyObject* module, PyObject* args) {
+  int fd, command, argument;
+  if (!PyArg_ParseTuple(args, "iii", &fd, &command, &argument)) return NULL;
+  int result = __wrap_fcntl(fd, command, argument);
+  return Py_BuildValue("ii", result < 0 ? ERRNO : 0, result);
 }
 
 static PyObject* fd_executable(PyObject* module, PyObject* args) {
@@ -114,9 +108,12 @@ static PyMethodDef functions[] = {
     {"ids", ids, METH_NOARGS},
     {"usage", usage, METH_NOARGS},
     {"alarm", set_alarm, METH_VARARGS},
+    {"pause", wait_for_signal, METH_NOARGS},
     {"pipe", make_pipe, METH_NOARGS},
-    {"dup", duplicate, METH_VARARGS},
-    {"path_executable", path_executable, METH_VARARGS},
+    {"fcntl", control, METH_VARARGS},
+    {"descriptors", list_descriptors, METH_NOARGS},
+    {"unread_bytes", count_unread_bytes, METH_VARARGS},
+    {"add_lock_reset", add_lock_reset, METH_O},
     {"fd_executable", fd_executable, METH_VARARGS},
     {NULL},
 };

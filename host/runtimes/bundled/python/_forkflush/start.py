@@ -3,6 +3,8 @@
 import os
 import sys
 
+from _forkflush import hooks, posix
+
 PACKAGES = "/usr/local/lib/python3/packages"
 STANDARD_LIBRARY = "/usr/local/lib/python315.zip"
 CANNOT_OPEN = 2
@@ -10,6 +12,8 @@ CANNOT_OPEN = 2
 
 def prepare() -> tuple[str, object]:
     """Return what the caller is to run: a "file" as its descriptor and name, some "code", or a "function"."""
+    posix.install()
+    hooks.install()
     if os.path.isdir(PACKAGES):
         sys.path.insert(sys.path.index(STANDARD_LIBRARY), PACKAGES)
 

@@ -1,0 +1,63 @@
+"""Patches modules of the library after their import, so that a program pays only for those that it uses."""
+
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from importlib.machinery import ModuleSpec
+    from types import ModuleType
+    from typing import Any
+
+# A module, and the function in `_forkflush.patches` that is called with it once it has run.
+PATCHES = {
+    "_pytest.cacheprovider": "testing.move_cache",
+    "signal": "signals.patch",
+    "subprocess": "subprocesses.patch",
+}
+# A module elsewhere is the user's own, whatever its name.
+LIBRARY = "/usr/local/lib/"
+
+
+class PatchingFinder:
+    @classmethod
+    def find_spec(
+        cls, name: str, path: "Sequence[str] | None" = None, target: "ModuleType | None" = None
+    ) -> "ModuleSpec | None":
+        if name not in PATCHES:
+            return None
+        for finder in sys.meta_path[sys.meta_path.index(cls) + 1 :]:
+            spec = finder.find_spec(name, path, target)
+            if spec is None:
+                continue
+            if spec.has_location and str(spec.origin).startswith(LIBRARY):
+                spec.loader = PatchingLoader(spec.loader)  # type: ignore[assignment]
+            return spec
+        return None
+
+
+class PatchingLoader:
+    """Stands in for a module's loader until the module runs."""
+
+    def __init__(self, loader: "Any") -> None:
+        self.loader = loader
+
+    def __getattr__(self, name: str) -> "Any":
+        return getattr(self.loader, name)
+
+    def exec_module(self, module: "Any") -> None:
+        module.__loader__ = module.__spec__.loader = self.loader
+        self.loader.exec_module(module)
+        patch(module)
+
+
+def patch(module: "ModuleType") -> None:
+    file, _, function = PATCHES[module.__name__].partition(".")
+    getattr(__import__(f"_forkflush.patches.{file}", fromlist=[function]), function)(module)
+
+
+def install() -> None:
+    sys.meta_path.insert(0, PatchingFinder)
+    # A warning filter on the command line may have imported some already.
+    for name in PATCHES.keys() & sys.modules.keys():
+        patch(sys.modules[name])

@@ -1,0 +1,1 @@
+"""What `_forkflush.hooks` does to modules of the library after their import."""
