@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>
+#include <sys/select.h>
 
 #define MAX_DESCRIPTORS 4096
 // The numbers in the pinned module's C library.
@@ -72,6 +73,13 @@ REPLACES(__wrap_fcntl) int control(int fd, int command, ...) {
     default:
       return original_fcntl(fd, command, argument);
   }
+}
+
+// The C library refuses to wait for exceptional conditions, which no file or pipe ever has.
+ORIGINAL(pselect) int original_select(int bound, fd_set* read, fd_set* write, fd_set* except, void* time, void* mask);
+REPLACES(pselect) int select_ready(int bound, fd_set* read, fd_set* write, fd_set* except, void* time, void* mask) {
+  if (except) FD_ZERO(except);
+  return original_select(bound, read, write, NULL, time, mask);
 }
 
 PyObject* list_descriptors(PyObject* module, PyObject* unused) {

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdarg.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -21,6 +22,33 @@ REPLACES(__wasilibc_nocwd_openat_nomode) int open_file(int directory, const char
   if (!(flags & O_ACCMODE)) flags |= O_RDONLY;
   int fd = original_open(directory, path, flags);
   if (fd >= 0) note_new_descriptor(fd, true);
+  return fd;
+}
+
+// The C library drops the mode that a new file is to have.
+ORIGINAL(open) int open_from_working_directory(const char* path, int flags, ...);
+static int open_with_mode(int directory, const char* path, int flags, va_list rest) {
+  bool becomes_executable = flags & O_CREAT && va_arg(rest, int) & S_IXUSR && faccessat(directory, path, F_OK, 0) != 0;
+  bool ignores_directory = directory == AT_FDCWD || path[0] == '/';
+  int fd = ignores_directory ? open_from_working_directory(path, flags) : open_file(directory, path, flags);
+  int bit;
+  if (fd >= 0 && becomes_executable) __forkflush_fd_executable(fd, BIT_SET, &bit);
+  return fd;
+}
+
+REPLACES(openat) int open_in_directory(int directory, const char* path, int flags, ...) {
+  va_list rest;
+  va_start(rest, flags);
+  int fd = open_with_mode(directory, path, flags, rest);
+  va_end(rest);
+  return fd;
+}
+
+REPLACES(open) int open_path(const char* path, int flags, ...) {
+  va_list rest;
+  va_start(rest, flags);
+  int fd = open_with_mode(AT_FDCWD, path, flags, rest);
+  va_end(rest);
   return fd;
 }
 

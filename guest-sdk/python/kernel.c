@@ -55,6 +55,11 @@ static PyObject* usage(PyObject* module, PyObject* unused) {
   return Py_BuildValue("iKKK", error, result[0], result[1], result[2]);
 }
 
+// Memory never shrinks, so this is its peak too.
+static PyObject* memory_bytes(PyObject* module, PyObject* unused) {
+  return PyLong_FromUnsignedLongLong((uint64_t)__builtin_wasm_memory_size(0) << 16);
+}
+
 // The module's own counts the time for which the process has waited too. `time.process_time` calls this.
 REPLACES(__clock) int64_t nanoseconds_computed(void) {
   uint64_t result[3];
@@ -107,6 +112,7 @@ static PyMethodDef functions[] = {
     {"kill", send_signal, METH_VARARGS},
     {"ids", ids, METH_NOARGS},
     {"usage", usage, METH_NOARGS},
+    {"memory_bytes", memory_bytes, METH_NOARGS},
     {"alarm", set_alarm, METH_VARARGS},
     {"pause", wait_for_signal, METH_NOARGS},
     {"pipe", make_pipe, METH_NOARGS},

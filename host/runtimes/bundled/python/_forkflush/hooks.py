@@ -12,11 +12,27 @@ if TYPE_CHECKING:
 # A module, and the function in `_forkflush.patches` that is called with it once it has run.
 PATCHES = {
     "_pytest.cacheprovider": "testing.move_cache",
+    "asyncio.unix_events": "event_loop.patch",
+    "concurrent.futures.process": "pools.patch_executor",
+    "joblib.parallel": "joblib_backend.patch",
+    "mmap": "absent.explain_mmap",
+    "multiprocessing.connection": "pipes.patch",
+    "multiprocessing.context": "start_methods.patch_context",
+    "multiprocessing.managers": "mailboxes.patch",
+    "multiprocessing.pool": "pools.patch_pool",
+    "multiprocessing.popen_fork": "start_methods.patch_fork",
+    "multiprocessing.resource_tracker": "start_methods.do_without_tracker",
+    "multiprocessing.sharedctypes": "shared_values.patch",
+    "multiprocessing.synchronize": "shared_values.patch_barrier",
     "signal": "signals.patch",
+    "socket": "network.patch",
     "subprocess": "subprocesses.patch",
+    "traceback": "absent.explain_imports",
 }
 # A module elsewhere is the user's own, whatever its name.
 LIBRARY = "/usr/local/lib/"
+# This package of the library speaks to another host than ours.
+FOREIGN_PACKAGE = "host"
 
 
 class PatchingFinder:
@@ -24,6 +40,10 @@ class PatchingFinder:
     def find_spec(
         cls, name: str, path: "Sequence[str] | None" = None, target: "ModuleType | None" = None
     ) -> "ModuleSpec | None":
+        if name == FOREIGN_PACKAGE:
+            from _forkflush.patches.absent import find_outside_library
+
+            return find_outside_library(name)
         if name not in PATCHES:
             return None
         for finder in sys.meta_path[sys.meta_path.index(cls) + 1 :]:

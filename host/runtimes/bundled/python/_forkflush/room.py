@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import errno
 import time
+from _thread import get_ident
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
 # With nothing computing for so long, the other processes are probably waiting for the one that cannot start.
-MAX_IDLE_SECONDS = 10
+MAX_IDLE_SECONDS = 5
 PAUSE_SECONDS = 0.005
 # A pause that overruns by this much has had to wait for the CPU.
 LATE_SECONDS = 0.0001
@@ -24,8 +25,6 @@ impatient_threads: set[int] = set()
 
 
 def start_when_possible(start: Callable[[], int]) -> int:
-    from _thread import get_ident
-
     idle_seconds = 0.0
     while True:
         try:
