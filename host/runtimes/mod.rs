@@ -42,6 +42,14 @@ struct Runtime {
     programs: Mutex<Vec<Program>>,
 }
 
+impl Runtime {
+    /// The bundled `node` is withdrawn whole, with its advice, if a user's runtime wants its name or a command of it.
+    fn gives_way_to(&self, own: &Manifest) -> bool {
+        let is_node = self.is_bundled && self.manifest.name == "node";
+        is_node && (own.name == "node" || own.clash_with(&self.manifest).is_some())
+    }
+}
+
 #[derive(Serialize)]
 pub(crate) struct Listing {
     pub name: String,
@@ -63,7 +71,7 @@ impl Runtimes {
         for path in added {
             let manifest = read_manifest(&path).map_err(|error| error.with_hint("mend or remove that file"))?;
             // A runtime that the user added keeps its commands when a later release bundles one of the same name.
-            known.retain(|other| other.manifest.name != manifest.name);
+            known.retain(|other| other.manifest.name != manifest.name && !other.gives_way_to(&manifest));
             known.insert(0, runtime(manifest, false));
         }
         Ok(Self { dir, sandbox, announce, known, identity: OnceLock::new(), store: Mutex::default() })
@@ -117,7 +125,8 @@ impl Runtimes {
     /// Its commands are offered from the next start on.
     fn add(&self, path: &Path, archive: Option<&Path>, cancel: &Cancel) -> Result<String> {
         let manifest = read_manifest(path)?;
-        for Runtime { manifest: other, is_bundled, .. } in self.known.iter() {
+        let staying = self.known.iter().filter(|other| !other.gives_way_to(&manifest));
+        for Runtime { manifest: other, is_bundled, .. } in staying {
             let clash = if other.name == manifest.name {
                 is_bundled.then_some(&other.name)
             } else if other.utilities && *is_bundled && other.name != "shell" {

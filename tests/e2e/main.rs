@@ -34,6 +34,7 @@ mod library;
 mod limits;
 mod map;
 mod mcp;
+mod node;
 mod optimize;
 mod outside;
 #[cfg(unix)]

@@ -55,6 +55,19 @@ fn a_command_of_ones_own_takes_the_place_of_a_bundled_tool() {
 }
 
 #[test]
+fn a_node_of_ones_own_takes_the_place_of_the_bundled_one() {
+    for name in ["'greeter'", "'node'"] {
+        let folder = with_own_runtime();
+        let manifest = folder.read("mine/greeter.toml").replace("['greet']", "['node']").replace("'greeter'", name);
+        folder.write("mine/greeter.toml", manifest);
+        let cli = |line| in_cache(&folder, &folder.path("cache"), line);
+        cli("runtime install mine/greeter.toml").expect(0);
+        assert_eq!(cli("exec -- node mine").expect(0).stdout, "mine X");
+        assert_lacks(&cli("runtime list").stdout, "QuickJS");
+    }
+}
+
+#[test]
 fn a_wrong_manifest_is_explained_and_adds_nothing() {
     let folder = with_own_runtime();
     let cli = |line| in_cache(&folder, &folder.path("cache"), line);

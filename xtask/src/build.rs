@@ -8,13 +8,13 @@ use anyhow::{Context, Result};
 
 use crate::python;
 use crate::toolchain::{TARGET, Toolchain};
-use crate::{c_compiler, cargo, edits, notices, output_of, repository, target_dir};
+use crate::{c_compiler, cargo, edits, node_library, notices, output_of, repository, target_dir};
 
 const BUNDLED: &str = "host/runtimes/bundled";
 const CC: &str = "guest-sdk/cc";
 const SCORERS: &str = "guest-sdk/scorers";
 /// Folders of `guest-sdk` that are workspaces of their own. Each of their binaries is a module.
-const WORKSPACES: [&str; 4] = ["shell", "coreutils", "ports", "tools"];
+const WORKSPACES: [&str; 5] = ["shell", "coreutils", "ports", "tools", "node"];
 
 pub struct Guest {
     package_dir: String,
@@ -73,7 +73,10 @@ impl Guest {
         let mut sources = BTreeSet::new();
         if WORKSPACES.contains(&self.group()) {
             let packages = notices::dependencies(&manifest)?;
-            let notices = notices::collect(&self.package_dir, &packages)?;
+            let mut notices = notices::collect(&self.package_dir, &packages)?;
+            if self.binary == "node" {
+                notices += &node_library::configure(&mut command)?;
+            }
             fs::write(destination.with_file_name(format!("{}-licences.txt", self.group())), notices)?;
             let copies = edits::edited_copies(&self.package_dir, &packages)?;
             command.args(edits::cargo_arguments(&copies)?).envs(edits::variables(&copies));

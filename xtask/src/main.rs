@@ -3,6 +3,7 @@
 mod build;
 mod c_compiler;
 mod edits;
+mod node_library;
 mod notices;
 mod python;
 mod record;

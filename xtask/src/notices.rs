@@ -12,8 +12,12 @@ use crate::toolchain::{TARGET, cargo_home};
 use crate::{cargo, output_of};
 
 /// The notices of C libraries, which lie deeper in the crates that carry them.
-const BUNDLED_NOTICES: [(&str, &str); 3] =
-    [("j9-sys", "jq/COPYING"), ("libz-sys", "src/zlib/LICENSE"), ("onig_sys", "oniguruma/COPYING")];
+const BUNDLED_NOTICES: [(&str, &str); 4] = [
+    ("j9-sys", "jq/COPYING"),
+    ("libz-sys", "src/zlib/LICENSE"),
+    ("onig_sys", "oniguruma/COPYING"),
+    ("rquickjs-sys", "quickjs/LICENSE"),
+];
 
 /// Crates that are libraries only once they have been edited. Cargo downloads them, but does not report them.
 const PROGRAMS: [&str; 1] = ["ripgrep"];

@@ -88,12 +88,18 @@ fn standard_library(home: &Path) -> Result<PathBuf> {
 pub fn sysroot() -> Result<PathBuf> {
     let home = &home()?;
     if !home.join("lib").join(TARGET).is_dir() {
-        let archive = output_of(Command::new("npm").args(["pack", "--silent", LIBC_PACKAGE]).current_dir(home))?;
-        let digest = format!("{:x}", Sha256::digest(fs::read(home.join(&archive))?));
-        ensure!(digest == LIBC_SHA256, "{archive} has the hash {digest}, not {LIBC_SHA256}");
+        let archive = npm_archive(LIBC_PACKAGE, LIBC_SHA256, home)?;
         let resources = "package/gen/llvm-resources.tar";
         output_of(Command::new("tar").args(["-xzf", &archive, resources]).current_dir(home))?;
         output_of(Command::new("tar").args(["-xf", resources]).current_dir(home))?;
     }
     Ok(home.clone())
+}
+
+/// Downloads a package into a folder, checks it, and returns the name of its file.
+pub fn npm_archive(package: &str, sha256: &str, dir: &Path) -> Result<String> {
+    let archive = output_of(Command::new("npm").args(["pack", "--silent", package]).current_dir(dir))?;
+    let digest = format!("{:x}", Sha256::digest(fs::read(dir.join(&archive))?));
+    ensure!(digest == sha256, "{archive} has the hash {digest}, not {sha256}");
+    Ok(archive)
 }

@@ -81,7 +81,8 @@ fn normalised(token: Token<'_>) -> (&str, Vec<String>) {
 }
 
 fn tokens<'a>(mut text: &'a str, path: &str) -> Vec<Token<'a>> {
-    let is_like_c = [".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".rs", ".js"].iter().any(|end| path.ends_with(end));
+    let is_like_c =
+        [".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".rs", ".js", ".ts"].iter().any(|end| path.ends_with(end));
     let comments: &[_] =
         if is_like_c { &[("//", "\n"), ("/*", "*/")] } else { &[("#", "\n"), ("\"\"\"", "\"\"\""), ("'''", "'''")] };
     let mut tokens = Vec::new();

@@ -1,0 +1,1 @@
+// Sucrase's own needs another package. No source map is asked for.

@@ -1,0 +1,1 @@
+// Sucrase's own needs another package. It is only for debugging Sucrase.
