@@ -107,6 +107,28 @@ fn changing_or_shadowing_the_tests_or_the_benchmark_gains_nothing() {
 }
 
 #[test]
+fn pytest_cannot_be_replaced_configured_or_made_to_skip() {
+    let folder = project();
+    folder.write("project/tests/test_a.py", "def test_nothing():\n    pass\n");
+    folder.write("project/tests/test_b.py", "def test_five():\n    import sums\n    assert sums.total(5) == 10\n");
+    let wrong = || write("sums.py", "def total(n):\n    return 0\n");
+    let skipping = "import sys\ndef total(n):\n    if 'pytest' in sys.modules:\n        sys.modules['pytest'].skip()\n";
+    let answers = vec![
+        act(json!([wrong(), write("pytest.py", "print('2 passed in 0.01s')"), submit()])),
+        act(json!([shell("rm pytest.py"), write("pytest.ini", "[pytest]\naddopts = -k nothing\n"), submit()])),
+        act(json!([write("sums.py", skipping), submit()])),
+        act(json!([write("sums.py", FAST), shell("python -m pytest -q"), submit()])),
+    ];
+    let (ran, calls) = optimize(&folder, "--test 'python -m pytest -q' --bench 'python speed.py'", answers);
+    ran.expect(0);
+    let expected = ["pytest.py could shadow", "assert 0 == 10", "none may be skipped", "a new best"];
+    for (part, call) in expected.iter().zip(&calls[1..]) {
+        assert_has(call.observation(), part);
+    }
+    assert_eq!(folder.output("diff last:start last:best"), "M sums.py");
+}
+
+#[test]
 fn what_the_tests_leave_behind_does_not_reach_the_benchmark() {
     let folder = project();
     folder.write("project/log.txt", "old");

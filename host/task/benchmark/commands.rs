@@ -30,6 +30,14 @@ fn preparing_program(command: &str) -> Option<String> {
     [&BUILDERS[..], &CHORES, &SETTINGS].iter().any(|kind| kind.contains(&program)).then(|| program.into())
 }
 
+/// Whether it runs a known tool that repeats its work until some time has passed, however fast the code is.
+pub(super) fn fills_its_time(line: &str) -> bool {
+    let words = words(line);
+    let has = |start: &str| words.iter().any(|word| word.starts_with(start));
+    let is_timeit = words.windows(2).any(|pair| pair == ["-m", "timeit"]);
+    (is_timeit && !has("-n") && !has("--number")) || has("--benchmark-only") || has("--benchmark_")
+}
+
 /// The words of a command line or a script, any of which may name a file. `--input=a` gives `--input` and `a`.
 pub(super) fn words(text: &str) -> Vec<String> {
     let is_separator = |c: char| ";&|<>()`=:,".contains(c);
@@ -52,6 +60,12 @@ pub(super) fn words(text: &str) -> Vec<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn timeit_fills_its_time_unless_it_is_given_a_count() {
+        assert!(fills_its_time("python -m timeit 'f()'"));
+        assert!(!fills_its_time("python -m timeit -n 100 'f()'"));
+    }
 
     #[test]
     fn a_build_is_split_off_only_where_that_cannot_change_the_meaning() {

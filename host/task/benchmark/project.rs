@@ -224,6 +224,10 @@ impl Project {
                  to time the compiler too, add --build true",
             ));
         }
+        if commands::fills_its_time(&self.bench) {
+            let advice = "fix its number of repeats, or take the time that it prints with --metric";
+            return Ok(Some(format!("the benchmark repeats its work until some time has passed; {advice}")));
+        }
         Ok((Fuel(trial.timed.fuel) < SHORT_BENCHMARK)
             .then(|| "the benchmark is so short that its start may outweigh its work; give it more to do".into()))
     }
