@@ -96,7 +96,7 @@ def run(preexec_fn: Callable[[], object], launch: Launch, program: bytes, error_
             signal.signal(number, signal.SIG_DFL)
         launch.default_signals = ()
         preexec_fn()
-    except BaseException as error:
+    except BaseException as error:  # noqa: BLE001
         cause = f" {error.strerror}" if isinstance(error, OSError) and "sandbox" in str(error) else ""
         os.write(error_writer, f"SubprocessError:0:Exception occurred in preexec_fn.{cause}".encode())
         return FAILED

@@ -37,7 +37,7 @@ def show(names: list[str]) -> int:
 
 
 def is_satisfied(text: str) -> bool:
-    from packaging.requirements import InvalidRequirement, Requirement
+    from packaging.requirements import InvalidRequirement, Requirement  # type: ignore[import-not-found]
 
     try:
         wanted = Requirement(text)
@@ -48,7 +48,7 @@ def is_satisfied(text: str) -> bool:
 
 
 def requirements_in(args: list[str]) -> list[str]:
-    requirements = []
+    requirements: list[str] = []
     rest = iter(args)
     for arg in rest:
         if arg in ("-r", "--requirement"):

@@ -14,6 +14,7 @@ PATCHES = {
     "_pytest.cacheprovider": "testing.move_cache",
     "asyncio.unix_events": "event_loop.patch",
     "concurrent.futures.process": "pools.patch_executor",
+    "ctypes": "absent.explain_ctypes",
     "joblib.parallel": "joblib_backend.patch",
     "mmap": "absent.explain_mmap",
     "multiprocessing.connection": "pipes.patch",
@@ -28,6 +29,7 @@ PATCHES = {
     "socket": "network.patch",
     "subprocess": "subprocesses.patch",
     "traceback": "absent.explain_imports",
+    "urllib.request": "network.explain_https",
 }
 # A module elsewhere is the user's own, whatever its name.
 LIBRARY = "/usr/local/lib/"

@@ -27,7 +27,8 @@ PROGRAM_MARKS = (b"#!", b"\0asm")
 class Launch:
     def __init__(self, args: Iterable[StrOrBytesPath], variables: Iterable[bytes] | None) -> None:
         self.args = join_with_nuls(args)
-        self.variables = join_with_nuls(own_variables() if variables is None else variables)
+        # None stands for those that the caller has when the program starts.
+        self.variables = None if variables is None else join_with_nuls(variables)
         self.directory = os.getcwdb()
         # For each of the child's descriptors, the caller's.
         self.descriptors: dict[int, int] = {}
@@ -64,10 +65,9 @@ class Launch:
 
     def ask_kernel(self, program: bytes, replaces: bool) -> int:
         pairs = b"".join(fd.to_bytes(4, "little") for pair in self.descriptors.items() for fd in pair)
+        variables = join_with_nuls(own_variables()) if self.variables is None else self.variables
         defaults = sum({1 << signal for signal in self.default_signals})
-        error, pid = kernel.spawn(
-            replaces, program, self.args, self.variables, self.directory, pairs, self.group, defaults
-        )
+        error, pid = kernel.spawn(replaces, program, self.args, variables, self.directory, pairs, self.group, defaults)
         check(error)
         return pid
 
@@ -97,9 +97,9 @@ def own_variables() -> list[bytes]:
 
 def encode_variables(env: Mapping[Any, Any]) -> list[bytes]:
     variables = []
-    for key in env.keys():
+    for key, value in env.items():
         name = os.fsencode(key)
         if not name or b"=" in name[1:]:
             raise ValueError("illegal environment variable name")
-        variables.append(name + b"=" + os.fsencode(env[key]))
+        variables.append(name + b"=" + os.fsencode(value))
     return variables

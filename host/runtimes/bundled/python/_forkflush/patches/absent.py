@@ -10,13 +10,13 @@ if TYPE_CHECKING:
     from importlib.machinery import ModuleSpec
     from typing import Any
 
+NO_NATIVE_CODE = "The sandbox cannot load native code. Compile a program, and run it with subprocess"
 # Names of modules, and what to say if one is missing.
 ADVICE = {
     "_ssl": "The sandbox has no network, and so no TLS",
-    "_ctypes cffi _cffi_backend": "Native code cannot be loaded here. Compile a program, and run it with subprocess",
+    "_ctypes cffi _cffi_backend": NO_NATIVE_CODE,
     "tkinter _tkinter idlelib": "The sandbox has no display. Write pictures to files, with matplotlib or PIL",
     "_curses readline": "The sandbox has no terminal. Use print and input",
-    "_posixshmem": "Processes cannot share memory here. Use multiprocessing.Array, a queue or threads",
     "_interpreters _interpqueues": "There is one interpreter in a process here. Use multiprocessing",
     "_zstd": "This build has zlib, gzip, bz2 and lzma, but no Zstandard",
     "venv ensurepip": "The sandbox needs no virtual environment. `pip list` shows its packages",
@@ -53,6 +53,13 @@ def explain_imports(traceback: Any) -> None:
             self._str = f"{message}. {advice}"
 
     traceback.TracebackException.__init__ = __init__
+
+
+def explain_ctypes(ctypes: Any) -> None:
+    """The library's `ctypes` has only the types, for the packages that import them."""
+    ctypes._MSG = NO_NATIVE_CODE
+    # joblib imports this on every system, and uses it only on Windows.
+    ctypes.wintypes = type(sys)("ctypes.wintypes")
 
 
 def explain_mmap(mmap: Any) -> None:

@@ -1,6 +1,7 @@
 """joblib's default workers, as forks. Its own would each import everything again, and share arrays through mmap."""
 
 import pickle
+from types import SimpleNamespace
 from typing import Any
 
 
@@ -29,7 +30,7 @@ def patch(parallel: Any) -> None:
         from concurrent.futures import ProcessPoolExecutor
         from multiprocessing import get_context
 
-        n_jobs = backend.effective_n_jobs(n_jobs)
+        n_jobs = int(backend.effective_n_jobs(n_jobs))
         if n_jobs == 1:
             raise FallbackToBackend(SequentialBackend(nesting_level=backend.nesting_level))
         options = backend.backend_kwargs | options
@@ -37,6 +38,8 @@ def patch(parallel: Any) -> None:
         backend._workers = ProcessPoolExecutor(
             n_jobs, get_context("fork"), options.get("initializer"), options.get("initargs", ())
         )
+        # joblib tells this where to put the arrays that it maps. Here they are pickled.
+        backend._workers._temp_folder_manager = SimpleNamespace(set_current_context=lambda context: None)
         return n_jobs
 
     def submit(backend: Any, func: Any, callback: Any = None) -> Any:

@@ -35,3 +35,15 @@ def patch(socket: Any) -> None:
     socket.getaddrinfo = socket.gethostbyaddr = socket.gethostbyname_ex = socket.getnameinfo = refuse_lookup
     socket.gethostname = gethostname
     socket.gethostbyname = gethostbyname
+
+
+def explain_https(request: Any) -> None:
+    """Without `ssl`, urllib would call the scheme unknown."""
+    refuse_unknown = request.UnknownHandler.unknown_open
+
+    def unknown_open(handler: object, wanted: Any) -> None:
+        if wanted.type == "https":
+            raise request.URLError(OSError(errno.ENETUNREACH, NO_NETWORK))
+        refuse_unknown(handler, wanted)
+
+    request.UnknownHandler.unknown_open = unknown_open

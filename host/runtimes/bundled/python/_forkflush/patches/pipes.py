@@ -51,5 +51,7 @@ def DupFd(fd: int) -> Any:
 
 def patch(module: Any) -> None:
     module.Pipe = Pipe
+    # A child that unpickles it must import that module before this one.
+    module.rebuild_duplex, rebuild_duplex.__module__ = rebuild_duplex, module.__name__
     vars(reduction).update(DupFd=DupFd)
     reduction.register(DuplexConnection, reduce_duplex)

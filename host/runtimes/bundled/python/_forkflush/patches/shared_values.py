@@ -3,6 +3,7 @@
 import operator
 import os
 import struct
+import sys
 import tempfile
 from collections.abc import Iterable, Iterator
 from multiprocessing import context, reduction
@@ -46,7 +47,7 @@ class SharedItems:
     def encode(self, value: Any) -> bytes:
         if self.code in INTEGERS:
             # As in C, an integer that is too large wraps around.
-            return (operator.index(value) % 256**self.item.size).to_bytes(self.item.size, "little")
+            return (operator.index(value) % (1 << 8 * self.item.size)).to_bytes(self.item.size, "little")
         if self.code == "c" and isinstance(value, int):
             return bytes([value])
         try:
@@ -83,6 +84,10 @@ class SharedArray(SharedItems):
 
     def __iter__(self) -> Iterator[Any]:
         return (self[index] for index in range(self.length))
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        """numpy would otherwise make a copy where Linux gives a view, and writes to it would be lost."""
+        return sys.modules["numpy"].array(self[:] if copy else memoryview(self), dtype)
 
     def place_of(self, index: int) -> int:
         if not -self.length <= operator.index(index) < self.length:

@@ -22,7 +22,7 @@ interval_nanoseconds = 0
 
 
 class ItimerError(OSError):
-    __module__ = "signal"
+    pass
 
 
 def set_alarm(delay: int, interval: int) -> tuple[int, int]:
@@ -91,5 +91,6 @@ def patch(signal: Any) -> None:
         return set(map(signal.Signals, SIGNALS))
 
     for function in alarm, setitimer, getitimer, pause, pthread_kill, siginterrupt, valid_signals, ItimerError:
+        function.__module__ = signal.__name__
         setattr(signal, function.__name__, function)
     vars(signal).update(ITIMER_REAL=ITIMER_REAL, ITIMER_VIRTUAL=ITIMER_VIRTUAL, ITIMER_PROF=ITIMER_PROF)

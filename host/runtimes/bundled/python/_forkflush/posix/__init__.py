@@ -39,7 +39,7 @@ def find(name: str) -> "Any":
 
 
 def execv(path: "Any", argv: "Any", /) -> None:
-    execve(path, argv, os.environ)
+    execve(path, argv, None)
 
 
 def execve(path: "Any", argv: "Any", env: "Any") -> None:

@@ -19,7 +19,7 @@ hooks: dict[str, list[Hook]] = {"before": [], "after_in_parent": [], "after_in_c
 
 # Whoever registers a hook may name this method of a lock.
 kernel.add_lock_reset(_thread.LockType)
-kernel.add_lock_reset(_thread.RLock)  # type: ignore[attr-defined]
+kernel.add_lock_reset(_thread.RLock)
 
 
 def register_at_fork(**given: Hook) -> None:
@@ -38,7 +38,7 @@ def run_hooks(chosen: list[Hook]) -> None:
     for hook in chosen:
         try:
             hook()
-        except Exception:
+        except Exception:  # noqa: BLE001
             print(f"Exception ignored in atfork callback {hook!r}:", file=sys.stderr)
             sys.excepthook(*sys.exc_info())
 
@@ -65,6 +65,14 @@ def fork(child: Callable[[], int]) -> int:
     return pid
 
 
+def join_other_threads() -> None:
+    import threading
+
+    this = threading.current_thread()
+    while others := [it for it in threading.enumerate() if it is not this and not it.daemon and it.is_alive()]:
+        others[0].join()
+
+
 def reset_library() -> None:
     """Do what CPython does in C, and what the library registers only where there is an `os.fork`."""
     if threading := sys.modules.get("threading"):
@@ -72,9 +80,14 @@ def reset_library() -> None:
             is_gone = thread.ident not in (None, _thread.get_ident())
             if is_gone and not thread._os_thread_handle.is_done():
                 thread._os_thread_handle._set_done()
+        # CPython's own list of the threads to wait for at the end still has those.
+        vars(threading)["_thread_shutdown"] = join_other_threads
     if random := sys.modules.get("random"):
         random.seed()
     if events := sys.modules.get("asyncio.events"):
+        loop, tasks = events._get_running_loop(), sys.modules["asyncio.tasks"]
+        if loop and (task := tasks.current_task(loop)):
+            tasks._leave_task(loop, task)
         events._set_running_loop(None)
         events.set_event_loop(None)
         sys.modules["signal"].set_wakeup_fd(-1)

@@ -1,7 +1,9 @@
 """Waiting for processes, signalling them, and their groups."""
 
+import atexit
 import errno
 import os
+import sys
 
 import _forkflush_kernel as kernel
 
@@ -22,14 +24,19 @@ groups_of_children: dict[int, int] = {}
 # A process can change its group only as it starts a program. While a `preexec_fn` runs, this collects its wishes.
 groups_to_join: list[int] | None = None
 
+# Destructors wait for children after the interpreter has emptied the modules that it knows of.
+wait_for_child = kernel.wait
+atexit.register(sys.modules.pop, __name__, None)
+
 
 def waitpid(pid: int, options: int, /) -> tuple[int, int]:
     if pid == 0 or pid < -1:
         raise unsupported("waiting for a process group", "wait for one process, or for any with -1")
     error = errno.EINTR
     while error == errno.EINTR:
-        error, child, exit_code, signal = kernel.wait(pid, options & WNOHANG)
-    check(error)
+        error, child, exit_code, signal = wait_for_child(pid, options & WNOHANG)
+    if error != 0:
+        raise OSError(error, os.strerror(error))
     groups_of_children.pop(child, None)
     return child, signal or exit_code << 8
 
