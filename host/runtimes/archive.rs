@@ -66,8 +66,8 @@ impl Archive {
         if let Some(bytes) = self.0.get(path) {
             return store.put_blob(bytes).map(Entry::file);
         }
-        if let Some(end) = path.find(".tar/").map(|start| start + ".tar".len()) {
-            return Self::unpack(path, self.file(&path[..end])?)?.store(store, &path[end + 1..]);
+        if let Some(tar_file) = tar_file_in(path) {
+            return Self::unpack(path, self.file(tar_file)?)?.store(store, &path[tar_file.len() + 1..]);
         }
         if let Some(end) = path.find(".zip/").map(|start| start + ".zip".len()) {
             let files = Self::unzip(self.file(&path[..end])?).or_invalid(|| format!("cannot unpack {path}"))?;
@@ -91,6 +91,11 @@ impl Archive {
             None => error,
         }
     }
+}
+
+/// The tar file that a path leads through: `a/b.tar` for `a/b.tar/c`.
+pub(super) fn tar_file_in(path: &str) -> Option<&str> {
+    [".tar/", ".tar.xz/"].into_iter().find_map(|ending| Some(&path[..path.find(ending)? + ending.len() - 1]))
 }
 
 /// Undoes gzip or xz, if the bytes start as those do.

@@ -101,7 +101,8 @@ impl Runtimes {
         }
         let mut parts = BTreeMap::new();
         for (number, program) in manifest.programs.iter().enumerate() {
-            let module = decompress(archive.file(&program.module)?)?;
+            let mut module = decompress(archive.file(&program.module)?)?;
+            program.patches.iter().try_for_each(|patch| patch.apply(&mut module))?;
             let modules = match &program.split {
                 Some(split) => split.apply(&module, &decompress(archive.file(&split.extension)?)?)?,
                 None => vec![module],

@@ -6,7 +6,9 @@ use std::sync::Arc;
 use include_dir::{Dir, DirEntry, include_dir};
 use serde::Deserialize;
 
+use super::archive::tar_file_in;
 use super::fetch::Package;
+use super::patch::Patch;
 use super::split::Split;
 use crate::common::{Error, Result, settings};
 use crate::sandbox::{self, Convention, ExportCall, Prelude, Stubs};
@@ -58,6 +60,8 @@ pub(super) struct Setup {
 pub(super) struct ProgramEntry {
     pub commands: Vec<String>,
     pub module: String,
+    #[serde(default)]
+    pub patches: Vec<Patch>,
     /// For other programs to start, and not offered to users.
     #[serde(default)]
     pub hidden: bool,
@@ -101,7 +105,8 @@ impl ProgramEntry {
     }
 }
 
-/// The files that a path of a manifest names, if they are a part of this program. The path may name a folder.
+/// The files that a path of a manifest names, if they are a part of this program. The path may name a folder,
+/// or lead through a tar file.
 pub(super) fn bundled_files(path: &str) -> Vec<(&'static str, &'static [u8])> {
     fn collect(entry: &'static DirEntry<'_>, files: &mut Vec<(&'static str, &'static [u8])>) {
         match entry {
@@ -110,6 +115,7 @@ pub(super) fn bundled_files(path: &str) -> Vec<(&'static str, &'static [u8])> {
             DirEntry::Dir(dir) => dir.entries().iter().for_each(|entry| collect(entry, files)),
         }
     }
+    let path = tar_file_in(path).unwrap_or(path);
     let mut files = Vec::new();
     if let Some(entry) = path.strip_prefix(BUNDLED_PREFIX).and_then(|path| BUNDLED.get_entry(path)) {
         collect(entry, &mut files);

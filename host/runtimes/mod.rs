@@ -5,6 +5,7 @@ mod command_line;
 mod fetch;
 mod install;
 mod manifest;
+mod patch;
 mod plain_python;
 mod split;
 

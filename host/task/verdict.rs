@@ -91,7 +91,7 @@ pub(super) fn of_testlib(checker: &Execution, is_interactive: bool) -> Option<Ve
         // A refusal may quote the solution, so no ratio in it is believed.
         (Outcome::Exited, code) if REFUSALS.contains(&code) => None,
         (Outcome::Exited, code) => ratio.or((code == 0).then_some(1.0)),
-        // A throw ends the program here. Checkers throw on output that they cannot parse.
+        // Checkers throw on output that they cannot parse, and often do not catch it.
         (Outcome::Trap, _) => None,
         // Some interactors spin for ever once a solution has ended too early.
         (Outcome::Time, _) if is_interactive => None,

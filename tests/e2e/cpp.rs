@@ -97,15 +97,11 @@ fn a_program_reads_and_writes_files_in_its_directory() {
 
 #[test]
 fn what_cannot_work_says_so_and_what_to_do_instead() {
-    build_and_run("int main() { thread([] {}).join(); }").fails(134, "There are no threads");
-    let caught = build_and_run("int main() { try { throw runtime_error(\"oops\"); } catch (...) {} }");
-    assert_has(&caught.fails(134, "cannot be caught").stderr, "thrown: runtime_error: oops");
-    build_and_run("int main() { try { return stoi(\"x\"); } catch (...) {} }").fails(134, "cannot be caught");
+    build_and_run("int main() { pthread_cancel(pthread_self()); }").fails(1, "Set an atomic flag");
     build_and_run("#include <immintrin.h>\nint main() { __m256i x = _mm256_set1_epi32(1); }")
         .fails(1, "Write plain loops");
     build_and_run("int main() { return max(int64_t(1), 1L); }").fails(1, "have 32 bits here");
     Folder::new().exec("", "sh", "cmake .").fails(2, "Call the compiler itself");
-    build_and_run("int main() { try { puts(\"nothing is thrown\"); } catch (exception&) { throw; } }").expect(0);
 }
 
 #[test]
@@ -114,6 +110,86 @@ fn a_static_library_is_made_listed_and_linked() {
         Folder::with(&[("f.c", "int f(void) { return 3; }"), ("main.c", "int f(void); int main() { return f(); }")]);
     let script = "cc -c f.c && ar rc libf.a f.o && ranlib libf.a && ar t libf.a && cc main.c -L. -lf && ./a.out";
     assert_eq!(folder.exec("", "sh", script).expect(3).stdout, "f.o\n");
+}
+
+#[test]
+fn a_test_framework_can_be_a_library_that_holds_main() {
+    let runner = r#"#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+void test();
+int main(int count, char** args) {
+    char stack[SIGSTKSZ], path[] = "/tmp/capturedXXXXXX";
+    stack_t for_crashes = {stack, 0, sizeof stack};
+    if (sigaltstack(&for_crashes, nullptr) || mkstemp(path) < 0 || unlink(path) || !tmpfile()) return 1;
+    try { test(); } catch (const char* failure) { puts(failure); }
+}"#;
+    let folder = Folder::with(&[("runner.cpp", runner), ("test.cpp", "void test() { throw \"failed\"; }")]);
+    let script = "c++ -MMD -c runner.cpp test.cpp && ar rcs librunner.a runner.o && cc test.o -L. -lrunner -lstdc++";
+    assert_eq!(folder.sh(&format!("{script} && ./a.out && cat test.d")), "failed\ntest.o: test.cpp\n");
+}
+
+#[test]
+fn exceptions_and_jumps_behave_as_under_gcc() {
+    let folder = Folder::with(&[("a.cpp", include_str!("fixtures/exceptions.cpp"))]);
+    assert_eq!(folder.sh("c++ -O2 a.cpp && ./a.out"), include_str!("fixtures/exceptions.txt"));
+}
+
+#[test]
+fn an_uncaught_exception_says_its_type_and_message() {
+    let body = r#"namespace app { struct Failure : virtual exception { const char* what() const noexcept { return "oops"; } }; }
+void fail() { throw app::Failure(); }
+int main(int count, char**) {
+    puts("printed");
+    if (count == 1) fail();
+    if (count == 2) stoi("x");
+    if (count == 3) []() noexcept { fail(); }();
+    if (count == 4) throw 4;
+}"#;
+    let folder = program(body);
+    let report = |kind| format!("terminate called after throwing an instance of '{kind}'\n");
+    let own = report("app::Failure") + "  what():  oops\n";
+    let from_library = report("std::invalid_argument") + "  what():  stoi: no conversion\n";
+    // Without `catch` in its source, a program is built to unwind only if it asks to be.
+    for flags in ["", "-fexceptions"] {
+        for (args, expected) in [("", &own), ("1", &from_library), ("1 2", &own), ("1 2 3", &report("int"))] {
+            let ran = folder.exec("", "sh", &format!("c++ -w a.cpp {flags} && ./a.out {args}")).fails(134, expected);
+            assert_eq!(ran.stdout, "printed\n");
+        }
+    }
+}
+
+#[test]
+fn threads_behave_as_under_gcc() {
+    let folder = Folder::with(&[("a.cpp", include_str!("fixtures/threads.cpp"))]);
+    assert_eq!(folder.sh("c++ -O2 -std=c++20 a.cpp && ./a.out"), include_str!("fixtures/threads.txt"));
+}
+
+#[test]
+fn threads_of_c_work_and_keep_their_lines_whole_on_a_full_pipe() {
+    let folder = Folder::with(&[("a.c", include_str!("fixtures/threads.c"))]);
+    let printed = folder.sh("cc -O2 a.c && ./a.out && ./a.out lines | (sleep 0.01; sort) | uniq -c | cut -c 1-11");
+    assert_eq!(printed, "cleanup key result 1 -3 11 2 last\n   5000 one\n   5000 two\n");
+}
+
+#[test]
+fn faults_of_threads_are_reported() {
+    let source = r#"#include <pthread.h>
+#include <stdio.h>
+#define CALL(name) pthread_##name
+pthread_mutex_t held = PTHREAD_MUTEX_INITIALIZER;
+int descend(int depth) { volatile char frame[1000] = {1}; return depth ? descend(depth - 1) + frame[0] : 0; }
+void* work(void* overflows) { return (void*)(overflows ? descend(9000) : pthread_mutex_lock(&held)); }
+int main(int count, char** args) {
+    pthread_t other;
+    pthread_mutex_lock(&held);
+    CALL(create)(&other, NULL, work, args[1]);
+    pthread_join(other, NULL);
+}"#;
+    let folder = Folder::with(&[("a.c", source)]);
+    folder.exec("", "sh", "cc a.c && ./a.out").fails(125, "deadlock");
+    folder.exec("", "sh", "cc a.c && ./a.out overflow").fails(134, "overflowed its stack of 8192 KiB");
 }
 
 #[test]

@@ -8,7 +8,11 @@ use anyhow::{Context, Result};
 
 use crate::python;
 use crate::toolchain::{TARGET, Toolchain};
+<<<<<<< HEAD
 use crate::{c_compiler, cargo, edits, node_library, notices, output_of, repository, target_dir};
+=======
+use crate::{c_compiler, cargo, cpp_library, edits, notices, output_of, repository, target_dir};
+>>>>>>> 8579b90 (Give C and C++ exceptions, setjmp and threads)
 
 const BUNDLED: &str = "host/runtimes/bundled";
 const CC: &str = "guest-sdk/cc";
@@ -23,7 +27,7 @@ pub struct Guest {
     pub module: String,
 }
 
-/// The binaries of each workspace, the C driver, and the scorers, which are named after their tasks.
+/// The binaries of each workspace, the C driver and its library, and the scorers, which are named after their tasks.
 pub fn guests() -> Result<Vec<Guest>> {
     let embedded = |package_dir: &str, name: &str| Guest {
         package_dir: package_dir.into(),
@@ -36,6 +40,7 @@ pub fn guests() -> Result<Vec<Guest>> {
         guests.extend(binaries(&dir)?.iter().map(|name| embedded(&dir, name)));
     }
     guests.push(embedded(CC, "cc-driver"));
+    guests.push(Guest { module: format!("{BUNDLED}/{}.tar.xz", cpp_library::NAME), ..embedded(CC, cpp_library::NAME) });
     guests.push(embedded(python::DIR, "python-extension"));
     for entry in fs::read_dir(repository().join(SCORERS).join("src/bin"))? {
         let task = entry?.path().file_stem().context("a scorer has no name")?.display().to_string();
@@ -67,6 +72,9 @@ impl Guest {
             let (module, sources) = python::build()?;
             fs::write(destination, liblzma::encode_all(&module[..], 9)?)?;
             return Ok(sources);
+        }
+        if self.binary == cpp_library::NAME {
+            return cpp_library::build(&destination);
         }
         let mut command = cargo();
         command.args(["build", "--profile", "guest", "--manifest-path", &manifest, "--bin", &self.binary]);

@@ -2,6 +2,7 @@
 
 mod build;
 mod c_compiler;
+mod cpp_library;
 mod edits;
 mod node_library;
 mod notices;

@@ -4,6 +4,7 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::{env, fs};
 
+use crate::features::Features;
 use crate::flags::{Input, Job, Language, is_among};
 use crate::scratch::Scratch;
 use crate::step::{self, Step};
@@ -26,29 +27,32 @@ const CPP_FLAGS: &str = "-Wno-c++11-narrowing -Wno-vla-cxx-extension -Wno-regist
     -Wno-missing-template-arg-list-after-template-kw -Wno-error=parentheses -Wno-c++20-extensions -Wno-c++23-extensions \
     -fconstexpr-steps=33554432 -D_LIBCPP_DISABLE_DEPRECATION_WARNINGS -D_LIBCPP_ENABLE_CXX17_REMOVED_UNARY_BINARY_FUNCTION \
     -D_LIBCPP_ENABLE_CXX17_REMOVED_BINDERS -D_LIBCPP_ENABLE_CXX17_REMOVED_AUTO_PTR -D_LIBCPP_ENABLE_CXX20_REMOVED_TYPE_TRAITS";
+/// Turns atomic operations, and nothing else, into calls of `support/lib/threads/atomics.c`.
+const C_ATOMICS_FLAGS: &str = "-Xclang -fsanitize=thread -mllvm -tsan-instrument-memory-accesses=0 \
+    -mllvm -tsan-instrument-memintrinsics=0 -mllvm -tsan-instrument-func-entry-exit=0";
 
 /// Flags under which the standard headers might be read differently from how they were precompiled.
 const CHANGE_HEADERS: &str = "-D_* -U* -DNDEBUG* -include -imacros -nostdinc* -f* -m* -ansi";
 const LEAVE_HEADERS: &str = "-funroll* -fomit-* -fno-omit-* -finline* -ffast-math -fno-math-errno -fno-trapping-math \
-    -fsanitize* -fno-strict-aliasing -fwrapv -fpermissive -msimd128";
+    -fsanitize* -fno-strict-aliasing -fwrapv -fpermissive -fexceptions -msimd128";
 
 /// The start of every command line for clang. GNU extensions are always on, so that fewer headers need precompiling.
-pub fn base_args(language: Language, standard: Option<&str>) -> Vec<String> {
+pub fn base_args(language: Language, standard: Option<&str>, features: Features) -> Vec<String> {
     let (driver, flags, standard) = match language {
         Language::C => ("clang", C_FLAGS, standard.unwrap_or("gnu17").into()),
         Language::Cpp => ("clang++", CPP_FLAGS, format!("gnu++{}", standard.unwrap_or(DEFAULT_STANDARD))),
     };
     let line = format!("{driver} -std={standard} -isystem {SUPPORT}/include {COMMON_FLAGS} {SPEED_FLAGS} {flags}");
-    line.split(' ').map(String::from).collect()
+    line.split(' ').chain(features.compiler_flags().split_whitespace()).map(String::from).collect()
 }
 
 pub fn precompiled_header(standard: &str) -> String {
     format!("{SUPPORT}/c++{standard}.pch")
 }
 
-fn args(job: &Job, language: Language) -> io::Result<Vec<String>> {
+fn args(job: &Job, language: Language, features: Features) -> io::Result<Vec<String>> {
     let (name, standard) = if language == Language::C { ("c", &job.c_standard) } else { ("c++", &job.cpp_standard) };
-    let mut args = base_args(language, standard.as_deref());
+    let mut args = base_args(language, standard.as_deref(), features);
     args.push(format!("-working-directory={}", env::current_dir()?.display()));
     args.extend(job.compiler_flags.iter().cloned());
     // Last, so that even under -Wall -Werror, gcc's own pragmas are harmless.
@@ -57,7 +61,14 @@ fn args(job: &Job, language: Language) -> io::Result<Vec<String>> {
 }
 
 /// Compiles a source to `object`, and goes on with another step if there is one.
-pub fn run(job: &Job, scratch: &Scratch, input: &Input, object: &str, then: Option<&Step>) -> Result<()> {
+pub fn run(
+    job: &Job,
+    features: Features,
+    scratch: &Scratch,
+    input: &Input,
+    object: &str,
+    then: Option<&Step>,
+) -> Result<()> {
     let language = input.language.expect("only a source is compiled");
     let source = sources::read(&input.path)?;
     let mut path = input.path.clone();
@@ -66,11 +77,16 @@ pub fn run(job: &Job, scratch: &Scratch, input: &Input, object: &str, then: Opti
         fs::write(&path, &source)?;
     }
     let text = String::from_utf8_lossy(&source);
-    let forces_includes = job.compiler_flags.iter().any(|flag| flag == "-include" || flag == "-imacros");
-    let headers = sources::included_by(Path::new(&path), &text, &job.include_dirs).filter(|_| !forces_includes);
-    let mut command = [args(job, language)?, vec!["-c".into(), path.clone(), "-o".into(), object.into()]].concat();
-    if sources::may_read_modes(&text, headers.as_deref()) {
+    let headers = sources::included_by(Path::new(&path), &text, &job.include_dirs).filter(|_| !job.forces_includes());
+    let mut command =
+        [args(job, language, features)?, vec!["-c".into(), path.clone(), "-o".into(), object.into()]].concat();
+    if sources::any_text(&text, headers.as_deref(), sources::mentions_modes) {
         command.extend(["-include".into(), format!("{SUPPORT}/include/__posix/reads_modes.h")]);
+    }
+    if (language, features) == (Language::C, Features::All)
+        && sources::any_text(&text, headers.as_deref(), sources::mentions_atomics)
+    {
+        command.extend(C_ATOMICS_FLAGS.split_whitespace().map(String::from));
     }
     let headers = headers.filter(|_| then.is_none_or(|then| then.reads.is_some()));
     let step = Step {
@@ -105,7 +121,7 @@ pub fn write_dependencies(job: &Job, input: &Input) -> Result<()> {
     };
     let target = job.output.clone().unwrap_or_else(|| format!("{}.o", input.stem()));
     let file = job.dependencies.file.as_ref().map_or_else(|| Path::new(&target).with_extension("d"), Into::into);
-    let mut args = [args(job, language)?, job.dependencies.flags.clone()].concat();
+    let mut args = [args(job, language, Features::All)?, job.dependencies.flags.clone()].concat();
     if job.dependencies.flags.iter().all(|flag| flag == "-MP") {
         args.extend(["-MQ".into(), target]);
     }
@@ -117,7 +133,7 @@ pub fn write_dependencies(job: &Job, input: &Input) -> Result<()> {
 
 /// Runs clang for what it prints or writes by itself.
 pub fn report(job: &Job) -> Result<()> {
-    let mut args = args(job, if job.links_cpp { Language::Cpp } else { Language::C })?;
+    let mut args = args(job, if job.links_cpp { Language::Cpp } else { Language::C }, Features::All)?;
     args.extend(job.output.iter().flat_map(|output| ["-o".into(), output.clone()]));
     if job.compiler_flags.iter().any(|flag| flag == "-M" || flag == "-MM") {
         args.extend(job.dependencies.flags.iter().cloned());

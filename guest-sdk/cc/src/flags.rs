@@ -7,8 +7,8 @@ const IGNORED: &str = "-march=* -mtune=* -mcpu=* -m32 -m64 -mavx* -msse* -mssse3
     -mfpmath=* -mno-* -mcmodel=* -pthread -static* -s -pipe -g* -p -pg -flto* -fuse-ld=* -fopenmp* -fPIC -fpic -fPIE \
     -fpie -pie -no-pie -rdynamic -stdlib=* -fstack-* -fcf-protection* -fwhole-program -fdiagnostics-color* -fprofile-* \
     -fconcepts* -fcoroutines -fmax-errors=* -fconstexpr-ops-limit=* -fconstexpr-loop-limit=* -ftree-* -fipa-* \
-    -fgraphite* -floop-* -fsched* -fno-sanitize* -lm -lc -lpthread -lrt -ldl -latomic -lgomp -lstdc++* \
-    -lc++* -Wl,-z,* -Wl,--stack* -Wl,-stack_size* -Wl,-B* -Wl,--as-needed -Wl,--no-as-needed -Wl,-s -Wl,-O*";
+    -fgraphite* -floop-* -fsched* -fno-sanitize* -lm -lc -lpthread -lrt -ldl -latomic -lgomp \
+    -Wl,-z,* -Wl,--stack* -Wl,-stack_size* -Wl,-B* -Wl,--as-needed -Wl,--no-as-needed -Wl,-s -Wl,-O*";
 const IGNORED_WITH_VALUE: [&str; 3] = ["--param", "-z", "-arch"];
 const TAKE_A_VALUE: [&str; 14] =
     ["-MF", "-MT", "-MQ", "-o", "-x", "-I", "-D", "-U", "-L", "-l", "-include", "-isystem", "-iquote", "-imacros"];
@@ -80,6 +80,8 @@ impl Job {
         while let Some(arg) = args.next() {
             let mut next_value = || args.next().ok_or_else(|| format!("missing argument to '{arg}'"));
             if is_among(arg, IGNORED) {
+            } else if is_among(arg, "-lstdc++* -lc++*") {
+                job.links_cpp = true;
             } else if IGNORED_WITH_VALUE.contains(&arg.as_str()) {
                 next_value()?;
             } else if let Some(flag) = TAKE_A_VALUE.into_iter().find(|flag| arg.starts_with(flag)) {
@@ -97,6 +99,11 @@ impl Job {
             }
         }
         job.check()
+    }
+
+    /// Whether headers are read that no source names.
+    pub fn forces_includes(&self) -> bool {
+        self.compiler_flags.iter().any(|flag| flag == "-include" || flag == "-imacros")
     }
 
     fn add_valued(&mut self, flag: &str, value: &str) {

@@ -4,7 +4,7 @@ pub const NO_CMAKE: &str = "There is no cmake in this sandbox. Call the compiler
     `c++ -O2 -o solve *.cpp`, or write a Makefile. Sources that have not changed are not compiled again.\n";
 
 /// Words in an error that give the cause away, and the advice.
-const HINTS: [(&[&str], &str); 7] = [
+const HINTS: [(&[&str], &str); 8] = [
     (
         &[
             "'_mm",
@@ -28,7 +28,14 @@ const HINTS: [(&[&str], &str); 7] = [
         "there is no fork or exec here. Start a program with posix_spawn (<spawn.h>), popen or system.",
     ),
     (&["'ITIMER_VIRTUAL'", "'ITIMER_PROF'"], "the only timer here is ITIMER_REAL, which sends SIGALRM."),
-    (&["Setjmp/longjmp"], "setjmp and longjmp do not work here. Return a status instead."),
+    (
+        &["'pthread_cancel'", "'pthread_kill'", "'pthread_sigmask'", "symbol: pthread_kill", "symbol: pthread_sigmask"],
+        "a thread cannot be cancelled here, and has no signals of its own. Set an atomic flag that it looks at.",
+    ),
+    (
+        &["_DEATH'", "'EXPECT_EXIT'", "'ASSERT_EXIT'"],
+        "GoogleTest's death tests need fork, which is absent here. EXPECT_DEATH_IF_SUPPORTED skips them.",
+    ),
     (
         &["ext/pb_ds", "ext/rope"],
         "this library is libc++, which lacks GNU's containers. Use a Fenwick tree or a treap of your own.",

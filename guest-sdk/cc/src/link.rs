@@ -1,42 +1,95 @@
 //! From objects to a program.
 
-use crate::SUPPORT;
+use crate::features::Features;
 use crate::flags::Job;
 use crate::scratch::Scratch;
-use crate::step::Step;
-use crate::support::{ALWAYS_LINKED, LINKED_ON_DEMAND};
+use crate::step::{Step, llvm};
+use crate::support::{self, ALWAYS_LINKED, LINKED_ON_DEMAND, NEVER_CAUGHT, THREADS, UNCAUGHT};
+use crate::{Failure, Result};
 
 const LIBRARY_DIR: &str = "/usr/lib/wasm32-wasip1";
 /// The stack comes first, so that overflowing it is a trap. The sandbox leaves this much out of the memory limit.
 const LAYOUT: &str = "-m wasm32 --stack-first -z stack-size=268435456 --strip-debug";
 /// Calls of these go to the function in `support/lib` that has `__wrap_` before the name.
-const WRAPPED: &str = "pthread_create _ZNSt3__28ios_base15sync_with_stdioEb \
-    __wasi_fd_read __wasi_fd_write __wasi_poll_oneoff __wasi_clock_time_get clock_nanosleep sleep \
+const WRAPPED: &str = "_ZNSt3__28ios_base15sync_with_stdioEb __funcs_on_exit \
+    __wasi_fd_read __wasi_fd_write __wasi_poll_oneoff __wasi_clock_time_get __wasi_sched_yield clock_nanosleep sleep \
     __wasilibc_nocwd_openat_nomode __wasilibc_nocwd_faccessat __wasilibc_nocwd_fstatat fstat chmod fchmod fchmodat";
 /// `>>` and `<<`, less the letter of an integer type.
 const STREAM_OPERATORS: [&str; 2] =
     ["_ZNSt3__213basic_istreamIcNS_11char_traitsIcEEErsER", "_ZNSt3__213basic_ostreamIcNS_11char_traitsIcEEElsE"];
 const C_LIBRARIES: &str = "-lc-printscan-long-double -lwasi-emulated-process-clocks -lwasi-emulated-signal \
-    -lwasi-emulated-mman -lc /usr/lib/wasm32-unknown-wasip1/libclang_rt.builtins.a";
+    -lwasi-emulated-mman -lsetjmp -lc /usr/lib/wasm32-unknown-wasip1/libclang_rt.builtins.a";
+
+const WRAPPED_FOR_EXCEPTIONS: &str = "_Unwind_RaiseException __cxa_begin_catch _ZSt9terminatev";
+
+/// The first thread keeps 64 MiB of the stack, and `threads/stacks.c` shares out the rest. The C library was built
+/// for one thread, which is as good as one at a time, so the linker must not refuse it.
+const THREADS_LAYOUT: &str = "-z stack-size=67108864 --global-base=268435456 --shared-memory --max-memory=4294967296 \
+    --import-memory --export-memory --export=__stack_pointer --no-check-features";
+const WRAPPED_FOR_THREADS: &str = "vfprintf vfwprintf fwrite puts fputc putc putchar fputwc fputws vfscanf fread fgets \
+    getdelim fgetc getc getchar ungetc fgetwc fflush fseek fseeko getc_unlocked putc_unlocked";
+/// A last argument that is for [`run`], and not for the linker.
+pub const THREADS_IF_NEEDED: &str = "--threads-if-needed";
 
 /// The objects are left out of what it reads, since the same step may make them.
-pub fn step(job: &Job, scratch: &Scratch, objects: &[String]) -> Step {
-    let words = |line: String| line.split_whitespace().map(String::from).collect::<Vec<_>>();
-    let own = |(source, _): &(&str, &str)| format!("{SUPPORT}/lib/{source}.o");
-    let startup = own(&ALWAYS_LINKED);
-    let on_demand = Vec::from_iter(LINKED_ON_DEMAND.iter().map(own)).join(" ");
-    let output = scratch.output();
-    let cpp_libraries = if job.links_cpp { "-lc++ -lc++abi" } else { "" };
-    let args = [
-        &words(format!("wasm-ld {LAYOUT} -o {output} -L{LIBRARY_DIR} {LIBRARY_DIR}/crt1-command.o {startup}")),
-        &Vec::from_iter(WRAPPED.split_whitespace().map(|name| format!("--wrap={name}"))),
-        &Vec::from_iter(
-            STREAM_OPERATORS.iter().flat_map(|name| "ijlmxy".chars().map(move |code| format!("--wrap={name}{code}"))),
-        ),
-        objects,
-        &job.linker_flags,
-        &words(format!("--start-lib {on_demand} --end-lib {cpp_libraries} {C_LIBRARIES}")),
-    ];
+pub fn step(job: &Job, features: Features, scratch: &Scratch, objects: &[String]) -> Step {
+    let has_exceptions = job.links_cpp && features == Features::All;
+    let mut args = words(&format!("wasm-ld {LAYOUT} -o {} -L{LIBRARY_DIR}", scratch.output()));
+    if has_exceptions {
+        args.push(support::object(&UNCAUGHT));
+        args.extend(wrap(WRAPPED_FOR_EXCEPTIONS));
+    } else {
+        args.push(format!("{LIBRARY_DIR}/crt1-command.o"));
+    }
+    args.push(support::object(&ALWAYS_LINKED));
+    args.extend(wrap(WRAPPED));
+    for name in STREAM_OPERATORS {
+        args.extend("ijlmxy".chars().map(|code| format!("--wrap={name}{code}")));
+    }
+    // The C library refers to `main(argc, argv)` weakly, which would not take it from a library such as gtest_main.
+    args.push("--undefined=__main_argc_argv".into());
+    args.extend_from_slice(objects);
+    args.extend_from_slice(&job.linker_flags);
+
+    args.push("--start-lib".into());
+    args.extend(LINKED_ON_DEMAND.iter().map(support::object));
+    if features == Features::Basic {
+        args.push(support::object(&NEVER_CAUGHT));
+    }
+    args.push("--end-lib".into());
+    if job.links_cpp {
+        args.push(if has_exceptions { "/usr/libcxx/all.a" } else { "/usr/libcxx/basic.a" }.into());
+        args.push("-lc++abi".into());
+    }
+    args.extend(words(C_LIBRARIES));
+    if features == Features::All {
+        args.push(THREADS_IF_NEEDED.into());
+    }
     // With flags of its own, the linker may read any file.
-    Step { commands: vec![args.concat()], reads: job.linker_flags.is_empty().then(Vec::new) }
+    Step { commands: vec![args], reads: job.linker_flags.is_empty().then(Vec::new) }
+}
+
+/// Links without threads first. The linker drops what cannot be reached, so it knows best whether one can be started.
+pub fn run(args: &[String]) -> Result<()> {
+    match llvm(args, &[]) {
+        Err(failure) if misses_threads(&failure) => {
+            let mut args = [args, &words(THREADS_LAYOUT)].concat();
+            args.extend(THREADS.iter().map(support::object));
+            args.extend(wrap(WRAPPED_FOR_THREADS));
+            llvm(&args, &[]).map(drop)
+        }
+        linked => linked.map(drop),
+    }
+}
+
+pub fn misses_threads(failure: &Failure) -> bool {
+    failure.message.contains("undefined symbol: __forkflush_start_thread")
+}
+
+fn words(line: &str) -> Vec<String> {
+    line.split_whitespace().map(String::from).collect()
+}
+
+fn wrap(names: &str) -> impl Iterator<Item = String> {
+    names.split_whitespace().map(|name| format!("--wrap={name}"))
 }

@@ -1,6 +1,7 @@
 //! `cc` and `c++` inside the sandbox. clang cannot start programs there, so this takes g++'s flags and runs the steps.
 
 mod compile;
+mod features;
 mod flags;
 mod hints;
 mod link;
@@ -14,6 +15,7 @@ use std::io::Write;
 use std::path::Path;
 use std::{env, fs, io};
 
+use features::Features;
 use flags::{Goal, Input, Job};
 use scratch::Scratch;
 
@@ -73,12 +75,16 @@ fn build(job: &Job, scratch: &Scratch) -> Result<()> {
     match job.goal {
         Goal::Report => compile::report(job),
         Goal::Objects => sources().try_for_each(|input| {
-            compile::run(job, scratch, input, &scratch.output(), None)?;
+            compile::run(job, Features::All, scratch, input, &scratch.output(), None)?;
             compile::write_dependencies(job, input)?;
             deliver(scratch, job.output.as_ref().unwrap_or(&format!("{}.o", input.stem())))
         }),
         Goal::Program => {
-            build_program(job, scratch)?;
+            match build_program(job, Features::needed_by(job), scratch) {
+                // A macro may have put the name together.
+                Err(failure) if link::misses_threads(&failure) => build_program(job, Features::All, scratch)?,
+                built => built?,
+            }
             sources().try_for_each(|input| compile::write_dependencies(job, input))?;
             let output = job.output.as_deref().unwrap_or("a.out");
             deliver(scratch, output)?;
@@ -87,19 +93,19 @@ fn build(job: &Job, scratch: &Scratch) -> Result<()> {
     }
 }
 
-fn build_program(job: &Job, scratch: &Scratch) -> Result<()> {
+fn build_program(job: &Job, features: Features, scratch: &Scratch) -> Result<()> {
     let object_of = |(number, input): (usize, &Input)| match input.language {
         Some(_) => scratch.file(&format!("{number}-{}.o", input.stem())),
         None => input.path.clone(),
     };
     let objects: Vec<_> = (1..).zip(&job.inputs).map(object_of).collect();
-    let mut link = link::step(job, scratch, &objects);
+    let mut link = link::step(job, features, scratch, &objects);
     // An object spells out the zeros of its arrays and may be huge, so a lone one never leaves its step.
     if let [input @ Input { language: Some(_), .. }] = &job.inputs[..] {
-        return compile::run(job, scratch, input, &objects[0], Some(&link));
+        return compile::run(job, features, scratch, input, &objects[0], Some(&link));
     }
     for (input, object) in job.inputs.iter().zip(&objects).filter(|(input, _)| input.language.is_some()) {
-        compile::run(job, scratch, input, &scratch.output(), None)?;
+        compile::run(job, features, scratch, input, &scratch.output(), None)?;
         deliver(scratch, object)?;
     }
     link.reads = link.reads.map(|_| objects.into_iter().map(Into::into).collect());

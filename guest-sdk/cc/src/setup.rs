@@ -4,16 +4,19 @@ use std::fs;
 use std::path::Path;
 
 use crate::compile::{PRECOMPILED, base_args, precompiled_header};
+use crate::features::Features;
 use crate::flags::Language;
 use crate::step::llvm;
-use crate::support::{ALWAYS_LINKED, HEADERS, LINKED_ON_DEMAND, PRIVATE_HEADERS};
+use crate::support::{
+    self, ALWAYS_LINKED, File, HEADERS, LINKED_ON_DEMAND, NEVER_CAUGHT, PRIVATE_HEADERS, THREADS, UNCAUGHT,
+};
 use crate::{Failure, Result, SUPPORT, write_with_parents};
 
 /// Often included and never used. Where they are used, the error gets a hint.
 const EMPTY_HEADERS: &str = "immintrin x86intrin xmmintrin emmintrin pmmintrin tmmintrin smmintrin nmmintrin";
 
 /// A header of the toolchain, a text in it, and what takes that text's place. The toolchain is pinned by its hash.
-const EDITS: [(&str, &str, &str); 15] = [
+const EDITS: &[(&str, &str, &str)] = &[
     ("c++/v1/algorithm", "#endif // _LIBCPP_ALGORITHM", "#include <__gnu/algorithm.h>\n#endif"),
     ("c++/v1/__numeric/gcd_lcm.h", "__gcd(", "__binary_gcd("),
     ("c++/v1/__algorithm/shuffle.h", "#if _LIBCPP_STD_VER <= 14 ||", "#if 0 //"),
@@ -49,6 +52,18 @@ const EDITS: [(&str, &str, &str); 15] = [
         include_str!("../support/edits/char_traits.inc"),
     ),
     ("wasm32-wasip1/__header_time.h", "((clock_t)1000000000)", "((clock_t)1000000)"),
+    ("c++/v1/__config_site", "#endif // _LIBCPP___CONFIG_SITE", "#include <__threads/atomics.h>\n#endif"),
+    // No thread can interrupt another, so a shared_ptr needs no atomic instructions.
+    ("c++/v1/__memory/shared_count.h", "#if _LIBCPP_HAS_BUILTIN_ATOMIC_SUPPORT && _LIBCPP_HAS_THREADS", "#if 0"),
+    // With one CPU, it is no use to spin before waiting.
+    ("c++/v1/__thread/poll_with_backoff.h", "__libcpp_polling_count = 64", "__libcpp_polling_count = 0"),
+    ("c++/v1/__atomic/atomic_sync.h", "__elapsed > chrono::microseconds(4)", "__elapsed.count() >= 0"),
+    (
+        "c++/v1/barrier",
+        "std::__libcpp_thread_poll_with_backoff(__test_fn, __libcpp_timed_backoff_policy());",
+        "while (!__test_fn()) __phase_.wait(__old_phase, memory_order_acquire);",
+    ),
+    ("c++/v1/__atomic/atomic_ref.h", "__atomic_load(__ptr_,", "__FORKFLUSH_CHECKPOINT(), __atomic_load(__ptr_,"),
 ];
 
 pub fn run() -> Result<()> {
@@ -70,23 +85,30 @@ pub fn run() -> Result<()> {
     for (name, text) in PRIVATE_HEADERS {
         write_with_parents(&Path::new(SUPPORT).join("lib").join(name), text.as_bytes())?;
     }
-    for (name, text) in LINKED_ON_DEMAND.iter().chain([&ALWAYS_LINKED]) {
-        let source = format!("{SUPPORT}/lib/{name}");
-        write_with_parents(Path::new(&source), text.as_bytes())?;
-        let language = if name.ends_with(".c") { Language::C } else { Language::Cpp };
-        clang(language, None, &format!("-c {source} -o {source}.o"))?;
+    for file in LINKED_ON_DEMAND.iter().chain([&ALWAYS_LINKED, &NEVER_CAUGHT]) {
+        compile(file, Features::Basic)?;
+    }
+    for file in THREADS.iter().chain([&UNCAUGHT]) {
+        compile(file, Features::All)?;
     }
     for standard in PRECOMPILED {
         let files = format!("{SUPPORT}/include/bits/stdc++.h -o {}", precompiled_header(standard));
         // Instantiating what the library itself uses now saves each compile a quarter of its time.
         let flags = "-fpch-instantiate-templates -Xclang -fno-pch-timestamp -x c++-header";
-        clang(Language::Cpp, Some(standard), &format!("{flags} {files}"))?;
+        clang(Language::Cpp, Some(standard), Features::Basic, &format!("{flags} {files}"))?;
     }
     Ok(())
 }
 
-fn clang(language: Language, standard: Option<&str>, line: &str) -> Result<()> {
-    let mut args = base_args(language, standard);
-    args.extend(format!("-O2 {line}").split(' ').map(String::from));
+fn compile(file @ (name, text): &File, features: Features) -> Result<()> {
+    let source = format!("{SUPPORT}/lib/{name}");
+    write_with_parents(Path::new(&source), text.as_bytes())?;
+    let language = if name.ends_with(".c") { Language::C } else { Language::Cpp };
+    clang(language, None, features, &format!("-c {source} -o {}", support::object(file)))
+}
+
+fn clang(language: Language, standard: Option<&str>, features: Features, line: &str) -> Result<()> {
+    let mut args = base_args(language, standard, features);
+    args.extend(format!("-O2 -w {line}").split(' ').map(String::from));
     llvm(&args, &[]).map(drop)
 }

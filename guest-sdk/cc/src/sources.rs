@@ -24,17 +24,10 @@ pub fn included_by(path: &Path, text: &str, include_dirs: &[String]) -> Option<V
     let mut found = Vec::new();
     let mut pending = vec![(path.to_owned(), text.to_owned())];
     while let Some((path, text)) = pending.pop() {
-        if found.len() > MAX_HEADERS || text.contains("__has_include") {
+        if found.len() > MAX_HEADERS {
             return None;
         }
-        for line in text.lines().filter(|line| line.contains("include") || line.contains("#embed")) {
-            let Some(operand) = directive(line, "include") else {
-                // It may be a directive behind a comment.
-                if line.contains('#') && !line.trim_start().starts_with("//") {
-                    return None;
-                }
-                continue;
-            };
+        for operand in header_operands(&text)? {
             let name = operand.strip_prefix(['"', '<'])?.split(['"', '>']).next()?;
             let beside = path.parent().filter(|_| operand.starts_with('"') || name.starts_with('/'));
             for header in beside.into_iter().chain(include_dirs.iter().map(Path::new)).map(|dir| dir.join(name)) {
@@ -48,14 +41,44 @@ pub fn included_by(path: &Path, text: &str, include_dirs: &[String]) -> Option<V
     Some(found)
 }
 
-/// Whether a source or one of its headers may look at a file's permissions. Unknown headers may.
-///
-/// Only such a program is given `stat`'s permission bits, because they take a call beyond WASI.
-pub fn may_read_modes(text: &str, headers: Option<&[PathBuf]>) -> bool {
-    let mentions_modes = |text: &str| text.contains("st_mode") || text.contains("permissions(");
+/// The rest of the line after each `#include` and `__has_include(`, or nothing if a directive may be hidden.
+fn header_operands(text: &str) -> Option<Vec<&str>> {
+    let mut operands = Vec::new();
+    for line in
+        text.lines().filter(|line| line.contains("include") || line.contains("_INCLUDE") || line.contains("embed"))
+    {
+        let has_comment_before = |word| line.split_once("*/").is_some_and(|(_, rest)| rest.contains(word));
+        if let Some(operand) = directive(line, "include") {
+            operands.push(operand);
+        } else if directive(line, "embed").is_some()
+            || (line.contains('#') && (has_comment_before("include") || has_comment_before("embed")))
+        {
+            return None;
+        } else if !line.trim_start().starts_with("//") {
+            // Libraries wrap it in a macro, and define that with `(...)` for compilers that lack it.
+            let probes = ["has_include", "has_include_next", "HAS_INCLUDE"]
+                .into_iter()
+                .flat_map(|name| line.split(name).skip(1));
+            let probed = probes.filter_map(|rest| rest.trim_start().strip_prefix('(')).map(str::trim_start);
+            operands.extend(probed.filter(|operand| !operand.starts_with("...")));
+        }
+    }
+    Some(operands)
+}
+
+/// Whether a source or one of its headers may pass a test. Unknown headers may.
+pub fn any_text(text: &str, headers: Option<&[PathBuf]>, test: fn(&str) -> bool) -> bool {
     let Some(headers) = headers else { return true };
-    mentions_modes(text)
-        || headers.iter().flat_map(fs::read).any(|bytes| mentions_modes(&String::from_utf8_lossy(&bytes)))
+    test(text) || headers.iter().flat_map(fs::read).any(|bytes| test(&String::from_utf8_lossy(&bytes)))
+}
+
+/// Only a program that looks at them is given `stat`'s permission bits, because they take a call beyond WASI.
+pub fn mentions_modes(text: &str) -> bool {
+    text.contains("st_mode") || text.contains("permissions(")
+}
+
+pub fn mentions_atomics(text: &str) -> bool {
+    text.contains("atomic") || text.contains("_Atomic") || text.contains("__sync_")
 }
 
 /// Whether nothing that could change the library's headers comes before the first of them.
@@ -88,10 +111,17 @@ mod tests {
     }
 
     #[test]
+    fn a_header_whose_presence_is_asked_about_counts_as_included() {
+        let text =
+            "#if defined(__has_include) && __has_include( \"a.h\")\n#error include it\n#elif MY_HAS_INCLUDE(<b>)";
+        assert_eq!(header_operands(text), Some(vec!["\"a.h\")", "<b>)"]));
+    }
+
+    #[test]
     fn an_include_that_takes_a_preprocessor_is_not_guessed_at() {
         let included = |text| included_by(Path::new("a.cpp"), text, &[]);
         assert_eq!(included("#include <vector>\n// #include NAME\nint include;"), Some(Vec::new()));
-        for text in ["#include NAME", "/**/ #include \"a.h\"", "#if __has_include(\"a.h\")", "#embed \"a\""] {
+        for text in ["#include NAME", "/**/ #include \"a.h\"", "#if __has_include(NAME)", "#embed \"a\""] {
             assert_eq!(included(text), None, "{text}");
         }
     }

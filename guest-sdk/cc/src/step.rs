@@ -7,7 +7,7 @@ use std::{env, fs};
 use guest_sdk::process::Command;
 
 use crate::scratch::Scratch;
-use crate::{Failure, Result, write_with_parents};
+use crate::{Failure, Result, link, write_with_parents};
 
 /// This program again, but seeing only the runtimes, and an empty `/workspace` and `/tmp`.
 pub const SEALED_COMMAND: &str = "cc-sealed";
@@ -31,7 +31,7 @@ impl Step {
         let sealed_args = Vec::from_iter(self.commands.join(&THEN.to_owned()).iter().map(|arg| scratch.as_sealed(arg)));
         match self.bundle(scratch).map(|bundle| run(SEALED_COMMAND, &sealed_args, &bundle)) {
             None | Some(Err(Failure { code: TOO_LARGE_EXIT, .. })) => {
-                self.commands.iter().try_for_each(|args| llvm(args, &[]).map(drop))
+                self.commands.iter().try_for_each(|args| run_command(args))
             }
             Some(product) => Ok(fs::write(scratch.output(), product?)?),
         }
@@ -78,8 +78,7 @@ pub fn serve(args: &[String]) -> Result<()> {
     while let Some((path, bytes)) = path(parts.next()).zip(parts.next()) {
         write_with_parents(path, bytes)?;
     }
-    if let Err(Failure { code, message }) = args.split(|arg| arg == THEN).try_for_each(|args| llvm(args, &[]).map(drop))
-    {
+    if let Err(Failure { code, message }) = args.split(|arg| arg == THEN).try_for_each(run_command) {
         // The caller adds the hints.
         eprint!("{message}");
         std::process::exit(code);
@@ -88,6 +87,13 @@ pub fn serve(args: &[String]) -> Result<()> {
         std::process::exit(TOO_LARGE_EXIT);
     }
     Ok(io::stdout().write_all(&fs::read(&output)?).and_then(|()| io::stdout().flush())?)
+}
+
+fn run_command(args: &[String]) -> Result<()> {
+    match args {
+        [args @ .., last] if last == link::THREADS_IF_NEEDED => link::run(args),
+        _ => llvm(args, &[]).map(drop),
+    }
 }
 
 /// Returns what it printed on stdout.

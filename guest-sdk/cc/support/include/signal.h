@@ -5,6 +5,7 @@
 
 #define __NEED_pid_t
 #define __NEED_sigset_t
+#define __NEED_size_t
 #include <bits/alltypes.h>
 
 // There are no real-time signals.
@@ -17,6 +18,7 @@
 
 #define SA_NOCLDSTOP 1
 #define SA_SIGINFO 4
+#define SA_ONSTACK 0x08000000
 #define SA_RESTART 0x10000000
 #define SA_NODEFER 0x40000000
 #define SA_RESETHAND 0x80000000
@@ -34,6 +36,18 @@ struct sigaction {
   sigset_t sa_mask;
   int sa_flags;
 };
+
+// Test frameworks set up a stack on which to report a crash. No handler runs after a crash here, so it is never used.
+typedef struct {
+  void* ss_sp;
+  int ss_flags;
+  size_t ss_size;
+} stack_t;
+
+#define SS_ONSTACK 1
+#define SS_DISABLE 2
+#define MINSIGSTKSZ 2048
+#define SIGSTKSZ 8192
 
 // A loop that only computes until a handler sets a flag would never end.
 #define __WARN_OF_BUSY_LOOPS_IF(condition)                                                                             \
@@ -64,6 +78,7 @@ int sigismember(const sigset_t*, int);
 int sigprocmask(int, const sigset_t*, sigset_t*);
 int sigpending(sigset_t*);
 int sigsuspend(const sigset_t*);
+int sigaltstack(const stack_t*, stack_t*);
 #ifdef __cplusplus
 }
 #endif

@@ -26,10 +26,12 @@ bool __wrap__ZNSt3__28ios_base15sync_with_stdioEb(bool wanted) {
   return before;
 }
 
-int __wrap_pthread_create(void* thread, const void* attributes, void* (*work)(void*), void* argument) {
-  fflush(stdout);
-  fputs("There are no threads in this sandbox, so std::thread, std::async and pthread_create cannot work. "
-        "Call the function directly, and do the pieces of work one after another.\n",
-        stderr);
-  abort();
+void (*__forkflush_before_exit)(void);
+
+// The C library calls this on exit. thread_local objects must be destroyed before any static one.
+void __real___funcs_on_exit(void);
+void __wrap___funcs_on_exit(void) {
+  if (__forkflush_before_exit)
+    __forkflush_before_exit();
+  __real___funcs_on_exit();
 }

@@ -6,9 +6,9 @@ int __forkflush_wait(pid_t* pid, int* status, int flags) {
   // A signal that came earlier must not interrupt the wait.
   run_handlers();
   for (;;) {
-    int error = __forkflush_process_wait(*pid, flags, &ending);
+    int error = MAY_SWITCH_THREADS(__forkflush_process_wait(*pid, flags, &ending));
     // As on Linux, a child's own SIGCHLD does not interrupt the wait for it.
-    if (error == EINTR && !__forkflush_process_wait(*pid, DO_NOT_WAIT, &ending) && ending.pid)
+    if (error == EINTR && !MAY_SWITCH_THREADS(__forkflush_process_wait(*pid, DO_NOT_WAIT, &ending)) && ending.pid)
       error = 0;
     enum interruption asked = run_handlers();
     if (!error)

@@ -46,3 +46,8 @@ IMPORT(fd_dup)(int fd, int target, int how, int* result);
 enum { BIT_CLEAR, BIT_SET, BIT_ASK };
 IMPORT(path_executable)(int directory, const char* path, size_t length, int change, int* result);
 IMPORT(fd_executable)(int fd, int change, int* result);
+
+IMPORT(thread_spawn)(void* stack_top, void* argument, int* number);
+IMPORT(thread_wait)(const void* key, int64_t nanoseconds);
+IMPORT(thread_wake)(const void* key, int count);
+IMPORT(thread_interrupt)(volatile int* word, int bits);

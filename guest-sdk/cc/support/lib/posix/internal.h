@@ -42,6 +42,25 @@ static inline enum interruption run_handlers(void) {
   return __forkflush_handler_runner ? __forkflush_handler_runner() : NO_HANDLER_RAN;
 }
 
+// Null while the first thread runs.
+extern struct thread* __forkflush_running_thread;
+
+// Makes a call to the sandbox during which other threads may run. Afterwards, errno is the caller's again.
+#define MAY_SWITCH_THREADS(call)                                                                                       \
+  ({                                                                                                                   \
+    struct thread* caller = __forkflush_running_thread;                                                                \
+    int callers_errno = errno;                                                                                         \
+    int result = (call);                                                                                               \
+    __forkflush_running_thread = caller;                                                                               \
+    errno = callers_errno;                                                                                             \
+    result;                                                                                                            \
+  })
+
+// startup.c
+
+// Runs before the functions that atexit has registered. It may be null.
+extern void (*__forkflush_before_exit)(void);
+
 // signals.c
 
 static inline bool is_signal(int number) { return number > 0 && number < NSIG; }

@@ -1,21 +1,35 @@
-// The places where signal handlers run. The sandbox never calls into a program: it ends a waiting call with EINTR.
+// The places where signal handlers and other threads run. The sandbox never calls into a program: it ends a waiting
+// call with EINTR.
+#include <__threads/checkpoint.h>
 #include <string.h>
 
 #include "internal.h"
 
 enum interruption (*__forkflush_handler_runner)(void);
+struct thread* __forkflush_running_thread;
+volatile int __forkflush_turn_is_over;
 
 __typeof__(__wasi_fd_read) __real___wasi_fd_read;
 __typeof__(__wasi_fd_write) __real___wasi_fd_write;
 __typeof__(__wasi_poll_oneoff) __real___wasi_poll_oneoff;
 __typeof__(__wasi_clock_time_get) __real___wasi_clock_time_get;
+__typeof__(__wasi_sched_yield) __real___wasi_sched_yield;
+
+__wasi_errno_t __wrap___wasi_sched_yield(void) {
+  run_handlers();
+  __wasi_errno_t error = MAY_SWITCH_THREADS(__real___wasi_sched_yield());
+  __forkflush_turn_is_over = false;
+  return error;
+}
+
+void __forkflush_yield(void) { __wrap___wasi_sched_yield(); }
 
 // Handlers run before a read or a write too, since a signal that came earlier must not interrupt it.
 
 __wasi_errno_t __wrap___wasi_fd_read(__wasi_fd_t fd, const __wasi_iovec_t* parts, size_t count, __wasi_size_t* done) {
   run_handlers();
   for (;;) {
-    __wasi_errno_t error = __real___wasi_fd_read(fd, parts, count, done);
+    __wasi_errno_t error = MAY_SWITCH_THREADS(__real___wasi_fd_read(fd, parts, count, done));
     if (run_handlers() == FAIL_CALL || error != EINTR)
       return error;
   }
@@ -28,7 +42,7 @@ static size_t finish_write(__wasi_fd_t fd, const __wasi_ciovec_t* parts, size_t 
     while (done < part_start + parts[at].buf_len) {
       __wasi_ciovec_t rest = {parts[at].buf + (done - part_start), parts[at].buf_len - (done - part_start)};
       __wasi_size_t more = 0;
-      __wasi_errno_t error = __real___wasi_fd_write(fd, &rest, 1, &more);
+      __wasi_errno_t error = MAY_SWITCH_THREADS(__real___wasi_fd_write(fd, &rest, 1, &more));
       done += more;
       if (run_handlers() != NO_HANDLER_RAN || (error && error != EINTR))
         return done;
@@ -40,7 +54,7 @@ static size_t finish_write(__wasi_fd_t fd, const __wasi_ciovec_t* parts, size_t 
 __wasi_errno_t __wrap___wasi_fd_write(__wasi_fd_t fd, const __wasi_ciovec_t* parts, size_t count, __wasi_size_t* done) {
   run_handlers();
   for (;;) {
-    __wasi_errno_t error = __real___wasi_fd_write(fd, parts, count, done);
+    __wasi_errno_t error = MAY_SWITCH_THREADS(__real___wasi_fd_write(fd, parts, count, done));
     enum interruption asked = run_handlers();
     if (!error && __forkflush_handler_runner && asked == NO_HANDLER_RAN)
       *done = finish_write(fd, parts, count, *done);
@@ -51,6 +65,7 @@ __wasi_errno_t __wrap___wasi_fd_write(__wasi_fd_t fd, const __wasi_ciovec_t* par
 
 // So that a loop which computes can still be interrupted, if it looks at the time.
 __wasi_errno_t __wrap___wasi_clock_time_get(__wasi_clockid_t clock, uint64_t precision, uint64_t* time) {
+  __FORKFLUSH_CHECKPOINT();
   run_handlers();
   return __real___wasi_clock_time_get(clock, precision, time);
 }
@@ -73,14 +88,14 @@ static void fix_deadlines(__wasi_subscription_t* subscriptions, size_t count) {
 __wasi_errno_t __wrap___wasi_poll_oneoff(const __wasi_subscription_t* subscriptions, __wasi_event_t* events,
                                          size_t count, __wasi_size_t* ready) {
   if (!__forkflush_handler_runner || !count)
-    return __real___wasi_poll_oneoff(subscriptions, events, count, ready);
+    return MAY_SWITCH_THREADS(__real___wasi_poll_oneoff(subscriptions, events, count, ready));
   if (run_handlers() != NO_HANDLER_RAN)
     return EINTR;
   __wasi_subscription_t fixed[count];
   memcpy(fixed, subscriptions, sizeof fixed);
   fix_deadlines(fixed, count);
   for (;;) {
-    __wasi_errno_t error = __real___wasi_poll_oneoff(fixed, events, count, ready);
+    __wasi_errno_t error = MAY_SWITCH_THREADS(__real___wasi_poll_oneoff(fixed, events, count, ready));
     if (run_handlers() != NO_HANDLER_RAN || error != EINTR)
       return error;
   }

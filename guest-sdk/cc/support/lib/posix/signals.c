@@ -148,3 +148,13 @@ PUBLIC int sigpending(sigset_t* signals) {
   signals->__bits = pending;
   return 0;
 }
+
+PUBLIC int sigaltstack(const stack_t* wanted, stack_t* previous) {
+  static stack_t stack = {.ss_flags = SS_DISABLE};
+  stack_t before = stack;
+  if (wanted)
+    stack = *wanted;
+  if (previous)
+    *previous = before;
+  return 0;
+}
