@@ -46,6 +46,9 @@ impl Toolbox {
             .mount("/scratch", Mount::Writable(self.scratch_of(branch)))
             .packages(&scoring.task.packages)
             .mount(DATA_PATH, scoring.task.data_mount());
+        if let Some(benchmark) = &scoring.task.manifest.benchmark {
+            request = benchmark.with_variables(request);
+        }
         if rules.keeps_tmp_and_times() {
             request = request.mount(TMP, Mount::Writable(branch.context.tmp.unwrap_or(self.empty))).times(branch.times);
         }

@@ -144,6 +144,10 @@ fn describe(Prepared { task, benchmark, score, times, files, .. }: &Prepared) ->
     };
     let [editable, frozen] = files.outlines(LISTED_PLACES);
     let rows = [
+        benchmark
+            .python_path
+            .as_ref()
+            .map(|path| ("imports", format!("PYTHONPATH is {path}, as the project is not installed"))),
         benchmark.build.as_ref().map(|build| ("build", untimed(build, build_time))),
         Some(("tests", step(&benchmark.test, test_time, benchmark.test_time))),
         benchmark.setup.as_ref().map(|setup| ("build", untimed(setup, setup_time))),

@@ -217,6 +217,18 @@ fn packages_are_pinned_in_the_run_and_reach_the_tests_and_the_benchmark() {
 }
 
 #[test]
+fn a_project_that_expects_to_be_installed_can_be_imported() {
+    let folder = project();
+    folder.write("project/src/maths/__init__.py", SLOW);
+    folder.write("project/check.py", "import maths\nassert maths.total(5) == 10\n");
+    let flags = "--test 'python check.py' --bench \"python -c 'from maths import total; total(300000)'\"";
+    let work = json!([write("src/maths/__init__.py", FAST), shell("python check.py"), submit()]);
+    let (ran, calls) = optimize(&folder, flags, vec![act(work)]);
+    ran.fails(0, "PYTHONPATH is /workspace/src:/workspace");
+    assert_has(calls[1].observation(), "a new best");
+}
+
+#[test]
 fn a_build_is_not_timed_and_its_products_stay_out_of_the_patch() {
     let folder = c_project();
     let test = "--test 'make check && ./check'";

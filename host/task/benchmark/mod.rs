@@ -38,6 +38,8 @@ pub(crate) struct Benchmark {
     pub run: String,
     /// Finds the score in the benchmark's output. Without one, the score is its virtual time in seconds.
     pub metric: Option<Metric>,
+    /// `PYTHONPATH`, for a project that expects to be installed.
+    pub python_path: Option<String>,
     /// The limit of `build`, and of `setup`.
     pub build_time: Fuel,
     pub test_time: Fuel,

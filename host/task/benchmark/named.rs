@@ -16,7 +16,8 @@ use crate::task::scoring::text_at;
 /// The word after one of these is a folder to work in.
 const CHANGES_FOLDER: [&str; 3] = ["cd", "-C", "pushd"];
 /// The word after one of these says where the code under test is.
-const POINTS_AT_CODE: [&str; 7] = ["-I", "-L", "-isystem", "-iquote", "--cov", "PYTHONPATH", "NODE_PATH"];
+const POINTS_AT_CODE: [&str; 9] =
+    ["-I", "-L", "-isystem", "-iquote", "--cov", "PYTHONPATH", "NODE_PATH", "import", "from"];
 const MAKEFILES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];
 
 /// A C or C++ source with one of these drives the code under test. Those without are that code.

@@ -91,7 +91,7 @@ impl Project {
         benchmark.frozen.extend(helpers.iter().map(|path| pattern_for(path)));
         let first = self.task(store, executor, &benchmark, trial_time, "")?;
         let scoring = Scoring { task: &first, store, executor };
-        let trial = scoring.try_start(&benchmark, &params::quote(&self.folder))?;
+        let trial = scoring.try_start(&mut benchmark, &params::quote(&self.folder))?;
 
         benchmark.outputs = scoring.outputs(&trial)?;
         benchmark.test_endings = output::endings(&trial.tested);
@@ -150,6 +150,7 @@ impl Project {
             setup,
             run,
             metric: self.metric.clone(),
+            python_path: None,
             build_time: TRIAL_TIME.max(self.test_time.unwrap_or_default()),
             test_time: self.test_time.unwrap_or(TRIAL_TIME),
             frozen: frozen::usual_patterns().chain(named).chain(self.freeze.iter().cloned()).collect(),

@@ -69,7 +69,21 @@ impl Stage {
     }
 }
 
+impl StepFailure {
+    pub fn lacks_python_module(&self) -> bool {
+        self.output.contains("No module named")
+    }
+}
+
 impl Benchmark {
+    /// The request with the variables that the project's commands have.
+    pub fn with_variables(&self, request: Request) -> Request {
+        match &self.python_path {
+            Some(path) => request.env("PYTHONPATH", path),
+            None => request,
+        }
+    }
+
     fn command(&self, step: Step) -> Option<&str> {
         match step {
             Step::Build => self.build.as_deref(),
@@ -100,7 +114,8 @@ impl Scoring<'_> {
             Step::Test => benchmark.test_time,
             Step::Benchmark => self.task.limits.time,
         };
-        let request = Request::new(stage.files, command_line(command))
+        let request = benchmark
+            .with_variables(Request::new(stage.files, command_line(command)))
             .mount(TMP, Mount::Writable(stage.tmp))
             .packages(&self.task.packages)
             .times(stage.times);

@@ -7,7 +7,7 @@ use super::steps::{Stage, Step, StepFailure, Stop};
 use super::{Benchmark, output};
 use crate::common::units::Fuel;
 use crate::common::{Error, Result};
-use crate::executor::Execution;
+use crate::executor::{Execution, WORKSPACE};
 use crate::sandbox::Outcome;
 use crate::store::{BlobReader, TreeId};
 use crate::task::Scoring;
@@ -27,21 +27,30 @@ pub(super) struct Trial {
 }
 
 impl Scoring<'_> {
-    /// `folder` is the project's, as one word of a command.
-    pub(super) fn try_start(&self, benchmark: &Benchmark, folder: &str) -> Result<Trial> {
-        let run = || {
-            let built = self.prepare(benchmark, Step::Build, self.first_stage(self.task.start))?;
-            let tested = self.run_step(benchmark, Step::Test, built)?;
-            let ready = self.prepare(benchmark, Step::Setup, built)?;
-            let timed = self.run_step(benchmark, Step::Benchmark, ready)?;
-            Ok(Trial { score: score_of(benchmark, &timed)?, built, tested, ready, timed })
-        };
-        run().map_err(|stop| match stop {
+    /// `folder` is the project's, as one word of a command. It sets the benchmark's `python_path` if that is needed.
+    pub(super) fn try_start(&self, benchmark: &mut Benchmark, folder: &str) -> Result<Trial> {
+        let mut trial = self.run_trial(benchmark);
+        // Its owner has most likely run `pip install -e .`, and the sandbox has not.
+        if matches!(&trial, Err(Stop::Failed(failure)) if failure.lacks_python_module()) {
+            let has_src = self.store.child(self.task.start, "src")?.is_some();
+            benchmark.python_path =
+                Some(if has_src { format!("{WORKSPACE}/src:{WORKSPACE}") } else { WORKSPACE.into() });
+            trial = self.run_trial(benchmark);
+        }
+        trial.map_err(|stop| match stop {
             Stop::Host(error) => error,
             Stop::Failed(failure) => Error::invalid(failure.to_string()).with_hint(next_step(&failure, folder)),
             Stop::Invalid(problem) => Error::invalid(problem)
                 .with_hint(r"put brackets around the whole number and nothing else, as in --metric 'score: (\S+)'"),
         })
+    }
+
+    fn run_trial(&self, benchmark: &Benchmark) -> Result<Trial, Stop> {
+        let built = self.prepare(benchmark, Step::Build, self.first_stage(self.task.start))?;
+        let tested = self.run_step(benchmark, Step::Test, built)?;
+        let ready = self.prepare(benchmark, Step::Setup, built)?;
+        let timed = self.run_step(benchmark, Step::Benchmark, ready)?;
+        Ok(Trial { score: score_of(benchmark, &timed)?, built, tested, ready, timed })
     }
 
     /// The files that the commands rewrite, and the sources that they generate.
