@@ -8,11 +8,7 @@ use anyhow::{Context, Result};
 
 use crate::python;
 use crate::toolchain::{TARGET, Toolchain};
-<<<<<<< HEAD
-use crate::{c_compiler, cargo, edits, node_library, notices, output_of, repository, target_dir};
-=======
-use crate::{c_compiler, cargo, cpp_library, edits, notices, output_of, repository, target_dir};
->>>>>>> 8579b90 (Give C and C++ exceptions, setjmp and threads)
+use crate::{c_compiler, cargo, cpp_library, edits, node_library, notices, output_of, repository, target_dir};
 
 const BUNDLED: &str = "host/runtimes/bundled";
 const CC: &str = "guest-sdk/cc";
