@@ -52,6 +52,7 @@ static inline int result_of(int error) {
 struct thread_locals {
   struct thread* thread;
   uint32_t interpreter_words[3];
+  bool ufunc_result_is_intp;
 };
 
 // Other threads run during any call of the kernel that may wait. This goes around such a call, and gives its result.
@@ -89,3 +90,8 @@ PyObject* add_lock_reset(PyObject* module, PyObject* lock_type);
 // kernel.c
 
 PyObject* make_kernel_module(void);
+
+// numpy_ufuncs.c
+
+// Whether the ufunc that is running computes in 64 bits what its caller expects as an `intp`.
+extern bool ufunc_result_is_intp;

@@ -4,7 +4,6 @@
 #include "extension.h"
 
 IMPORT(process_exec)(const struct spawn_request* request);
-IMPORT(thread_wait)(const volatile void* key, uint64_t nanoseconds);
 IMPORT(process_usage)(uint64_t result[3]);
 
 // Takes whether to replace the caller, and then the parts of a request. The lists are bytes, laid out for the kernel.
@@ -77,7 +76,7 @@ static PyObject* set_alarm(PyObject* module, PyObject* args) {
 static PyObject* wait_for_signal(PyObject* module, PyObject* unused) {
   static const char key;
   Py_BEGIN_ALLOW_THREADS;
-  WAITING(__forkflush_thread_wait(&key, UINT64_MAX));
+  WAITING(__forkflush_thread_wait(&key, -1));
   Py_END_ALLOW_THREADS;
   return PyErr_CheckSignals() == 0 ? Py_GetConstant(Py_CONSTANT_NONE) : NULL;
 }

@@ -47,13 +47,14 @@ static bool has_had_threads;
 bool is_main_thread(void) { return current == main_thread; }
 
 struct thread_locals save_thread_locals(void) {
-  struct thread_locals locals = {.thread = current};
+  struct thread_locals locals = {.thread = current, .ufunc_result_is_intp = ufunc_result_is_intp};
   __builtin_memcpy(locals.interpreter_words, INTERPRETER_WORDS, sizeof locals.interpreter_words);
   return locals;
 }
 
 void restore_thread_locals(struct thread_locals locals, int error) {
   current = locals.thread;
+  ufunc_result_is_intp = locals.ufunc_result_is_intp;
   __builtin_memcpy(INTERPRETER_WORDS, locals.interpreter_words, sizeof locals.interpreter_words);
   if (error == EINTR) deliver_signals();
 }

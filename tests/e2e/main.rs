@@ -35,6 +35,7 @@ mod limits;
 mod map;
 mod mcp;
 mod node;
+mod numpy;
 mod optimize;
 mod outside;
 #[cfg(unix)]
