@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <stdarg.h>
 #include <sys/select.h>
+#include <unistd.h>
 
 #define MAX_DESCRIPTORS 4096
 // The numbers in the pinned module's C library.
@@ -80,6 +81,14 @@ ORIGINAL(pselect) int original_select(int bound, fd_set* read, fd_set* write, fd
 REPLACES(pselect) int select_ready(int bound, fd_set* read, fd_set* write, fd_set* except, void* time, void* mask) {
   if (except) FD_ZERO(except);
   return original_select(bound, read, write, NULL, time, mask);
+}
+
+ORIGINAL(sysconf) long original_sysconf(int name);
+REPLACES(sysconf) long read_setting(int name) {
+  if (name == _SC_OPEN_MAX) return MAX_DESCRIPTORS;
+  // For what it does not know, such as the size of memory, the C library gives away a code from its own table.
+  long value = original_sysconf(name);
+  return value < -1 ? result_of(EINVAL) : value;
 }
 
 PyObject* list_descriptors(PyObject* module, PyObject* unused) {

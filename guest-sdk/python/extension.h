@@ -75,6 +75,7 @@ bool is_main_thread(void);
 // Runs the C handlers of the signals that have come. CPython's only make a note for the interpreter.
 void deliver_signals(void);
 void catch_signals_again(void);
+int process_number(void);
 
 // descriptors.c
 

@@ -15,6 +15,14 @@ static bool is_executable(int directory, const char* path) {
   return __forkflush_path_executable(directory, path, strlen(path), BIT_ASK, &bit) == 0 && bit;
 }
 
+// The C library takes an empty path for the working directory, so that `os.path.exists("")` would be true.
+ORIGINAL(__wasilibc_find_relpath_alloc)
+int original_find(const char* path, void* prefix, void* rest, void* size, int grows);
+REPLACES(__wasilibc_find_relpath_alloc)
+int find_path(const char* path, void* prefix, void* rest, void* size, int grows) {
+  return path[0] ? original_find(path, prefix, rest, size, grows) : result_of(ENOENT);
+}
+
 // Every way to open a file ends here.
 ORIGINAL(__wasilibc_nocwd_openat_nomode) int original_open(int directory, const char* path, int flags);
 REPLACES(__wasilibc_nocwd_openat_nomode) int open_file(int directory, const char* path, int flags) {

@@ -10,10 +10,12 @@
 #define BUNDLED_SOURCES "/usr/local/src/python3"
 #define SET_UP_COMMAND "python-set-up"
 #define FLUSH_FAILED 120
+#define INTERRUPT_SIGNAL 2
 
 // The linker would take the plain name for the extension's own constructors.
 ORIGINAL(__wasm_call_ctors) void run_constructors(void);
 FILE* __fdopen(int fd, const char* mode);
+PyConfig* _Py_GetConfig(void);
 
 // CPython's `_PyArgv`.
 struct arguments {
@@ -57,6 +59,10 @@ static const char* base_name(const char* path) {
   return slash ? slash + 1 : path;
 }
 
+static bool is_bundled_command(const char* name) {
+  return strcmp(name, "pytest") == 0 || strcmp(name, "pip") == 0 || strcmp(name, "pip3") == 0;
+}
+
 // A command such as `pytest` becomes `python BUNDLED/bin/pytest`.
 static struct arguments read_arguments(void) {
   __wasi_size_t count, bytes;
@@ -64,7 +70,7 @@ static struct arguments read_arguments(void) {
   char** words = calloc(count + 2, sizeof *words);
   if (__wasi_args_get((uint8_t**)words + 1, malloc(bytes)) != 0) abort();
   const char* command = base_name(words[1]);
-  if (strncmp(command, "python", strlen("python")) == 0) return (struct arguments){count, true, words + 1};
+  if (!is_bundled_command(command)) return (struct arguments){count, true, words + 1};
 
   size_t length = sizeof BUNDLED "/bin/" + strlen(command);
   words[0] = "python";
@@ -92,24 +98,46 @@ static void initialize(struct arguments arguments) {
   check(Py_InitializeFromConfig(&config));
 }
 
-// Returns whether it ran to its end. SystemExit ends the process in here.
-static bool run(const char* kind, PyObject* subject) {
+// Carries out a plan of `_forkflush.start`. Returns whether it ran to its end. SystemExit ends the process in here.
+static bool run(PyObject* plan) {
   PyCompilerFlags flags = _PyCompilerFlags_INIT;
+  const char* kind;
+  PyObject* subject;
+  if (!plan || !PyArg_ParseTuple(plan, "sO", &kind, &subject)) {
+    PyErr_Print();
+    return false;
+  }
   if (strcmp(kind, "file") == 0) {
     int fd;
     const char* name;
     if (!PyArg_ParseTuple(subject, "iy", &fd, &name)) abort();
+    // With `-i`, SystemExit does not end a program, but it does end the prompt.
+    if (fd == 0) _Py_GetConfig()->inspect = 0;
     return PyRun_AnyFileExFlags(__fdopen(fd, "rb"), name, fd != 0, &flags) == 0;
   }
   PyObject* result;
   if (strcmp(kind, "code") == 0) {
-    PyObject* globals = PyModule_GetDict(PyImport_AddModuleRef("__main__"));
+    PyObject* globals = PyModule_GetDict(PyDict_GetItemString(PyImport_GetModuleDict(), "__main__"));
     result = PyEval_EvalCode(subject, globals, globals);
   } else {
     result = PyObject_CallNoArgs(subject);
   }
   if (!result) PyErr_Print();
+  Py_XDECREF(result);
   return result != NULL;
+}
+
+static bool was_interrupted(void) {
+  PyObject* error = PySys_GetObject("last_exc");
+  return error && strcmp(Py_TYPE(error)->tp_name, "KeyboardInterrupt") == 0;
+}
+
+// A shell stops its script only if the program has died of the signal.
+static void die_of_interrupt(void) {
+  int previous;
+  fflush(NULL);
+  __forkflush_signal_action(INTERRUPT_SIGNAL, ACTION_DEFAULT, &previous);
+  __forkflush_process_kill(process_number(), INTERRUPT_SIGNAL);
 }
 
 // The program itself is run from here, so that it has none of our frames below its own.
@@ -124,16 +152,18 @@ EXPORT(forkflush_start) int start(void) {
   const char* folder = strcmp(arguments.bytes[0], SET_UP_COMMAND) == 0 ? BUNDLED_SOURCES : BUNDLED;
   Py_XDECREF(PyObject_CallMethod(PySys_GetObject("path"), "append", "s", folder));
   PyObject* module = PyImport_ImportModule("_forkflush.start");
-  PyObject* plan = module ? PyObject_CallMethod(module, "prepare", NULL) : NULL;
-  const char* kind;
-  PyObject* subject;
-  int code = 1;
-  if (!plan || !PyArg_ParseTuple(plan, "sO", &kind, &subject)) {
-    PyErr_Print();
-  } else if (run(kind, subject)) {
-    code = 0;
-  } else {
-    Py_XDECREF(PyObject_CallMethod(module, "after_failure", NULL));
-  }
-  end_process(Py_FinalizeEx() == 0 ? code : FLUSH_FAILED);
+  const PyConfig* config = _Py_GetConfig();
+  PyObject* plan = module ? PyObject_CallMethod(module, "prepare", "uuui", config->run_command, config->run_module,
+                                                config->run_filename, config->skip_source_first_line)
+                          : NULL;
+  // A module that is still referred to at the end has its globals cleared before their destructors run.
+  Py_XDECREF(module);
+  bool has_succeeded = run(plan);
+  Py_XDECREF(plan);
+  if (config->inspect && config->interactive) has_succeeded = run(Py_BuildValue("s(iy)", "file", 0, "<stdin>"));
+
+  bool is_interrupted = !has_succeeded && was_interrupted();
+  if (Py_FinalizeEx() != 0) end_process(FLUSH_FAILED);
+  if (is_interrupted) die_of_interrupt();
+  end_process(has_succeeded ? 0 : 1);
 }

@@ -53,6 +53,13 @@ void catch_signals_again(void) {
   }
 }
 
+// The C library turns every failure of the wait into ENOTSUP, and only a signal makes it fail.
+ORIGINAL(clock_nanosleep) int original_sleep(const void* clock, int flags, const void* time, void* left);
+REPLACES(clock_nanosleep) int sleep_until_signal(const void* clock, int flags, const void* time, void* left) {
+  int error = original_sleep(clock, flags, time, left);
+  return error == ENOTSUP ? EINTR : error;
+}
+
 REPLACES(getpid) int process_number(void) {
   struct ids ids;
   __forkflush_process_id(&ids);

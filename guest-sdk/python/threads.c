@@ -210,13 +210,14 @@ REPLACES(_PyThreadState_DeleteCurrent) void delete_state(PyThreadState* state) {
 ORIGINAL(_Py_HandlePending) int original_handle_pending(PyThreadState* state);
 REPLACES(_Py_HandlePending) int handle_pending(PyThreadState* state) {
   if (state->eval_breaker & INTERRUPT_BIT) {
-    state->eval_breaker &= ~INTERRUPT_BIT;
-    deliver_signals();
     if (has_had_threads) {
       PyEval_SaveThread();
       waiting_yield();
       PyEval_RestoreThread(state);
     }
+    // Only now, or a signal from another thread would make this one give way again before it has done anything.
+    state->eval_breaker &= ~INTERRUPT_BIT;
+    deliver_signals();
   }
   return original_handle_pending(state);
 }

@@ -44,6 +44,7 @@ mod pages;
 mod policies;
 mod processes;
 mod providers;
+mod python;
 mod reply_forms;
 mod run_settings;
 mod runs;

@@ -36,7 +36,7 @@ macro_rules! like_linux {
 }
 
 like_linux! {
-    awk bc column coreutils diff dos2unix find getopt git grep gzip jq make rg sed shell sqlite3 tar tree xargs xxd zip
+    awk bc column coreutils diff dos2unix find getopt git grep gzip jq make python rg sed shell sqlite3 tar tree xargs xxd zip
 }
 
 #[test]

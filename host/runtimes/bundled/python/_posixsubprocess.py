@@ -84,7 +84,7 @@ def is_inherited(fd: int) -> bool:
 
 
 def run(preexec_fn: Callable[[], object], launch: Launch, program: bytes, error_writer: int) -> int:
-    """Call the function and then become the program, in a fork. Failures are reported in the form that `Popen` reads."""
+    """In a fork, call the function and then become the program. Failures are reported as `Popen` expects."""
     processes.groups_to_join = [launch.group]
     try:
         os.chdir(launch.directory)

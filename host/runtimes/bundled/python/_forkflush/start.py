@@ -10,33 +10,22 @@ STANDARD_LIBRARY = "/usr/local/lib/python315.zip"
 CANNOT_OPEN = 2
 
 
-def prepare() -> tuple[str, object]:
+def prepare(command: str | None, module: str | None, script: str | None, skips_first_line: int) -> tuple[str, object]:
     """Return what the caller is to run: a "file" as its descriptor and name, some "code", or a "function"."""
     posix.install()
     hooks.install()
     if os.path.isdir(PACKAGES):
         sys.path.insert(sys.path.index(STANDARD_LIBRARY), PACKAGES)
 
-    # The options end with the program, and only its arguments follow it.
-    first = sys.argv[0]
-    program = sys.orig_argv[len(sys.orig_argv) - len(sys.argv)]
-    if first == "-c":
-        return prepare_command(without_option(program, "c"))
-    if first == "-m":
+    if command is not None:
+        return prepare_command(command)
+    if module is not None:
         add_to_path(os.getcwd())
-        return run_module(without_option(program, "m"), alter_argv=True)
-    if first in ("", "-"):
-        add_to_path("")
-        return "file", (0, b"<stdin>")
-    return prepare_script(first)
-
-
-def without_option(word: str, letter: str) -> str:
-    """Return an option's value, which may be attached to it, as in `-Ompytest`."""
-    place = len(sys.orig_argv) - len(sys.argv)
-    before = sys.orig_argv[place - 1]
-    is_separate = place > 1 and before.startswith("-") and before.endswith(letter) and before[1] not in "WX"
-    return word if is_separate else word.partition(letter)[2]
+        return run_module(module, alter_argv=True)
+    if script is not None:
+        return prepare_script(script, skips_first_line)
+    add_to_path("")
+    return "file", (0, b"<stdin>")
 
 
 def add_to_path(folder: str) -> None:
@@ -48,7 +37,7 @@ def prepare_command(source: str) -> tuple[str, object]:
     import linecache
 
     add_to_path("")
-    if source[:1].isspace():
+    if source[:1].isspace() and all(line[:1] in " \t" for line in source.splitlines()):
         import textwrap
 
         source = textwrap.dedent(source)
@@ -69,8 +58,7 @@ def run_module(name: str, alter_argv: bool) -> tuple[str, object]:
     return "function", partial(runpy._run_module_as_main, name, alter_argv)  # type: ignore[attr-defined]
 
 
-def prepare_script(given: str) -> tuple[str, object]:
-    path = os.path.join(os.getcwd(), given)
+def prepare_script(path: str, skips_first_line: int) -> tuple[str, object]:
     if os.path.isdir(path) or (not path.endswith(".py") and is_zip(path)):
         sys.path.insert(0, path)
         return run_module("__main__", alter_argv=False)
@@ -79,6 +67,10 @@ def prepare_script(given: str) -> tuple[str, object]:
     except OSError as error:
         print(f"{sys.orig_argv[0]}: can't open file {path!r}: [Errno {error.errno}] {error.strerror}", file=sys.stderr)
         sys.exit(CANNOT_OPEN)
+    if skips_first_line:
+        # The line's end is kept, so that the other lines keep their numbers.
+        with open(path, "rb") as file:
+            os.lseek(descriptor, len(file.readline().removesuffix(b"\n")), os.SEEK_SET)
     add_to_path(os.path.dirname(os.path.realpath(path)))
     return "file", (descriptor, os.fsencode(path))
 
@@ -91,9 +83,3 @@ def is_zip(path: str) -> bool:
     except ImportError:
         return False
     return True
-
-
-def after_failure() -> None:
-    """End as an interrupted program does, if the exception that was just printed was KeyboardInterrupt."""
-    if isinstance(getattr(sys, "last_exc", None), KeyboardInterrupt):
-        sys.exit(130)

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from importlib.machinery import ModuleSpec
     from typing import Any
 
+IS_NATIVE = "It needs native code, which cannot run in this sandbox"
 NO_NATIVE_CODE = "The sandbox cannot load native code. Compile a program, and run it with subprocess"
 # Names of modules, and what to say if one is missing.
 ADVICE = {
@@ -20,13 +21,12 @@ ADVICE = {
     "_interpreters _interpqueues": "There is one interpreter in a process here. Use multiprocessing",
     "_zstd": "This build has zlib, gzip, bz2 and lzma, but no Zstandard",
     "venv ensurepip": "The sandbox needs no virtual environment. `pip list` shows its packages",
-    "torch jax jaxlib tensorflow keras mlx cupy triton": "It needs native code, which cannot run in this sandbox. "
-    "Use numpy, scipy or sklearn",
+    "torch jax jaxlib tensorflow keras mlx cupy triton": f"{IS_NATIVE}. Use numpy, scipy or sklearn",
     "numba Cython cython pyximport llvmlite": "It makes native code, which cannot run in this sandbox. Use numpy",
-    "cvxpy cvxopt ortools gurobipy highspy": "It needs native code, which cannot run in this sandbox. Use scipy.optimize",
-    "cv2 skimage": "It needs native code, which cannot run in this sandbox. Use PIL or scipy.ndimage",
-    "polars pyarrow duckdb": "It needs native code, which cannot run in this sandbox. Use pandas or sqlite3",
-    "psutil": "It needs native code, which cannot run in this sandbox. Use os and resource",
+    "cvxpy cvxopt ortools gurobipy highspy": f"{IS_NATIVE}. Use scipy.optimize",
+    "cv2 skimage": f"{IS_NATIVE}. Use PIL or scipy.ndimage",
+    "polars pyarrow duckdb": f"{IS_NATIVE}. Use pandas or sqlite3",
+    "psutil": f"{IS_NATIVE}. Use os and resource",
 }
 FOR_ANY_PACKAGE = "If it is from PyPI and pure Python, the user can add it, with `--with` or in the task"
 

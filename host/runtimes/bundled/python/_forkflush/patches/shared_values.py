@@ -1,4 +1,4 @@
-"""`multiprocessing`'s Value, Array and Barrier. Processes share no memory, so the bytes are in a file without a name."""
+"""`multiprocessing`'s Value, Array and Barrier. Processes share no memory, so the bytes are in a nameless file."""
 
 import operator
 import os

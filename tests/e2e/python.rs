@@ -1,0 +1,83 @@
+//! Python's library: threads, processes, signals and pytest, and what it says about what the sandbox lacks.
+
+use crate::support::{Folder, Ran, assert_has, assert_lacks};
+
+/// Each script must print what it printed under CPython 3.15 on Linux, which is stored beside it.
+macro_rules! like_linux {
+    ($($name:ident)*) => {
+        mod prints_what_it_prints_on_linux {$(
+            #[test]
+            fn $name() {
+                let script = include_str!(concat!("fixtures/python/", stringify!($name), ".py"));
+                let ran = super::Folder::with(&[("main.py", script)]).exec("--time 60s", "sh", "python main.py");
+                let expected = include_str!(concat!("fixtures/python/", stringify!($name), ".out"));
+                assert_eq!(ran.stdout, expected, "{}", ran.stderr);
+            }
+        )*}
+    };
+}
+
+like_linux! { descriptors event_loop pools processes signals subprocesses threads }
+
+fn run(script: &str) -> Ran {
+    Folder::new().exec("--time 60s", "python", script)
+}
+
+#[test]
+fn pytest_captures_output_and_leaves_nothing_in_the_workspace() {
+    let tests = "import os\n\
+        def test_child(capfd):\n    os.system('echo hi')\n    assert capfd.readouterr().out == 'hi\\n'\n\
+        def test_sum():\n    assert sum([1, 2]) == 4\n";
+    let printed = Folder::with(&[("test_it.py", tests)]).sh("pytest -q; echo code $?; python -m pytest -q --lf; ls -A");
+    assert_has(&printed, "assert 3 == 4");
+    assert_has(&printed, "1 failed, 1 passed");
+    assert_has(&printed, "code 1");
+    assert_has(&printed, "\n1 failed in ");
+    assert_lacks(&printed, "cache");
+}
+
+#[test]
+fn joblib_runs_lambdas_in_other_processes() {
+    let script = "import os\nfrom joblib import Parallel, delayed\n\
+        pairs = Parallel(2)(delayed(lambda n: (n * n, os.getpid()))(n) for n in range(4))\n\
+        print([square for square, pid in pairs if pid != os.getpid()])";
+    assert_eq!(run(script).expect(0).stdout, "[0, 1, 4, 9]\n");
+}
+
+#[test]
+fn what_is_missing_fails_with_the_usual_exception_and_advice() {
+    for (script, exception, advice) in [
+        ("import os; os.fork()", "AttributeError", "Use multiprocessing.Process"),
+        ("import torch", "ModuleNotFoundError", "Use numpy"),
+        ("import ssl", "ModuleNotFoundError", "no network"),
+        ("import host", "ModuleNotFoundError", "`--with`"),
+        ("from multiprocessing.shared_memory import *; ShareableList([1])", "OSError", "use multiprocessing.Array"),
+        ("import multiprocessing as m; memoryview(m.RawArray('d', 1))", "OSError", "copy it with array[:]"),
+        ("import mmap; mmap.mmap(-1, 1)", "OSError", "read and write the file"),
+        ("import socket; socket.socket()", "OSError", "no network"),
+        ("import resource as r; r.setrlimit(r.RLIMIT_AS, (1, 1))", "OSError", "limits time and memory itself"),
+        ("import fcntl; fcntl.flock(1, fcntl.LOCK_EX)", "OSError", "use multiprocessing.Lock"),
+    ] {
+        let ran = run(script).fails(1, advice);
+        assert_has(&ran.stderr, &format!("\n{exception}: "));
+    }
+}
+
+#[test]
+fn processes_that_wait_for_one_too_many_are_told_the_limit() {
+    let script = "from subprocess import *; [Popen('python -Bc input()'.split(), stdin=PIPE) for _ in range(8)]";
+    run(script).fails(1, "limit on processes is reached. Run fewer");
+}
+
+#[test]
+fn a_module_of_the_workspace_is_not_patched_for_its_name() {
+    let folder = Folder::with(&[("subprocess.py", "mine = 1"), ("host/part.py", "mine = 2")]);
+    assert_eq!(folder.python("import subprocess, host.part; print(subprocess.mine, host.part.mine)"), "1 2\n");
+}
+
+#[test]
+fn pip_lists_what_is_there_and_says_how_to_get_more() {
+    let printed = Folder::new().sh("pip freeze | grep ^numpy; pip3 install -q 'numpy>=2'");
+    assert_eq!(printed, "numpy==2.5.2\nRequirement already satisfied: numpy>=2\n");
+    Folder::new().exec("", "sh", "python -m pip install requests").fails(1, "`--with NAME`");
+}
