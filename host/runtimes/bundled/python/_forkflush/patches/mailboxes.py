@@ -12,7 +12,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from multiprocessing import connection, util
+from multiprocessing import active_children, connection, util
 from typing import Any
 
 from _forkflush.errors import os_error
@@ -37,6 +37,8 @@ def pauses() -> Iterator[float]:
 
 
 def is_alive(pid: int) -> bool:
+    # A child that has ended can be signalled until it is waited for, which this does.
+    active_children()
     try:
         os.kill(pid, 0)
     except ProcessLookupError:

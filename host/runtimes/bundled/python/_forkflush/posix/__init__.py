@@ -30,9 +30,12 @@ O_CLOEXEC = 1 << 30
 def find(name: str) -> "Any":
     for module, names in NAMES.items():
         if name in names.split():
-            value = getattr(__import__(f"{__name__}.{module}", fromlist=[name]), name)
-            vars(os)[name] = vars(posix)[name] = value
-            return value
+            provided = vars(__import__(f"{__name__}.{module}", fromlist=[name]))
+            # All at once, since a destructor that needs another at the end could no longer import it.
+            for added in names.split():
+                vars(os).setdefault(added, provided[added])
+                vars(posix).setdefault(added, provided[added])
+            return provided[name]
     if name in ABSENT:
         raise AttributeError(f"os.{name} is not available in this sandbox: {ABSENT[name]}", name="")
     raise AttributeError(f"module 'os' has no attribute {name!r}")
