@@ -78,6 +78,28 @@ def sample_into_intp(_: Any) -> None:
     compiled.np.empty = lambda shape, dtype: numpy.empty(shape, numpy.intp if dtype is int else dtype)
 
 
+def accept_int64_peaks(module: Any) -> None:
+    original = module._arg_peaks_as_expected
+
+    def check_peaks(value: Any) -> Any:
+        value = module.np.asarray(value)
+        return original(value.astype(module.np.intp) if value.dtype.kind in "iu" else value)
+
+    module._arg_peaks_as_expected = check_peaks
+
+
+def keep_block_places_intp(managers: Any) -> None:
+    """Adding a column joins a Python int to two arrays of `intp`, which compiled code then refuses as `int64`."""
+    original = managers.BlockManager._insert_update_blklocs_and_blknos
+
+    def update(manager: Any, loc: Any) -> None:
+        original(manager, loc)
+        manager._blklocs = manager._blklocs.astype(managers.np.intp, copy=False)
+        manager._blknos = manager._blknos.astype(managers.np.intp, copy=False)
+
+    managers.BlockManager._insert_update_blklocs_and_blknos = update
+
+
 def merge_on_intp(merge: Any) -> None:
     merge._factorizers[merge.np.intp] = merge._factorizers[merge.np.int32]
 
