@@ -34,6 +34,7 @@ PATCHES = {
     "scipy.optimize._lbfgsb_py": "integers.use_intp_for_int32",
     "scipy.optimize._slsqp_py": "integers.use_intp_for_int32",
     "scipy.signal._peak_finding": "integers.accept_int64_peaks",
+    "scipy.sparse._sputils": "integers.widen_sparse_results",
     "signal": "signals.patch",
     "sklearn.utils.random": "integers.sample_into_intp",
     "socket": "network.patch",

@@ -78,6 +78,16 @@ def sample_into_intp(_: Any) -> None:
     compiled.np.empty = lambda shape, dtype: numpy.empty(shape, numpy.intp if dtype is int else dtype)
 
 
+def widen_sparse_results(utilities: Any) -> None:
+    """Sparse matrices do their own arithmetic, in the type that this function picks."""
+    original, numpy = utilities.upcast, utilities.np
+
+    def upcast(*dtypes: Any) -> Any:
+        return original(*[numpy.int64 if numpy.dtype(it).type is numpy.intp else it for it in dtypes])
+
+    utilities.upcast = upcast
+
+
 def accept_int64_peaks(module: Any) -> None:
     original = module._arg_peaks_as_expected
 
