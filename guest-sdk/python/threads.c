@@ -22,9 +22,9 @@ THREAD_IMPORT(thread_interrupt)(void* word, uint32_t bits);
 // Only a build without the global lock uses this bit of the eval breaker.
 #define INTERRUPT_BIT (1u << 6)
 
-// CPython raises RecursionError when this much of the stack in memory is used. The native stack beside it has 64 MiB,
-// and must not run out first.
-#define MAIN_STACK_BYTES (12 << 20)
+// CPython raises RecursionError when this much of the stack in memory is used. The native stack beside it has 128 MiB,
+// and must not run out first. Comparing nested lists takes over ten times as much of that one.
+#define MAIN_STACK_BYTES (6 << 20)
 #define THREAD_STACK_BYTES (1 << 20)
 #define KEYS 128
 

@@ -114,6 +114,9 @@ fn imports_if_plain(source: &str) -> Option<Vec<&str>> {
             if !matches!(rest, [".", name, ..] if has_word(plain_names, name)) {
                 return None;
             }
+        } else if token == "path" && matches!(rest, [".", "exists" | "lexists" | "isdir", ..]) {
+            // The image takes an empty path for the current directory.
+            return None;
         } else if has_word(WORDS, token) || (token == "lazy" && matches!(rest, ["import" | "from", ..])) {
             return None;
         }
@@ -185,6 +188,7 @@ mod tests {
             "from . import x",
             "import os; os.system('ls')",
             "import os as o",
+            "import os; os.path.exists('')",
             "from os import system",
             "from os import (\n system)",
             "from sys import *",

@@ -28,7 +28,7 @@ impl Stack {
         match self {
             Self::Deep => 256 << 20,
             Self::Shallow => 16 << 20,
-            Self::Medium => 64 << 20,
+            Self::Medium => 128 << 20,
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Python's library: threads, processes, signals and pytest, and what it says about what the sandbox lacks.
 
-use crate::support::{Folder, Ran, assert_has, assert_lacks};
+use crate::support::{Folder, Ran, assert_has, assert_lacks, install};
 
 /// Each script must print what it printed under CPython 3.15 on Linux, which is stored beside it.
 macro_rules! like_linux {
@@ -80,4 +80,31 @@ fn pip_lists_what_is_there_and_says_how_to_get_more() {
     let printed = Folder::new().sh("pip freeze | grep ^numpy; pip3 install -q 'numpy>=2'");
     assert_eq!(printed, "numpy==2.5.2\nRequirement already satisfied: numpy>=2\n");
     Folder::new().exec("", "sh", "python -m pip install requests").fails(1, "`--with NAME`");
+}
+
+#[test]
+fn a_plain_script_needs_nothing_but_the_small_image() {
+    let folder = Folder::new();
+    let cache = folder.path("cache");
+    install(&cache, "python");
+    let without_pip = |line: &str| Ran::of(folder.command(line).env("FORKFLUSH_CACHE", &cache).env("PATH", ""), b"");
+    without_pip("score circle-packing").expect(0);
+    without_pip("exec -- python -m unittest").fails(125, "runtime install python-sci --from");
+    without_pip("runtime remove python-sci").expect(0);
+}
+
+#[test]
+fn an_import_is_found_wherever_it_is_and_nothing_is_done_twice() {
+    let main = "open('log', 'a').write(input())\nimport helper\nprint(helper.load().dumps(1)[-1:], open('log').read())";
+    let helper = "def load():\n    return __import__('pic' + 'kle')";
+    let folder = Folder::with(&[("main.py", main), ("helper.py", helper)]);
+    assert_eq!(folder.sh("echo once | python main.py"), "b'.' once\n");
+}
+
+#[test]
+fn recursion_through_c_is_deep_and_ends_in_an_exception() {
+    let script = "import functools, sys\nsys.setrecursionlimit(10**5)\n\
+        count = functools.cache(lambda n: n and count(n - 1) + 1)\nprint(count(7000))";
+    assert_eq!(Folder::new().exec("", "python-sci", script).expect(0).stdout, "7000\n");
+    Folder::new().exec("", "python-sci", "a, b = [], []; a.append(a); b.append(b); a == b").fails(1, "RecursionError");
 }

@@ -22,7 +22,7 @@ const PROGRAM: &str = env!("CARGO_BIN_EXE_forkflush");
 /// Shared by all tests and kept between runs, because compiling a runtime is slow.
 pub static CACHE: LazyLock<PathBuf> = LazyLock::new(|| {
     let cache = Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache");
-    ["python", "clang"].iter().for_each(|runtime| install(&cache, runtime));
+    ["python", "python-sci", "clang"].iter().for_each(|runtime| install(&cache, runtime));
     cache
 });
 

@@ -16,6 +16,11 @@ def prepare(command: str | None, module: str | None, script: str | None, skips_f
     hooks.install()
     if os.path.isdir(PACKAGES):
         sys.path.insert(sys.path.index(STANDARD_LIBRARY), PACKAGES)
+        if not sys.flags.no_site:
+            import site
+
+            # This reads the packages' `.pth` files.
+            site.addsitedir(PACKAGES)
 
     if command is not None:
         return prepare_command(command)
