@@ -122,12 +122,15 @@ fn explain(trap: Trap) -> String {
     .into()
 }
 
+/// How the names begin of the functions that start and end a C or C++ program, which say nothing about its fault.
+const RUNTIME_FUNCTIONS: [&str; 5] = ["_start", "__forkflush", "__wrap_", "__cxa_throw", "std::__terminate"];
+
 fn innermost_functions(error: &wasmtime::Error) -> String {
     let frames = error.downcast_ref::<WasmBacktrace>().map_or(&[][..], WasmBacktrace::frames);
     let names = frames.iter().filter_map(|frame| frame.func_name()).filter_map(|name| match name {
         "__original_main" | "__main_argc_argv" => Some("main".into()),
         "abort" | "__main_void" => None,
-        _ if name.starts_with("_start") => None,
+        _ if RUNTIME_FUNCTIONS.iter().any(|start| name.starts_with(start)) => None,
         _ => Some(text::one_line(&as_in_source(name), 100)),
     });
     let mut names: Vec<String> = names.collect();

@@ -174,6 +174,13 @@ fn threads_of_c_work_and_keep_their_lines_whole_on_a_full_pipe() {
 }
 
 #[test]
+fn parallel_algorithms_run_in_order() {
+    let source = "#include <execution>\n#include <numeric>
+int main() { int all[] = {1, 2, 4}; return std::reduce(std::execution::par, all, all + 3); }";
+    Folder::with(&[("a.cpp", source)]).exec("", "sh", "c++ a.cpp -ltbb && ./a.out").expect(7);
+}
+
+#[test]
 fn faults_of_threads_are_reported() {
     let source = r#"#include <pthread.h>
 #include <stdio.h>
@@ -196,6 +203,7 @@ int main(int count, char** args) {
 fn a_crash_names_its_functions() {
     let body = "int divide(vector<int> by) { return 1 / by[0]; }\nint main() { return divide({0}); }";
     build_and_run(body).fails(134, "divided an integer by zero; in divide(std::vector), called from main");
+    build_and_run("void fail() { throw 1; }\nint main() { fail(); }").fails(134, "; in fail(), called from main");
     let checked = program("int main() { return vector<int>(1)[1]; }").exec(
         "--time 60s",
         "sh",
@@ -210,6 +218,8 @@ fn a_failed_compile_shows_the_line_and_leaves_no_program() {
     assert_has(&ran.stderr, "a.cpp:3:21: error: use of undeclared identifier 'missing'");
     assert!(ran.stdout.starts_with("1\n"));
     assert_lacks(&ran.stdout, "a.out");
+    let calls = String::from_iter((0..25).map(|number| format!("void f{number}(); f{number}(); f{number}();")));
+    build_and_run(&format!("int main() {{ {calls} }}")).fails(1, "undefined symbol: f19()\nand 5 more lines");
     let folder = Folder::new();
     folder.cli("exec -- cc absent.c").fails(1, "absent.c: No such file");
     assert_has(&folder.output("exec -- g++ --version"), "clang version 21");

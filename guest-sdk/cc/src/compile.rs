@@ -25,7 +25,8 @@ const C_FLAGS: &str = "-Wno-error=implicit-function-declaration -Wno-error=impli
     -Wno-error=incompatible-function-pointer-types";
 const CPP_FLAGS: &str = "-Wno-c++11-narrowing -Wno-vla-cxx-extension -Wno-register -Wno-reserved-user-defined-literal \
     -Wno-missing-template-arg-list-after-template-kw -Wno-error=parentheses -Wno-c++20-extensions -Wno-c++23-extensions \
-    -fconstexpr-steps=33554432 -D_LIBCPP_DISABLE_DEPRECATION_WARNINGS -D_LIBCPP_ENABLE_CXX17_REMOVED_UNARY_BINARY_FUNCTION \
+    -Wno-deprecated-literal-operator -fconstexpr-steps=33554432 \
+    -D_LIBCPP_DISABLE_DEPRECATION_WARNINGS -D_LIBCPP_ENABLE_CXX17_REMOVED_UNARY_BINARY_FUNCTION \
     -D_LIBCPP_ENABLE_CXX17_REMOVED_BINDERS -D_LIBCPP_ENABLE_CXX17_REMOVED_AUTO_PTR -D_LIBCPP_ENABLE_CXX20_REMOVED_TYPE_TRAITS";
 /// Turns atomic operations, and nothing else, into calls of `support/lib/threads/atomics.c`.
 const C_ATOMICS_FLAGS: &str = "-Xclang -fsanitize=thread -mllvm -tsan-instrument-memory-accesses=0 \
@@ -88,6 +89,11 @@ pub fn run(
     {
         command.extend(C_ATOMICS_FLAGS.split_whitespace().map(String::from));
     }
+    let known_headers = headers.as_deref().unwrap_or_default();
+    let is_experimental = sources::any_text(&text, Some(known_headers), sources::mentions_experimental_headers);
+    if is_experimental {
+        command.push("-D_LIBCPP_ENABLE_EXPERIMENTAL".into());
+    }
     let headers = headers.filter(|_| then.is_none_or(|then| then.reads.is_some()));
     let step = Step {
         commands: [command].into_iter().chain(then.into_iter().flat_map(|then| then.commands.clone())).collect(),
@@ -97,6 +103,7 @@ pub fn run(
     let standard = job.cpp_standard.as_deref().unwrap_or(DEFAULT_STANDARD);
     let changes_headers = |flag: &String| is_among(flag, CHANGE_HEADERS) && !is_among(flag, LEAVE_HEADERS);
     if language == Language::Cpp
+        && !is_experimental
         && PRECOMPILED.contains(&standard)
         && !job.compiler_flags.iter().any(changes_headers)
         && sources::starts_with_library_header(&text)

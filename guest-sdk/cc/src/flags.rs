@@ -7,7 +7,7 @@ const IGNORED: &str = "-march=* -mtune=* -mcpu=* -m32 -m64 -mavx* -msse* -mssse3
     -mfpmath=* -mno-* -mcmodel=* -pthread -static* -s -pipe -g* -p -pg -flto* -fuse-ld=* -fopenmp* -fPIC -fpic -fPIE \
     -fpie -pie -no-pie -rdynamic -stdlib=* -fstack-* -fcf-protection* -fwhole-program -fdiagnostics-color* -fprofile-* \
     -fconcepts* -fcoroutines -fmax-errors=* -fconstexpr-ops-limit=* -fconstexpr-loop-limit=* -ftree-* -fipa-* \
-    -fgraphite* -floop-* -fsched* -fno-sanitize* -lm -lc -lpthread -lrt -ldl -latomic -lgomp \
+    -fgraphite* -floop-* -fsched* -fno-sanitize* -lm -lc -lpthread -lrt -ldl -latomic -lgomp -ltbb \
     -Wl,-z,* -Wl,--stack* -Wl,-stack_size* -Wl,-B* -Wl,--as-needed -Wl,--no-as-needed -Wl,-s -Wl,-O*";
 const IGNORED_WITH_VALUE: [&str; 3] = ["--param", "-z", "-arch"];
 const TAKE_A_VALUE: [&str; 14] =

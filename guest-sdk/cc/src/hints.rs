@@ -33,7 +33,7 @@ const HINTS: [(&[&str], &str); 8] = [
         "a thread cannot be cancelled here, and has no signals of its own. Set an atomic flag that it looks at.",
     ),
     (
-        &["_DEATH'", "'EXPECT_EXIT'", "'ASSERT_EXIT'"],
+        &["'EXPECT_DEATH'", "'ASSERT_DEATH'", "'EXPECT_EXIT'", "'ASSERT_EXIT'"],
         "GoogleTest's death tests need fork, which is absent here. EXPECT_DEATH_IF_SUPPORTED skips them.",
     ),
     (

@@ -1,5 +1,7 @@
 //! From objects to a program.
 
+use std::collections::HashSet;
+
 use crate::features::Features;
 use crate::flags::Job;
 use crate::scratch::Scratch;
@@ -7,6 +9,8 @@ use crate::step::{Step, llvm};
 use crate::support::{self, ALWAYS_LINKED, LINKED_ON_DEMAND, NEVER_CAUGHT, THREADS, UNCAUGHT};
 use crate::{Failure, Result};
 
+pub const LINKER: &str = "wasm-ld";
+const MAX_ERROR_LINES: usize = 20;
 const LIBRARY_DIR: &str = "/usr/lib/wasm32-wasip1";
 /// The stack comes first, so that overflowing it is a trap. The sandbox leaves this much out of the memory limit.
 const LAYOUT: &str = "-m wasm32 --stack-first -z stack-size=268435456 --strip-debug";
@@ -29,12 +33,12 @@ const THREADS_LAYOUT: &str = "-z stack-size=67108864 --global-base=268435456 --s
 const WRAPPED_FOR_THREADS: &str = "vfprintf vfwprintf fwrite puts fputc putc putchar fputwc fputws vfscanf fread fgets \
     getdelim fgetc getc getchar ungetc fgetwc fflush fseek fseeko getc_unlocked putc_unlocked";
 /// A last argument that is for [`run`], and not for the linker.
-pub const THREADS_IF_NEEDED: &str = "--threads-if-needed";
+const THREADS_IF_NEEDED: &str = "--threads-if-needed";
 
 /// The objects are left out of what it reads, since the same step may make them.
 pub fn step(job: &Job, features: Features, scratch: &Scratch, objects: &[String]) -> Step {
     let has_exceptions = job.links_cpp && features == Features::All;
-    let mut args = words(&format!("wasm-ld {LAYOUT} -o {} -L{LIBRARY_DIR}", scratch.output()));
+    let mut args = words(&format!("{LINKER} {LAYOUT} --error-limit=0 -o {} -L{LIBRARY_DIR}", scratch.output()));
     if has_exceptions {
         args.push(support::object(&UNCAUGHT));
         args.extend(wrap(WRAPPED_FOR_EXCEPTIONS));
@@ -71,15 +75,29 @@ pub fn step(job: &Job, features: Features, scratch: &Scratch, objects: &[String]
 
 /// Links without threads first. The linker drops what cannot be reached, so it knows best whether one can be started.
 pub fn run(args: &[String]) -> Result<()> {
-    match llvm(args, &[]) {
-        Err(failure) if misses_threads(&failure) => {
-            let mut args = [args, &words(THREADS_LAYOUT)].concat();
-            args.extend(THREADS.iter().map(support::object));
-            args.extend(wrap(WRAPPED_FOR_THREADS));
-            llvm(&args, &[]).map(drop)
-        }
-        linked => linked.map(drop),
+    let (args, may_add_threads) = match args {
+        [args @ .., last] if last == THREADS_IF_NEEDED => (args, true),
+        args => (args, false),
+    };
+    let mut linked = llvm(args, &[]);
+    if may_add_threads && linked.as_ref().is_err_and(misses_threads) {
+        let mut args = [args, &words(THREADS_LAYOUT)].concat();
+        args.extend(THREADS.iter().map(support::object));
+        args.extend(wrap(WRAPPED_FOR_THREADS));
+        linked = llvm(&args, &[]);
     }
+    linked.map(drop).map_err(|failure| Failure { message: shortened(&failure.message), ..failure })
+}
+
+/// The linker repeats an error for every use of a missing symbol, and aborts if it reaches its own limit on errors.
+fn shortened(errors: &str) -> String {
+    let mut seen = HashSet::new();
+    let distinct = Vec::from_iter(errors.lines().filter(|line| seen.insert(*line)));
+    let mut text = String::from_iter(distinct.iter().take(MAX_ERROR_LINES).map(|line| format!("{line}\n")));
+    if distinct.len() > MAX_ERROR_LINES {
+        text.push_str(&format!("and {} more lines\n", distinct.len() - MAX_ERROR_LINES));
+    }
+    text
 }
 
 pub fn misses_threads(failure: &Failure) -> bool {

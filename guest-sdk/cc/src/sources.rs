@@ -77,6 +77,11 @@ pub fn mentions_modes(text: &str) -> bool {
     text.contains("st_mode") || text.contains("permissions(")
 }
 
+/// libc++ keeps its parallel algorithms and `osyncstream` behind a flag, which makes the usual headers slower to read.
+pub fn mentions_experimental_headers(text: &str) -> bool {
+    text.contains("<execution>") || text.contains("<syncstream>")
+}
+
 pub fn mentions_atomics(text: &str) -> bool {
     text.contains("atomic") || text.contains("_Atomic") || text.contains("__sync_")
 }

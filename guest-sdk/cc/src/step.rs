@@ -90,10 +90,7 @@ pub fn serve(args: &[String]) -> Result<()> {
 }
 
 fn run_command(args: &[String]) -> Result<()> {
-    match args {
-        [args @ .., last] if last == link::THREADS_IF_NEEDED => link::run(args),
-        _ => llvm(args, &[]).map(drop),
-    }
+    if args.first().is_some_and(|tool| tool == link::LINKER) { link::run(args) } else { llvm(args, &[]).map(drop) }
 }
 
 /// Returns what it printed on stdout.

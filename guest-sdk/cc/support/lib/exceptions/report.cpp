@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <cstring>
 
+namespace __forkflush {
 namespace {
 
 const char* const COMMON_TYPES[][2] = {
@@ -57,11 +58,13 @@ void start_report() {
 
 } // namespace
 
-void __forkflush::report_uncaught(const std::type_info& type, const char* what) {
+void report_uncaught(const std::type_info& type, const char* what) {
   start_report();
   print_type(type.name());
   end_report(what);
 }
+
+} // namespace __forkflush
 
 // The library calls this when a check fails. Built without exceptions, it also calls this in place of a throw, with
 // a message such as `out_of_range was thrown in -fno-exceptions mode with message "stoi: out of range"`.
@@ -77,10 +80,10 @@ void std::__libcpp_verbose_abort(const char* format, ...) noexcept {
     std::fprintf(stderr, "%s\n", message);
     std::abort();
   }
-  start_report();
+  __forkflush::start_report();
   std::fprintf(stderr, "std::%.*s", int(end_of_type - message), message);
   char* what = std::strchr(message, '"');
   if (what)
     *std::strrchr(what, '"') = '\0';
-  end_report(what ? what + 1 : nullptr);
+  __forkflush::end_report(what ? what + 1 : nullptr);
 }

@@ -16,12 +16,10 @@ void* __real___cxa_begin_catch(void* exception) noexcept;
 [[noreturn]] void __real__ZSt9terminatev() noexcept;
 }
 
-namespace {
-
 // The exception that has been thrown and not yet caught.
-thread_local void* in_flight;
+static thread_local void* in_flight;
 
-[[noreturn]] void report() {
+[[noreturn]] static void __forkflush_report() {
   const std::type_info* type = abi::__cxa_current_exception_type();
   if (!type) {
     std::fflush(stdout);
@@ -36,8 +34,6 @@ thread_local void* in_flight;
     __forkflush::report_uncaught(*type, nullptr);
   }
 }
-
-} // namespace
 
 extern "C" {
 
@@ -68,7 +64,7 @@ void __forkflush_run_outermost(void (*work)()) {
 
 // It takes the place of the C library's, so that constructors and destructors of globals are covered too.
 __attribute__((export_name("_start"))) void _start() {
-  std::set_terminate(report);
+  std::set_terminate(__forkflush_report);
   __forkflush_run_outermost([] {
     __wasm_call_ctors();
     std::exit(__main_void());

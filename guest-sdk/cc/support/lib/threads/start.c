@@ -36,7 +36,7 @@ static void ask_for_turns(void) { __forkflush_thread_interrupt(&__forkflush_turn
 
 static void leave(void) { longjmp(own_start->end, 1); }
 
-static void work(void) {
+static void __forkflush_work(void) {
   struct thread* thread = self();
   if (!setjmp(own_start->end))
     thread->result = thread->work(thread->argument);
@@ -51,12 +51,12 @@ static void release(struct start* start) {
 }
 
 // Not inlined, or the address of a thread_local might be worked out before the thread has any.
-__attribute__((noinline)) static void run(struct start* start) {
+__attribute__((noinline)) static void __forkflush_run_thread(struct start* start) {
   own_start = start;
   __forkflush_running_thread = start->thread;
   __forkflush_turn_is_over = errno = 0;
   ask_for_turns();
-  __forkflush_run_outermost(work);
+  __forkflush_run_outermost(__forkflush_work);
   __forkflush_check_stack(start->stack);
   // No other thread runs from here on, so this one can give away the stack that it stands on.
   __forkflush_end_thread();
@@ -67,7 +67,7 @@ __attribute__((noinline)) static void run(struct start* start) {
 
 __attribute__((export_name("forkflush_thread"))) void __forkflush_thread(struct start* start) {
   __wasm_init_tls(start->thread_locals);
-  run(start);
+  __forkflush_run_thread(start);
 }
 
 static int try_to_start(struct thread* thread, size_t least_stack_size) {
