@@ -6,8 +6,15 @@ use super::args::{ImportCommand, ImportPlaces};
 use super::session::{self, Session};
 use super::{summary, terminal};
 use crate::common::{Error, Result, text};
-use crate::store::{Overwrite, Store};
-use crate::task::{self, CaseSet, OpenEvolveFiles, Scoring, Task, TaskSource};
+use crate::executor::Executor;
+use crate::store::Overwrite;
+use crate::task::{self, CaseResult, CaseSet, OpenEvolveOptions, Scoring, Task, TaskSource};
+
+const VIRTUAL_TIME: &str =
+    "time is virtual here, so the scores of solutions that use all their time differ from the leaderboard's";
+const ANYWAY: &str = "--no-trial writes the task anyway, for you to mend";
+const SUPPLY: &str = "give the evaluator a package with --with, files with --include, or a variable with --env";
+const TRACEBACK: &str = "Traceback (most recent call last)";
 
 pub(super) fn import(session: &Session, command: &ImportCommand) -> Result<()> {
     let (ImportCommand::FrontierCs { places, .. } | ImportCommand::Openevolve { places, .. }) = command;
@@ -16,51 +23,64 @@ pub(super) fn import(session: &Session, command: &ImportCommand) -> Result<()> {
         return Err(Error::invalid(format!("{} is not empty", dir.display())).with_hint("name a new folder"));
     }
     let (store, _temporary) = session.passing_store()?;
-    let (source, caveat) = match command {
-        ImportCommand::FrontierCs { start, testlib, .. } => (
-            task::frontier_cs(&store, folder, start.as_deref(), testlib.as_deref())?,
-            "time is virtual here, so the scores of solutions that use all their time differ from the leaderboard's",
-        ),
-        ImportCommand::Openevolve { program, evaluator, config, .. } => {
-            let files = OpenEvolveFiles { program: program.as_deref(), evaluator, config: config.as_deref() };
-            let (source, origins) = task::openevolve(&store, folder, files)?;
-            terminal::note(&origins);
-            (source, task::FORGEABLE)
+    session.catch_interrupts()?;
+    let (source, missing, caveat) = match command {
+        ImportCommand::FrontierCs { start, testlib, .. } => {
+            (task::frontier_cs(&store, folder, start.as_deref(), testlib.as_deref())?, Vec::new(), VIRTUAL_TIME)
+        }
+        ImportCommand::Openevolve { program, evaluator, config, include, packages, env, .. } => {
+            let (program, config) = (program.as_deref(), config.as_deref());
+            let options = OpenEvolveOptions { program, evaluator, config, included: include, packages, variables: env };
+            let example = task::openevolve(&session.executor(&store)?, folder, options)?;
+            terminal::note(&example.notes.join("\n"));
+            (example.task, example.missing, task::FORGEABLE)
         }
     };
     if !no_trial {
-        session.catch_interrupts()?;
-        try_out(session, &store, &source, folder)?;
+        try_out(&session.executor(&store)?, &source, folder, &missing)?;
     }
+    missing.iter().for_each(|line| terminal::warn(line));
     session::warn_of(&store.export_with(source.folder, dir, Overwrite::Refuse)?);
     terminal::warn(caveat);
     let dir = dir.to_string_lossy();
     terminal::print(&format!("wrote a task to {dir}; next, `forkflush run {} --model NAME`", terminal::quoted(&dir)))
 }
 
-/// Fails unless its judge builds and runs.
-fn try_out(session: &Session, store: &Store, source: &TaskSource, folder: &Path) -> Result<()> {
-    let executor = session.executor(store)?;
+/// Fails unless its judge builds and runs. `missing` has lines that may explain a failure.
+fn try_out(executor: &Executor, source: &TaskSource, folder: &Path, missing: &[String]) -> Result<()> {
+    let store = executor.store();
     let _activity = terminal::announce("trying the task in the sandbox");
-    let anyway = "--no-trial writes the task anyway, for you to mend";
-    let source = source.clone().with_packages(store, &executor);
-    let task =
-        source.and_then(|source| Task::load(store, source, &executor)).map_err(|error| error.and_hint(anyway))?;
-    let report = Scoring { task: &task, store, executor: &executor }.score(task.start, CaseSet::Scored)?;
+    let source = source.clone().with_packages(store, executor);
+    let task = source.and_then(|source| Task::load(store, source, executor)).map_err(|error| error.and_hint(ANYWAY))?;
+    let report = Scoring { task: &task, store, executor }.score(task.start, CaseSet::Scored)?;
     store.flush()?;
-    if report.score.is_some() {
-        if let Some(case) =
-            report.cases.first().filter(|case| task.manifest.solution.scores_itself && case.score == Some(0.0))
-        {
-            let said = text::one_line(&format!("{} {}", case.feedback, case.stderr), 400);
-            terminal::warn(&format!("a score of 0 may mean that the evaluator failed; it said: {said}"));
-        }
-        let cases = text::counted(report.cases.len(), "case");
-        return terminal::print(&format!("the starting solution scores {} on {cases}", summary::score(report.score)));
+
+    let has_evaluator = task.manifest.solution.scores_itself;
+    let has_failed = |case: &&CaseResult| case.score.is_none() || (has_evaluator && hides_failure(case));
+    let failure = report.cases.iter().find(has_failed).map(|case| format!("{}\n{}", case.feedback, case.stderr));
+    if report.score.is_none() || (has_evaluator && failure.is_some()) {
+        let cause = report.scorer_fault().or(report.problem).or(failure).unwrap_or_default();
+        let lines = [&[cause.trim_end().to_owned()], missing].concat();
+        let error = Error::invalid(format!("{} does not run in the sandbox: {}", folder.display(), lines.join("\n")));
+        return Err(if has_evaluator { error.with_hint(SUPPLY).and_hint(ANYWAY) } else { error.with_hint(ANYWAY) });
     }
-    let failure =
-        report.cases.iter().find(|case| case.score.is_none()).map(|case| format!("{}\n{}", case.feedback, case.stderr));
-    let cause = report.scorer_fault().or(report.problem).or(failure).unwrap_or_default();
-    Err(Error::invalid(format!("{} does not run in the sandbox: {}", folder.display(), cause.trim_end()))
-        .with_hint(anyway))
+    if let Some(case) = report.cases.first().filter(|_| has_evaluator) {
+        warn_of_doubts(case);
+    }
+    let cases = text::counted(report.cases.len(), "case");
+    terminal::print(&format!("the starting solution scores {} on {cases}", summary::score(report.score)))
+}
+
+/// Many evaluators catch any exception, print it, and return 0.
+fn hides_failure(case: &CaseResult) -> bool {
+    case.score == Some(0.0) && (case.stderr.contains(TRACEBACK) || case.feedback.contains(TRACEBACK))
+}
+
+fn warn_of_doubts(case: &CaseResult) {
+    if case.score == Some(0.0) {
+        let said = text::one_line(&format!("{} {}", case.feedback, case.stderr), 400);
+        terminal::warn(&format!("a score of 0 may mean that the evaluator failed; it said: {said}"));
+    } else if let Some(start) = case.stderr.find(TRACEBACK) {
+        terminal::warn(&format!("the evaluator went on after an exception:\n{}", &case.stderr[start..]));
+    }
 }

@@ -48,6 +48,11 @@ impl Requirements {
         Ok(())
     }
 
+    /// Each package that is wanted, as [`add`](Self::add) takes it.
+    pub fn lines(&self) -> impl Iterator<Item = String> {
+        self.wanted.iter().map(ToString::to_string)
+    }
+
     /// The same for two lists that differ only in their order, spelling or comments.
     pub(super) fn canonical(&self) -> String {
         let sorted = |list: &[Requirement]| BTreeSet::from_iter(list.iter().map(ToString::to_string));

@@ -13,6 +13,8 @@ use super::{CaseSet, FORGEABLE, Report, Scoring, globs};
 use crate::common::units::Fuel;
 use crate::common::{Result, text};
 
+const STAND_INS: &str = "its runner only imitates subprocesses and threads, which can give wrong scores; \
+                         import the example again";
 const JUNK: &str = "this is not an answer\n";
 const NOT_TEXT: &[u8] = b"\xff\x00\n";
 
@@ -104,6 +106,9 @@ impl Scoring<'_> {
         if self.task.manifest.solution.scores_itself {
             self.case(built, first_case)?;
             checkup.add(Level::Warning, FORGEABLE);
+            if self.task.has_stand_ins(self.store)? {
+                checkup.add(Level::Warning, STAND_INS);
+            }
         } else {
             self.check_bad_answers(built, first_case, &mut checkup)?;
         }

@@ -26,7 +26,7 @@ pub(crate) use check::{Checkup, Cost, Level};
 pub(crate) use environment::{Episode, SHOWN_PATH, Setback};
 pub(crate) use folder::bundled_names;
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
-pub(crate) use import::{OpenEvolveFiles, frontier_cs, openevolve};
+pub(crate) use import::{OpenEvolveOptions, frontier_cs, openevolve};
 use manifest::Manifest;
 pub(crate) use manifest::{Goal, Reference};
 pub(crate) use report::{CaseResult, Report, scorer_fault};

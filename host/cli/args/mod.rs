@@ -143,7 +143,7 @@ pub(super) enum ImportCommand {
         #[arg(long, value_name = "FILE")]
         testlib: Option<PathBuf>,
     },
-    /// An OpenEvolve example in Python
+    /// An OpenEvolve example: a program, an evaluator in Python, and a configuration
     Openevolve {
         #[command(flatten)]
         places: ImportPlaces,
@@ -153,9 +153,18 @@ pub(super) enum ImportCommand {
         /// The evaluator, within SOURCE
         #[arg(long, value_name = "NAME", default_value = "evaluator.py")]
         evaluator: String,
-        /// The configuration, within SOURCE [default: the first config*.yaml]
+        /// The configuration, within SOURCE [default: the config*.yaml with the shortest name]
         #[arg(long, value_name = "NAME")]
         config: Option<String>,
+        /// A further file or folder for the evaluator, which keeps its place relative to SOURCE
+        #[arg(long, value_name = "PATH")]
+        include: Vec<PathBuf>,
+        /// A pure-Python package, beside those that the example lists or imports
+        #[arg(long = "with", value_name = "PACKAGE")]
+        packages: Vec<String>,
+        /// Set a variable for the evaluator; the agent can read it
+        #[arg(long, value_name = "K=V", value_parser = parse_variable)]
+        env: Vec<(String, String)>,
     },
 }
 

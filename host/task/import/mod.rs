@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 pub(crate) use frontier_cs::frontier_cs;
-pub(crate) use openevolve::{OpenEvolveFiles, openevolve};
+pub(crate) use openevolve::{OpenEvolveOptions, openevolve};
 use serde::de::DeserializeOwned;
 
 use super::{MANIFEST, TaskSource};
@@ -59,9 +59,13 @@ impl<'a> Source<'a> {
             .ok_or_else(|| Error::invalid(format!("{} is missing, or is not a plain file", self.label(name))))
     }
 
-    fn text(&self, name: &str) -> Result<String> {
+    fn bytes(&self, name: &str) -> Result<Vec<u8>> {
         let bytes = self.file(name)?.as_blob().map(|blob| self.store.read_blob(blob)).transpose()?;
-        text::decode(&self.label(name), &bytes.unwrap_or_default())
+        Ok(bytes.unwrap_or_default())
+    }
+
+    fn text(&self, name: &str) -> Result<String> {
+        text::decode(&self.label(name), &self.bytes(name)?)
     }
 
     fn yaml<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
@@ -81,6 +85,14 @@ impl<'a> Draft<'a> {
 
     fn write(&mut self, path: &str, bytes: impl AsRef<[u8]>) -> Result<()> {
         self.add(path, Entry::file(self.store.put_blob(bytes.as_ref())?))
+    }
+
+    /// One of its folders, as it is so far.
+    fn dir(&self, name: &str) -> Result<TreeId> {
+        match self.store.child(self.folder, name)?.and_then(|entry| entry.as_dir()) {
+            Some(dir) => Ok(dir),
+            None => self.store.empty_tree(),
+        }
     }
 
     /// Each `{key}` of the manifest's template becomes a TOML value.

@@ -1,0 +1,130 @@
+//! An example's `config.yaml`.
+
+use serde::Deserialize;
+use yaml_serde::Value;
+
+use super::Source;
+use crate::common::{Error, Result};
+
+const DEFAULT_SECONDS: f64 = 300.0;
+const DEFAULT_THRESHOLDS: [f64; 2] = [0.5, 0.75];
+/// A setting whose name ends like this may hold a key, as `api_key` and `HF_TOKEN` do.
+const SECRET_ENDINGS: [&str; 8] =
+    ["apikey", "api_key", "api-key", "access_key", "secret_key", "secret", "password", "_token"];
+const SECRET_NAMES: [&str; 2] = ["llm", "token"];
+
+/// What a task takes from the configuration, with OpenEvolve's defaults filled in.
+pub(super) struct Config {
+    pub name: String,
+    pub statement: Option<String>,
+    /// For each stage.
+    pub seconds: f64,
+    /// The scores that lead to a cascade's second and third stage. Empty if there is no cascade.
+    pub thresholds: Vec<f64>,
+    /// The metrics that do not count towards the score.
+    pub features: Vec<String>,
+    /// Where the statement and the time limit are from, and what cannot be kept.
+    pub notes: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+struct File {
+    prompt: Option<Prompt>,
+    evaluator: Option<Evaluator>,
+    database: Option<Database>,
+}
+
+#[derive(Deserialize)]
+struct Prompt {
+    system_message: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+struct Evaluator {
+    timeout: Option<f64>,
+    cascade_evaluation: Option<Value>,
+    cascade_thresholds: Option<Vec<f64>>,
+    use_llm_feedback: Option<Value>,
+}
+
+#[derive(Deserialize)]
+struct Database {
+    #[serde(default)]
+    feature_dimensions: Vec<String>,
+}
+
+impl Config {
+    /// Of several files, the one with the shortest name is taken.
+    pub fn read(source: &Source<'_>, given: Option<&str>) -> Result<Self> {
+        let names = source.store.entries(source.tree)?.into_iter().map(|(name, _)| name.to_string());
+        let usual = names.filter(|name| name.starts_with("config") && is_yaml(name)).min_by_key(String::len);
+        let name = given.map(|name| name.trim_start_matches("./").to_owned()).or(usual);
+        let file = match &name {
+            Some(name) => source.yaml::<Option<File>>(name)?.unwrap_or_default(),
+            None => File::default(),
+        };
+        let name = name.unwrap_or("config.yaml".into());
+        let evaluator = file.evaluator.unwrap_or_default();
+        if evaluator.timeout.is_some_and(|seconds| seconds <= 0.0 || !seconds.is_finite()) {
+            return Err(Error::invalid("`evaluator.timeout` must be above 0").about(source.label(&name)));
+        }
+
+        // A lone identifier names one of OpenEvolve's templates.
+        let is_prose = |message: &String| message.trim().contains(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+        let statement = file.prompt.and_then(|prompt| prompt.system_message).filter(is_prose);
+        let mut notes = vec![
+            match statement {
+                Some(_) => format!("the statement is from {name}"),
+                None => format!("found no `prompt.system_message` in {name}, so write the statement in TASK.md"),
+            },
+            match evaluator.timeout {
+                Some(seconds) => format!("the time limit, {seconds}s, is from {name}"),
+                None => format!("found no `evaluator.timeout` in {name}, so the time limit is {DEFAULT_SECONDS}s"),
+            },
+        ];
+        if evaluator.use_llm_feedback.as_ref().is_some_and(is_true) {
+            notes.push(format!("{name} has `use_llm_feedback`, but here the score is the evaluator's alone"));
+        }
+        let thresholds = if evaluator.cascade_evaluation.as_ref().is_none_or(is_true) {
+            evaluator.cascade_thresholds.unwrap_or(DEFAULT_THRESHOLDS.into())
+        } else {
+            Vec::new()
+        };
+        let features = file.database.map(|database| database.feature_dimensions).unwrap_or_default();
+        let seconds = evaluator.timeout.unwrap_or(DEFAULT_SECONDS);
+        Ok(Self { name, statement, seconds, thresholds, features, notes })
+    }
+}
+
+/// OpenEvolve reads YAML 1.1, which has more words for it.
+fn is_true(value: &Value) -> bool {
+    value.as_bool().unwrap_or_else(|| value.as_str().is_some_and(|word| ["yes", "on"].contains(&&*word.to_lowercase())))
+}
+
+pub(super) fn is_yaml(path: &str) -> bool {
+    path.ends_with(".yaml") || path.ends_with(".yml")
+}
+
+/// A configuration without its comments, its `llm` section and whatever else may hold a key. Nothing, if it is not YAML.
+pub(super) fn without_secrets(text: &str) -> Option<String> {
+    let mut value: Value = yaml_serde::from_str(&text.replace('\u{feff}', "")).ok()?;
+    remove_secrets(&mut value);
+    yaml_serde::to_string(&value).ok()
+}
+
+fn remove_secrets(value: &mut Value) {
+    match value {
+        Value::Mapping(settings) => {
+            settings.retain(|name, _| !name.as_str().is_some_and(is_secret));
+            settings.values_mut().for_each(remove_secrets);
+        }
+        Value::Sequence(items) => items.iter_mut().for_each(remove_secrets),
+        Value::Tagged(tagged) => remove_secrets(&mut tagged.value),
+        _ => {}
+    }
+}
+
+fn is_secret(name: &str) -> bool {
+    let name = name.to_lowercase();
+    SECRET_NAMES.contains(&name.as_str()) || SECRET_ENDINGS.iter().any(|ending| name.ends_with(ending))
+}
