@@ -36,6 +36,7 @@ mod map;
 mod mcp;
 mod node;
 mod numpy;
+mod openevolve;
 mod optimize;
 mod outside;
 #[cfg(unix)]
