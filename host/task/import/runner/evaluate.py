@@ -89,7 +89,7 @@ def load_evaluator(path: str) -> ModuleType:
     sys.path[:] = [folder, *libraries, *(entry for entry in sys.path if entry != RUNNER)]
     sys.argv[:] = [path]
 
-    # The workers of a process pool import it by this name.
+    # A process that is spawned, and not forked, imports it by this name.
     name = file_name.removesuffix(".py")
     spec = importlib.util.spec_from_file_location(name, path)
     if spec is None or spec.loader is None:
