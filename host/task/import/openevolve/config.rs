@@ -107,9 +107,41 @@ pub(super) fn is_yaml(path: &str) -> bool {
 
 /// A configuration without its comments, its `llm` section and whatever else may hold a key. Nothing, if it is not YAML.
 pub(super) fn without_secrets(text: &str) -> Option<String> {
-    let mut value: Value = yaml_serde::from_str(&text.replace('\u{feff}', "")).ok()?;
+    let text = text.replace('\u{feff}', "");
+    let mut value: Value = yaml_serde::from_str(&text).ok()?;
     remove_secrets(&mut value);
+    // Values keep their spelling wherever they can. Written anew, `'no'` is false to Python, and `1.0e-7` is a string.
+    let edited = without_secret_lines(&text);
+    if yaml_serde::from_str::<Value>(&edited).is_ok_and(|read| read == value) {
+        return Some(edited);
+    }
     yaml_serde::to_string(&value).ok()
+}
+
+/// Right for YAML that has one setting a line.
+fn without_secret_lines(text: &str) -> String {
+    let indent_of = |line: &str| line.len() - line.trim_start().len();
+    let mut kept = String::new();
+    let mut lines = text.lines().peekable();
+    while let Some(line) = lines.next() {
+        if line.trim_start().starts_with('#') {
+            continue;
+        }
+        // A # between quotes starts no comment.
+        let comment = line.match_indices(" #").find(|(at, _)| line[..*at].matches(['"', '\'']).count() % 2 == 0);
+        let setting = comment.map_or(line, |(at, _)| &line[..at]).trim_end();
+        let is_below = |next: &&str| next.trim().is_empty() || indent_of(next) > indent_of(line);
+        if setting.trim_start().split_once(':').is_some_and(|(name, _)| is_secret(name)) {
+            while lines.next_if(|next| is_below(next) || next.starts_with('#')).is_some() {}
+            continue;
+        }
+        kept.extend([setting, "\n"]);
+        let starts_text = setting.trim_end_matches(['-', '+']).ends_with(['|', '>']);
+        while let Some(part) = lines.next_if(|next| starts_text && is_below(next)) {
+            kept.extend([part, "\n"]);
+        }
+    }
+    kept
 }
 
 fn remove_secrets(value: &mut Value) {
@@ -127,4 +159,17 @@ fn remove_secrets(value: &mut Value) {
 fn is_secret(name: &str) -> bool {
     let name = name.to_lowercase();
     SECRET_NAMES.contains(&name.as_str()) || SECRET_ENDINGS.iter().any(|ending| name.ends_with(ending))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn secrets_go_and_other_values_keep_their_spelling() {
+        let kept = "own:\n  step: 1.0e-7\n  answer: 'no # never'\n  text: |\n    # A title\n    token: a word\n";
+        let written = format!("# key\nllm:\n  models:\n# key\n  - key\n{kept}  api_key: key\nsize: 2 # key\n");
+        assert_eq!(without_secrets(&written).unwrap(), format!("{kept}size: 2\n"));
+        assert_eq!(without_secrets("own: {size: 2, password: key}").unwrap(), "own:\n  size: 2\n");
+    }
 }
