@@ -57,11 +57,19 @@ impl Archive {
         self.0.extend(files.0.into_iter().map(|(path, bytes)| (format!("{folder}/{path}"), bytes)));
     }
 
+    /// Replaces one of its files, which is a zip file, by a folder of the same name without `.zip`.
+    pub fn unzip_in_place(&mut self, path: &str) -> Result<()> {
+        let files = Self::unzip(self.file(path)?).or_invalid(|| format!("cannot unpack {path}"))?;
+        self.0.remove(path);
+        self.add_folder(path.trim_end_matches(".zip"), files);
+        Ok(())
+    }
+
     pub fn file(&self, path: &str) -> Result<&[u8]> {
         self.0.get(path).map(Vec::as_slice).ok_or_else(|| self.lacks(path))
     }
 
-    /// Stores a file or a folder. The path may lead through a tar or zip file.
+    /// Stores a file or a folder. The path may lead through a tar file.
     pub fn store(&self, store: &Store, path: &str) -> Result<Entry> {
         if let Some(bytes) = self.0.get(path) {
             return store.put_blob(bytes).map(Entry::file);
@@ -69,11 +77,7 @@ impl Archive {
         if let Some(tar_file) = tar_file_in(path) {
             return Self::unpack(path, self.file(tar_file)?)?.store(store, &path[tar_file.len() + 1..]);
         }
-        if let Some(end) = path.find(".zip/").map(|start| start + ".zip".len()) {
-            let files = Self::unzip(self.file(&path[..end])?).or_invalid(|| format!("cannot unpack {path}"))?;
-            return files.store(store, &path[end + 1..]);
-        }
-        let prefix = if path.is_empty() { String::new() } else { format!("{}/", path.trim_end_matches('/')) };
+        let prefix = format!("{}/", path.trim_end_matches('/'));
         let below = self.0.range(prefix.clone()..).map_while(|(path, _)| path.strip_prefix(&prefix)?.split('/').next());
         let mut entries = BTreeMap::new();
         for name in below.filter(|name| !name.is_empty()) {

@@ -96,6 +96,7 @@ impl Runtimes {
             let beside = given.map(|given| given.with_file_name(package.file_name())).filter(|path| path.exists());
             archive.add_folder("more_packages", fetch_and_unpack(package, beside.as_deref(), name, cancel)?);
         }
+        manifest.unzip.iter().try_for_each(|path| archive.unzip_in_place(path))?;
         for (path, content) in manifest.bundled_files() {
             archive.add(format!("{BUNDLED_PREFIX}{}", path.replace('\\', "/")), content.into());
         }

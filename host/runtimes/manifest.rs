@@ -38,6 +38,9 @@ pub(crate) struct Manifest {
     /// Their files lie together in the folder `more_packages` of the first.
     #[serde(default)]
     pub(super) more_packages: Vec<Package>,
+    /// Zip files of the package that become folders, in this order.
+    #[serde(default)]
+    pub(super) unzip: Vec<String>,
     /// From a path in the sandbox to a path in the package.
     #[serde(default)]
     pub mounts: BTreeMap<String, String>,

@@ -1,5 +1,6 @@
 """Gives `os` and `posix` what they have on Linux. Each module of this package is imported when it is first needed."""
 
+import _thread
 import os
 import posix
 
@@ -52,6 +53,8 @@ def execve(path: "Any", argv: "Any", env: "Any") -> None:
 
 
 def install() -> None:
+    # The kernel's numbers for threads are of no more use to a program than Python's own.
+    vars(_thread)["get_native_id"] = _thread.get_ident
     added = " ".join(NAMES.values()).split()
     for names in vars(os), vars(posix):
         # The build's own versions do nothing, or give wrong answers.
