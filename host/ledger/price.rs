@@ -38,7 +38,7 @@ pub(crate) const THREAD_PASSED: u64 = 40;
 /// A byte of a script that is searched, to choose the program for it.
 pub(crate) const SEARCHED_BYTE: u64 = 100;
 /// Linking a further part of a runtime's code into a thread.
-pub(crate) const PART: u64 = 5_000_000;
+pub(crate) const PART: u64 = 1_000_000;
 /// Giving a process the CPU.
 pub(crate) const SWITCH: u64 = 2_000;
 pub(crate) const PIPE: u64 = 5_000;

@@ -23,6 +23,8 @@ use crate::ledger::price;
 pub(super) const MEMORY: (&str, &str) = ("env", "memory");
 /// Takes the number that `thread_spawn` was given.
 pub(super) const THREAD_ENTRY: &str = "forkflush_thread";
+/// More than filling in a part's places in the table can take. That uses fuel only on some hosts, so it is not counted.
+const PART_SET_UP_FUEL: u64 = 5_000_000;
 
 pub(super) struct Threaded {
     pub module: Module,
@@ -93,7 +95,7 @@ pub(super) async fn load_part(caller: &mut Caller<'_, Guest>, number: u32) -> wa
     for import in module.imports() {
         imports.push(caller.get_export(import.name()).ok_or_else(|| format_err!("it lacks `{}`", import.name()))?);
     }
-    guest::set_allowance(&mut caller.as_context_mut(), price::PART)?;
+    guest::set_allowance(&mut caller.as_context_mut(), PART_SET_UP_FUEL)?;
     Instance::new_async(&mut *caller, &module, &imports).await?;
     guest::set_allowance(&mut caller.as_context_mut(), 0)
 }
