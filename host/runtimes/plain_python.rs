@@ -1,8 +1,7 @@
 //! Whether a command of Python's is *plain*: a script that only computes, reads and writes.
 //!
 //! A plain one runs on a small image of an interpreter that has started already. Any other needs the whole Python, which
-//! is slower to fetch and to start. The source is only searched for words, and any doubt means that it is not plain. So
-//! a word in a comment may cost time, but never a result.
+//! is slower to fetch and to start. The source is only searched for words, and any doubt means that it is not plain.
 
 use std::collections::BTreeSet;
 
@@ -30,8 +29,15 @@ const PARTLY_PLAIN: [(&str, &str); 3] = [
         setrecursionlimit stderr stdin stdout",
     ),
 ];
-/// These run code that is not in the source, concern a file's mode, or are newer than the image.
-const WORDS: &str = "__builtins__ __import__ __loader__ __spec__ breakpoint eval exec help chmod st_mode frozendict";
+/// These run code that is not in the source.
+const DYNAMIC_WORDS: &str = "__builtins__ __import__ __loader__ __spec__ breakpoint eval exec help";
+/// The image lacks these, or has them wrong. Its `__file__`, for one, is a relative path.
+const UNLIKE_LINUX: &str = "__file__ chmod frozendict process_time process_time_ns st_mode";
+/// What the image has imported beside [`MODULES`].
+const ALSO_IMPORTED: &str = "annotationlib asyncio atexit builtins codecs codeop compression concurrent contextvars \
+    copyreg dis email encodings genericpath gettext http httpx httpx2 importlib inspect ipaddress linecache locale logging \
+    marshal ntpath opcode posix posixpath pyexpat quopri reprlib requests runpy select selectors shutil signal site socket \
+    sqlite3 stat subprocess threading token tokenize urllib uuid xml zipfile zipimport";
 
 pub(super) fn is_plain(args: &[Vec<u8>], env: &[Vec<u8>], read_file: ReadFile<'_>) -> bool {
     let is_special = |variable: &Vec<u8>| {
@@ -56,9 +62,11 @@ pub(super) fn is_plain(args: &[Vec<u8>], env: &[Vec<u8>], read_file: ReadFile<'_
         let Some(imported) = imports_if_plain(&source) else { return false };
         for module in imported.into_iter().filter(|module| seen.insert(module.to_string())) {
             let is_library = has_word(MODULES, module) || plain_names_of(module).is_some();
+            let is_package = read_file(&format!("{folder}/{module}/__init__.py")).is_some();
             match read_file(&format!("{folder}/{module}.py")) {
-                // The image has imported much of the library already, and would not see a file that hides it.
-                Some(own) if !is_library && !is_imported_by_image(module) => unread.push(own),
+                _ if is_package => return false,
+                // The image would not see a file that hides a module which it has imported already.
+                Some(own) if !is_library && !has_word(ALSO_IMPORTED, module) => unread.push(own),
                 None if is_library => {}
                 _ => return false,
             }
@@ -78,16 +86,10 @@ fn plain_names_of(module: &str) -> Option<&'static str> {
     PARTLY_PLAIN.iter().find(|(name, _)| *name == module).map(|(_, names)| *names)
 }
 
-/// The modules beside [`MODULES`] that a project might also have a file for.
-fn is_imported_by_image(module: &str) -> bool {
-    let imported = "asyncio email http httpx inspect locale logging requests select selectors shutil signal socket sqlite3 \
-        subprocess threading token tokenize urllib uuid xml zipfile";
-    has_word(imported, module)
-}
-
 /// The top-level modules that a source imports, or nothing if it is not plain for some other reason.
 fn imports_if_plain(source: &str) -> Option<Vec<&str>> {
-    let (tokens, mut imported, mut place) = (tokens(source), Vec::new(), 0);
+    let (tokens, mut imported, mut place) =
+        (Vec::from_iter(source.split_inclusive('\n').flat_map(tokens)), Vec::new(), 0);
     while let Some(&token) = tokens.get(place) {
         let rest = &tokens[place + 1..];
         let statement = || rest.split(|token| ["\n", ";", "#"].contains(token)).next().unwrap_or_default();
@@ -117,7 +119,10 @@ fn imports_if_plain(source: &str) -> Option<Vec<&str>> {
         } else if token == "path" && matches!(rest, [".", "exists" | "lexists" | "isdir", ..]) {
             // The image takes an empty path for the current directory.
             return None;
-        } else if has_word(WORDS, token) || (token == "lazy" && matches!(rest, ["import" | "from", ..])) {
+        } else if has_word(DYNAMIC_WORDS, token)
+            || has_word(UNLIKE_LINUX, token)
+            || (token == "lazy" && matches!(rest, ["import" | "from", ..]))
+        {
             return None;
         }
     }
@@ -141,16 +146,21 @@ fn is_word(token: &str) -> bool {
     token.starts_with(is_word_character)
 }
 
-/// Each word, each line end, and each other character that is no space.
-fn tokens(mut source: &str) -> Vec<&str> {
-    let mut tokens = Vec::new();
-    while let Some(first) = source.chars().next() {
-        let word_length = source.find(|character| !is_word_character(character)).unwrap_or(source.len());
-        let (token, rest) = source.split_at(word_length.max(first.len_utf8()));
+/// Each word of a line, its end, and each other character that is no space. What is surely a comment is left out.
+fn tokens(mut line: &str) -> Vec<&str> {
+    let (mut tokens, mut may_be_in_string) = (Vec::new(), false);
+    while let Some(first) = line.chars().next() {
+        may_be_in_string |= matches!(first, '"' | '\'');
+        if first == '#' && !may_be_in_string {
+            tokens.push("\n");
+            break;
+        }
+        let word_length = line.find(|character| !is_word_character(character)).unwrap_or(line.len());
+        let (token, rest) = line.split_at(word_length.max(first.len_utf8()));
         if first == '\n' || !first.is_whitespace() {
             tokens.push(token);
         }
-        source = rest;
+        line = rest;
     }
     tokens
 }
@@ -169,7 +179,7 @@ mod tests {
     #[test]
     fn scripts_that_only_compute_are_plain() {
         for source in [
-            "pass",
+            "pass  # ask for help, or import numpy",
             "import sys, math as m  # for the input\r\nprint(m.sqrt(int(sys.stdin.read())))",
             "from sys import stdin, argv; from collections.abc import (\n  Set,\n)",
             "import os.path\ndef f():\n    yield from os.environ  # from here on",
@@ -188,6 +198,7 @@ mod tests {
             "from . import x",
             "import os; os.system('ls')",
             "import os as o",
+            "print('#', __file__)",
             "import os; os.path.exists('')",
             "from os import system",
             "from os import (\n system)",
@@ -214,6 +225,7 @@ mod tests {
         };
         assert!(with("other.py", "import numpy"));
         assert!(!with("src/random.py", ""));
+        assert!(!with("src/random/__init__.py", ""));
         assert!(!check(&["main.py"], &[("main.py", "import helper"), ("./helper.py", "import numpy")]));
     }
 }

@@ -15,6 +15,7 @@ use super::kernel::{Failure, Interrupt, Kernel, ThreadStart};
 use super::limiter::Growth;
 use super::loader::{Linked, Ready};
 use super::memory::{self, LinearMemory, Shared};
+use super::shared_fault;
 use super::threaded::{self, THREAD_ENTRY};
 use super::wasi::preview2;
 use crate::common::Error;
@@ -135,7 +136,8 @@ async fn instantiate_and_call(store: &mut Store<Guest>, linked: &Linked, entry: 
         Linked::Threaded(program) => {
             let instance = program.instantiate(store).await?;
             end_set_up(store)?;
-            enter(store, instance, entry).await
+            let running = enter(store, instance, entry);
+            if program.parts.is_empty() { running.await } else { shared_fault::as_trap(running).await }
         }
         Linked::Component(component) => {
             let command = component.instantiate_async(&mut *store).await?;

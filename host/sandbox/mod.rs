@@ -18,6 +18,7 @@ mod program;
 mod scheduler;
 mod sealed;
 mod shape;
+mod shared_fault;
 mod start;
 mod streams;
 mod threaded;

@@ -18,7 +18,7 @@ pub(crate) const MAX_MODULE: Bytes = Bytes(128 << 20);
 
 const MAX_SCRIPT_BYTES: u64 = 1 << 20;
 
-/// Reads a script, by its path from a launch's directory. A file that is missing gives nothing, and so does a large one.
+/// Reads a script, by its path from a launch's directory. A missing file gives nothing, as do a large one and a symlink.
 pub(crate) type ReadFile<'a> = &'a mut dyn FnMut(&str) -> Option<Vec<u8>>;
 
 /// Says what the names of commands mean.
@@ -191,13 +191,13 @@ impl Kernel {
     }
 
     /// An absolute path can be followed even if the directory is gone.
-    pub(super) fn lookup_from(&mut self, cwd: &str, path: &str) -> FsResult<Ino> {
+    pub(super) fn lookup_from(&mut self, cwd: &str, path: &str, follow: Follow) -> FsResult<Ino> {
         let cwd = self.vfs.lookup(At::ROOT, if path.starts_with('/') { "/" } else { cwd }, Follow::Yes)?;
-        self.vfs.lookup(At::anywhere_from(cwd), path, Follow::Yes)
+        self.vfs.lookup(At::anywhere_from(cwd), path, follow)
     }
 
     fn file_at(&mut self, cwd: &str, path: &str) -> FsResult<Option<Ino>> {
-        let file = self.lookup_from(cwd, path)?;
+        let file = self.lookup_from(cwd, path, Follow::Yes)?;
         Ok((path.contains('/') && self.vfs.kind(file) == Kind::File).then_some(file))
     }
 
@@ -210,7 +210,7 @@ impl Kernel {
     }
 
     fn script_at(&mut self, cwd: &str, path: &str) -> CallResult<Option<Vec<u8>>> {
-        let Some(file) = unless_missing(self.lookup_from(cwd, path).map(Some))? else { return Ok(None) };
+        let Some(file) = unless_missing(self.lookup_from(cwd, path, Follow::No).map(Some))? else { return Ok(None) };
         let size = self.vfs.stat(file).size;
         if self.vfs.kind(file) != Kind::File || size > MAX_SCRIPT_BYTES {
             return Ok(None);

@@ -108,3 +108,10 @@ fn recursion_through_c_is_deep_and_ends_in_an_exception() {
     assert_eq!(Folder::new().exec("", "python-sci", script).expect(0).stdout, "7000\n");
     Folder::new().exec("", "python-sci", "a, b = [], []; a.append(a); b.append(b); a == b").fails(1, "RecursionError");
 }
+
+#[test]
+fn a_bad_address_in_a_library_is_a_crash_of_the_guest_alone() {
+    let script = "import numpy as np; print(np.lib.stride_tricks.as_strided(np.zeros(1), [2], [2**30])[1])";
+    let ran = run(script).fails(134, "left its memory");
+    assert_lacks(&ran.stderr, "panicked");
+}

@@ -68,6 +68,7 @@ fn threads_are_limited_and_give_their_memory_back() {
 fn a_shared_memory_counts_against_the_limit_and_cannot_stop_the_host() {
     run(&format!("{START} {WAIT}"), "(drop (memory.grow (i32.const 5000)))").fails(137, "memory limit");
     run("(drop (memory.atomic.wait32 (i32.const 0) (i32.const 0) (i64.const -1)))", "").fails(134, "crashed");
+    run(&format!("{START} {WAIT}"), "(drop (i32.load (i32.const 70000)))").fails(134, "left its memory");
 }
 
 #[test]

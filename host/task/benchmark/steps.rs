@@ -78,6 +78,9 @@ impl StepFailure {
 impl Benchmark {
     /// The request with the variables that the project's commands have.
     pub fn with_variables(&self, request: Request) -> Request {
+        // Any variable of Python's selects the whole interpreter. Otherwise a patch could gain time just by making a
+        // script plain.
+        let request = request.env("PYTHONHASHSEED", "0");
         match &self.python_path {
             Some(path) => request.env("PYTHONPATH", path),
             None => request,

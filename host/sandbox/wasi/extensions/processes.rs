@@ -10,6 +10,7 @@ use crate::sandbox::kernel::{CallResult, Errno, Group, Signal, SpawnRequest};
 use crate::sandbox::loader::Ready;
 use crate::sandbox::wasi::Call;
 use crate::sandbox::wasi::time::to_fuel;
+use crate::vfs::Follow;
 
 /// Of a command with its arguments, variables and directory.
 const MAX_ARGUMENT_BYTES: usize = 2 << 20;
@@ -55,7 +56,7 @@ impl Call<'_> {
         launch.command = self.path(parts[0].start as u32, parts[0].len() as u32)?;
         if launch.command.contains('/') && self.kernel.resolver.is_utility(&launch.command).is_none() {
             // As in POSIX, a missing file is the caller's error and not the child's.
-            self.kernel.lookup_from(&launch.cwd, &launch.command)?;
+            self.kernel.lookup_from(&launch.cwd, &launch.command, Follow::Yes)?;
         }
         let pairs = self.memory.range(pairs, u64::from(pair_count) * 8)?;
         self.kernel.charge_each(pair_count as usize, price::BUFFER)?;
