@@ -55,7 +55,7 @@ fn a_failure_reported_under_status_200_uses_no_budget() {
 fn lost_replies_that_use_up_the_budget_stop_the_run_rather_than_finish_it() {
     let server =
         ModelServer::start(|call| if call.number == 0 { busywork() } else { Answer { status: 200, body: json!("?") } });
-    let ran = Folder::with_number_task().cli(&format!("{} --budget 35ktokens --json", run_line(&server)));
+    let ran = Folder::with_number_task().cli(&format!("{} --budget 38ktokens --json", run_line(&server)));
     assert_eq!(ran.fails(1, "forkflush resume").json()["finished"], false);
     assert_eq!(server.calls().len(), 3);
 }

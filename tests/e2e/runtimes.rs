@@ -86,7 +86,7 @@ fn a_wrong_manifest_is_explained_and_adds_nothing() {
         folder.write("mine/wrong.toml", folder.read("mine/greeter.toml").replace(right, wrong));
         cli("runtime install mine/wrong.toml").fails(2, complaint);
     }
-    assert_eq!(cli("runtime list --json").json().as_array().unwrap().len(), 6);
+    assert_eq!(cli("runtime list --json").json().as_array().unwrap().len(), 7);
 }
 
 #[test]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import sys
 
 TYPE_CHECKING = False
@@ -75,8 +74,9 @@ def explain_mmap(mmap: Any) -> None:
 def find_outside_library(name: str) -> ModuleSpec:
     from importlib.machinery import PathFinder
 
-    library = os.path.dirname(os.__file__)
-    spec = PathFinder.find_spec(name, [folder for folder in sys.path if folder != library])
+    from _forkflush.start import STANDARD_LIBRARY
+
+    spec = PathFinder.find_spec(name, [folder for folder in sys.path if folder != STANDARD_LIBRARY])
     if spec is None:
         raise ModuleNotFoundError(f"No module named {name!r}", name=name)
     return spec
