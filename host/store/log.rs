@@ -15,6 +15,14 @@ fn length_of(connection: &Connection, log: &str) -> rusqlite::Result<u64> {
     connection.prepare_cached(query)?.query_row([log], |row| row.get::<_, i64>(0)).map(|length| length as u64)
 }
 
+/// Whether the table has a record of this log soon after a row. It does not ask the index, which may have lost its end.
+fn goes_on_after(connection: &Connection, log: &str, row: i64) -> rusqlite::Result<bool> {
+    // The bound keeps reading an old log quick, in a store with many newer ones.
+    let query = "SELECT EXISTS (SELECT 1 FROM records NOT INDEXED WHERE rowid BETWEEN ?1 + 1 AND ?1 + 256
+                 AND log = (SELECT number FROM logs WHERE name = ?2))";
+    connection.prepare_cached(query)?.query_row(params![row, log], |row| row.get(0))
+}
+
 impl Store {
     /// Adds a record, in the same transaction as the objects that it names. The first record creates the log.
     pub(crate) fn append(&self, log: &str, record: &str) -> Result<()> {
@@ -33,13 +41,15 @@ impl Store {
     pub(crate) fn read_log(&self, log: &str, skipped: u64, mut take: impl FnMut(&str) -> Result<()>) -> Result<()> {
         self.0.database.read(|connection| {
             let mut query = connection.prepare_cached(
-                "SELECT checksum, body FROM records JOIN logs ON log = number
+                "SELECT checksum, body, records.rowid FROM records JOIN logs ON log = number
                  WHERE name = ? AND position > ? ORDER BY position",
             )?;
             let length = length_of(connection, log)?;
             let (mut rows, mut position) = (query.query(params![log, skipped as i64])?, skipped);
+            let mut last_row = None;
             while let Some(row) = rows.next()? {
                 position += 1;
+                last_row = Some(row.get(2)?);
                 let body = row.get_ref(1)?.as_bytes().unwrap_or_default();
                 let record = str::from_utf8(body).ok().filter(|_| row.get(0) == Ok(checksum_at(log, position, body)));
                 let record = record.ok_or_else(|| self.damaged_row(&format!("record {position} of the log {log}")));
@@ -48,7 +58,13 @@ impl Store {
                 }
             }
             // A damaged index can end the search early. The second look rules out a log that was removed meanwhile.
-            if position < length && position < length_of(connection, log)? {
+            let has_ended_early = position < length && position < length_of(connection, log)?;
+            // A record that was added meanwhile is in the index too.
+            let has_lost_its_end = match last_row {
+                Some(row) => goes_on_after(connection, log, row)? && position == length_of(connection, log)?,
+                None => false,
+            };
+            if has_ended_early || has_lost_its_end {
                 return Ok(Err(self.damaged_row(&format!("record {} of the log {log}", position + 1))));
             }
             Ok(Ok(()))

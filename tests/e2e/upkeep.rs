@@ -111,6 +111,21 @@ fn a_flipped_bit_anywhere_is_found_or_changes_nothing() {
 }
 
 #[test]
+fn a_run_whose_last_record_is_missing_from_the_index_is_not_shown_as_unfinished() {
+    let (folder, _) = with_finished_run();
+    let query = "SELECT (rootpage - 1) * page_size FROM sqlite_schema, pragma_page_size
+                 WHERE type = 'index' AND tbl_name = 'records'";
+    let store = rusqlite::Connection::open(folder.path(STORE)).unwrap();
+    let page = store.query_row(query, [], |row| row.get::<_, u32>(0)).unwrap() as usize;
+    drop(store);
+    let mut bytes = fs::read(folder.path(STORE)).unwrap();
+    // The low byte of the page's count of entries.
+    bytes[page + 4] -= 1;
+    folder.write(STORE, bytes);
+    folder.cli("show last").fails(1, "damaged");
+}
+
+#[test]
 fn a_damaged_score_in_the_cache_is_worked_out_again() {
     let folder = Folder::with_number_task();
     folder.write("task/start/answer", "4711");
