@@ -28,6 +28,10 @@
 #![cfg_attr(not(feature = "cli"), expect(dead_code, unused_imports, reason = "the program uses more of each part"))]
 
 #[cfg(feature = "cli")]
+#[doc(hidden)]
+#[path = "binding/mod.rs"]
+pub mod __binding;
+#[cfg(feature = "cli")]
 mod agent;
 #[cfg(feature = "cli")]
 mod analysis;

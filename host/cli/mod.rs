@@ -10,6 +10,7 @@ mod comparison;
 mod config;
 mod descent;
 mod doctor;
+pub(crate) mod embedded;
 mod exec;
 mod exec_task;
 mod export;
@@ -43,6 +44,7 @@ mod terminal;
 mod upkeep;
 mod write_back;
 
+use std::ffi::OsString;
 use std::io;
 use std::process::ExitCode;
 
@@ -61,7 +63,12 @@ const INTERRUPTED: u8 = 130;
 /// The whole of the `forkflush` program.
 #[doc(hidden)]
 pub fn main() -> ExitCode {
-    let arguments = match config::with_settings(std::env::args_os().collect()) {
+    main_with(std::env::args_os().collect())
+}
+
+/// The first argument is the program's name.
+pub(crate) fn main_with(arguments: Vec<OsString>) -> ExitCode {
+    let arguments = match config::with_settings(arguments) {
         Ok(arguments) => arguments,
         Err(error) => {
             terminal::report(&error);

@@ -1,6 +1,5 @@
 //! From the flags and the environment to the library's builder of runs.
 
-use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -102,9 +101,7 @@ fn host() -> Result<Host> {
             value.len() >= SHORTEST_SECRET && SECRET_NAMES.iter().any(|it| name.to_uppercase().contains(it))
         })
         .map(|(_, value)| value);
-    // This outlasts an upgrade that replaces the program's file.
-    let running = Path::new("/proc").join(std::process::id().to_string()).join("exe");
-    let own_program = std::env::current_exe().ok().filter(|path| path.exists()).unwrap_or(running);
+    let own_program = super::embedded::own_program();
     let empty_dir =
         std::path::absolute(session::cache_dir()?.join("agents")).or_failed(|| "cannot find the cache folder")?;
     Ok(Host { own_program, empty_dir, secrets: secrets.collect() })

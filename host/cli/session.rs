@@ -8,7 +8,7 @@ use etcetera::BaseStrategy;
 use tempfile::TempDir;
 
 use super::args::{Global, ImportArgs, PackageArgs};
-use super::{INTERRUPTED, terminal};
+use super::{INTERRUPTED, embedded, terminal};
 use crate::common::{Cancel, Context, Error, Result};
 use crate::executor::{Executor, ExecutorOptions};
 use crate::journal::{self, Plan, RunId, RunState};
@@ -74,10 +74,8 @@ impl Session {
         if let Some(jobs) = self.global.jobs {
             options = options.jobs(jobs);
         }
-        // On Linux this still names the running program after an upgrade has replaced its file.
-        let own_program = Some(PathBuf::from("/proc/self/exe")).filter(|path| path.exists());
-        if let Some(program) = own_program.or_else(|| env::current_exe().ok()) {
-            options = options.compile_helper(program, &["compile-module"]);
+        if let Some((program, args)) = embedded::compile_helper() {
+            options = options.compile_helper(program, &args);
         }
         Executor::new(store, options)
     }

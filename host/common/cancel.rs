@@ -1,4 +1,6 @@
+use std::fmt;
 use std::fs::{File, TryLockError};
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, OnceLock};
@@ -19,6 +21,16 @@ struct Switch {
     is_on: AtomicBool,
     deadline: OnceLock<Instant>,
     parents: Vec<Cancel>,
+    poll: Option<Poll>,
+}
+
+/// Says whether the work is to stop.
+struct Poll(Box<dyn Fn() -> bool + Send + Sync + UnwindSafe + RefUnwindSafe>);
+
+impl fmt::Debug for Poll {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("Poll")
+    }
 }
 
 impl Cancel {
@@ -37,6 +49,11 @@ impl Cancel {
         Self(Arc::new(Switch { parents: vec![first.clone(), second.clone()], ..Switch::default() }))
     }
 
+    /// A switch that goes on when `should_stop` first returns true. The threads that do the work call it, and often.
+    pub(crate) fn polling(should_stop: impl Fn() -> bool + Send + Sync + UnwindSafe + RefUnwindSafe + 'static) -> Self {
+        Self(Arc::new(Switch { poll: Some(Poll(Box::new(should_stop))), ..Switch::default() }))
+    }
+
     /// Only the first call counts.
     pub(crate) fn cancel_after(&self, wait: Duration) {
         self.0.deadline.get_or_init(|| Instant::now() + wait);
@@ -47,6 +64,9 @@ impl Cancel {
     }
 
     pub(crate) fn check(&self) -> Result<()> {
+        if self.0.poll.as_ref().is_some_and(|Poll(should_stop)| should_stop()) {
+            self.cancel();
+        }
         if self.0.is_on.load(Ordering::Relaxed) || self.is_overdue() {
             return Err(Error::new(ErrorKind::Interrupted, "interrupted"));
         }

@@ -1,4 +1,5 @@
 use std::fmt::{self, Display};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -13,6 +14,8 @@ pub struct Error {
     message: String,
     hint: Option<String>,
     file: Option<PathBuf>,
+    /// Why a path in the sandbox could not be read or written.
+    file_fault: Option<io::ErrorKind>,
 }
 
 /// What kind of problem an [`Error`] is. Match on this: an error's text may change.
@@ -42,7 +45,7 @@ pub enum ErrorKind {
 
 impl Error {
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), hint: None, file: None }
+        Self { kind, message: message.into(), hint: None, file: None, file_fault: None }
     }
 
     pub(crate) fn invalid(message: impl Into<String>) -> Self {
@@ -88,6 +91,15 @@ impl Error {
 
     pub(crate) fn concerns(&self, file: &Path) -> bool {
         self.file.as_deref() == Some(file)
+    }
+
+    pub(crate) fn with_file_fault(mut self, fault: io::ErrorKind) -> Self {
+        self.file_fault = Some(fault);
+        self
+    }
+
+    pub(crate) fn file_fault(&self) -> Option<io::ErrorKind> {
+        self.file_fault
     }
 
     /// What kind of problem this is.

@@ -207,7 +207,22 @@ impl FsError {
     pub fn at(self, path: &str) -> Error {
         match self {
             Self::Store(error) => error,
-            refusal => Error::invalid(format!("{path}: {refusal}")),
+            refusal => Error::invalid(format!("{path}: {refusal}")).with_file_fault(refusal.io_kind()),
+        }
+    }
+
+    fn io_kind(&self) -> std::io::ErrorKind {
+        use std::io::ErrorKind;
+        match self {
+            Self::NotFound => ErrorKind::NotFound,
+            Self::Exists => ErrorKind::AlreadyExists,
+            Self::NotDir => ErrorKind::NotADirectory,
+            Self::IsDir => ErrorKind::IsADirectory,
+            Self::NotEmpty => ErrorKind::DirectoryNotEmpty,
+            Self::ReadOnly | Self::NotPermitted | Self::Escapes => ErrorKind::PermissionDenied,
+            Self::NameTooLong => ErrorKind::InvalidFilename,
+            Self::Limit(_) => ErrorKind::StorageFull,
+            Self::Loop | Self::Invalid | Self::Store(_) => ErrorKind::InvalidInput,
         }
     }
 }

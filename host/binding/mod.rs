@@ -1,0 +1,49 @@
+//! What the Python package needs beyond the public API. It is no promise, and may change in any release.
+
+use std::ffi::OsString;
+use std::io;
+use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use crate::cli::{self, embedded};
+use crate::common::{Cancel, Error, Result};
+use crate::executor::Executor;
+use crate::store::Store;
+
+/// Says how to start the `forkflush` command, and a compile helper with its arguments. Only the first call counts.
+pub fn set_launchers(command: PathBuf, compile_helper: Option<(PathBuf, Vec<String>)>) {
+    embedded::LAUNCHERS.get_or_init(|| embedded::Launchers { command, compile_helper });
+}
+
+/// Runs the `forkflush` command, and returns its exit code. The first argument is the program's name.
+pub fn command(arguments: Vec<OsString>) -> u8 {
+    let exit_code = cli::main_with(arguments);
+    // An `ExitCode` can be compared, but not read.
+    (0..=u8::MAX).find(|number| ExitCode::from(*number) == exit_code).unwrap_or(1)
+}
+
+/// Opens a store, or creates it, with an executor that is set up as the command's is.
+pub fn open(store: &Path) -> Result<(Store, Executor)> {
+    embedded::open(store)
+}
+
+/// A switch that goes on when `should_stop` first returns true. The threads that do the work call it, and often.
+pub fn polling(should_stop: impl Fn() -> bool + Send + Sync + UnwindSafe + RefUnwindSafe + 'static) -> Cancel {
+    Cancel::polling(should_stop)
+}
+
+/// Fails if the switch is on.
+pub fn check(cancel: &Cancel) -> Result<()> {
+    cancel.check()
+}
+
+/// The same executor, with a switch that stops all of its work.
+pub fn with_cancel(executor: &Executor, cancel: &Cancel) -> Executor {
+    executor.with_cancel(cancel.clone())
+}
+
+/// Why a path in the sandbox could not be read or written, if that is the error's cause.
+pub fn file_fault(error: &Error) -> Option<io::ErrorKind> {
+    error.file_fault()
+}

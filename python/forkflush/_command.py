@@ -1,0 +1,43 @@
+"""The `forkflush` command, which is the Rust program's own code, and how that code starts itself again."""
+
+import functools
+import os
+import signal
+import sys
+import sysconfig
+
+from . import _native
+
+
+def main() -> int:
+    """Runs the command with this process's arguments, and returns its exit code."""
+    # Python's handler would only note Ctrl-C for later. A command that has work to save sets its own.
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    set_launchers()
+    return _native.command(["forkflush", *sys.argv[1:]])
+
+
+@functools.cache
+def set_launchers() -> None:
+    """Tells the library how to start the command and the compiler, since this process's own program is Python."""
+    compile_helper = None
+    # In a frozen application, `sys.executable` is the application.
+    if sys.executable and not getattr(sys, "frozen", False):
+        script = os.path.join(os.path.dirname(os.path.abspath(__file__)), "_compile_helper.py")
+        # Isolated, it imports nothing from the current folder, which may hold what an agent wrote.
+        compile_helper = (sys.executable, ["-I", "-S", script, os.path.abspath(_native.__file__)])
+    _native.set_launchers(_console_script(), compile_helper)
+
+
+def _console_script() -> str:
+    """The installed `forkflush`, through which an agent program reaches its tools."""
+    name = "forkflush.exe" if os.name == "nt" else "forkflush"
+    folders = [sysconfig.get_path("scripts"), sysconfig.get_path("scripts", sysconfig.get_preferred_scheme("user"))]
+    if sys.argv and os.path.basename(sys.argv[0]) in ("forkflush", name):
+        folders.insert(0, os.path.dirname(os.path.abspath(sys.argv[0])))
+    for folder in folders:
+        path = os.path.join(folder, name)
+        if os.path.isfile(path):
+            return path
+    return name

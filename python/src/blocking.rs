@@ -1,0 +1,168 @@
+//! Runs the library without the GIL, and stops it when a signal's handler raises, as that of Ctrl-C does.
+
+use std::cell::{Cell, RefCell};
+use std::sync::OnceLock;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::{Duration, Instant};
+
+use forkflush::{__binding as binding, Cancel, Result};
+use pyo3::prelude::*;
+
+use crate::errors;
+
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
+/// The library's own calls take far less of the stack than this. Whatever is further away is on a guest's stack.
+const OWN_STACK_BYTES: usize = 512 << 10;
+
+/// The process that first used the library.
+static OWNER: OnceLock<u32> = OnceLock::new();
+
+thread_local! {
+    static WATCH: Cell<Watch> = const { Cell::new(Watch::Idle) };
+    static RAISED: RefCell<Option<PyErr>> = const { RefCell::new(None) };
+}
+
+/// What a thread does about Python's signals.
+#[derive(Clone, Copy)]
+enum Watch {
+    /// It is in no call.
+    Idle,
+    Polling {
+        stack_start: usize,
+        next_poll: Instant,
+    },
+    /// It is in a call, but does not poll: it runs a handler now, or has stopped, or is not the main thread.
+    Paused,
+}
+
+/// Stops a call from another thread, as when an asyncio task is cancelled.
+#[pyclass(frozen, module = "forkflush._native")]
+pub struct Stop(Cancel);
+
+#[pymethods]
+impl Stop {
+    #[new]
+    fn new() -> Self {
+        Self(Cancel::default())
+    }
+
+    fn stop(&self) {
+        self.0.cancel();
+    }
+}
+
+/// Does the work on this thread. Signals are noticed only when this same thread checks the switch that `work` gets.
+pub fn blocking<T: Send>(
+    py: Python<'_>,
+    stop: Option<&Stop>,
+    work: impl FnOnce(&Cancel) -> Result<T> + Send,
+) -> PyResult<T> {
+    refuse_unsafe_use(py)?;
+    let stop = stop.map(|stop| stop.0.clone());
+    let cancel = binding::polling(move || {
+        let is_stopped = stop.as_ref().is_some_and(|stop| binding::check(stop).is_err());
+        is_stopped || has_handler_raised()
+    });
+    let watching = Watching::start();
+    let result = py.detach(|| work(&cancel));
+    drop(watching);
+    match RAISED.take() {
+        Some(raised) => Err(raised),
+        None => result.map_err(|error| errors::exception(py, &error)),
+    }
+}
+
+/// As [`blocking`], for work that waits for other threads or calls Python. It gets a thread, and this one only watches.
+pub fn blocking_on_thread<T: Send>(
+    py: Python<'_>,
+    stop: Option<&Stop>,
+    work: impl FnOnce(&Cancel) -> Result<T> + Send,
+) -> PyResult<T> {
+    blocking(py, stop, |cancel| {
+        std::thread::scope(|scope| {
+            let (sender, receiver) = mpsc::channel::<()>();
+            let worker = scope.spawn(move || {
+                let _dropped_at_the_end = sender;
+                work(cancel)
+            });
+            while receiver.recv_timeout(POLL_INTERVAL) == Err(RecvTimeoutError::Timeout) {
+                // The worker finds the switch on, and reports it.
+                let _ = binding::check(cancel);
+            }
+            worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
+    })
+}
+
+/// Whether `os.fork()` made this process from one that had used the library.
+pub fn is_forked_child() -> bool {
+    let process = std::process::id();
+    *OWNER.get_or_init(|| process) != process
+}
+
+fn refuse_unsafe_use(py: Python<'_>) -> PyResult<()> {
+    if is_forked_child() {
+        return Err(errors::invalid(
+            py,
+            "forkflush cannot be used after os.fork() in the child of a process that has used it",
+            "use threads or run_all, or start processes with multiprocessing.get_context(\"spawn\") and pass them \
+             a snapshot's id",
+        ));
+    }
+    if !matches!(WATCH.get(), Watch::Idle) {
+        // The call that was interrupted may hold any of the library's locks.
+        return Err(errors::invalid(
+            py,
+            "forkflush cannot be used by a signal's handler while it is at work on the same thread",
+            "raise an exception in the handler, and use forkflush where that is caught",
+        ));
+    }
+    Ok(())
+}
+
+/// Lasts for a call, even one that panics.
+struct Watching;
+
+impl Watching {
+    fn start() -> Self {
+        WATCH.set(Watch::Polling { stack_start: stack_address(), next_poll: Instant::now() + POLL_INTERVAL });
+        Self
+    }
+}
+
+impl Drop for Watching {
+    fn drop(&mut self) {
+        WATCH.set(Watch::Idle);
+    }
+}
+
+fn stack_address() -> usize {
+    let local = 0_u8;
+    std::ptr::from_ref(std::hint::black_box(&local)).addr()
+}
+
+/// Runs Python's signal handlers, if it is time to.
+fn has_handler_raised() -> bool {
+    let Watch::Polling { stack_start, next_poll } = WATCH.get() else { return false };
+    // Python would take a guest's stack for an overflow of its own.
+    let is_on_guest_stack = stack_start.abs_diff(stack_address()) > OWN_STACK_BYTES;
+    if is_on_guest_stack || Instant::now() < next_poll {
+        return false;
+    }
+    WATCH.set(Watch::Paused);
+    match Python::try_attach(|py| py.check_signals().and_then(|()| is_main_thread(py))) {
+        Some(Ok(true)) => WATCH.set(Watch::Polling { stack_start, next_poll: Instant::now() + POLL_INTERVAL }),
+        // Only the main thread runs handlers, so no other need wait for the GIL again.
+        Some(Ok(false)) | None => {}
+        Some(Err(raised)) => {
+            RAISED.set(Some(raised));
+            return true;
+        }
+    }
+    false
+}
+
+fn is_main_thread(py: Python<'_>) -> PyResult<bool> {
+    let threading = py.import("threading")?;
+    threading.call_method0("main_thread")?.getattr("ident")?.eq(threading.call_method0("get_ident")?)
+}

@@ -1,0 +1,19 @@
+//! The `forkflush` command.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use forkflush::__binding as binding;
+use pyo3::prelude::*;
+
+/// Runs the command, and returns its exit code. It may also end the process itself.
+#[pyfunction]
+pub fn command(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
+    py.detach(|| binding::command(arguments))
+}
+
+/// Says how to start the command, and a compile helper with its arguments.
+#[pyfunction]
+pub fn set_launchers(command: PathBuf, compile_helper: Option<(PathBuf, Vec<String>)>) {
+    binding::set_launchers(command, compile_helper);
+}

@@ -1,0 +1,18 @@
+//! `forkflush._native`. The Python sources in `python/forkflush` check arguments and hold the documentation.
+
+mod blocking;
+mod command;
+mod errors;
+mod host;
+
+use pyo3::prelude::*;
+
+#[pymodule]
+fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add_class::<blocking::Stop>()?;
+    module.add_class::<host::Host>()?;
+    module.add_function(wrap_pyfunction!(command::command, module)?)?;
+    module.add_function(wrap_pyfunction!(command::set_launchers, module)?)?;
+    Ok(())
+}
