@@ -64,6 +64,7 @@ mod seeds;
 mod server_errors;
 mod sharing;
 mod shell;
+mod shell_session;
 mod snapshots;
 mod stated_limits;
 mod strategies;

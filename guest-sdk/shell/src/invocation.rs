@@ -8,8 +8,7 @@ use crate::syntax::Parser;
 use crate::sys::{self, STDIN};
 
 const VERSION: &str = "forkflush's shell, which has the language of bash, version 5.2\n";
-const USAGE: &str =
-    "usage: sh [OPTION]... [-c COMMANDS [NAME] | -s | SCRIPT] [ARGUMENT]...\nThe options are those of `set`.\n";
+const USAGE: &str = "usage: sh [OPTION]... [-c COMMANDS [NAME] | -s | SCRIPT] [ARGUMENT]...\nThe options are those of `set`, and --session FILE, which keeps the directory, variables and functions in FILE.\n";
 
 #[derive(Default)]
 struct Invocation {
@@ -17,6 +16,8 @@ struct Invocation {
     has_command_string: bool,
     /// `-s`
     reads_stdin: bool,
+    /// `--session`
+    session_file: Option<BString>,
     operands: Vec<BString>,
 }
 
@@ -25,9 +26,15 @@ impl Shell {
     pub fn start(&mut self, arguments: Vec<BString>) -> Flow {
         let mut arguments = arguments.into_iter();
         self.name = arguments.next().unwrap_or_else(|| "sh".into());
-        let Invocation { has_command_string, reads_stdin, mut operands } = self.read_options(arguments)?;
+        let Invocation { has_command_string, reads_stdin, session_file, mut operands } =
+            self.read_options(arguments)?;
         self.import_environment();
-        if let Some(path) = self.variables.text("BASH_ENV").cloned()
+        let is_restored = match session_file {
+            Some(file) => self.open_session(&file)?,
+            None => false,
+        };
+        if !is_restored
+            && let Some(path) = self.variables.text("BASH_ENV").cloned()
             && let Ok(text) = sys::read_file(&path)
         {
             self.run_sourced(path, text, &[])?;
@@ -64,6 +71,10 @@ impl Shell {
                 // There are no files to read at the start, and no terminal.
                 b"--login" | b"--norc" | b"--noprofile" | b"--noediting" => {}
                 b"--posix" => self.options.insert(Options::POSIX),
+                b"--session" => match arguments.next() {
+                    Some(file) if !file.is_empty() => invocation.session_file = Some(file),
+                    _ => return Err(self.refuse("--session: option requires a file", USAGE_STATUS)),
+                },
                 b"--verbose" => self.options.insert(Options::VERBOSE),
                 b"--version" => return Err(Stop::Exit(self.print(VERSION)?)),
                 b"--help" => return Err(Stop::Exit(self.print(USAGE)?)),

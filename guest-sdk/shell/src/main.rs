@@ -7,6 +7,7 @@
 //! | `run` | runs commands |
 //! | `builtins` | the commands that are part of the shell |
 //! | `state` | variables, options, jobs and traps |
+//! | `session` | keeps that state in a file, from one shell to the next |
 //! | `sys` | the calls of the sandbox |
 
 mod arithmetic;
@@ -17,6 +18,7 @@ mod expand;
 mod invocation;
 mod pattern;
 mod run;
+mod session;
 mod state;
 mod stop;
 mod syntax;

@@ -42,6 +42,7 @@ pub fn exec(shell: &mut Shell, arguments: &[BString]) -> Flow {
             if flags.has(b'c') {
                 launch.environment.clear();
             }
+            shell.save_session();
             shell.replace_with(&launch)
         }
         Err(stop) => stop,

@@ -107,6 +107,7 @@ impl Shell {
         !self.traps.has_commands()
             && self.jobs.filters.is_empty()
             && (self.jobs.list.is_empty() || self.jobs.is_inherited)
+            && self.unsaved_state().is_none()
     }
 
     /// Makes this process the program. It returns only if that fails.

@@ -68,6 +68,7 @@ impl Shell {
             Err(_) => 1,
         };
         let status = self.run_exit_trap(status);
+        self.save_session();
         let has_children = !self.jobs.filters.is_empty() || (self.jobs.last_pid.is_some() && !self.jobs.is_inherited);
         if has_children && (self.jobs.list.is_empty() || sys::own_pid() == sys::FIRST_PID) {
             self.let_children_finish();

@@ -20,6 +20,7 @@ pub use options::{Options, SET_OPTIONS, SHELL_OPTIONS};
 pub use traps::{Event, SIGNAL_NAMES, Traps, signal_number};
 pub use variables::{ATTRIBUTE_LETTERS, Attributes, Key, ScopeKind, Value, Variable, Variables};
 
+use crate::session::Session;
 use crate::syntax::{Command, Dialect};
 use crate::sys::{self, Fd, Pid};
 
@@ -46,6 +47,8 @@ pub struct Shell {
     /// `$$`, which a subshell keeps.
     pub pid: Pid,
     pub subshell_depth: u32,
+    /// It was started with `--session`.
+    pub session: Option<Session>,
 
     /// `$?`
     pub status: i32,

@@ -114,7 +114,7 @@ pub const SHELL_OPTIONS: [(&str, Options); 24] = [
 ];
 
 impl Options {
-    pub(super) const AT_START: Self = Self::BRACEEXPAND
+    pub const AT_START: Self = Self::BRACEEXPAND
         .union(Self::HASHALL)
         .union(Self::INTERACTIVE_COMMENTS)
         .union(Self::CHECKWINSIZE)

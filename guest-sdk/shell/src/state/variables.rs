@@ -273,6 +273,15 @@ impl Variables {
         all.map(|(name, variable)| (name.as_str(), variable)).collect()
     }
 
+    /// Those of the global scope, hidden or not.
+    pub fn globals(&self) -> BTreeMap<&str, &Variable> {
+        let mut globals = BTreeMap::new();
+        for (name, variable) in &self.scopes[0].1 {
+            globals.insert(name.as_str(), variable);
+        }
+        globals
+    }
+
     /// What programs are given. A variable that is not exported does not hide one that is.
     pub fn exported(&self) -> BTreeMap<&str, &BString> {
         let all = self.scopes.iter().flat_map(|(_, table)| table);
