@@ -22,6 +22,8 @@
 //! # Ok::<(), forkflush::Error>(())
 //! ```
 //!
+//! A [`LiveSandbox`] also keeps the shell's state and a Python interpreter's variables, and forks with them.
+//!
 //! The default feature `cli` adds the `forkflush` program, and `RunBuilder`, which searches for a task's best solution.
 //! A library that needs only the sandbox should turn it off.
 
@@ -47,6 +49,7 @@ pub mod fuzzing;
 #[cfg(feature = "cli")]
 mod journal;
 mod ledger;
+mod live;
 #[cfg(feature = "cli")]
 mod mcp;
 #[cfg(feature = "cli")]
@@ -76,6 +79,7 @@ pub use common::{Cancel, Error, ErrorKind, Result};
 pub use executor::{Execution, Executor, ExecutorOptions, Request, Workspace};
 #[cfg(feature = "cli")]
 pub use journal::ContextKind;
+pub use live::{Call, Completed, LiveSandbox};
 #[cfg(feature = "cli")]
 pub use model::{Effort, ReplyForm};
 pub use packages::Packages;

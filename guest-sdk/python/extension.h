@@ -69,6 +69,7 @@ void restore_thread_locals(struct thread_locals locals, int error);
 void start_main_thread(void);
 void become_only_thread(void);
 bool is_main_thread(void);
+bool has_other_threads(void);
 
 // signals.c
 
@@ -86,11 +87,16 @@ PyObject* count_unread_bytes(PyObject* module, PyObject* args);
 // fork.c
 
 PyObject* fork_into(PyObject* module, PyObject* function);
+PyObject* forget_threads(PyObject* module, PyObject* unused);
 PyObject* add_lock_reset(PyObject* module, PyObject* lock_type);
 
 // kernel.c
 
 PyObject* make_kernel_module(void);
+
+// live.c
+
+void serve_calls_with(PyObject* function);
 
 // numpy_ufuncs.c
 

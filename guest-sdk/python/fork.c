@@ -32,12 +32,23 @@ static void forget_waiting_threads(void) {
   }
 }
 
-EXPORT(forkflush_forked) int run_child(PyObject* function) {
+static void forget_other_threads(void) {
   become_only_thread();
   forget_waiting_threads();
   MAIN_THREAD = PyThread_get_thread_ident();
   MAIN_STATE = PyThreadState_Get();
   _PyThreadState_RemoveExcept(MAIN_STATE);
+}
+
+// Returns whether there were any. They must never run again, so the caller may make no more calls that wait.
+PyObject* forget_threads(PyObject* module, PyObject* unused) {
+  bool has_any = has_other_threads();
+  if (has_any) forget_other_threads();
+  return PyBool_FromLong(has_any);
+}
+
+EXPORT(forkflush_forked) int run_child(PyObject* function) {
+  forget_other_threads();
   catch_signals_again();
   if (!PyObject_CallNoArgs(function)) PyErr_Print();
   return 1;

@@ -9,6 +9,8 @@
 #define BUNDLED "/usr/local/lib/python3/bundled"
 #define BUNDLED_SOURCES "/usr/local/src/python3"
 #define SET_UP_COMMAND "python-set-up"
+// The name under which the host starts a live interpreter.
+#define LIVE_COMMAND "python-live"
 #define FLUSH_FAILED 120
 #define INTERRUPT_SIGNAL 2
 
@@ -140,6 +142,17 @@ static void die_of_interrupt(void) {
   __forkflush_process_kill(process_number(), INTERRUPT_SIGNAL);
 }
 
+// Returns to the host with the interpreter still alive.
+static int start_live(PyObject* module) {
+  PyObject* function = module ? PyObject_CallMethod(module, "prepare_live", NULL) : NULL;
+  if (!function) {
+    PyErr_Print();
+    end_process(1);
+  }
+  serve_calls_with(function);
+  return 0;
+}
+
 // The program itself is run from here, so that it has none of our frames below its own.
 EXPORT(forkflush_start) int start(void) {
   run_constructors();
@@ -152,6 +165,7 @@ EXPORT(forkflush_start) int start(void) {
   const char* folder = strcmp(arguments.bytes[0], SET_UP_COMMAND) == 0 ? BUNDLED_SOURCES : BUNDLED;
   Py_XDECREF(PyObject_CallMethod(PySys_GetObject("path"), "append", "s", folder));
   PyObject* module = PyImport_ImportModule("_forkflush.start");
+  if (strcmp(arguments.bytes[0], LIVE_COMMAND) == 0) return start_live(module);
   const PyConfig* config = _Py_GetConfig();
   PyObject* plan = module ? PyObject_CallMethod(module, "prepare", "uuui", config->run_command, config->run_module,
                                                 config->run_filename, config->skip_source_first_line)

@@ -24,6 +24,12 @@ impl Fuel {
     /// Keeps every sum of fuel far from overflow.
     pub const MAX: Self = Self(30 * 24 * 3600 * Self::PER_SECOND);
 
+    /// As much as [`Self::MAX`] allows.
+    pub fn of_duration(time: std::time::Duration) -> Self {
+        let fuel = time.as_nanos().saturating_mul(Self::PER_NANOSECOND.into());
+        Self(fuel.min(Self::MAX.0.into()) as u64)
+    }
+
     pub fn seconds(self) -> f64 {
         self.0 as f64 / Self::PER_SECOND as f64
     }

@@ -2,6 +2,7 @@
 
 mod filesystem;
 mod options;
+mod python;
 mod request;
 mod times;
 mod versions;
@@ -11,6 +12,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use options::ExecutorOptions;
+use quick_cache::sync::Cache;
 pub use request::Request;
 pub(crate) use request::{Data, Mount};
 use times::Timekeeper;
@@ -22,8 +24,8 @@ use crate::common::units::Fuel;
 use crate::common::{Announce, Cancel, ErrorKind, Result, Slots};
 use crate::runtimes::Runtimes;
 use crate::sandbox::{
-    self, Code, Finished, IsolatedReport, Launch, Outcome, PrepareIsolated, Program, Resolver, Sandbox, Setting,
-    Streams,
+    self, Code, Finished, Interpreter, IsolatedReport, Launch, Outcome, PrepareIsolated, Program, Resolver, Sandbox,
+    Setting, Streams,
 };
 use crate::store::{Store, TreeId};
 use crate::vfs::{Ino, Scripts, Vfs};
@@ -51,6 +53,7 @@ pub struct Executor {
     reuses_results: bool,
     cache_dir: PathBuf,
     announce: Announce,
+    recent_interpreters: Arc<Cache<TreeId, Arc<Interpreter>>>,
 }
 
 /// What came of a [`Request`].
@@ -83,6 +86,8 @@ pub struct Execution {
     pub times: Option<TreeId>,
     /// What came of the programs that it ran in isolation. Their fuel is no part of its own.
     pub(crate) isolated: IsolatedReport,
+    /// After a call of a live interpreter: the one to go on with.
+    pub(crate) interpreter: Option<TreeId>,
 }
 
 /// What is stored once a request has run.
@@ -138,6 +143,7 @@ impl Executor {
             reuses_results: true,
             cache_dir: options.cache_dir,
             announce: options.announce,
+            recent_interpreters: Arc::new(Cache::new(python::RECENT_INTERPRETERS)),
         })
     }
 
@@ -145,6 +151,9 @@ impl Executor {
     ///
     /// Whatever the program does, including meeting a limit, is an `Ok`. An `Err` is a failure of the host.
     pub fn run(&self, request: &Request) -> Result<Execution> {
+        if let Some(call) = &request.python {
+            return self.run_stored_interpreter(request, call);
+        }
         self.run_with_streams(request, Streams::captured(request.stdin.read(&self.store)?))
     }
 
@@ -184,10 +193,11 @@ impl Executor {
         let (mut vfs, dirs) = filesystem::assemble(&self.store, request, &self.scripts)?;
         let timekeeper = Timekeeper::start(&self.store, request, &mut vfs, &dirs)?;
         let module = request.module.as_ref().map(|module| module.read(&self.store)).transpose()?;
+        let start_dir = if request.layout.is_bare() { "/" } else { WORKSPACE };
         let launch = Launch {
             program: module.map(|bytes| Program::command(Code::Untrusted(bytes))),
             env: request.variables().into_iter().map(String::into_bytes).collect(),
-            ..Launch::new(request.args.clone(), if request.layout.is_bare() { "/" } else { WORKSPACE })
+            ..Launch::new(request.args.clone(), request.cwd.as_deref().unwrap_or(start_dir))
         };
         let Request { limits, seed, layout, workspace, .. } = *request;
         let (resolver, cancel) = (self.runtimes.clone(), self.cancel.clone());
@@ -257,6 +267,7 @@ impl ToKeep {
             mounts,
             times,
             isolated,
+            interpreter: None,
         })
     }
 }

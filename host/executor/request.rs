@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::python::PythonCall;
 use super::{PACKAGE_SCRIPTS, PACKAGES, TMP};
 use crate::common::units::{Bytes, Fuel};
 use crate::common::{Error, Result, encoded};
@@ -38,6 +39,11 @@ pub struct Request {
     /// What a program that it runs through `/dev/submission` can see. It chooses only the arguments and the input.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) isolated: Option<Box<Request>>,
+    /// Where the command starts, if not in the workspace.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) cwd: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) python: Option<PythonCall>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -80,6 +86,8 @@ impl Request {
             times: None,
             keeps_times: false,
             isolated: None,
+            cwd: None,
+            python: None,
         }
     }
 
@@ -119,8 +127,7 @@ impl Request {
 
     /// Limits its virtual time.
     pub fn time_limit(mut self, limit: Duration) -> Self {
-        let fuel = limit.as_nanos().saturating_mul(Fuel::PER_NANOSECOND.into());
-        self.limits.time = Fuel(fuel.min(Fuel::MAX.0.into()) as u64);
+        self.limits.time = Fuel::of_duration(limit);
         self
     }
 

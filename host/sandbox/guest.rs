@@ -3,9 +3,10 @@
 //! wasmtime's own count never runs out. It is read each time that the guest leaves its code, and wasmtime is told to
 //! give way when the slice is used up. The kernel does the rest.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use wasmtime::{AsContextMut, CallHook, Instance, Store, StoreContextMut, Trap};
 
 use super::Convention;
@@ -23,7 +24,11 @@ use crate::ledger::price;
 
 /// What wasmtime keeps for the host.
 pub(super) struct Guest {
-    pub kernel: Arc<Mutex<Kernel>>,
+    pub kernel: KernelHandle,
+    /// The instance serves many executions, and what it did in the earlier ones must change no charge.
+    pub is_live: bool,
+    /// The numbers of the runtime's further parts that it has.
+    pub linked_parts: BTreeSet<u32>,
     /// A component's memory is reached only through wasmtime.
     pub memory: Option<LinearMemory>,
     /// Where the main thread's stack begins in a shared memory.
@@ -41,6 +46,52 @@ pub(super) struct Guest {
     allowance: u64,
     /// The start of the slice whose end wasmtime was last told.
     known_slice: u64,
+}
+
+/// The kernel of a guest's execution. A live instance has none between two calls.
+#[derive(Default)]
+pub(super) struct KernelHandle(Option<Arc<Mutex<Kernel>>>);
+
+impl KernelHandle {
+    pub fn of(kernel: Arc<Mutex<Kernel>>) -> Self {
+        Self(Some(kernel))
+    }
+
+    pub fn lock(&self) -> MutexGuard<'_, Kernel> {
+        self.0.as_ref().expect("a guest runs only in an execution").lock()
+    }
+}
+
+impl Guest {
+    fn new(ready: Ready, shared: Option<Arc<Shared>>) -> Self {
+        Self {
+            kernel: KernelHandle::default(),
+            is_live: false,
+            linked_parts: BTreeSet::new(),
+            memory: shared.map(LinearMemory::Shared),
+            main_stack_top: None,
+            own_bytes: 0,
+            is_component: matches!(ready.linked, Linked::Component(_)),
+            ready,
+            preview2: preview2::Resources::default(),
+            growth: Growth::CHARGED,
+            last_reading: u64::MAX,
+            allowance: 0,
+            known_slice: 0,
+        }
+    }
+
+    pub fn new_live(ready: Ready, memory: Arc<Shared>) -> Self {
+        Self { is_live: true, ..Self::new(ready, Some(memory)) }
+    }
+
+    pub fn into_store(self) -> Store<Self> {
+        let engine = self.ready.engine().clone();
+        let mut store = Store::new(&engine, self);
+        store.limiter(|guest| guest);
+        store.call_hook(on_crossing);
+        store
+    }
 }
 
 /// A program that is ready for its first turn.
@@ -78,24 +129,11 @@ pub(super) async fn run_instance(
     shared: Option<Arc<Shared>>,
 ) -> Option<Failure> {
     let Loaded { ready, entry, growth, module_bytes } = loaded;
-    let guest = Guest {
-        kernel: kernel.clone(),
-        memory: shared.map(LinearMemory::Shared),
-        main_stack_top: None,
-        own_bytes: 0,
-        is_component: matches!(ready.linked, Linked::Component(_)),
-        ready: ready.clone(),
-        preview2: preview2::Resources::default(),
-        growth,
-        last_reading: u64::MAX,
-        allowance: price::SPAWN / 2 + 2 * module_bytes,
-        known_slice: 0,
-    };
-    let mut store = Store::new(ready.engine(), guest);
-    store.limiter(|guest| guest);
-    store.call_hook(on_crossing);
+    let mut store =
+        Guest { kernel: KernelHandle::of(kernel.clone()), growth, ..Guest::new(ready.clone(), shared) }.into_store();
+    let set_up_fuel = price::SPAWN / 2 + 2 * module_bytes;
     let is_further_thread = matches!(entry, Entry::Thread(_));
-    match instantiate_and_call(&mut store, &ready.linked, entry).await {
+    match instantiate_and_call(&mut store, &ready.linked, entry, set_up_fuel).await {
         Ok(_) if is_further_thread => {
             kernel.lock().end_thread(store.data().own_bytes);
             None
@@ -105,7 +143,7 @@ pub(super) async fn run_instance(
     }
 }
 
-fn explain_error(kernel: &mut Kernel, ready: &Ready, error: &wasmtime::Error) -> Failure {
+pub(super) fn explain_error(kernel: &mut Kernel, ready: &Ready, error: &wasmtime::Error) -> Failure {
     if ending::is_machine_fault(error) {
         return Error::machine(format!("the machine has no memory for the command: {error:#}")).into();
     }
@@ -123,9 +161,13 @@ fn explain_error(kernel: &mut Kernel, ready: &Ready, error: &wasmtime::Error) ->
 }
 
 /// Returns the exit code.
-async fn instantiate_and_call(store: &mut Store<Guest>, linked: &Linked, entry: Entry) -> wasmtime::Result<i32> {
-    store.set_fuel(u64::MAX)?;
-    renew_slice(&mut store.as_context_mut())?;
+async fn instantiate_and_call(
+    store: &mut Store<Guest>,
+    linked: &Linked,
+    entry: Entry,
+    set_up_fuel: u64,
+) -> wasmtime::Result<i32> {
+    restart_fuel(store, set_up_fuel)?;
     match linked {
         Linked::Module(module) => {
             let instance = module.instantiate_async(&mut *store).await?;
@@ -164,6 +206,13 @@ fn end_set_up(store: &mut Store<Guest>) -> wasmtime::Result<()> {
     set_allowance(&mut store.as_context_mut(), 0)
 }
 
+/// Starts wasmtime's count anew, and leaves so much of the next fuel uncharged.
+pub(super) fn restart_fuel(store: &mut Store<Guest>, allowance: u64) -> wasmtime::Result<()> {
+    store.set_fuel(u64::MAX)?;
+    store.data_mut().last_reading = u64::MAX;
+    set_allowance(&mut store.as_context_mut(), allowance)
+}
+
 /// Leaves so much of the next fuel uncharged.
 pub(super) fn set_allowance(store: &mut StoreContextMut<'_, Guest>, fuel: u64) -> wasmtime::Result<()> {
     store.data_mut().allowance = fuel;
@@ -174,6 +223,8 @@ pub(super) fn set_allowance(store: &mut StoreContextMut<'_, Guest>, fuel: u64) -
 /// such as those that grow a memory and that give way.
 fn on_crossing(mut store: StoreContextMut<'_, Guest>, crossing: CallHook) -> wasmtime::Result<()> {
     match crossing {
+        // wasmtime fills in a table by a call at the first use of each place, which may have been in another execution.
+        CallHook::CallingHost if store.data().is_live => settle(&mut store, 0),
         CallHook::CallingHost => settle(&mut store, price::CALL),
         CallHook::ReturningFromWasm => settle(&mut store, 0),
         CallHook::CallingWasm => Ok(()),
@@ -189,6 +240,11 @@ fn on_crossing(mut store: StoreContextMut<'_, Guest>, crossing: CallHook) -> was
             if has_paused { renew_slice(&mut store) } else { Ok(()) }
         }
     }
+}
+
+/// Charges a live instance for a call of the kernel. Any other has paid as it left its code.
+pub(super) fn charge_live_call(store: &mut StoreContextMut<'_, Guest>) -> wasmtime::Result<()> {
+    if store.data().is_live { settle(store, price::CALL) } else { Ok(()) }
 }
 
 /// Puts the fuel that has been burnt since the last reading on the ledger.

@@ -14,6 +14,8 @@ use crate::ledger::price;
 /// A component is made of several modules.
 const MAX_PARTS: usize = 32;
 const TABLE_ELEMENT_BYTES: u64 = 8;
+/// For the exceptions of a live instance. When that memory grows depends on earlier calls, so it is not on the ledger.
+const LIVE_OWN_MEMORY_BYTES: usize = 32 << 20;
 
 /// How new memory is counted. Only what a program is given at its start is ever exempt.
 pub(super) struct Growth {
@@ -74,6 +76,9 @@ impl Guest {
 
 impl ResourceLimiter for Guest {
     fn memory_growing(&mut self, current: usize, desired: usize, maximum: Option<usize>) -> wasmtime::Result<bool> {
+        if self.is_live {
+            return Ok(desired <= LIVE_OWN_MEMORY_BYTES);
+        }
         let added = self.growth.counted((desired - current) as u64);
         self.grow(added, desired <= maximum.unwrap_or(usize::MAX).min(u32::MAX as usize))
     }
@@ -85,6 +90,9 @@ impl ResourceLimiter for Guest {
     fn table_growing(&mut self, current: usize, desired: usize, maximum: Option<usize>) -> wasmtime::Result<bool> {
         if desired > maximum.unwrap_or(usize::MAX).min(MAX_TABLE_ELEMENTS) {
             return Ok(false);
+        }
+        if self.is_live {
+            return Ok(true);
         }
         self.grow((desired - current) as u64 * TABLE_ELEMENT_BYTES, true)
     }

@@ -19,7 +19,7 @@ use super::program::LoadError;
 use super::shape::Shape;
 use super::threaded::{self, Threaded};
 use super::wasi::{self, extensions};
-use super::{Code, Program, SandboxOptions, Stubs, compile};
+use super::{Code, Program, SandboxOptions, Stubs, compile, live};
 use crate::common::{Cancel, Context, Error, Result, text};
 
 const READY_PROGRAMS: usize = 64;
@@ -35,6 +35,7 @@ pub(crate) struct Sandbox {
     ready: Cache<(blake3::Hash, Stubs, Dialect, Stack), Result<Ready, String>>,
     parts: Cache<(blake3::Hash, Dialect), Module>,
     shapes: Cache<blake3::Hash, Shape>,
+    pub(super) live: Arc<live::Pool>,
 }
 
 /// For each size of stack. Each is made on first use, with its engine.
@@ -83,6 +84,7 @@ impl Ready {
 impl Sandbox {
     pub fn new(options: SandboxOptions) -> Self {
         Self {
+            live: live::Pool::new(options.jobs),
             options,
             linkers: Default::default(),
             ready: Cache::new(READY_PROGRAMS),

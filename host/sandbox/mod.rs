@@ -13,6 +13,7 @@ mod guest;
 mod isolated;
 mod kernel;
 mod limiter;
+mod live;
 mod loader;
 mod memory;
 mod program;
@@ -33,6 +34,7 @@ pub(crate) use convention::{Convention, ExportCall, Prelude, Stubs};
 pub use ending::Outcome;
 pub(crate) use isolated::{IsolatedReport, PrepareIsolated};
 use kernel::{Kernel, OpenFile};
+pub(crate) use live::{Interpreter, InterpreterCall};
 pub(crate) use loader::Sandbox;
 pub(crate) use program::{Code, MAX_MODULE, Program, ReadFile, Resolver, RuntimeFile};
 use scheduler::Machine;
@@ -105,6 +107,8 @@ pub(crate) struct Launch {
 enum Start {
     Program(Launch),
     Fork(fork::Image),
+    /// A call of a live interpreter.
+    Live(Launch, live::LiveStart),
 }
 
 impl Launch {

@@ -8,7 +8,7 @@ use std::task::{Context, Poll, Waker};
 use parking_lot::{Mutex, MutexGuard};
 
 use super::kernel::{Failure, Kernel, OpenFile, Pid};
-use super::{Finished, Launch, start};
+use super::{Finished, Launch, Start, start};
 use crate::common::Result;
 use crate::vfs::Vfs;
 
@@ -33,7 +33,12 @@ pub(super) enum Step {
 impl Machine {
     /// Loads the first process. If that cannot start, the execution is over already.
     pub fn new(mut kernel: Kernel, launch: Launch, streams: [OpenFile; 3]) -> Result<Self> {
-        kernel.add_first_process(launch, streams);
+        kernel.add_first_process(Start::Program(launch), streams);
+        Self::of(kernel)
+    }
+
+    /// The same for a kernel that has been given its first process.
+    pub fn of(kernel: Kernel) -> Result<Self> {
         let mut machine = Self { kernel: Arc::new(Mutex::new(kernel)), running: BTreeMap::new() };
         machine.catch_up()?;
         Ok(machine)

@@ -9,6 +9,7 @@ use super::engine::{Dialect, Stack};
 use super::guest::{self, Entry, Loaded};
 use super::kernel::{CallResult, Failure, Kernel, OpenFile};
 use super::limiter::Growth;
+use super::live::{self, LiveStart};
 use super::loader::Ready;
 use super::program::LoadError;
 use super::scheduler::Running;
@@ -25,7 +26,8 @@ const HIGH_PREOPEN: u32 = 64;
 /// Finds and loads the program of the current process. `shared` is the same kernel, for the process to keep.
 pub(super) fn load(kernel: &mut Kernel, start: Start, shared: Arc<Mutex<Kernel>>) -> CallResult<Running> {
     match start {
-        Start::Program(launch) => load_program(kernel, launch, shared),
+        Start::Program(launch) => load_program(kernel, launch, None, shared),
+        Start::Live(launch, live) => load_program(kernel, launch, Some(live), shared),
         Start::Fork(image) => {
             // Like a native stack, the part of its own that it has not reached is outside the limit on memory.
             let growth = Growth { uncounted_bytes: image.stack.first_used.into(), costs_time: false };
@@ -35,7 +37,12 @@ pub(super) fn load(kernel: &mut Kernel, start: Start, shared: Arc<Mutex<Kernel>>
     }
 }
 
-fn load_program(kernel: &mut Kernel, mut launch: Launch, shared: Arc<Mutex<Kernel>>) -> CallResult<Running> {
+fn load_program(
+    kernel: &mut Kernel,
+    mut launch: Launch,
+    live: Option<LiveStart>,
+    shared: Arc<Mutex<Kernel>>,
+) -> CallResult<Running> {
     let is_given = launch.program.is_some();
     if !is_given && kernel.is_first_process() {
         kernel.search_path(&mut launch)?;
@@ -69,6 +76,9 @@ fn load_program(kernel: &mut Kernel, mut launch: Launch, shared: Arc<Mutex<Kerne
         kernel.charge((ready.stack.bytes() as u64 + growth.uncounted_bytes) / price::STACK_BYTES_PER_FUEL)?;
     }
     furnish(kernel, launch, &program, &ready, cwd)?;
+    if let Some(start) = live {
+        return live::load(kernel, shared, ready, program.convention, start);
+    }
     Ok(Box::pin(guest::run(shared, Loaded { ready, entry: Entry::Start(program.convention), growth, module_bytes })))
 }
 

@@ -18,6 +18,7 @@ mod ignored;
 mod import;
 #[cfg(feature = "cli")]
 mod intake;
+mod live;
 mod locks;
 mod log;
 mod network;
@@ -65,6 +66,7 @@ pub(crate) use import::BUILT_FOLDER;
 pub(crate) use import::{ImportOptions, MAX_FILES, Skipped};
 #[cfg(feature = "cli")]
 pub(crate) use intake::{Intake, LEAST_ITEM_BYTES};
+pub(crate) use live::{LIVE_WORKSPACE, live_mark};
 pub(crate) use locks::Lock;
 pub(crate) use node::Entry;
 pub(crate) use tree::{MAX_DEPTH, MAX_NAME_BYTES};

@@ -9,6 +9,7 @@ mod mount;
 mod names;
 #[cfg(test)]
 mod properties;
+mod reopen;
 mod resolve;
 #[cfg(test)]
 mod tests;

@@ -37,6 +37,7 @@ mod layers;
 mod ledger;
 mod library;
 mod limits;
+mod live;
 mod map;
 mod mcp;
 mod metrics;

@@ -4,7 +4,7 @@ use super::{CallResult, Errno, FileId, Kernel, OpenFile, PipeEnd, Target, pipe};
 use crate::ledger::price;
 use crate::vfs::{At, Device, Follow, Kind, Listed, OpenOptions};
 
-const MAX_OPEN: u32 = 4096;
+pub(super) const MAX_OPEN: u32 = 4096;
 /// The memory of an entry in a listing, beside its name.
 const LISTED_BYTES: u64 = 48;
 

@@ -11,6 +11,7 @@ mod io;
 mod open_file;
 mod pipe;
 mod process;
+mod saved;
 mod signals;
 mod spawn;
 mod threads;
@@ -24,6 +25,7 @@ pub(super) use errno::{CallResult, Errno, Failure};
 pub(super) use open_file::{APPEND, FileId, NONBLOCK, OpenFile, Target};
 pub(super) use pipe::PipeEnd;
 pub(super) use process::{Pid, Process};
+pub(super) use saved::SavedProcess;
 pub(super) use signals::{Action, Signal};
 use slab::Slab;
 pub(super) use spawn::{Group, SpawnRequest};
@@ -49,6 +51,8 @@ pub(super) struct Kernel {
     pub vfs: Vfs,
     /// The wall clock when the execution began, in nanoseconds since 1970.
     start_time: u64,
+    /// Where the monotonic clock began, in nanoseconds. That of a live interpreter goes on from its last call.
+    earlier_uptime: u64,
     random: blake3::OutputReader,
     /// Those that are alive. A child's number is higher than its parent's.
     processes: BTreeMap<Pid, Process>,
@@ -101,6 +105,7 @@ impl Kernel {
             layout,
             vfs,
             start_time,
+            earlier_uptime: 0,
             random: blake3::Hasher::new().update(&seed.to_le_bytes()).finalize_xof(),
             processes: BTreeMap::new(),
             last_pid: process::NO_PARENT,

@@ -57,6 +57,10 @@ impl PipeEnd {
         self.pipe.lock().bytes.len()
     }
 
+    pub(super) fn unread_bytes(&self) -> Vec<u8> {
+        self.pipe.lock().bytes.iter().copied().collect()
+    }
+
     pub(super) fn readiness(&self) -> Option<Readiness> {
         let pipe = self.pipe.lock();
         let (bytes, enough) = match self.direction {

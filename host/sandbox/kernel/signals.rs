@@ -87,6 +87,16 @@ impl Signals {
         Self { ignored: self.ignored & !defaults, ..Self::default() }
     }
 
+    /// The signals that are ignored, and those that are caught.
+    pub fn actions(&self) -> (u32, u32) {
+        (self.ignored, self.caught)
+    }
+
+    pub fn with_actions(ignored: u32, caught: u32) -> Self {
+        let allowed = !(Signal::KILL.bit() | Signal::STOP.bit());
+        Self { ignored: ignored & allowed, caught: caught & allowed, ..Self::default() }
+    }
+
     pub fn are_pending(&self) -> bool {
         self.pending != 0
     }

@@ -29,11 +29,12 @@ pub(in crate::sandbox) struct SpawnRequest {
 }
 
 impl Kernel {
-    pub fn add_first_process(&mut self, launch: Launch, streams: [OpenFile; 3]) {
+    pub fn add_first_process(&mut self, start: Start, streams: [OpenFile; 3]) {
         let descriptors = streams.map(|file| Some(self.add_file(file))).into();
-        let name = name_of(&launch);
+        let (Start::Program(launch) | Start::Live(launch, _)) = &start else { unreachable!("a fork has a parent") };
+        let name = name_of(launch);
         let process = Process { parent: NO_PARENT, group: FIRST, name, descriptors, ..Process::default() };
-        self.add_process(Start::Program(launch), process);
+        self.add_process(start, process);
     }
 
     /// Makes a child. The parent must then give way, so that the child's program is read before its file can change.

@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use serde::{Deserialize, Serialize};
+
 use super::waiting::{Progress, Wait};
 use super::{CallResult, Cause, Errno, Kernel, Process};
 use crate::ledger::{MAX_THREADS, price};
@@ -35,7 +37,7 @@ pub(in crate::sandbox) struct ThreadStart {
 }
 
 /// Bits to set in a word of the guest's memory, which asks a thread that only computes to make a call.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(in crate::sandbox) struct Interrupt {
     pub address: u32,
     pub bits: u32,

@@ -45,6 +45,7 @@ pub(super) fn serve<T>(
     store: &mut impl AsContextMut<Data = Guest>,
     handler: impl FnOnce(&mut Call<'_>) -> CallResult<T>,
 ) -> wasmtime::Result<Result<T, Errno>> {
+    guest::charge_live_call(&mut store.as_context_mut())?;
     Ok(try_once(store, handler)?.expect("a call that can wait is linked as one"))
 }
 
@@ -53,6 +54,7 @@ pub(super) async fn serve_waiting<T>(
     store: &mut impl AsContextMut<Data = Guest>,
     mut handler: impl FnMut(&mut Call<'_>) -> CallResult<T>,
 ) -> wasmtime::Result<Result<T, Errno>> {
+    guest::charge_live_call(&mut store.as_context_mut())?;
     loop {
         if let Some(result) = try_once(store, &mut handler)? {
             return Ok(result);

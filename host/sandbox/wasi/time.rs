@@ -37,7 +37,7 @@ impl Call<'_> {
     pub(super) fn clock(&self, clock: u32) -> CallResult<u64> {
         match clock {
             WALL => Ok(self.kernel.wall_time()),
-            MONOTONIC => Ok(self.kernel.now() / Fuel::PER_NANOSECOND),
+            MONOTONIC => Ok(self.kernel.uptime()),
             // The time of this process. A thread has no clock of its own.
             2 | 3 => Ok(self.kernel.own_fuel() / Fuel::PER_NANOSECOND),
             _ => Err(Errno::Invalid.into()),

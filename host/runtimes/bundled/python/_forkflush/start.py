@@ -10,8 +10,7 @@ STANDARD_LIBRARY = "/usr/local/lib/python315.zip"
 CANNOT_OPEN = 2
 
 
-def prepare(command: str | None, module: str | None, script: str | None, skips_first_line: int) -> tuple[str, object]:
-    """Return what the caller is to run: a "file" as its descriptor and name, some "code", or a "function"."""
+def set_up_library() -> None:
     posix.install()
     hooks.install()
     if os.path.isdir(PACKAGES):
@@ -22,6 +21,19 @@ def prepare(command: str | None, module: str | None, script: str | None, skips_f
             # This reads the packages' `.pth` files.
             site.addsitedir(PACKAGES)
 
+
+def prepare_live() -> object:
+    """Return the function that runs each call of a live interpreter."""
+    set_up_library()
+    add_to_path("")
+    from _forkflush.live import Interpreter
+
+    return Interpreter().call
+
+
+def prepare(command: str | None, module: str | None, script: str | None, skips_first_line: int) -> tuple[str, object]:
+    """Return what the caller is to run: a "file" as its descriptor and name, some "code", or a "function"."""
+    set_up_library()
     if command is not None:
         return prepare_command(command)
     if module is not None:

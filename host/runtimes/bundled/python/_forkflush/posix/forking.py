@@ -73,8 +73,7 @@ def join_other_threads() -> None:
         others[0].join()
 
 
-def reset_library() -> None:
-    """Do what CPython does in C, and what the library registers only where there is an `os.fork`."""
+def mark_other_threads_done() -> None:
     if threading := sys.modules.get("threading"):
         for thread in threading.enumerate():
             is_gone = thread.ident not in (None, _thread.get_ident())
@@ -82,6 +81,11 @@ def reset_library() -> None:
                 thread._os_thread_handle._set_done()
         # CPython's own list of the threads to wait for at the end still has those.
         vars(threading)["_thread_shutdown"] = join_other_threads
+
+
+def reset_library() -> None:
+    """Do what CPython does in C, and what the library registers only where there is an `os.fork`."""
+    mark_other_threads_done()
     if random := sys.modules.get("random"):
         random.seed()
     if events := sys.modules.get("asyncio.events"):

@@ -1,0 +1,126 @@
+"""Runs the calls of a live interpreter, as a notebook runs its cells."""
+
+from __future__ import annotations
+
+import _ast
+import _io
+import linecache
+import sys
+
+import _forkflush_kernel as kernel
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+CodeType = type((lambda: None).__code__)
+
+
+class Interpreter:
+    def __init__(self) -> None:
+        self.calls = 0
+        self.had_input = False
+        self.variables = vars(sys.modules["__main__"])
+        # What a call has printed before it meets a limit is then not lost.
+        sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
+
+    def call(self, source: str, has_input: int) -> int:
+        """Return the exit code."""
+        self.calls += 1
+        if has_input or self.had_input:
+            self.had_input = bool(has_input)
+            reopen_input()
+        exit_code = self.run(dedent(source), f"<call {self.calls}>")
+        flush(sys.stdout)
+        flush(sys.stderr)
+        if kernel.forget_threads():
+            from _forkflush.posix import forking
+
+            forking.mark_other_threads_done()
+            if threading := sys.modules.get("threading"):
+                threading._after_fork()
+        return exit_code
+
+    def run(self, source: str, name: str) -> int:
+        # Tracebacks, warnings and `inspect` find the lines here.
+        linecache.cache[name] = (len(source), None, [line + "\n" for line in source.split("\n")], name)
+        pieces = []
+        try:
+            pieces = compile_call(source, name)
+            value = None
+            for piece in pieces:
+                value = eval(piece, self.variables)
+            sys.displayhook(value)
+        except SystemExit as request:
+            return exit_code_of(request)
+        except BaseException as error:  # noqa: BLE001
+            report(error)
+            return 1
+        finally:
+            # Only the functions that a call defines can need its lines later.
+            if not defines_functions(pieces):
+                linecache.cache.pop(name, None)
+        return 0
+
+
+def compile_call(source: str, name: str) -> list[Any]:
+    """Return the code of the statements, and then that of the last one alone if it is an expression."""
+    # Most short calls are one expression, which is much quicker without a syntax tree. A backslash may cause a
+    # warning, which a second try would repeat.
+    if "\n" not in source and "\\" not in source:
+        try:
+            return [compile(source, name, "eval", dont_inherit=True)]
+        except SyntaxError:
+            pass
+    tree: Any = compile(source, name, "exec", _ast.PyCF_ONLY_AST, dont_inherit=True)
+    if not tree.body or not isinstance(tree.body[-1], _ast.Expr):
+        return [compile(tree, name, "exec", dont_inherit=True)]
+    last = _ast.Expression(tree.body.pop().value)
+    return [compile(tree, name, "exec", dont_inherit=True), compile(last, name, "eval", dont_inherit=True)]
+
+
+def defines_functions(pieces: list[Any]) -> bool:
+    for piece in pieces:
+        if CodeType in map(type, piece.co_consts):
+            return True
+    return False
+
+
+def dedent(source: str) -> str:
+    """Code in an indented string is taken as `python -c` takes it."""
+    if not source[:1].isspace() or not source.lstrip("\r\n")[:1].isspace():
+        return source
+    import textwrap
+
+    return textwrap.dedent(source)
+
+
+def report(error: BaseException) -> None:
+    traceback = error.__traceback__
+    while traceback is not None and traceback.tb_frame.f_globals is globals():
+        traceback = traceback.tb_next
+    flush(sys.stdout)
+    sys.excepthook(type(error), error.with_traceback(traceback), traceback)
+
+
+def exit_code_of(request: SystemExit) -> int:
+    if request.code is None:
+        return 0
+    if isinstance(request.code, int):
+        return request.code & 0xFF
+    print(request.code, file=sys.stderr)
+    return 1
+
+
+def flush(stream: Any) -> None:
+    try:
+        stream.flush()
+    except (AttributeError, OSError, ValueError):
+        # The call has closed it, or has put something else in its place.
+        pass
+
+
+def reopen_input() -> None:
+    """The old object may hold what an earlier call left unread."""
+    stream = _io.open(0, encoding="utf-8", errors="surrogateescape", newline="\n", closefd=False)
+    sys.stdin = sys.__stdin__ = stream  # type: ignore[misc]

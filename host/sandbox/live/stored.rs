@@ -1,0 +1,135 @@
+//! An interpreter as a tree of the store, which depends only on its state. `docs/store.md` has the format.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::image::{BLOCK, Block, Image, PAGE, PAGES_PER_BLOCK, ZEROS};
+use super::instance::InstanceState;
+use super::mirror::make_blocks;
+use super::{Interpreter, no_memory};
+use crate::common::{Context, Error, Result};
+use crate::sandbox::Sandbox;
+use crate::sandbox::kernel::SavedProcess;
+use crate::store::{Blob, Entry, Store, TreeId};
+
+const RECORD: &str = "interpreter.json";
+/// Holds a file for each block that is not all zeros, named by its number in four hexadecimal digits.
+const MEMORY: &str = "memory";
+/// Holds the open files that have no name, so that they are kept with the record which refers to them.
+const UNNAMED_FILES: &str = "unnamed";
+const MAX_BLOCKS: usize = 1 << 16;
+/// How many blocks are held at once on their way from the store.
+const BLOCKS_AT_ONCE: usize = 256;
+
+#[derive(Serialize, Deserialize)]
+struct Record {
+    module: String,
+    blocks: usize,
+    globals: Vec<i32>,
+    parts: BTreeSet<u32>,
+    process: SavedProcess,
+}
+
+impl Sandbox {
+    /// A sandbox's interpreters are always stored in the same store.
+    pub fn store_interpreter(&self, store: &Store, interpreter: &Interpreter) -> Result<TreeId> {
+        self.live.check_owner()?;
+        let InstanceState { memory, globals, parts } = interpreter.instance.clone();
+        let mut blocks = BTreeMap::new();
+        for number in 0..memory.blocks.len() {
+            if let Some(blob) = self.store_block(store, &memory, number)? {
+                blocks.insert(format!("{number:04x}").into(), Entry::file(blob));
+            }
+        }
+        let process = interpreter.process.clone();
+        let unnamed = process.unnamed_files().map(|blob| (blob.hash().to_hex().as_str().into(), Entry::file(blob)));
+        let unnamed = store.put_tree(unnamed.collect())?;
+        let record =
+            Record { module: interpreter.module.to_string(), blocks: memory.blocks.len(), globals, parts, process };
+        let record = serde_json::to_vec(&record).or_failed(|| "cannot encode an interpreter")?;
+        store.put_tree(BTreeMap::from([
+            (RECORD.into(), Entry::file(store.put_blob(&record)?)),
+            (MEMORY.into(), Entry::Dir(store.put_tree(blocks)?)),
+            (UNNAMED_FILES.into(), Entry::Dir(unnamed)),
+        ]))
+    }
+
+    /// Returns nothing for a block of zeros.
+    fn store_block(&self, store: &Store, image: &Image, number: usize) -> Result<Option<Blob>> {
+        let (block, pages) = (image.block(number), image.pages_over(number));
+        if !pages.is_empty() {
+            let mut bytes = block.map_or(&ZEROS[..], |block| block.bytes()).to_vec();
+            for (page, content) in pages {
+                bytes[page % PAGES_PER_BLOCK * PAGE..][..PAGE].copy_from_slice(content);
+            }
+            return if bytes == ZEROS { Ok(None) } else { store.put_blob(&bytes).map(Some) };
+        }
+        let Some(block) = block else { return Ok(None) };
+        if block.blob.get().is_none() && block.bytes() != ZEROS {
+            self.remember_block(store.put_blob(block.bytes())?, block);
+        }
+        Ok(block.blob.get().copied())
+    }
+
+    fn remember_block(&self, blob: Blob, block: &Arc<Block>) {
+        block.blob.get_or_init(|| blob);
+        let mut known = self.live.stored_blocks.lock();
+        if known.len() == known.capacity() {
+            known.retain(|_, block| block.strong_count() > 0);
+            let alive = known.len();
+            known.reserve(alive);
+        }
+        known.insert(blob, Arc::downgrade(block));
+    }
+
+    /// Reads what [`store_interpreter`](Self::store_interpreter) gave. The tree may have come from anyone.
+    pub fn load_interpreter(&self, store: &Store, tree: TreeId) -> Result<Arc<Interpreter>> {
+        self.live.check_owner()?;
+        store.hold(tree)?;
+        let malformed = || Error::invalid(format!("{tree} holds no interpreter that this version can read"));
+        let record = store.child(tree, RECORD)?.and_then(|entry| entry.as_blob()).ok_or_else(malformed)?;
+        let record: Record = serde_json::from_slice(&store.read_blob(record)?).map_err(|_| malformed())?;
+        if record.blocks > MAX_BLOCKS || !record.process.is_sound(record.blocks as u64 * BLOCK as u64) {
+            return Err(malformed());
+        }
+        let memory = store.child(tree, MEMORY)?.and_then(|entry| entry.as_dir()).ok_or_else(malformed)?;
+        let mut blobs = vec![None; record.blocks];
+        for (name, entry) in store.entries(memory)? {
+            let place = usize::from_str_radix(&name, 16).ok().and_then(|number| blobs.get_mut(number));
+            let blob = entry.as_blob().filter(|blob| blob.size == BLOCK as u64).ok_or_else(malformed)?;
+            *place.ok_or_else(malformed)? = Some(blob);
+        }
+        let loaded = self.load_blocks(store, blobs.iter().flatten().copied())?;
+        let blocks = blobs.iter().map(|blob| blob.map(|blob| loaded[&blob].clone())).collect();
+        let memory = Image { blocks, pages: Arc::default() };
+        Ok(Arc::new(Interpreter {
+            module: record.module.parse().map_err(|_| malformed())?,
+            instance: InstanceState { memory, globals: record.globals, parts: record.parts },
+            process: record.process,
+            family: self.live.new_family(),
+        }))
+    }
+
+    fn load_blocks(&self, store: &Store, blobs: impl Iterator<Item = Blob>) -> Result<HashMap<Blob, Arc<Block>>> {
+        let (mut loaded, mut missing, mut seen) = (HashMap::new(), Vec::new(), BTreeSet::new());
+        for blob in blobs.filter(|blob| seen.insert(*blob.hash().as_bytes())) {
+            match self.live.stored_blocks.lock().get(&blob).and_then(|block| block.upgrade()) {
+                Some(block) => drop(loaded.insert(blob, block)),
+                None => missing.push(blob),
+            }
+        }
+        for batch in missing.chunks(BLOCKS_AT_ONCE) {
+            let contents = batch.iter().map(|blob| store.read_blob(*blob)).collect::<Result<Vec<_>>>()?;
+            let contents = Vec::from_iter(contents.iter().map(Vec::as_slice));
+            for (blob, block) in
+                batch.iter().zip(make_blocks(self.live.arena().as_ref(), &contents).map_err(no_memory)?)
+            {
+                self.remember_block(*blob, &block);
+                loaded.insert(*blob, block);
+            }
+        }
+        Ok(loaded)
+    }
+}

@@ -1,0 +1,29 @@
+//! Tells the snapshot of a live sandbox from that of a folder.
+
+use super::{Entry, Store, TreeId};
+use crate::common::{Error, Result};
+
+/// A symlink with this name and an empty target, which neither a guest nor an imported folder can have.
+const MARK: &str = "live";
+pub(crate) const LIVE_WORKSPACE: &str = "workspace";
+
+/// The entry that makes a tree the snapshot of a live sandbox.
+pub(crate) fn live_mark() -> (&'static str, Entry) {
+    (MARK, Entry::Symlink(String::new()))
+}
+
+impl Store {
+    pub(crate) fn is_live(&self, snapshot: TreeId) -> Result<bool> {
+        let (name, mark) = live_mark();
+        Ok(self.child(snapshot, name)? == Some(mark))
+    }
+
+    /// The workspace of a live sandbox's snapshot. Any other snapshot is its own.
+    pub(crate) fn files_of(&self, snapshot: TreeId) -> Result<TreeId> {
+        if !self.is_live(snapshot)? {
+            return Ok(snapshot);
+        }
+        let workspace = self.child(snapshot, LIVE_WORKSPACE)?.and_then(|entry| entry.as_dir());
+        workspace.ok_or_else(|| Error::invalid(format!("the live snapshot {snapshot} has no workspace")))
+    }
+}
