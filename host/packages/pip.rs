@@ -4,15 +4,14 @@
 //! that a wheel names by its address, even with `--only-binary`.
 
 use std::fs;
-use std::io::{self, ErrorKind};
-use std::path::{Path, PathBuf};
-use std::process::{Command, Output, Stdio};
+use std::path::PathBuf;
 
 use tempfile::TempDir;
 
 use super::pip_log::PipLog;
 use super::python;
 use crate::common::{Cancel, Context, Error, Result, text};
+use crate::runtimes::pip;
 
 const OPTIONS: [&str; 9] = [
     "download",
@@ -45,7 +44,7 @@ pub(super) fn download(requirements: &[&str], allows_prereleases: bool, cancel: 
     args.extend(allows_prereleases.then(|| "--pre".into()));
     args.extend(["--dest=wheels", "--log=pip.log"].iter().chain(requirements).map(ToString::to_string));
     let dir = folder.path().to_owned();
-    let output = cancel.abandonable(move || run_pip(&args, &dir))?;
+    let output = cancel.abandonable(move || pip::run(&args, &dir))?;
     cancel.check()?;
     let output = output.map_err(|cause| {
         Error::failed(format!("packages are fetched with pip, which cannot be run: {cause}"))
@@ -59,17 +58,4 @@ pub(super) fn download(requirements: &[&str], allows_prereleases: bool, cancel: 
         complaint: (!output.status.success()).then(|| text::excerpt(output.stderr.trim_ascii(), 800)),
         folder,
     })
-}
-
-fn run_pip(args: &[String], dir: &Path) -> io::Result<Output> {
-    let run = |program: &str| {
-        let mut command = Command::new(program);
-        // That setting guards against installing, and nothing is installed here.
-        command.env("PIP_REQUIRE_VIRTUALENV", "false");
-        command.args(args).current_dir(dir).stdin(Stdio::null()).output()
-    };
-    match run("pip3") {
-        Err(error) if error.kind() == ErrorKind::NotFound => run("pip"),
-        outcome => outcome,
-    }
 }

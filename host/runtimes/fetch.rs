@@ -1,14 +1,17 @@
-//! Gets a package through the user's own cargo, npm or pip, so that their mirrors and proxies apply.
+//! Gets a package through the user's own cargo, npm or pip, so that their mirrors and proxies apply. Where cargo
+//! or npm is missing, the archive is downloaded directly.
 
 use std::ffi::OsString;
 use std::fmt::{self, Display};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 use std::{env, fs};
 
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
+use super::{download, mirror, pip};
 use crate::common::{Cancel, Context, Error, Result, text};
 
 #[derive(Deserialize)]
@@ -81,62 +84,104 @@ impl Package {
 
     /// The archive's bytes, checked against its hash.
     pub fn archive(&self, given: Option<&Path>, cancel: &Cancel) -> Result<Vec<u8>> {
-        // Not the user's project, whose settings a package manager would load.
-        let scratch = tempfile::tempdir().or_failed(|| "cannot make a temporary folder")?;
-        let path = match given.or(self.file.as_deref()) {
-            Some(path) => path.to_owned(),
-            None if self.npm.is_some() => {
-                let npm = if cfg!(windows) { "npm.cmd" } else { "npm" };
-                self.download(npm, &["pack", "--ignore-scripts", "--loglevel=error"], scratch.path(), cancel)?
-            }
-            None if self.pypi.is_some() => {
-                let args = ["download", "--quiet", "--no-deps", "--only-binary=:all:", "--ignore-requires-python"];
-                self.download("pip3", &args, scratch.path(), cancel)?
-            }
-            None => self.in_cargo_cache().map_or_else(|| self.through_cargo(scratch.path(), cancel), Ok)?,
+        let (bytes, name) = match given.or(self.file.as_deref()) {
+            Some(path) => (read(path)?, path.display().to_string()),
+            None => (self.fetch(cancel)?, self.file_name()),
         };
-        let bytes = fs::read(&path).or_invalid(|| format!("cannot read {}", path.display()))?;
         let found = format!("{:x}", Sha256::digest(&bytes));
         if !found.eq_ignore_ascii_case(self.sha256.trim()) {
-            let (path, expected) = (path.display(), &self.sha256);
-            return Err(Error::invalid(format!("{path} has the sha256 {found}, but the manifest states {expected}")));
+            let expected = &self.sha256;
+            return Err(Error::invalid(format!("{name} has the sha256 {found}, but the manifest states {expected}")));
         }
         Ok(bytes)
     }
 
-    fn download(&self, manager: &str, args: &[&str], dir: &Path, cancel: &Cancel) -> Result<PathBuf> {
-        let complaint = self.ask(manager.into(), args, dir, cancel)?;
-        let archive = Some(dir.join(self.file_name())).filter(|path| path.is_file());
-        archive.ok_or_else(|| Error::failed(format!("{manager} did not fetch {}:\n{complaint}", self.spec())))
+    fn fetch(&self, cancel: &Cancel) -> Result<Vec<u8>> {
+        // Not the user's project, whose settings a package manager would load.
+        let scratch = tempfile::tempdir().or_failed(|| "cannot make a temporary folder")?;
+        let version = self.version.as_ref().map(ToString::to_string).unwrap_or_default();
+        match (&self.npm, &self.crate_name) {
+            (Some(name), _) => self.through_npm(name, &version, scratch.path(), cancel),
+            (_, Some(name)) => self.through_cargo(name, &version, scratch.path(), cancel),
+            _ => self.through_pip(scratch.path(), cancel),
+        }
     }
 
-    fn through_cargo(&self, dir: &Path, cancel: &Cancel) -> Result<PathBuf> {
+    fn through_npm(&self, name: &str, version: &str, dir: &Path, cancel: &Cancel) -> Result<Vec<u8>> {
+        let npm = if cfg!(windows) { "npm.cmd" } else { "npm" };
+        match self.ask(npm.into(), &["pack", "--ignore-scripts", "--loglevel=error"], dir, cancel)? {
+            Some(complaint) => self.saved_by("npm", dir, &complaint),
+            None => download::npm_package(name, version, cancel).map_err(|error| self.without("npm", error)),
+        }
+    }
+
+    fn through_pip(&self, dir: &Path, cancel: &Cancel) -> Result<Vec<u8>> {
+        let args =
+            ["download", "--quiet", "--no-deps", "--only-binary=:all:", "--ignore-requires-python", &self.spec()];
+        let (args, scratch) = (args.map(String::from), dir.to_owned());
+        let output = cancel.abandonable(move || pip::run(&args, &scratch))?;
+        let output = output.or_failed(|| format!("{self} is fetched with pip3, which cannot be run"))?;
+        self.saved_by("pip3", dir, &complaint_in(&output, cancel)?)
+    }
+
+    fn through_cargo(&self, name: &str, version: &str, dir: &Path, cancel: &Cancel) -> Result<Vec<u8>> {
+        if let Some(path) = self.in_cargo_cache() {
+            return read(&path);
+        }
         let mut complaint = String::new();
         // Where a mirror replaces the default registry, cargo may insist on being told which one is meant.
         for registry in [&[][..], &["--registry", "crates-io"]] {
             let cargo = env::var_os("CARGO").unwrap_or_else(|| "cargo".into());
-            complaint = self.ask(cargo, &[&["info", "--color", "never"], registry].concat(), dir, cancel)?;
+            let Some(said) = self.ask(cargo, &[&["info", "--color", "never"], registry].concat(), dir, cancel)? else {
+                let downloaded = download::crate_archive(name, version, self.sha256.trim(), cancel);
+                return downloaded.map_err(|error| self.without("cargo", error));
+            };
             if let Some(path) = self.in_cargo_cache() {
-                return Ok(path);
+                return read(&path);
             }
+            complaint = said;
         }
         Err(Error::failed(format!("cargo did not fetch {}:\n{complaint}", self.spec())))
     }
 
-    /// Returns what the package manager printed on stderr.
-    fn ask(&self, manager: OsString, args: &[&str], dir: &Path, cancel: &Cancel) -> Result<String> {
+    /// Returns what the package manager printed on stderr, or nothing if it is not installed.
+    fn ask(&self, manager: OsString, args: &[&str], dir: &Path, cancel: &Cancel) -> Result<Option<String>> {
         let mut command = Command::new(&manager);
         command.args(args).arg(self.spec()).stdin(Stdio::null()).current_dir(dir);
-        let output = cancel.abandonable(move || command.output())?;
-        let output =
-            output.or_failed(|| format!("{self} is fetched with {}, which cannot be run", manager.display()))?;
-        cancel.check()?;
-        Ok(text::excerpt(output.stderr.trim_ascii(), 600))
+        let output = match cancel.abandonable(move || command.output())? {
+            // The second is also what a folder on `PATH` that may not be searched gives.
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::PermissionDenied) => return Ok(None),
+            output => {
+                output.or_failed(|| format!("{self} is fetched with {}, which cannot be run", manager.display()))?
+            }
+        };
+        complaint_in(&output, cancel).map(Some)
+    }
+
+    fn saved_by(&self, manager: &str, dir: &Path, complaint: &str) -> Result<Vec<u8>> {
+        let archive = dir.join(self.file_name());
+        if !archive.is_file() {
+            return Err(Error::failed(format!("{manager} did not fetch {}:\n{complaint}", self.spec())));
+        }
+        read(&archive)
+    }
+
+    fn without(&self, manager: &str, error: Error) -> Error {
+        error.about(format!("{manager} is not installed, and {self} could not be had without it"))
     }
 
     fn in_cargo_cache(&self) -> Option<PathBuf> {
-        let home = env::var_os("CARGO_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".cargo")))?;
-        let registries = fs::read_dir(home.join("registry/cache")).ok()?;
+        let registries = fs::read_dir(mirror::cargo_home()?.join("registry/cache")).ok()?;
         registries.flatten().map(|registry| registry.path().join(self.file_name())).find(|path| path.is_file())
     }
+}
+
+fn read(path: &Path) -> Result<Vec<u8>> {
+    fs::read(path).or_invalid(|| format!("cannot read {}", path.display()))
+}
+
+fn complaint_in(output: &Output, cancel: &Cancel) -> Result<String> {
+    // Ctrl-C reaches the package manager as well, and may get there first.
+    cancel.check()?;
+    Ok(text::excerpt(output.stderr.trim_ascii(), 600))
 }

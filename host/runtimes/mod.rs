@@ -2,10 +2,14 @@
 
 mod archive;
 mod command_line;
+#[cfg_attr(not(feature = "cli"), path = "no_download.rs")]
+mod download;
 mod fetch;
 mod install;
 mod manifest;
+mod mirror;
 mod patch;
+pub(crate) mod pip;
 mod plain_python;
 mod split;
 
