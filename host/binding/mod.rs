@@ -1,10 +1,14 @@
 //! What the Python package needs beyond the public API. It is no promise, and may change in any release.
 
+mod sandbox;
+
 use std::ffi::OsString;
 use std::io;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+
+pub use sandbox::*;
 
 use crate::cli::{self, embedded};
 use crate::common::{Cancel, Error, Result};
@@ -14,6 +18,11 @@ use crate::store::Store;
 /// Says how to start the `forkflush` command, and a compile helper with its arguments. Only the first call counts.
 pub fn set_launchers(command: PathBuf, compile_helper: Option<(PathBuf, Vec<String>)>) {
     embedded::LAUNCHERS.get_or_init(|| embedded::Launchers { command, compile_helper });
+}
+
+/// Has packages fetched by this Python's pip, in place of the one on `PATH`. Only the first call counts.
+pub fn use_pip_of(python: PathBuf) {
+    crate::runtimes::pip::OWN_PYTHON.get_or_init(|| python);
 }
 
 /// Runs the `forkflush` command, and returns its exit code. The first argument is the program's name.

@@ -1,6 +1,9 @@
 """Deterministic WebAssembly sandboxes that fork with their memory, and a search for language-model agents."""
 
+from ._async_sandbox import AsyncSandbox, run_all_async
 from ._native import __version__
+from ._results import Change, Completed
+from ._sandbox import Sandbox, run_all
 from .errors import (
     AccessError,
     CancelledError,
@@ -17,7 +20,10 @@ from .errors import (
 
 __all__ = [
     "AccessError",
+    "AsyncSandbox",
     "CancelledError",
+    "Change",
+    "Completed",
     "Error",
     "FailedError",
     "FileError",
@@ -25,7 +31,10 @@ __all__ = [
     "MachineError",
     "NoProgressError",
     "RefusedError",
+    "Sandbox",
     "UnavailableError",
     "UsageLimitError",
     "__version__",
+    "run_all",
+    "run_all_async",
 ]

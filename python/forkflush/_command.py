@@ -1,6 +1,7 @@
 """The `forkflush` command, which is the Rust program's own code, and how that code starts itself again."""
 
 import functools
+import importlib.util
 import os
 import signal
 import sys
@@ -20,13 +21,15 @@ def main() -> int:
 
 @functools.cache
 def set_launchers() -> None:
-    """Tells the library how to start the command and the compiler, since this process's own program is Python."""
+    """Tells the library how to start the command, the compiler and pip, since this process's own program is Python."""
     compile_helper = None
     # In a frozen application, `sys.executable` is the application.
     if sys.executable and not getattr(sys, "frozen", False):
         script = os.path.join(os.path.dirname(os.path.abspath(__file__)), "_compile_helper.py")
         # Isolated, it imports nothing from the current folder, which may hold what an agent wrote.
         compile_helper = (sys.executable, ["-I", "-S", script, os.path.abspath(_native.__file__)])
+        if importlib.util.find_spec("pip") is not None:
+            _native.use_pip_of(sys.executable)
     _native.set_launchers(_console_script(), compile_helper)
 
 

@@ -19,6 +19,8 @@ static OWNER: OnceLock<u32> = OnceLock::new();
 
 thread_local! {
     static WATCH: Cell<Watch> = const { Cell::new(Watch::Idle) };
+    /// The switch of the [`Stop::call`] that this thread is in.
+    static STOP: RefCell<Option<Cancel>> = const { RefCell::new(None) };
     static RAISED: RefCell<Option<PyErr>> = const { RefCell::new(None) };
 }
 
@@ -49,6 +51,14 @@ impl Stop {
     fn stop(&self) {
         self.0.cancel();
     }
+
+    /// Calls a function, so that this stops whatever the function asks of the library.
+    fn call<'py>(&self, function: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+        let outer = STOP.replace(Some(self.0.clone()));
+        let result = function.call0();
+        STOP.set(outer);
+        result
+    }
 }
 
 /// Does the work on this thread. Signals are noticed only when this same thread checks the switch that `work` gets.
@@ -58,7 +68,7 @@ pub fn blocking<T: Send>(
     work: impl FnOnce(&Cancel) -> Result<T> + Send,
 ) -> PyResult<T> {
     refuse_unsafe_use(py)?;
-    let stop = stop.map(|stop| stop.0.clone());
+    let stop = stop.map(|stop| stop.0.clone()).or_else(|| STOP.with_borrow(Clone::clone));
     let cancel = binding::polling(move || {
         let is_stopped = stop.as_ref().is_some_and(|stop| binding::check(stop).is_err());
         is_stopped || has_handler_raised()
@@ -66,6 +76,10 @@ pub fn blocking<T: Send>(
     let watching = Watching::start();
     let result = py.detach(|| work(&cancel));
     drop(watching);
+    if result.is_err() && RAISED.with_borrow(Option::is_none) {
+        // Ctrl-C also reaches a child such as pip, whose failure may be noticed first.
+        py.check_signals()?;
+    }
     match RAISED.take() {
         Some(raised) => Err(raised),
         None => result.map_err(|error| errors::exception(py, &error)),

@@ -17,3 +17,9 @@ pub fn command(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
 pub fn set_launchers(command: PathBuf, compile_helper: Option<(PathBuf, Vec<String>)>) {
     binding::set_launchers(command, compile_helper);
 }
+
+/// Has packages fetched by this Python's pip.
+#[pyfunction]
+pub fn use_pip_of(python: PathBuf) {
+    binding::use_pip_of(python);
+}

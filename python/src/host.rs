@@ -24,6 +24,12 @@ impl Host {
         let (store, executor) = blocking(py, None, |_| binding::open(&dir))?;
         Ok(Self { store, executor, dir })
     }
+
+    /// Returns the id of the folder's snapshot, and a warning for each thing that it left out.
+    fn import_folder(&self, py: Python<'_>, folder: PathBuf) -> PyResult<(String, Vec<String>)> {
+        let (snapshot, warnings) = blocking(py, None, |cancel| binding::import(&self.store, folder, cancel))?;
+        Ok((snapshot.to_string(), warnings))
+    }
 }
 
 impl Drop for Host {

@@ -4,6 +4,7 @@ mod blocking;
 mod command;
 mod errors;
 mod host;
+mod live;
 
 use pyo3::prelude::*;
 
@@ -12,7 +13,12 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<blocking::Stop>()?;
     module.add_class::<host::Host>()?;
+    module.add_class::<live::Live>()?;
     module.add_function(wrap_pyfunction!(command::command, module)?)?;
     module.add_function(wrap_pyfunction!(command::set_launchers, module)?)?;
+    module.add_function(wrap_pyfunction!(command::use_pip_of, module)?)?;
+    module.add_function(wrap_pyfunction!(live::parse_bytes, module)?)?;
+    module.add_function(wrap_pyfunction!(live::parse_seconds, module)?)?;
+    module.add_function(wrap_pyfunction!(live::run_all, module)?)?;
     Ok(())
 }
