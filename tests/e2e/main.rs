@@ -41,6 +41,7 @@ mod live;
 mod map;
 mod mcp;
 mod metrics;
+mod mirrors;
 mod node;
 mod numpy;
 mod openevolve;
