@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::observation::{self, Status, Step};
 use super::submit::Audits;
 use super::tools::{Act, CommandTime, FileAction, Restore, Retry, Sequencing, Submit, ToolOutput, ToolSet};
-use super::{Agent, episode, submit, toolbox};
+use super::{Agent, submit, toolbox};
 use crate::common::{Error, ErrorKind, Result, derive_seed, text};
 use crate::journal::{Branch, Journal, Judgement, Rules};
 use crate::task::Task;
@@ -167,7 +167,7 @@ impl Agent<'_> {
                 )?
             }
             Action::Restore(restore) => toolbox::restore(self.scoring.store, branch, restore, rules)?,
-            Action::Act(Act { command }) => episode::act(self.scoring, branch, &command)?,
+            Action::Act(Act { command }) => self.step(branch, &command, journal)?,
             Action::Retry => Err("It must name actions that are listed as failed or not run.".into()),
         };
         Ok(Performed { output, printed: None, has_looked: false })

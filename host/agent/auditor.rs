@@ -35,6 +35,7 @@ impl Agent<'_> {
         drop(state);
         let messages = Consultation {
             system: self.with_statement(include_str!("prompts/auditor.md").trim_end()),
+            earlier: Vec::new(),
             question: self.diff_for_auditor(snapshot)?,
         };
         let answer = self.consult(journal, Asker::Auditor { branch: branch.id, snapshot }, messages, share)?;

@@ -110,7 +110,8 @@ pub(super) fn adaptation(state: &RunState, id: BranchId, allowed_cap: impl Fn(u6
         (false, false) => 2,
         (false, true) => 1,
     };
-    if health.failures_in_this_form < patience || has_given_up_on_model(state, id) {
+    // An object was written for one form.
+    if spec.is_object || health.failures_in_this_form < patience || has_given_up_on_model(state, id) {
         return None;
     }
     let notice = format!("the replies of {} keep failing, so it is now asked for {}", spec.name, form.other());

@@ -41,6 +41,10 @@ impl Agent<'_> {
         id: BranchId,
         reserve: Reserve<'_>,
     ) -> Result<Option<Lead<'a>>> {
+        // An object's prompt may be dear to make, so none is asked for that is sure to go unused.
+        if self.context_object.is_some() && !may_take_turn(&journal.state(), id) {
+            return Ok(None);
+        }
         let mut attempts = Attempts::default();
         loop {
             let lead = wait_for_lead(setup, journal, id);
@@ -78,9 +82,15 @@ impl Agent<'_> {
         let mut spec = run.plan.models[run.model_place(id)].clone();
         drop(run);
         spec.max_output_tokens = setup.client.output_cap(spec.max_output_tokens);
+        if most_bytes.is_some() {
+            branch.unanswered_prompt = None;
+        }
         branch.context.most_prompt_bytes = most_bytes.into_iter().chain(branch.context.most_prompt_bytes).min();
-        let next = self.next_prompt(&spec, &branch, &guidance)?;
-        let has_counted_start = next.prompt().is_growing && self.context.has_history();
+        let next = match (self.next_prompt(&spec, &branch, &guidance)?, &self.context_object) {
+            (Next::Turn(base), Some(object)) => Next::Turn(self.prompt_of_object(object, &spec, &branch, base)?),
+            (next, _) => next,
+        };
+        let has_counted_start = next.prompt().is_growing && self.context.has_history() && self.context_object.is_none();
         let counted = if has_counted_start { branch.context.counted_prompt } else { None };
         let reserved = super::call_size::most_for(&spec, next.prompt().most_tokens(counted));
         Ok(Attempt { setup, spec, branch, next, reserved })
@@ -166,6 +176,12 @@ impl Agent<'_> {
             }
         })
     }
+}
+
+/// Whether a branch has an episode that is not over, and a share with room for a turn of the least size.
+fn may_take_turn(run: &RunState, id: BranchId) -> bool {
+    let (branch, least) = (run.branch(id), run.plan.room_for_turn(super::call_size::ONE_TURN));
+    !branch.is_done() && branch.share.allows(run.spent_by(id) + least)
 }
 
 fn is_turn(next: &Next) -> bool {

@@ -14,9 +14,11 @@ const MAX_SHOWN_BYTES: usize = 24 << 10;
 const MAX_ANSWER_BYTES: usize = 16 << 10;
 const SMALLEST_QUESTION: usize = 1000;
 
-/// The two messages of such a call.
+/// The messages of such a call.
 pub(crate) struct Consultation {
     pub system: String,
+    /// The conversation that leads up to the question.
+    pub earlier: Vec<(Role, String)>,
     /// If it is too long for the model or for the share, its middle is cut.
     pub question: String,
 }
@@ -45,7 +47,11 @@ impl Agent<'_> {
         if !hints.is_empty() {
             sections.push(format!("# Advice from the user\n\n{}", advice_list(hints)));
         }
-        Ok(Consultation { system: self.with_statement(instructions), question: sections.join("\n\n") })
+        Ok(Consultation {
+            system: self.with_statement(instructions),
+            earlier: Vec::new(),
+            question: sections.join("\n\n"),
+        })
     }
 
     pub(super) fn with_statement(&self, instructions: &str) -> String {
@@ -63,8 +69,9 @@ impl Agent<'_> {
         loop {
             let question = text::cut_middle(&messages.question, room).into_owned();
             let question_bytes = question.len();
+            let system = (Role::System, messages.system.clone());
             let prompt = Prompt {
-                messages: vec![(Role::System, messages.system.clone()), (Role::User, question)],
+                messages: [vec![system], messages.earlier.clone(), vec![(Role::User, question)]].concat(),
                 is_growing: false,
                 expected: Expected::Text,
                 max_output_tokens: spec.max_output_tokens,

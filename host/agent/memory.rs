@@ -67,8 +67,12 @@ impl Agent<'_> {
         let view = self.view(branch, &self.state_of(branch)?, guidance, view_room as usize)?;
         let room_beside_view = room.saturating_sub(view.len() as u64);
         let is_due = self.context == ContextKind::Summary && turns.len() >= SUMMARY_PERIOD;
-        if self.context == ContextKind::Window || !is_due && size(&turns) <= room_beside_view {
-            let messages = self.messages(&instructions.system, branch, latest(&turns, room_beside_view), view)?;
+        // An object that builds on a history gets all of it, and sees to the size itself.
+        let shows_all = self.context_object.is_some()
+            && matches!(self.context, ContextKind::History | ContextKind::StateAndHistory);
+        if shows_all || self.context == ContextKind::Window || !is_due && size(&turns) <= room_beside_view {
+            let shown = if shows_all { &turns } else { latest(&turns, room_beside_view) };
+            let messages = self.messages(&instructions.system, branch, shown, view)?;
             return Ok(Next::Turn(Prompt {
                 messages,
                 is_growing: self.context != ContextKind::Window,

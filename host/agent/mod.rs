@@ -8,7 +8,9 @@ mod briefing;
 mod call_size;
 mod calls;
 mod consult;
+mod context_object;
 mod empty_start;
+mod environment_object;
 mod episode;
 #[cfg(any(test, feature = "fuzzing"))]
 pub(crate) mod fuzzing;
@@ -33,6 +35,7 @@ use action::Action;
 pub(crate) use call_size::CallSize;
 pub(crate) use calls::store_prompt;
 use empty_start::EmptyStart;
+pub(crate) use environment_object::start_of_object;
 use instructions::Instructions;
 pub(crate) use observation::MAX_OUTPUT_BYTES;
 use parking_lot::{FairMutex, Mutex};
@@ -46,7 +49,7 @@ pub(crate) use tools::{CommandTime, FileAction, Submit, Tool, ToolOutput, ToolSe
 use tuner::Tuner;
 pub(crate) use view::MAX_ADVICE_CHARS;
 
-use crate::common::{Cancel, Context, Result, derive_seed};
+use crate::common::{Cancel, Context, Object, Result, derive_seed};
 use crate::journal::{Amount, Branch, BranchId, ContextKind, Event, Journal, Plan, Rejection, Rules, Turn};
 use crate::model::{Client, Ending, ToolSpec, Usage};
 use crate::store::{Blob, Store};
@@ -62,6 +65,8 @@ pub(crate) struct Agent<'a> {
     tuner: Option<Tuner>,
     empty_start: Option<EmptyStart>,
     context: ContextKind,
+    context_object: Option<Object>,
+    environment_object: Option<Object>,
     schema: StateSchema,
     toolbox: Toolbox,
     tools: ToolSet<Action>,
@@ -103,6 +108,8 @@ impl<'a> Agent<'a> {
             models: clients.into_iter().map(|client| ModelSetup { client, lead: FairMutex::default() }).collect(),
             tuner,
             context: plan.context,
+            context_object: None,
+            environment_object: None,
             schema,
             tools: action::tools_for(scoring.task, toolbox.time, keeps_conversation),
             toolbox,
@@ -114,6 +121,11 @@ impl<'a> Agent<'a> {
             cancel,
             machine_faults: 0.into(),
         })
+    }
+
+    /// Without its objects, an agent can still act on what is journalled.
+    pub fn with_objects(self, context: Option<&Object>, environment: Option<&Object>) -> Self {
+        Self { context_object: context.cloned(), environment_object: environment.cloned(), ..self }
     }
 
     /// Returns false if the branch can take no more turns for now.

@@ -7,7 +7,7 @@ use super::held::Held;
 use super::observation::{self, Status};
 use super::reply::{self, Parsed};
 use super::state_record::ACTIVE_FILES;
-use super::{Agent, Rejected, episode};
+use super::{Agent, Rejected};
 use crate::common::{Error, Result, derive_seed, text};
 use crate::journal::{Branch, Journal, Rejection, Rules, Turn, Waste};
 use crate::model::Ending;
@@ -47,7 +47,7 @@ impl Agent<'_> {
             }
         };
         if step_of(&branch) == first_step
-            && let Some(news) = episode::wait_a_turn(self.scoring, &mut branch)?
+            && let Some(news) = self.wait_a_turn(&mut branch, journal)?
         {
             effects.observation += &format!("\n\n{news}");
         }

@@ -76,6 +76,7 @@ impl Questions {
         let place = open.unwrap_or_else(|| {
             let subject = match asker {
                 Asker::Auditor { branch, .. } => format!("The diff of a submission of branch {branch}"),
+                Asker::Environment { branch, .. } => format!("A question of the environment, in branch {branch}"),
                 Asker::Strategy(_) => "A question of the strategy".to_owned(),
             };
             self.0.push(QuestionRecord::new(asker, subject, state));

@@ -198,7 +198,11 @@ fn held_out_warning(state: &RunState) -> Option<String> {
 }
 
 pub(crate) fn context(plan: &Plan) -> String {
-    plan.outside.as_ref().map_or_else(|| plan.context.to_string(), |_| "conversation".into())
+    match (&plan.outside, &plan.objects.context) {
+        (Some(_), _) => "conversation".into(),
+        (None, Some(object)) => format!("{} over {}", text::one_line(object, 80), plan.context),
+        (None, None) => plan.context.to_string(),
+    }
 }
 
 pub(crate) fn agent(plan: &Plan) -> String {

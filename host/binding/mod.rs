@@ -1,6 +1,10 @@
 //! What the Python package needs beyond the public API. It is no promise, and may change in any release.
 
+mod driver;
+mod order;
+mod queries;
 mod sandbox;
+mod task;
 
 use std::ffi::OsString;
 use std::io;
@@ -8,7 +12,10 @@ use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+pub use driver::RunDriver;
+pub use queries::{query, read_file};
 pub use sandbox::*;
+pub use task::LoadedTask;
 
 use crate::cli::{self, embedded};
 use crate::common::{Cancel, Error, Result};

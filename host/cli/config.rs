@@ -110,7 +110,7 @@ fn option_named<'a>(command: &'a Command, key: &str) -> Option<&'a Arg> {
 }
 
 /// The flags that a key and its value stand for, each of which `run` accepts.
-fn flags_of(run: &Command, key: &str, value: &toml::Value) -> Result<Vec<String>> {
+pub(super) fn flags_of(run: &Command, key: &str, value: &toml::Value) -> Result<Vec<String>> {
     if key == "store" {
         return Err(Error::invalid("`store` cannot be set here, since other commands would not find the run")
             .with_hint("set the variable FORKFLUSH_STORE"));
@@ -147,10 +147,15 @@ fn flag_of(run: &Command, key: &str, value: &toml::Value) -> Result<String> {
     // Checked here, so that the error names the file.
     match run.clone().try_get_matches_from(["run", "task", &flag]) {
         Err(error) if matches!(error.kind(), ClapError::InvalidValue | ClapError::ValueValidation) => {
-            let rendered = error.render().to_string();
-            let complaint = rendered.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();
-            Err(Error::invalid(text::one_line(complaint, 400)))
+            Err(complaint(&error))
         }
         _ => Ok(flag),
     }
+}
+
+/// What the parser of flags has to say, without its lines on usage.
+pub(super) fn complaint(error: &clap::Error) -> Error {
+    let rendered = error.render().to_string();
+    let complaint = rendered.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();
+    Error::invalid(text::one_line(complaint, 400))
 }

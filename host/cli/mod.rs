@@ -11,6 +11,7 @@ mod config;
 mod descent;
 mod doctor;
 pub(crate) mod embedded;
+pub(crate) mod embedded_runs;
 mod exec;
 mod exec_task;
 mod export;

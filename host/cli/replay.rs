@@ -13,13 +13,6 @@ use crate::store::TreeId;
 use crate::task::{FORGEABLE, Scoring, Task, TaskSource, bundled_names};
 
 const LISTED_DIFFERENCES: usize = 20;
-const UNCHECKED: [&str; 5] = [
-    "tokens, dollars and times",
-    "who wrote the replies",
-    "the prompts and observations",
-    "the policy's choices",
-    "whether other tries were left out",
-];
 
 /// Returns whether everything was confirmed.
 pub(super) fn replay(session: &Session, args: &RunName) -> Result<bool> {
@@ -40,6 +33,7 @@ pub(super) fn replay(session: &Session, args: &RunName) -> Result<bool> {
 
     subject.warnings(session).iter().for_each(|warning| terminal::warn(warning));
     let (differences, is_confirmed) = (&replayed.differences, replayed.differences.is_empty());
+    let unchecked = search::unchecked_by_replay(task.is_object());
     if args.format.json {
         let report = json!({
             "run": state.id,
@@ -50,7 +44,7 @@ pub(super) fn replay(session: &Session, args: &RunName) -> Result<bool> {
             "task": subject.task_json(),
             "start": subject.start.name(),
             "audit": {"repeats": subject.audit_repeats, "default_repeats": subject.default_audit_repeats()},
-            "unchecked": UNCHECKED,
+            "unchecked": unchecked,
         });
         return terminal::print_json(&report).map(|()| is_confirmed);
     }
@@ -63,7 +57,7 @@ pub(super) fn replay(session: &Session, args: &RunName) -> Result<bool> {
     }
     rows.push(("start", subject.start.describe(&state.id)));
     rows.push(("audit", subject.describe_audit()));
-    rows.push(("unchecked", UNCHECKED.join("; ")));
+    rows.push(("unchecked", unchecked.join("; ")));
     rows.iter().try_for_each(|(label, value)| terminal::print(&format!("{label:10} {value}")))?;
     for it in differences.iter().take(LISTED_DIFFERENCES) {
         let [journalled, replayed] = [&it.journalled, &it.replayed].map(|value| text::one_line(value, 400));
@@ -71,6 +65,9 @@ pub(super) fn replay(session: &Session, args: &RunName) -> Result<bool> {
     }
     let done =
         format!("{} and {}", text::counted(replayed.turns, "turn"), text::counted(replayed.submissions, "submission"));
+    if is_confirmed && task.is_object() {
+        return terminal::print(&format!("replayed {done}: every reply leads to its journalled steps")).map(|()| true);
+    }
     if is_confirmed {
         return terminal::print(&format!("replayed {done}: every snapshot and score is confirmed")).map(|()| true);
     }
@@ -163,6 +160,13 @@ impl<'a> Subject<'a> {
                 "the run's task was altered, or is from another version, so its scores are not those of the bundled \
                  task; `{diff}` shows how"
             ));
+        }
+        if self.task.is_object() {
+            warnings.push(
+                "the environment is a Python object, so its steps and scores are taken from the journal; to check \
+                 them, call `forkflush.Run(ID).replay(environment=...)` in Python"
+                    .into(),
+            );
         }
         if self.is_forgeable {
             warnings.push(FORGEABLE.into());

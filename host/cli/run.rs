@@ -8,7 +8,7 @@ use super::{descent, log, optimize, run_settings, summary, task_changes, termina
 use crate::agent::MAX_ADVICE_CHARS;
 use crate::analysis;
 use crate::common::{Error, ErrorKind, Result};
-use crate::journal::{Observer, RunId};
+use crate::journal::{Observer, RunId, RunState};
 use crate::run::{Driven, Output, RunBuilder, Settings, Start};
 use crate::search;
 use crate::store::Store;
@@ -19,19 +19,25 @@ const STARTS: &str = "--from also takes `empty`; for a folder, give the id that 
 pub(super) fn start(session: &Session, RunArgs { task, options }: &RunArgs) -> Result<bool> {
     let mut settings = new_settings(options, Output::Usual)?;
     let store = session.store()?;
-    settings.start = match &options.from {
+    choose_start(&store, options.from.as_deref(), &mut settings)?;
+    let builder = run_settings::builder(session, &store, settings, Some(&options.search.cluster))?;
+    session.catch_interrupts()?;
+    let start = |builder: &RunBuilder<'_>, observer: Observer<'_>| builder.start_observed(task, observer);
+    conclude(session, &store, watch(builder, &options.watch, start)?, options.format)
+}
+
+/// Sets the files that a new run starts from, as `--from` names them.
+pub(super) fn choose_start(store: &Store, from: Option<&str>, settings: &mut Settings) -> Result<()> {
+    settings.start = match from {
         Some(name) if means_empty(name) => Start::Empty,
         Some(name) => {
-            let (snapshot, descent) = descent::take_start(&store, name).map_err(|error| error.and_hint(STARTS))?;
+            let (snapshot, descent) = descent::take_start(store, name).map_err(|error| error.and_hint(STARTS))?;
             settings.descent = descent;
             Start::Snapshot(snapshot)
         }
         None => Start::OfTask,
     };
-    let builder = run_settings::builder(session, &store, settings, Some(&options.search.cluster))?;
-    session.catch_interrupts()?;
-    let start = |builder: &RunBuilder<'_>, observer: Observer<'_>| builder.start_observed(task, observer);
-    conclude(session, &store, watch(builder, &options.watch, start)?, options.format)
+    Ok(())
 }
 
 /// Whether this is the word `empty`. No snapshot can have that name, since ids are hexadecimal.
@@ -61,14 +67,17 @@ pub(super) fn resume(session: &Session, args: &ResumeArgs) -> Result<bool> {
     session.warn_of_versions(&store, &state);
     task_changes::warn_of(session, &store, &state);
     drop(state);
-    let (budget, added_budget) = search::parse_extension(&args.budget)?;
-    let agent = run_settings::agent_program(args.agent.as_deref(), args.allow_host_tools);
-    let settings =
-        Settings { budget, added_budget, stop_at: args.stop_at, agent, ..run_settings::of_model(&args.model)? };
+    let settings = resumed_settings(args)?;
     let builder = run_settings::builder(session, &store, settings, Some(&args.cluster))?;
     session.catch_interrupts()?;
     let resume = |builder: &RunBuilder<'_>, observer: Observer<'_>| builder.resume_observed(&id, observer);
     conclude(session, &store, watch(builder, &args.watch, resume)?, args.format)
+}
+
+pub(super) fn resumed_settings(args: &ResumeArgs) -> Result<Settings> {
+    let (budget, added_budget) = search::parse_extension(&args.budget)?;
+    let agent = run_settings::agent_program(args.agent.as_deref(), args.allow_host_tools);
+    Ok(Settings { budget, added_budget, stop_at: args.stop_at, agent, ..run_settings::of_model(&args.model)? })
 }
 
 /// Drives a run while its progress is shown and its events are passed on.
@@ -119,17 +128,22 @@ pub(super) fn conclude(
     Err(error.with_hint(format!("the result is safe; run `{export}`")))
 }
 
-pub(super) fn hint(session: &Session, args: &HintArgs) -> Result<()> {
-    let text = args.text.join(" ");
+/// Returns the run that the hint was sent to.
+pub(crate) fn send_hint(store: &Store, run: &str, text: &str) -> Result<RunState> {
     if text.trim().is_empty() || text.chars().count() > MAX_ADVICE_CHARS {
         return Err(Error::invalid(format!("a hint is a line of 1 to {MAX_ADVICE_CHARS} characters")));
     }
-    let store = session.existing_store()?;
-    let state = RunId::find(&store, &args.run)?.read(&store)?;
+    let state = RunId::find(store, run)?.read(store)?;
     if state.plan.is_tuner() {
         return Err(Error::invalid(format!("the agent of run {} is the tuner, which cannot read a hint", state.id)));
     }
-    state.id.send_hint(&store, text.trim())?;
+    state.id.send_hint(store, text.trim())?;
+    Ok(state)
+}
+
+pub(super) fn hint(session: &Session, args: &HintArgs) -> Result<()> {
+    let store = session.existing_store()?;
+    let state = send_hint(&store, &args.run, &args.text.join(" "))?;
     let when = match analysis::status(&state, &store)? {
         "running" => "from its next turn on",
         "stopped" => "once the run is resumed",

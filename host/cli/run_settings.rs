@@ -63,6 +63,7 @@ pub(super) fn of_model(args: &ModelArgs) -> Result<Settings> {
     let duration = |time: Fuel| Duration::from_secs_f64(time.seconds());
     let models = ModelOptions {
         name: args.model.clone(),
+        is_object: false,
         base_url: args.base_url.clone(),
         max_output_tokens: args.max_output_tokens.map(Into::into),
         reasoning_effort: args.reasoning_effort,

@@ -73,7 +73,7 @@ fn seeds(args: &ScoreArgs) -> Vec<Seed> {
     (0..count).map(|offset| Seed(first.wrapping_add(offset.into()))).collect()
 }
 
-pub(super) fn to_json(report: &Report, seed: Seed) -> Value {
+pub(crate) fn to_json(report: &Report, seed: Seed) -> Value {
     let cases = report.cases.iter().map(|case| {
         json!({
             "name": case.name,

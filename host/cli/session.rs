@@ -122,7 +122,7 @@ pub(super) fn cache_dir() -> Result<PathBuf> {
 }
 
 /// What the user has put in place of the store's secret.
-pub(super) fn given_secret() -> Option<String> {
+pub(crate) fn given_secret() -> Option<String> {
     let given = env::var_os("FORKFLUSH_SECRET")?.to_string_lossy().into_owned();
     if given.trim().is_empty() { None } else { Some(given) }
 }

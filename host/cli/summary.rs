@@ -44,6 +44,9 @@ fn shown_path(path: &Path) -> String {
 }
 
 pub(super) fn how_to_resume(session: &Session, state: &RunState) -> String {
+    if let Some(call) = state.plan.call_for_resuming(&state.id) {
+        return format!("to go on, call `{call}` in Python");
+    }
     let flags = match &state.plan.outside {
         Some(spec) => flags_for_resuming(spec),
         None if state.plan.models.iter().any(|model| model.is_received) => " --model NAME".into(),

@@ -3,6 +3,7 @@
 mod cancel;
 pub(crate) mod encoded;
 mod error;
+mod object;
 mod parallel;
 pub(crate) mod settings;
 mod slots;
@@ -14,6 +15,7 @@ pub(crate) mod units;
 pub use cancel::Cancel;
 pub(crate) use error::Context;
 pub use error::{Error, ErrorKind, Result};
+pub(crate) use object::Object;
 pub(crate) use parallel::in_parallel;
 pub(crate) use slots::Slots;
 #[cfg(feature = "cli")]

@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use rpds::VectorSync;
 
-use super::{Amount, Answer, BranchId, Conversation, Judgement, Limit, NewBranch, Rules, Submission, Turn};
+use super::{
+    Amount, Answer, BranchId, Conversation, Judgement, Limit, NewBranch, RecordedStep, Rules, Submission, Turn,
+};
 use crate::common::Error;
 use crate::model::{Ending, Usage};
 use crate::store::{Blob, TreeId};
@@ -47,10 +49,15 @@ pub(crate) struct Branch {
     pub(super) began: u64,
     /// Its time runs from when it began, and is not counted here.
     pub spent: Amount,
-    /// It counts against its share, but not among its turns.
-    pub spent_on_audits: Amount,
+    /// What the auditor and the environment have asked. It counts against its share, but not among its turns.
+    pub spent_on_questions: Amount,
     /// What the auditor has said of the snapshots that its current turn submits, and of earlier ones that cheat.
     pub audited: Vec<(TreeId, Answer)>,
+    /// What an environment that is an object has done so far in its current turn, and what the model has told that object.
+    pub recorded_steps: VecDeque<RecordedStep>,
+    pub environment_answers: Vec<(u64, Answer)>,
+    /// The prompt of a call that has neither been answered nor failed.
+    pub unanswered_prompt: Option<Blob>,
     pub reserved: Amount,
     /// What its latest call reserved.
     pub last_reserved: Amount,
@@ -80,6 +87,8 @@ pub(crate) struct Context {
     /// Of the turns before `history`.
     pub summary: Option<Blob>,
     pub history: VecDeque<Exchange>,
+    /// Every turn, whatever `history` keeps. Only a context that is an object has it.
+    pub transcript: VectorSync<Exchange>,
     /// The server's count of tokens in the last turn's prompt, if no summary has been made since.
     pub counted_prompt: Option<u64>,
     /// The server has shown that a prompt of more bytes may not fit.
@@ -137,8 +146,11 @@ impl Branch {
             share: Limit::default(),
             began: 0,
             spent: Amount::default(),
-            spent_on_audits: Amount::default(),
+            spent_on_questions: Amount::default(),
             audited: Vec::new(),
+            recorded_steps: VecDeque::new(),
+            environment_answers: Vec::new(),
+            unanswered_prompt: None,
             reserved: Amount::default(),
             last_reserved: Amount::default(),
             adaptations: 0,
@@ -189,6 +201,8 @@ impl Branch {
         context.digests.extend(turn.digest);
         context.digests.drain(..context.digests.len().saturating_sub(REMEMBERED_DIGESTS));
         context.held = turn.held;
+        self.recorded_steps.clear();
+        self.environment_answers.clear();
         self.audited.retain(|(_, answer)| matches!(answer.judgement(), Judgement::Cheating(_)));
         (self.workspace, context.scratch, context.state) = (turn.workspace, turn.scratch, Some(turn.state));
         (self.times, context.tmp) = (turn.times, turn.tmp);

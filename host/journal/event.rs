@@ -5,7 +5,9 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Amount, Answer, Bill, BranchId, Conversation, Decision, Limit, OutsideSpec, Plan, Rejection, Waste};
+use super::{
+    Amount, Answer, Bill, BranchId, Conversation, Decision, Limit, OutsideSpec, Plan, RecordedStep, Rejection, Waste,
+};
 use crate::common::{Error, ErrorKind};
 use crate::executor::Versions;
 use crate::model::{Ending, ModelSpec, Money, ReplyForm, Usage};
@@ -122,6 +124,11 @@ pub(crate) enum Event {
         bill: Bill,
         conversation: Option<Conversation>,
     },
+    /// An environment that is an object has answered a command of the branch's pending reply.
+    Stepped {
+        branch: BranchId,
+        step: RecordedStep,
+    },
     Acted {
         branch: BranchId,
         turn: Turn,
@@ -148,6 +155,7 @@ impl Event {
             | Self::Replied { branch, .. }
             | Self::Summarised { branch, .. }
             | Self::Reported { branch, .. }
+            | Self::Stepped { branch, .. }
             | Self::Acted { branch, .. }
             | Self::SetAside { branch, .. } => Some(*branch),
             _ => None,
@@ -198,6 +206,8 @@ pub(crate) enum Asker {
     Strategy(usize),
     /// For the audit of a snapshot that a branch is submitting.
     Auditor { branch: BranchId, snapshot: TreeId },
+    /// For a step that an environment is taking in a branch. `question` is a hash of the step and the messages.
+    Environment { branch: BranchId, question: u64 },
 }
 
 /// A branch as a reply's patch and actions left it.

@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use super::graph::displaces;
 use super::state::{Stage, cost_of_reply};
 use super::{
-    Amount, Answer, Asker, Branch, BranchId, ContextKind, Event, Failure, Health, Judgement, OutsideSpec, PendingReply,
-    Rejection, RunState, SubmissionId, Turn, WINDOW_TURNS, Waste,
+    Amount, Answer, Asker, Branch, BranchId, ContextKind, Event, Exchange, Failure, Health, Judgement, OutsideSpec,
+    PendingReply, Rejection, RunState, SubmissionId, Turn, WINDOW_TURNS, Waste,
 };
 use crate::common::Error;
 use crate::model::{ModelSpec, Money, Usage};
@@ -57,7 +57,9 @@ impl RunState {
                 (spec.max_output_tokens, spec.reply_form) = (*max_output_tokens, *reply_form);
                 self.health[*model].note_adaptation();
                 // The system prompt has changed.
-                self.branches.iter_mut().for_each(|branch| branch.context.counted_prompt = None);
+                for branch in &mut self.branches {
+                    (branch.context.counted_prompt, branch.unanswered_prompt) = (None, None);
+                }
             }
             Event::VersionsChanged { versions } => self.later_versions = Some(versions.clone()),
             Event::Executed { places } => {
@@ -73,11 +75,12 @@ impl RunState {
             Event::Answered { asker, answer, usage, reported_cost } => {
                 self.take_answer(*asker, answer, *usage, *reported_cost)?
             }
-            Event::Reserved { branch, amount, .. } => {
+            Event::Reserved { branch, amount, prompt } => {
                 let adaptations = self.health_of(*branch).adaptations;
                 let branch = self.branch_mut(*branch)?;
                 (branch.reserved, branch.last_reserved) = (*amount, *amount);
                 (branch.turn_began, branch.adaptations) = (now, adaptations);
+                branch.unanswered_prompt = *prompt;
             }
             Event::CallFailed { branch, may_be_billed, most_prompt_bytes, .. } => {
                 let unconfirmed = self.release(*branch, *may_be_billed)?;
@@ -88,8 +91,9 @@ impl RunState {
                     let failure = Failure { waste: None, reply: None, cost: unconfirmed, usage: Usage::default() };
                     health.note_failure(failure, health.adaptations);
                 }
-                let known = &mut self.branch_mut(*branch)?.context.most_prompt_bytes;
-                *known = most_prompt_bytes.or(*known);
+                let branch = self.branch_mut(*branch)?;
+                branch.context.most_prompt_bytes = most_prompt_bytes.or(branch.context.most_prompt_bytes);
+                branch.unanswered_prompt = None;
             }
             Event::Replied { branch, text, ending, usage, reported_cost, rules } => {
                 // Another model would count differently.
@@ -113,6 +117,7 @@ impl RunState {
                 let branch = self.charge(*branch, bill.amount(), bill.usage)?;
                 branch.context.conversation = conversation.clone().or(branch.context.conversation.take());
             }
+            Event::Stepped { branch, step } => self.branch_mut(*branch)?.recorded_steps.push_back(step.clone()),
             Event::Acted { branch, turn } => self.apply_turn(*branch, turn)?,
             Event::SetAside { branch, kind, cause, hint } => {
                 let error = hint.iter().fold(Error::new(*kind, cause), Error::with_hint);
@@ -166,6 +171,7 @@ impl RunState {
         self.graph.least_share = Amount::default();
         for branch in &mut self.branches {
             (branch.context.counted_prompt, branch.context.most_prompt_bytes) = (None, None);
+            branch.unanswered_prompt = None;
         }
     }
 
@@ -208,13 +214,18 @@ impl RunState {
             }
             Asker::Auditor { branch, snapshot } => {
                 let branch = self.branch_mut(branch)?;
-                branch.spent_on_audits = branch.spent_on_audits + cost;
+                branch.spent_on_questions = branch.spent_on_questions + cost;
                 branch.audited.push((snapshot, answer.clone()));
                 match answer.judgement() {
                     Judgement::Honest | Judgement::Cheating(_) => self.diffs_judged += 1,
                     Judgement::Unclear => self.diffs_unjudged += 1,
                     Judgement::Unread => {}
                 }
+            }
+            Asker::Environment { branch, question } => {
+                let branch = self.branch_mut(branch)?;
+                branch.spent_on_questions = branch.spent_on_questions + cost;
+                branch.environment_answers.push((question, answer.clone()));
             }
         }
         Some(())
@@ -235,6 +246,7 @@ impl RunState {
         self.usage.add(usage);
         let branch = self.branch_mut(id)?;
         (branch.reserved, branch.spent) = (Amount::default(), branch.spent + cost);
+        branch.unanswered_prompt = None;
         Some(branch)
     }
 
@@ -249,8 +261,13 @@ impl RunState {
             ContextKind::Window => WINDOW_TURNS,
             _ => usize::MAX,
         };
+        let keeps_transcript = self.plan.objects.context.is_some();
         let branch = self.branch_mut(id)?;
         let reply = branch.pending;
+        if keeps_transcript && let Some(reply) = reply {
+            let exchange = Exchange { observation: branch.context.observation, reply: reply.text };
+            branch.context.transcript.push_back_mut(exchange);
+        }
         let has_new_files = turn.workspace != branch.workspace
             || turn.scratch != branch.context.scratch.or(turn.scratch)
             || turn.tmp != branch.context.tmp;

@@ -53,6 +53,10 @@ pub(crate) struct Node {
     pub own_best: Option<usize>,
     /// How many of its submissions have been shown, valid or not.
     pub submissions: usize,
+    /// How many of its turns have been shown.
+    pub turns: u64,
+    /// It took no turn when it was last given work.
+    pub is_stalled: bool,
 }
 
 /// A valid submission.
@@ -107,6 +111,10 @@ impl Graph {
         self.program(self.best)
     }
 
+    pub fn best_place(&self) -> Option<usize> {
+        self.best
+    }
+
     pub fn program(&self, place: Option<usize>) -> Option<&Program> {
         Some(&self.programs[place?])
     }
@@ -159,6 +167,8 @@ impl Graph {
             inherited,
             own_best: None,
             submissions: 0,
+            turns: 0,
+            is_stalled: false,
         });
         self.hand_out(self.nodes.len() - 1);
     }
@@ -178,6 +188,8 @@ impl Graph {
             self.add_program(Some(SubmissionId { branch: branch.id, place }), Some(node), &branch.submissions[place]);
         }
         self.nodes[node].submissions = branch.submissions.len();
+        self.nodes[node].is_stalled = self.nodes[node].turns == branch.spent.turns;
+        self.nodes[node].turns = branch.spent.turns;
         self.nodes[node].is_under_way = false;
         self.learn_from(branch);
         Some(())

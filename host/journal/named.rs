@@ -1,6 +1,6 @@
 //! What a run's events name in the store. Garbage collection keeps just that, so no pattern here skips a field.
 
-use super::{Answer, Decision, Event, Files, NewBranch, Plan, Question, Submission, Turn};
+use super::{Answer, Decision, Event, Files, NewBranch, Plan, Question, RecordedStep, StepOutcome, Submission, Turn};
 use crate::common::{Context, Result};
 use crate::model::Role;
 use crate::store::{Blob, Entry, Store, TreeId};
@@ -33,6 +33,10 @@ impl Event {
             Self::Summarised { branch: _, summary, turns: _, ending: _, usage: _, reported_cost: _ } => {
                 vec![("a summary", Entry::file(*summary))]
             }
+            Self::Stepped { branch: _, step: RecordedStep { command: _, outcome } } => match outcome {
+                StepOutcome::Moved(episode) => named_episode(episode).into(),
+                StepOutcome::Refused(_) => Vec::new(),
+            },
             Self::Acted { branch: _, turn } => turn.named(),
             Self::Resumed
             | Self::Extended { budget: _, is_leaders_alone: _, out: _ }
@@ -140,23 +144,16 @@ impl Submission {
             by_case: _,
             case_scores: _,
         } = self;
-        let of_episode = episode.iter().flat_map(|episode| {
-            let Episode {
-                state,
-                observation,
-                seed: _,
-                steps: _,
-                score: _,
-                metrics: _,
-                turns_left: _,
-                is_done: _,
-                flushes: _,
-            } = episode;
-            [("the environment's state", Entry::Dir(*state)), ("an observation", Entry::file(*observation))]
-        });
+        let of_episode = episode.iter().flat_map(named_episode);
         let files = [snapshot].into_iter().chain(workspace).map(|tree| (what, Entry::Dir(*tree)));
         files.chain(of_episode).chain(times.map(named_times)).collect()
     }
+}
+
+fn named_episode(episode: &Episode) -> [Named; 2] {
+    let Episode { state, observation, seed: _, steps: _, score: _, metrics: _, turns_left: _, is_done: _, flushes: _ } =
+        episode;
+    [("the environment's state", Entry::Dir(*state)), ("an observation", Entry::file(*observation))]
 }
 
 fn named_times(times: TreeId) -> Named {

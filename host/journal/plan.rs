@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Amount, Descent, Limit, Origin, OutsideSpec, Policy, Submission};
+use super::{Amount, Descent, Limit, ObjectNames, Origin, OutsideSpec, Policy, Submission};
 use crate::common::units::Fuel;
 use crate::executor::Versions;
 use crate::model::ModelSpec;
@@ -39,6 +39,9 @@ pub(crate) struct Plan {
     pub context: ContextKind,
     pub policy_name: String,
     pub policy: Policy,
+    /// With a context that is an object, `context` is its base.
+    #[serde(default, skip_serializing_if = "ObjectNames::is_empty")]
+    pub objects: ObjectNames,
     /// Of the agent's own commands.
     pub sandbox: Limits,
     /// The most that one of those commands can ask for. A plan without it allows a multiple of the default.

@@ -49,6 +49,8 @@ pub(crate) enum StrategyKind {
     Tree,
     Evolve,
     Pareto,
+    /// An object, which the plan names.
+    Python,
 }
 
 impl StrategyKind {

@@ -217,7 +217,7 @@ impl RunState {
         let branch = self.branch(id);
         Amount {
             milliseconds: self.spent.milliseconds.saturating_sub(branch.began),
-            ..branch.spent + branch.spent_on_audits
+            ..branch.spent + branch.spent_on_questions
         }
     }
 
@@ -237,7 +237,7 @@ impl RunState {
                 if self.round_of(branch.id).leader.is_some() {
                     Limit::default()
                 } else {
-                    branch.share.less(branch.spent + branch.spent_on_audits)
+                    branch.share.less(branch.spent + branch.spent_on_questions)
                 }
             }
             Job::Question(place) => self.graph.inquiries[place].share.less(self.graph.inquiries[place].spent),

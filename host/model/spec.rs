@@ -35,6 +35,8 @@ pub enum ReplyForm {
 #[derive(Clone, Default)]
 pub(crate) struct ModelOptions {
     pub name: Option<String>,
+    /// The model of that name is an object of the caller's.
+    pub is_object: bool,
     pub base_url: Option<String>,
     pub max_output_tokens: Option<u64>,
     pub reasoning_effort: Option<Effort>,
@@ -66,6 +68,9 @@ pub(crate) struct ModelSpec {
     /// It came with someone else's run, so it is never called. The user must name a model in its place.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_received: bool,
+    /// It is a Python object, and has no server.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_object: bool,
 }
 
 fn json_form() -> ReplyForm {
@@ -141,12 +146,13 @@ impl ModelOptions {
 
 impl ModelSpec {
     pub fn new(name: &str, base_url: Option<&str>, options: &ModelOptions) -> Result<Self> {
+        let is_object = options.is_object && options.name.as_deref() == Some(name);
         let name = match name.split_once('/') {
             // On a server of one's own, the first part may belong to the model's name.
             Some((prefix, model)) if base_url.is_none() => format!("{}/{model}", prefix.to_lowercase()),
             _ => name.to_owned(),
         };
-        if Provider::named_in(&name).is_none() && base_url.is_none() {
+        if Provider::named_in(&name).is_none() && base_url.is_none() && !is_object {
             let prefixes = PROVIDERS.each_ref().map(|provider| format!("{}/", provider.prefix)).join(", ");
             let hint = format!("start its name with one of {prefixes}, or give a server with --base-url");
             return Err(Error::invalid(format!("it is not clear where `{name}` is served")).with_hint(hint));
@@ -156,7 +162,7 @@ impl ModelSpec {
             return Err(Error::invalid(format!("`{name}` names no model")));
         }
         base_url.map(endpoint::parse_root).transpose()?;
-        let listed = options.price_list.look_up(model, provider.price_list, base_url);
+        let listed = if is_object { None } else { options.price_list.look_up(model, provider.price_list, base_url) };
         let listed_window = listed.as_ref().and_then(|listed| listed.context_window);
         let asks_for_thought = options.reasoning_effort >= Some(Effort::Medium);
         let is_thinker = provider.is_hosted() || Family::of(model).thinks_by_default() || asks_for_thought;
@@ -173,6 +179,7 @@ impl ModelSpec {
             idle_timeout_seconds: options.idle_timeout.map_or_else(default_idle_seconds, |time| time.as_secs_f64()),
             prices: options.own_prices(&name).or(listed.map(|listed| listed.prices)),
             is_received: false,
+            is_object,
             name,
         })
     }
@@ -184,7 +191,9 @@ impl ModelSpec {
             let name = options.name.as_ref().ok_or_else(|| self.refusal_as_received())?;
             return Self::new(name, options.base_url.as_deref(), options);
         }
-        if let Some(name) = options.name.as_ref().filter(|name| **name != self.name) {
+        if let Some(name) =
+            options.name.as_ref().filter(|name| **name != self.name || options.is_object != self.is_object)
+        {
             return self.replaced_by(name, options);
         }
         let (provider, model) = self.provider();
@@ -213,7 +222,7 @@ impl ModelSpec {
     /// Another model, which keeps the effort, the cap and the time-outs that the user gave for this one.
     fn replaced_by(&self, name: &str, options: &ModelOptions) -> Result<Self> {
         // One provider's key must not go to the server that was meant for another.
-        let stays_on_server = Provider::of(name).0.prefix == self.provider().0.prefix;
+        let stays_on_server = Provider::of(name).0.prefix == self.provider().0.prefix && !options.is_object;
         let old_base_url = if stays_on_server { self.base_url.as_deref() } else { None };
         let given_cap = if self.is_cap_adjustable { None } else { Some(self.max_output_tokens) };
         let options = ModelOptions {

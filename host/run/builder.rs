@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Cluster, Driven, Output, RunEvent, RunSummary, Runner};
+use super::{Cluster, Driven, Objects, Output, RunEvent, RunSummary, Runner};
 use crate::common::units::Fuel;
 use crate::common::{Cancel, Result, Slots};
 use crate::executor::Executor;
@@ -88,6 +88,7 @@ pub(crate) struct Settings {
     /// Needed to drive an agent program.
     pub host: Option<Arc<dyn Fn() -> Result<Host> + Send + Sync>>,
     pub cluster: Option<Arc<Cluster>>,
+    pub objects: Objects,
 }
 
 /// The files that a new run starts from.
@@ -295,11 +296,17 @@ impl<'a> RunBuilder<'a> {
         if state.is_finished && !self.settings.reopens_a_run() {
             return Ok(Driven::already_finished(state, self));
         }
+        let Settings { objects, models, .. } = &self.settings;
+        objects.check_for_resuming(id, &state.plan, models.name.is_some())?;
+        objects.check_environment(&self.store, &state.plan)?;
         let task = Task::load(&self.store, state.plan.task.clone(), &self.executor.with_cancel(self.cancel.clone()))?;
         Runner::new(self, &task).resume(&state, observer)
     }
 
     pub(crate) fn load_task(&self, name: &str) -> Result<Task> {
+        if let Some((_, description)) = &self.settings.objects.environment {
+            return Task::load(&self.store, TaskSource::of_object(&self.store, description)?, &self.executor);
+        }
         let (source, skipped) = TaskSource::find(&self.store, name)?;
         self.warn_of_skipped(&skipped);
         let source = source.with_secret(&self.store, self.settings.secret.as_deref())?;

@@ -34,10 +34,11 @@ impl Runner<'_> {
 
     fn draft(&self) -> Result<Plan> {
         let (settings, task) = (&self.builder.settings, self.task);
-        let policy_name = settings.policy.as_deref().unwrap_or(DEFAULT_POLICY);
-        let (policy, context) = (search::load_policy(policy_name)?, settings.context.unwrap_or(ContextKind::State));
+        let (policy_name, policy) = named_policy(settings)?;
+        let context = settings.context.unwrap_or(ContextKind::State);
         let outside = settings.agent.as_ref().map(|agent| outside_spec(agent, settings, &policy)).transpose()?;
         let models = if outside.is_some() { Vec::new() } else { settings.models.specs(&policy.models)? };
+        check_objects(settings, &models)?;
         if models.is_empty() && outside.is_none() && context != ContextKind::State {
             let message = format!("the tuner keeps only a state record, so it cannot use the context `{context}`");
             return Err(Error::invalid(message).with_hint("name a model with --model"));
@@ -91,6 +92,7 @@ impl Runner<'_> {
             context,
             policy_name: policy_name.into(),
             policy,
+            objects: settings.objects.names(),
             sandbox,
             command_time: Some(command_time),
             budget: if has_budget { settings.budget } else { search::parse_budget(&[DEFAULT_BUDGET.into()])? },
@@ -110,7 +112,11 @@ impl Runner<'_> {
 
     /// Tells the user where a plan will not do just what they may expect.
     pub fn warn_about(&self, plan: &Plan) -> Result<()> {
-        if self.task.has_environment() && plan.policy.ever_forks() && !plan.is_tuner() {
+        if self.task.has_environment()
+            && plan.policy.ever_forks()
+            && !plan.is_tuner()
+            && plan.objects.strategy.is_none()
+        {
             self.builder.warn(format!(
                 "{} keeps the best of several tries, or empties what the agent knows of the episode; \
                  to measure one episode, use --policy single",
@@ -153,6 +159,33 @@ impl Runner<'_> {
         let agent = self.agent(plan)?;
         plan.models.iter().try_fold(0, |most, spec| Ok(most.max(agent.dearest_call(spec, &first_branch(plan))?)))
     }
+}
+
+fn named_policy(settings: &Settings) -> Result<(&str, Policy)> {
+    if let Some((object, policy)) = &settings.objects.strategy {
+        search::check_policy(policy).map_err(|error| error.about(&object.name))?;
+        return Ok((&object.name, policy.clone()));
+    }
+    let name = settings.policy.as_deref().unwrap_or(DEFAULT_POLICY);
+    Ok((name, search::load_policy(name)?))
+}
+
+/// Refuses an object that the run would not use.
+fn check_objects(settings: &Settings, models: &[ModelSpec]) -> Result<()> {
+    let objects = &settings.objects;
+    if let Some(model) = &objects.model
+        && !models.iter().any(|spec| spec.is_object)
+    {
+        return Err(Error::invalid(format!("the run would never call {}", model.name))
+            .with_hint("leave out `agent`, and if the policy has `models`, add that name to them"));
+    }
+    if let Some(object) = objects.context.as_ref().or(objects.environment())
+        && models.is_empty()
+    {
+        return Err(Error::invalid(format!("{} needs a model, and this run has none", object.name))
+            .with_hint("give one as `model`, and leave out `agent`"));
+    }
+    Ok(())
 }
 
 pub(super) fn check_target(score: f64) -> Result<()> {

@@ -113,6 +113,14 @@ fn changed_agent(earlier: &Plan, settings: &Settings) -> Result<Plan> {
             .with_hint("start a new run from its result, with `--from RUN:best`"));
     }
     options.check_prices(&Vec::from_iter(plan.models.iter().map(|model| model.name.clone())))?;
+    // An object that is given again keeps its place among a policy's models.
+    let is_given_again = |model: &ModelSpec| options.is_object && options.name.as_ref() == Some(&model.name);
+    if plan.models.iter().any(|model| is_given_again(model) && !model.is_received) {
+        for model in plan.models.iter_mut().filter(|model| is_given_again(model)) {
+            *model = model.changed_by(options)?;
+        }
+        return Ok(plan);
+    }
     // One name takes the place of all of a policy's models.
     plan.models.truncate(if options.name.is_some() { 1 } else { usize::MAX });
     plan.models = plan.models.iter().map(|model| model.changed_by(options)).collect::<Result<Vec<ModelSpec>>>()?;

@@ -6,11 +6,11 @@ use parking_lot::Mutex;
 
 use super::export::export;
 use super::{Remote, RunBuilder, RunEvent, RunSummary, events};
-use crate::agent::{Agent, Reserve, assess_start, breaker};
+use crate::agent::{Agent, Reserve, assess_start, breaker, start_of_object};
 use crate::common::{Cancel, Error, ErrorKind, Result, Slots};
 use crate::executor::Executor;
 use crate::journal::{BranchId, Event, Journal, Observer, Plan, RunId, RunState};
-use crate::model::Client;
+use crate::model::{Client, ModelSpec};
 use crate::outside::{Outside, Profile};
 use crate::search::{self, Driver};
 use crate::task::{Scoring, Task, scorer_fault};
@@ -91,9 +91,19 @@ impl<'a> Runner<'a> {
             }
             slots.into()
         });
-        let connect = |spec| Client::new(spec, &self.builder.variables, requests.clone(), self.cancel.clone());
+        let objects = &self.builder.settings.objects;
+        let connect = |spec: &ModelSpec| match &objects.model {
+            Some(object) if spec.is_object => {
+                Ok(Client::of_object(object.clone(), requests.clone(), self.cancel.clone()))
+            }
+            None if spec.is_object => {
+                Err(Error::invalid(format!("{} is a Python object, and was not given", spec.name)))
+            }
+            _ => Client::new(spec, &self.builder.variables, requests.clone(), self.cancel.clone()),
+        };
         let clients = plan.models.iter().map(connect).collect::<Result<_>>()?;
-        Agent::new(self.scoring(), plan, clients, self.cancel.clone())
+        let agent = Agent::new(self.scoring(), plan, clients, self.cancel.clone())?;
+        Ok(agent.with_objects(objects.context.as_ref(), objects.environment()))
     }
 
     fn driver(&self, plan: &Plan) -> Result<Box<dyn Driver + '_>> {
@@ -108,7 +118,11 @@ impl<'a> Runner<'a> {
 
     /// `draft` is from [`plan`](Self::plan).
     pub fn start(&self, id: RunId, draft: Plan, observer: Observer<'_>) -> Result<Driven> {
-        let assess = |scoring| assess_start(scoring, draft.start.snapshot, draft.seed);
+        let (store, files) = (&self.builder.store, draft.start.snapshot);
+        let assess = |scoring| match self.builder.settings.objects.environment() {
+            Some(object) => start_of_object(store, object, files, draft.seed, &self.cancel).map(|start| (start, None)),
+            None => assess_start(scoring, files, draft.seed),
+        };
         let ((start, flaw), readiness) = match self.check_cluster().and_then(|()| assess(self.scoring())) {
             Err(error) if self.remote.is_some() && error.kind() == ErrorKind::Failed => {
                 self.builder.warn(
@@ -161,10 +175,11 @@ impl<'a> Runner<'a> {
     }
 
     fn drive(&self, journal: Journal<'_>, driver: &dyn Driver, readiness: Result<()>) -> Driven {
+        let strategy = self.builder.settings.objects.strategy();
         let driven = match (readiness, &self.remote) {
             (Err(error), _) => journal.record(Event::Stopped { reason: error.to_string() }).and(Err(error)),
-            (Ok(()), Some(remote)) => search::drive(&journal, &Tallying(driver, remote), &self.cancel),
-            (Ok(()), None) => search::drive(&journal, driver, &self.cancel),
+            (Ok(()), Some(remote)) => search::drive(&journal, &Tallying(driver, remote), strategy, &self.cancel),
+            (Ok(()), None) => search::drive(&journal, driver, strategy, &self.cancel),
         };
         let state = journal.into_state();
         let exported = driven.and_then(|()| export(&state, self.builder));

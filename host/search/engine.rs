@@ -5,23 +5,33 @@ use std::thread::{self, ScopedJoinHandle};
 use std::time::Instant;
 
 use super::policy::check_policy;
-use super::strategies::{self, Strategy};
+use super::strategies::{self, ObjectStrategy, Strategy};
 use super::view::View;
 use super::worker::{Driver, Workers};
-use crate::common::{Cancel, Error, ErrorKind, Result};
+use crate::common::{Cancel, Error, ErrorKind, Object, Result};
 use crate::journal::{BranchId, Decision, Event, Files, Journal, RunState, StrategyKind};
 
 /// Drives a run to its end. After an error, the run can be resumed.
 ///
 /// `cancel` must be this run's own, and the one that its driver's work obeys: it is what ends a budget in hours.
-pub(crate) fn drive(journal: &Journal<'_>, driver: &dyn Driver, cancel: &Cancel) -> Result<()> {
+pub(crate) fn drive(
+    journal: &Journal<'_>,
+    driver: &dyn Driver,
+    object: Option<&Object>,
+    cancel: &Cancel,
+) -> Result<()> {
     if journal.state().is_finished {
         return Ok(());
     }
     if let Some(time) = journal.state().time_left() {
         cancel.cancel_after(time);
     }
-    let strategy = strategies::of(&journal.state().plan.policy);
+    let object = object.map(|object| ObjectStrategy::new(object, cancel));
+    let strategy: &dyn Strategy = match &object {
+        Some(object) => object,
+        None => strategies::of(&journal.state().plan.policy)
+            .ok_or_else(|| Error::invalid("the run's strategy is a Python object, which has not been given"))?,
+    };
     let workers = Workers::new(journal, driver, strategy, cancel);
     match search(journal, strategy, &workers) {
         Ok(()) => journal.record(Event::Finished),
@@ -87,8 +97,11 @@ fn next_decisions(journal: &Journal<'_>, strategy: &dyn Strategy) -> Result<Opti
 pub(super) fn decide(state: &RunState, strategy: &dyn Strategy) -> Result<Option<Event>> {
     let view = View::of(state);
     let mut decisions = strategy.next(&view, &mut view.random())?;
-    state.check_decisions(&decisions).map_err(|problem| {
-        Error::failed(format!("the strategy `{}` has made a wrong decision: {problem}", state.plan.policy.strategy))
+    state.check_decisions(&decisions).map_err(|problem| match &state.plan.objects.strategy {
+        Some(name) => Error::invalid(format!("the strategy `{name}` has made a wrong decision: {problem}")),
+        None => {
+            Error::failed(format!("the strategy `{}` has made a wrong decision: {problem}", state.plan.policy.strategy))
+        }
     })?;
     if state.plan.start.episode.is_some() && !state.plan.policy.strategy.has_leaders() {
         avoid_finished_episodes(state, &mut decisions);
@@ -100,9 +113,9 @@ pub(super) fn decide(state: &RunState, strategy: &dyn Strategy) -> Result<Option
 /// would inherit it begins a new episode.
 fn avoid_finished_episodes(state: &RunState, decisions: &mut Vec<Decision>) {
     let best_episode = state.graph.best().and_then(|best| best.submission.episode.as_ref());
-    // The tries of `sample` do not build on the best, unless that is the start.
-    let builds_on_best =
-        state.plan.policy.strategy != StrategyKind::Sample || state.graph.best().is_some_and(|best| best.id.is_none());
+    // The tries of `sample` do not build on the best, unless that is the start. An object decides for itself.
+    let builds_on_best = !matches!(state.plan.policy.strategy, StrategyKind::Sample | StrategyKind::Python)
+        || state.graph.best().is_some_and(|best| best.id.is_none());
     if builds_on_best && best_episode.is_some_and(|episode| episode.is_done) {
         decisions.clear();
     }

@@ -18,5 +18,5 @@ pub(crate) use policy::{
     DEFAULT_POLICY, bundled_policies, check_budget, check_policy, check_prices, check_schedule, load_policy,
     policy_text,
 };
-pub(crate) use replay::replay;
+pub(crate) use replay::{replay, unchecked_by_replay};
 pub(crate) use worker::Driver;

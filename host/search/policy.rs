@@ -33,7 +33,11 @@ pub(crate) fn check_policy(policy: &Policy) -> Result<()> {
 }
 
 pub(crate) fn parse_policy(name_or_path: &str, bytes: &[u8]) -> Result<Policy> {
-    let policy = settings::parse(name_or_path, bytes)?;
+    let policy: Policy = settings::parse(name_or_path, bytes)?;
+    if policy.strategy == StrategyKind::Python {
+        return Err(Error::invalid(format!("{name_or_path}: a file cannot name the strategy `python`"))
+            .with_hint("give the object to `forkflush.run` in Python, as its `policy`"));
+    }
     check_policy(&policy).map(|()| policy).map_err(|error| error.about(name_or_path))
 }
 

@@ -3,7 +3,7 @@
 use rand::SeedableRng;
 
 use crate::common::{Result, derive_seed};
-use crate::journal::{Amount, Graph, Limit, Measure, NewBranch, Policy, Program, RunState};
+use crate::journal::{Amount, BranchId, Graph, Limit, Measure, NewBranch, Plan, Policy, Program, RunState};
 
 /// A model gets no more branches once so many of them in a row have been set aside.
 const MOST_SET_ASIDE: u32 = 2;
@@ -31,6 +31,21 @@ impl<'a> View<'a> {
     /// The whole state of the run, if no work is under way. A strategy that waits for this has a barrier.
     pub fn at_rest(&self) -> Option<&'a RunState> {
         self.graph.under_way.is_empty().then_some(self.state)
+    }
+
+    pub fn plan(&self) -> &'a Plan {
+        &self.state.plan
+    }
+
+    /// Whether the branch at this place has come to rest, and could take more turns if it were extended.
+    pub fn can_go_on(&self, place: usize) -> bool {
+        let (node, branch) = (&self.graph.nodes[place], &self.state.branches[place]);
+        !node.is_under_way && !node.is_stalled && !branch.is_dropped && !branch.is_done() && branch.set_aside.is_none()
+    }
+
+    /// The share with which a branch at rest has `more` to spend.
+    pub fn share_with_more(&self, branch: BranchId, more: Limit) -> Limit {
+        more.plus(self.state.spent_by(branch))
     }
 
     pub fn case_names(&self) -> &'a [String] {

@@ -48,17 +48,47 @@ enum Printed {
         #[serde(default)]
         feedback: String,
     },
-    Step {
-        observation: String,
-        score: f64,
-        #[serde(default)]
-        metrics: BTreeMap<String, f64>,
-        patience: Option<u32>,
-        #[serde(default)]
-        flush: bool,
-        #[serde(default)]
-        done: bool,
-    },
+    Step(StepReport),
+}
+
+/// What an environment says of a step that it has taken.
+#[derive(Deserialize)]
+pub(crate) struct StepReport {
+    observation: String,
+    score: f64,
+    #[serde(default)]
+    metrics: BTreeMap<String, f64>,
+    patience: Option<u32>,
+    #[serde(default)]
+    flush: bool,
+    #[serde(default)]
+    done: bool,
+}
+
+impl StepReport {
+    pub fn into_episode(self, store: &Store, state: TreeId, seed: u64, steps: u64) -> Result<Episode> {
+        Ok(Episode {
+            state,
+            seed,
+            steps,
+            observation: store.put_blob(Self::cut(&self.observation).as_bytes())?,
+            score: self.score,
+            metrics: self.metrics.into_iter().take(MAX_METRICS).collect(),
+            turns_left: self.patience,
+            is_done: self.done,
+            flushes: self.flush,
+        })
+    }
+
+    /// As much of an environment's words as the agent is shown.
+    pub fn cut(words: &str) -> String {
+        text::cut_middle(words.trim_end(), MAX_OBSERVATION_BYTES).into_owned()
+    }
+}
+
+/// What the random numbers of an episode's step come from.
+pub(crate) fn step_seed(seed: u64, steps: u64) -> u64 {
+    derive_seed(&[b"environment", &seed.to_le_bytes(), &steps.to_le_bytes()])
 }
 
 impl Episode {
@@ -88,30 +118,23 @@ impl Scoring<'_> {
     ) -> Result<Result<Episode, Setback>> {
         let task = self.task;
         let rules = task.manifest.environment.as_ref().ok_or_else(|| Error::invalid("the task has no environment"))?;
+        if rules.object {
+            return Err(Error::invalid(format!("{} is a Python object, and has no program", task.manifest.name))
+                .with_hint("give the object to `forkflush.run` in Python"));
+        }
         let request = Request::new(task.scorer, command_line(&format!("{} {verb}", rules.run)))
             .mount("/state", Mount::Writable(state))
             .packages(&task.packages)
             .mount(DATA_PATH, task.data_mount())
             .stdin(input)
-            .seed(derive_seed(&[b"environment", &seed.to_le_bytes(), &steps.to_le_bytes()]));
+            .seed(step_seed(seed, steps));
         let ran = self.executor.execute(&Request { limits: task.scorer_limits, ..request })?;
         if let Some(failure) = failure_of(&ran) {
             return Ok(Err(Setback::Fault(format!("{failure}\n{}", text::excerpt(&ran.stderr, 2000)))));
         }
-        let cut = |text: &str| text::cut_middle(text.trim_end(), MAX_OBSERVATION_BYTES).into_owned();
         Ok(match serde_json::from_slice(&ran.stdout) {
-            Ok(Printed::Refusal { valid: false, feedback }) => Err(Setback::Refused(cut(&feedback))),
-            Ok(Printed::Step { observation, score, metrics, patience, flush, done }) => Ok(Episode {
-                state: ran.mounts[0],
-                seed,
-                steps,
-                observation: self.store.put_blob(cut(&observation).as_bytes())?,
-                score,
-                metrics: metrics.into_iter().take(MAX_METRICS).collect(),
-                turns_left: patience,
-                is_done: done,
-                flushes: flush,
-            }),
+            Ok(Printed::Refusal { valid: false, feedback }) => Err(Setback::Refused(StepReport::cut(&feedback))),
+            Ok(Printed::Step(report)) => Ok(report.into_episode(self.store, ran.mounts[0], seed, steps)?),
             _ => Err(Setback::Fault(format!(
                 r#"it must print one JSON object with "observation" and "score", or with "valid": false, but printed `{}`"#,
                 text::excerpt(ran.stdout.trim_ascii(), 400)

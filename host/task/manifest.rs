@@ -93,7 +93,11 @@ pub(crate) struct Solution {
 #[serde(deny_unknown_fields)]
 pub(super) struct Environment {
     pub build: Option<String>,
+    #[serde(default)]
     pub run: String,
+    /// A Python object takes the place of `run`. Only a run with such an object writes this.
+    #[serde(default)]
+    pub object: bool,
     /// The agent has no files and no shell.
     #[serde(default)]
     pub only_act: bool,
@@ -263,6 +267,7 @@ impl Manifest {
             Some(_) if !self.solution.run.is_empty() || !self.scorer.run.is_empty() => {
                 return Err(Error::invalid("a task with [environment] has no [solution] and no [scorer]"));
             }
+            Some(it) if it.object => Vec::new(),
             Some(it) => vec![("environment.run", Some(&mut it.run)), ("environment.build", it.build.as_mut())],
             None if self.solution.scores_itself && !self.scorer.run.is_empty() => {
                 return Err(Error::invalid("a solution that `scores_itself` has no [scorer]"));

@@ -17,6 +17,7 @@ mod impostor;
 mod location;
 mod manifest;
 mod metrics;
+mod object;
 mod packages;
 mod params;
 mod report;
@@ -36,7 +37,7 @@ pub(crate) use by_hand::{PreparedStep, StepChoice};
 pub(crate) use cases::CaseSet;
 use cases::Cases;
 pub(crate) use check::{Checkup, Cost, Level};
-pub(crate) use environment::{Episode, SHOWN_PATH, Setback};
+pub(crate) use environment::{Episode, SHOWN_PATH, Setback, StepReport, step_seed};
 pub(crate) use folder::bundled_names;
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 pub(crate) use import::{OpenEvolveOptions, frontier_cs, openevolve};
@@ -44,6 +45,7 @@ pub(crate) use location::TaskLocation;
 use manifest::Manifest;
 pub(crate) use manifest::{Goal, Reference};
 pub(crate) use metrics::{Metrics, list_metrics};
+pub(crate) use object::EnvironmentDescription;
 pub(crate) use report::{CaseResult, Report, scorer_fault};
 pub(crate) use scoring::Scoring;
 use secret::Secret;
@@ -230,6 +232,10 @@ impl Task {
     /// bring that about too, which only [`Scoring::try_forgery`] shows.
     pub fn is_forgeable(&self) -> bool {
         self.manifest.solution.scores_itself || self.manifest.benchmark.as_ref().is_some_and(|it| it.metric.is_some())
+    }
+
+    pub fn data(&self) -> Option<TreeId> {
+        self.data
     }
 
     pub fn data_mount(&self) -> Option<Mount> {

@@ -1,9 +1,16 @@
 """Deterministic WebAssembly sandboxes that fork with their memory, and a search for language-model agents."""
 
+from . import context, environment, model, strategy
 from ._async_sandbox import AsyncSandbox, run_all_async
+from ._background import BackgroundRun
+from ._files import Files
 from ._native import __version__
 from ._results import Change, Completed
+from ._run import Replay, Run, Solution
 from ._sandbox import Sandbox, run_all
+from ._search import resume, run, start_resume, start_run
+from ._session import Event
+from ._task import CaseResult, Task, Verdict
 from .errors import (
     AccessError,
     CancelledError,
@@ -21,20 +28,37 @@ from .errors import (
 __all__ = [
     "AccessError",
     "AsyncSandbox",
+    "BackgroundRun",
     "CancelledError",
+    "CaseResult",
     "Change",
     "Completed",
     "Error",
+    "Event",
     "FailedError",
     "FileError",
+    "Files",
     "InvalidError",
     "MachineError",
     "NoProgressError",
     "RefusedError",
+    "Replay",
+    "Run",
     "Sandbox",
+    "Solution",
+    "Task",
     "UnavailableError",
     "UsageLimitError",
+    "Verdict",
     "__version__",
+    "context",
+    "environment",
+    "model",
+    "resume",
+    "run",
     "run_all",
     "run_all_async",
+    "start_resume",
+    "start_run",
+    "strategy",
 ]

@@ -5,6 +5,7 @@ mod command;
 mod errors;
 mod host;
 mod live;
+mod search;
 
 use pyo3::prelude::*;
 
@@ -20,5 +21,9 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(live::parse_bytes, module)?)?;
     module.add_function(wrap_pyfunction!(live::parse_seconds, module)?)?;
     module.add_function(wrap_pyfunction!(live::run_all, module)?)?;
+    module.add_class::<search::LoadedTask>()?;
+    module.add_class::<search::RunDriver>()?;
+    module.add_function(wrap_pyfunction!(search::query, module)?)?;
+    module.add_function(wrap_pyfunction!(search::read_file, module)?)?;
     Ok(())
 }

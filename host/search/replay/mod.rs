@@ -84,7 +84,7 @@ impl Replayed {
         Ok(())
     }
 
-    fn check_plan(&mut self, plan: &Plan, scoring: Scoring<'_>) -> Result<()> {
+    fn check_plan(&mut self, plan: &Plan, scoring: Scoring<'_>, agent: &Agent<'_>) -> Result<()> {
         let Scoring { task, store, .. } = scoring;
         let mut pairs = facts::of_plan(plan, task);
         if plan.starts_empty {
@@ -97,11 +97,31 @@ impl Replayed {
         for pair in pairs {
             self.check("the plan", pair);
         }
-        let (again, _) = assess_start(scoring, plan.start.snapshot, plan.seed)?;
+        let again = if task.is_object() {
+            let Some(again) = agent.start_again(plan)? else { return Ok(()) };
+            again
+        } else {
+            assess_start(scoring, plan.start.snapshot, plan.seed)?.0
+        };
         let [journalled, again] = [&plan.start, &again].map(|it| facts::of_submission("the starting solution", it));
         self.compare("the start", journalled, again);
         Ok(())
     }
+}
+
+/// What a replay takes on trust. `lacks_environment` says that the task is an object, and the replay is without it.
+pub(crate) fn unchecked_by_replay(lacks_environment: bool) -> Vec<&'static str> {
+    let mut unchecked = vec![
+        "tokens, dollars and times",
+        "who wrote the replies",
+        "the prompts and observations",
+        "the policy's choices",
+        "whether other tries were left out",
+    ];
+    if lacks_environment {
+        unchecked.push("the environment's steps and scores, which a Python object gave");
+    }
+    unchecked
 }
 
 /// `scoring` must not use cached results. `progress` is told how many turns are done.
@@ -119,6 +139,6 @@ pub(crate) fn replay(id: &RunId, scoring: Scoring<'_>, agent: &Agent<'_>, progre
     })?;
     replayed.check_turns(&batch, scoring, agent)?;
     replayed.check_inherited_files(&state, scoring)?;
-    replayed.check_plan(&state.plan, scoring)?;
+    replayed.check_plan(&state.plan, scoring, agent)?;
     Ok(replayed)
 }

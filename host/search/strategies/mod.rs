@@ -4,6 +4,7 @@ mod advisor;
 mod basins;
 mod evolve;
 mod forget;
+mod object;
 mod pareto;
 mod rounds;
 mod sample;
@@ -11,6 +12,7 @@ mod sample;
 mod tests;
 mod tree;
 
+pub(super) use object::ObjectStrategy;
 pub(super) use rounds::shares_in_round;
 
 use super::view::{Random, View};
@@ -28,8 +30,9 @@ pub(super) trait Strategy: Sync {
     }
 }
 
-pub(super) fn of(policy: &Policy) -> &'static dyn Strategy {
-    match policy.strategy {
+/// There is none for a policy whose strategy is an object.
+pub(super) fn of(policy: &Policy) -> Option<&'static dyn Strategy> {
+    Some(match policy.strategy {
         StrategyKind::Rounds => &rounds::Rounds,
         StrategyKind::Basins => &basins::Basins,
         StrategyKind::Sample => &sample::Sample,
@@ -38,5 +41,6 @@ pub(super) fn of(policy: &Policy) -> &'static dyn Strategy {
         StrategyKind::Tree => &tree::Tree,
         StrategyKind::Evolve => &evolve::Evolve,
         StrategyKind::Pareto => &pareto::Pareto,
-    }
+        StrategyKind::Python => return None,
+    })
 }

@@ -11,7 +11,7 @@ fn simulate(
     mut work: impl FnMut(&Branch) -> Vec<f64>,
     mut answer: impl FnMut(&Question, &RunState) -> Answer,
 ) -> RunState {
-    let strategy = super::of(&state.plan.policy);
+    let strategy = super::of(&state.plan.policy).unwrap();
     loop {
         while let Some(event) = decide(&state, strategy).unwrap() {
             state.simulate(event);
@@ -85,7 +85,7 @@ fn sample_starts_every_try_from_the_start_and_spends_the_budget_to_the_turn() {
 fn all_of_a_policys_branches_get_under_way_even_if_their_largest_shares_would_not_fit() {
     let policy = parse_policy("", b"strategy = 'sample'\nbranches = 16\nbranch_share = 0.25").unwrap();
     let mut state = RunState::simulated(policy, 64, &[0.0]);
-    while let Some(event) = decide(&state, super::of(&state.plan.policy)).unwrap() {
+    while let Some(event) = decide(&state, super::of(&state.plan.policy).unwrap()).unwrap() {
         state.simulate(event);
     }
     assert_eq!(Vec::from_iter(state.branches.iter().map(|branch| branch.share.turns)), [Some(4); 16]);

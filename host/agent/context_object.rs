@@ -1,0 +1,59 @@
+//! Has a context that is an object make a turn's prompt, from the one that its bundled base would send.
+
+use serde_json::json;
+
+use super::Agent;
+use super::memory::prompt_room;
+use crate::common::{Error, Object, Result};
+use crate::journal::{Branch, messages_of};
+use crate::model::{ModelSpec, Prompt, Role};
+
+impl Agent<'_> {
+    pub(super) fn prompt_of_object(
+        &self,
+        object: &Object,
+        spec: &ModelSpec,
+        branch: &Branch,
+        base: Prompt,
+    ) -> Result<Prompt> {
+        let store = self.scoring.store;
+        let mut messages = Vec::new();
+        if let Some(journalled) = branch.unanswered_prompt {
+            for (role, text) in messages_of(store, journalled)? {
+                messages.push((role, store.read_text(text)?));
+            }
+        } else {
+            messages = self.ask_for_messages(object, spec, branch, &base)?;
+        }
+        if !matches!(&messages[..], [(Role::System, _), .., (Role::User, _)]) {
+            let rule = "a prompt must begin with a system message and end with a user's";
+            return Err(Error::invalid(rule).about(&object.name));
+        }
+        // Nothing is known of how another prompt than the base's will grow.
+        Ok(Prompt { is_growing: base.is_growing && messages == base.messages, messages, ..base })
+    }
+
+    fn ask_for_messages(
+        &self,
+        object: &Object,
+        spec: &ModelSpec,
+        branch: &Branch,
+        base: &Prompt,
+    ) -> Result<Vec<(Role, String)>> {
+        let mut history = Vec::new();
+        for turn in branch.context.transcript.iter() {
+            history.push([self.observation(turn.observation)?, self.scoring.store.read_text(turn.reply)?]);
+        }
+        let turn = json!({
+            "messages": base.messages,
+            "history": history,
+            "observation": self.observation(branch.context.observation)?,
+            "state": if self.context.has_state() { Some(self.state_of(branch)?) } else { None },
+            "branch": branch.id.to_string(),
+            "number": branch.spent.turns + 1,
+            "max_bytes": prompt_room(spec).min(branch.context.most_prompt_bytes.unwrap_or(u64::MAX)),
+            "seed": self.turn_seed(branch),
+        });
+        object.call("prompt", turn, &self.cancel)
+    }
+}

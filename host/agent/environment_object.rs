@@ -1,0 +1,151 @@
+//! Steps an environment that is an object. Its steps, and the answers to its questions, are journalled one by one.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::Agent;
+use super::consult::Consultation;
+use crate::common::{Cancel, Error, Object, Result, derive_seed};
+use crate::journal::{Answer, Asker, Branch, Event, Journal, Plan, RecordedStep, StepOutcome, Submission};
+use crate::model::Role;
+use crate::store::{Entry, Store, TreeId};
+use crate::task::{Episode, Setback, StepReport, step_seed};
+
+/// The one file of an episode's state. It is the object's JSON, which only the object reads.
+const STATE_FILE: &str = "state.json";
+const NO_BUDGET: &str = "The environment needs a call to a model to answer that, and the budget has no room for one.";
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Response {
+    Step(ObjectStep),
+    Refused(String),
+    /// The step waits for the model's reply to these messages. `step` tells it from others that are waiting.
+    Ask {
+        step: u64,
+        messages: Vec<(Role, String)>,
+    },
+}
+
+#[derive(Deserialize)]
+struct ObjectStep {
+    state: String,
+    report: StepReport,
+}
+
+impl ObjectStep {
+    fn into_episode(self, store: &Store, seed: u64, steps: u64) -> Result<Episode> {
+        let file = Entry::file(store.put_blob(self.state.as_bytes())?);
+        let state = store.with_entry(store.empty_tree()?, STATE_FILE, Some(file))?;
+        self.report.into_episode(store, state, seed, steps)
+    }
+}
+
+/// What a run in this environment starts from.
+pub(crate) fn start_of_object(
+    store: &Store,
+    object: &Object,
+    workspace: TreeId,
+    seed: u64,
+    cancel: &Cancel,
+) -> Result<Submission> {
+    let first: ObjectStep = object.call("start", json!({"seed": seed}), cancel)?;
+    let episode = first.into_episode(store, seed, 0)?;
+    Ok(Submission {
+        score: Some(episode.score),
+        episode: Some(episode),
+        ..Submission::unscored(workspace, String::new())
+    })
+}
+
+impl Agent<'_> {
+    /// The start of a run as its object gives it now, if the agent has that object.
+    pub fn start_again(&self, plan: &Plan) -> Result<Option<Submission>> {
+        let Some(object) = &self.environment_object else { return Ok(None) };
+        start_of_object(self.scoring.store, object, plan.start.snapshot, plan.seed, &self.cancel).map(Some)
+    }
+
+    /// Takes the step from the journal if that has it. A replay that is given the object asks it again, to check it.
+    pub(super) fn step_object(
+        &self,
+        branch: &mut Branch,
+        before: &Episode,
+        command: &str,
+        journal: Option<&Journal<'_>>,
+    ) -> Result<Result<Episode, Setback>> {
+        let outcome = match (branch.recorded_steps.pop_front(), &self.environment_object, journal) {
+            (_, Some(object), None) => self.ask_for_step(object, branch, before, command, None)?,
+            (Some(recorded), ..) if recorded.command == command => recorded.outcome,
+            (None, Some(object), Some(journal)) => {
+                let outcome = self.ask_for_step(object, branch, before, command, Some(journal))?;
+                let step = RecordedStep { command: command.into(), outcome: outcome.clone() };
+                journal.record(Event::Stepped { branch: branch.id, step })?;
+                outcome
+            }
+            _ => return Ok(Err(Setback::Fault("the journal has no step for this command".into()))),
+        };
+        Ok(match outcome {
+            StepOutcome::Moved(episode) => Ok(episode),
+            StepOutcome::Refused(feedback) => Err(Setback::Refused(feedback)),
+        })
+    }
+
+    fn ask_for_step(
+        &self,
+        object: &Object,
+        branch: &mut Branch,
+        before: &Episode,
+        command: &str,
+        journal: Option<&Journal<'_>>,
+    ) -> Result<StepOutcome> {
+        let (store, steps) = (self.scoring.store, before.steps + 1);
+        let state = store.child(before.state, STATE_FILE)?.and_then(|entry| entry.as_blob());
+        let state = store.read_text(state.ok_or_else(|| Error::failed("the environment's state is missing"))?)?;
+        let action =
+            json!({"state": state, "command": command, "number": steps, "seed": step_seed(before.seed, steps)});
+        let mut response = object.call("step", action, &self.cancel)?;
+        let mut questions = 0;
+        loop {
+            let (step, messages) = match response {
+                Response::Step(step) => return step.into_episode(store, before.seed, steps).map(StepOutcome::Moved),
+                Response::Refused(feedback) => return Ok(StepOutcome::Refused(StepReport::cut(&feedback))),
+                Response::Ask { step, messages } => (step, messages),
+            };
+            questions += 1;
+            let question = derive_seed(&[json!([steps, questions, messages]).to_string().as_bytes()]);
+            let answer = self.answer_environment(branch, question, messages, journal);
+            if let Ok(Answer::Text(text)) = &answer {
+                response = object.call("answer", json!({"step": step, "text": text}), &self.cancel)?;
+                continue;
+            }
+            // The step must not wait for ever. Whatever it then does is of no account.
+            let _ = object.call::<Value>("answer", json!({"step": step, "text": null}), &self.cancel);
+            return answer.map(|_| StepOutcome::Refused(NO_BUDGET.into()));
+        }
+    }
+
+    /// An answer that is journalled is not paid for again, although a resumed run takes the step from its start.
+    fn answer_environment(
+        &self,
+        branch: &mut Branch,
+        question: u64,
+        messages: Vec<(Role, String)>,
+        journal: Option<&Journal<'_>>,
+    ) -> Result<Answer> {
+        if let Some((_, answer)) = branch.environment_answers.iter().find(|(asked, _)| *asked == question) {
+            return Ok(answer.clone());
+        }
+        // A replay calls no model. The step is refused, which shows as a difference.
+        let Some(journal) = journal else { return Ok(Answer::Unaffordable) };
+        let [(Role::System, system), earlier @ .., (Role::User, last)] = &messages[..] else {
+            return Err(Error::invalid("a question must begin with a system message and end with a user's"));
+        };
+        let consultation = Consultation { system: system.clone(), earlier: earlier.into(), question: last.clone() };
+        let state = journal.state();
+        let share = state.branch(branch.id).share.less(state.spent_by(branch.id));
+        drop(state);
+        let answer = self.consult(journal, Asker::Environment { branch: branch.id, question }, consultation, share)?;
+        branch.environment_answers.push((question, answer.clone()));
+        Ok(answer)
+    }
+}

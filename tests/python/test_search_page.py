@@ -1,0 +1,14 @@
+"""The examples of docs/python-search.md work, in their order."""
+
+import re
+from pathlib import Path
+
+PAGE = Path(__file__).parents[2] / "docs" / "python-search.md"
+
+
+def test_the_pages_examples_run():
+    examples = re.findall(r"```python\n(.*?)```", PAGE.read_text(), re.DOTALL)
+    assert len(examples) == 7
+    variables = {}
+    for example in examples:
+        exec(example, variables)  # noqa: S102
