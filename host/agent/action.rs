@@ -7,7 +7,9 @@ use serde_json::Value;
 
 use super::observation::{self, Status, Step};
 use super::submit::Audits;
-use super::tools::{Act, CommandTime, FileAction, Restore, Retry, Sequencing, Submit, ToolOutput, ToolSet};
+use super::tools::{
+    Act, CommandTime, FileAction, Python, Restore, Retry, Sequencing, Submit, Tool, ToolOutput, ToolSet,
+};
 use super::{Agent, submit, toolbox};
 use crate::common::{Error, ErrorKind, Result, derive_seed, text};
 use crate::journal::{Branch, Journal, Judgement, Rules};
@@ -18,6 +20,7 @@ const MAX_MACHINE_FAULTS: u32 = 3;
 
 pub(crate) enum Action {
     File(FileAction),
+    Python(Python),
     Submit(Submit),
     Restore(Restore),
     Act(Act),
@@ -36,10 +39,18 @@ pub(super) struct Outcome {
 }
 
 /// The tools of an agent in a run. One that keeps its own conversation is shown no files and no held actions.
-pub(super) fn tools_for(task: &Task, time: CommandTime, keeps_conversation: bool) -> ToolSet<Action> {
+pub(super) fn tools_for(
+    task: &Task,
+    time: CommandTime,
+    keeps_conversation: bool,
+    offers_python: bool,
+) -> ToolSet<Action> {
     let mut tools = ToolSet::new(time);
     if task.offers_files() {
         tools = FileAction::offer(tools, Action::File, keeps_conversation);
+        if offers_python {
+            tools = tools.with(Action::Python);
+        }
     }
     tools =
         if task.has_environment() { tools.with(Action::Act) } else { tools.with(Action::Submit).with(Action::Restore) };
@@ -124,7 +135,10 @@ impl Agent<'_> {
             Err(problem) => return Ok(Performed::failed(format!("It is not an action: {problem}."))),
         };
         let seed = derive_seed(&[&self.turn_seed(branch).to_le_bytes(), &(index as u64).to_le_bytes()]);
-        let runs_program = matches!(action, Action::File(FileAction::Shell(_)) | Action::Submit(_) | Action::Act(_));
+        let runs_program = matches!(
+            action,
+            Action::File(FileAction::Shell(_)) | Action::Python(_) | Action::Submit(_) | Action::Act(_)
+        );
         match self.perform(branch, action, seed, rules, journal) {
             Err(error) if error.kind() == ErrorKind::Machine => self.after_machine_fault(error),
             // Only an action that runs something shows that the machine is well.
@@ -151,6 +165,11 @@ impl Agent<'_> {
                 let printed = applied.execution.map(|ran| [ran.stdout, ran.stderr].concat());
                 let has_looked = printed.is_some() || (is_reading && applied.output.is_ok());
                 return Ok(Performed { output: applied.output, printed, has_looked });
+            }
+            Action::Python(call) => {
+                let applied = self.toolbox.run_python(self.scoring, branch, call, seed, rules)?;
+                let printed = applied.execution.map(|ran| [ran.stdout, ran.stderr].concat());
+                return Ok(Performed { output: applied.output, has_looked: printed.is_some(), printed });
             }
             Action::Submit(Submit { note }) => {
                 let submitter = self.audits_diffs.then(|| branch.clone());
@@ -198,6 +217,9 @@ fn echo(action: &Value) -> String {
     let tool = text::one_line(action["tool"].as_str().unwrap_or("?"), 60);
     if let Some(command) = action["command"].as_str() {
         return format!("{tool} {}", command.trim());
+    }
+    if let (Python::NAME, Some(code)) = (tool.as_str(), action["code"].as_str()) {
+        return format!("{tool} {}", code.trim());
     }
     let subject = ["path", "note", "to"].iter().find_map(|key| action.get(key).filter(|it| !it.is_null()));
     let subject = subject.map(|value| value.as_str().map_or_else(|| value.to_string(), String::from));

@@ -45,7 +45,7 @@ pub(crate) use submit::{assess_start, feedback};
 pub(crate) use task_text::describe_task;
 use toolbox::Toolbox;
 pub(crate) use toolbox::command_limits;
-pub(crate) use tools::{CommandTime, FileAction, Submit, Tool, ToolOutput, ToolSet};
+pub(crate) use tools::{Applied, CommandTime, FileAction, Python, Submit, Tool, ToolOutput, ToolSet, run_command};
 use tuner::Tuner;
 pub(crate) use view::MAX_ADVICE_CHARS;
 
@@ -111,7 +111,7 @@ impl<'a> Agent<'a> {
             context_object: None,
             environment_object: None,
             schema,
-            tools: action::tools_for(scoring.task, toolbox.time, keeps_conversation),
+            tools: action::tools_for(scoring.task, toolbox.time, keeps_conversation, plan.offers_python),
             toolbox,
             keeps_conversation,
             written_instructions: Mutex::default(),

@@ -1,10 +1,10 @@
 //! What a branch's tools see, and the way back to its submissions.
 
-use super::tools::{Applied, CommandTime, FileAction, Restore, ToolOutput};
+use super::tools::{Applied, CommandTime, FileAction, Python, Restore, ToolOutput, list_variables};
 use crate::common::units::Fuel;
 use crate::common::{ErrorKind, Result, text};
 use crate::executor::{Kept, Mount, Request, TMP, WORKSPACE, Workspace};
-use crate::journal::{Branch, Plan, Rules};
+use crate::journal::{Branch, Plan, Rules, StoredInterpreter};
 use crate::sandbox::Limits;
 use crate::store::{MAX_DEPTH, Store, TreeId};
 use crate::task::{CASES_PATH, DATA_PATH, SHOWN_PATH, Scoring, Task};
@@ -88,6 +88,33 @@ impl Toolbox {
         if let Some(kept) = &applied.files {
             self.keep(branch, kept);
         }
+        Ok(applied)
+    }
+
+    /// The branch is changed only once all has worked, so that a fault of the machine leaves it as it was.
+    pub fn run_python(
+        &self,
+        scoring: Scoring<'_>,
+        branch: &mut Branch,
+        call: Python,
+        seed: u64,
+        rules: Rules,
+    ) -> Result<Applied> {
+        let before = branch.context.interpreter.map(|interpreter| interpreter.state);
+        let setting = self.setting(scoring, branch, rules)?.seed(seed);
+        let applied = call.apply(scoring.executor, setting, before, self.time)?;
+        let (Some(kept), Some(execution)) = (&applied.files, &applied.execution) else { return Ok(applied) };
+        let mut after = branch.clone();
+        self.keep(&mut after, kept);
+        if execution.interpreter != before {
+            after.context.interpreter = None;
+            if let Some(state) = execution.interpreter {
+                let list = list_variables(scoring.executor, self.setting(scoring, &after, rules)?, state)?;
+                let variables = scoring.store.put_blob(list.as_bytes())?;
+                after.context.interpreter = Some(StoredInterpreter { state, variables });
+            }
+        }
+        *branch = after;
         Ok(applied)
     }
 

@@ -4,9 +4,10 @@ use serde_json::{Value, json};
 
 use super::action::MAX_ACTIONS;
 use super::held::Held;
-use super::observation::{self, Status};
+use super::observation::{self, Status, Step};
 use super::reply::{self, Parsed};
 use super::state_record::ACTIVE_FILES;
+use super::tools::{Python, Tool};
 use super::{Agent, Rejected};
 use crate::common::{Error, Result, derive_seed, text};
 use crate::journal::{Branch, Journal, Rejection, Rules, Turn, Waste};
@@ -61,6 +62,7 @@ impl Agent<'_> {
             scratch: branch.context.scratch,
             tmp: branch.context.tmp,
             times: branch.times,
+            interpreter: branch.context.interpreter,
             state: store.put_blob(state.to_string().as_bytes())?,
             observation: store.put_blob(effects.observation.as_bytes())?,
             submissions: branch.context.submissions_from(earlier_submissions).map(|(_, new)| new.clone()).collect(),
@@ -101,8 +103,9 @@ impl Agent<'_> {
         let has_new_files = self.files_of(branch) != self.files_of(&before);
         let has_submitted = branch.context.submissions.len() > before.context.submissions.len();
         let has_stepped = has_submitted && branch.episode.is_some();
+        let from_python = shown_of_python(branch, &actions, &outcome.steps);
         // The tuner may draw the same values twice, which costs nothing.
-        let digest = self.tuner.is_none().then(|| digest_of(&actions, state, &self.files_of(&before)));
+        let digest = self.tuner.is_none().then(|| digest_of(&actions, state, &self.files_of(&before), from_python));
         let is_repeated = digest.is_some_and(|digest| before.context.digests.contains(&digest));
         let has_learnt = (outcome.has_looked || has_submitted) && !is_repeated;
         let waste = if has_new_files || has_stepped {
@@ -154,13 +157,28 @@ impl Agent<'_> {
     }
 }
 
+/// What the agent can see of its interpreter after a turn: the list of variables, and what its calls printed.
+///
+/// The same code may well do something new, such as one more step of a search. The interpreter's memory cannot tell,
+/// since every call changes it. Nor can a traceback, which numbers its call.
+fn shown_of_python(branch: &Branch, actions: &[Value], steps: &[Step]) -> Vec<Value> {
+    let mut shown = Vec::from_iter(branch.context.interpreter.map(|interpreter| json!(interpreter.variables)));
+    for (action, step) in actions.iter().zip(steps) {
+        if action["tool"] == Python::NAME && step.status == Status::Done {
+            shown.push(json!(step.printed.as_deref().map(String::from_utf8_lossy)));
+        }
+    }
+    shown
+}
+
 /// Tells turns apart by what they do and what they are shown, whatever their notes and plans say.
-fn digest_of(actions: &[Value], state: &Value, files: &[TreeId]) -> u32 {
+fn digest_of(actions: &[Value], state: &Value, files: &[TreeId], from_python: Vec<Value>) -> u32 {
     let mut actions = actions.to_vec();
     for action in actions.iter_mut().filter_map(Value::as_object_mut) {
         action.shift_remove("note");
     }
     let mut described = vec![json!(actions), state[ACTIVE_FILES].clone()];
     described.extend(files.iter().map(|tree| json!(tree)));
+    described.extend(from_python);
     derive_seed(&[Value::from(described).to_string().as_bytes()]) as u32
 }

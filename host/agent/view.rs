@@ -123,6 +123,9 @@ pub(super) fn file_list(store: &Store, tree: TreeId, most: usize) -> Result<Stri
 /// `first_steps` says what to create, while there is no solution.
 fn facts(store: &Store, branch: &Branch, first_steps: Option<&str>) -> Result<String> {
     let mut lines = vec![format!("Files in /workspace: {}", file_list(store, branch.workspace, MAX_LISTED_FILES)?)];
+    if let Some(interpreter) = branch.context.interpreter {
+        lines.push(format!("Variables in `python`: {}", store.read_text(interpreter.variables)?));
+    }
     if let Some(episode) = &branch.episode {
         lines
             .push(format!("Files in {SHOWN_PATH}: {}", file_list(store, episode.shown(store)?, MAX_LISTED_FILES / 4)?));

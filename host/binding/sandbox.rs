@@ -23,7 +23,7 @@ pub fn parse_bytes(text: &str) -> Result<u64> {
 /// The snapshot that an id or a name such as `last:best` stands for. `gc` spares it while this process lasts.
 pub fn snapshot_named(store: &Store, name: &str) -> Result<TreeId> {
     store.flush()?;
-    let snapshot = journal::find_snapshot(store, name)?.snapshot;
+    let snapshot = journal::find_snapshot(store, name)?.whole;
     store.hold(snapshot)?;
     Ok(snapshot)
 }

@@ -191,17 +191,17 @@ fn describe_model(model: &ModelSpec, args: &CompareArgs) -> Value {
     parts.into()
 }
 
-/// Gives the new runs of a task the time for commands and the audit that its stored runs have, so that all arms are
-/// treated alike.
+/// Gives the new runs of a task the time for commands, the tools and the audit that its stored runs have, so that all
+/// arms are treated alike.
 fn keep_stored_settings(cells: &mut [Cell]) {
     let stored = cells.iter().filter_map(|cell| {
         let plan = &cell.earlier.as_ref()?.plan;
-        Some((cell.task, (plan.command_time, plan.audit)))
+        Some((cell.task, (plan.command_time, plan.offers_python, plan.audit)))
     });
     let by_task: HashMap<_, _> = stored.collect();
     for cell in cells {
         if let Some(settings) = by_task.get(&cell.task) {
-            (cell.plan.command_time, cell.plan.audit) = *settings;
+            (cell.plan.command_time, cell.plan.offers_python, cell.plan.audit) = *settings;
         }
     }
 }

@@ -9,7 +9,7 @@ use crate::store::{Store, TreeId};
 
 /// The snapshot that `--from` names and, if it is named by a run, the new run's descent.
 pub(super) fn take_start(store: &Store, name: &str) -> Result<(TreeId, Option<Descent>)> {
-    let FoundSnapshot { snapshot, run } = journal::find_snapshot(store, name)?;
+    let FoundSnapshot { snapshot, run, .. } = journal::find_snapshot(store, name)?;
     store.hold(snapshot)?;
     let (Some(parent), Some((_, name_in_run))) = (run, name.split_once(':')) else { return Ok((snapshot, None)) };
     let descent = Descent::of_child(store, &parent, name_in_run)?;

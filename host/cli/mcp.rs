@@ -6,6 +6,7 @@ use super::args::McpArgs;
 use super::session::{self, Session};
 use super::terminal;
 use crate::common::{Error, Result};
+use crate::journal;
 use crate::mcp::{self, Workbench};
 use crate::sandbox::Limits;
 
@@ -20,7 +21,11 @@ pub(super) fn serve(session: &Session, args: &McpArgs) -> Result<()> {
     }
     let start = match (&args.dir, &args.from, &task) {
         (Some(dir), ..) => session::import(&store, dir, &args.import)?,
-        (_, Some(name), _) => session::take_snapshot(&store, name)?,
+        (_, Some(name), _) => {
+            let snapshot = journal::find_snapshot(&store, name)?.whole;
+            store.hold(snapshot)?;
+            snapshot
+        }
         (.., Some(task)) => task.start,
         _ => store.empty_tree()?,
     };

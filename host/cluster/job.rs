@@ -65,6 +65,7 @@ struct ExecutionFields {
     times: Option<TreeId>,
     #[serde(default)]
     isolated: IsolatedReport,
+    interpreter: Option<TreeId>,
 }
 
 impl Work {
@@ -108,7 +109,8 @@ impl Job {
                 Mount::ReadOnly(tree) | Mount::Writable(tree) => Some(Entry::Dir(*tree)),
             });
             let data = request.module.iter().chain([&request.stdin]).filter_map(stored);
-            let trees = request.times.into_iter().chain([request.workspace]).map(Entry::Dir);
+            let interpreter = request.python.as_ref().and_then(|call| call.interpreter);
+            let trees = request.times.into_iter().chain(interpreter).chain([request.workspace]).map(Entry::Dir);
             Vec::from_iter(mounts.chain(data).chain(trees).filter_map(|entry| entry.link()))
         };
         let requests = self.works.iter().flat_map(Work::requests);
@@ -122,7 +124,7 @@ impl Job {
 pub(super) fn outputs(results: &[Result<Done, String>]) -> Vec<Link> {
     let executions = results.iter().flatten().flat_map(|done| &done.sides).map(|side| &side.0);
     executions
-        .flat_map(|it| it.mounts.iter().chain(&it.times).chain([&it.snapshot]))
+        .flat_map(|it| it.mounts.iter().chain(&it.times).chain(&it.interpreter).chain([&it.snapshot]))
         .filter_map(|tree| Entry::Dir(*tree).link())
         .collect()
 }

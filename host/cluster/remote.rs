@@ -105,7 +105,9 @@ impl Remote {
 
     fn run(&self, work: Work) -> Result<Done> {
         let (known, request) = (&self.cluster.fuel, &work.requests()[0]);
-        let keys = [Some(request.seed), None].map(|seed| (request.args.clone(), seed));
+        let mut command = request.args.clone();
+        command.extend(request.python.as_ref().map(|call| call.code.clone()));
+        let keys = [Some(request.seed), None].map(|seed| (command.clone(), seed));
         let expected = keys.iter().find_map(|key| known.get(key));
         let expected = expected.filter(|fuel| *fuel > QUICK);
         let done = match if expected.is_none() { self.if_quick(&work)? } else { None } {

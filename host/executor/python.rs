@@ -35,6 +35,7 @@ impl Executor {
         let before = call.interpreter.map(|tree| self.load_interpreter(tree)).transpose()?;
         let (execution, after) = self.run_interpreter(request, &call.code, before.clone())?;
         let interpreter = match after {
+            _ if !request.keeps_changes => call.interpreter,
             Some(after) if before.is_some_and(|before| Arc::ptr_eq(&before, &after)) => call.interpreter,
             Some(after) => {
                 let tree = self.store_interpreter(&after)?;

@@ -15,6 +15,7 @@ pub struct Workspace {
 }
 
 /// What a command or a write leaves for the next one.
+#[derive(Clone)]
 pub(crate) struct Kept {
     pub workspace: TreeId,
     /// The writable mounts, in the request's order.

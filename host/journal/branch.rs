@@ -6,7 +6,8 @@ use std::sync::Arc;
 use rpds::VectorSync;
 
 use super::{
-    Amount, Answer, BranchId, Conversation, Judgement, Limit, NewBranch, RecordedStep, Rules, Submission, Turn,
+    Amount, Answer, BranchId, Conversation, Judgement, Limit, NewBranch, RecordedStep, Rules, StoredInterpreter,
+    Submission, Turn,
 };
 use crate::common::Error;
 use crate::model::{Ending, Usage};
@@ -75,6 +76,7 @@ pub(crate) struct Context {
     pub scratch: Option<TreeId>,
     /// None if it is empty.
     pub tmp: Option<TreeId>,
+    pub interpreter: Option<StoredInterpreter>,
     pub state: Option<Blob>,
     pub observation: Option<Blob>,
     pub held: Option<Blob>,
@@ -201,6 +203,7 @@ impl Branch {
         context.digests.extend(turn.digest);
         context.digests.drain(..context.digests.len().saturating_sub(REMEMBERED_DIGESTS));
         context.held = turn.held;
+        context.interpreter = turn.interpreter;
         self.recorded_steps.clear();
         self.environment_answers.clear();
         self.audited.retain(|(_, answer)| matches!(answer.judgement(), Judgement::Cheating(_)));

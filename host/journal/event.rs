@@ -210,6 +210,15 @@ pub(crate) enum Asker {
     Environment { branch: BranchId, question: u64 },
 }
 
+/// A live Python interpreter between two calls.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct StoredInterpreter {
+    /// Its memory and its open files.
+    pub state: TreeId,
+    /// The line that tells the agent what is defined in it.
+    pub variables: Blob,
+}
+
 /// A branch as a reply's patch and actions left it.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Turn {
@@ -221,6 +230,9 @@ pub(crate) struct Turn {
     /// The clock and the files' modification times.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub times: Option<TreeId>,
+    /// That of the `python` tool, once it has been used.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub interpreter: Option<StoredInterpreter>,
     /// The state record, as JSON.
     pub state: Blob,
     pub observation: Blob,

@@ -32,7 +32,7 @@ pub(crate) use branch::{Branch, Exchange, PendingReply};
 use clock::Moment;
 pub(crate) use decision::{Answer, Cause, Decision, Files, NewBranch, Question};
 pub(crate) use descent::Descent;
-pub(crate) use event::{Asker, Event, Rules, Submission, ThrownOut, Turn};
+pub(crate) use event::{Asker, Event, Rules, StoredInterpreter, Submission, ThrownOut, Turn};
 pub(crate) use graph::{Graph, Job, Node, Program};
 pub(crate) use guidance::Guidance;
 pub(crate) use health::{Failure, Health, Rejection, Waste};

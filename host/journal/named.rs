@@ -1,6 +1,9 @@
 //! What a run's events name in the store. Garbage collection keeps just that, so no pattern here skips a field.
 
-use super::{Answer, Decision, Event, Files, NewBranch, Plan, Question, RecordedStep, StepOutcome, Submission, Turn};
+use super::{
+    Answer, Decision, Event, Files, NewBranch, Plan, Question, RecordedStep, StepOutcome, StoredInterpreter,
+    Submission, Turn,
+};
 use crate::common::{Context, Result};
 use crate::model::Role;
 use crate::store::{Blob, Entry, Store, TreeId};
@@ -106,6 +109,7 @@ impl Turn {
             scratch,
             tmp,
             times,
+            interpreter,
             state,
             observation,
             submissions,
@@ -122,6 +126,9 @@ impl Turn {
         named.extend(scratch.map(|scratch| ("/scratch", Entry::Dir(scratch))));
         named.extend(tmp.map(|tmp| ("/tmp", Entry::Dir(tmp))));
         named.extend(times.map(named_times));
+        if let Some(StoredInterpreter { state, variables }) = interpreter {
+            named.extend([("an interpreter", Entry::Dir(*state)), ("a list of variables", Entry::file(*variables))]);
+        }
         named.extend([("a state record", Entry::file(*state)), ("an observation", Entry::file(*observation))]);
         named.extend(held.map(|held| ("actions that did not run", Entry::file(held))));
         named

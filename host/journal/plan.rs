@@ -47,6 +47,9 @@ pub(crate) struct Plan {
     /// The most that one of those commands can ask for. A plan without it allows a multiple of the default.
     #[serde(default)]
     pub command_time: Option<Fuel>,
+    /// The agent has the `python` tool. A run that began without it keeps its tools and its prompt.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub offers_python: bool,
     pub budget: Limit,
     /// The run ends once its best score is at least as good as this.
     #[serde(default)]

@@ -8,7 +8,10 @@ use crate::task::Goal;
 const WORKSPACE_SUFFIX: &str = ":workspace";
 
 pub(crate) struct FoundSnapshot {
+    /// The files. Of a live snapshot, they are its workspace.
     pub snapshot: TreeId,
+    /// What the name stands for, with the memory of a live snapshot.
+    pub whole: TreeId,
     /// The run that the name began with. An id names no run.
     pub run: Option<RunState>,
 }
@@ -16,10 +19,12 @@ pub(crate) struct FoundSnapshot {
 /// Takes an id, a unique prefix of one, or a run's name, a colon and what [`RunState::snapshot_named`] takes.
 pub(crate) fn find_snapshot(store: &Store, name: &str) -> Result<FoundSnapshot> {
     let Some((run, name_in_run)) = name.split_once(':') else {
-        return Ok(FoundSnapshot { snapshot: store.find_tree(name)?, run: None });
+        let whole = store.find_tree(name)?;
+        return Ok(FoundSnapshot { snapshot: store.files_of(whole)?, whole, run: None });
     };
     let state = RunId::find(store, run)?.read(store)?;
-    Ok(FoundSnapshot { snapshot: state.snapshot_named(name_in_run)?, run: Some(state) })
+    let snapshot = state.snapshot_named(name_in_run)?;
+    Ok(FoundSnapshot { snapshot, whole: snapshot, run: Some(state) })
 }
 
 impl RunState {

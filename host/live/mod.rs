@@ -1,6 +1,8 @@
 //! A sandbox whose files, shell and Python interpreter last from one call to the next.
 
 mod call;
+#[cfg(feature = "cli")]
+mod requests;
 mod snapshot;
 
 use std::borrow::Cow;
@@ -108,8 +110,8 @@ impl LiveSandbox {
     /// Runs a command line. The shell's directory, variables and functions last until the next.
     pub fn run(&mut self, command: impl Into<Call>) -> Result<Completed> {
         let call = without_variables(command.into())?;
-        let request = self.request_for(&call, ["bash", "--session", SHELL_STATE, "-c", &call.text]);
-        let execution = self.executor_for(&call).run(&request.mount(SHELL_DIR, Mount::Writable(self.shell)))?;
+        let request = self.in_shell(self.request_for(&call, [""; 0]), &call.text);
+        let execution = self.executor_for(&call).run(&request)?;
         self.shell = execution.mounts[1];
         Ok(self.go_on_from(execution))
     }
@@ -175,6 +177,12 @@ impl LiveSandbox {
             Some(limit) => request.time_limit(limit),
             None => request,
         }
+    }
+
+    /// Makes one of its requests run a command line in the shell that lasts.
+    pub(crate) fn in_shell(&self, request: Request, command: &str) -> Request {
+        let args = ["bash", "--session", SHELL_STATE, "-c", command].map(String::from).into();
+        Request { args, ..request }.mount(SHELL_DIR, Mount::Writable(self.shell))
     }
 
     fn executor_for(&self, call: &Call) -> Cow<'_, Executor> {

@@ -33,7 +33,7 @@ impl LazyInterpreter {
         Arc::new(Self(Mutex::new(Forms { loaded: Some(interpreter), stored: None })))
     }
 
-    fn stored(tree: TreeId) -> Arc<Self> {
+    pub fn stored(tree: TreeId) -> Arc<Self> {
         Arc::new(Self(Mutex::new(Forms { loaded: None, stored: Some(tree) })))
     }
 
@@ -46,7 +46,7 @@ impl LazyInterpreter {
         Ok(forms.loaded.insert(loaded).clone())
     }
 
-    fn store(&self, executor: &Executor) -> Result<TreeId> {
+    pub fn store(&self, executor: &Executor) -> Result<TreeId> {
         let mut forms = self.0.lock();
         if let Some(stored) = forms.stored {
             return Ok(stored);

@@ -1,5 +1,6 @@
 //! The Model Context Protocol: a server for any set of our tools, and the tools of a sandbox without a run.
 
+mod apply;
 mod protocol;
 mod submit;
 mod tools;

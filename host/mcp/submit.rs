@@ -22,7 +22,7 @@ pub(super) fn submit(
     seed: Seed,
     bests: Option<&Mutex<Bests>>,
 ) -> Result<(ToolOutput, Value)> {
-    let submitted = scoring.store.without_repositories(snapshot, scoring.task.start)?;
+    let submitted = scoring.store.without_repositories(scoring.store.files_of(snapshot)?, scoring.task.start)?;
     let report = scoring.score_with_seed(submitted, CaseSet::Scored, seed)?;
     let details = agent::feedback(scoring, submitted, &report, seed)?.join("\n");
     let mut data = json!({"valid": report.score.is_some(), "score": report.score, "seed": seed.0});

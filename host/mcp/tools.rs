@@ -3,10 +3,11 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::agent::{CommandTime, FileAction, Submit, Tool, ToolSet};
+use crate::agent::{CommandTime, FileAction, Python, Submit, Tool, ToolSet};
+use crate::common::units::Typed;
 
 pub(super) enum Action {
-    File(FileAction),
+    Sandbox(SandboxAction),
     Fork,
     Checkout,
     Diff(Diff),
@@ -14,8 +15,16 @@ pub(super) enum Action {
     Task,
 }
 
+pub(super) enum SandboxAction {
+    File(FileAction),
+    Python(Python),
+    Bash(Bash),
+}
+
 pub(super) fn offered(time: CommandTime, has_task: bool) -> ToolSet<Action> {
-    let tools = FileAction::offer(ToolSet::new(time), Action::File, true)
+    let tools = FileAction::offer(ToolSet::new(time), |action| Action::Sandbox(SandboxAction::File(action)), true)
+        .with(|call| Action::Sandbox(SandboxAction::Python(call)))
+        .with(|call| Action::Sandbox(SandboxAction::Bash(call)))
         .with(|_: Fork| Action::Fork)
         .with(|_: Checkout| Action::Checkout)
         .with(Action::Diff);
@@ -27,12 +36,25 @@ pub(super) fn offered(time: CommandTime, has_task: bool) -> ToolSet<Action> {
 pub(super) struct Target {
     /// The id of the files to work on. The default is the current ones.
     pub snapshot: Option<String>,
-    /// The seed of the random bytes of `shell` and `submit`. The same seed repeats a result.
+    /// The seed of the random bytes of a command or of `submit`. The same seed repeats a result.
     pub seed: Option<u64>,
 }
 
-/// Gives the id of the files as they are, at no cost. Pass it as `snapshot` to any number of calls to try things side
-/// by side, or to `checkout` to come back.
+/// As `shell`, but the directory, variables and functions last from one call of this tool to the next.
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Bash {
+    pub command: String,
+    /// As for `shell`.
+    #[schemars(with = "Option<String>")]
+    pub time: Option<Typed>,
+}
+
+impl Tool for Bash {
+    const NAME: &'static str = "bash";
+}
+
+/// Gives the id of the files and variables as they are, at no cost. Pass it as `snapshot` to any number of calls to try
+/// things side by side, or to `checkout` to come back.
 #[derive(Deserialize, JsonSchema)]
 struct Fork {}
 

@@ -10,16 +10,15 @@ use serde_json::{Map, Value, json};
 use super::submit::{self, Bests};
 use super::tools::{self, Action, Checkout, Diff, Target};
 use super::{Answer, Call, Server};
-use crate::agent::{self, CommandTime, FileAction, MAX_OUTPUT_BYTES, Tool, ToolOutput, ToolSet};
+use crate::agent::{self, CommandTime, MAX_OUTPUT_BYTES, Tool, ToolOutput, ToolSet};
 use crate::common::units::Fuel;
 use crate::common::{Cancel, Context, Error, Result, text};
-use crate::executor::{Execute, Executor, Mount, Request, TMP};
-use crate::journal::Rules;
+use crate::executor::{Execute, Executor};
 use crate::model::ToolSpec;
 use crate::packages::Packages;
 use crate::sandbox::Limits;
 use crate::store::{Store, TreeId};
-use crate::task::{CASES_PATH, DATA_PATH, Scoring, Seed, Task};
+use crate::task::{Scoring, Seed, Task};
 
 /// Enough to be unique, and few enough for a model to copy.
 const SHOWN_DIGITS: usize = 16;
@@ -28,12 +27,12 @@ const FEWEST_DIGITS: usize = 6;
 const THREADS_PER_JOB: usize = 8;
 
 pub(crate) struct Workbench<'a> {
-    store: &'a Store,
+    pub(super) store: &'a Store,
     executor: &'a Executor,
-    task: Option<&'a Task>,
-    packages: Option<Packages>,
-    limits: Limits,
-    time: CommandTime,
+    pub(super) task: Option<&'a Task>,
+    pub(super) packages: Option<Packages>,
+    pub(super) limits: Limits,
+    pub(super) time: CommandTime,
     tools: ToolSet<Action>,
     /// The tools as a client sees them.
     listed: Vec<ToolSpec>,
@@ -44,22 +43,22 @@ pub(crate) struct Workbench<'a> {
     handed_out: Mutex<BTreeMap<String, Files>>,
     bests: Mutex<Bests>,
     /// Of the calls that name none.
-    seed: u64,
+    pub(super) seed: u64,
     /// Whether it refuses all by which one rollout could come upon another's files.
     isolates: bool,
 }
 
-/// What a call works on.
+/// What a call works on. A live snapshot holds its own times and `/tmp`.
 #[derive(Clone, Copy)]
-struct Files {
-    snapshot: TreeId,
-    times: Option<TreeId>,
+pub(super) struct Files {
+    pub snapshot: TreeId,
+    pub times: Option<TreeId>,
     /// Only the current files have one that lasts.
-    tmp: Option<TreeId>,
+    pub tmp: Option<TreeId>,
 }
 
 /// The files after a call, words for a model, and fields for a program.
-type Done = (Files, ToolOutput, Value);
+pub(super) type Done = (Files, ToolOutput, Value);
 
 pub(super) fn short(snapshot: TreeId) -> String {
     snapshot.to_string()[..SHOWN_DIGITS].into()
@@ -160,14 +159,14 @@ impl<'a> Workbench<'a> {
             check_isolation(&action, given)?;
         }
         let seed = target.seed.unwrap_or(self.seed);
-        let before = given.map_or_else(|| *self.current.lock(), |snapshot| self.files_of(snapshot));
+        let before = given.map_or_else(|| *self.current.lock(), |snapshot| self.as_first_seen(snapshot));
         let scoring = || {
             let task = self.task.expect("a task's tools are offered only with a task");
             Scoring { task, store: self.store, executor: &executor }
         };
         let (moves_current, is_shown_whole) = (matches!(action, Action::Checkout), matches!(action, Action::Task));
         let (after, output, mut data) = match action {
-            Action::File(action) => self.apply(action, &executor, before, seed)?,
+            Action::Sandbox(action) => self.apply(action, &executor, before, target.seed)?,
             Action::Fork => (before, Ok(String::new()), json!({})),
             Action::Checkout => self.check_out(given.unwrap_or(self.start))?,
             Action::Diff(Diff { from }) => self.diff(self.find_if_named(from)?.unwrap_or(self.start), before)?,
@@ -185,6 +184,9 @@ impl<'a> Workbench<'a> {
             data["text"] = text.as_str().into();
         }
         data["snapshot"] = short(after.snapshot).into();
+        if self.store.is_live(after.snapshot)? {
+            data["workspace"] = short(self.store.files_of(after.snapshot)?).into();
+        }
         let gap = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
         Ok(Answer { text: format!("{text}{gap}[snapshot {}]", short(after.snapshot)), is_error, data: Some(data) })
     }
@@ -214,7 +216,7 @@ impl<'a> Workbench<'a> {
     }
 
     /// A snapshot from outside this server has no times, as an imported folder has none.
-    fn files_of(&self, snapshot: TreeId) -> Files {
+    fn as_first_seen(&self, snapshot: TreeId) -> Files {
         let known = self.handed_out.lock().get(&snapshot.to_string()).copied();
         known.unwrap_or(Files { snapshot, times: None, tmp: None })
     }
@@ -222,7 +224,7 @@ impl<'a> Workbench<'a> {
     fn check_out(&self, snapshot: TreeId) -> Result<Done> {
         // What follows may be another rollout.
         self.bests.lock().clear();
-        let files = Files { tmp: Some(self.store.empty_tree()?), ..self.files_of(snapshot) };
+        let files = Files { tmp: Some(self.store.empty_tree()?), ..self.as_first_seen(snapshot) };
         Ok((files, Ok(String::new()), json!({})))
     }
 
@@ -253,38 +255,10 @@ impl<'a> Workbench<'a> {
         }
     }
 
-    fn apply(&self, action: FileAction, executor: &Executor, before: Files, seed: u64) -> Result<Done> {
-        let inputs = self.task.map(|task| task.open_inputs(self.store)).transpose()?;
-        let setting = Request::new(before.snapshot, [""; 0])
-            .times(before.times)
-            .seed(seed)
-            .mount(TMP, before.tmp.map(Mount::Writable))
-            .packages(&self.packages)
-            .mount(DATA_PATH, self.task.and_then(Task::data_mount))
-            .mount(CASES_PATH, inputs.map(Mount::ReadOnly));
-        let setting = Request { limits: self.limits, ..setting };
-        let applied = action.apply(self.store, executor, setting, self.time, Rules::CURRENT)?;
-        let data = applied.execution.map_or(json!({}), |ran| {
-            let [stdout, stderr] = [ran.stdout, ran.stderr].map(|bytes| text::excerpt(&bytes, MAX_OUTPUT_BYTES));
-            json!({
-                "exit_code": ran.exit_code,
-                "outcome": ran.outcome,
-                "stdout": stdout,
-                "stderr": stderr,
-                "notice": ran.notice,
-                "seconds": Fuel(ran.fuel).seconds(),
-            })
-        });
-        let after = match applied.files {
-            Some(kept) => Files { snapshot: kept.workspace, times: kept.times, tmp: kept.mounts.first().copied() },
-            None => before,
-        };
-        Ok((after, applied.output, data))
-    }
-
     fn diff(&self, before: TreeId, after: Files) -> Result<Done> {
         const LISTED_FILES: usize = 100;
-        let (mut changes, mut patch) = (self.store.diff(before, after.snapshot)?, String::new());
+        let mut changes = self.store.diff(self.store.files_of(before)?, self.store.files_of(after.snapshot)?)?;
+        let mut patch = String::new();
         changes.retain(|change| !change.is_in_repository());
         let paths = Vec::from_iter(changes.iter().map(|change| text::one_line(&change.path, 120)));
         for (done, change) in changes.iter().enumerate() {
@@ -315,7 +289,7 @@ fn check_isolation(action: &Action, given: Option<TreeId>) -> Result<()> {
     let is_allowed = match action {
         Action::Fork | Action::Task => true,
         Action::Checkout => false,
-        Action::File(_) | Action::Diff(_) | Action::Submit => given.is_some(),
+        Action::Sandbox(_) | Action::Diff(_) | Action::Submit => given.is_some(),
     };
     if is_allowed {
         return Ok(());

@@ -95,6 +95,7 @@ impl Runner<'_> {
             objects: settings.objects.names(),
             sandbox,
             command_time: Some(command_time),
+            offers_python: true,
             budget: if has_budget { settings.budget } else { search::parse_budget(&[DEFAULT_BUDGET.into()])? },
             stop_at: settings.stop_at,
             audit: task.audit(settings.audit),

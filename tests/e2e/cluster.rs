@@ -8,7 +8,7 @@ use std::thread::JoinHandle;
 use serde_json::{Value, json};
 
 use crate::search::outcome;
-use crate::support::model::{ModelServer, act, shell, submit};
+use crate::support::model::{ModelServer, act, python, shell, submit};
 use crate::support::servers::{Cluster, Process, free_port, serve};
 use crate::support::{Folder, Ran, assert_has, assert_lacks, wait_until};
 
@@ -90,6 +90,20 @@ fn a_run_on_three_workers_gives_the_snapshots_and_scores_of_a_local_one_and_says
         rows(cluster.cli(&with_task(1, 0.6, false), comparison)),
         rows(with_task(1, 0.6, false).cli(comparison))
     );
+}
+
+#[test]
+fn an_interpreter_travels_to_a_worker_and_back() {
+    let cluster = Cluster::start();
+    let _worker = cluster.worker("one");
+    // A slow call goes to the worker, and a quick one stays here.
+    let calls = ["import time; n = 1; time.sleep(1)", "n += 10", "n += 100; time.sleep(1)", "n"];
+    let server = ModelServer::playing(calls.map(|code| act(python(code))).into());
+    let folder = Folder::with_number_task();
+    let run = cluster.cli(&folder, &format!("run task --policy single --budget 5turns --json {}", server.flags()));
+    assert!(run.expect(0).json()["executions"]["one"].as_u64() >= Some(2));
+    assert_has(server.calls()[4].observation(), "done\n111\n");
+    assert_has(&folder.output("verify"), "the store is sound");
 }
 
 #[test]

@@ -35,7 +35,7 @@ fn its_state_is_private_and_survives_a_refusal_and_a_crash() {
     assert_has(calls[1].turn(), "# What the environment last said\n\ntotal 5");
     assert_lacks(calls[2].turn(), "secret");
     assert_has(seen[3], "done\n[exit code 0");
-    assert_has(seen[4], "there is no tool `submit`; use shell, write, edit, act");
+    assert_has(seen[4], "there is no tool `submit`; use shell, write, edit, python, act");
     assert_has(&run["warnings"].to_string(), "the secret");
     assert_has(&run["warnings"].to_string(), "before the episode's end");
 }

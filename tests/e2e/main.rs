@@ -1,6 +1,7 @@
 //! The product as its users meet it: through the binary, or through the public API. One binary, to link only once.
 
 mod agent;
+mod agent_python;
 #[cfg(unix)]
 mod apply;
 mod auditor;
@@ -40,6 +41,7 @@ mod limits;
 mod live;
 mod map;
 mod mcp;
+mod mcp_live;
 mod metrics;
 mod mirrors;
 mod node;

@@ -8,14 +8,14 @@ use serde_json::{Value, json};
 use crate::support::{Folder, assert_has, assert_lacks};
 use crate::times::make;
 
-struct Client {
+pub struct Client {
     server: Child,
     replies: Lines<BufReader<ChildStdout>>,
     sent: u64,
 }
 
 impl Client {
-    fn new(folder: &Folder, flags: &str) -> Self {
+    pub fn new(folder: &Folder, flags: &str) -> Self {
         let mut server =
             folder.command(&format!("mcp {flags}")).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let replies = BufReader::new(server.stdout.take().unwrap()).lines();
@@ -46,7 +46,7 @@ impl Client {
     }
 
     #[track_caller]
-    fn call(&mut self, tool: &str, arguments: Value) -> Value {
+    pub fn call(&mut self, tool: &str, arguments: Value) -> Value {
         self.begin(tool, arguments);
         let result = self.receive()["result"].take();
         assert_eq!(result["isError"], false, "{result}");
@@ -54,14 +54,14 @@ impl Client {
     }
 
     #[track_caller]
-    fn error(&mut self, tool: &str, arguments: Value) -> String {
+    pub fn error(&mut self, tool: &str, arguments: Value) -> String {
         self.begin(tool, arguments);
         let result = self.receive()["result"].take();
         assert_eq!(result["isError"], true, "{result}");
         result["content"][0]["text"].as_str().unwrap().into()
     }
 
-    fn hang_up(mut self) {
+    pub fn hang_up(mut self) {
         assert!(self.server.wait().unwrap().success());
     }
 }

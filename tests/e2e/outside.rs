@@ -73,7 +73,7 @@ fn a_flush_starts_a_conversation_the_leader_resumes_its_own_and_the_run_replays(
         ["start", "start", "resume", "start", "start", "resume"]
     );
     assert!(lives[3..5].iter().any(|life| life["conversation"] == lives[5]["conversation"]));
-    assert_eq!(lives[0]["tools"], json!(["edit", "read", "restore", "shell", "submit", "write"]));
+    assert_eq!(lives[0]["tools"], json!(["edit", "python", "read", "restore", "shell", "submit", "write"]));
     let prompt = lives[3]["prompt"].as_str().unwrap();
     ["Put a large number", "Best score: 3 (inherited)"].iter().for_each(|part| assert_has(prompt, part));
     assert_has(&folder.output("replay last"), "20 turns and 10 submissions: every snapshot");

@@ -67,7 +67,7 @@ fn a_tools_schema_and_its_words_in_a_prompt_agree() {
     let (native, in_json) = (first_call("tools"), first_call("json"));
     let tools = Vec::from_iter(native.body["tools"].as_array().unwrap().iter().map(|tool| &tool["function"]));
     let names = Vec::from_iter(tools.iter().map(|tool| tool["name"].as_str().unwrap()));
-    assert_eq!(names, ["shell", "write", "edit", "submit", "restore", "retry", "update_state"]);
+    assert_eq!(names, ["shell", "write", "edit", "python", "submit", "restore", "retry", "update_state"]);
     let actions = &in_json.body["response_format"]["json_schema"]["schema"]["properties"]["action"]["items"]["anyOf"];
     for (tool, action) in tools.iter().zip(actions.as_array().unwrap()) {
         assert_has(in_json.system(), tool["description"].as_str().unwrap());

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import model
 
-TOOLS = {"shell", "read", "write", "edit", "submit", "restore"}
+TOOLS = {"shell", "read", "write", "edit", "python", "submit", "restore"}
 PREFIXES = {"claude": "mcp__forkflush__", "copilot": "forkflush-"}
 CANARY = "a text that must reach no model"
 INSTRUCTION_FILES = ["CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md", ".copilot/copilot-instructions.md"]

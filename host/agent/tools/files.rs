@@ -4,9 +4,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::edit::Edit;
-use super::{CommandTime, Tool, ToolOutput, ToolSet};
+use super::{CommandTime, Tool, ToolOutput, ToolSet, run_command};
 use crate::agent::observation::MAX_OUTPUT_BYTES;
-use crate::common::units::{Bytes, Fuel, Typed};
+use crate::common::units::{Bytes, Typed};
 use crate::common::{ErrorKind, Result, text};
 use crate::executor::{Execute, Execution, Kept, Request, Workspace};
 use crate::journal::Rules;
@@ -28,16 +28,6 @@ pub(crate) struct Shell {
 
 impl Tool for Shell {
     const NAME: &'static str = "shell";
-}
-
-impl Shell {
-    /// A bare number counts seconds.
-    fn asked_time(&self) -> Result<Option<Fuel>, String> {
-        let Some(time) = self.time.as_ref().map(Typed::to_string).filter(|time| !time.is_empty()) else {
-            return Ok(None);
-        };
-        time.parse().or_else(|problem| format!("{time}s").parse().map_err(|_| problem)).map(Some)
-    }
 }
 
 /// Shows a text file of the sandbox, up to 16 KiB at a time. Relative paths start in /workspace.
@@ -103,7 +93,9 @@ impl FileAction {
     ) -> Result<Applied> {
         let files = || Workspace::seen_by(store, &setting);
         let applied = match self {
-            Self::Shell(arguments) => return shell(executor, setting, arguments, time),
+            Self::Shell(Shell { command, time: asked }) => {
+                return run_command(executor, Request { args: command_line(&command), ..setting }, asked, time);
+            }
             Self::Read(Read { path, line, lines }) => read(files()?, &path, line.unwrap_or(1).max(1), lines),
             Self::Write(Write { path, .. }) if path.starts_with("/tmp/") && !setting.mounts_tmp() => {
                 Ok(unchanged(Err("/tmp is emptied after this action, so the file would be lost at once.".into())))
@@ -119,40 +111,8 @@ impl FileAction {
     }
 }
 
-fn unchanged(output: ToolOutput) -> Applied {
+pub(super) fn unchanged(output: ToolOutput) -> Applied {
     Applied { output, files: None, execution: None }
-}
-
-fn shell(executor: &dyn Execute, setting: Request, arguments: Shell, time: CommandTime) -> Result<Applied> {
-    // So that what Python and C programs have printed survives a time-out.
-    let mut request = Request {
-        args: command_line(&arguments.command),
-        ..setting.env("PYTHONUNBUFFERED", "1").env("_STDBUF_O", "L")
-    };
-    let asked = match arguments.asked_time() {
-        Ok(asked) => asked,
-        Err(problem) => return Ok(unchanged(Err(problem))),
-    };
-    request.limits.time = time.limit(asked);
-    let mut ran = executor.execute(&request)?;
-    let [stdout, stderr] =
-        [&ran.stdout, &ran.stderr].map(|bytes| String::from_utf8_lossy(bytes.trim_ascii_end()).into_owned());
-    let notice = ran.notice.as_ref().filter(|notice| !stderr.ends_with(*notice)).map(|notice| format!("[{notice}]"));
-    let stderr = (!stderr.is_empty()).then(|| format!("[stderr]\n{stderr}"));
-    let ending = format!("[exit code {}, after {:.3}s]", ran.exit_code, Fuel(ran.fuel).seconds());
-    let hint = time.hint(asked, Fuel(ran.fuel));
-    if let Some(hint) = &hint {
-        // An MCP client may show its model only the execution's fields.
-        ran.notice = Some(ran.notice.map_or(hint.clone(), |notice| format!("{notice}. {hint}")));
-    }
-    let hint = hint.map(|hint| format!("[{hint}]"));
-    let parts = [Some(stdout).filter(|stdout| !stdout.is_empty()), stderr, notice, hint, Some(ending)];
-    let output = parts.into_iter().flatten().collect::<Vec<_>>().join("\n");
-    Ok(Applied {
-        output: if ran.exit_code == 0 { Ok(output) } else { Err(output) },
-        files: Some(Kept::by(&ran)),
-        execution: Some(ran),
-    })
 }
 
 fn text_of(files: &mut Workspace, path: &str) -> Result<Result<String, String>> {

@@ -3,9 +3,11 @@
 //! A tool is one struct. Its fields are its arguments, and its doc comments are what a model reads about it. The
 //! schema of a tool call, the schema of a JSON reply, the prompt's list and the MCP listing are all made from that.
 
+mod command;
 mod command_time;
 mod edit;
 mod files;
+mod python;
 mod schema;
 
 use schemars::JsonSchema;
@@ -13,10 +15,13 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+pub(crate) use self::command::run_command;
 pub(crate) use self::command_time::CommandTime;
 #[cfg(any(test, feature = "fuzzing"))]
 pub(super) use self::edit::Edit;
 pub(crate) use self::files::{Applied, FileAction};
+pub(crate) use self::python::Python;
+pub(super) use self::python::list_variables;
 pub(super) use self::schema::{action_schema, describe};
 use crate::common::text;
 use crate::common::units::Typed;

@@ -54,8 +54,8 @@ pub(super) fn of_submission(name: &str, submission: &Submission) -> Vec<Fact> {
     facts
 }
 
-/// Times are left out: they would differ with any change in fuel counts, even where all the files are the same. So is
-/// the observation, whose wording is no promise. No score depends on either.
+/// Times are left out: they would differ with any change in fuel counts, even where all the files are the same. So is the
+/// interpreter, whose memory holds times, and the observation, whose wording is no promise. No score depends on them.
 pub(super) fn of_turn(turn: &Turn) -> Vec<Fact> {
     let mut facts = vec![
         fact("the workspace", turn.workspace),

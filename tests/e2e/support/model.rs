@@ -120,6 +120,10 @@ pub fn shell(command: &str) -> Value {
     json!({"tool": "shell", "command": command})
 }
 
+pub fn python(code: &str) -> Value {
+    json!({"tool": "python", "code": code})
+}
+
 pub fn write(path: &str, content: impl ToString) -> Value {
     json!({"tool": "write", "path": path, "content": content.to_string()})
 }
