@@ -69,8 +69,10 @@ impl Session {
     }
 
     pub fn executor(&self, store: &Store) -> Result<Executor> {
+        // A Python program may change its directory later.
+        let cache = std::path::absolute(cache_dir()?).or_failed(|| "cannot find the cache folder")?;
         let mut options =
-            ExecutorOptions::new(cache_dir()?).cancel(self.cancel.clone()).announce(Arc::new(terminal::announce));
+            ExecutorOptions::new(cache).cancel(self.cancel.clone()).announce(Arc::new(terminal::announce));
         if let Some(jobs) = self.global.jobs {
             options = options.jobs(jobs);
         }

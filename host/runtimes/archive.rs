@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::{self, Read};
 
-use crate::common::{Context, Error, Result, settings};
+use crate::common::{Cancel, Context, Error, Result, settings};
 use crate::store::{Entry, Store};
 
 /// The plain files, by path.
@@ -70,19 +70,20 @@ impl Archive {
     }
 
     /// Stores a file or a folder. The path may lead through a tar file.
-    pub fn store(&self, store: &Store, path: &str) -> Result<Entry> {
+    pub fn store(&self, store: &Store, path: &str, cancel: &Cancel) -> Result<Entry> {
+        cancel.check()?;
         if let Some(bytes) = self.0.get(path) {
             return store.put_blob(bytes).map(Entry::file);
         }
         if let Some(tar_file) = tar_file_in(path) {
-            return Self::unpack(path, self.file(tar_file)?)?.store(store, &path[tar_file.len() + 1..]);
+            return Self::unpack(path, self.file(tar_file)?)?.store(store, &path[tar_file.len() + 1..], cancel);
         }
         let prefix = format!("{}/", path.trim_end_matches('/'));
         let below = self.0.range(prefix.clone()..).map_while(|(path, _)| path.strip_prefix(&prefix)?.split('/').next());
         let mut entries = BTreeMap::new();
         for name in below.filter(|name| !name.is_empty()) {
             if !entries.contains_key(name) {
-                entries.insert(name.into(), self.store(store, &format!("{prefix}{name}"))?);
+                entries.insert(name.into(), self.store(store, &format!("{prefix}{name}"), cancel)?);
             }
         }
         if entries.is_empty() { Err(self.lacks(path)) } else { store.put_tree(entries).map(Entry::Dir) }

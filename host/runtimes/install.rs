@@ -105,16 +105,20 @@ impl Runtimes {
             let mut module = decompress(archive.file(&program.module)?)?;
             program.patches.iter().try_for_each(|patch| patch.apply(&mut module))?;
             let modules = match &program.split {
-                Some(split) => split.apply(&module, &decompress(archive.file(&split.extension)?)?)?,
+                Some(split) => {
+                    let (split, extension) = (split.clone(), decompress(archive.file(&split.extension)?)?);
+                    cancel.abandonable(move || split.apply(&module, &extension))??
+                }
                 None => vec![module],
             };
             let names = [module_name(number)].into_iter().chain((0..).map(|part| part_name(number, part)));
             for (name, module) in names.zip(modules) {
+                cancel.check()?;
                 parts.insert(name, Entry::file(store.put_blob(&module)?));
             }
         }
         for (number, path) in manifest.mounts.values().enumerate() {
-            parts.insert(mount_name(number), archive.store(store, path)?);
+            parts.insert(mount_name(number), archive.store(store, path, cancel)?);
         }
         store.put_tree(parts)
     }
@@ -164,7 +168,7 @@ fn fetch_and_unpack(package: &Package, given: Option<&Path>, runtime: &str, canc
         let command = format!("forkflush runtime install {runtime} --from FILE");
         error.with_hint(format!("get {file_name} on any machine, then run `{command}`"))
     })?;
-    let archive = Archive::unpack(&file_name, &bytes)?;
+    let archive = cancel.abandonable(move || Archive::unpack(&file_name, &bytes))??;
     Ok(if package.has_top_folder() { archive.below_top_folder() } else { archive })
 }
 

@@ -15,6 +15,10 @@ def main() -> int:
     # Python's handler would only note Ctrl-C for later. A command that has work to save sets its own.
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
+    # As a Rust program does, so that no file that is opened later is taken for a stream that the caller has closed.
+    while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
+        os.set_inheritable(descriptor, True)
+    os.close(descriptor)
     set_launchers()
     return _native.command(["forkflush", *sys.argv[1:]])
 

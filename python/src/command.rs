@@ -1,6 +1,7 @@
 //! The `forkflush` command.
 
 use std::ffi::OsString;
+use std::io::{self, Write};
 use std::path::PathBuf;
 
 use forkflush::__binding as binding;
@@ -9,7 +10,12 @@ use pyo3::prelude::*;
 /// Runs the command, and returns its exit code. It may also end the process itself.
 #[pyfunction]
 pub fn command(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
-    py.detach(|| binding::command(arguments))
+    py.detach(|| {
+        let exit_code = binding::command(arguments);
+        // A Rust program does this as it ends, and ignores a failure too.
+        let _ = io::stdout().flush();
+        exit_code
+    })
 }
 
 /// Says how to start the command, and a compile helper with its arguments.

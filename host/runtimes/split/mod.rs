@@ -26,7 +26,7 @@ use crate::common::{Error, Result};
 /// The parser's errors, and sentences of our own.
 type Failure = Box<dyn std::error::Error + Send + Sync>;
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Split {
     pub extension: String,
