@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 
 use super::statistics::{self, Estimate, SIGNIFICANCE};
 use crate::common::{Context, Result, derive_seed};
-use crate::journal::RunId;
+use crate::journal::{RunId, RunState};
+use crate::model::Money;
 use crate::store::Store;
 use crate::task::Goal;
 
@@ -69,6 +70,24 @@ pub(crate) struct Difference {
     /// Of a permutation test, corrected for the number of pairs.
     pub p: f64,
     pub within_noise: bool,
+}
+
+impl Outcome {
+    pub fn of(state: &RunState, task: usize, arm: usize) -> Self {
+        let best = state.best();
+        let held_out_score = best.and_then(|best| best.held_out_score);
+        Self {
+            task,
+            arm,
+            score: best.and_then(|best| best.score),
+            held_out_score,
+            lacks_held_out: state.plan.has_held_out && held_out_score.is_none(),
+            turns: state.spent.turns,
+            tokens: state.spent.tokens,
+            usd: state.is_priced().then(|| Money(state.spent.nanodollars).dollars()),
+            metrics: best.map(|best| best.measured().clone()).unwrap_or_default(),
+        }
+    }
 }
 
 impl Comparison {

@@ -200,7 +200,7 @@ fn held_out_warning(state: &RunState) -> Option<String> {
 pub(crate) fn context(plan: &Plan) -> String {
     match (&plan.outside, &plan.objects.context) {
         (Some(_), _) => "conversation".into(),
-        (None, Some(object)) => format!("{} over {}", text::one_line(object, 80), plan.context),
+        (None, Some(object)) => format!("{} through {}", plan.context, text::one_line(object, 80)),
         (None, None) => plan.context.to_string(),
     }
 }

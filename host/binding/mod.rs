@@ -1,5 +1,6 @@
 //! What the Python package needs beyond the public API. It is no promise, and may change in any release.
 
+mod compare;
 mod driver;
 mod order;
 mod queries;

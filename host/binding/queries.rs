@@ -6,6 +6,7 @@ use clap::ValueEnum;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::compare::compare;
 use super::sandbox::snapshot_named;
 use crate::analysis::{self, Rows, Table, TableOptions};
 use crate::cli::embedded_runs;
@@ -22,6 +23,7 @@ enum Query {
     FindRun { run: String },
     Summary { run: String },
     Table { run: String, of: String, texts: bool },
+    Compare { arms: Vec<(String, Vec<String>)> },
     Hint { run: String, text: String },
     Paths { snapshot: String },
     Export { snapshot: String, folder: PathBuf },
@@ -38,6 +40,7 @@ pub fn query(executor: &Executor, query: &str) -> Result<String> {
             analysis::to_json(&state, analysis::status(&state, store)?)
         }
         Query::Table { run, of, texts } => table(executor, &RunId::find(store, &run)?, &of, texts)?,
+        Query::Compare { arms } => compare(store, &arms)?,
         Query::Hint { run, text } => json!(embedded_runs::send_hint(store, &run, &text)?.id),
         Query::Paths { snapshot } => {
             let files = store.files(files_named(store, &snapshot)?, usize::MAX)?;

@@ -293,21 +293,7 @@ fn report(store: &Store, args: &CompareArgs, (tasks, arms): Names<'_>, cells: &[
     let (mut outcomes, mut runs) = (Vec::new(), Vec::new());
     for &Cell { task, arm, ref id, .. } in cells {
         let state = id.read(store)?;
-        let (score, held_out_score) = state.best().map_or((None, None), |best| (best.score, best.held_out_score));
-        let lacks_held_out = state.plan.has_held_out && held_out_score.is_none();
-        let usd = state.is_priced().then(|| Money(state.spent.nanodollars).dollars());
-        let metrics = state.best().and_then(|best| best.measured_if_any()).cloned();
-        outcomes.push(Outcome {
-            metrics: metrics.clone().unwrap_or_default(),
-            task,
-            arm,
-            score,
-            held_out_score,
-            lacks_held_out,
-            turns: state.spent.turns,
-            tokens: state.spent.tokens,
-            usd,
-        });
+        let outcome = Outcome::of(&state, task, arm);
         runs.push(json!({
             "run": id,
             "task": tasks[task].0,
@@ -315,12 +301,13 @@ fn report(store: &Store, args: &CompareArgs, (tasks, arms): Names<'_>, cells: &[
             "policy": state.plan.policy_name,
             "context": state.plan.context,
             "seed": state.plan.seed,
-            "score": score,
-            "held_out_score": held_out_score,
-            "metrics": metrics,
+            "score": outcome.score,
+            "held_out_score": outcome.held_out_score,
+            "metrics": state.best().and_then(|best| best.measured_if_any()),
             "thrown_out": state.thrown_out.len(),
             "spent": analysis::spent_json(&state),
         }));
+        outcomes.push(outcome);
     }
     let (result, plan) = (Comparison::new(tasks, arms, &outcomes), &cells[0].plan);
     let mut agents: Vec<_> = cells.iter().map(|cell| analysis::agent(&cell.plan)).collect();

@@ -33,7 +33,7 @@ pub(super) fn choose_start(store: &Store, from: Option<&str>, settings: &mut Set
         Some(name) => {
             let (snapshot, descent) = descent::take_start(store, name).map_err(|error| error.and_hint(STARTS))?;
             settings.descent = descent;
-            Start::Snapshot(snapshot)
+            Start::Snapshot(store.files_of(snapshot)?)
         }
         None => Start::OfTask,
     };

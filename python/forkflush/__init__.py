@@ -6,7 +6,7 @@ from ._background import BackgroundRun
 from ._files import Files
 from ._native import __version__
 from ._results import Change, Completed
-from ._run import Replay, Run, Solution
+from ._run import Replay, Run, Solution, compare
 from ._sandbox import Sandbox, run_all
 from ._search import resume, run, start_resume, start_run
 from ._session import Event
@@ -51,6 +51,7 @@ __all__ = [
     "UsageLimitError",
     "Verdict",
     "__version__",
+    "compare",
     "context",
     "environment",
     "model",

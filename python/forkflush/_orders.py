@@ -95,7 +95,7 @@ class Order:
 
 
 def _check_base(given: context._Adapter, run: Run) -> None:
-    name, _, base = run.summary()["context"].rpartition(" over ")
+    base, _, name = run.summary()["context"].partition(" through ")
     if name == given.name and base != given.base:
         raise InvalidError(f"in run {run.id}, the base of {name} is {base!r}, and cannot be changed for {given.base!r}")
 

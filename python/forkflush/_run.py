@@ -1,5 +1,6 @@
 """`Run`: a stored run, be it finished, stopped or still under way."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -10,6 +11,7 @@ from ._host import host
 from ._session import Session
 from .environment import Environment
 from .environment import _Adapter as EnvironmentAdapter
+from .errors import InvalidError
 
 
 @dataclass(frozen=True)
@@ -120,6 +122,26 @@ class Run:
 
     def __repr__(self) -> str:
         return f"forkflush.Run({self.id!r}, store={str(self._host.dir)!r})"
+
+
+def compare(arms: Mapping[str, Iterable[Run]]) -> dict[str, Any]:
+    """The `rows` and `differences` of `forkflush compare --json`, for finished runs that are grouped by arm.
+
+    Each arm needs a run of each task. That their budgets are equal is for the caller to see to.
+    """
+    listed, stores = [], set()
+    for name, runs in _objects.mapping("arms", arms).items():
+        ids = []
+        for run in _arguments.items(f"arms[{name!r}]", runs):
+            if not isinstance(run, Run):
+                raise _arguments.wrong_type(f"each of arms[{name!r}]", "a Run", run)
+            ids.append(run.id)
+            stores.add(run._host)
+        listed.append((name, ids))
+    if len(stores) != 1:
+        raise InvalidError("there must be runs to compare, and all in one store")
+    comparison: dict[str, Any] = query(stores.pop(), "compare", arms=listed)
+    return comparison
 
 
 def open_store(store: StrPath | None) -> _native.Host:

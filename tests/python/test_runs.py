@@ -51,6 +51,19 @@ def test_a_run_starts_from_a_sandbox():
     box.write("solve.sh", "echo 40")
     run = forkflush.run(task, model=Climber(), policy="single", start=box, stop_at=41)
     assert (run.summary()["start"]["score"], run.summary()["spent"]["turns"]) == (40, 1)
+    run = forkflush.run(task, model=Climber(), policy="single", start=box.snapshot(), stop_at=41)
+    assert run.summary()["start"]["score"] == 40
+
+
+def test_a_comparison_is_the_commands():
+    words = ["compare", tunable_task(), "--policy=single", "--policy=sample", "--budget=12turns", "--seeds=2", "--json"]
+    printed = json.loads(command(*words).stdout)
+    arms = {arm: [forkflush.Run(it["run"]) for it in printed["runs"] if it["arm"] == arm] for arm in printed["arms"]}
+    assert forkflush.compare(arms) == {"rows": printed["rows"], "differences": printed["differences"]}
+
+    other = forkflush.run("number:bonus=5", policy="single", budget="1turns")
+    with pytest.raises(forkflush.InvalidError, match="has no run of number:bonus=5"):
+        forkflush.compare({**arms, "other": [other]})
 
 
 @pytest.mark.parametrize(

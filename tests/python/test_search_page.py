@@ -8,7 +8,7 @@ PAGE = Path(__file__).parents[2] / "docs" / "python-search.md"
 
 def test_the_pages_examples_run():
     examples = re.findall(r"```python\n(.*?)```", PAGE.read_text(), re.DOTALL)
-    assert len(examples) == 7
+    assert len(examples) == 8
     variables = {}
     for example in examples:
         exec(example, variables)  # noqa: S102
