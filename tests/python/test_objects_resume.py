@@ -153,3 +153,12 @@ def test_an_environment_with_another_statement_is_refused():
     objects["environment"].statement = "Say nothing."
     with pytest.raises(forkflush.InvalidError, match="another statement"):
         forkflush.resume(run, budget="+5turns", **objects)
+
+
+@pytest.mark.parametrize("part", ["environment", "customer"])
+def test_an_exception_on_another_thread_reaches_the_caller_too(part, monkeypatch):
+    expected, _ = unbroken("shop", monkeypatch)
+    monkeypatch.setattr(scripted.Logged, "thread_safe", True, raising=False)
+    with pytest.raises(ZeroDivisionError):
+        scripted.start("shop", (part, 2, lambda: 1 / 0))
+    assert outcome(forkflush.resume(**objects_for("shop"))) == expected
