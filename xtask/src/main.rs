@@ -1,4 +1,5 @@
 //! `cargo xtask guests` rebuilds the WebAssembly modules that are committed to this repository.
+//! `cargo xtask notices` gathers the notices that a wheel must carry.
 
 mod build;
 mod c_compiler;
@@ -17,11 +18,17 @@ use anyhow::{Context, Result, bail, ensure};
 
 const USAGE: &str = "usage: cargo xtask guests [all | NAME] [--into DIR]
 NAME is a module, such as `git`, or a folder of guest-sdk, such as `scorers`.
-Without an argument, rebuilds the modules whose sources have changed. With --into, leaves the repository as it is.";
+Without an argument, rebuilds the modules whose sources have changed. With --into, leaves the repository as it is.
+
+usage: cargo xtask notices
+Writes the notices of the crates in the Python package to LICENSE-CRATES, which a wheel then includes.";
 
 fn main() -> Result<()> {
     let args: Vec<String> = std::env::args().skip(1).collect();
     let args: Vec<&str> = args.iter().map(String::as_str).collect();
+    if args == ["notices"] {
+        return notices::write_for_wheel();
+    }
     let (args, elsewhere) = match &args[..] {
         [args @ .., "--into", dir] => (args, Some(Path::new(dir))),
         args => (args, None),

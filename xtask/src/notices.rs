@@ -1,4 +1,4 @@
-//! Gathers the licence notices of the crates that are compiled into a module.
+//! Gathers the licence notices of the crates that are compiled into a module, or into the Python package.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail};
 use serde::Deserialize;
 
 use crate::toolchain::{TARGET, cargo_home};
-use crate::{cargo, output_of};
+use crate::{cargo, output_of, repository};
 
 /// The notices of C libraries, which lie deeper in the crates that carry them.
 const BUNDLED_NOTICES: [(&str, &str); 4] = [
@@ -58,6 +58,19 @@ pub fn dependencies(manifest: &str) -> Result<Vec<Package>> {
         }
     }
     Ok(packages)
+}
+
+/// Writes the notices of the crates in the Python package's extension module, on any system.
+pub fn write_for_wheel() -> Result<()> {
+    let arguments = ["tree", "--locked", "--package=forkflush-python", "--target=all", "--edges=normal,no-proc-macro"];
+    let linked = output_of(cargo().args(arguments).arg("--prefix=none"))?;
+    let metadata = output_of(cargo().args(["metadata", "--locked", "--format-version=1"]))?;
+    let mut packages = serde_json::from_str::<Metadata>(&metadata)?.packages;
+    packages.retain(|package| {
+        let words = [package.name.clone(), format!("v{}", package.version)];
+        package.source.is_some() && linked.lines().any(|line| line.split(' ').take(2).eq(&words))
+    });
+    Ok(fs::write(repository().join("LICENSE-CRATES"), collect("the Python package", &packages)?)?)
 }
 
 fn downloaded_program(dependency: &Dependency) -> Result<Package> {
