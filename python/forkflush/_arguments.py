@@ -27,6 +27,13 @@ def text(name: str, value: object) -> str:
     return value
 
 
+def without_nul(name: str, value: str) -> str:
+    """An argument of a program ends at a NUL, so the rest would be dropped unnoticed."""
+    if "\0" in value:
+        raise InvalidError(f"{name} has a NUL character", "pass such bytes in a file or through stdin")
+    return value
+
+
 def host_path(name: str, value: object) -> str:
     if isinstance(value, os.PathLike):
         value = os.fspath(value)

@@ -5,6 +5,7 @@ import os
 import weakref
 
 from . import _command, _native
+from .errors import InvalidError
 
 _open: "weakref.WeakValueDictionary[tuple[object, ...], _native.Host]" = weakref.WeakValueDictionary()
 # These stay open while nothing uses them, since loading Python's code again would slow each new sandbox.
@@ -15,6 +16,8 @@ def host(store: str | os.PathLike[str] | None = None) -> _native.Host:
     """Opens or creates a store. As for the command, the default is `$FORKFLUSH_STORE`, or else `.forkflush`."""
     if store is None:
         store = os.environ.get("FORKFLUSH_STORE") or ".forkflush"
+    if not os.fspath(store):
+        raise InvalidError("the store's path is empty", "name a folder, or pass None for the default")
     folder = os.path.realpath(store)
     found = _open.get(_key(folder))
     if found is None:

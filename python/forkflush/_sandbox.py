@@ -77,6 +77,7 @@ class Sandbox:
         """Runs a command line in the shell, whose directory, variables and functions last."""
         if not isinstance(command, str):
             raise _arguments.wrong_type("command", "a str (`exec` takes a list of arguments)", command)
+        _arguments.without_nul("the command", command)
         return Completed(*self._live.run(command, _seconds(time), _input(stdin)))
 
     def python(self, code: str, *, time: Time | None = None, stdin: Data | None = None) -> Completed:
@@ -104,6 +105,8 @@ class Sandbox:
         if isinstance(args, str):
             raise _arguments.wrong_type("args", "a list (`run` takes a command line)", args)
         words = [_arguments.guest_path("an argument", word) for word in _arguments.items("args", args)]
+        for word in words:
+            _arguments.without_nul("an argument", word)
         if not words:
             raise InvalidError("args is empty", 'name a program, as in ["ls", "-l"]')
         folder = "/workspace" if cwd is None else _arguments.guest_path("cwd", cwd)
@@ -233,6 +236,9 @@ def run_all(
         texts = [_arguments.text(f"each item of {name}", text) for text in _arguments.items(name, given)]
     if len(texts) != len(lives):
         raise InvalidError(f"{name} has {len(texts)} items for {len(lives)} sandboxes", "give one, or one for each")
+    if python is None:
+        for text in texts:
+            _arguments.without_nul("a command", text)
     calls = list(zip(lives, texts, strict=True))
     return [Completed(*fields) for fields in _native.run_all(calls, python is not None, _seconds(time))]
 

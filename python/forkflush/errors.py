@@ -63,23 +63,23 @@ class FileError(Error, OSError):
         return type(self), (self.message, self.hint), {"errno": self.errno, "strerror": self.strerror}
 
 
-class _FileNotFound(FileError, FileNotFoundError):
+class SandboxFileNotFoundError(FileError, FileNotFoundError):
     pass
 
 
-class _FileExists(FileError, FileExistsError):
+class SandboxFileExistsError(FileError, FileExistsError):
     pass
 
 
-class _IsADirectory(FileError, IsADirectoryError):
+class SandboxIsADirectoryError(FileError, IsADirectoryError):
     pass
 
 
-class _NotADirectory(FileError, NotADirectoryError):
+class SandboxNotADirectoryError(FileError, NotADirectoryError):
     pass
 
 
-class _PermissionDenied(FileError, PermissionError):
+class SandboxPermissionError(FileError, PermissionError):
     pass
 
 
@@ -96,11 +96,11 @@ _BY_KIND: dict[str, type[Error]] = {
 }
 
 _BY_ERRNO: dict[str, type[FileError]] = {
-    "ENOENT": _FileNotFound,
-    "EEXIST": _FileExists,
-    "EISDIR": _IsADirectory,
-    "ENOTDIR": _NotADirectory,
-    "EACCES": _PermissionDenied,
+    "ENOENT": SandboxFileNotFoundError,
+    "EEXIST": SandboxFileExistsError,
+    "EISDIR": SandboxIsADirectoryError,
+    "ENOTDIR": SandboxNotADirectoryError,
+    "EACCES": SandboxPermissionError,
 }
 
 

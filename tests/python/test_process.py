@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import socket
 import subprocess
 import sys
 import textwrap
@@ -43,6 +44,19 @@ def test_ctrl_c_stops_a_call_and_leaves_the_sandbox_as_it_was(spin, ctrl_c_soon)
     with pytest.raises(KeyboardInterrupt):
         spin(box)
     assert box.python("x").stdout == "1\n" and box.diff() == []
+
+
+def test_ctrl_c_stops_a_first_use_that_waits_for_a_mirror(monkeypatch, ctrl_c_soon):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        monkeypatch.setenv("npm_config_registry", f"http://127.0.0.1:{silent.getsockname()[1]}")
+        monkeypatch.setenv("npm_config_userconfig", "none")
+        monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+        monkeypatch.setenv("FORKFLUSH_CACHE", "empty-cache")
+        monkeypatch.setenv("PATH", "none")
+        box = forkflush.Sandbox()
+        ctrl_c_soon()
+        with pytest.raises(KeyboardInterrupt):
+            box.exec(["cc", "--version"])
 
 
 def test_a_handler_that_uses_the_sandbox_is_refused_and_does_not_hang(ctrl_c_soon):
