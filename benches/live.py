@@ -3,6 +3,7 @@
 It needs Linux, numpy, and a release build of the package, as `pip install . numpy` makes.
 """
 
+import itertools
 import multiprocessing
 import os
 import statistics
@@ -11,6 +12,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
 
@@ -69,7 +71,9 @@ def memory_in_use() -> int:
 
 
 def as_time(seconds: float) -> str:
-    return f"{seconds * 1e6:.0f} µs" if seconds < 1e-3 else f"{seconds * 1e3:.3g} ms"
+    if seconds < 1e-3:
+        return f"{seconds * 1e6:.0f} µs"
+    return f"{seconds * 1e3:.3g} ms" if seconds < 1 else f"{seconds:.3g} s"
 
 
 def as_size(size: float) -> str:
@@ -121,6 +125,14 @@ def measure_round_trip(box: forkflush.Sandbox) -> None:
     )
 
 
+def measure_new_code(box: forkflush.Sandbox) -> None:
+    """The interpreter keeps the code of short expressions, so `1 + 1` is compiled only once."""
+    numbers = itertools.count()
+    for name, line in {"an expression": "{} + 1", "an assignment": "y = {}"}.items():
+        times = [timed(partial(run, box, line.format(next(numbers)))) for _ in range(3000)]
+        row_without_peer(f"a round trip for {name} that is new each time", as_time(statistics.median(times)))
+
+
 def measure_snapshots(parent: forkflush.Sandbox, store: str) -> None:
     row_without_peer("the first snapshot", as_time(timed(parent.snapshot)))
     children = parent.forks(100)
@@ -146,7 +158,9 @@ def main() -> None:
         for name in LINES:
             measure_fork(parent, peer, name)
         measure_round_trip(parent.fork())
+        measure_new_code(parent.fork())
         measure_snapshots(parent, store)
+    peer.send("")
 
 
 if __name__ == "__main__":

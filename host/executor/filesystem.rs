@@ -19,6 +19,12 @@ const DEVICES: [(&str, Device); 7] = [
 /// Also returns the directories whose changes are kept: the workspace, and then the writable mounts.
 pub(super) fn assemble(store: &Store, request: &Request, scripts: &Scripts) -> Result<(Vfs, Vec<Ino>)> {
     let mut vfs = Vfs::new(store, request.layout.is_bare().then_some(request.workspace), request.limits);
+    let kept = mount_all(&mut vfs, store, request, scripts)?;
+    Ok((vfs, kept))
+}
+
+/// The same for a filesystem that has been made already.
+pub(super) fn mount_all(vfs: &mut Vfs, store: &Store, request: &Request, scripts: &Scripts) -> Result<Vec<Ino>> {
     let mut kept = vec![ROOT];
     if !request.layout.is_bare() {
         let mut mount = |path: &str, source: Source<'_>| vfs.mount(path, source).map_err(|error| error.at(path));
@@ -46,5 +52,5 @@ pub(super) fn assemble(store: &Store, request: &Request, scripts: &Scripts) -> R
             kept.extend(matches!(what, Mount::Writable(_)).then_some(mounted));
         }
     }
-    Ok((vfs, if request.keeps_changes { kept } else { Vec::new() }))
+    Ok(if request.keeps_changes { kept } else { Vec::new() })
 }

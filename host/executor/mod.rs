@@ -199,11 +199,15 @@ impl Executor {
             env: request.variables().into_iter().map(String::into_bytes).collect(),
             ..Launch::new(request.args.clone(), request.cwd.as_deref().unwrap_or(start_dir))
         };
-        let Request { limits, seed, layout, workspace, .. } = *request;
+        Ok((self.setting(request, vfs), launch, ToKeep { workspace: request.workspace, dirs, timekeeper }))
+    }
+
+    /// `vfs.now` must be the time at which the request begins.
+    fn setting(&self, request: &Request, vfs: Vfs) -> Setting {
+        let Request { limits, seed, layout, .. } = *request;
         let (resolver, cancel) = (self.runtimes.clone(), self.cancel.clone());
         let isolated = request.isolated.as_deref().map(|template| self.prepare_isolated(template));
-        let setting = Setting { start_time: vfs.now, vfs, limits, seed, layout, resolver, cancel, isolated };
-        Ok((setting, launch, ToKeep { workspace, dirs, timekeeper }))
+        Setting { start_time: vfs.now, vfs, limits, seed, layout, resolver, cancel, isolated }
     }
 
     fn prepare_isolated(&self, template: &Request) -> PrepareIsolated {
@@ -253,8 +257,15 @@ impl ToKeep {
         let snapshot = snapshots.next().unwrap_or(Ok(self.workspace))?;
         let mounts = snapshots.collect::<Result<Vec<_>>>()?;
         let times = self.timekeeper.map(|it| it.finish(&vfs, snapshot, &mounts, Fuel(finished.fuel))).transpose()?;
+        Ok(Execution::of(finished, Kept { workspace: snapshot, mounts, times }))
+    }
+}
+
+impl Execution {
+    fn of(finished: Finished, kept: Kept) -> Self {
         let Finished { exit_code, outcome, notice, was_told, is_seedless, stdout, stderr, fuel, isolated } = finished;
-        Ok(Execution {
+        let Kept { workspace: snapshot, mounts, times } = kept;
+        Self {
             exit_code,
             outcome,
             notice,
@@ -268,7 +279,7 @@ impl ToKeep {
             times,
             isolated,
             interpreter: None,
-        })
+        }
     }
 }
 

@@ -2,17 +2,22 @@
 
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use super::{Execution, Executor, Request};
+use super::{Execution, Executor, Kept, Request, Timekeeper, ToKeep, WORKSPACE, filesystem};
+use crate::common::units::Fuel;
 use crate::common::{Error, Result};
-use crate::sandbox::{Interpreter, InterpreterCall, Launch, Resolver};
+use crate::sandbox::{Interpreter, InterpreterCall, Launch, Resolver, RuntimeFile};
 use crate::store::TreeId;
+use crate::vfs::{Source, Vfs};
 
 /// The command of the whole Python, since no later call can be known to be plain.
 const PROGRAM: &str = "python-sci";
 /// The name that makes it return after its start, where it would run a program.
 const LIVE_NAME: &str = "python-live";
+/// A call of at most this length that uses no path and does not read the wall clock leaves that clock where it was.
+const BRIEF: Fuel = Fuel(Fuel::PER_SECOND / 1000);
 /// How many interpreters that were stored or loaded lately stay in memory.
 pub(super) const RECENT_INTERPRETERS: usize = 16;
 
@@ -33,7 +38,7 @@ impl Request {
 impl Executor {
     pub(super) fn run_stored_interpreter(&self, request: &Request, call: &PythonCall) -> Result<Execution> {
         let before = call.interpreter.map(|tree| self.load_interpreter(tree)).transpose()?;
-        let (execution, after) = self.run_interpreter(request, &call.code, before.clone())?;
+        let (execution, after) = self.run_interpreter(request.clone(), &call.code, before.clone())?;
         let interpreter = match after {
             _ if !request.keeps_changes => call.interpreter,
             Some(after) if before.is_some_and(|before| Arc::ptr_eq(&before, &after)) => call.interpreter,
@@ -50,19 +55,51 @@ impl Executor {
     /// Runs code in place of the request's command. Also returns the interpreter as it is afterwards, without storing it.
     pub(crate) fn run_interpreter(
         &self,
-        request: &Request,
+        request: Request,
         code: &str,
         interpreter: Option<Arc<Interpreter>>,
     ) -> Result<(Execution, Option<Arc<Interpreter>>)> {
         self.as_one_job(|| {
+            request.validate()?;
             let program = self.runtimes.resolve(PROGRAM, &self.cancel)?;
-            let program = program.ok_or_else(|| Error::invalid(format!("no runtime has the command {PROGRAM}")))?;
-            let (setting, launch, to_keep) = self.prepare(request)?;
-            let launch = Launch { command: "python".into(), args: vec![LIVE_NAME.into()], ..launch };
+            let mut program = program.ok_or_else(|| Error::invalid(format!("no runtime has the command {PROGRAM}")))?;
+            let (request, to_keep) = (Arc::new(request), Arc::new(Mutex::new(None)));
+            let mut vfs = Vfs::new(&self.store, None, request.limits);
+            vfs.now = Timekeeper::start_time(&self.store, &request)?;
+            vfs.defer(self.mounter(request.clone(), std::mem::take(&mut program.files), to_keep.clone()));
+
+            let env = request.variables().into_iter().map(String::into_bytes).collect();
+            let launch = Launch { command: "python".into(), env, ..Launch::new(vec![LIVE_NAME.into()], WORKSPACE) };
             let call = InterpreterCall { launch, program, interpreter, code, stdin: request.stdin.read(&self.store)? };
-            let (finished, vfs, after) = self.sandbox.call_interpreter(setting, call)?;
-            Ok((to_keep.store((finished, vfs))?, after))
+            let (finished, mut vfs, after) = self.sandbox.call_interpreter(self.setting(&request, vfs), call)?;
+            if finished.fuel > BRIEF.0 {
+                vfs.mount_deferred()?;
+            }
+            let execution = match to_keep.lock().take() {
+                Some(to_keep) => ToKeep::store(to_keep, (finished, vfs))?,
+                None => Execution::of(finished, Kept::unchanged_by(&request)),
+            };
+            Ok((execution, after))
         })
+    }
+
+    /// Returns what mounts the request's files and the runtime's, and fills `to_keep` in.
+    fn mounter(
+        &self,
+        request: Arc<Request>,
+        runtime_files: Arc<[RuntimeFile]>,
+        to_keep: Arc<Mutex<Option<ToKeep>>>,
+    ) -> impl FnOnce(&mut Vfs) -> Result<()> + use<> {
+        let (store, scripts) = (self.store.clone(), self.scripts.clone());
+        move |vfs| {
+            let dirs = filesystem::mount_all(vfs, &store, &request, &scripts)?;
+            for RuntimeFile { path, store, entry } in runtime_files.iter() {
+                vfs.mount(path, Source::Stored(store, entry.clone())).map_err(|error| error.at(path))?;
+            }
+            let timekeeper = Timekeeper::start(&store, &request, vfs, &dirs)?;
+            *to_keep.lock() = Some(ToKeep { workspace: request.workspace, dirs, timekeeper });
+            Ok(())
+        }
     }
 
     pub(crate) fn store_interpreter(&self, interpreter: &Interpreter) -> Result<TreeId> {

@@ -4,7 +4,7 @@
 //! snapshot that they are the times of. Any request can therefore go on from them, whatever has become of its files.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use super::{Mount, Request, WORKSPACE};
 use crate::common::units::Fuel;
@@ -20,6 +20,8 @@ const LATEST_CLOCK: u64 = i64::MAX as u64;
 /// workspace has, so it must look older than they all do.
 const OUTDATED: u64 = STORED_TIME - SECOND;
 
+static WORKSPACE_FILES: LazyLock<Arc<str>> = LazyLock::new(|| entry_names(WORKSPACE)[0].clone());
+
 /// Loads a request's times into its filesystem, and stores them afterwards.
 pub(super) struct Timekeeper {
     store: Store,
@@ -33,12 +35,9 @@ impl Timekeeper {
     ///
     /// `kept` are the workspace and the writable mounts, in which no name may have been used yet.
     pub fn start(store: &Store, request: &Request, vfs: &mut Vfs, kept: &[Ino]) -> Result<Option<Self>> {
-        vfs.now = START_TIME;
+        vfs.now = Self::start_time(store, request)?;
         if !request.keeps_times {
             return Ok(None);
-        }
-        if let Some(times) = request.times {
-            vfs.now = next_second(clock_of(store, times)?);
         }
         let mut dirs = Vec::new();
         for ((path, snapshot), dir) in writable_snapshots(request).zip(kept) {
@@ -46,9 +45,7 @@ impl Timekeeper {
             if path != WORKSPACE {
                 times = Replaced { before, times, after: snapshot }.stamp(store, OUTDATED)?;
             } else if before.is_some_and(|before| before != snapshot) {
-                // Such a change, as by a restore, counts as an action of its own.
-                times = Replaced { before, times, after: snapshot }.stamp(store, vfs.now)?;
-                vfs.now = next_second(vfs.now);
+                times = Replaced { before, times, after: snapshot }.stamp(store, vfs.now - SECOND)?;
             }
             if let Some(times) = times {
                 vfs.load_times(*dir, times).map_err(|error| error.at(path))?;
@@ -56,6 +53,14 @@ impl Timekeeper {
             dirs.push((path.to_owned(), *dir));
         }
         Ok(Some(Self { store: store.clone(), start_time: vfs.now, dirs }))
+    }
+
+    pub fn start_time(store: &Store, request: &Request) -> Result<u64> {
+        let (Some(times), true) = (request.times, request.keeps_times) else { return Ok(START_TIME) };
+        let start = next_second(clock_of(store, times)?);
+        let before = store.child(times, &WORKSPACE_FILES)?.and_then(|entry| entry.as_dir());
+        // A change by other means, as by a restore, counts as an action of its own.
+        Ok(if before.is_some_and(|before| before != request.workspace) { next_second(start) } else { start })
     }
 
     /// Stores the clock and the times. `workspace` and `mounts` are the snapshots that `vfs` has now.

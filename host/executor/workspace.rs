@@ -1,4 +1,4 @@
-use super::{Execution, Request, Timekeeper, filesystem};
+use super::{Execution, Mount, Request, Timekeeper, filesystem};
 use crate::common::Result;
 use crate::common::units::Fuel;
 use crate::store::{Store, TreeId};
@@ -24,6 +24,15 @@ pub(crate) struct Kept {
 }
 
 impl Kept {
+    /// What a request starts from.
+    pub fn unchanged_by(request: &Request) -> Self {
+        let writable =
+            |(_, mount): &(String, Mount)| if let Mount::Writable(tree) = mount { Some(*tree) } else { None };
+        let mounts =
+            if request.keeps_changes { request.mounts.iter().filter_map(writable).collect() } else { Vec::new() };
+        Self { workspace: request.workspace, mounts, times: request.times }
+    }
+
     pub fn by(execution: &Execution) -> Self {
         Self { workspace: execution.snapshot, mounts: execution.mounts.clone(), times: execution.times }
     }

@@ -136,7 +136,7 @@ impl LiveSandbox {
         let call = without_variables(code.into())?;
         let before = self.interpreter.as_ref().map(|lazy| lazy.load(&self.executor)).transpose()?;
         let request = self.request_for(&call, ["python"]);
-        let (execution, after) = self.executor_for(&call).run_interpreter(&request, &call.text, before)?;
+        let (execution, after) = self.executor_for(&call).run_interpreter(request, &call.text, before)?;
         self.interpreter = after.map(LazyInterpreter::loaded);
         Ok(self.go_on_from(execution))
     }

@@ -43,6 +43,9 @@ fn load_program(
     live: Option<LiveStart>,
     shared: Arc<Mutex<Kernel>>,
 ) -> CallResult<Running> {
+    if kernel.is_first_process() && launch.args.iter().chain(&launch.env).any(|text| text.contains(&0)) {
+        return Err(refuse(kernel, "an argument or a variable holds a NUL, which would cut it short"));
+    }
     let is_given = launch.program.is_some();
     if !is_given && kernel.is_first_process() {
         kernel.search_path(&mut launch)?;
@@ -56,7 +59,8 @@ fn load_program(
         return Ok(Box::pin(sealed::run(shared, launch, program)));
     }
     // A utility copes with a directory that is gone, as when a script has removed its own temporary one.
-    let finds_own_directory = program.convention.is_utility && program.convention.reads_pwd;
+    // A live interpreter remembers its own.
+    let finds_own_directory = (program.convention.is_utility || live.is_some()) && program.convention.reads_pwd;
     let cwd = if finds_own_directory { ROOT } else { find_directory(kernel, &launch.cwd)? };
     kernel.admit(&program).map_err(|reason| refuse(kernel, &reason))?;
 

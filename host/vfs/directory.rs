@@ -48,6 +48,9 @@ impl Directory {
 
 impl Vfs {
     pub(super) fn directory(&mut self, ino: Ino) -> FsResult<&mut Directory> {
+        if ino == ROOT {
+            self.mount_deferred()?;
+        }
         match &mut self.inode(ino).body {
             Body::Dir(directory) => Ok(directory),
             _ => Err(FsError::NotDir),

@@ -99,6 +99,8 @@ pub(crate) struct Vfs {
     recent_blocks: HashSet<(Ino, u64)>,
     /// The time that changes are stamped with.
     pub now: u64,
+    /// Mounts everything, when the root is first looked into.
+    deferred: Option<mount::Deferred>,
 }
 
 struct Inode {

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{Body, Content, Device, Directory, FsError, FsResult, Generated, Ino, ROOT, STORED_TIME, Vfs};
+use crate::common::Result;
 use crate::common::units::Fuel;
 use crate::ledger::{Ledger, Limits};
 use crate::store::{Entry, Store, TreeId};
@@ -17,14 +18,22 @@ pub(crate) enum Source<'a> {
     Device(Device),
 }
 
+pub(super) type Deferred = Box<dyn FnOnce(&mut Vfs) -> Result<()> + Send>;
+
 impl Vfs {
     /// With a tree, that is the root and is writable. Without, the root is read-only and holds only what is mounted.
     ///
     /// Its time is unlimited until an execution puts its own ledger in.
     pub fn new(store: &Store, root: Option<TreeId>, limits: Limits) -> Self {
         let ledger = Ledger::new(Limits { time: Fuel::MAX, ..limits });
-        let mut vfs =
-            Self { inodes: HashMap::new(), last_ino: 0, ledger, recent_blocks: HashSet::new(), now: STORED_TIME };
+        let mut vfs = Self {
+            inodes: HashMap::new(),
+            last_ino: 0,
+            ledger,
+            recent_blocks: HashSet::new(),
+            now: STORED_TIME,
+            deferred: None,
+        };
         vfs.add_inode(store.clone(), root.is_some(), Body::Dir(Directory::new(root, ROOT)));
         vfs
     }
@@ -32,6 +41,22 @@ impl Vfs {
     /// Another filesystem with the same store and limits, and nothing mounted.
     pub fn blank(&self) -> Self {
         Self::new(&self.inodes[&ROOT].store, None, *self.ledger.limits())
+    }
+
+    /// Leaves the mounting until a path is used, which a short call of a live interpreter seldom does.
+    pub fn defer(&mut self, mount_all: impl FnOnce(&mut Self) -> Result<()> + Send + 'static) {
+        self.deferred = Some(Box::new(mount_all));
+    }
+
+    /// Does what was deferred, if anything. That costs the execution nothing, as if it had been done before it.
+    pub fn mount_deferred(&mut self) -> Result<()> {
+        let Some(mount_all) = self.deferred.take() else { return Ok(()) };
+        let unlimited = Ledger::new(Limits { time: Fuel::MAX, ..*self.ledger.limits() });
+        let (ledger, now) = (std::mem::replace(&mut self.ledger, unlimited), self.now);
+        self.now = STORED_TIME;
+        let mounted = mount_all(self);
+        (self.ledger, self.now) = (ledger, now);
+        mounted
     }
 
     /// Mounts at a free absolute path that is not inside a writable mount, and makes the directories above it.

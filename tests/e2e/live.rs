@@ -52,9 +52,10 @@ fn variables_last_and_a_last_expression_is_printed() {
 
     let failed = sandbox.python("y = 5\nf()\ny = 6").unwrap();
     assert_eq!((failed.exit_code, failed.outcome, failed.notice), (1, Outcome::Exited, None));
-    assert_has(text(&failed.stderr), "File \"<call 7>\", line 2, in <module>\n    f()");
+    assert_has(text(&failed.stderr), "File \"<call 6>\", line 2, in <module>\n    f()");
     assert_has(text(&failed.stderr), "return 1 / 0");
     assert_lacks(text(&failed.stderr), "_forkflush");
+    assert_has(text(&sandbox.python("y + f()").unwrap().stderr), "line 1, in <module>\n    y + f()");
     assert_has(text(&sandbox.python("y = 7\ny +").unwrap().stderr), "SyntaxError");
     assert_has(text(&sandbox.python("y = 7\0").unwrap().stderr), "null bytes");
     assert_eq!(sandbox.python("y += 10; sys.exit(3)").unwrap().exit_code, 3);
@@ -75,6 +76,8 @@ fn the_shell_keeps_its_directory_and_variables_and_shares_the_files() {
     child.write("other.py", "M = 5").unwrap();
     assert_eq!(python(&mut child, "import other; open('out', 'w').write(str(other.M))"), "1");
     assert_eq!(child.read("out").unwrap(), b"5");
+
+    assert_eq!(sandbox.run("echo a\0b").unwrap().exit_code, 126);
 
     let apart = sandbox.exec(["sh", "-c", "echo $PWD $A $B"], Call::new("/tmp").env("B", "3")).unwrap();
     assert_eq!(output(apart), "/tmp 3");
@@ -226,4 +229,14 @@ fn each_call_draws_other_random_bytes_and_a_seed_parts_two_forks() {
     assert_eq!(draw(&mut twin), first);
     assert_ne!(draw(&mut other), first);
     assert_ne!(draw(&mut sandbox), first);
+}
+
+#[test]
+fn the_wall_clock_never_goes_back_and_counts_a_sleep() {
+    let (_folder, mut sandbox) = new_sandbox();
+    python(&mut sandbox, "import time; times = []");
+    for call in ["[sum(range(1000)), times.append(time.time())]", "times.append(time.time())", "time.sleep(9)"] {
+        python(&mut sandbox, call);
+    }
+    assert_eq!(python(&mut sandbox, "times[0] < times[1] < time.time() - 9"), "True");
 }

@@ -13,9 +13,11 @@ use super::os::{self, Arena, Extent};
 const FEW_PAGES: usize = 256;
 /// So many pages may be compared after each call although it did not change them. An interpreter's counts of
 /// references go up and down in about as many.
-const USUAL_IDLE_PAGES: usize = 96;
+const USUAL_IDLE_PAGES: usize = 32;
 /// Making a block takes about as long as comparing this many pages.
 const COMPARISONS_PER_BLOCK: usize = 300;
+/// Up to this many pages that equal their blocks stay private, since the next call is likely to write them again.
+const MOST_SPARE_PAGES: usize = 128;
 
 /// What is known of one instance's memory.
 pub(super) struct Mirror {
@@ -104,7 +106,8 @@ impl Mirror {
             Some(arena) => self.private = arena.private_pages(memory)?,
         }
         let mut changed = self.find_changes(memory);
-        let frozen = self.choose_blocks_to_freeze(&changed);
+        let is_tidying = self.is_time_to_tidy(&changed);
+        let frozen = blocks_to_freeze(&changed, is_tidying);
         let mut image = Image { blocks: self.image.blocks.clone(), pages: Arc::default() };
         if !frozen.is_empty() || image.size() < memory.len() {
             image.blocks = self.with_new_blocks(memory, &frozen)?;
@@ -118,7 +121,9 @@ impl Mirror {
         };
         image.pages = changed.into_iter().map(with_bytes).collect();
         self.image = image;
-        self.discard_idle_pages(memory)?;
+        if is_tidying || self.private.len() - self.image.pages.len() > MOST_SPARE_PAGES {
+            self.discard_spare_pages(memory)?;
+        }
         Ok(self.image.clone())
     }
 
@@ -135,21 +140,18 @@ impl Mirror {
         changed
     }
 
-    /// The blocks whose changed pages are to become part of a new block, so that later calls need not compare them.
-    fn choose_blocks_to_freeze(&mut self, changed: &[Changed]) -> Vec<usize> {
-        let by_block = || changed.chunk_by(|(first, _), (next, _)| first / PAGES_PER_BLOCK == next / PAGES_PER_BLOCK);
-        let idle_pages = changed.iter().filter(|(_, known)| known.is_some()).count();
-        self.wasted_comparisons += idle_pages.saturating_sub(USUAL_IDLE_PAGES);
-        let fewest_pages = if self.wasted_comparisons > by_block().count() * COMPARISONS_PER_BLOCK {
+    /// Whether the pages that calls no longer write have cost as much to compare as it costs to be rid of them.
+    fn is_time_to_tidy(&mut self, changed: &[Changed]) -> bool {
+        if self.arena.is_none() {
+            return false;
+        }
+        let idle_pages = self.private.len() - changed.iter().filter(|(_, known)| known.is_none()).count();
+        self.wasted_comparisons += idle_pages.min(changed.len() + MOST_SPARE_PAGES).saturating_sub(USUAL_IDLE_PAGES);
+        let is_time = self.wasted_comparisons > by_block(changed).count().max(1) * COMPARISONS_PER_BLOCK;
+        if is_time {
             self.wasted_comparisons = 0;
-            1
-        } else if changed.len() > FEW_PAGES {
-            // A block is then at most twice the size of the pages that it replaces.
-            PAGES_PER_BLOCK / 2
-        } else {
-            return Vec::new();
-        };
-        by_block().filter(|pages| pages.len() >= fewest_pages).map(|pages| pages[0].0 / PAGES_PER_BLOCK).collect()
+        }
+        is_time
     }
 
     fn with_new_blocks(&self, memory: &[u8], numbers: &[usize]) -> io::Result<Arc<[Option<Arc<Block>>]>> {
@@ -162,12 +164,9 @@ impl Mirror {
         Ok(blocks.into())
     }
 
-    /// Gives up the private pages that equal their blocks, once there are many. Reading fresh memory makes such pages.
-    fn discard_idle_pages(&mut self, memory: &mut [u8]) -> io::Result<()> {
+    /// Gives up the private pages that equal their blocks. Even reading fresh memory makes such pages.
+    fn discard_spare_pages(&mut self, memory: &mut [u8]) -> io::Result<()> {
         let Some(arena) = &self.arena else { return Ok(()) };
-        if self.private.len() - self.image.pages.len() <= USUAL_IDLE_PAGES {
-            return Ok(());
-        }
         let (kept, idle): (Vec<_>, Vec<_>) =
             self.private.iter().partition(|page| self.image.own_page(**page).is_some());
         for run in idle.chunk_by(|first: &usize, next| first + 1 == *next) {
@@ -176,6 +175,20 @@ impl Mirror {
         self.private = kept;
         Ok(())
     }
+}
+
+fn by_block(changed: &[Changed]) -> impl Iterator<Item = &[Changed]> {
+    changed.chunk_by(|(first, _), (next, _)| first / PAGES_PER_BLOCK == next / PAGES_PER_BLOCK)
+}
+
+/// The blocks whose changed pages are to become part of a new block, so that later calls need not compare them.
+fn blocks_to_freeze(changed: &[Changed], is_tidying: bool) -> Vec<usize> {
+    if !is_tidying && changed.len() <= FEW_PAGES {
+        return Vec::new();
+    }
+    // Unless it is tidying, a new block is at most twice the size of the pages that it replaces.
+    let fewest_pages = if is_tidying { 1 } else { PAGES_PER_BLOCK / 2 };
+    by_block(changed).filter(|pages| pages.len() >= fewest_pages).map(|pages| pages[0].0 / PAGES_PER_BLOCK).collect()
 }
 
 pub(super) fn make_blocks(arena: Option<&Arc<Arena>>, contents: &[&[u8]]) -> io::Result<Vec<Arc<Block>>> {

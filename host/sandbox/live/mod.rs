@@ -71,7 +71,7 @@ impl Sandbox {
     ) -> Result<(Finished, Vfs, Option<Arc<Interpreter>>)> {
         self.live.check_owner()?;
         let InterpreterCall { launch, program, interpreter: mut before, code, stdin } = call;
-        let module = module_hash(&program);
+        let module = program.code.hash();
         let is_of_other_module = before.take_if(|interpreter| interpreter.module != module).is_some();
         let returned = Arc::new(Mutex::new(None));
         let (code, has_input) = (code.as_bytes().to_vec(), !stdin.is_empty());
@@ -98,13 +98,6 @@ impl Sandbox {
         self.live.put_back(instance, &family);
         Ok((finished, vfs, Some(Arc::new(Interpreter { module, instance: state, process, family }))))
     }
-}
-
-/// The core's table names the functions of every part, so its hash would do but for a change inside a part.
-fn module_hash(program: &Program) -> blake3::Hash {
-    let mut hasher = blake3::Hasher::new();
-    let codes = std::iter::once(&program.code).chain(program.parts.iter());
-    hasher.update(&codes.flat_map(|code| *code.hash().as_bytes()).collect::<Vec<u8>>()).finalize()
 }
 
 fn add_notice(finished: &mut Finished, more: &str) {

@@ -50,6 +50,10 @@ impl Call<'_> {
     }
 
     pub(super) fn clock_time_get(&mut self, clock: u32, _precision: u64, result: u32) -> CallResult<()> {
+        if clock == WALL {
+            // The clock is kept with the files' times, and must go on from here in the next call.
+            self.kernel.vfs.mount_deferred()?;
+        }
         self.memory.write_words(result, [self.clock(clock)?])
     }
 

@@ -14,23 +14,36 @@ if TYPE_CHECKING:
     from typing import Any
 
 CodeType = type((lambda: None).__code__)
+# A loop of the host often makes the same short call again and again, and compiling would take most of its time.
+MOST_KEPT_EXPRESSIONS = 64
+LONGEST_KEPT_EXPRESSION = 200
+SHORT_NAME = "<call>"
 
 
 class Interpreter:
     def __init__(self) -> None:
         self.calls = 0
         self.had_input = False
+        self.expressions: dict[str, Any] = {}
         self.variables = vars(sys.modules["__main__"])
         # What a call has printed before it meets a limit is then not lost.
         sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
 
     def call(self, source: str, has_input: int) -> int:
         """Return the exit code."""
-        self.calls += 1
         if has_input or self.had_input:
             self.had_input = bool(has_input)
             reopen_input()
-        exit_code = self.run(dedent(source), f"<call {self.calls}>")
+        exit_code = 0
+        try:
+            expression = self.expressions.get(source) or self.compile_short_expression(source)
+            value = eval(expression, self.variables) if expression else self.run_statements(dedent(source))
+            sys.displayhook(value)
+        except SystemExit as request:
+            exit_code = exit_code_of(request)
+        except BaseException as error:  # noqa: BLE001
+            report(error, source)
+            exit_code = 1
         flush(sys.stdout)
         flush(sys.stderr)
         if kernel.forget_threads():
@@ -41,37 +54,44 @@ class Interpreter:
                 threading._after_fork()
         return exit_code
 
-    def run(self, source: str, name: str) -> int:
-        # Tracebacks, warnings and `inspect` find the lines here.
-        linecache.cache[name] = (len(source), None, [line + "\n" for line in source.split("\n")], name)
-        pieces = []
+    def compile_short_expression(self, source: str) -> Any:
+        """Return its code, which needs no syntax tree, or None if the source is anything more."""
+        # A backslash may cause a warning, which a second try would repeat.
+        if len(source) > LONGEST_KEPT_EXPRESSION or "\n" in source or "\\" in source:
+            return None
         try:
-            pieces = compile_call(source, name)
-            value = None
-            for piece in pieces:
-                value = eval(piece, self.variables)
-            sys.displayhook(value)
-        except SystemExit as request:
-            return exit_code_of(request)
-        except BaseException as error:  # noqa: BLE001
-            report(error)
-            return 1
-        finally:
-            # Only the functions that a call defines can need its lines later.
-            if not defines_functions(pieces):
-                linecache.cache.pop(name, None)
-        return 0
-
-
-def compile_call(source: str, name: str) -> list[Any]:
-    """Return the code of the statements, and then that of the last one alone if it is an expression."""
-    # Most short calls are one expression, which is much quicker without a syntax tree. A backslash may cause a
-    # warning, which a second try would repeat.
-    if "\n" not in source and "\\" not in source:
-        try:
-            return [compile(source, name, "eval", dont_inherit=True)]
+            code = compile(source, SHORT_NAME, "eval", dont_inherit=True)
         except SyntaxError:
-            pass
+            return None
+        if defines_functions([code]):
+            return None
+        if len(self.expressions) == MOST_KEPT_EXPRESSIONS:
+            self.expressions.clear()
+        self.expressions[source] = code
+        return code
+
+    def run_statements(self, source: str) -> object:
+        """Return the value of a last expression."""
+        self.calls += 1
+        name = f"<call {self.calls}>"
+        show_lines(name, source)
+        pieces = compile_statements(source, name)
+        value = None
+        for piece in pieces:
+            value = eval(piece, self.variables)
+        # Only the functions that it has defined can need its lines later.
+        if not defines_functions(pieces):
+            linecache.cache.pop(name, None)
+        return value
+
+
+def show_lines(name: str, source: str) -> None:
+    """Lets tracebacks, warnings and `inspect` find them."""
+    linecache.cache[name] = (len(source), None, [line + "\n" for line in source.split("\n")], name)
+
+
+def compile_statements(source: str, name: str) -> list[Any]:
+    """Return the code of the statements, and then that of the last one alone if it is an expression."""
     tree: Any = compile(source, name, "exec", _ast.PyCF_ONLY_AST, dont_inherit=True)
     if not tree.body or not isinstance(tree.body[-1], _ast.Expr):
         return [compile(tree, name, "exec", dont_inherit=True)]
@@ -95,12 +115,14 @@ def dedent(source: str) -> str:
     return textwrap.dedent(source)
 
 
-def report(error: BaseException) -> None:
+def report(error: BaseException, source: str) -> None:
+    show_lines(SHORT_NAME, source)
     traceback = error.__traceback__
     while traceback is not None and traceback.tb_frame.f_globals is globals():
         traceback = traceback.tb_next
     flush(sys.stdout)
     sys.excepthook(type(error), error.with_traceback(traceback), traceback)
+    linecache.cache.pop(SHORT_NAME, None)
 
 
 def exit_code_of(request: SystemExit) -> int:
