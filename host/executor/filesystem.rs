@@ -41,8 +41,14 @@ pub(super) fn mount_all(vfs: &mut Vfs, store: &Store, request: &Request, scripts
         if request.isolated.is_some() {
             mount(ISOLATED_DEVICE, Source::Device(Device::Isolated))?;
         }
+        let mut root = None;
         for (path, what) in &request.mounts {
             let source = match what {
+                Mount::Writable(tree) if path == "/" => {
+                    root = Some(*tree);
+                    kept.push(ROOT);
+                    continue;
+                }
                 Mount::File(Data::Stored(blob)) => Source::Stored(store, Entry::file(*blob)),
                 Mount::File(Data::Inline(bytes)) => Source::Bytes(bytes),
                 Mount::ReadOnly(tree) => Source::Stored(store, Entry::Dir(*tree)),
@@ -50,6 +56,9 @@ pub(super) fn mount_all(vfs: &mut Vfs, store: &Store, request: &Request, scripts
             };
             let mounted = mount(path, source)?;
             kept.extend(matches!(what, Mount::Writable(_)).then_some(mounted));
+        }
+        if let Some(tree) = root {
+            vfs.make_root_writable(tree).map_err(|error| error.at("/"))?;
         }
     }
     Ok(if request.keeps_changes { kept } else { Vec::new() })

@@ -57,6 +57,7 @@ pub(crate) enum Data {
 pub(crate) enum Mount {
     File(Data),
     ReadOnly(TreeId),
+    /// At `/`, it holds whatever is outside the other mounts.
     Writable(TreeId),
 }
 

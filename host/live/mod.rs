@@ -3,6 +3,7 @@
 mod call;
 #[cfg(feature = "cli")]
 mod requests;
+mod root;
 mod snapshot;
 
 use std::borrow::Cow;
@@ -22,8 +23,8 @@ use crate::sandbox::Limits;
 use crate::store::TreeId;
 
 /// The folder in which the shell keeps its state, and the file in it.
-const SHELL_DIR: &str = "/var/lib/shell";
-const SHELL_STATE: &str = "/var/lib/shell/state";
+const SHELL_DIR: &str = "/usr/lib/shell";
+const SHELL_STATE: &str = "/usr/lib/shell/state";
 
 /// Files, a shell and a Python interpreter that last from one call to the next, and fork together.
 ///
@@ -50,6 +51,8 @@ pub struct LiveSandbox {
     packages: Option<Arc<Packages>>,
     workspace: TreeId,
     tmp: TreeId,
+    /// All else that can be written, such as `/etc` and `/app`.
+    root: TreeId,
     /// What [`SHELL_DIR`] holds.
     shell: TreeId,
     times: Option<TreeId>,
@@ -75,6 +78,7 @@ impl LiveSandbox {
             packages: None,
             workspace: snapshot,
             tmp: empty,
+            root: root::initial_root(executor.store())?,
             shell: empty,
             times: None,
             interpreter: None,
@@ -112,7 +116,7 @@ impl LiveSandbox {
         let call = without_variables(command.into())?;
         let request = self.in_shell(self.request_for(&call, [""; 0]), &call.text);
         let execution = self.executor_for(&call).run(&request)?;
-        self.shell = execution.mounts[1];
+        self.shell = execution.mounts[2];
         Ok(self.go_on_from(execution))
     }
 
@@ -168,7 +172,8 @@ impl LiveSandbox {
     fn request(&self, args: impl IntoIterator<Item = impl Into<String>>) -> Request {
         let Settings { limits, env, seed } = Settings::clone(&self.settings);
         let request = Request { limits, env, seed, ..Request::new(self.workspace, args) };
-        request.times(self.times).mount(TMP, Mount::Writable(self.tmp)).packages(self.packages.as_deref())
+        let request = request.mount(TMP, Mount::Writable(self.tmp)).mount("/", Mount::Writable(self.root));
+        request.times(self.times).packages(self.packages.as_deref())
     }
 
     fn request_for(&self, call: &Call, args: impl IntoIterator<Item = impl Into<String>>) -> Request {
@@ -199,6 +204,7 @@ impl LiveSandbox {
     fn keep_files(&mut self, kept: Kept) {
         self.workspace = kept.workspace;
         self.tmp = kept.mounts[0];
+        self.root = kept.mounts[1];
         self.times = kept.times;
     }
 

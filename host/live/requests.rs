@@ -36,7 +36,7 @@ impl LiveSandbox {
             self.keep_files(kept.clone());
             return;
         };
-        if let Some(shell) = execution.mounts.get(1) {
+        if let Some(shell) = execution.mounts.get(2) {
             self.shell = *shell;
         }
         if let Some(interpreter) = execution.interpreter {

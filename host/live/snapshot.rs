@@ -14,6 +14,7 @@ use crate::store::{Entry, LIVE_WORKSPACE, TreeId, live_mark};
 
 const SETTINGS: &str = "settings.json";
 const TMP: &str = "tmp";
+const ROOT: &str = "root";
 const SHELL: &str = "shell";
 const TIMES: &str = "times";
 const PACKAGES: &str = "packages";
@@ -67,6 +68,7 @@ impl LiveSandbox {
         let dirs = [
             (LIVE_WORKSPACE, Some(self.workspace)),
             (TMP, Some(self.tmp)),
+            (ROOT, Some(self.root)),
             (SHELL, Some(self.shell)),
             (TIMES, self.times),
             (PACKAGES, self.packages.as_ref().map(|packages| packages.tree())),
@@ -90,6 +92,7 @@ impl LiveSandbox {
             packages: dir(PACKAGES)?.map(|tree| Packages::read(&store, tree).map(Arc::new)).transpose()?,
             workspace: store.files_of(snapshot)?,
             tmp: dir(TMP)?.ok_or_else(malformed)?,
+            root: dir(ROOT)?.ok_or_else(malformed)?,
             shell: dir(SHELL)?.ok_or_else(malformed)?,
             times: dir(TIMES)?,
             interpreter: dir(PYTHON)?.map(LazyInterpreter::stored),

@@ -40,6 +40,11 @@ impl Directory {
         Self { generated: Some(generated), ..Self::new(None, parent) }
     }
 
+    /// The names that are in use hide those of the tree.
+    pub fn set_base(&mut self, tree: TreeId) {
+        (self.base, self.is_loaded) = (Some(tree), false);
+    }
+
     /// Each name that was looked up, made or removed, with what it now stands for.
     pub fn used_names(&self) -> impl Iterator<Item = (&str, Option<Ino>)> {
         self.slots.iter().map(|(name, slot)| (&**name, slot.current))
@@ -153,6 +158,9 @@ impl Vfs {
             Body::Dir(directory) => {
                 let mut edits = Vec::new();
                 for (name, slot) in &directory.slots {
+                    if self.is_mount_point(slot.current) {
+                        continue;
+                    }
                     let entry = slot.current.map(|child| self.to_entry(child, linked)).transpose()?;
                     if entry != slot.in_base {
                         edits.push((name.clone(), entry));

@@ -101,6 +101,8 @@ pub(crate) struct Vfs {
     pub now: u64,
     /// Mounts everything, when the root is first looked into.
     deferred: Option<mount::Deferred>,
+    /// What is mounted in a root that was [made writable](Self::make_root_writable). It is no part of the root's snapshot.
+    mount_points: Vec<Ino>,
 }
 
 struct Inode {

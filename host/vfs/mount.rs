@@ -33,6 +33,7 @@ impl Vfs {
             recent_blocks: HashSet::new(),
             now: STORED_TIME,
             deferred: None,
+            mount_points: Vec::new(),
         };
         vfs.add_inode(store.clone(), root.is_some(), Body::Dir(Directory::new(root, ROOT)));
         vfs
@@ -89,6 +90,25 @@ impl Vfs {
             Source::Device(device) => Body::Device(device),
         };
         self.attach(dir, last, (store, writable), body)
+    }
+
+    /// Lays a writable tree under all that has been mounted, so that a program can make `/app`. Nothing can be mounted
+    /// afterwards.
+    pub fn make_root_writable(&mut self, tree: TreeId) -> FsResult<()> {
+        let root = self.directory(ROOT)?;
+        root.set_base(tree);
+        self.mount_points = root.used_names().filter_map(|(_, ino)| ino).collect();
+        self.inode(ROOT).writable = true;
+        Ok(())
+    }
+
+    pub(super) fn is_mount_point(&self, ino: Option<Ino>) -> bool {
+        ino.is_some_and(|ino| self.mount_points.contains(&ino))
+    }
+
+    /// Whether the root is one directory of WASI's, with nothing mounted in it.
+    pub(super) fn is_bare(&self) -> bool {
+        self.inodes[&ROOT].writable && self.mount_points.is_empty()
     }
 
     fn attach(&mut self, dir: Ino, name: &str, (store, writable): (Store, bool), body: Body) -> FsResult<Ino> {

@@ -73,7 +73,7 @@ impl Vfs {
         if to.ends_in_slash && !is_dir {
             return Err(FsError::NotDir);
         }
-        self.writable(from.dir)?;
+        self.check_removable(&from)?;
         self.check_accepts_names(to.dir)?;
         if to.ino == Some(ino) {
             return Ok(());
@@ -113,7 +113,7 @@ impl Vfs {
         if place.name == "." {
             return Err(FsError::Invalid);
         }
-        self.writable(place.dir)?;
+        self.check_removable(place)?;
         self.ledger.charge(price::NAME_CHANGE)?;
         self.set_child(place.dir, &place.name, None)?;
         let held = self.inode(ino).space();
@@ -129,6 +129,11 @@ impl Vfs {
 
     fn check_accepts_names(&mut self, dir: Ino) -> FsResult<()> {
         if self.writable(dir)?.links == 0 { Err(FsError::NotFound) } else { Ok(()) }
+    }
+
+    fn check_removable(&mut self, place: &Place) -> FsResult<()> {
+        self.writable(place.dir)?;
+        if self.is_mount_point(place.ino) { Err(FsError::ReadOnly) } else { Ok(()) }
     }
 
     fn check_empty(&mut self, dir: Ino) -> FsResult<()> {

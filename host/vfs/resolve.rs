@@ -92,8 +92,8 @@ impl Vfs {
         self.ledger.charge(price::NAME)?;
         match name {
             "" | "." => Ok((".", Some(at.dir))),
-            // As on Linux, the root of the mounts is its own parent. A writable root is a bare directory of WASI's.
-            ".." if at.dir == ROOT && !self.inodes[&ROOT].writable => Ok((".", Some(ROOT))),
+            // As on Linux, the root of the mounts is its own parent.
+            ".." if at.dir == ROOT && !self.is_bare() => Ok((".", Some(ROOT))),
             ".." if at.dir == at.ceiling || at.dir == ROOT => Err(FsError::Escapes),
             ".." => Ok((".", Some(self.parent(at.dir)?))),
             _ if name.len() > MAX_NAME_BYTES => Err(FsError::NameTooLong),

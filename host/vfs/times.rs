@@ -72,6 +72,9 @@ impl Vfs {
         let Body::Dir(directory) = &inode.body else { return Ok(own) };
         let mut edits = Edits::from([(OWN_TIME.into(), own)]);
         for (name, child) in directory.used_names() {
+            if self.is_mount_point(child) {
+                continue;
+            }
             let entry = match child {
                 Some(child) => self.to_time_entry(child)?,
                 None => None,

@@ -240,3 +240,29 @@ fn the_wall_clock_never_goes_back_and_counts_a_sleep() {
     }
     assert_eq!(python(&mut sandbox, "times[0] < times[1] < time.time() - 9"), "True");
 }
+
+#[test]
+fn files_anywhere_in_the_root_last_and_fork() {
+    let (folder, mut sandbox) = new_sandbox();
+    let workspace = sandbox.files();
+    sandbox.write("/app/data.txt", "written\n").unwrap();
+    let made = shell(&mut sandbox, "echo run > /var/tmp/a; cut -d: -f1 /etc/passwd; stat -c %Y /var/tmp/a");
+    python(&mut sandbox, "log = open('/app/log', 'w', buffering=1)");
+    python(&mut sandbox, "print('python', file=log)");
+
+    let mut child = sandbox.fork();
+    assert_eq!(shell(&mut child, "rm -r /app /etc; ls /.. | xargs"), "bin dev home opt root tmp usr var workspace");
+    let mut reopened = open(&folder, Some(sandbox.snapshot().unwrap()));
+    assert_eq!(shell(&mut reopened, "cat /app/data.txt /var/tmp/a /app/log"), "written\nrun\npython");
+    assert_eq!(shell(&mut reopened, "echo root; stat -c %Y /var/tmp/a"), made);
+    assert_eq!(reopened.files(), workspace);
+}
+
+#[test]
+fn what_is_mounted_in_the_writable_root_stays_where_it_is() {
+    let (_folder, mut sandbox) = new_sandbox();
+    for command in ["mv /workspace /moved", "rmdir /tmp", "rm /bin", "mkdir /new; mv -T /new /tmp", "touch /usr/a"] {
+        assert_has(text(&sandbox.run(command).unwrap().stderr), "Read-only file system");
+    }
+    assert_eq!(shell(&mut sandbox, "/bin/ls /workspace /tmp | xargs"), "/tmp: /workspace: src");
+}

@@ -79,7 +79,7 @@ def test_files_take_text_bytes_and_paths():
         (lambda box: box.read("dir"), IsADirectoryError, errno.EISDIR),
         (lambda box: box.write("dir", ""), IsADirectoryError, errno.EISDIR),
         (lambda box: box.read("dir/file/below"), NotADirectoryError, errno.ENOTDIR),
-        (lambda box: box.write("/new", ""), PermissionError, errno.EACCES),
+        (lambda box: box.write("/usr/new", ""), PermissionError, errno.EACCES),
     ],
 )
 def test_a_file_error_is_also_the_built_in_one(act, builtin, number):
