@@ -66,6 +66,12 @@ impl Workspace {
         Ok((bytes, size))
     }
 
+    /// Fails unless a path leads to a directory.
+    pub(crate) fn check_directory(&mut self, path: &str) -> Result<()> {
+        let found = self.vfs.lookup(self.start(), &format!("{path}/"), Follow::Yes);
+        found.map(drop).map_err(|error| error.at(path))
+    }
+
     /// Replaces or creates a file, and the directories above it.
     pub fn write(&mut self, path: &str, bytes: impl AsRef<[u8]>) -> Result<()> {
         self.vfs.write_all(self.start(), path, bytes.as_ref()).map_err(|error| error.at(path))

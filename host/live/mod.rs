@@ -120,7 +120,7 @@ impl LiveSandbox {
         Ok(self.go_on_from(execution))
     }
 
-    /// Runs a program with its arguments, apart from the shell. The call's text is its directory, and may be empty.
+    /// Runs a program with its arguments, apart from the shell. The call's text is its directory, which must exist, or is empty.
     pub fn exec(&mut self, args: impl IntoIterator<Item = impl Into<String>>, call: Call) -> Result<Completed> {
         let mut request = self.request_for(&call, args);
         request.env.extend(call.env.iter().cloned());
@@ -129,6 +129,12 @@ impl LiveSandbox {
             dir if dir.starts_with('/') => Some(dir.into()),
             dir => Some(format!("{WORKSPACE}/{dir}")),
         };
+        // The shell and its tools would start without it, and `rm -f` or `pwd` would then seem to succeed.
+        if let Some(dir) = &request.cwd
+            && dir != WORKSPACE
+        {
+            self.file_system()?.check_directory(dir)?;
+        }
         let execution = self.executor_for(&call).run(&request)?;
         Ok(self.go_on_from(execution))
     }

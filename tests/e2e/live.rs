@@ -266,3 +266,10 @@ fn what_is_mounted_in_the_writable_root_stays_where_it_is() {
     }
     assert_eq!(shell(&mut sandbox, "/bin/ls /workspace /tmp | xargs"), "/tmp: /workspace: src");
 }
+
+#[test]
+fn a_program_is_not_started_in_a_directory_that_is_missing() {
+    let (_folder, mut sandbox) = new_sandbox();
+    let error = sandbox.exec(["pwd"], Call::new("absent")).unwrap_err();
+    assert_has(&error.to_string(), "/workspace/absent: no such file or directory");
+}
