@@ -69,7 +69,7 @@ void restore_thread_locals(struct thread_locals locals, int error);
 void start_main_thread(void);
 void become_only_thread(void);
 bool is_main_thread(void);
-bool has_other_threads(void);
+int count_other_threads(void);
 
 // signals.c
 
@@ -97,6 +97,8 @@ PyObject* make_kernel_module(void);
 // live.c
 
 void serve_calls_with(PyObject* function);
+PyObject* other_threads(PyObject* module, PyObject* unused);
+PyObject* raise_in_other_threads(PyObject* module, PyObject* exception);
 
 // numpy_ufuncs.c
 

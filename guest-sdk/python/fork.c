@@ -40,11 +40,10 @@ static void forget_other_threads(void) {
   _PyThreadState_RemoveExcept(MAIN_STATE);
 }
 
-// Returns whether there were any. They must never run again, so the caller may make no more calls that wait.
+// They must never run again, so the caller may make no more calls that wait.
 PyObject* forget_threads(PyObject* module, PyObject* unused) {
-  bool has_any = has_other_threads();
-  if (has_any) forget_other_threads();
-  return PyBool_FromLong(has_any);
+  forget_other_threads();
+  return Py_GetConstant(Py_CONSTANT_NONE);
 }
 
 EXPORT(forkflush_forked) int run_child(PyObject* function) {

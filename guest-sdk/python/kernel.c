@@ -107,6 +107,8 @@ static PyObject* fd_executable(PyObject* module, PyObject* args) {
 static PyMethodDef functions[] = {
     {"spawn", spawn, METH_VARARGS},
     {"fork", fork_into, METH_O},
+    {"other_threads", other_threads, METH_NOARGS},
+    {"raise_in_other_threads", raise_in_other_threads, METH_O},
     {"forget_threads", forget_threads, METH_NOARGS},
     {"wait", wait_for_child, METH_VARARGS},
     {"kill", send_signal, METH_VARARGS},

@@ -4,11 +4,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+// Of the eval breaker.
+#define ASYNC_EXCEPTION_BIT (1u << 3)
+
 static PyObject* run_call;
 
 void serve_calls_with(PyObject* function) { run_call = function; }
 
-// The process's one argument is now the code, which may hold NULs. Returns the exit code.
+// The process's one argument is now the code, which may hold NULs. Returns what `Interpreter.call` does.
 EXPORT(forkflush_call) int call(int has_input) {
   __wasi_size_t count, bytes;
   if (__wasi_args_sizes_get(&count, &bytes) != 0 || count != 1) abort();
@@ -21,8 +24,23 @@ EXPORT(forkflush_call) int call(int has_input) {
     PyErr_Print();
     exit(1);
   }
-  int exit_code = PyLong_AsLong(result);
+  int number = PyLong_AsLong(result);
   Py_DECREF(result);
   fflush(NULL);
-  return exit_code;
+  return number;
+}
+
+PyObject* other_threads(PyObject* module, PyObject* unused) { return PyLong_FromLong(count_other_threads()); }
+
+// Takes the class of an exception, which each of them raises when it next runs Python code. The module was linked
+// without `PyThreadState_SetAsyncExc`.
+PyObject* raise_in_other_threads(PyObject* module, PyObject* exception) {
+  PyThreadState *own = PyThreadState_Get(), *first = own;
+  while (first->prev) first = first->prev;
+  for (PyThreadState* state = first; state; state = state->next) {
+    if (state == own || state->async_exc) continue;
+    state->async_exc = Py_NewRef(exception);
+    state->eval_breaker |= ASYNC_EXCEPTION_BIT;
+  }
+  return Py_GetConstant(Py_CONSTANT_NONE);
 }

@@ -43,11 +43,11 @@ static struct thread* main_thread = &first_thread;
 static struct thread* current = &first_thread;
 // CPython signals a condition whenever it releases its global lock, and that should cost no call in a single thread.
 static bool has_had_threads;
-static int other_threads;
+static int further_threads;
 
 bool is_main_thread(void) { return current == main_thread; }
 
-bool has_other_threads(void) { return other_threads > 0; }
+int count_other_threads(void) { return further_threads; }
 
 struct thread_locals save_thread_locals(void) {
   struct thread_locals locals = {.thread = current, .ufunc_result_is_intp = ufunc_result_is_intp};
@@ -73,7 +73,7 @@ void start_main_thread(void) {
 // In the child of a fork, and at the end of a live interpreter's call.
 void become_only_thread(void) {
   main_thread = current;
-  other_threads = 0;
+  further_threads = 0;
   ask_for_interrupts(PyThreadState_Get());
 }
 
@@ -92,7 +92,7 @@ int create(struct thread** result, const void* attributes, void* (*function)(voi
   *thread = (struct thread){function, argument, stack, THREAD_STACK_BYTES};
   *result = thread;
   has_had_threads = true;
-  other_threads++;
+  further_threads++;
   return 0;
 }
 
@@ -100,7 +100,7 @@ EXPORT(forkflush_thread) void run_thread(struct thread* thread) {
   restore_thread_locals((struct thread_locals){.thread = thread}, 0);
   thread->function(thread->argument);
   thread->has_ended = true;
-  other_threads--;
+  further_threads--;
   kernel_thread_wake(thread, ALL);
   // No other thread runs before this one has left its stack.
   free(thread->stack);

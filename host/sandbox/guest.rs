@@ -27,6 +27,8 @@ pub(super) struct Guest {
     pub kernel: KernelHandle,
     /// The instance serves many executions, and what it did in the earlier ones must change no charge.
     pub is_live: bool,
+    /// A live instance has made room for exceptions. Collecting those gives way, at moments that depend on all earlier ones.
+    pub has_thrown: bool,
     /// The numbers of the runtime's further parts that it has.
     pub linked_parts: BTreeSet<u32>,
     /// A component's memory is reached only through wasmtime.
@@ -67,6 +69,7 @@ impl Guest {
         Self {
             kernel: KernelHandle::default(),
             is_live: false,
+            has_thrown: false,
             linked_parts: BTreeSet::new(),
             memory: shared.map(LinearMemory::Shared),
             main_stack_top: None,
@@ -210,6 +213,7 @@ fn end_set_up(store: &mut Store<Guest>) -> wasmtime::Result<()> {
 pub(super) fn restart_fuel(store: &mut Store<Guest>, allowance: u64) -> wasmtime::Result<()> {
     store.set_fuel(u64::MAX)?;
     store.data_mut().last_reading = u64::MAX;
+    store.data_mut().known_slice = 0;
     set_allowance(&mut store.as_context_mut(), allowance)
 }
 

@@ -14,7 +14,7 @@ use crate::ledger::price;
 /// A component is made of several modules.
 const MAX_PARTS: usize = 32;
 const TABLE_ELEMENT_BYTES: u64 = 8;
-/// For the exceptions of a live instance. When that memory grows depends on earlier calls, so it is not on the ledger.
+/// For the exceptions of a live instance. They end with its call, and are not on the ledger.
 const LIVE_OWN_MEMORY_BYTES: usize = 32 << 20;
 
 /// How new memory is counted. Only what a program is given at its start is ever exempt.
@@ -77,6 +77,7 @@ impl Guest {
 impl ResourceLimiter for Guest {
     fn memory_growing(&mut self, current: usize, desired: usize, maximum: Option<usize>) -> wasmtime::Result<bool> {
         if self.is_live {
+            self.has_thrown |= desired > 0;
             return Ok(desired <= LIVE_OWN_MEMORY_BYTES);
         }
         let added = self.growth.counted((desired - current) as u64);

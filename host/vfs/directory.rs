@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Body, FsError, FsResult, Generated, Ino, Kind, ROOT, Vfs};
 use crate::common::{Error, Result};
 use crate::ledger::price;
@@ -25,6 +27,7 @@ struct Slot {
     current: Option<Ino>,
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Listed {
     pub name: Arc<str>,
     pub ino: Ino,

@@ -15,7 +15,7 @@ mod resolve;
 mod tests;
 mod times;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt::{self, Display};
 
 use content::Content;
@@ -25,6 +25,7 @@ pub(crate) use file::OpenOptions;
 pub(crate) use generated::{Generated, Scripts};
 pub(crate) use mount::Source;
 pub(crate) use resolve::{At, Follow};
+use serde::{Deserialize, Serialize};
 pub(crate) use times::{Replaced, START_TIME, time_entry, time_in, time_key};
 
 use crate::common::Error;
@@ -35,7 +36,7 @@ use crate::store::{Entry, Store};
 pub(crate) const STORED_TIME: u64 = 1_735_689_600_000_000_000;
 
 /// Numbers are given out in the order of first use, so the same calls see the same numbers.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Ino(pub u64);
 
 pub(crate) const ROOT: Ino = Ino(1);
@@ -61,7 +62,7 @@ pub(crate) enum FsError {
 }
 
 /// What the caller serves itself.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Device {
     Null,
     Zero,
@@ -72,7 +73,7 @@ pub(crate) enum Device {
     Descriptor(u32),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Kind {
     File,
     Dir,
@@ -93,6 +94,8 @@ pub(crate) struct Stat {
 pub(crate) struct Vfs {
     inodes: HashMap<Ino, Inode>,
     last_ino: u64,
+    /// The inodes that show the number which they had in an earlier call of a live interpreter.
+    earlier_numbers: BTreeMap<u64, u64>,
     /// Every operation is charged here before it changes anything.
     pub ledger: Ledger,
     /// The blocks of stored files that were last paid for.

@@ -1,6 +1,6 @@
 //! Putting a filesystem together.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::{Body, Content, Device, Directory, FsError, FsResult, Generated, Ino, ROOT, STORED_TIME, Vfs};
 use crate::common::Result;
@@ -29,6 +29,7 @@ impl Vfs {
         let mut vfs = Self {
             inodes: HashMap::new(),
             last_ino: 0,
+            earlier_numbers: BTreeMap::new(),
             ledger,
             recent_blocks: HashSet::new(),
             now: STORED_TIME,

@@ -30,6 +30,24 @@ impl Vfs {
         paths
     }
 
+    /// The number that programs see.
+    pub fn number_of(&self, ino: Ino) -> u64 {
+        self.earlier_numbers.get(&ino.0).copied().unwrap_or(ino.0)
+    }
+
+    pub fn renumber(&mut self, ino: Ino, number: u64) {
+        self.earlier_numbers.insert(ino.0, number);
+    }
+
+    pub fn last_number(&self) -> u64 {
+        self.last_ino
+    }
+
+    /// Later inodes get higher numbers than this.
+    pub fn skip_numbers_to(&mut self, number: u64) {
+        self.last_ino = self.last_ino.max(number);
+    }
+
     /// Stores the bytes of a writable file.
     pub fn blob_of(&self, file: Ino) -> Result<Blob> {
         let content = self.content(file).map_err(|error| error.at("an open file"))?;

@@ -61,6 +61,10 @@ fn variables_last_and_a_last_expression_is_printed() {
     assert_eq!(sandbox.python("y += 10; sys.exit(3)").unwrap().exit_code, 3);
     assert_eq!(python(&mut sandbox, "y"), "15");
 
+    python(&mut sandbox, "from __future__ import annotations\nimport asyncio");
+    assert_eq!(python(&mut sandbox, "def g(a: Unknown): pass\ng.__annotations__"), "{'a': 'Unknown'}");
+    assert_eq!(python(&mut sandbox, "await asyncio.sleep(1, y)"), "15");
+
     assert_eq!(output(sandbox.python(Call::new("input()").stdin("first\nunread\n")).unwrap()), "'first'");
     assert_eq!(python(&mut sandbox, "sys.stdin.read()"), "''");
 }
@@ -272,4 +276,79 @@ fn a_program_is_not_started_in_a_directory_that_is_missing() {
     let (_folder, mut sandbox) = new_sandbox();
     let error = sandbox.exec(["pwd"], Call::new("absent")).unwrap_err();
     assert_has(&error.to_string(), "/workspace/absent: no such file or directory");
+}
+
+#[test]
+fn a_listing_an_unnamed_file_and_inode_numbers_stay_right_in_the_next_call() {
+    let (_folder, mut sandbox) = new_sandbox();
+    python(
+        &mut sandbox,
+        "import os; os.mkdir('many')\n\
+         for n in range(400): open(f'many/{n}', 'w').close()\n\
+         entries = os.scandir('many'); os.remove(next(entries))\n\
+         a = open('t', 'w+b', 0); b = open('t', 'rb', 0); os.remove('t')\n\
+         log = open('log', 'w'); earlier = [os.stat('log'), os.stat('src')]",
+    );
+    assert_eq!(python(&mut sandbox, "for entry in entries: os.remove(entry)\nos.listdir('many')"), "[]");
+    assert_eq!(python(&mut sandbox, "a.write(b'2'); b.read()"), "b'2'");
+    let code = "[[os.path.samestat(it, os.stat(name)) for it in earlier] for name in ['many', 'src/a.txt', 'log']]";
+    assert_eq!(python(&mut sandbox, code), "[[False, False], [False, False], [True, False]]");
+}
+
+#[test]
+fn what_was_built_on_stopped_threads_goes_on_or_says_that_it_has_ended() {
+    let (_folder, mut sandbox) = new_sandbox();
+    let mut call = |code: &str| {
+        let done = sandbox.python(code).unwrap();
+        assert_eq!(done.outcome, Outcome::Exited, "{code}");
+        [text(&done.stdout), text(&done.stderr)].concat().trim_end().to_owned()
+    };
+    call("import concurrent.futures as futures, logging, multiprocessing, queue, time\nfrom threading import Thread");
+    for _ in 0..2 {
+        assert_eq!(call("pool = multiprocessing.Pool(2); pool.map(abs, [-1])"), "[1]");
+    }
+    assert_has(&call("pool.map(abs, [-1])"), "Pool not running");
+    assert_eq!(call("processes = futures.ProcessPoolExecutor(1); processes.submit(abs, -2).result()"), "2");
+    assert_has(&call("processes.submit(abs, -2)"), "make a new pool");
+
+    call("threads = futures.ThreadPoolExecutor(2); items = multiprocessing.Queue(); plain = queue.Queue()");
+    for _ in 0..2 {
+        assert_eq!(call("items.put(4); threads.submit(abs, -3).result()"), "3");
+        assert_eq!(call("items.get()"), "4");
+    }
+    call("Thread(target=plain.get).start()");
+    assert_eq!(call("waiter = threads.submit(plain.get); time.sleep(1); plain.put(5); waiter.result()"), "5");
+
+    call("logging.basicConfig(filename='log')\ndef chatter():\n  while True: logging.warning('busy')");
+    for milliseconds in 1..8 {
+        call(&format!("Thread(target=chatter, daemon=True).start(); time.sleep({milliseconds} / 1000)"));
+        assert_eq!(call("logging.warning('main')"), "");
+    }
+    call("Thread(target=__import__, args=['asyncio']).start()");
+    assert_eq!(call("import asyncio; asyncio.run(asyncio.sleep(0, 6))"), "6");
+}
+
+#[test]
+fn exceptions_of_cpp_in_earlier_calls_change_no_charge() {
+    let (_folder, mut parent) = new_sandbox();
+    python(
+        &mut parent,
+        "import numpy as np\nfrom scipy.spatial import _distance_pybind as distance\n\
+         def throw(times):\n  for _ in range(times):\n    \
+         try: distance.cdist_euclidean(np.zeros(3), np.zeros(3))\n    except ValueError: pass\nthrow(1)",
+    );
+    let fuel = Vec::from_iter((0..12).map(|_| parent.fork().python("throw(100)").unwrap().fuel));
+    assert_eq!(fuel, [fuel[0]; 12]);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_snapshot_with_many_equal_blocks_takes_few_mappings() {
+    let (folder, mut sandbox) = new_sandbox();
+    python(&mut sandbox, "x = b'a' * 200_000_000");
+    let mut reopened = open(&folder, Some(sandbox.snapshot().unwrap()));
+    assert_eq!(python(&mut reopened, "len(x), x[-1]"), "(200000000, 97)");
+    // Other tests map blocks too, but not the 3,000 that would be one for each.
+    let mappings = std::fs::read_to_string("/proc/self/maps").unwrap().matches("forkflush-live").count();
+    assert!(mappings < 3000, "{mappings}");
 }

@@ -12,7 +12,7 @@ use crate::common::units::Fuel;
 use crate::common::{Result, encoded};
 use crate::sandbox::ending::Status;
 use crate::store::Blob;
-use crate::vfs::{At, Follow, FsError, Kind};
+use crate::vfs::{At, Follow, FsError, Ino, Kind, Listed};
 
 /// Leaves a counter far more room than any sandbox will use.
 const LATEST: u64 = u64::MAX / 4;
@@ -34,6 +34,8 @@ pub(in crate::sandbox) struct SavedProcess {
     fuel: u64,
     /// The monotonic clock, in nanoseconds.
     uptime: u64,
+    /// Later calls go on from here, so that no number stands for two files.
+    last_inode: u64,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -43,6 +45,10 @@ struct SavedFile {
     flags: u32,
     readable: bool,
     writable: bool,
+    /// The number that it has shown so far, which programs compare to learn whether a file was replaced.
+    inode: Option<u64>,
+    /// Of a directory that is being read, since the reader's position is a place in this.
+    listing: Option<Vec<Listed>>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -57,7 +63,7 @@ enum SavedTarget {
         path: String,
         is_directory: bool,
     },
-    /// A file that was removed while it was open, as temporary files are.
+    /// A file that was removed while it was open, as temporary files are. Those with the same `inode` are one.
     Unnamed(Blob),
     /// The place of the pipe. The file's direction says which end.
     Pipe(usize),
@@ -85,13 +91,13 @@ impl SavedProcess {
             && self.pipes.iter().all(|pipe| pipe.0.len() <= pipe::CAPACITY)
             && self.interrupt.is_none_or(|interrupt| u64::from(interrupt.address) + 4 <= memory_bytes)
             && self.last_pid < Pid::MAX / 2
-            && self.fuel.max(self.uptime) < LATEST
+            && self.fuel.max(self.uptime).max(self.last_inode) < LATEST
     }
 }
 
 impl Kernel {
     /// Of the current process, which ends next. Its children and its other threads end with it. Nothing is charged.
-    pub fn save_process(&mut self) -> Result<SavedProcess> {
+    pub fn save_process(&mut self, stopped_threads: u32) -> Result<SavedProcess> {
         let (mut descriptors, mut open) = (Vec::new(), Vec::new());
         let mut places = BTreeMap::new();
         for (fd, id) in (0..).zip(&self.process().descriptors).filter_map(|(fd, id)| Some((fd, (*id)?))) {
@@ -121,10 +127,10 @@ impl Kernel {
             last_pid: self.last_pid,
             fuel: self.own_fuel(),
             uptime: self.uptime(),
+            last_inode: self.vfs.last_number(),
         };
-        if !process.other_threads.is_empty() {
-            let count = process.other_threads.len();
-            let threads = if count == 1 { "a thread".into() } else { format!("{count} threads") };
+        if stopped_threads > 0 {
+            let threads = if stopped_threads == 1 { "a thread".into() } else { format!("{stopped_threads} threads") };
             self.child_notice = Some((format!("still running when the call ended, and so stopped: {threads}"), false));
         }
         // The call has returned, so its exit code is its own, even if it equals that of a child which met a limit.
@@ -157,22 +163,24 @@ impl Kernel {
                 Target::InputStream(_) | Target::Capture { .. } => SavedTarget::Lost,
             };
             let OpenFile { position, flags, readable, writable, .. } = **file;
-            files.push(SavedFile { target, position, flags, readable, writable });
+            let (inode, listing) = (file.ino().map(|ino| self.vfs.number_of(ino)), file.listing.clone());
+            files.push(SavedFile { target, position, flags, readable, writable, inode, listing });
         }
         Ok((files, pipes.into_iter().map(|end| SavedPipe(end.unread_bytes().into())).collect()))
     }
 
     /// Makes the current process, which has only its three streams and the root, into the saved one.
     pub fn restore_process(&mut self, saved: &SavedProcess) -> CallResult<()> {
+        self.vfs.skip_numbers_to(saved.last_inode);
         let mut pipes = Vec::new();
         for SavedPipe(unread) in &saved.pipes {
             let ends = PipeEnd::pair(false);
             ends[1].put(unread);
             pipes.push(ends.map(Some));
         }
-        let mut ids = Vec::new();
+        let (mut ids, mut unnamed) = (Vec::new(), BTreeMap::new());
         for file in &saved.files {
-            ids.push(self.restore_file(file, &mut pipes)?);
+            ids.push(self.restore_file(file, &mut pipes, &mut unnamed)?);
         }
         let mut table = vec![None; saved.descriptors.last().map_or(0, |(fd, _)| *fd as usize + 1)];
         for (fd, place) in &saved.descriptors {
@@ -197,25 +205,37 @@ impl Kernel {
     }
 
     /// The caller has one reference to what it gets.
-    fn restore_file(&mut self, saved: &SavedFile, pipes: &mut [[Option<PipeEnd>; 2]]) -> CallResult<FileId> {
+    fn restore_file(
+        &mut self,
+        saved: &SavedFile,
+        pipes: &mut [[Option<PipeEnd>; 2]],
+        unnamed: &mut BTreeMap<Option<u64>, Ino>,
+    ) -> CallResult<FileId> {
         let target = match &saved.target {
             SavedTarget::Root => return self.share_file(self.process().root_descriptor),
             SavedTarget::Input => return self.share_file(0),
             SavedTarget::Stdout => return self.share_file(1),
             SavedTarget::Stderr => return self.share_file(2),
             SavedTarget::Path { path, is_directory } => self.find_again(path, *is_directory)?,
-            SavedTarget::Unnamed(blob) => Some(Target::Node(self.vfs.add_unnamed_file(*blob), Kind::File)),
+            SavedTarget::Unnamed(blob) => {
+                let ino = unnamed.entry(saved.inode).or_insert_with(|| self.vfs.add_unnamed_file(*blob));
+                Some(Target::Node(*ino, Kind::File))
+            }
             SavedTarget::Pipe(pipe) => pipes[*pipe][usize::from(saved.writable)].take().map(Target::Pipe),
             SavedTarget::Lost => None,
         };
         let Some(target) = target else {
             return Ok(self.add_file(OpenFile { readable: false, writable: false, ..OpenFile::new(Target::Null) }));
         };
+        if let (Target::Node(ino, _), Some(number)) = (&target, saved.inode) {
+            self.vfs.renumber(*ino, number);
+        }
         let holds_bytes = matches!(&target, Target::Pipe(end) if end.direction == Direction::Read);
         let memory = if holds_bytes { pipe::CAPACITY as u64 } else { 0 };
         self.ledger().take_memory(memory)?;
         let SavedFile { position, flags, readable, writable, .. } = *saved;
-        Ok(self.add_file(OpenFile { position, flags, readable, writable, memory, ..OpenFile::new(target) }))
+        let listing = saved.listing.clone();
+        Ok(self.add_file(OpenFile { position, flags, readable, writable, listing, memory, ..OpenFile::new(target) }))
     }
 
     /// Returns nothing if a command has removed the file since, or has put another kind of thing in its place.

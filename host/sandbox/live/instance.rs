@@ -17,7 +17,8 @@ use crate::sandbox::loader::Ready;
 use crate::sandbox::memory::Shared;
 use crate::sandbox::threaded::{self, Threaded};
 
-/// Takes whether the call has input, and returns the exit code. The process's one argument is the code.
+/// Takes whether the call has input. Returns the exit code, and above its low byte how many threads it has stopped. The
+/// process's one argument is the code.
 const ENTRY: &str = "forkflush_call";
 const ADDRESS_SPACE: usize = (u32::MAX as usize).saturating_add(1);
 
@@ -55,6 +56,11 @@ impl LiveInstance {
         }
         let store = Guest::new_live(ready.clone(), memory.clone()).into_store();
         Ok(Self { program: program.clone(), memory, mirror: Mirror::new(arena), store, exports: None })
+    }
+
+    /// Whether a further call would go as it does in a new instance.
+    pub fn is_reusable(&self) -> bool {
+        !self.store.data().has_thrown
     }
 
     /// How many blocks it would have to replace to take on a state. It cannot shrink its memory or unlink a part.
@@ -120,10 +126,11 @@ impl LiveInstance {
         Ok(self.memory.with_bytes(|memory| self.mirror.restore(memory, &state.memory))?)
     }
 
-    /// Returns the exit code.
-    pub async fn call(&mut self, has_input: bool) -> wasmtime::Result<i32> {
+    /// Returns the exit code, and how many threads were still running at the end.
+    pub async fn call(&mut self, has_input: bool) -> wasmtime::Result<(i32, u32)> {
         let exports = self.exports.as_ref().expect("it has begun");
-        exports.entry.call_async(&mut self.store, has_input.into()).await
+        let result = exports.entry.call_async(&mut self.store, has_input.into()).await?;
+        Ok((result & 0xff, result.cast_unsigned() >> 8))
     }
 
     /// Lets go of the kernel, after a call that has returned.

@@ -95,7 +95,9 @@ impl Sandbox {
         };
         let state = instance.capture().map_err(no_memory)?;
         let family = before.map_or_else(|| self.live.new_family(), |before| before.family.clone());
-        self.live.put_back(instance, &family);
+        if instance.is_reusable() {
+            self.live.put_back(instance, &family);
+        }
         Ok((finished, vfs, Some(Arc::new(Interpreter { module, instance: state, process, family }))))
     }
 }
@@ -152,11 +154,11 @@ async fn run_main_thread(
         kernel.lock().process_mut().args = vec![code];
         instance.call(has_input).await
     };
-    let exit_code = match shared_fault::as_trap(running).await {
-        Ok(exit_code) => exit_code,
+    let (exit_code, stopped_threads) = match shared_fault::as_trap(running).await {
+        Ok(returned) => returned,
         Err(error) => return Some(guest::explain_error(&mut kernel.lock(), &ready, &error)),
     };
-    let saved = kernel.lock().save_process();
+    let saved = kernel.lock().save_process(stopped_threads);
     match saved {
         Ok(process) => {
             instance.leave();

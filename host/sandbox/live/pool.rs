@@ -17,8 +17,9 @@ pub(in crate::sandbox) struct Pool {
     idle: Mutex<Vec<(LiveInstance, Weak<Family>)>>,
     most_idle: usize,
     arena: OnceLock<Option<Arc<Arena>>>,
-    /// Those that were read from the store, so that snapshots of one family share them.
-    pub(super) stored_blocks: Mutex<HashMap<Blob, Weak<Block>>>,
+    /// Those that were read from the store, so that snapshots of one family share them. Each is known by its place too:
+    /// one block in many places would take a mapping for each, of which a process may have only some 65,000.
+    pub(super) stored_blocks: Mutex<HashMap<(usize, Blob), Weak<Block>>>,
     owner: u32,
 }
 

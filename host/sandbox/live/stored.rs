@@ -1,6 +1,6 @@
 //! An interpreter as a tree of the store, which depends only on its state. `docs/store.md` has the format.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -68,12 +68,12 @@ impl Sandbox {
         }
         let Some(block) = block else { return Ok(None) };
         if block.blob.get().is_none() && block.bytes() != ZEROS {
-            self.remember_block(store.put_blob(block.bytes())?, block);
+            self.remember_block(number, store.put_blob(block.bytes())?, block);
         }
         Ok(block.blob.get().copied())
     }
 
-    fn remember_block(&self, blob: Blob, block: &Arc<Block>) {
+    fn remember_block(&self, number: usize, blob: Blob, block: &Arc<Block>) {
         block.blob.get_or_init(|| blob);
         let mut known = self.live.stored_blocks.lock();
         if known.len() == known.capacity() {
@@ -81,7 +81,7 @@ impl Sandbox {
             let alive = known.len();
             known.reserve(alive);
         }
-        known.insert(blob, Arc::downgrade(block));
+        known.insert((number, blob), Arc::downgrade(block));
     }
 
     /// Reads what [`store_interpreter`](Self::store_interpreter) gave. The tree may have come from anyone.
@@ -101,9 +101,7 @@ impl Sandbox {
             let blob = entry.as_blob().filter(|blob| blob.size == BLOCK as u64).ok_or_else(malformed)?;
             *place.ok_or_else(malformed)? = Some(blob);
         }
-        let loaded = self.load_blocks(store, blobs.iter().flatten().copied())?;
-        let blocks = blobs.iter().map(|blob| blob.map(|blob| loaded[&blob].clone())).collect();
-        let memory = Image { blocks, pages: Arc::default() };
+        let memory = Image { blocks: self.load_blocks(store, &blobs)?.into(), pages: Arc::default() };
         Ok(Arc::new(Interpreter {
             module: record.module.parse().map_err(|_| malformed())?,
             instance: InstanceState { memory, globals: record.globals, parts: record.parts },
@@ -112,24 +110,24 @@ impl Sandbox {
         }))
     }
 
-    fn load_blocks(&self, store: &Store, blobs: impl Iterator<Item = Blob>) -> Result<HashMap<Blob, Arc<Block>>> {
-        let (mut loaded, mut missing, mut seen) = (HashMap::new(), Vec::new(), BTreeSet::new());
-        for blob in blobs.filter(|blob| seen.insert(*blob.hash().as_bytes())) {
-            match self.live.stored_blocks.lock().get(&blob).and_then(|block| block.upgrade()) {
-                Some(block) => drop(loaded.insert(blob, block)),
-                None => missing.push(blob),
+    fn load_blocks(&self, store: &Store, blobs: &[Option<Blob>]) -> Result<Vec<Option<Arc<Block>>>> {
+        let (mut blocks, mut missing) = (vec![None; blobs.len()], Vec::new());
+        for (number, blob) in blobs.iter().enumerate() {
+            let Some(blob) = *blob else { continue };
+            blocks[number] = self.live.stored_blocks.lock().get(&(number, blob)).and_then(|block| block.upgrade());
+            if blocks[number].is_none() {
+                missing.push((number, blob));
             }
         }
         for batch in missing.chunks(BLOCKS_AT_ONCE) {
-            let contents = batch.iter().map(|blob| store.read_blob(*blob)).collect::<Result<Vec<_>>>()?;
+            let contents = batch.iter().map(|(_, blob)| store.read_blob(*blob)).collect::<Result<Vec<_>>>()?;
             let contents = Vec::from_iter(contents.iter().map(Vec::as_slice));
-            for (blob, block) in
-                batch.iter().zip(make_blocks(self.live.arena().as_ref(), &contents).map_err(no_memory)?)
-            {
-                self.remember_block(*blob, &block);
-                loaded.insert(*blob, block);
+            let made = make_blocks(self.live.arena().as_ref(), &contents).map_err(no_memory)?;
+            for (&(number, blob), block) in batch.iter().zip(made) {
+                self.remember_block(number, blob, &block);
+                blocks[number] = Some(block);
             }
         }
-        Ok(loaded)
+        Ok(blocks)
     }
 }

@@ -28,7 +28,7 @@ impl Call<'_> {
         let stat = self.kernel.vfs.stat(ino);
         FileStatus {
             device: FILESYSTEM_DEVICE,
-            inode: stat.ino.0,
+            inode: self.kernel.vfs.number_of(stat.ino),
             kind: Some(stat.kind),
             links: stat.links,
             size: if stat.kind == Kind::Dir { DIRECTORY_BYTES } else { stat.size },

@@ -18,19 +18,24 @@ CodeType = type((lambda: None).__code__)
 MOST_KEPT_EXPRESSIONS = 64
 LONGEST_KEPT_EXPRESSION = 200
 SHORT_NAME = "<call>"
+# Flags of code objects. Their modules, `__future__` and `inspect`, would slow the start.
+FUTURE_ANNOTATIONS = 0x1000000
+COROUTINE = 0x80
 
 
 class Interpreter:
     def __init__(self) -> None:
         self.calls = 0
         self.had_input = False
+        self.flags = _ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+        self.event_loop: Any = None
         self.expressions: dict[str, Any] = {}
         self.variables = vars(sys.modules["__main__"])
         # What a call has printed before it meets a limit is then not lost.
         sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
 
     def call(self, source: str, has_input: int) -> int:
-        """Return the exit code."""
+        """Return the exit code, and above its low byte how many threads had to be stopped."""
         if has_input or self.had_input:
             self.had_input = bool(has_input)
             reopen_input()
@@ -41,18 +46,19 @@ class Interpreter:
             sys.displayhook(value)
         except SystemExit as request:
             exit_code = exit_code_of(request)
+            # The built-in `exit` closes the input.
+            self.had_input = True
         except BaseException as error:  # noqa: BLE001
             report(error, source)
             exit_code = 1
+        stopped_threads = 0
+        if kernel.other_threads():
+            from _forkflush import leftovers
+
+            stopped_threads = leftovers.stop_threads()
         flush(sys.stdout)
         flush(sys.stderr)
-        if kernel.forget_threads():
-            from _forkflush.posix import forking
-
-            forking.mark_other_threads_done()
-            if threading := sys.modules.get("threading"):
-                threading._after_fork()
-        return exit_code
+        return exit_code | stopped_threads << 8
 
     def compile_short_expression(self, source: str) -> Any:
         """Return its code, which needs no syntax tree, or None if the source is anything more."""
@@ -75,14 +81,25 @@ class Interpreter:
         self.calls += 1
         name = f"<call {self.calls}>"
         show_lines(name, source)
-        pieces = compile_statements(source, name)
+        pieces = compile_statements(source, name, self.flags)
         value = None
         for piece in pieces:
+            self.flags |= piece.co_flags & FUTURE_ANNOTATIONS
             value = eval(piece, self.variables)
+            if piece.co_flags & COROUTINE:
+                value = self.wait_for(value)
         # Only the functions that it has defined can need its lines later.
         if not defines_functions(pieces):
             linecache.cache.pop(name, None)
         return value
+
+    def wait_for(self, coroutine: Any) -> object:
+        """All calls share one loop, so that a task or a queue of one can be awaited in the next."""
+        import asyncio
+
+        if self.event_loop is None:
+            self.event_loop = asyncio.new_event_loop()
+        return self.event_loop.run_until_complete(coroutine)
 
 
 def show_lines(name: str, source: str) -> None:
@@ -90,13 +107,16 @@ def show_lines(name: str, source: str) -> None:
     linecache.cache[name] = (len(source), None, [line + "\n" for line in source.split("\n")], name)
 
 
-def compile_statements(source: str, name: str) -> list[Any]:
+def compile_statements(source: str, name: str, flags: int) -> list[Any]:
     """Return the code of the statements, and then that of the last one alone if it is an expression."""
-    tree: Any = compile(source, name, "exec", _ast.PyCF_ONLY_AST, dont_inherit=True)
+    tree: Any = compile(source, name, "exec", flags | _ast.PyCF_ONLY_AST, dont_inherit=True)
     if not tree.body or not isinstance(tree.body[-1], _ast.Expr):
-        return [compile(tree, name, "exec", dont_inherit=True)]
+        return [compile(tree, name, "exec", flags, dont_inherit=True)]
     last = _ast.Expression(tree.body.pop().value)
-    return [compile(tree, name, "exec", dont_inherit=True), compile(last, name, "eval", dont_inherit=True)]
+    return [
+        compile(tree, name, "exec", flags, dont_inherit=True),
+        compile(last, name, "eval", flags, dont_inherit=True),
+    ]
 
 
 def defines_functions(pieces: list[Any]) -> bool:
@@ -121,6 +141,7 @@ def report(error: BaseException, source: str) -> None:
     while traceback is not None and traceback.tb_frame.f_globals is globals():
         traceback = traceback.tb_next
     flush(sys.stdout)
+    vars(sys)["last_exc"] = error
     sys.excepthook(type(error), error.with_traceback(traceback), traceback)
     linecache.cache.pop(SHORT_NAME, None)
 
