@@ -16,17 +16,22 @@ from _forkflush.posix import forking
 
 # In virtual seconds: once to finish what they are at, and once more to leave their `with` blocks.
 GRACE = 0.005
+# A package whose import was cut short can seldom be imported again.
+GRACES_FOR_IMPORTS = 400
 ENDED = "its workers were stopped at the end of the call that started them; make a new pool"
 
 
 def stop_threads() -> int:
     """Return how many were stopped."""
-    time.sleep(GRACE)
+    for _ in range(GRACES_FOR_IMPORTS):
+        time.sleep(GRACE)
+        if not vars(sys.modules["_frozen_importlib"])["_module_locks"]:
+            break
     count = kernel.other_threads()
     if count == 0:
         return 0
     executors = [executor for thread in threading.enumerate() if (executor := executor_of(thread))]
-    # Those that compute then give back their locks, and undo an import that they are in.
+    # Those that compute then give back their locks.
     kernel.raise_in_other_threads(SystemExit)
     time.sleep(GRACE)
 
