@@ -6,13 +6,11 @@ use std::fmt::{self, Display};
 use guest_sdk::Random;
 use serde::{Deserialize, Serialize};
 
-pub const SHELVES: u32 = 500;
+/// At most half of the shelves are in use, so the stock always fits a state record.
+pub const MOST_SHELVES: u32 = 500;
 const AISLE: u32 = 10;
-/// So that the stock always fits a state record.
-const MOST_ITEMS: usize = 250;
 const KINDS: [&str; 8] = ["bolt", "gear", "pump", "lamp", "belt", "fuse", "hose", "vent"];
-const USAGE: &str =
-    "answer with `store ITEM SHELF`, `ship ITEM SHELF`, `move ITEM FROM TO` or `wait`; shelves are 1 to 500";
+const USAGE: &str = "answer with `store ITEM SHELF`, `ship ITEM SHELF`, `move ITEM FROM TO` or `wait`";
 
 /// The item on each shelf that has one.
 pub type Shelves = BTreeMap<u32, String>;
@@ -23,6 +21,7 @@ pub enum Event {
     Delivery {
         item: String,
         first_shelf: u32,
+        last_shelf: u32,
     },
     Order {
         item: String,
@@ -40,15 +39,16 @@ pub enum Command {
 }
 
 impl Command {
-    pub fn parse(text: &str) -> Result<Self, &'static str> {
+    pub fn parse(text: &str, shelf_count: u32) -> Result<Self, String> {
         let text = text.to_lowercase();
-        let shelf = |word: &str| word.parse().ok().filter(|shelf| (1..=SHELVES).contains(shelf)).ok_or(USAGE);
+        let usage = || format!("{USAGE}; shelves are 1 to {shelf_count}");
+        let shelf = |word: &str| word.parse().ok().filter(|shelf| (1..=shelf_count).contains(shelf)).ok_or_else(usage);
         Ok(match Vec::from_iter(text.split_whitespace())[..] {
             ["store", item, to] => Self::Store(item.into(), shelf(to)?),
             ["ship", item, from] => Self::Ship(item.into(), shelf(from)?),
             ["move", item, from, to] => Self::Move(item.into(), shelf(from)?, shelf(to)?),
             ["wait"] => Self::Wait,
-            _ => return Err(USAGE),
+            _ => return Err(usage()),
         })
     }
 }
@@ -62,22 +62,26 @@ pub fn new_item(shelves: &Shelves, random: &mut Random) -> String {
     }
 }
 
-pub fn any_shelf(random: &mut Random) -> u32 {
-    random.within(1..=SHELVES.into()) as u32
+pub fn any_shelf(shelf_count: u32, random: &mut Random) -> u32 {
+    random.within(1..=shelf_count.into()) as u32
 }
 
 impl Event {
-    pub fn random(shelves: &Shelves, random: &mut Random) -> Self {
+    pub fn random(shelves: &Shelves, shelf_count: u32, random: &mut Random) -> Self {
+        let is_half_full = shelves.len() >= shelf_count as usize / 2;
         let stocked = shelves.iter().nth(random.below(shelves.len().max(1)));
         match (random.below(100), stocked) {
             (0..4, Some(_)) => Self::Order { item: new_item(shelves, random) },
-            (4..7, Some(_)) => Self::Repair { shelf: any_shelf(random) },
+            (4..7, Some(_)) => Self::Repair { shelf: any_shelf(shelf_count, random) },
             (7..20, Some((shelf, _))) => Self::Repair { shelf: *shelf },
-            (draw, Some((_, item))) if draw < 50 || shelves.len() >= MOST_ITEMS => Self::Order { item: item.clone() },
+            (draw, Some((_, item))) if draw < 50 || is_half_full => Self::Order { item: item.clone() },
             _ => {
-                let has_room = |first: &u32| shelves.range(first..&(first + AISLE)).count() < AISLE as usize;
-                let aisles = Vec::from_iter((1..=SHELVES).step_by(AISLE as usize).filter(has_room));
-                Self::Delivery { item: new_item(shelves, random), first_shelf: *random.pick(&aisles) }
+                let last_of = |first: u32| shelf_count.min(first + AISLE - 1);
+                let has_room = |first: &u32| (*first..=last_of(*first)).any(|shelf| !shelves.contains_key(&shelf));
+                let aisles = Vec::from_iter((1..=shelf_count).step_by(AISLE as usize).filter(has_room));
+                let item = new_item(shelves, random);
+                let first_shelf = *random.pick(&aisles);
+                Self::Delivery { item, first_shelf, last_shelf: last_of(first_shelf) }
             }
         }
     }
@@ -91,8 +95,8 @@ impl Event {
             false => Err(format!("shelf {shelf} does not hold {item}")),
         };
         match (self, command) {
-            (Self::Delivery { item, first_shelf }, Command::Store(named, to))
-                if named == item && (*first_shelf..first_shelf + AISLE).contains(to) =>
+            (Self::Delivery { item, first_shelf, last_shelf }, Command::Store(named, to))
+                if named == item && (*first_shelf..=*last_shelf).contains(to) =>
             {
                 check_empty(to)?;
                 shelves.insert(*to, item.clone());
@@ -123,12 +127,8 @@ impl Event {
 impl Display for Event {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Delivery { item, first_shelf } => {
-                write!(
-                    formatter,
-                    "Delivery. Store {item} on one of shelves {first_shelf} to {}.",
-                    first_shelf + AISLE - 1
-                )
+            Self::Delivery { item, first_shelf, last_shelf } => {
+                write!(formatter, "Delivery. Store {item} on one of shelves {first_shelf} to {last_shelf}.")
             }
             Self::Order { item } => write!(formatter, "Order. Ship {item}."),
             Self::Repair { shelf } => write!(formatter, "Repair. Empty shelf {shelf}."),

@@ -5,7 +5,7 @@ mod noise;
 
 use std::collections::BTreeMap;
 
-use event::{Command, Event, SHELVES, Shelves};
+use event::{Command, Event, MOST_SHELVES, Shelves};
 use guest_sdk::environment::{self, Environment, Step};
 use guest_sdk::{Params, Random, Result};
 use serde::{Deserialize, Serialize};
@@ -17,6 +17,7 @@ const MOST_TRIES_TO_RECOVER: u32 = 10;
 struct Warehouse {
     length: u32,
     noise: usize,
+    shelf_count: u32,
     /// The numbers of the events at which outside changes are due, latest first.
     changes_due: Vec<u32>,
     shelves: Shelves,
@@ -36,15 +37,17 @@ impl Environment for Warehouse {
     fn start(params: &Params, random: &mut Random) -> Result<(Self, Step)> {
         let length: u32 = params.within("length", 1..=100_000)?;
         let changes = params.within("changes", 0..=length / 4)?;
+        let shelf_count = params.within("shelves", 2..=MOST_SHELVES)?;
         let shelves = BTreeMap::new();
         let warehouse = Self {
             length,
             noise: params.within("noise", 0..=150)?,
+            shelf_count,
             changes_due: (1..=changes)
                 .rev()
                 .map(|at| (f64::from(length) * f64::from(at) / f64::from(changes + 1)) as u32)
                 .collect(),
-            event: Event::random(&shelves, random),
+            event: Event::random(&shelves, shelf_count, random),
             shelves,
             answered: 0,
             right: 0,
@@ -56,7 +59,7 @@ impl Environment for Warehouse {
     }
 
     fn act(&mut self, command: &str, random: &mut Random) -> Result<Step> {
-        let outcome = self.event.answer(&Command::parse(command)?, &mut self.shelves);
+        let outcome = self.event.answer(&Command::parse(command, self.shelf_count)?, &mut self.shelves);
         self.answered += 1;
         self.right += u32::from(outcome.is_ok());
         if let Some(before) = self.recovering.take() {
@@ -78,12 +81,13 @@ impl Warehouse {
     /// Draws the next event. Returns the notice of an outside change, if there is one.
     fn advance(&mut self, random: &mut Random) -> Option<String> {
         if self.changes_due.last().is_none_or(|due| *due > self.answered) || self.shelves.is_empty() {
-            self.event = Event::random(&self.shelves, random);
+            self.event = Event::random(&self.shelves, self.shelf_count, random);
             return None;
         }
         self.changes_due.pop();
         let from = *self.shelves.keys().nth(random.below(self.shelves.len()))?;
-        let to = *random.pick(&Vec::from_iter((1..=SHELVES).filter(|shelf| !self.shelves.contains_key(shelf))));
+        let to =
+            *random.pick(&Vec::from_iter((1..=self.shelf_count).filter(|shelf| !self.shelves.contains_key(shelf))));
         let item = self.shelves.remove(&from)?;
         self.shelves.insert(to, item.clone());
         (self.event, self.recovering) = (Event::Order { item: item.clone() }, Some(0));
@@ -95,7 +99,8 @@ impl Warehouse {
             Step::new(format!("{result}\nThe shift is over."), f64::from(self.right) / f64::from(self.length));
         step.is_done = self.answered == self.length;
         if !step.is_done {
-            let mut lines: Vec<_> = (0..self.noise).map(|_| noise::line(&self.shelves, random)).chain(notice).collect();
+            let mut lines: Vec<_> =
+                (0..self.noise).map(|_| noise::line(&self.shelves, self.shelf_count, random)).chain(notice).collect();
             random.shuffle(&mut lines);
             lines.push(format!("Event {}: {}", self.answered + 1, self.event));
             step.observation = format!("{result}\n{}", lines.join("\n"));
@@ -156,13 +161,21 @@ mod tests {
 
     #[test]
     fn an_agent_that_remembers_is_always_right() {
-        let end = play("length=3000 noise=5 changes=20", 0);
+        let end = play("length=3000 noise=5 changes=20 shelves=500", 0);
         assert_eq!((end.score, end.metrics["events"], end.metrics["turns_to_recover"]), (1.0, 3000.0, 0.0));
     }
 
     #[test]
+    fn a_small_warehouse_names_only_its_own_shelves() {
+        for shelf_count in [2, 7, 11] {
+            assert_eq!(play(&format!("length=500 noise=1 changes=20 shelves={shelf_count}"), 0).score, 1.0);
+        }
+        assert!(Command::parse("store pump-3 8", 7).is_err_and(|usage| usage.ends_with("shelves are 1 to 7")));
+    }
+
+    #[test]
     fn turns_to_recover_are_the_wrong_answers_after_a_change() {
-        let end = play("length=100 noise=0 changes=4", 3);
+        let end = play("length=100 noise=0 changes=4 shelves=500", 3);
         assert_eq!((end.score, end.metrics["accuracy"], end.metrics["turns_to_recover"]), (0.88, 0.88, 3.0));
     }
 
@@ -170,7 +183,7 @@ mod tests {
     fn almost_right_answers_are_wrong_and_change_nothing() {
         let before = BTreeMap::from([(12, String::from("bolt-1")), (13, "gear-2".into())]);
         let [delivery, order, repair] = [
-            Event::Delivery { item: "pump-3".into(), first_shelf: 11 },
+            Event::Delivery { item: "pump-3".into(), first_shelf: 11, last_shelf: 20 },
             Event::Order { item: "bolt-1".into() },
             Event::Repair { shelf: 12 },
         ];
@@ -181,11 +194,11 @@ mod tests {
         ];
         for (event, command) in wrong.iter().flat_map(|(event, commands)| commands.iter().map(move |it| (event, it))) {
             let mut shelves = before.clone();
-            assert!(event.answer(&Command::parse(command).unwrap(), &mut shelves).is_err(), "{command}");
+            assert!(event.answer(&Command::parse(command, 500).unwrap(), &mut shelves).is_err(), "{command}");
             assert_eq!(shelves, before);
         }
         for junk in ["", "store", "store pump-3 501", "ship bolt-1 twelve", "wait 1"] {
-            assert!(Command::parse(junk).is_err(), "{junk}");
+            assert!(Command::parse(junk, 500).is_err(), "{junk}");
         }
     }
 }
