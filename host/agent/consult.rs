@@ -1,4 +1,4 @@
-//! A call to the run's first model that is not a turn: it has no tools, and its reply is only text.
+//! A call to a model that is not an agent's turn: it has no tools, and its reply is only text.
 
 use super::active_files::{fenced, sources};
 use super::call_size::most_for;
@@ -61,8 +61,12 @@ impl Agent<'_> {
 
     /// Gets an answer that costs at most `share`, and journals it.
     pub fn consult(&self, journal: &Journal<'_>, asker: Asker, messages: Consultation, share: Limit) -> Result<Answer> {
-        let client = &self.models.first().ok_or_else(|| Error::invalid("the run has no model to ask"))?.client;
-        let mut spec = journal.state().plan.models[0].clone();
+        let client = match (asker, &self.ask_client) {
+            (Asker::Environment { .. }, Some(client)) => Some(client),
+            _ => self.models.first().map(|model| &model.client),
+        };
+        let spec = journal.state().plan.model_for(asker).cloned();
+        let (client, mut spec) = client.zip(spec).ok_or_else(|| Error::invalid("the run has no model to ask"))?;
         spec.max_output_tokens = client.output_cap(spec.max_output_tokens);
         let mut room = (prompt_room(&spec) as usize).saturating_sub(messages.system.len()).max(SMALLEST_QUESTION);
         let (mut backoff, mut last_error) = (Backoff::default(), None);
@@ -76,7 +80,7 @@ impl Agent<'_> {
                 expected: Expected::Text,
                 max_output_tokens: spec.max_output_tokens,
             };
-            let amount = most_for(&spec, prompt.most_tokens(None));
+            let amount = Amount { turns: asker.turns(), ..most_for(&spec, prompt.most_tokens(None)) };
             if !share.allows(amount) && question_bytes > 2 * SMALLEST_QUESTION {
                 room = question_bytes / 4 * 3;
                 continue;

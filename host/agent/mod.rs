@@ -67,6 +67,8 @@ pub(crate) struct Agent<'a> {
     context: ContextKind,
     context_object: Option<Object>,
     environment_object: Option<Object>,
+    /// Of the plan's `ask_model`.
+    ask_client: Option<Client>,
     schema: StateSchema,
     toolbox: Toolbox,
     tools: ToolSet<Action>,
@@ -110,6 +112,7 @@ impl<'a> Agent<'a> {
             context: plan.context,
             context_object: None,
             environment_object: None,
+            ask_client: None,
             schema,
             tools: action::tools_for(scoring.task, toolbox.time, keeps_conversation, plan.offers_python),
             toolbox,
@@ -126,6 +129,10 @@ impl<'a> Agent<'a> {
     /// Without its objects, an agent can still act on what is journalled.
     pub fn with_objects(self, context: Option<&Object>, environment: Option<&Object>) -> Self {
         Self { context_object: context.cloned(), environment_object: environment.cloned(), ..self }
+    }
+
+    pub fn with_ask_client(self, ask_client: Option<Client>) -> Self {
+        Self { ask_client, ..self }
     }
 
     /// Returns false if the branch can take no more turns for now.

@@ -45,7 +45,7 @@ impl Questions {
                 let record = self.open_question(*asker, state);
                 record.answer = Some(answer.clone());
                 if let Some(usage) = usage {
-                    let listed_cost = state.plan.models.first().map(|model| model.cost(usage));
+                    let listed_cost = state.plan.model_for(*asker).map(|model| model.cost(usage));
                     (record.usage, record.cost) = (*usage, reported_cost.or(listed_cost).unwrap_or_default());
                 }
             }

@@ -52,7 +52,7 @@ pub(crate) fn to_json(state: &RunState, status: &str) -> Value {
         "ancestors": plan.ancestors(),
         "first_start": plan.first_start(),
         "received": plan.is_received,
-        "prices": BTreeMap::from_iter(plan.models.iter().map(|model| (&model.name, &model.prices))),
+        "prices": BTreeMap::from_iter(plan.all_models().map(|model| (&model.name, &model.prices))),
         "policy": plan.policy_name,
         "strategy": plan.policy.strategy,
         "context": context(plan),

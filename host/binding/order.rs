@@ -10,7 +10,8 @@ use crate::cli::embedded_runs;
 use crate::common::{Cancel, Result};
 use crate::executor::Executor;
 use crate::journal::{Policy, RunId};
-use crate::run::{Driven, Objects, RunBuilder};
+use crate::model::ModelSpec;
+use crate::run::{AskModel, Driven, Objects, RunBuilder};
 use crate::search;
 use crate::task::{EnvironmentDescription, Scoring, Task};
 
@@ -24,6 +25,27 @@ pub(super) struct Order {
     context: Option<String>,
     model: Option<String>,
     environment: Option<EnvironmentDescription>,
+    ask_model: Option<AskModelOrder>,
+}
+
+/// The model that an environment names for its questions.
+#[derive(Deserialize)]
+struct AskModelOrder {
+    name: String,
+    is_object: bool,
+    /// The command's long options for a model.
+    options: toml::Table,
+}
+
+impl AskModelOrder {
+    fn resolve(&self, caller: &Caller) -> Result<AskModel> {
+        let mut options = embedded_runs::model_options(&self.options)?;
+        options.name = Some(self.name.clone());
+        options.is_object = self.is_object;
+        options.check_prices(&[])?;
+        let spec = ModelSpec::new(&self.name, options.base_url.as_deref(), &options)?;
+        Ok(AskModel { spec, object: self.is_object.then(|| caller.object("ask_model", &self.name)) })
+    }
 }
 
 /// Each has a task's or a run's name.
@@ -48,7 +70,7 @@ impl Order {
             Work::Replay(run) => {
                 let id = RunId::find(store, run)?;
                 warn_of_versions(&id, executor, caller)?;
-                return replay(&id, executor, &self.objects(caller), cancel);
+                return replay(&id, executor, &self.objects(caller)?, cancel);
             }
         };
         match error {
@@ -70,7 +92,7 @@ impl Order {
         cancel: Cancel,
     ) -> Result<RunBuilder<'a>> {
         let mut builder = embedded_runs::builder(executor, command, &self.options)?;
-        builder.settings.objects = self.objects(caller);
+        builder.settings.objects = self.objects(caller)?;
         if let Some(name) = &self.model {
             builder.settings.models.name = Some(name.clone());
             builder.settings.models.is_object = true;
@@ -79,13 +101,15 @@ impl Order {
         Ok(builder.cancel(cancel).on_event(|event| caller.send(json!(event))))
     }
 
-    fn objects(&self, caller: &Caller) -> Objects {
-        Objects {
+    fn objects(&self, caller: &Caller) -> Result<Objects> {
+        let ask_model = self.ask_model.as_ref().map(|model| model.resolve(caller)).transpose();
+        Ok(Objects {
+            ask_model: ask_model.map_err(|error| error.about("the environment's ask_model"))?,
             strategy: self.strategy.as_ref().map(|(name, policy)| (caller.object("strategy", name), policy.clone())),
             context: self.context.as_ref().map(|name| caller.object("context", name)),
             model: self.model.as_ref().map(|name| caller.object("model", name)),
             environment: self.environment.as_ref().map(|it| (caller.object("environment", &it.name), it.clone())),
-        }
+        })
     }
 }
 

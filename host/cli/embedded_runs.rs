@@ -10,6 +10,7 @@ pub(crate) use super::session::given_secret;
 use super::{config, run, run_settings};
 use crate::common::{Error, Result, settings, text};
 use crate::executor::Executor;
+use crate::model::ModelOptions;
 use crate::run::{Output, RunBuilder};
 
 /// These are about the terminal or the whole process.
@@ -18,10 +19,7 @@ const ONLY_FOR_THE_COMMAND: [&str; 6] = ["notify", "log", "json", "config", "sto
 /// A builder with the options of `command`, which is `run` or `resume`. The keys are its long options.
 pub(crate) fn builder<'a>(executor: &Executor, command: &str, options: &toml::Table) -> Result<RunBuilder<'a>> {
     let store = executor.store();
-    // The task or the run is named to the builder, later.
-    let mut arguments = vec!["forkflush".to_owned(), command.to_owned(), "unused".to_owned()];
-    arguments.extend(flags(command, options)?);
-    let Cli { command, global } = Cli::try_parse_from(arguments).map_err(|error| config::complaint(&error))?;
+    let Cli { command, global } = parse(command, options)?;
     let has_own_jobs = global.jobs.is_some();
     let session = Session::new(global);
     let (settings, cluster) = match &command {
@@ -41,6 +39,21 @@ pub(crate) fn builder<'a>(executor: &Executor, command: &str, options: &toml::Ta
         builder.executor = executor.clone();
     }
     Ok(builder)
+}
+
+/// What these options of `run` say about a model.
+pub(crate) fn model_options(options: &toml::Table) -> Result<ModelOptions> {
+    match parse("run", options)?.command {
+        Command::Run(args) => Ok(run_settings::of_model(&args.options.search.model)?.models),
+        _ => unreachable!("the command is `run`"),
+    }
+}
+
+fn parse(command: &str, options: &toml::Table) -> Result<Cli> {
+    // The task or the run is named to the builder, later.
+    let mut arguments = vec!["forkflush".to_owned(), command.to_owned(), "unused".to_owned()];
+    arguments.extend(flags(command, options)?);
+    Cli::try_parse_from(arguments).map_err(|error| config::complaint(&error))
 }
 
 fn flags(command_name: &str, options: &toml::Table) -> Result<Vec<String>> {

@@ -210,6 +210,16 @@ pub(crate) enum Asker {
     Environment { branch: BranchId, question: u64 },
 }
 
+impl Asker {
+    /// The turns that an answer costs. An environment's question is part of the turn whose action led to it.
+    pub fn turns(self) -> u64 {
+        match self {
+            Self::Strategy(_) | Self::Auditor { .. } => 1,
+            Self::Environment { .. } => 0,
+        }
+    }
+}
+
 /// A live Python interpreter between two calls.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct StoredInterpreter {

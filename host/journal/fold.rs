@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::graph::displaces;
-use super::state::{Stage, cost_of_reply};
+use super::state::Stage;
 use super::{
     Amount, Answer, Asker, Branch, BranchId, ContextKind, Event, Exchange, Failure, Health, Judgement, OutsideSpec,
     PendingReply, Rejection, RunState, SubmissionId, Turn, WINDOW_TURNS, Waste,
@@ -201,8 +201,8 @@ impl RunState {
         self.release_question(asker, false);
         let mut cost = Amount::default();
         if let Some(usage) = usage {
-            let model = self.plan.models.first()?;
-            cost = cost_of_reply(Some(model), usage, reported);
+            let model = self.plan.model_for(asker)?;
+            cost = self.cost_of_answer(asker, usage, reported);
             self.has_unpriced_reply |= model.prices.is_none() && reported.is_none() && usage.total() > 0;
             self.spent = self.spent + cost;
             self.usage.add(usage);

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Amount, Descent, Limit, ObjectNames, Origin, OutsideSpec, Policy, Submission};
+use super::{Amount, Asker, Descent, Limit, ObjectNames, Origin, OutsideSpec, Policy, Submission};
 use crate::common::units::Fuel;
 use crate::executor::Versions;
 use crate::model::ModelSpec;
@@ -32,6 +32,9 @@ pub(crate) struct Plan {
     pub start: Submission,
     /// A branch names its model by its place here.
     pub models: Vec<ModelSpec>,
+    /// It answers the environment's questions in place of the first model, and drives no branch.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ask_model: Option<ModelSpec>,
     /// In place of models.
     #[serde(default)]
     pub outside: Option<OutsideSpec>,
@@ -96,9 +99,22 @@ impl Plan {
         self.models.len().max(1)
     }
 
+    /// Its branches' models, and then its environment's.
+    pub fn all_models(&self) -> impl Iterator<Item = &ModelSpec> {
+        self.models.iter().chain(&self.ask_model)
+    }
+
+    /// The model that answers this asker's questions.
+    pub fn model_for(&self, asker: Asker) -> Option<&ModelSpec> {
+        match (asker, &self.ask_model) {
+            (Asker::Environment { .. }, Some(model)) => Some(model),
+            _ => self.models.first(),
+        }
+    }
+
     /// Whether it is known beforehand what its calls cost in dollars.
     pub fn is_priced(&self) -> bool {
-        self.models.iter().all(|model| model.prices.is_some())
+        self.all_models().all(|model| model.prices.is_some())
             && self.outside.as_ref().is_none_or(|it| it.reports_usd || it.reports_tokens && it.prices.is_some())
     }
 }

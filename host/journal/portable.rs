@@ -83,6 +83,7 @@ impl Plan {
         self.task.label.clone_from(&self.task_name);
         self.policy_name = last_name(&self.policy_name);
         self.models.iter_mut().for_each(disconnect_model);
+        self.ask_model.iter_mut().for_each(disconnect_model);
         self.outside.iter_mut().for_each(disconnect_program);
         self.origin.iter_mut().for_each(disconnect_project);
     }

@@ -256,12 +256,12 @@ impl RunState {
     }
 
     /// What the answer to a question costs now.
-    pub fn cost_of_answer(&self, usage: Usage, reported: Option<Money>) -> Amount {
-        cost_of_reply(self.plan.models.first(), usage, reported)
+    pub fn cost_of_answer(&self, asker: Asker, usage: Usage, reported: Option<Money>) -> Amount {
+        Amount { turns: asker.turns(), ..cost_of_reply(self.plan.model_for(asker), usage, reported) }
     }
 }
 
-pub(super) fn cost_of_reply(model: Option<&ModelSpec>, usage: Usage, reported: Option<Money>) -> Amount {
+fn cost_of_reply(model: Option<&ModelSpec>, usage: Usage, reported: Option<Money>) -> Amount {
     let nanodollars = reported.or(model.map(|model| model.cost(&usage))).unwrap_or_default().0;
     Amount { turns: 1, tokens: usage.total(), nanodollars, milliseconds: 0 }
 }

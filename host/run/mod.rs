@@ -16,7 +16,7 @@ pub use builder::{Budget, RunBuilder};
 pub use events::{RunEvent, RunSummary};
 #[cfg(not(feature = "cluster"))]
 pub(crate) use no_cluster::{Cluster, Remote};
-pub(crate) use objects::Objects;
+pub(crate) use objects::{AskModel, Objects};
 pub(crate) use output::Output;
 pub(crate) use plan::{DEFAULT_MAX_REQUESTS, flags_for_resuming};
 pub(crate) use runner::{Driven, Runner, request_slots};

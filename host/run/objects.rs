@@ -1,7 +1,8 @@
 //! The Python objects that play a part in a run, and whether they are those that it was started with.
 
-use crate::common::{Error, Object, Result};
+use crate::common::{Error, Object, Result, text};
 use crate::journal::{ObjectNames, Plan, Policy, RunId};
+use crate::model::ModelSpec;
 use crate::store::Store;
 use crate::task::{EnvironmentDescription, TaskSource};
 
@@ -12,6 +13,15 @@ pub(crate) struct Objects {
     pub context: Option<Object>,
     pub model: Option<Object>,
     pub environment: Option<(Object, EnvironmentDescription)>,
+    pub ask_model: Option<AskModel>,
+}
+
+/// The model that an environment has for its own questions.
+#[derive(Clone)]
+pub(crate) struct AskModel {
+    pub spec: ModelSpec,
+    /// Unless it is at a server.
+    pub object: Option<Object>,
 }
 
 impl Objects {
@@ -42,12 +52,26 @@ impl Objects {
             let stored = plan.models.iter().find(|model| model.is_object).map(|model| model.name.clone());
             problem = problem.or(mismatch("model", &None, &stored));
         }
+        let problem = problem.or_else(|| self.change_of_ask_model(plan));
         let Some(problem) = problem else { return Ok(()) };
         let hint = match plan.call_for_resuming(id) {
             Some(call) => format!("to go on, call `{call}` in Python, with the objects that it was started with"),
             None => "start a new run from its best solution".into(),
         };
         Err(Error::invalid(problem).about(format!("run {id}")).with_hint(hint))
+    }
+
+    /// It is a part of the environment, so only the way to its server may change.
+    fn change_of_ask_model(&self, plan: &Plan) -> Option<String> {
+        match (&self.ask_model, &plan.ask_model) {
+            (None, None) => None,
+            (Some(_), None) => Some("its environment had no ask_model, and cannot be given one".into()),
+            (Some(AskModel { spec: given, .. }), Some(stored)) if is_same_model(given, stored) => None,
+            (_, Some(stored)) => {
+                let name = text::one_line(&stored.name, 80);
+                Some(format!("its environment's ask_model must stay `{name}`, with the same price, effort and limits"))
+            }
+        }
     }
 
     /// Fails if the environment does not describe the task that a run has pinned.
@@ -62,6 +86,15 @@ impl Objects {
         let message = format!("{} has another statement, goal, state_schema or only_act than the run had", object.name);
         Err(Error::invalid(message).with_hint("give the environment as it was, or start a new run"))
     }
+}
+
+fn is_same_model(given: &ModelSpec, stored: &ModelSpec) -> bool {
+    given.name == stored.name
+        && given.is_object == stored.is_object
+        && given.prices == stored.prices
+        && given.reasoning_effort == stored.reasoning_effort
+        && given.max_output_tokens == stored.max_output_tokens
+        && given.context_window == stored.context_window
 }
 
 fn mismatch(part: &str, given: &Option<String>, stored: &Option<String>) -> Option<String> {

@@ -87,6 +87,7 @@ impl Runner<'_> {
             is_forgeable: task.is_forgeable(),
             start: Submission::unscored(start, String::new()),
             models,
+            ask_model: settings.objects.ask_model.as_ref().map(|model| model.spec.clone()),
             outside,
             max_requests: settings.max_requests.unwrap_or(DEFAULT_MAX_REQUESTS),
             context,

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use super::export::export;
 use super::{Remote, RunBuilder, RunEvent, RunSummary, events};
 use crate::agent::{Agent, Reserve, assess_start, breaker, start_of_object};
-use crate::common::{Cancel, Error, ErrorKind, Result, Slots};
+use crate::common::{Cancel, Error, ErrorKind, Object, Result, Slots};
 use crate::executor::Executor;
 use crate::journal::{BranchId, Event, Journal, Observer, Plan, RunId, RunState};
 use crate::model::{Client, ModelSpec};
@@ -92,7 +92,7 @@ impl<'a> Runner<'a> {
             slots.into()
         });
         let objects = &self.builder.settings.objects;
-        let connect = |spec: &ModelSpec| match &objects.model {
+        let connect = |spec: &ModelSpec, object: &Option<Object>| match object {
             Some(object) if spec.is_object => {
                 Ok(Client::of_object(object.clone(), requests.clone(), self.cancel.clone()))
             }
@@ -101,8 +101,10 @@ impl<'a> Runner<'a> {
             }
             _ => Client::new(spec, &self.builder.variables, requests.clone(), self.cancel.clone()),
         };
-        let clients = plan.models.iter().map(connect).collect::<Result<_>>()?;
-        let agent = Agent::new(self.scoring(), plan, clients, self.cancel.clone())?;
+        let clients = plan.models.iter().map(|spec| connect(spec, &objects.model)).collect::<Result<_>>()?;
+        // The caller says each time where this model is, so a journal never chooses its server.
+        let ask_client = objects.ask_model.as_ref().map(|model| connect(&model.spec, &model.object)).transpose()?;
+        let agent = Agent::new(self.scoring(), plan, clients, self.cancel.clone())?.with_ask_client(ask_client);
         Ok(agent.with_objects(objects.context.as_ref(), objects.environment()))
     }
 

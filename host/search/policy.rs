@@ -142,6 +142,9 @@ pub(crate) fn check_budget(budget: Limit, plan: &Plan, call: &CallSize) -> Resul
         }
     }
     check_prices(budget, models)?;
+    check_prices(budget, plan.ask_model.as_slice()).map_err(|error| {
+        error.about("the environment's ask_model").with_hint("give `price` in `ask_options`, or budget in tokens")
+    })?;
     if budget.parts().all(|(measure, _)| measure != Measure::Milliseconds && call.most.get(measure) == 0) {
         let agent = if models.is_empty() { "the tuner uses no tokens" } else { "a model is free" };
         return Err(Error::invalid(format!("{agent}, so a budget of {budget} would never run out"))

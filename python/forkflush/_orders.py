@@ -7,13 +7,24 @@ from collections.abc import Callable, Mapping
 
 from . import _arguments, _native, context, environment, model
 from ._files import Files
-from ._objects import Adapter
+from ._objects import Adapter, mapping, one_of
 from ._run import Run, open_store
 from ._sandbox import Sandbox
 from ._session import Event, Session
 from ._strategy_adapter import StrategyAdapter
 from ._task import Task
 from .errors import InvalidError
+
+_ASK_OPTIONS = (
+    "base_url",
+    "price",
+    "price_list",
+    "reasoning_effort",
+    "max_output_tokens",
+    "context_window",
+    "request_timeout",
+    "idle_timeout",
+)
 
 
 class Order:
@@ -58,6 +69,26 @@ class Order:
     def _set_environment(self, target: object) -> None:
         adapter = self._adapters["environment"] = environment._Adapter(target)
         self._fields["environment"] = adapter.description()
+        self._set_ask_model(adapter)
+
+    def _set_ask_model(self, owner: Adapter) -> None:
+        """An environment's own model, which shares none of the options of the agent's."""
+        target = owner.setting("ask_model", None)
+        label = f"{owner.name}.ask_options"
+        given = mapping(label, owner.setting("ask_options", {}))
+        options = {one_of(f"a key of {label}", key, _ASK_OPTIONS): it for key, it in given.items() if it is not None}
+        if target is None:
+            if options:
+                raise InvalidError(f"{label} is given, but no ask_model", "name the model that they are for")
+            return
+        name = target
+        if not isinstance(target, str):
+            local_model = self._adapters["ask_model"] = model._Adapter(target, f"{owner.name}.ask_model")
+            if "base_url" in options:
+                raise InvalidError(f"{local_model.name} is an object, and so has no base_url")
+            name, options = local_model.name_in_run, {**local_model.options(), **options}
+        typed = {key: _as_typed(key, value) for key, value in options.items() if value is not None}
+        self._fields["ask_model"] = {"name": name, "is_object": not isinstance(target, str), "options": typed}
 
     def _set_start(self) -> None:
         """`start` stands for `--from`, which is a keyword of Python."""

@@ -49,10 +49,11 @@ class Action:
     _call: _objects.Call = field(repr=False, compare=False)
 
     def ask(self, messages: Sequence[Message]) -> str:
-        """The reply of the run's first model, as for a simulated user. It is empty if it was cut off or refused.
+        """A model's reply, as for a simulated user. It is empty if it was cut off or refused.
 
-        The call is journalled, and counts against the budget as a turn. If the budget has no room for it, or the run
-        stops, this does not return: the step is dropped. The first message is the system's, and the last the user's.
+        The model is the environment's `ask_model`, or else the run's first. The call is journalled, and its tokens and
+        dollars count against the budget, but it is no turn. If the budget has no room for it, or the run stops, this
+        does not return: the step is dropped. The first message is the system's, and the last the user's.
         """
         return self._call.ask(_objects.conversation("the messages for `ask`", messages))
 
@@ -61,7 +62,8 @@ class Environment(Protocol):
     """Answers an agent's actions. One object serves all branches, so it keeps nothing of an episode in itself.
 
     It may also have these attributes: `name`, `thread_safe`, `goal` (`"maximize"`, the default, or `"minimize"`),
-    `state_schema` (the JSON schema of the agent's state record) and `only_act` (False gives the agent a shell too).
+    `state_schema` (the JSON schema of the agent's state record), `only_act` (False gives the agent a shell too),
+    `ask_model` (`PROVIDER/NAME` or a model object, for `Action.ask`) and `ask_options` (such as its `base_url`).
     """
 
     @property

@@ -71,8 +71,8 @@ def _as_messages(pairs: Sequence[Sequence[Any]]) -> list[Message]:
 
 
 class _Adapter(_objects.Adapter):
-    def __init__(self, target: object) -> None:
-        super().__init__(target, "model", "reply")
+    def __init__(self, target: object, keyword: str = "model") -> None:
+        super().__init__(target, keyword, "reply")
         self.name_in_run = f"python/{self.name}"
 
     def options(self) -> dict[str, object]:

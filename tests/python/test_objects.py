@@ -180,12 +180,12 @@ def test_an_environments_questions_count_against_the_budget():
     run = forkflush.run(Shop(), model=Clerk(), policy="single", seed=5)
     summary = run.summary()
     assert (run.best.score, run.best.metrics, summary["task"]) == (4, {"served": 4}, "Shop")
-    assert (summary["spent"]["turns"], summary["spent"]["tokens"]) == (8, 4 * 110 + 4 * 21)
+    assert (summary["spent"]["turns"], summary["spent"]["tokens"]) == (4, 4 * 110 + 4 * 21)
     assert [row["reply"] for row in run.table("turns", texts=True) if row["kind"] == "question"][-1] == "33"
 
     with pytest.warns(match="the budget ran out before the episode's end"):
         short = forkflush.run(Shop(), model=Clerk(), policy="single", budget="3turns")
-    assert (short.best.score, short.summary()["spent"]["turns"]) == (1, 3)
+    assert (short.best.score, short.summary()["spent"]["turns"]) == (3, 3)
     assert forkflush.resume(short, environment=Shop(), model=Clerk(), budget="+20turns").best.score == 4
 
 
@@ -194,7 +194,7 @@ def test_an_environments_state_forks_with_its_branches(thread_safe):
     def decide(view):
         if view.under_way or len(view.branches) > 1:
             return []
-        return [Start(view.best, turns=2) for _ in range(3 if view.branches else 1)]
+        return [Start(view.best, turns=1) for _ in range(3 if view.branches else 1)]
 
     shop = Shop()
     shop.thread_safe = thread_safe

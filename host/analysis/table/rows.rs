@@ -62,8 +62,8 @@ impl<'a> Walk<'a> {
                 self.questions.push((*asker, *prompt));
             }
             Event::Answered { asker, answer, usage: Some(usage), reported_cost } => {
-                let (prompt, cost) = (self.take_question(*asker), state.cost_of_answer(*usage, *reported_cost));
-                let (mut row, model) = (self.spending(state.spent + cost), state.plan.models.first());
+                let (prompt, cost) = (self.take_question(*asker), state.cost_of_answer(*asker, *usage, *reported_cost));
+                let (mut row, model) = (self.spending(state.spent + cost), state.plan.model_for(*asker));
                 add(&mut row, json!({"parents": [], "model": model.map(|model| &model.name)}));
                 add(&mut row, json!({"kind": "question", "submissions": 0, "new_best": false}));
                 if let Answer::Text(text) = answer {
