@@ -66,8 +66,16 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.10"
+      # The container in which Linux wheels are built has no npm.
+      - name: Fetch clang for the wheel
+        run: |
+          version=$(sed -n 's/^version = "\(.*\)"$/\1/p' host/runtimes/bundled/clang.toml)
+          npm pack --ignore-scripts --pack-destination python "@yowasp/clang@$version"
       - uses: PyO3/maturin-action@v1
+        env:
+          FORKFLUSH_ARCHIVES: .
         with:
+          docker-options: -e FORKFLUSH_ARCHIVES
           target: ${{ matrix.target }}
           manylinux: "2_28"
           args: --release --locked --out dist
@@ -79,7 +87,7 @@ jobs:
           python -m pip install pytest dist/*.whl
           forkflush run circle-packing --policy single --budget 2turns
           forkflush exec -- sh -c 'echo "int main() {}" > a.cpp && c++ a.cpp && ./a.out'
-          python -m pytest tests/python/test_{sandbox,async_sandbox,process,examples}.py
+          python -m pytest tests/python/test_{sandbox,async_sandbox,install,process,examples}.py
       - uses: actions/upload-artifact@v4
         with:
           name: dist-${{ matrix.target }}

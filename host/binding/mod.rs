@@ -33,6 +33,11 @@ pub fn use_pip_of(python: PathBuf) {
     crate::runtimes::pip::OWN_PYTHON.get_or_init(|| python);
 }
 
+/// Has runtimes installed from these archives, each with its file name, in place of fetching them.
+pub fn carry_archives(archives: &'static [(&'static str, &'static [u8])]) {
+    crate::runtimes::CARRIED.get_or_init(|| archives);
+}
+
 /// Runs the `forkflush` command, and returns its exit code. The first argument is the program's name.
 pub fn command(arguments: Vec<OsString>) -> u8 {
     let exit_code = cli::main_with(arguments);

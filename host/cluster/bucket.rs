@@ -76,7 +76,7 @@ fn s3(url: &str, variables: &BTreeMap<String, String>) -> Result<Box<dyn ObjectS
             "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY; for an instance's role, AWS_METADATA_ENDPOINT",
         ));
     }
-    crate::common::install_tls_provider();
+    crate::model::install_tls_provider();
     let (name, prefix) = url.split_once('/').unwrap_or((url, ""));
     let settings = variables.iter().filter_map(|(name, value)| Some((name.to_lowercase().parse().ok()?, value)));
     let builder = settings.fold(AmazonS3Builder::new(), |builder, (key, value)| builder.with_config(key, value));

@@ -8,8 +8,6 @@ mod parallel;
 pub(crate) mod settings;
 mod slots;
 pub(crate) mod text;
-#[cfg(feature = "cli")]
-mod tls;
 pub(crate) mod units;
 
 pub use cancel::Cancel;
@@ -18,8 +16,6 @@ pub use error::{Error, ErrorKind, Result};
 pub(crate) use object::Object;
 pub(crate) use parallel::in_parallel;
 pub(crate) use slots::Slots;
-#[cfg(feature = "cli")]
-pub(crate) use tls::install_tls_provider;
 
 /// Tells the user of slow work, which lasts until the value that it returns is dropped.
 pub(crate) type Announce = std::sync::Arc<dyn Fn(&str) -> Box<dyn Send> + Send + Sync>;

@@ -14,7 +14,7 @@ use tokio::runtime::Runtime;
 use super::endpoint::Endpoint;
 use super::server_error::ServerError;
 use super::wire::{Progress, Query, Wire};
-use crate::common::{Cancel, Context, Error, Result, install_tls_provider};
+use crate::common::{Cancel, Context, Error, Result};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 const CANCEL_INTERVAL: Duration = Duration::from_millis(20);
@@ -38,6 +38,13 @@ pub(super) enum HttpError {
     Unfinished,
     TooLarge,
     Cancelled(Error),
+}
+
+/// Any HTTP client needs this first.
+pub(crate) fn install_tls_provider() {
+    // This fails only if it has been done already.
+    #[expect(deprecated, reason = "the other provider adds minutes to the first build")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
 }
 
 /// All calls share one, so that a call needs no file descriptor but its socket.

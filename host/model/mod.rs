@@ -25,6 +25,8 @@ pub(crate) use client::Client;
 pub use effort::Effort;
 pub(crate) use endpoint::Variables;
 pub(crate) use failure::{CallError, Retry};
+#[cfg(feature = "cluster")]
+pub(crate) use http::install_tls_provider;
 pub(crate) use price_list::PriceList;
 pub(crate) use prices::{Money, PriceOverride, Prices};
 use serde::{Deserialize, Serialize};

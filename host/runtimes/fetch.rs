@@ -1,18 +1,20 @@
-//! Gets a package through the user's own cargo, npm or pip, so that their mirrors and proxies apply. Where cargo
-//! or npm is missing, the archive is downloaded directly.
+//! Gets a package through the user's own cargo, npm or pip, so that their mirrors and proxies apply.
 
 use std::ffi::OsString;
 use std::fmt::{self, Display};
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
+use std::sync::OnceLock;
 use std::{env, fs};
 
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
-use super::{download, mirror, pip};
+use super::pip;
 use crate::common::{Cancel, Context, Error, Result, text};
+
+/// The archives that are part of this program, each with its file name. Those who install the wheel have no npm or cargo.
+pub(crate) static CARRIED: OnceLock<&[(&str, &[u8])]> = OnceLock::new();
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -97,25 +99,29 @@ impl Package {
     }
 
     fn fetch(&self, cancel: &Cancel) -> Result<Vec<u8>> {
+        let carried = CARRIED.get().copied().unwrap_or_default();
+        if let Some((_, bytes)) = carried.iter().find(|(name, _)| *name == self.file_name()) {
+            return Ok(bytes.to_vec());
+        }
         // Not the user's project, whose settings a package manager would load.
         let scratch = tempfile::tempdir().or_failed(|| "cannot make a temporary folder")?;
-        let version = self.version.as_ref().map(ToString::to_string).unwrap_or_default();
-        match (&self.npm, &self.crate_name) {
-            (Some(name), _) => self.through_npm(name, &version, scratch.path(), cancel),
-            (_, Some(name)) => self.through_cargo(name, &version, scratch.path(), cancel),
-            _ => self.through_pip(scratch.path(), cancel),
-        }
+        let path = if self.npm.is_some() {
+            self.through_npm(scratch.path(), cancel)?
+        } else if self.pypi.is_some() {
+            self.through_pip(scratch.path(), cancel)?
+        } else {
+            self.in_cargo_cache().map_or_else(|| self.through_cargo(scratch.path(), cancel), Ok)?
+        };
+        read(&path)
     }
 
-    fn through_npm(&self, name: &str, version: &str, dir: &Path, cancel: &Cancel) -> Result<Vec<u8>> {
+    fn through_npm(&self, dir: &Path, cancel: &Cancel) -> Result<PathBuf> {
         let npm = if cfg!(windows) { "npm.cmd" } else { "npm" };
-        match self.ask(npm.into(), &["pack", "--ignore-scripts", "--loglevel=error"], dir, cancel)? {
-            Some(complaint) => self.saved_by("npm", dir, &complaint),
-            None => download::npm_package(name, version, cancel).map_err(|error| self.without("npm", error)),
-        }
+        let complaint = self.ask(npm.into(), &["pack", "--ignore-scripts", "--loglevel=error"], dir, cancel)?;
+        self.saved_by(npm, dir, &complaint)
     }
 
-    fn through_pip(&self, dir: &Path, cancel: &Cancel) -> Result<Vec<u8>> {
+    fn through_pip(&self, dir: &Path, cancel: &Cancel) -> Result<PathBuf> {
         let args =
             ["download", "--quiet", "--no-deps", "--only-binary=:all:", "--ignore-requires-python", &self.spec()];
         let (args, scratch) = (args.map(String::from), dir.to_owned());
@@ -124,54 +130,40 @@ impl Package {
         self.saved_by("pip3", dir, &complaint_in(&output, cancel)?)
     }
 
-    fn through_cargo(&self, name: &str, version: &str, dir: &Path, cancel: &Cancel) -> Result<Vec<u8>> {
-        if let Some(path) = self.in_cargo_cache() {
-            return read(&path);
-        }
-        let mut complaint = String::new();
-        // Where a mirror replaces the default registry, cargo may insist on being told which one is meant.
-        for registry in [&[][..], &["--registry", "crates-io"]] {
-            let cargo = env::var_os("CARGO").unwrap_or_else(|| "cargo".into());
-            let Some(said) = self.ask(cargo, &[&["info", "--color", "never"], registry].concat(), dir, cancel)? else {
-                let downloaded = download::crate_archive(name, version, self.sha256.trim(), cancel);
-                return downloaded.map_err(|error| self.without("cargo", error));
-            };
-            if let Some(path) = self.in_cargo_cache() {
-                return read(&path);
-            }
-            complaint = said;
-        }
-        Err(Error::failed(format!("cargo did not fetch {}:\n{complaint}", self.spec())))
-    }
-
-    /// Returns what the package manager printed on stderr, or nothing if it is not installed.
-    fn ask(&self, manager: OsString, args: &[&str], dir: &Path, cancel: &Cancel) -> Result<Option<String>> {
-        let mut command = Command::new(&manager);
-        command.args(args).arg(self.spec()).stdin(Stdio::null()).current_dir(dir);
-        let output = match cancel.abandonable(move || command.output())? {
-            // The second is also what a folder on `PATH` that may not be searched gives.
-            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::PermissionDenied) => return Ok(None),
-            output => {
-                output.or_failed(|| format!("{self} is fetched with {}, which cannot be run", manager.display()))?
-            }
-        };
-        complaint_in(&output, cancel).map(Some)
-    }
-
-    fn saved_by(&self, manager: &str, dir: &Path, complaint: &str) -> Result<Vec<u8>> {
+    fn saved_by(&self, manager: &str, dir: &Path, complaint: &str) -> Result<PathBuf> {
         let archive = dir.join(self.file_name());
         if !archive.is_file() {
             return Err(Error::failed(format!("{manager} did not fetch {}:\n{complaint}", self.spec())));
         }
-        read(&archive)
+        Ok(archive)
     }
 
-    fn without(&self, manager: &str, error: Error) -> Error {
-        error.about(format!("{manager} is not installed, and {self} could not be had without it"))
+    fn through_cargo(&self, dir: &Path, cancel: &Cancel) -> Result<PathBuf> {
+        let mut complaint = String::new();
+        // Where a mirror replaces the default registry, cargo may insist on being told which one is meant.
+        for registry in [&[][..], &["--registry", "crates-io"]] {
+            let cargo = env::var_os("CARGO").unwrap_or_else(|| "cargo".into());
+            complaint = self.ask(cargo, &[&["info", "--color", "never"], registry].concat(), dir, cancel)?;
+            if let Some(path) = self.in_cargo_cache() {
+                return Ok(path);
+            }
+        }
+        Err(Error::failed(format!("cargo did not fetch {}:\n{complaint}", self.spec())))
+    }
+
+    /// Returns what the package manager printed on stderr.
+    fn ask(&self, manager: OsString, args: &[&str], dir: &Path, cancel: &Cancel) -> Result<String> {
+        let mut command = Command::new(&manager);
+        command.args(args).arg(self.spec()).stdin(Stdio::null()).current_dir(dir);
+        let output = cancel.abandonable(move || command.output())?;
+        let output =
+            output.or_failed(|| format!("{self} is fetched with {}, which cannot be run", manager.display()))?;
+        complaint_in(&output, cancel)
     }
 
     fn in_cargo_cache(&self) -> Option<PathBuf> {
-        let registries = fs::read_dir(mirror::cargo_home()?.join("registry/cache")).ok()?;
+        let home = env::var_os("CARGO_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".cargo")))?;
+        let registries = fs::read_dir(home.join("registry/cache")).ok()?;
         registries.flatten().map(|registry| registry.path().join(self.file_name())).find(|path| path.is_file())
     }
 }

@@ -2,12 +2,9 @@
 
 mod archive;
 mod command_line;
-#[cfg_attr(not(feature = "cli"), path = "no_download.rs")]
-mod download;
 mod fetch;
 mod install;
 mod manifest;
-mod mirror;
 mod patch;
 pub(crate) mod pip;
 mod plain_python;
@@ -20,6 +17,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 pub(crate) use command_line::command_line;
+pub(crate) use fetch::CARRIED;
 pub(crate) use manifest::Manifest;
 use parking_lot::Mutex;
 use serde::Serialize;

@@ -9,8 +9,12 @@ mod search;
 
 use pyo3::prelude::*;
 
+/// What `build.rs` has fetched.
+static ARCHIVES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/archives.rs"));
+
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    forkflush::__binding::carry_archives(ARCHIVES);
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<blocking::Stop>()?;
     module.add_class::<host::Host>()?;

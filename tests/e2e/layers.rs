@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 /// These ask the user's own package managers, and so must know where those are.
-const READS_THE_ENVIRONMENT: [&str; 2] = ["runtimes/fetch.rs", "runtimes/mirror.rs"];
+const READS_THE_ENVIRONMENT: [&str; 1] = ["runtimes/fetch.rs"];
 
 fn parts() -> Vec<String> {
     let page = include_str!("../../docs/architecture.md").split_once("| Part |").unwrap().1;

@@ -43,7 +43,6 @@ mod map;
 mod mcp;
 mod mcp_live;
 mod metrics;
-mod mirrors;
 mod node;
 mod numpy;
 mod openevolve;

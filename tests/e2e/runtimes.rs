@@ -95,6 +95,14 @@ fn an_archive_for_an_offline_host_must_have_the_pinned_hash() {
     let cli = |line| in_cache(&folder, &folder.path("cache"), line);
     cli("runtime install python --from python.crate").fails(2, "sha256");
     assert_lacks(cli("runtime list").stdout.lines().find(|line| line.starts_with("python")).unwrap(), "installed");
+    let without_npm = Ran::of(
+        folder
+            .command("runtime install clang")
+            .env("FORKFLUSH_CACHE", folder.path("cache"))
+            .env("PATH", folder.path("none")),
+        b"",
+    );
+    assert_has(&without_npm.fails(1, "npm, which cannot be run").stderr, "yowasp-clang-21.1.4-3.tgz");
 }
 
 #[cfg(unix)]
