@@ -9,6 +9,9 @@ import sysconfig
 
 from . import _native
 
+# Before Python 3.12, sysconfig fills its table at its first use, and another thread can see it half filled.
+sysconfig.get_config_vars()
+
 
 def main() -> int:
     """Runs the command with this process's arguments, and returns its exit code."""

@@ -127,3 +127,20 @@ def test_the_command_ends_quietly_at_ctrl_c_or_when_its_reader_does(stop, code):
         stop(child)
         assert child.wait(PATIENCE) == code
         assert b"Traceback" not in child.stderr.read()
+
+
+def test_the_first_use_may_come_from_many_threads_at_once():
+    program = """
+        import sys, threading
+        from concurrent.futures import ThreadPoolExecutor
+        import forkflush
+
+        def first_use(_):
+            together.wait()
+            return forkflush.Run.all()
+
+        together = threading.Barrier(8)
+        sys.setswitchinterval(1e-6)
+        assert list(ThreadPoolExecutor(8).map(first_use, range(8))) == [[]] * 8
+    """
+    subprocess.run([sys.executable, "-c", textwrap.dedent(program)], check=True, timeout=PATIENCE)
