@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from conversation import Conversation, Move
+from forkflush import FailedError
 from forkflush.environment import Action, Refusal, Step
 from forkflush.model import Message, Model
 from tau2_copy import Tau2
@@ -18,10 +19,6 @@ HERE = Path(__file__).parent
 PAGE_CHARS = 14_000
 MORE = "\n[Send `more` for the rest.]"
 RINGING = "A customer is calling. Send `answer` to take the call."
-
-
-class NoReply(Exception):
-    """The customer's model has given no text."""
 
 
 class Airline:
@@ -67,15 +64,13 @@ class Airline:
         def ask_customer(messages: list[Message]) -> str:
             reply = action.ask(messages)
             if not reply:
-                raise NoReply
+                # It must not count as the agent's failure.
+                raise FailedError("the customer's reply was empty, cut off or refused", "start anew with another model")
             state["replies"].append(reply)
             return reply
 
         conversation = self._conversation_at(state)
-        try:
-            answer = conversation.play(move, ask_customer)
-        except NoReply:
-            return Refusal("The customer's model gave no reply, so nothing was said. Try again.")
+        answer = conversation.play(move, ask_customer)
         state["moves"].append(move)
         if conversation.orchestrator.done:
             return last_step(state, conversation)

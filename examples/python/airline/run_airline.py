@@ -34,6 +34,26 @@ def outcome_of(run: forkflush.Run) -> Outcome:
     return Outcome(last["score"] if has_ended else None, len(rows), sum(peak), peak[0])
 
 
+def run_task(environment: Airline, args: argparse.Namespace) -> forkflush.Run:
+    events: list[forkflush.Event] = []
+    try:
+        return forkflush.run(
+            environment,
+            policy="single",
+            context=args.context,
+            budget=args.budget,
+            seed=args.seed,
+            model=args.model,
+            base_url=args.base_url,
+            price=args.price,
+            on_event=events.append,
+        )
+    except forkflush.NoProgressError as error:
+        # That is the model's failure at this task. Any other error, such as an outage, must not pass for one.
+        print(f"task {environment.task.id} is given up: {error}", file=sys.stderr)
+        return forkflush.Run(next(event.run for event in events if event.run))
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("tau2", type=Path, help="your clone of tau2-bench")
@@ -58,16 +78,7 @@ def main() -> None:
     outcomes = []
     print("task       run      reward  turns  peak prompt  of it fixed      usd")
     for task in tasks:
-        run = forkflush.run(
-            Airline(tau2, task, args.customer, customer_options),
-            policy="single",
-            context=args.context,
-            budget=args.budget,
-            seed=args.seed,
-            model=args.model,
-            base_url=args.base_url,
-            price=args.price,
-        )
+        run = run_task(Airline(tau2, task, args.customer, customer_options), args)
         outcome, usd = outcome_of(run), run.summary()["spent"]["usd"]
         outcomes.append(outcome)
         reward = "unfinished" if outcome.reward is None else f"{outcome.reward:g}"
