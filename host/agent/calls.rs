@@ -7,7 +7,7 @@ use parking_lot::FairMutexGuard;
 use super::memory::Next;
 use super::{Agent, ModelSetup, Reserve, breaker, reply};
 use crate::common::{Context, Error, ErrorKind, Result};
-use crate::journal::{Amount, Branch, BranchId, Event, Journal, Rules, RunState};
+use crate::journal::{Amount, Branch, BranchId, CappedRequest, Event, Journal, Rules, RunState};
 use crate::model::{Backoff, CallError, Ending, ModelSpec, Reply, ReplyForm, Retry, Role};
 use crate::store::{Blob, Store};
 
@@ -29,6 +29,7 @@ struct Attempt<'a> {
     spec: ModelSpec,
     branch: Branch,
     next: Next,
+    capped: Option<CappedRequest>,
     reserved: Amount,
 }
 
@@ -56,7 +57,7 @@ impl Agent<'_> {
             }
             match setup.client.call(prompt, self.turn_seed(&attempt.branch)) {
                 Ok(reply) => {
-                    journal.record(self.event_for(reply, &attempt.next, &attempt.branch)?)?;
+                    journal.record(self.event_for(reply, &attempt)?)?;
                     return Ok(Some(lead));
                 }
                 Err(failure) => {
@@ -90,10 +91,16 @@ impl Agent<'_> {
             (Next::Turn(base), Some(object)) => Next::Turn(self.prompt_of_object(object, &spec, &branch, base)?),
             (next, _) => next,
         };
-        let has_counted_start = next.prompt().is_growing && self.context.has_history() && self.context_object.is_none();
+        let capped = match &next {
+            Next::Turn(prompt) => self.capped_request(&spec, &branch, prompt)?,
+            Next::Summary(..) => None,
+        };
+        // Under a cap, the start of the last prompt may have been cut otherwise than this one's.
+        let keeps_start = self.context_object.is_none() && self.prompt_cap.is_none();
+        let has_counted_start = next.prompt().is_growing && self.context.has_history() && keeps_start;
         let counted = if has_counted_start { branch.context.counted_prompt } else { None };
         let reserved = super::call_size::most_for(&spec, next.prompt().most_tokens(counted));
-        Ok(Attempt { setup, spec, branch, next, reserved })
+        Ok(Attempt { setup, spec, branch, next, capped, reserved })
     }
 
     /// Journals a failed call. Returns how long to wait before the next, or nothing if the branch is to make none.
@@ -162,13 +169,14 @@ impl Agent<'_> {
         Ok(after.bytes() < before.bytes() || (is_turn(&attempt.next) && !is_turn(&shorter.next)))
     }
 
-    fn event_for(&self, reply: Reply, asked: &Next, branch: &Branch) -> Result<Event> {
+    fn event_for(&self, reply: Reply, attempt: &Attempt<'_>) -> Result<Event> {
+        let (branch, capped) = (&attempt.branch, attempt.capped);
         let Reply { text, calls, ending, usage, reported_cost } = reply;
         let put = |text: &str| self.scoring.store.put_blob(text.as_bytes());
-        Ok(match *asked {
+        Ok(match attempt.next {
             Next::Turn(_) => {
                 let text = put(&reply::journalled_text(text, calls))?;
-                Event::Replied { branch: branch.id, text, ending, usage, reported_cost, rules: Rules::CURRENT }
+                Event::Replied { branch: branch.id, text, ending, usage, reported_cost, rules: Rules::CURRENT, capped }
             }
             Next::Summary(_, turns) => {
                 let summary = self.summary_from(if ending == Ending::Refused { "" } else { &text }, branch)?;

@@ -44,7 +44,9 @@ impl Agent<'_> {
         for turn in branch.context.transcript.iter() {
             history.push([self.observation(turn.observation)?, self.scoring.store.read_text(turn.reply)?]);
         }
+        let room = self.room(spec, branch, branch.context.most_prompt_bytes)?;
         let turn = json!({
+            "cap": self.prompt_cap.zip(room).map(|(cap, room)| [cap, room.for_messages()]),
             "messages": base.messages,
             "history": history,
             "observation": self.observation(branch.context.observation)?,

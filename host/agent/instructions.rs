@@ -57,7 +57,7 @@ impl Agent<'_> {
         let knobs = if self.empty_start.is_some() { "" } else { about_knobs(self.scoring) };
         let values = [
             ("goal", task.manifest.goal.to_string()),
-            ("memory", memory(self.context, task.offers_files())),
+            ("memory", memory(self.context, task.offers_files(), self.prompt_cap.is_some())),
             ("replying", self.about_replying(form)),
             ("record", if self.context.has_state() { self.about_record(form) } else { String::new() }),
             ("sandbox", if task.offers_files() { about_sandbox(self.scoring, &self.toolbox)? } else { String::new() }),
@@ -134,9 +134,10 @@ impl Agent<'_> {
         } else {
             include_str!("prompts/patching-by-merge.md")
         };
+        let other_limit = if self.prompt_cap.is_some() { "its room in the prompt or " } else { "" };
         let values = [
             ("patching", patching.trim_end().into()),
-            ("state_bytes", MAX_STATE_BYTES.to_string()),
+            ("state_bytes", format!("{other_limit}{MAX_STATE_BYTES}")),
             ("state_fields", self.schema.describe()),
         ];
         fill(include_str!("prompts/record.md"), &values) + "\n\n"
@@ -176,7 +177,7 @@ impl Agent<'_> {
     }
 }
 
-fn memory(context: ContextKind, has_files: bool) -> String {
+fn memory(context: ContextKind, has_files: bool, is_capped: bool) -> String {
     let files = if has_files { "your active files, some facts and " } else { "" };
     let shown = format!("Each turn shows you {files}what your last actions did");
     match context {
@@ -187,6 +188,7 @@ fn memory(context: ContextKind, has_files: bool) -> String {
             format!("{shown}.\nYou see your earlier turns until they grow too long, and then a summary.")
         }
         ContextKind::Summary => format!("{shown}.\nYou see a summary of your earlier turns, and the latest of them."),
+        ContextKind::Window if is_capped => format!("{shown}.\nYou see only as many of your latest turns as fit."),
         ContextKind::Window => format!("{shown}.\nYou see only your last {WINDOW_TURNS} turns."),
         ContextKind::StateAndHistory => format!(
             "{shown}, with your state record.\nYou see your earlier turns until they grow too long, and then a summary."

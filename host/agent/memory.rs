@@ -7,11 +7,12 @@ use crate::journal::{Branch, ContextKind, Exchange, Guidance};
 use crate::model::{Expected, ModelSpec, Prompt, Role};
 
 /// Fewer than is typical, so that a window is seldom overrun.
-const CAUTIOUS_BYTES_PER_TOKEN: u64 = 3;
+pub(super) const CAUTIOUS_BYTES_PER_TOKEN: u64 = 3;
 /// The context `summary` is renewed when it has this many turns.
 const SUMMARY_PERIOD: usize = 12;
 /// A summary leaves at most this many of the latest turns as they are.
-const KEPT_TURNS: usize = 2;
+pub(super) const KEPT_TURNS: usize = 2;
+pub(super) const MOST_SUMMARY_WORDS: u64 = 500;
 pub(super) const MAX_SUMMARY_BYTES: usize = 8 << 10;
 const SUMMARY_FRAME: [&str; 2] = ["# Your summary of earlier turns\n\n", "\n\n"];
 
@@ -55,8 +56,28 @@ fn latest(turns: &[Exchange], room: u64) -> &[Exchange] {
     &turns[turns.len() - fitting.count()..]
 }
 
+pub(super) fn framed(summary: &str) -> String {
+    SUMMARY_FRAME.join(summary)
+}
+
+pub(super) fn ask_for_summary(words: u64) -> String {
+    include_str!("prompts/summarise.md").trim_end().replace("{words}", &words.to_string())
+}
+
+/// A whole prompt. The summary, which may be empty, opens the first message after the system's.
+pub(super) fn with_frame(system: &str, summary: &str, turns: Vec<(Role, String)>, last: String) -> Vec<(Role, String)> {
+    let mut messages = vec![(Role::System, system.to_owned())];
+    messages.extend(turns);
+    messages.push((Role::User, last));
+    messages[1].1.insert_str(0, summary);
+    messages
+}
+
 impl Agent<'_> {
     pub(super) fn next_prompt(&self, spec: &ModelSpec, branch: &Branch, guidance: &Guidance) -> Result<Next> {
+        if let Some(room) = self.room(spec, branch, branch.context.most_prompt_bytes)? {
+            return self.capped_prompt(spec, branch, guidance, room);
+        }
         let (instructions, max_output_tokens) = (self.instructions(spec)?, spec.max_output_tokens);
         let turns = Vec::from_iter(branch.context.history.iter().copied());
         let summary = branch.context.summary.map_or(0, |summary| summary.size + SUMMARY_FRAME.concat().len() as u64);
@@ -66,10 +87,7 @@ impl Agent<'_> {
         let view_room = if self.context.has_history() { room / 3 * 2 } else { room };
         let view = self.view(branch, &self.state_of(branch)?, guidance, view_room as usize)?;
         let room_beside_view = room.saturating_sub(view.len() as u64);
-        let is_due = self.context == ContextKind::Summary && turns.len() >= SUMMARY_PERIOD;
-        // An object that builds on a history gets all of it, and sees to the size itself.
-        let shows_all = self.context_object.is_some()
-            && matches!(self.context, ContextKind::History | ContextKind::StateAndHistory);
+        let (is_due, shows_all) = (self.is_summary_due(&turns), self.shows_all_turns());
         if shows_all || self.context == ContextKind::Window || !is_due && size(&turns) <= room_beside_view {
             let shown = if shows_all { &turns } else { latest(&turns, room_beside_view) };
             let messages = self.messages(&instructions.system, branch, shown, view)?;
@@ -84,7 +102,7 @@ impl Agent<'_> {
         let (older, newer) = turns.split_at(turns.len() - kept);
         let outcome = self.observation(newer.first().map_or(branch.context.observation, |turn| turn.observation))?;
         let outcome = text::cut_middle(&outcome, view_room as usize);
-        let request = format!("{outcome}\n\n{}", include_str!("prompts/summarise.md").trim_end());
+        let request = format!("{outcome}\n\n{}", ask_for_summary(MOST_SUMMARY_WORDS));
         // If even these do not fit, the oldest are lost.
         let shown = latest(older, room.saturating_sub(request.len() as u64));
         Ok(Next::Summary(
@@ -98,18 +116,31 @@ impl Agent<'_> {
         ))
     }
 
+    /// An object that builds on a history gets all of it, and sees to the size itself.
+    pub(super) fn shows_all_turns(&self) -> bool {
+        self.context_object.is_some() && matches!(self.context, ContextKind::History | ContextKind::StateAndHistory)
+    }
+
+    pub(super) fn is_summary_due(&self, turns: &[Exchange]) -> bool {
+        self.context == ContextKind::Summary && turns.len() >= SUMMARY_PERIOD
+    }
+
     fn messages(&self, system: &str, branch: &Branch, turns: &[Exchange], last: String) -> Result<Vec<(Role, String)>> {
-        let store = self.scoring.store;
-        let mut messages = vec![(Role::System, system.to_owned())];
+        let summary = match branch.context.summary {
+            Some(blob) => framed(&self.scoring.store.read_text(blob)?),
+            None => String::new(),
+        };
+        Ok(with_frame(system, &summary, self.exchanges(turns)?, last))
+    }
+
+    /// Two messages for each turn.
+    pub(super) fn exchanges(&self, turns: &[Exchange]) -> Result<Vec<(Role, String)>> {
+        let mut messages = Vec::new();
         for turn in turns {
             // Providers refuse an empty message.
-            let reply = Some(store.read_text(turn.reply)?).filter(|reply| !reply.trim().is_empty());
+            let reply = Some(self.scoring.store.read_text(turn.reply)?).filter(|reply| !reply.trim().is_empty());
             messages.push((Role::User, self.observation(turn.observation)?));
             messages.push((Role::Assistant, reply.unwrap_or_else(|| "(no reply)".into())));
-        }
-        messages.push((Role::User, last));
-        if let Some(summary) = branch.context.summary {
-            messages[1].1.insert_str(0, &SUMMARY_FRAME.join(&store.read_text(summary)?));
         }
         Ok(messages)
     }

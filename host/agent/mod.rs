@@ -7,6 +7,7 @@ pub(crate) mod breaker;
 mod briefing;
 mod call_size;
 mod calls;
+mod capped_memory;
 mod consult;
 mod context_object;
 mod empty_start;
@@ -18,10 +19,12 @@ mod held;
 mod instructions;
 mod memory;
 mod observation;
+mod prompt_cap;
 mod reply;
 mod state_record;
 mod submit;
 mod task_text;
+mod token_count;
 mod toolbox;
 mod tools;
 mod tuner;
@@ -43,6 +46,7 @@ use serde_json::Value;
 use state_record::StateSchema;
 pub(crate) use submit::{assess_start, feedback};
 pub(crate) use task_text::describe_task;
+pub(crate) use token_count::count_message;
 use toolbox::Toolbox;
 pub(crate) use toolbox::command_limits;
 pub(crate) use tools::{Applied, CommandTime, FileAction, Python, Submit, Tool, ToolOutput, ToolSet, run_command};
@@ -65,6 +69,7 @@ pub(crate) struct Agent<'a> {
     tuner: Option<Tuner>,
     empty_start: Option<EmptyStart>,
     context: ContextKind,
+    prompt_cap: Option<u64>,
     context_object: Option<Object>,
     environment_object: Option<Object>,
     /// Of the plan's `ask_model`.
@@ -110,6 +115,7 @@ impl<'a> Agent<'a> {
             models: clients.into_iter().map(|client| ModelSetup { client, lead: FairMutex::default() }).collect(),
             tuner,
             context: plan.context,
+            prompt_cap: plan.prompt_cap,
             context_object: None,
             environment_object: None,
             ask_client: None,
@@ -210,7 +216,7 @@ impl<'a> Agent<'a> {
 /// The event for a reply that no model was paid for here.
 fn free_reply(branch: BranchId, text: Blob) -> Event {
     let (ending, usage) = (Ending::Complete, Usage::default());
-    Event::Replied { branch, text, ending, usage, reported_cost: None, rules: Rules::CURRENT }
+    Event::Replied { branch, text, ending, usage, reported_cost: None, rules: Rules::CURRENT, capped: None }
 }
 
 /// A reply that changes nothing, and what the model is told about it.

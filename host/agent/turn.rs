@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::action::MAX_ACTIONS;
 use super::held::Held;
 use super::observation::{self, Status, Step};
+use super::prompt_cap::check_record;
 use super::reply::{self, Parsed};
 use super::state_record::ACTIVE_FILES;
 use super::tools::{Python, Tool};
@@ -88,7 +89,11 @@ impl Agent<'_> {
         if !self.context.has_state() {
             patches.clear();
         }
-        let patched = match self.schema.patched(state, &patches, rules) {
+        let patched = self.schema.patched(state, &patches, rules).and_then(|patched| {
+            check_record(branch, state, &patched.record)?;
+            Ok(patched)
+        });
+        let patched = match patched {
             Ok(patched) => patched,
             Err(rejected) => {
                 let waiting = Held::of(&actions, std::iter::repeat(Status::Waiting));

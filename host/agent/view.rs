@@ -25,9 +25,55 @@ const FRAME_BYTES: usize = 600;
 /// However small the window, no part is cut to less.
 const SMALLEST_PART: usize = 600;
 
+/// A view before it is cut to size.
+pub(super) struct ViewParts {
+    files: Option<ActiveFiles>,
+    advice: String,
+    facts: String,
+    outlook: String,
+    pending: String,
+    record: String,
+    held: Held,
+    observation: String,
+}
+
+impl ViewParts {
+    /// Cuts all but the state record to about `part` bytes each, however small that is.
+    pub fn render_all_cut(&self, part: usize) -> String {
+        // Twice that, so that files and actions are cut in their own way while there is room for it.
+        self.render(part, part.saturating_mul(2))
+    }
+
+    /// `most` also bounds the parts that `part` does not, other than the state record.
+    fn render(&self, part: usize, most: usize) -> String {
+        let cut = |whole: &str, size| text::cut_middle(whole, size).into_owned();
+        let files = self.files.as_ref().map(|files| files.render(part)).unwrap_or_default();
+        titled([
+            ("Active files", cut(&files, most)),
+            ("Advice from the user", cut(&self.advice, most)),
+            ("Facts", cut(&self.facts, part)),
+            ("Your branch", cut(&self.outlook, most)),
+            ("What the environment last said", cut(&self.pending, part)),
+            ("State record", self.record.clone()),
+            ("Actions that failed or did not run", cut(&self.held.render(part), most)),
+            ("Last observation", cut(&self.observation, part)),
+        ])
+    }
+}
+
 impl Agent<'_> {
     /// If it would be larger than `room`, its largest parts are cut. The state record and the advice never are.
     pub(super) fn view(&self, branch: &Branch, state: &Value, guidance: &Guidance, room: usize) -> Result<String> {
+        let parts = self.view_parts(branch, state, guidance)?;
+        let ViewParts { files, advice, facts, outlook, pending, record, held, observation } = &parts;
+        let uncut = FRAME_BYTES + record.len() + advice.len() + outlook.len();
+        let file_bytes = files.as_ref().map_or(0, ActiveFiles::size);
+        let sizes = vec![file_bytes, facts.len(), pending.len(), observation.len(), held.render(usize::MAX).len()];
+        let part = fair_share(sizes, room.saturating_sub(uncut)).max(SMALLEST_PART);
+        Ok(parts.render(part, usize::MAX))
+    }
+
+    pub(super) fn view_parts(&self, branch: &Branch, state: &Value, guidance: &Guidance) -> Result<ViewParts> {
         let (store, observation) = (self.scoring.store, self.observation(branch.context.observation)?);
         let (mut files, mut facts_text) = (None, String::new());
         if self.scoring.task.offers_files() {
@@ -42,21 +88,7 @@ impl Agent<'_> {
         let (advice, outlook) = (advice_list(&guidance.advice), outlook(guidance));
         let held = Held::read(store, branch.context.held)?;
 
-        let uncut = FRAME_BYTES + record.len() + advice.len() + outlook.len();
-        let file_bytes = files.as_ref().map_or(0, ActiveFiles::size);
-        let sizes = vec![file_bytes, facts_text.len(), pending.len(), observation.len(), held.render(usize::MAX).len()];
-        let part = fair_share(sizes, room.saturating_sub(uncut)).max(SMALLEST_PART);
-        let cut = |whole: &str| text::cut_middle(whole, part).into_owned();
-        Ok(titled([
-            ("Active files", files.map(|files| files.render(part)).unwrap_or_default()),
-            ("Advice from the user", advice),
-            ("Facts", cut(&facts_text)),
-            ("Your branch", outlook),
-            ("What the environment last said", cut(&pending)),
-            ("State record", record),
-            ("Actions that failed or did not run", held.render(part)),
-            ("Last observation", cut(&observation)),
-        ]))
+        Ok(ViewParts { files, advice, facts: facts_text, outlook, pending, record, held, observation })
     }
 
     pub(super) fn facts(&self, branch: &Branch) -> Result<String> {

@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use crate::common::{Result, text};
-use crate::journal::{Amount, Branch, Cause, Limit, Plan, Rejection, Round, RunState, StrategyKind, Submission};
+use crate::journal::{
+    Amount, Branch, CapTally, Cause, Limit, Plan, Rejection, Round, RunState, StrategyKind, Submission,
+};
 use crate::model::Money;
 use crate::store::Store;
 use crate::task::FORGEABLE;
@@ -36,7 +38,7 @@ pub(crate) fn to_json(state: &RunState, status: &str) -> Value {
     let branch = |it: &Branch| branch_json(state, it);
     let rejected = Rejection::ALL.map(|kind| (kind, state.rejections.get(&kind).copied().unwrap_or(0)));
     let round = |it: &Round| json!({"cause": it.cause, "leader": it.leader.map(|id| id.to_string()), "branches": Value::from_iter(state.branches_of(it).map(branch))});
-    json!({
+    let mut summary = json!({
         "run": state.id,
         "finished": state.is_finished,
         "status": status,
@@ -73,7 +75,14 @@ pub(crate) fn to_json(state: &RunState, status: &str) -> Value {
         "out": plan.out.as_ref().map(|out| out.to_string_lossy()),
         "project": super::improvement::to_json(state),
         "warnings": warnings(state),
-    })
+    });
+    if let Some(cap) = plan.prompt_cap {
+        let tally = state.cap_tally;
+        summary["prompt_cap"] = json!(cap);
+        summary["largest_prompt"] = json!((tally.requests > 0).then_some(tally.largest));
+        summary["prompts_over_cap"] = json!(tally.over_cap);
+    }
+    summary
 }
 
 pub(crate) fn branch_json(state: &RunState, it: &Branch) -> Value {
@@ -119,6 +128,17 @@ pub(crate) fn spent_json(state: &RunState) -> Value {
     })
 }
 
+/// Says so if the server has counted more tokens in a prompt than `--prompt-cap` allows.
+pub(crate) fn broken_cap(state: &RunState) -> Option<String> {
+    let (cap, CapTally { requests, over_cap, largest }) = (state.plan.prompt_cap?, state.cap_tally);
+    if over_cap == 0 {
+        return None;
+    }
+    Some(format!(
+        "by the model's count, {over_cap} of {requests} prompts were over the cap of {cap}, with up to {largest} tokens"
+    ))
+}
+
 pub(crate) fn warnings(state: &RunState) -> Vec<String> {
     let faults = state.scorer_faults.first().map(|first| {
         let count = text::counted(state.scorer_faults.len(), "submission");
@@ -153,6 +173,7 @@ pub(crate) fn warnings(state: &RunState) -> Vec<String> {
         .chain(forgeable)
         .chain(unconfined)
         .chain(faults)
+        .chain(broken_cap(state))
         .chain(starved)
         .chain(unjudged)
         .chain(unanswered_warning(state))

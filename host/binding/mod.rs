@@ -55,6 +55,11 @@ pub fn polling(should_stop: impl Fn() -> bool + Send + Sync + UnwindSafe + RefUn
     Cancel::polling(should_stop)
 }
 
+/// The tokens of a message with this text, as `--prompt-cap` counts them.
+pub fn count_message(text: &str) -> u64 {
+    crate::agent::count_message(text)
+}
+
 /// Fails if the switch is on.
 pub fn check(cancel: &Cancel) -> Result<()> {
     cancel.check()

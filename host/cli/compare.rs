@@ -179,6 +179,9 @@ fn id_of(plan: &Plan, args: &CompareArgs) -> RunId {
     if let (true, Value::Array(parts)) = (plan.starts_empty, &mut description) {
         parts.push("from empty".into());
     }
+    if let (Some(cap), Value::Array(parts)) = (plan.prompt_cap, &mut description) {
+        parts.push(json!({"prompt_cap": cap}));
+    }
     RunId::describing(description.to_string().as_bytes())
 }
 
@@ -293,6 +296,9 @@ fn report(store: &Store, args: &CompareArgs, (tasks, arms): Names<'_>, cells: &[
     let (mut outcomes, mut runs) = (Vec::new(), Vec::new());
     for &Cell { task, arm, ref id, .. } in cells {
         let state = id.read(store)?;
+        if let Some(warning) = analysis::broken_cap(&state) {
+            terminal::warn(&format!("run {id}: {}: {warning}", arms[arm]));
+        }
         let outcome = Outcome::of(&state, task, arm);
         runs.push(json!({
             "run": id,
@@ -320,7 +326,7 @@ fn report(store: &Store, args: &CompareArgs, (tasks, arms): Names<'_>, cells: &[
         })?;
         std::fs::write(path, picture).or_failed(|| format!("cannot write {}", path.display()))?;
     }
-    let whole = json!({
+    let mut whole = json!({
         "agent": agent,
         "budget": analysis::budget_json(plan.budget),
         "tasks": Vec::from_iter(tasks.iter().map(|(name, goal)| json!({"name": name, "goal": goal}))),
@@ -330,6 +336,9 @@ fn report(store: &Store, args: &CompareArgs, (tasks, arms): Names<'_>, cells: &[
         "differences": result.differences,
         "runs": runs,
     });
+    if let Some(cap) = plan.prompt_cap {
+        whole["prompt_cap"] = json!(cap);
+    }
     analysis::keep_comparison(store, &whole)?;
     if args.format.json {
         return terminal::print_json(&whole);
@@ -338,8 +347,9 @@ fn report(store: &Store, args: &CompareArgs, (tasks, arms): Names<'_>, cells: &[
         return comparison::print_csv(&result);
     }
     let start = if plan.starts_empty { ", from an empty workspace" } else { "" };
+    let cap = plan.prompt_cap.map(|cap| format!(", with prompts capped at {cap} tokens")).unwrap_or_default();
     terminal::print(&format!(
-        "agent: {agent}\n{} of {} for each task and arm{start}\n",
+        "agent: {agent}\n{} of {} for each task and arm{start}{cap}\n",
         text::counted(args.seeds, "run"),
         plan.budget
     ))?;

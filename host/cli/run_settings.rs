@@ -48,6 +48,7 @@ pub(super) fn of_search(args: &SearchArgs) -> Result<Settings> {
         budget: search::parse_budget(&args.budget)?,
         sandbox: Some(args.sandbox.clone()),
         command_time: args.command_time,
+        prompt_cap: args.prompt_cap.map(Into::into),
         audit: args.audit,
         audits_diffs: args.audit_diffs,
         agent: agent_program(args.agent.as_deref(), args.allow_host_tools),

@@ -43,6 +43,14 @@ fn shown_path(path: &Path) -> String {
     path.strip_prefix(here).unwrap_or(path).display().to_string()
 }
 
+fn prompt_cap(state: &RunState) -> Option<String> {
+    let (cap, tally) = (state.plan.prompt_cap?, state.cap_tally);
+    if tally.requests == 0 {
+        return Some(format!("capped at {cap} tokens, by estimate alone"));
+    }
+    Some(format!("capped at {cap} tokens; by the model's count, the largest had {}", tally.largest))
+}
+
 pub(super) fn how_to_resume(session: &Session, state: &RunState) -> String {
     if let Some(call) = state.plan.call_for_resuming(&state.id) {
         return format!("to go on, call `{call}` in Python");
@@ -78,6 +86,7 @@ pub(super) fn print(state: &RunState, status: &str, format: Format, addendum: Ad
         (input > 0)
             .then(|| ("tokens", format!("{input} in ({cache_read} cached), {output} out ({reasoning} reasoning)"))),
     );
+    rows.extend(prompt_cap(state).map(|cap| ("prompts", cap)));
     rows.extend(efficiency(state).map(|shares| ("shares", shares)));
     if !state.earlier_models.is_empty() {
         rows.push(("earlier", format!("models: {}", state.earlier_models.join(", "))));

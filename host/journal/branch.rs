@@ -7,7 +7,7 @@ use rpds::VectorSync;
 
 use super::{
     Amount, Answer, BranchId, Conversation, Judgement, Limit, NewBranch, RecordedStep, Rules, StoredInterpreter,
-    Submission, Turn,
+    Submission, TokenCounts, Turn,
 };
 use crate::common::Error;
 use crate::model::{Ending, Usage};
@@ -95,6 +95,8 @@ pub(crate) struct Context {
     pub counted_prompt: Option<u64>,
     /// The server has shown that a prompt of more bytes may not fit.
     pub most_prompt_bytes: Option<u64>,
+    /// Under `--prompt-cap`, those of the last turn whose tokens the server has counted.
+    pub last_count: Option<TokenCounts>,
     pub conversation: Option<Conversation>,
 }
 
@@ -113,6 +115,8 @@ pub(crate) struct PendingReply {
     pub rules: Rules,
     pub usage: Usage,
     pub cost: Amount,
+    /// Under `--prompt-cap`, the most tokens that it may make of the state record.
+    pub record_room: Option<u64>,
 }
 
 impl Context {

@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Amount, Answer, Bill, BranchId, Conversation, Decision, Limit, OutsideSpec, Plan, RecordedStep, Rejection, Waste,
+    Amount, Answer, Bill, BranchId, CappedRequest, Conversation, Decision, Limit, OutsideSpec, Plan, RecordedStep,
+    Rejection, Waste,
 };
 use crate::common::{Error, ErrorKind};
 use crate::executor::Versions;
@@ -107,6 +108,9 @@ pub(crate) enum Event {
         reported_cost: Option<Money>,
         #[serde(default)]
         rules: Rules,
+        /// Only under `--prompt-cap`.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        capped: Option<CappedRequest>,
     },
     /// The reply to a request for a summary, which takes the place of the oldest turns.
     Summarised {

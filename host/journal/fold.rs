@@ -8,7 +8,7 @@ use super::graph::displaces;
 use super::state::Stage;
 use super::{
     Amount, Answer, Asker, Branch, BranchId, ContextKind, Event, Exchange, Failure, Health, Judgement, OutsideSpec,
-    PendingReply, Rejection, RunState, SubmissionId, Turn, WINDOW_TURNS, Waste,
+    PendingReply, Rejection, RunState, SubmissionId, TokenCounts, Turn, WINDOW_TURNS, Waste,
 };
 use crate::common::Error;
 use crate::model::{ModelSpec, Money, Usage};
@@ -95,13 +95,25 @@ impl RunState {
                 branch.context.most_prompt_bytes = most_prompt_bytes.or(branch.context.most_prompt_bytes);
                 branch.unanswered_prompt = None;
             }
-            Event::Replied { branch, text, ending, usage, reported_cost, rules } => {
+            Event::Replied { branch, text, ending, usage, reported_cost, rules, capped } => {
                 // Another model would count differently.
                 let is_counted = !usage.estimated && self.plan.models.len() == 1;
                 let cost = self.settle(*branch, *usage, *reported_cost)?;
                 let branch = self.branch_mut(*branch)?;
-                branch.pending =
-                    Some(PendingReply { text: *text, ending: *ending, rules: *rules, usage: *usage, cost });
+                let record_room = capped.map(|request| request.record_room);
+                branch.pending = Some(PendingReply {
+                    text: *text,
+                    ending: *ending,
+                    rules: *rules,
+                    usage: *usage,
+                    cost,
+                    record_room,
+                });
+                if let Some(request) = capped
+                    && !usage.estimated
+                {
+                    branch.context.last_count = Some(TokenCounts { own: request.tokens, servers: usage.input });
+                }
                 branch.context.counted_prompt = is_counted.then_some(usage.input);
             }
             Event::Summarised { branch, summary, turns, ending, usage, reported_cost } => {
@@ -237,6 +249,7 @@ impl RunState {
         let is_unpriced = model.is_some_and(|model| model.prices.is_none()) && reported.is_none();
         let name = model.map(|model| model.name.as_str().into());
         self.has_unpriced_reply |= is_unpriced && usage.total() > 0;
+        self.cap_tally.note(self.plan.prompt_cap, usage);
         self.charge(id, cost, usage)?.model_name = name;
         Some(cost)
     }
@@ -256,9 +269,11 @@ impl RunState {
 
     fn apply_turn(&mut self, id: BranchId, turn: &Turn) -> Option<()> {
         let (goal, now) = (self.plan.goal, self.spent.milliseconds);
-        let remembered = match self.plan.context {
-            ContextKind::State => 0,
-            ContextKind::Window => WINDOW_TURNS,
+        let remembered = match (self.plan.context, self.plan.prompt_cap) {
+            (ContextKind::State, _) => 0,
+            (ContextKind::Window, None) => WINDOW_TURNS,
+            // It shows as many as fit, and a turn has at least ten tokens.
+            (ContextKind::Window, Some(cap)) => (cap / 10) as usize,
             _ => usize::MAX,
         };
         let keeps_transcript = self.plan.objects.context.is_some();

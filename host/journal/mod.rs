@@ -22,6 +22,7 @@ mod outside;
 mod plan;
 mod policy;
 mod portable;
+mod prompt_cap;
 #[cfg(test)]
 mod simulation;
 mod snapshot_name;
@@ -48,6 +49,7 @@ pub use plan::ContextKind;
 pub(crate) use plan::Plan;
 pub(crate) use policy::{Inherit, Policy, StrategyKind};
 pub(crate) use portable::PortableRecord;
+pub(crate) use prompt_cap::{CapTally, CappedRequest, TokenCounts};
 use serde::{Deserialize, Serialize};
 pub(crate) use snapshot_name::{FoundSnapshot, find_snapshot};
 pub(crate) use state::{MAX_BRANCHES, Round, RunState, WINDOW_TURNS};

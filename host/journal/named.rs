@@ -30,7 +30,7 @@ impl Event {
                 Answer::Files(files) => vec![("a workspace", Entry::Dir(*files))],
                 Answer::Text(_) | Answer::Unaffordable | Answer::Basins(_) => Vec::new(),
             },
-            Self::Replied { branch: _, text, ending: _, usage: _, reported_cost: _, rules: _ } => {
+            Self::Replied { branch: _, text, ending: _, usage: _, reported_cost: _, rules: _, capped: _ } => {
                 vec![("a reply", Entry::file(*text))]
             }
             Self::Summarised { branch: _, summary, turns: _, ending: _, usage: _, reported_cost: _ } => {

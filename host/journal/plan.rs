@@ -40,6 +40,9 @@ pub(crate) struct Plan {
     pub outside: Option<OutsideSpec>,
     pub max_requests: usize,
     pub context: ContextKind,
+    /// The most tokens in the request for a turn or a summary.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub prompt_cap: Option<u64>,
     pub policy_name: String,
     pub policy: Policy,
     /// With a context that is an object, `context` is its base.

@@ -66,7 +66,15 @@ impl RunState {
     /// A turn that changes the workspace and makes these submissions.
     pub fn simulate_turn(&mut self, branch: BranchId, submissions: Vec<Submission>) {
         let (text, ending, usage) = (blob(""), Ending::Complete, Usage::default());
-        self.simulate(Event::Replied { branch, text, ending, usage, reported_cost: None, rules: Rules::CURRENT });
+        self.simulate(Event::Replied {
+            branch,
+            text,
+            ending,
+            usage,
+            reported_cost: None,
+            rules: Rules::CURRENT,
+            capped: None,
+        });
         let workspace = tree(&format!("{branch} after {} turns", self.branch(branch).spent.turns));
         let turn = json!({"workspace": workspace, "state": text, "observation": text, "submissions": submissions});
         self.simulate(Event::Acted { branch, turn: serde_json::from_value::<Turn>(turn).unwrap() });

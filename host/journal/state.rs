@@ -8,7 +8,8 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::{
-    Amount, Asker, Branch, BranchId, Cause, Graph, Health, Job, Limit, Plan, Rejection, RunId, Submission, SubmissionId,
+    Amount, Asker, Branch, BranchId, CapTally, Cause, Graph, Health, Job, Limit, Plan, Rejection, RunId, Submission,
+    SubmissionId,
 };
 use crate::executor::Versions;
 use crate::model::{ModelSpec, Money, Usage};
@@ -51,6 +52,7 @@ pub(crate) struct RunState {
     pub earlier_models: Vec<String>,
     /// A reply has come with neither a price nor a cost.
     pub(super) has_unpriced_reply: bool,
+    pub cap_tally: CapTally,
     pub rejections: BTreeMap<Rejection, u64>,
     /// By tool.
     pub failed_actions: BTreeMap<String, u64>,
@@ -114,6 +116,7 @@ impl RunState {
             wasted: Amount::default(),
             earlier_models: Vec::new(),
             has_unpriced_reply: false,
+            cap_tally: CapTally::default(),
             rejections: BTreeMap::new(),
             failed_actions: BTreeMap::new(),
             scorer_faults: Vec::new(),

@@ -69,6 +69,7 @@ pub(crate) struct Settings {
     pub stop_at: Option<f64>,
     pub policy: Option<String>,
     pub context: Option<ContextKind>,
+    pub prompt_cap: Option<u64>,
     pub sandbox: Option<String>,
     pub command_time: Option<Fuel>,
     /// The repeats of an audit.
@@ -196,6 +197,12 @@ impl<'a> RunBuilder<'a> {
     /// What the agent keeps between turns. Only a new run takes this.
     pub fn context(mut self, context: ContextKind) -> Self {
         self.settings.context = Some(context);
+        self
+    }
+
+    /// Holds the request for each turn and summary to this many tokens, whatever the context. Only a new run takes this.
+    pub fn prompt_cap(mut self, tokens: u32) -> Self {
+        self.settings.prompt_cap = Some(tokens.into());
         self
     }
 

@@ -25,6 +25,7 @@ impl Runner<'_> {
         for place in 0..plan.models.len() {
             plan.models[place].max_output_tokens = affordable_cap(&agent, &plan, &plan.models[place])?;
         }
+        check_prompt_cap(&agent, &plan)?;
         for call in first_calls(&agent, &plan)? {
             search::check_budget(plan.budget, &plan, &call)?;
             search::check_schedule(&plan.policy, plan.budget, &call)?;
@@ -42,6 +43,10 @@ impl Runner<'_> {
         if models.is_empty() && outside.is_none() && context != ContextKind::State {
             let message = format!("the tuner keeps only a state record, so it cannot use the context `{context}`");
             return Err(Error::invalid(message).with_hint("name a model with --model"));
+        }
+        if models.is_empty() && settings.prompt_cap.is_some() {
+            return Err(Error::invalid("--prompt-cap bounds the prompts that a run writes, and this run writes none")
+                .with_hint("name a model with --model, and leave out --agent"));
         }
         if models.is_empty() && policy.strategy == StrategyKind::Advisor {
             return Err(Error::invalid(
@@ -91,6 +96,7 @@ impl Runner<'_> {
             outside,
             max_requests: settings.max_requests.unwrap_or(DEFAULT_MAX_REQUESTS),
             context,
+            prompt_cap: settings.prompt_cap,
             policy_name: policy_name.into(),
             policy,
             objects: settings.objects.names(),
@@ -196,6 +202,10 @@ pub(super) fn check_target(score: f64) -> Result<()> {
 
 fn first_branch(plan: &Plan) -> Branch {
     Branch::new(BranchId::FIRST, plan.start.snapshot)
+}
+
+pub(super) fn check_prompt_cap(agent: &Agent<'_>, plan: &Plan) -> Result<()> {
+    plan.models.iter().try_for_each(|spec| agent.check_prompt_cap(spec, &first_branch(plan)))
 }
 
 /// A branch's first call, with each of the plan's models.

@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use super::plan::{
-    affordable_cap, check_options_for_program, check_target, first_calls, keeps_host_tools, outside_spec,
+    affordable_cap, check_options_for_program, check_prompt_cap, check_target, first_calls, keeps_host_tools,
+    outside_spec,
 };
 use super::{Runner, Settings, flags_for_resuming, output};
 use crate::agent::{Agent, CallSize};
@@ -52,6 +53,9 @@ impl Runner<'_> {
                     plan.models[place].max_output_tokens = affordable_cap(agent, &plan, &plan.models[place])?;
                 }
             }
+            check_prompt_cap(agent, &plan).map_err(|error| {
+                error.and_hint("a run keeps its cap, so go on with another model or start a new run")
+            })?;
             self.warn_about_efforts(&plan.models);
             events.push(Event::ModelsChanged { models: plan.models.clone(), outside: plan.outside.clone() });
         }

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from . import _objects
+from . import _native, _objects
 from .model import Message, _as_messages
 
-__all__ = ["Context", "Exchange", "Message", "Turn"]
+__all__ = ["Context", "Exchange", "Message", "PromptCap", "Turn"]
 
 _BASES = ("state", "history", "summary", "window", "state+history")
 
@@ -18,6 +18,20 @@ class Exchange:
 
     observation: str
     reply: str
+
+
+@dataclass(frozen=True)
+class PromptCap:
+    """The size that a run with `prompt_cap` holds each prompt to."""
+
+    tokens: int
+    """As the run was given it."""
+    room: int
+    """What that leaves for this turn's messages, beside the tools and by what the model has counted so far."""
+
+    def tokens_left(self, messages: Sequence[Message]) -> int:
+        """How many more tokens these messages could have. Below 0, the run would refuse them."""
+        return self.room - sum(_native.count_message(message["content"]) for message in messages)
 
 
 @dataclass(frozen=True)
@@ -38,6 +52,8 @@ class Turn:
     max_bytes: int
     """A prompt of up to this size should leave room for a reply in the model's window."""
     seed: int
+    cap: PromptCap | None = None
+    """Only if the run has a `prompt_cap`."""
 
 
 class Context(Protocol):
@@ -68,5 +84,6 @@ class _Adapter(_objects.Adapter):
             number=given["number"],
             max_bytes=given["max_bytes"],
             seed=_objects.small_seed(given["seed"]),
+            cap=PromptCap(*given["cap"]) if given["cap"] else None,
         )
         return _objects.conversation(f"the result of {self.name}.prompt", self.target.prompt(turn))

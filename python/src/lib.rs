@@ -27,6 +27,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(live::run_all, module)?)?;
     module.add_class::<search::LoadedTask>()?;
     module.add_class::<search::RunDriver>()?;
+    module.add_function(wrap_pyfunction!(search::count_message, module)?)?;
     module.add_function(wrap_pyfunction!(search::query, module)?)?;
     module.add_function(wrap_pyfunction!(search::read_file, module)?)?;
     Ok(())

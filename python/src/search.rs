@@ -78,3 +78,9 @@ pub fn query(py: Python<'_>, host: &Host, query: &str) -> PyResult<String> {
 pub fn read_file(py: Python<'_>, host: &Host, snapshot: &str, path: &str) -> PyResult<Option<Vec<u8>>> {
     blocking(py, None, |_| binding::read_file(&host.store, snapshot, path))
 }
+
+/// The tokens of a message with this text, as `prompt_cap` counts them.
+#[pyfunction]
+pub fn count_message(text: &str) -> u64 {
+    binding::count_message(text)
+}

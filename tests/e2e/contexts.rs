@@ -1,7 +1,5 @@
 //! What each context keeps, as seen in the requests that a server receives.
 
-use std::sync::{Arc, Mutex};
-
 use serde_json::json;
 
 use crate::support::model::{Answer, Call, ModelServer, act, error, reply, shell, text};
@@ -63,35 +61,6 @@ fn a_history_is_summarised_when_the_server_says_that_its_window_is_smaller() {
     });
     assert_eq!(calls.len(), 41);
     assert_has(calls[40].messages()[1], "summary at");
-}
-
-/// The figures in `docs/agent.md` are what this prints.
-#[test]
-fn total_prompt_size_grows_linearly_with_state_and_quadratically_with_history_until_it_is_summarised() {
-    let sizes_with = |context: &str| {
-        let sizes = Arc::new(Mutex::new(Vec::new()));
-        let seen = sizes.clone();
-        let record = move |call: &Call| {
-            seen.lock().unwrap().push((call.messages().concat().len() as f64, call.asks_for_summary()));
-            numbered(call)
-        };
-        let server = ModelServer::new(record, false);
-        let line = format!("run task --policy single --budget 2000turns --context {context} --context-window 32000");
-        Folder::with_number_task().json(&format!("{line} {}", server.flags()));
-        let sizes = sizes.lock().unwrap().clone();
-        let totals = [100, 200, 2000].map(|turns| sizes[..turns].iter().map(|(size, _)| size).sum::<f64>());
-        let first_summary = sizes.iter().position(|(_, is_summary)| *is_summary);
-        println!("{context}: {:.2?} MB; first summary at {first_summary:?}", totals.map(|total| total / 1e6));
-        (totals, sizes[0].0, sizes.iter().map(|(size, _)| *size).fold(0.0, f64::max), first_summary)
-    };
-    let ([hundred, two_hundred, two_thousand], _, _, first_summary) = sizes_with("state");
-    assert!((two_hundred / hundred - 2.0).abs() < 0.01 && (two_thousand / hundred - 20.0).abs() < 0.1);
-    assert_eq!(first_summary, None);
-
-    let ([hundred, two_hundred, _], first, largest, first_summary) = sizes_with("history");
-    let growth = (two_hundred - 200.0 * first) / (hundred - 100.0 * first);
-    assert!((growth - 4.0).abs() < 0.1, "{growth}");
-    assert!(first_summary > Some(200) && largest <= 3.0 * 24_000.0, "{first_summary:?} {largest}");
 }
 
 #[test]

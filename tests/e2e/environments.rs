@@ -86,7 +86,7 @@ fn the_run_ends_with_the_episode_and_needs_a_model() {
 }
 
 /// Keeps the stock in its state record, or else looks for an item in the messages that it can still see.
-fn storekeeper(call: &Call) -> Answer {
+pub fn storekeeper(call: &Call) -> Answer {
     let has_record = call.turn().contains("# State record");
     let mut shelves = BTreeMap::<String, String>::new();
     if has_record {

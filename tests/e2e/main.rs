@@ -53,6 +53,8 @@ mod packages;
 mod pages;
 mod policies;
 mod processes;
+mod prompt_cap;
+mod prompt_costs;
 mod providers;
 mod python;
 mod replay;

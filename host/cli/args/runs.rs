@@ -128,6 +128,9 @@ pub(in crate::cli) struct SearchArgs {
     /// Of a run: 200turns, 2Mtokens, 20usd or 8h; with several, the first to run out ends it
     #[arg(long, value_name = "AMOUNT", default_value = DEFAULT_BUDGET)]
     pub budget: Vec<String>,
+    /// Hold every prompt to this many tokens, with its instructions and tools, so that contexts compare at one size
+    #[arg(long, value_name = "TOKENS", value_parser = clap::value_parser!(u32).range(1..))]
+    pub prompt_cap: Option<u32>,
     /// The limits of the agent's own commands
     #[arg(long, value_name = "NAME|FILE", default_value = "default")]
     pub sandbox: String,

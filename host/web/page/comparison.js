@@ -44,7 +44,7 @@ function verdictOf({ difference, better, within_noise }) {
 
 async function comparisonView(id) {
   const known = new Set((await read("runs")).runs.map(({ run }) => run));
-  const { tasks, arms, agent, rows, runs, differences } = await read("comparison", id);
+  const { tasks, arms, agent, rows, runs, differences, prompt_cap } = await read("comparison", id);
   const interval = (ends, format) => (ends ? ends.map(format).join(" to ") : "–");
   const places = (value) => value.toFixed(3);
   const ofTask = ({ name, goal }) => {
@@ -73,7 +73,7 @@ async function comparisonView(id) {
     ["#p", (it) => places(it.p)],
   ];
   return [
-    h("div.row", h("h1", arms.join(" · ")), quiet(`${agent} · ${counted(runs.length, "run")}`)),
+    h("div.row", h("h1", arms.join(" · ")), quiet(`${agent} · ${counted(runs.length, "run")}${prompt_cap ? ` · prompts within ${prompt_cap} tokens` : ""}`)),
     differences.length > 0 && card("Is the difference more than noise?", null, table(differences, differenceColumns)),
     tasks.length > 1 && card(["All tasks", quiet(" · normalised from each task's worst run, 0, to its best, 1")], null, intervalChart(rows.filter((row) => row.task == null), () => [], (row) => row.normalised)),
     tasks.map(ofTask),

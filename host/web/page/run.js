@@ -26,7 +26,7 @@ function runFrame(run, tab, body) {
   const status = isReport && run.status === "running" ? "running when this was written" : run.status;
   const comparison = (it) => h("p.quiet", `A run of the arm ${it.arm} in the comparison `, link(url("comparison", it.id), it.arms.join(" · ")));
   return [
-    h("div.row", h("h1", run.task), badge(status, run.status), quiet([agentName(run), run.policy, `context ${run.context}`, `seed ${run.seed}`, startedAt(run)].join(" · "))),
+    h("div.row", h("h1", run.task), badge(status, run.status), quiet([agentName(run), run.policy, `context ${run.context}${run.prompt_cap ? ` within ${run.prompt_cap} tokens` : ""}`, `seed ${run.seed}`, startedAt(run)].join(" · "))),
     run.comparisons.map(comparison),
     ancestry(run),
     [run.stopped && `It stopped: ${run.stopped}`, ...run.warnings].filter(Boolean).map(notice),

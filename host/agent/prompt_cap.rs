@@ -1,0 +1,132 @@
+//! The room that `--prompt-cap` leaves in a request, and the checks that keep to it.
+//!
+//! Sizes here are by `token_count`. Where the server counts more than that, the room is smaller in proportion.
+
+use serde_json::Value;
+
+use super::memory::{CAUTIOUS_BYTES_PER_TOKEN, prompt_room};
+use super::token_count::{MESSAGE_FRAME, count_message, count_messages, count_tokens, count_tools};
+use super::{Agent, Rejected};
+use crate::common::{Error, Result};
+use crate::journal::{Branch, CappedRequest, Rejection};
+use crate::model::{ModelSpec, Prompt};
+
+/// For the files, the facts and the last observation, however full the memory is.
+pub(super) const LEAST_PRESENT: u64 = 200;
+/// A smaller cap would leave no context anything to remember with.
+const LEAST_MEMORY: u64 = 100;
+/// The next prompt's text is not quite like the one that the server has counted.
+const PERCENT_AIMED_AT: u128 = 98;
+/// More than is typical, so that a prompt which the server has refused does get shorter.
+const GENEROUS_BYTES_PER_TOKEN: u64 = 5;
+
+/// How a request's tokens are spent.
+#[derive(Clone, Copy)]
+pub(super) struct Room {
+    system: u64,
+    tools: u64,
+    /// For the memory and the present together.
+    pub free: u64,
+    /// The part of `free` that the state record takes now.
+    pub record: u64,
+}
+
+impl Room {
+    pub fn whole(self) -> u64 {
+        self.system + self.tools + self.free
+    }
+
+    pub fn for_messages(self) -> u64 {
+        self.system + self.free
+    }
+
+    pub fn for_record(self) -> u64 {
+        self.free.saturating_sub(LEAST_PRESENT.max(self.free / 4))
+    }
+
+    pub fn for_summary(self) -> u64 {
+        let left = self.free - self.record;
+        (left / 2).min(left - LEAST_PRESENT)
+    }
+}
+
+impl Agent<'_> {
+    /// Nothing if the run has no cap. `most_bytes` is a size that the server has shown to be its limit.
+    pub(super) fn room(&self, spec: &ModelSpec, branch: &Branch, most_bytes: Option<u64>) -> Result<Option<Room>> {
+        let Some(cap) = self.prompt_cap else { return Ok(None) };
+        let mut limit = cap.min(prompt_room(spec) / CAUTIOUS_BYTES_PER_TOKEN);
+        if let Some(last) = branch.context.last_count {
+            let scaled = u128::from(limit) * u128::from(last.own) * PERCENT_AIMED_AT / 100;
+            // A count that is lower than ours is not believed: some servers leave out what they had cached.
+            limit = (scaled / u128::from(last.servers.max(1))).min(limit.into()) as u64;
+        }
+        if let Some(bytes) = most_bytes {
+            limit = limit.min(bytes / GENEROUS_BYTES_PER_TOKEN);
+        }
+        let instructions = self.instructions(spec)?;
+        let system = count_message(&instructions.system) + MESSAGE_FRAME;
+        let tools = count_tools(&instructions.expected);
+        let record = if self.context.has_state() { count_record(&self.state_of(branch)?) } else { 0 };
+        // If the server's count leaves less than this, the request is over the cap, and the run's summary says so.
+        let least = LEAST_PRESENT + record.max(LEAST_MEMORY);
+        Ok(Some(Room { system, tools, free: limit.saturating_sub(system + tools).max(least), record }))
+    }
+
+    /// Refuses a cap that leaves no room to work in. `branch` has yet to take a turn.
+    pub fn check_prompt_cap(&self, spec: &ModelSpec, branch: &Branch) -> Result<()> {
+        let (Some(cap), Some(room)) = (self.prompt_cap, self.room(spec, branch, None)?) else { return Ok(()) };
+        let fixed = room.system + room.tools + room.record;
+        let least = fixed + LEAST_PRESENT + LEAST_MEMORY;
+        if cap >= least {
+            return Ok(());
+        }
+        let message = format!(
+            "--prompt-cap {cap} is too small: under the context `{}`, the instructions, the tools and the task take \
+             {fixed} tokens of every request to {}",
+            self.context, spec.name
+        );
+        Err(Error::invalid(message).with_hint(format!("the least cap that leaves room to work in is {least}")))
+    }
+
+    /// What the journal keeps of a turn's request, if the run has a cap.
+    pub(super) fn capped_request(
+        &self,
+        spec: &ModelSpec,
+        branch: &Branch,
+        prompt: &Prompt,
+    ) -> Result<Option<CappedRequest>> {
+        let Some(room) = self.room(spec, branch, None)? else { return Ok(None) };
+        let tokens = count_messages(&prompt.messages) + room.tools;
+        if let (Some(object), Some(cap)) = (&self.context_object, self.prompt_cap)
+            && tokens > room.whole()
+        {
+            let message = format!(
+                "the prompt of turn {} is {} tokens over what the cap of {cap} leaves for it",
+                branch.spent.turns + 1,
+                tokens - room.whole()
+            );
+            let hint = "shorten it until `turn.cap.tokens_left(messages)` is at least 0";
+            return Err(Error::invalid(message).about(&object.name).with_hint(hint));
+        }
+        Ok(Some(CappedRequest { tokens, record_room: room.for_record() }))
+    }
+}
+
+fn count_record(record: &Value) -> u64 {
+    count_tokens(&record.to_string())
+}
+
+/// Refuses a patch after which the record could not be shown whole. One that makes it no larger is always accepted,
+/// since the room may have shrunk.
+pub(super) fn check_record(branch: &Branch, before: &Value, after: &Value) -> Result<(), Rejected> {
+    let Some(room) = branch.pending.and_then(|reply| reply.record_room) else { return Ok(()) };
+    let tokens = count_record(after);
+    if tokens <= room.max(count_record(before)) {
+        return Ok(());
+    }
+    let reason = format!(
+        "Its state_patch was refused: the record would take {tokens} tokens, and the prompt has room for {room}; \
+         remove or shorten entries."
+    );
+    Err(Rejected { kind: Rejection::Schema, reason })
+}
