@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::memory::{CAUTIOUS_BYTES_PER_TOKEN, prompt_room};
 use super::token_count::{MESSAGE_FRAME, count_message, count_messages, count_tokens, count_tools};
 use super::{Agent, Rejected};
-use crate::common::{Error, Result};
+use crate::common::{Error, Result, text};
 use crate::journal::{Branch, CappedRequest, Rejection};
 use crate::model::{ModelSpec, Prompt};
 
@@ -101,9 +101,9 @@ impl Agent<'_> {
             && tokens > room.whole()
         {
             let message = format!(
-                "the prompt of turn {} is {} tokens over what the cap of {cap} leaves for it",
+                "the prompt of turn {} is {} over what the cap of {cap} leaves for it",
                 branch.spent.turns + 1,
-                tokens - room.whole()
+                text::counted(tokens - room.whole(), "token")
             );
             let hint = "shorten it until `turn.cap.tokens_left(messages)` is at least 0";
             return Err(Error::invalid(message).about(&object.name).with_hint(hint));
