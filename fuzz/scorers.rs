@@ -16,7 +16,8 @@ use guest_sdk::{Error, Params, Random, Result};
 
 type Judge = fn(&Case) -> Verdict;
 
-const PARAMS: &str = "variables=10 ratio=4 images=10 accuracy=0.1 length=12 noise=1 changes=2 shelves=12 first=11 last=12 turns=3";
+const PARAMS: &str =
+    "variables=10 ratio=4 images=10 accuracy=0.1 length=12 noise=1 changes=2 shelves=12 first=11 last=12 turns=3";
 
 static SCORERS: LazyLock<[(Judge, Generated); 10]> = LazyLock::new(|| {
     let made = |generate: fn(&Order, &mut Random) -> Result<Generated>| {

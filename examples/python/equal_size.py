@@ -11,11 +11,10 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from llmlingua_context import LLMLingua
-
 import forkflush
 from forkflush.context import Context, Message, Turn
 from forkflush.model import Reply, Request
+from llmlingua_context import LLMLingua
 
 
 @dataclass(frozen=True)
@@ -106,7 +105,13 @@ def main() -> None:
         agent = Storekeeper(llmlingua.compressor.get_token_length)
         budget = f"{max(options.turns)}turns"
         forkflush.run(
-            task, model=agent, context=context, prompt_cap=options.cap, policy="single", budget=budget, seed=options.seed
+            task,
+            model=agent,
+            context=context,
+            prompt_cap=options.cap,
+            policy="single",
+            budget=budget,
+            seed=options.seed,
         )
         for number in options.turns:
             seen = agent.measurements[number - 1]

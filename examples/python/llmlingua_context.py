@@ -1,18 +1,17 @@
 """LLMLingua as a context: a small language model drops the most predictable parts of the history until it fits the cap.
 
-    pip install llmlingua==0.2.2 transformers==4.57.6
+pip install llmlingua==0.2.2 transformers==4.57.6
 
-    forkflush.run("warehouse", model=..., context=LLMLingua(), prompt_cap=1800, policy="single")
+forkflush.run("warehouse", model=..., context=LLMLingua(), prompt_cap=1800, policy="single")
 """
 
 import functools
 from typing import Any
 from unittest import mock
 
-from llmlingua import PromptCompressor
-from transformers import DynamicCache
-
 from forkflush.context import Message, PromptCap, Turn
+from llmlingua import PromptCompressor  # type: ignore[import-not-found, import-untyped, unused-ignore]
+from transformers import DynamicCache  # type: ignore[import-not-found, unused-ignore]
 
 
 class Compressor(PromptCompressor):  # type: ignore[misc, unused-ignore]
@@ -70,4 +69,7 @@ class LLMLingua:
 
 def with_history(turn: Turn, history: str) -> list[Message]:
     system, *_, present = turn.messages
-    return [system, {"role": "user", "content": f"# Your earlier turns, compressed\n\n{history}\n\n{present['content']}"}]
+    return [
+        system,
+        {"role": "user", "content": f"# Your earlier turns, compressed\n\n{history}\n\n{present['content']}"},
+    ]

@@ -41,9 +41,15 @@ impl Agent<'_> {
         let fitting = count_fitting(&sizes, beside_view.saturating_sub(summary_tokens));
         let (shows_all, is_window) = (self.shows_all_turns(), self.context == ContextKind::Window);
         if shows_all || is_window || (fitting == turns.len() && !self.is_summary_due(&turns)) {
-            let shown = if shows_all { &turns[..] } else { &turns[turns.len() - fitting..] };
+            let shown = if shows_all {
+                self.exchanges(&turns)?
+            } else if fitting == 0 {
+                self.latest_turn_cut_to(&turns, beside_view)?
+            } else {
+                self.exchanges(&turns[turns.len() - fitting..])?
+            };
             return Ok(Next::Turn(Prompt {
-                messages: with_frame(&instructions.system, &summary, self.exchanges(shown)?, view),
+                messages: with_frame(&instructions.system, &summary, shown, view),
                 is_growing: !is_window,
                 expected: instructions.expected.clone(),
                 max_output_tokens,
@@ -59,9 +65,8 @@ impl Agent<'_> {
             let outcome = cut_to(&self.observation(outcome)?, room.free / 4);
             let older = self.exchanges(&turns[..count])?;
             let render = |size: usize| {
-                let cut = older.iter().map(|(role, whole)| (*role, text::cut_middle(whole, size).into_owned()));
                 let last = format!("{}\n\n{request}", text::cut_middle(&outcome, size));
-                with_frame(&instructions.system, &summary, cut.collect(), last)
+                with_frame(&instructions.system, &summary, each_cut(&older, size), last)
             };
             if count == 1 || fits(&render(usize::MAX)) {
                 let messages = largest_fitting(render, fits);
@@ -70,6 +75,13 @@ impl Agent<'_> {
             }
             count -= 1;
         }
+    }
+
+    /// For a window that has no room for a whole turn.
+    fn latest_turn_cut_to(&self, turns: &[Exchange], room: u64) -> Result<Vec<(Role, String)>> {
+        let whole = self.exchanges(&turns[turns.len().saturating_sub(1)..])?;
+        let cut = largest_fitting(|size| each_cut(&whole, size), |cut| count_messages(cut) <= room);
+        Ok(if count_messages(&cut) <= room { cut } else { Vec::new() })
     }
 
     /// The tokens of each turn, latest first, until they are more than `most` together.
@@ -97,6 +109,10 @@ fn count_fitting(sizes: &[u64], room: u64) -> usize {
         }
     }
     sizes.len()
+}
+
+fn each_cut(messages: &[(Role, String)], bytes: usize) -> Vec<(Role, String)> {
+    messages.iter().map(|(role, whole)| (*role, text::cut_middle(whole, bytes).into_owned())).collect()
 }
 
 fn cut_to(whole: &str, tokens: u64) -> String {

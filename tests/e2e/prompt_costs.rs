@@ -85,32 +85,45 @@ impl Sizes {
     }
 }
 
-/// A turn's actions and its patch.
-type Workload = fn(usize) -> (Value, Value);
-
-fn small_turn(number: usize) -> (Value, Value) {
-    let note = write("/scratch/note", format!("turn {number:04} {}", "x".repeat(100)));
-    (json!([note]), json!({"plan": format!("plan {number:04}")}))
+#[derive(Clone, Copy, PartialEq)]
+enum Workload {
+    /// Writes 100 bytes, and keeps a few words in its record.
+    Small,
+    /// The same turns, with a patch of 400 bytes and a record that grows to 4 KB.
+    SmallWithLargeRecord,
+    /// Has that record, writes 1.5 KB and reads 2 KB. The middle of an active file of 8 KB changes in every third turn.
+    Large,
 }
 
-/// Writes 1.5 KB and reads 2 KB, beside an active file of 8 KB whose middle changes in every third turn.
-/// The patch has 400 bytes, and the record grows to 4 KB.
-fn large_turn(number: usize) -> (Value, Value) {
-    let lines = |count: usize| format!("{number:04} {}\n", "x".repeat(44)).repeat(count);
-    let mut actions = vec![write("/scratch/try", lines(30)), shell("head -c 2000 NOTES.md")];
-    if number == 0 {
-        actions.insert(0, write("NOTES.md", format!("{0}version A\n{0}", lines(80))));
-    } else if number.is_multiple_of(3) {
-        actions.push(json!({"tool": "edit", "path": "NOTES.md", "old": "version ", "new": "version A"}));
+fn lines(number: usize, count: usize) -> String {
+    format!("{number:04} {}\n", "x".repeat(44)).repeat(count)
+}
+
+impl Workload {
+    fn actions(self, number: usize) -> Vec<Value> {
+        if self != Self::Large {
+            return vec![write("/scratch/note", format!("turn {number:04} {}", "x".repeat(100)))];
+        }
+        let mut actions = vec![write("/scratch/try", lines(number, 30)), shell("head -c 2000 NOTES.md")];
+        if number.is_multiple_of(3) {
+            actions.push(json!({"tool": "edit", "path": "NOTES.md", "old": "version ", "new": "version A"}));
+        }
+        actions
     }
-    (actions.into(), json!({"tested_hypotheses": {format!("idea {}", number % 10): lines(7)}}))
+
+    fn patch(self, number: usize) -> Value {
+        if self == Self::Small {
+            return json!({"plan": format!("plan {number:04}")});
+        }
+        json!({"tested_hypotheses": {format!("idea {}", number % 10): lines(number, 7)}})
+    }
 }
 
 fn measure(workload: Workload, context: &'static str, turns: usize, window: usize) -> Vec<Sizes> {
     let meter = Arc::new(Mutex::new(Meter::default()));
     let servers_meter = meter.clone();
     let script = move |call: &Call| {
-        let (actions, patch) = workload(call.number);
+        let (actions, patch) = (workload.actions(call.number), workload.patch(call.number));
         let reply = if call.asks_for_summary() {
             "word ".repeat(500)
         } else if context == "state" {
@@ -124,8 +137,11 @@ fn measure(workload: Workload, context: &'static str, turns: usize, window: usiz
     let server = ModelServer::new(script, false);
     // The name makes the requests carry cache marks.
     let model = format!("--model claude-scripted-5 --base-url {}/v1 --context-window {window}", server.address());
-    Folder::with_number_task()
-        .json(&format!("run task --policy single --budget {turns}turns --context {context} {model}"));
+    let folder = Folder::with_number_task();
+    if workload == Workload::Large {
+        folder.write("task/start/NOTES.md", format!("{0}version A\n{0}", lines(0, 80)));
+    }
+    folder.json(&format!("run task --policy single --budget {turns}turns --context {context} {model}"));
     std::mem::take(&mut meter.lock().unwrap().calls)
 }
 
@@ -159,21 +175,25 @@ fn report(state: &[Sizes], history: &[Sizes], lengths: &[usize]) {
         let (by_marks, by_prefix) = (share(|call| call.marked_before), share(|call| call.shared));
         println!("{name}: {:.2?} MB; read {by_marks:.0?}% by marks, {by_prefix:.0?}% by prefix", at_lengths(sums));
     }
+    if let Some(summary) = history.iter().find(|call| call.is_summary) {
+        println!("that summary read {} of {} tokens by marks", summary.marked_before, summary.input);
+    }
     for (model, needs_marks) in MODELS {
         let rates = bundled_rates(model);
         let [of_state, of_history] =
             [state, history].map(|calls| totals(calls, |call| call.dollars(&rates, needs_marks)));
         let last_loss = (0..of_state.len()).rfind(|turns| of_state[*turns] >= of_history[*turns]).unwrap();
         println!("{model} {rates}\n  state ${:.2?}, history ${:.2?}", at_lengths(&of_state), at_lengths(&of_history));
-        println!("  state is cheaper from turn {} on", last_loss + 1);
+        println!("  state has cost less after every turn beyond {last_loss}, of {}", state.len());
         assert!(of_history[100] / of_state[100] < megabytes[1][100] / megabytes[0][100], "{model}");
     }
 }
 
 #[test]
 fn state_grows_linearly_and_history_quadratically_until_it_is_summarised() {
-    let [state, history] = ["state", "history"].map(|context| measure(small_turn, context, 2000, 32_000));
+    let [state, history] = ["state", "history"].map(|context| measure(Workload::Small, context, 2000, 32_000));
     report(&state, &history, &[25, 100, 200, 2000]);
+    report(&measure(Workload::SmallWithLargeRecord, "state", 200, 32_000), &history, &[25, 100, 200]);
     let sums = totals(&state, |call| call.input);
     assert!((sums[200] / sums[100] - 2.0).abs() < 0.01 && (sums[2000] / sums[100] - 20.0).abs() < 0.1);
     assert!(!state.iter().any(|call| call.is_summary));
@@ -188,7 +208,7 @@ fn state_grows_linearly_and_history_quadratically_until_it_is_summarised() {
 
 #[test]
 fn large_turns_keep_most_of_a_history_in_the_cache() {
-    let [state, history] = ["state", "history"].map(|context| measure(large_turn, context, 200, 200_000));
+    let [state, history] = ["state", "history"].map(|context| measure(Workload::Large, context, 200, 200_000));
     report(&state, &history, &[25, 100, 200]);
     assert!(totals(&history, |call| call.marked_before)[100] > 0.85 * totals(&history, |call| call.input)[100]);
 }
