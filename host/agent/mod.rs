@@ -176,7 +176,7 @@ impl<'a> Agent<'a> {
     pub fn act_on_pending(&self, journal: &Journal<'_>, id: BranchId) -> Result<Turn> {
         let branch = journal.state().branch(id).clone();
         let turn = self.act(branch, Some(journal))?;
-        journal.record(Event::Acted { branch: id, turn: turn.clone() }).map(|()| turn)
+        journal.record(Event::Acted { branch: id, turn: Box::new(turn.clone()) }).map(|()| turn)
     }
 
     pub fn scoring(&self) -> Scoring<'a> {

@@ -181,7 +181,7 @@ impl History {
                 self.turns.push((place, trail.turns.len()));
             }
             Event::Acted { branch, turn } => {
-                trail.add_turn(*branch, state, None, Some(turn.clone()), turn.rejection);
+                trail.add_turn(*branch, state, None, Some(Turn::clone(turn)), turn.rejection);
                 self.turns.push((place, trail.turns.len()));
                 let mut best_score = state.branch(*branch).best_score();
                 for submission in &turn.submissions {

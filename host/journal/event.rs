@@ -135,7 +135,7 @@ pub(crate) enum Event {
     },
     Acted {
         branch: BranchId,
-        turn: Turn,
+        turn: Box<Turn>,
     },
     /// The branch cannot go on. It takes no more turns unless the run is resumed.
     SetAside {

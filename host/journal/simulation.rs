@@ -77,7 +77,7 @@ impl RunState {
         });
         let workspace = tree(&format!("{branch} after {} turns", self.branch(branch).spent.turns));
         let turn = json!({"workspace": workspace, "state": text, "observation": text, "submissions": submissions});
-        self.simulate(Event::Acted { branch, turn: serde_json::from_value::<Turn>(turn).unwrap() });
+        self.simulate(Event::Acted { branch, turn: serde_json::from_value::<Box<Turn>>(turn).unwrap() });
     }
 
     pub fn simulate_showing(&mut self) {

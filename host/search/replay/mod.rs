@@ -129,7 +129,7 @@ pub(crate) fn replay(id: &RunId, scoring: Scoring<'_>, agent: &Agent<'_>, progre
     let (mut replayed, mut batch) = (Replayed::default(), Vec::new());
     let state = id.read_with(scoring.store, |event, state| {
         if let Event::Acted { branch, turn } = event {
-            batch.push((state.branch(*branch).clone(), turn.clone()));
+            batch.push((state.branch(*branch).clone(), Turn::clone(turn)));
         }
         if batch.len() == BATCH {
             replayed.check_turns(&std::mem::take(&mut batch), scoring, agent)?;
