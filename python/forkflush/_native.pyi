@@ -12,6 +12,7 @@ __all__ = [
     "Stop",
     "__version__",
     "command",
+    "count_message",
     "parse_bytes",
     "parse_seconds",
     "query",
