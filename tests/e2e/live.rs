@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use forkflush::{Call, Cancel, Completed, ErrorKind, Executor, ExecutorOptions, LiveSandbox, Outcome, Store, TreeId};
+use forkflush::{
+    Call, Cancel, Completed, ErrorKind, Executor, ExecutorOptions, LiveSandbox, Outcome, Store, TreeId, Workspace,
+};
 
 use crate::support::{CACHE, Folder, assert_has, assert_lacks};
 
@@ -351,4 +353,34 @@ fn a_snapshot_with_many_equal_blocks_takes_few_mappings() {
     // Other tests map blocks too, but not the 3,000 that would be one for each.
     let mappings = std::fs::read_to_string("/proc/self/maps").unwrap().matches("forkflush-live").count();
     assert!(mappings < 3000, "{mappings}");
+}
+
+#[test]
+fn a_snapshot_of_another_python_keeps_its_files_and_says_that_its_variables_are_lost() {
+    let (folder, mut sandbox) = new_sandbox();
+    python(&mut sandbox, "x = 1");
+    shell(&mut sandbox, "cd src");
+    let saved = sandbox.snapshot().unwrap();
+    let with_field = |name: &str, value: serde_json::Value| {
+        let store = Store::open(folder.path("store")).unwrap();
+        let mut tree = Workspace::fork(&store, saved).unwrap();
+        let mut record: serde_json::Value =
+            serde_json::from_slice(&tree.read("python/interpreter.json").unwrap()).unwrap();
+        record[name] = value;
+        tree.write("python/interpreter.json", record.to_string()).unwrap();
+        let changed = tree.snapshot().unwrap();
+        store.keep(changed).unwrap();
+        open(&folder, Some(changed))
+    };
+
+    let mut upgraded = with_field("module", "0".repeat(64).into());
+    assert_eq!(shell(&mut upgraded, "head -1 a.txt"), "one");
+    let first = upgraded.python("y = 2; x").unwrap();
+    assert_has(&first.notice.unwrap(), "the variables cannot be restored");
+    assert_has(text(&first.stderr), "NameError");
+    assert_eq!(python(&mut upgraded, "y"), "2");
+
+    let mut damaged = with_field("blocks", 1.into());
+    assert_eq!(damaged.python("x").unwrap_err().kind(), ErrorKind::Invalid);
+    assert_eq!(damaged.read("src/a.txt").unwrap(), b"one\ntwo\nthree\n");
 }

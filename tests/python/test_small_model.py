@@ -16,7 +16,9 @@ STORE = Path("store")
 def example(monkeypatch):
     """Its modules that need no torch."""
     monkeypatch.syspath_prepend(EXAMPLE)
-    return SimpleNamespace(**{name: importlib.import_module(name) for name in ("episodes", "plain_text", "scripted")})
+    return SimpleNamespace(
+        **{name: importlib.import_module(name) for name in ("episodes", "plain_text", "scripted_models")}
+    )
 
 
 def play(example, model, context, length, noise=0):
@@ -28,7 +30,7 @@ def prompts_of(run):
 
 
 def test_the_short_prompt_has_all_that_the_expert_needs_until_a_window_forgets(example):
-    expert = example.scripted.ScriptedExpert()
+    expert = example.scripted_models.ScriptedExpert()
     assert play(example, expert, "state", 80, noise=2).best.score == 1
     assert play(example, expert, "window", 9, noise=2).best.score == 1
     forgetful = play(example, expert, "window", 80, noise=1)

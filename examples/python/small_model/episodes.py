@@ -6,7 +6,7 @@ from pathlib import Path
 import forkflush
 from forkflush.model import Model
 from plain_text import SHELVES, ShortContext, from_json
-from scripted import ScriptedExpert
+from scripted_models import ScriptedExpert
 
 CONTEXTS = ("state", "window")
 TRAINED_LENGTH = 12

@@ -10,7 +10,7 @@ from pathlib import Path
 import forkflush
 from episodes import CONTEXTS, FIRST_TRAINING_SEED, TRAINED_LENGTH, Condition, play
 from plain_text import ALWAYS_WRONG
-from scripted import ScriptedExpert, ScriptedNoMemory
+from scripted_models import ScriptedExpert, ScriptedNoMemory
 from t5 import PRETRAINED, T5Model
 
 BOOTSTRAP_DRAWS = 10_000
