@@ -56,6 +56,10 @@ fn parse(command: &str, options: &toml::Table) -> Result<Cli> {
     Cli::try_parse_from(arguments).map_err(|error| config::complaint(&error))
 }
 
+fn is_option_of_run(cli: &clap::Command, key: &str) -> bool {
+    cli.find_subcommand("run").is_some_and(|run| run.get_arguments().any(|option| option.get_long() == Some(key)))
+}
+
 fn flags(command_name: &str, options: &toml::Table) -> Result<Vec<String>> {
     let mut cli = Cli::command();
     cli.build();
@@ -68,6 +72,7 @@ fn flags(command_name: &str, options: &toml::Table) -> Result<Vec<String>> {
         if !known.contains(&key.as_str()) {
             let hint = match settings::nearest(&key, known.iter().copied()) {
                 _ if ONLY_FOR_THE_COMMAND.contains(&key.as_str()) => "only the command has it; see `on_event`".into(),
+                _ if is_option_of_run(&cli, &key) => "a run keeps what it was started with, so start a new one".into(),
                 Some(nearest) => format!("did you mean `{}`?", nearest.replace('-', "_")),
                 None => format!("the options are the long ones of `forkflush {command_name} --help`"),
             };

@@ -46,7 +46,7 @@ impl Runner<'_> {
         }
         if models.is_empty() && settings.prompt_cap.is_some() {
             return Err(Error::invalid("--prompt-cap bounds the prompts that a run writes, and this run writes none")
-                .with_hint("name a model with --model, and leave out --agent"));
+                .with_hint("name a model with --model; the tuner and an agent program take no cap"));
         }
         if models.is_empty() && policy.strategy == StrategyKind::Advisor {
             return Err(Error::invalid(

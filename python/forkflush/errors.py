@@ -106,6 +106,8 @@ _BY_ERRNO: dict[str, type[FileError]] = {
 
 def _from_native(kind: str, message: str, hint: str | None, errno_name: str | None) -> Error:
     """The exception for an error of the Rust library."""
+    if hint is not None:
+        hint = hint.replace("--store", "store=")
     if errno_name is None:
         return _BY_KIND.get(kind, Error)(message, hint)
     error = _BY_ERRNO.get(errno_name, FileError)(message, hint)

@@ -74,6 +74,9 @@ fn a_cap_without_room_is_refused_before_any_call_with_the_least_that_will_do() {
     run(least - 1).fails(2, "is too small");
     assert!(server.calls().is_empty());
     run(least).expect(0);
+    for unclear in ["4,000", "0", "1.5"] {
+        folder.cli(&format!("run task --prompt-cap {unclear}")).fails(2, "such as 1800 or 4k");
+    }
     folder.cli("run circle-packing --prompt-cap 5000").fails(2, "this run writes none");
 }
 
@@ -97,7 +100,7 @@ fn a_patch_that_would_outgrow_the_prompt_is_refused_and_the_record_is_shown_whol
 fn a_resumed_run_keeps_its_cap_and_what_it_has_learnt_of_the_servers_count() {
     let prompts_with = |first_turns: u32| {
         let (folder, server) = (Folder::new(), counting(storekeeper));
-        folder.write("forkflush.toml", "prompt-cap = 1500");
+        folder.write("forkflush.toml", "prompt-cap = '1.5K tokens'");
         folder.output(&format!(
             "run warehouse --policy single --context window --budget {first_turns}turns {}",
             server.flags()

@@ -6,7 +6,7 @@ use clap::{Arg, Args};
 
 use super::{CoordinatorArgs, Format};
 use crate::analysis::SAMPLES_PER_RUN;
-use crate::common::units::{Bytes, Fuel};
+use crate::common::units::{Bytes, Fuel, split_quantity};
 use crate::journal::ContextKind;
 use crate::model::{Effort, PriceOverride, ReplyForm};
 use crate::search::{DEFAULT_BUDGET, DEFAULT_POLICY};
@@ -129,7 +129,7 @@ pub(in crate::cli) struct SearchArgs {
     #[arg(long, value_name = "AMOUNT", default_value = DEFAULT_BUDGET)]
     pub budget: Vec<String>,
     /// Hold every prompt to this many tokens, with its instructions and tools, so that contexts compare at one size
-    #[arg(long, value_name = "TOKENS", value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, value_name = "TOKENS", value_parser = parse_tokens)]
     pub prompt_cap: Option<u32>,
     /// The limits of the agent's own commands
     #[arg(long, value_name = "NAME|FILE", default_value = "default")]
@@ -320,4 +320,17 @@ fn audit_repeats(typed: &str) -> Result<u32, String> {
             _ => Err(format!("give `off`, or a number of repeats up to {MAX_REPEATS}")),
         },
     }
+}
+
+/// Takes a count as a budget in tokens is written, where the word may be left out.
+fn parse_tokens(text: &str) -> Result<u32, &'static str> {
+    const EXPECTED: &str = "write a whole number of tokens above 0, such as 1800 or 4k";
+    let (number, unit) = split_quantity(text).ok_or(EXPECTED)?;
+    let tokens = match unit.strip_suffix("tokens").unwrap_or(&unit) {
+        "" => number,
+        "k" => (number * 1e3).round(),
+        "m" => (number * 1e6).round(),
+        _ => return Err(EXPECTED),
+    };
+    if tokens.fract() == 0.0 && (1.0..=u32::MAX.into()).contains(&tokens) { Ok(tokens as u32) } else { Err(EXPECTED) }
 }

@@ -5,7 +5,8 @@ from importlib import metadata
 
 ADVICE = """\
 The sandbox has no network, so nothing can be installed from inside it. `pip list` shows what is there.
-The user can add pure-Python packages: with `--with NAME` on forkflush's command line, or in the task's file."""
+The user can add pure-Python packages: with `--with NAME` on forkflush's command line, with `packages=` for a
+Sandbox, or in the task's file."""
 HARMLESS_OPTIONS = {"-q", "--quiet", "--user", "--no-cache-dir", "--break-system-packages"}
 
 

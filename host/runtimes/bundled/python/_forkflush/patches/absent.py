@@ -27,7 +27,7 @@ ADVICE = {
     "polars pyarrow duckdb": f"{IS_NATIVE}. Use pandas or sqlite3",
     "psutil": f"{IS_NATIVE}. Use os and resource",
 }
-FOR_ANY_PACKAGE = "If it is from PyPI and pure Python, the user can add it, with `--with` or in the task"
+FOR_ANY_PACKAGE = "If it is from PyPI and pure Python, the user can add it, with `--with`, `packages=` or in the task"
 
 
 def advice_for(module: str) -> str | None:
