@@ -1,11 +1,10 @@
 //! Compiling and running C++, against `g++ -O2`.
 
 use std::fs::File;
-use std::time::Duration;
 
 use forkflush::{Request, TreeId};
 
-use crate::measure::{Figure, race, row, row_without_peer};
+use crate::measure::{mean_times, pace, race, ratio, row, row_of_range};
 use crate::place::output;
 use crate::{Place, Result};
 
@@ -33,12 +32,15 @@ int main() {
     for (int number; std::cin >> number;) std::cout << number + 1 << '\n';
 }"#;
 const PEER: &str = "`g++ -O2`";
-const FUEL_PER_SECOND: f64 = 1e10;
 
 pub fn all(place: &Place) -> Result<()> {
     edit(place)?;
     compute(place)?;
     streams(place)
+}
+
+pub fn solver_source(name: &str) -> &'static str {
+    SOLVERS.iter().find(|(known, _)| *known == name).expect("it is one of the solvers").1
 }
 
 fn build_ours(place: &Place, source: &str) -> Result<TreeId> {
@@ -57,13 +59,13 @@ pub fn build_both(place: &Place, source: &str) -> Result<Request> {
 
 /// Each edit is new to every cache, and makes the program end before `main`.
 fn edit(place: &Place) -> Result<()> {
-    let (now, (_, source)) = (std::time::UNIX_EPOCH.elapsed()?.as_secs(), solver!("beam"));
+    let (now, source) = (std::time::UNIX_EPOCH.elapsed()?.as_secs(), solver_source("beam"));
     let edited = |call| format!("{source}\nvolatile auto edit = {now}{call}LL;\nint quit = (edit && (exit(0), 0), 0);");
     let times = race([
         (1, &mut |call| place.run(&Request::new(build_ours(place, &edited(call))?, ["./a.out"])).map(drop)),
         (1, &mut |call| build_native(place, &edited(call)).and_then(|()| place.native(place.path("a.out"), ""))),
     ])?;
-    row("from an edit of the solver `beam` to its first instruction", PEER, times, 1.0);
+    row("from an edit of the solver `beam` to its first instruction", PEER, times, 2.5);
     Ok(())
 }
 
@@ -75,20 +77,14 @@ fn compute(place: &Place) -> Result<()> {
         assert_eq!(String::from_utf8_lossy(&ran.stdout), output(&mut native)?, "the results of {name} differ");
         let times = race([(1, &mut |_| place.run(&request).map(drop)), (1, &mut |_| output(&mut native).map(drop))])?;
         row(&format!("the solver `{name}`"), PEER, times, None);
-        measured.push(times.map(Figure::value));
-        paces.push(ran.fuel as f64 / FUEL_PER_SECOND / times[1].value());
+        measured.push(times);
+        paces.push(pace(ran.fuel, times[1]));
     }
-    let means = [0, 1].map(|side| Duration::from_secs_f64(geometric_mean(measured.iter().map(|times| times[side]))));
-    row("their geometric mean", PEER, means, 1.0 / 1.5);
-    paces.sort_by(f64::total_cmp);
-    let [least, most, mean] = [paces[0], paces[paces.len() - 1], geometric_mean(paces.into_iter())].map(Figure::shown);
-    row_without_peer("their virtual seconds for each native one", &format!("{least} to {most}; mean {mean}"));
+    row("their geometric mean", PEER, mean_times(&measured), 1.0);
+    measured.sort_by(|first, second| ratio(*first).total_cmp(&ratio(*second)));
+    row("the worst of them", PEER, measured[0], 1.0 / 1.25);
+    row_of_range("their virtual seconds for each native one", &paces, Some(1.0 / 1.5..=1.5));
     Ok(())
-}
-
-fn geometric_mean(values: impl ExactSizeIterator<Item = f64>) -> f64 {
-    let count = values.len() as f64;
-    (values.map(f64::ln).sum::<f64>() / count).exp()
 }
 
 fn streams(place: &Place) -> Result<()> {
@@ -98,6 +94,6 @@ fn streams(place: &Place) -> Result<()> {
     let native = || output(place.command(place.path("a.out"), "").stdin(File::open(place.path("input"))?));
     assert!(place.run(&request)?.stdout == native()?.as_bytes(), "the outputs differ");
     let times = race([(1, &mut |_| place.run(&request).map(drop)), (1, &mut |_| native().map(drop))])?;
-    row("a million integers through `cin` and `cout`", PEER, times, 1.0 / 3.0);
+    row("a million integers through `cin` and `cout`", PEER, times, 1.0);
     Ok(())
 }

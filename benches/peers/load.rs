@@ -34,7 +34,7 @@ fn scaling(place: &Place) -> Result<()> {
     };
     let [two, one, native_two, native_one] =
         race([(1, &mut scoring(2)), (1, &mut scoring(1)), (1, &mut natively(2)), (1, &mut natively(1))])?;
-    row("`forkflush score` on 16 cases, with two jobs", "one job", [two, one], 1.8);
+    row("`forkflush score` on 16 cases, with two jobs", "one job", [two, one], 1.85);
     row("for scale: native Python on those, two at a time", "one at a time", [native_two, native_one], None);
     Ok(())
 }

@@ -1,15 +1,20 @@
 //! Measures the product beside the tool that does the same job, in one run: `cargo bench --bench peers [-- GROUP…]`.
 //!
-//! It needs Linux, git, bash, bubblewrap, g++, and python3 with pip.
+//! It needs Linux, git, bash, bubblewrap, g++, npm, micromamba, and python3 with pip.
 
 mod branching;
+mod building;
 #[cfg(feature = "cluster")]
 mod cluster;
 mod cpp;
+mod first_use;
+mod installed;
 mod ledger;
 mod load;
 mod measure;
 mod place;
+mod python;
+mod sandboxes;
 mod scale;
 mod starting;
 mod strategies;
@@ -22,19 +27,26 @@ use place::Place;
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 type Group = fn(&Place) -> Result<()>;
 
-const GROUPS: [(&str, Group); 9] = [
+const GROUPS: [(&str, Group); 11] = [
     ("fork", branching::fork),
     ("branches", branching::live_branches),
     ("import", branching::import),
     ("start", starting::warm),
     ("process", starting::whole_processes),
+    ("python", python::interpreters),
+    ("numeric", python::numeric),
     ("cpp", cpp::all),
     ("turns", turns::all),
     ("load", load::all),
     ("ledger", ledger::all),
 ];
-/// These take long or need servers, so they run only when they are named.
+/// These take long or need servers or an earlier version, so they run only when they are named.
 const OTHER_GROUPS: &[(&str, Group)] = &[
+    ("first-use", first_use::all),
+    ("first-python", first_use::python),
+    ("build", building::release),
+    ("sandboxes", sandboxes::all),
+    ("shinka", turns::against_shinka),
     ("large-file", scale::large_file),
     ("many-files", scale::many_files),
     ("many-turns", scale::many_turns),

@@ -1,24 +1,40 @@
 //! Clocks, gauges and the table.
 
 use std::fs;
+use std::ops::RangeInclusive;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use crate::Result;
 
-const ROUNDS: usize = 5;
+pub const ROUNDS: usize = 5;
+const FUEL_PER_SECOND: f64 = 1e10;
 
 /// How often to call it in each round, and the work, which is told which call it is.
-pub type Side<'a> = (usize, &'a mut dyn FnMut(usize) -> Result<()>);
+pub type Side<'a, T = ()> = (usize, &'a mut dyn FnMut(usize) -> Result<T>);
 
 /// Each side's median, after a call that warms the caches. They take turns, so that a busy moment hits them alike.
 pub fn race<const N: usize>(mut sides: [Side<'_>; N]) -> Result<[Duration; N]> {
-    sides.iter_mut().try_for_each(|(_, work)| work(0))?;
+    take_turns(sides.each_ref().map(|(calls, _)| *calls), |side, call| timed(|| sides[side].1(call)))
+}
+
+/// The same, for work that returns its own time.
+pub fn race_self_timed<const N: usize>(mut sides: [Side<'_, Duration>; N]) -> Result<[Duration; N]> {
+    take_turns(sides.each_ref().map(|(calls, _)| *calls), |side, call| sides[side].1(call))
+}
+
+fn take_turns<const N: usize>(
+    calls_in_a_round: [usize; N],
+    mut time_of: impl FnMut(usize, usize) -> Result<Duration>,
+) -> Result<[Duration; N]> {
+    for side in 0..N {
+        time_of(side, 0)?;
+    }
     let mut times = [const { Vec::new() }; N];
     for _ in 0..ROUNDS {
-        for ((calls, work), times) in sides.iter_mut().zip(&mut times) {
-            for _ in 0..*calls {
-                times.push(timed(|| work(times.len() + 1))?);
+        for (side, times) in times.iter_mut().enumerate() {
+            for _ in 0..calls_in_a_round[side] {
+                times.push(time_of(side, times.len() + 1)?);
             }
         }
     }
@@ -30,12 +46,27 @@ pub fn timed(work: impl FnOnce() -> Result<()>) -> Result<Duration> {
     work().map(|()| start.elapsed())
 }
 
-fn median(mut times: Vec<Duration>) -> Duration {
-    times.sort();
-    times[times.len() / 2]
+pub fn median<T: Ord + Copy>(mut values: Vec<T>) -> T {
+    values.sort();
+    values[values.len() / 2]
 }
 
-#[derive(Clone, Copy)]
+fn geometric_mean(values: impl ExactSizeIterator<Item = f64>) -> f64 {
+    let count = values.len() as f64;
+    (values.map(f64::ln).sum::<f64>() / count).exp()
+}
+
+/// The geometric mean of our times, and that of theirs.
+pub fn mean_times(rows: &[[Duration; 2]]) -> [Duration; 2] {
+    [0, 1].map(|side| Duration::from_secs_f64(geometric_mean(rows.iter().map(|times| times[side].value()))))
+}
+
+/// Virtual seconds for each native one.
+pub fn pace(fuel: u64, native: Duration) -> f64 {
+    fuel as f64 / FUEL_PER_SECOND / native.value()
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Size(pub u64);
 
 pub fn resident(process: u32) -> Result<Size> {
@@ -117,12 +148,34 @@ pub fn heading() {
     println!("| Work | Ours | Peer | Theirs | Theirs / ours | Target |\n|---|---|---|---|---|---|");
 }
 
+/// Above 1 is in our favour.
+pub fn ratio<F: Figure>([ours, theirs]: [F; 2]) -> f64 {
+    theirs.value() / ours.value()
+}
+
 /// Less is better. `target` is the least ratio that meets it.
 pub fn row<F: Figure>(work: &str, peer: &str, [ours, theirs]: [F; 2], target: impl Into<Option<f64>>) {
-    let ratio = theirs.value() / ours.value();
-    let target = target.into().map(|least| format!("{}{}", least.shown(), if ratio < least { ", missed" } else { "" }));
+    let ratio = ratio([ours, theirs]);
+    let target = target.into().map(|least| target_cell(least.shown(), ratio >= least));
     let cells = [ours.shown(), peer.into(), theirs.shown(), ratio.shown(), target.unwrap_or_default()];
     println!("| {work} | {} |", cells.join(" | "));
+}
+
+/// The least, the most and the mean of some values. `target` is met if it contains them all.
+pub fn row_of_range(work: &str, values: &[f64], target: Option<RangeInclusive<f64>>) {
+    let least = values.iter().copied().fold(f64::INFINITY, f64::min);
+    let most = values.iter().copied().fold(0.0, f64::max);
+    let mean = geometric_mean(values.iter().copied());
+    let target = target.map(|range| {
+        let is_met = range.contains(&least) && range.contains(&most);
+        target_cell(format!("{} to {}", range.start().shown(), range.end().shown()), is_met)
+    });
+    let ours = format!("{} to {}; mean {}", least.shown(), most.shown(), mean.shown());
+    println!("| {work} | {ours} | | | | {} |", target.unwrap_or_default());
+}
+
+fn target_cell(target: String, is_met: bool) -> String {
+    if is_met { target } else { format!("{target}, missed") }
 }
 
 pub fn row_without_peer(work: &str, ours: &str) {

@@ -13,7 +13,7 @@ use crate::{COMPILE, Result};
 pub struct Place {
     pub store: Store,
     pub empty: TreeId,
-    executor: Executor,
+    pub executor: Executor,
     folder: TempDir,
 }
 

@@ -9,9 +9,9 @@ use serde_json::json;
 use tiny_http::{Header, Response, Server};
 
 use crate::measure::{Figure, children_cpu, own_cpu, row, row_without_peer};
-use crate::place::{kept, output};
+use crate::place::output;
 use crate::turns::write_task;
-use crate::{Place, Result};
+use crate::{Place, Result, installed};
 
 const STRATEGIES: [&str; 8] = ["rounds", "basins", "sample", "forget", "advisor", "tree", "evolve", "pareto"];
 const NODES: u32 = 10_000;
@@ -134,11 +134,8 @@ fn cpu_per_node(choices: &[&Choice], readings: &[(Timestamp, Duration)]) -> Resu
 }
 
 fn treequest_ask(place: &Place) -> Result<Duration> {
-    if !kept("treequest/bin/pip").exists() {
-        output(place.command("python3", "-m venv").arg(kept("treequest")))?;
-    }
-    place.native(kept("treequest/bin/pip"), &format!("install --quiet {TREEQUEST}"))?;
+    let python = installed::from_pypi(TREEQUEST)?.join("python");
     place.write("ask.py", include_str!("treequest_ask.py"))?;
-    let seconds = output(&mut place.command(kept("treequest/bin/python"), "ask.py tree.json"))?;
+    let seconds = output(&mut place.command(python, "ask.py tree.json"))?;
     Ok(Duration::from_secs_f64(seconds.trim().parse()?))
 }

@@ -1,5 +1,6 @@
 //! What the harness itself costs, with a scripted model that answers at once.
 
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
@@ -7,10 +8,10 @@ use serde_json::json;
 use tiny_http::{Header, Request, Response, Server};
 
 use crate::measure::{children_cpu, race, resident, row};
-use crate::place::{kept, output};
-use crate::{Place, Result};
+use crate::{Place, Result, installed};
 
 const OPENEVOLVE: &str = "openevolve==0.4.1";
+const SHINKA: &str = "shinka-evolve==0.0.7";
 const TASK: &str =
     "name = 'number'\ngoal = 'maximize'\n[solution]\nrun = 'python solve.py'\n[scorer]\nrun = 'python score.py'";
 const SCORER: &str = "import sys\nprint('{\"score\": %d}' % int(open(sys.argv[2]).read()))";
@@ -18,10 +19,13 @@ const EVALUATOR: &str =
     "import runpy\ndef evaluate(path):\n    return {'combined_score': float(runpy.run_path(path)['VALUE'])}";
 /// The difference between a run of each length leaves out the start.
 const LENGTHS: [u32; 2] = [20, 420];
+/// ShinkaEvolve polls for each result, so as many turns would take minutes.
+const SHINKA_LENGTHS: [u32; 2] = [10, 70];
+const TURN: &str = "CPU time of a turn that edits and scores a Python solution";
 
 pub fn all(place: &Place) -> Result<()> {
     write_task(place, &program(0))?;
-    cpu(place)?;
+    against_openevolve(place)?;
     ageing(place)
 }
 
@@ -93,7 +97,7 @@ impl Drop for Harness {
     }
 }
 
-/// Both leave their best program in the folder `out` and the number of turns.
+/// Each harness leaves its best program in the folder `out` and the number of turns.
 fn ours(place: &Place, turns: u32) -> Result<Harness> {
     let flags = format!("--policy single --budget {turns}turns --store store{turns} --out out{turns} --model scripted");
     Harness::start(
@@ -106,7 +110,7 @@ fn ours(place: &Place, turns: u32) -> Result<Harness> {
 }
 
 /// With its default settings, but for whole rewrites as ours has, and no checkpoints or log lines.
-fn openevolve(place: &Place, turns: u32) -> Result<Harness> {
+fn openevolve(place: &Place, program: &Path, turns: u32) -> Result<Harness> {
     let command = |address: &str| {
         let model = json!({"api_base": address, "api_key": "none", "models": [{"name": "scripted"}]});
         let config = json!({
@@ -115,31 +119,69 @@ fn openevolve(place: &Place, turns: u32) -> Result<Harness> {
         });
         place.write("config.yaml", config.to_string())?;
         let line = format!("task/start/solve.py evaluator.py -c config.yaml -i {turns} -o out{turns}");
-        Ok(place.command(kept("openevolve/bin/openevolve-run"), &line))
+        Ok(place.command(program, &line))
     };
     Harness::start(command, |program| format!("```python\n{program}```"))
 }
 
-fn cpu(place: &Place) -> Result<()> {
-    if !kept("openevolve/bin/pip").exists() {
-        output(place.command("python3", "-m venv").arg(kept("openevolve")))?;
-    }
-    place.native(kept("openevolve/bin/pip"), &format!("install --quiet {OPENEVOLVE}"))?;
+fn shinka(place: &Place, python: &Path, turns: u32) -> Result<Harness> {
+    Harness::start(
+        |address| Ok(place.command(python, &format!("evolve.py {address} {turns}"))),
+        |program| {
+            format!("<NAME>edit</NAME><DESCRIPTION>An edit.</DESCRIPTION>\n```python\n{}```", evolvable(&program))
+        },
+    )
+}
+
+/// ShinkaEvolve changes only what is between these marks.
+fn evolvable(program: &str) -> String {
+    format!("# EVOLVE-BLOCK-START\n{program}# EVOLVE-BLOCK-END\n")
+}
+
+fn against_openevolve(place: &Place) -> Result<()> {
+    let program = installed::from_pypi(OPENEVOLVE)?.join("openevolve-run");
     place.write("evaluator.py", EVALUATOR)?;
-    let per_turn = |start: fn(&Place, u32) -> Result<Harness>, best_file: &str| -> Result<Duration> {
-        let cpu_of = |turns| -> Result<Duration> {
-            let before = children_cpu()?;
-            assert!(start(place, turns)?.after(turns)?.asked.is_none(), "it took more turns");
-            let best = std::fs::read_to_string(place.path(&format!("out{turns}/{best_file}")))?;
-            assert_ne!(best.trim(), program(0).trim(), "nothing was scored");
-            Ok(children_cpu()? - before)
-        };
-        cpu_of(LENGTHS[0] / 2)?;
-        Ok((cpu_of(LENGTHS[1])? - cpu_of(LENGTHS[0])?) / (LENGTHS[1] - LENGTHS[0]))
-    };
-    let times = [per_turn(ours, "solve.py")?, per_turn(openevolve, "best/best_program.py")?];
-    row("CPU time of a turn that edits and scores a Python solution", "OpenEvolve", times, 2.0);
+    let times = [
+        cpu_per_turn(place, |turns| ours(place, turns), LENGTHS, "solve.py")?,
+        cpu_per_turn(place, |turns| openevolve(place, &program, turns), LENGTHS, "best/best_program.py")?,
+    ];
+    row(TURN, "OpenEvolve", times, 2.0);
     Ok(())
+}
+
+pub fn against_shinka(place: &Place) -> Result<()> {
+    let python = installed::from_pypi(SHINKA)?.join("python");
+    write_task(place, &program(0))?;
+    place.write("initial.py", evolvable(&program(0)))?;
+    place.write("evolve.py", include_str!("shinka/evolve.py"))?;
+    place.write("evaluate.py", include_str!("shinka/evaluate.py"))?;
+    let times = [
+        cpu_per_turn(place, |turns| ours(place, turns), LENGTHS, "solve.py")?,
+        cpu_per_turn(place, |turns| shinka(place, &python, turns), SHINKA_LENGTHS, "best/main.py")?,
+    ];
+    row(TURN, "ShinkaEvolve", times, None);
+    Ok(())
+}
+
+/// `start` is given the number of turns to take.
+fn cpu_per_turn(
+    place: &Place,
+    start: impl Fn(u32) -> Result<Harness>,
+    [short, long]: [u32; 2],
+    best_file: &str,
+) -> Result<Duration> {
+    let cpu_of = |turns| -> Result<Duration> {
+        let before = children_cpu()?;
+        assert!(start(turns)?.after(turns)?.asked.is_none(), "it took more turns");
+        let out = place.path(&format!("out{turns}"));
+        let best = std::fs::read_to_string(out.join(best_file))?;
+        assert!(!best.contains(program(0).trim()), "nothing was scored");
+        // Another harness would take it for a run of its own to resume.
+        std::fs::remove_dir_all(out)?;
+        Ok(children_cpu()? - before)
+    };
+    cpu_of(short / 2)?;
+    Ok((cpu_of(long)? - cpu_of(short)?) / (long - short))
 }
 
 fn ageing(place: &Place) -> Result<()> {

@@ -6,8 +6,7 @@ import numpy as np  # type: ignore[import-not-found]
 from scipy.optimize import minimize  # type: ignore[import-untyped,import-not-found,unused-ignore]
 
 CIRCLES = 26
-# Fewer than it needs to converge, so that rounding cannot give one side more iterations than the other.
-ITERATIONS = 12
+STARTS = 4
 FIRST, SECOND = np.triu_indices(CIRCLES, 1)
 
 
@@ -23,7 +22,7 @@ def gaps(circles: Any) -> Any:
 
 
 results = []
-for seed in range(2):
+for seed in range(STARTS):
     start = np.concatenate([np.random.default_rng(seed).uniform(0.1, 0.9, 2 * CIRCLES), np.full(CIRCLES, 0.02)])
     result = minimize(
         negated_sum,
@@ -31,7 +30,7 @@ for seed in range(2):
         method="SLSQP",
         bounds=[(0.0, 1.0)] * (3 * CIRCLES),
         constraints={"type": "ineq", "fun": gaps},
-        options={"maxiter": ITERATIONS},
     )
-    results.append(f"{-result.fun:.3f} after {result.nit}")
+    assert result.success
+    results.append(f"{-result.fun:.3f}")
 print(", ".join(results))

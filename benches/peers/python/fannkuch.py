@@ -36,8 +36,7 @@ def main() -> None:
         while step_to_next_order(order):
             flips = count_flips(order)
             total += flips
-            if flips > most:
-                most = flips
+            most = max(most, flips)
     print(most, total)
 
 
