@@ -219,4 +219,8 @@ impl Execute for Remote {
     fn jobs(&self) -> usize {
         CASES_AT_ONCE
     }
+
+    fn cancel_switch(&self) -> Cancel {
+        self.cancel.clone()
+    }
 }

@@ -3,6 +3,7 @@
 mod cancel;
 pub(crate) mod encoded;
 mod error;
+mod key_locks;
 mod object;
 mod parallel;
 pub(crate) mod settings;
@@ -13,6 +14,7 @@ pub(crate) mod units;
 pub use cancel::Cancel;
 pub(crate) use error::Context;
 pub use error::{Error, ErrorKind, Result};
+pub(crate) use key_locks::{KeyGuard, KeyLocks};
 pub(crate) use object::Object;
 pub(crate) use parallel::in_parallel;
 pub(crate) use slots::Slots;

@@ -125,6 +125,9 @@ pub(crate) trait Execute: Sync {
 
     /// How many requests are worth making at once.
     fn jobs(&self) -> usize;
+
+    /// The switch that stops its requests.
+    fn cancel_switch(&self) -> Cancel;
 }
 
 impl Executor {
@@ -315,5 +318,9 @@ impl Execute for Executor {
 
     fn jobs(&self) -> usize {
         self.slots.count()
+    }
+
+    fn cancel_switch(&self) -> Cancel {
+        self.cancel.clone()
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::agent::CallSize;
 use crate::common::units::{Bytes, Fuel};
-use crate::common::{Error, Result, settings::parse};
+use crate::common::{Cancel, Error, Result, settings::parse};
 use crate::executor::{Dialogue, Execute, Execution, Request};
 use crate::model::PriceOverride;
 use crate::outside::Profile;
@@ -81,5 +81,9 @@ impl Execute for RunsNothing {
 
     fn jobs(&self) -> usize {
         1
+    }
+
+    fn cancel_switch(&self) -> Cancel {
+        Cancel::default()
     }
 }

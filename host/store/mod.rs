@@ -73,7 +73,7 @@ pub(crate) use tree::{MAX_DEPTH, MAX_NAME_BYTES};
 use user::User;
 pub(crate) use verify::Inspection;
 
-use crate::common::{Context, Error, Result};
+use crate::common::{Context, Error, KeyLocks, Result};
 
 const OBJECT_CACHE_BYTES: u64 = 64 << 20;
 /// Each turn reads a few small objects once. Counted by their bytes, those of a whole night would stay in the cache.
@@ -96,6 +96,8 @@ struct Shared {
     compressor: Mutex<Compressor<'static>>,
     objects: Cache<ObjectId, Arc<[u8]>, ByLength>,
     nodes: Cache<ObjectId, Arc<node::Node>>,
+    /// The keys of the results that threads of this process are working out.
+    result_locks: KeyLocks,
     /// With the lock that shows it to be live.
     user: OnceLock<(User, File)>,
     has_met_damage: AtomicBool,
@@ -141,6 +143,7 @@ impl Store {
             compressor: Compressor::new(1).or_failed(|| "cannot start zstd")?.into(),
             objects: Cache::with_weighter(1024, OBJECT_CACHE_BYTES, ByLength),
             nodes: Cache::new(CACHED_NODES),
+            result_locks: KeyLocks::default(),
             user: OnceLock::new(),
             has_met_damage: AtomicBool::new(false),
         })))

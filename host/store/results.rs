@@ -6,9 +6,14 @@ use rusqlite::{OptionalExtension, Transaction, params};
 
 use super::Store;
 use super::database::checksum;
-use crate::common::Result;
+use crate::common::{Cancel, KeyGuard, Result};
 
 impl Store {
+    /// Waits while another thread of this process works the result out, and then makes others wait in turn.
+    pub(crate) fn lock_result(&self, key: [u8; 32], cancel: &Cancel) -> Result<KeyGuard<'_>> {
+        self.0.result_locks.lock(key, cancel)
+    }
+
     /// A damaged one counts as missing. What it names may be gone unless it is [held](Self::hold_each).
     pub(crate) fn cached_result(&self, key: &[u8; 32]) -> Result<Option<Vec<u8>>> {
         if let Some(value) = self.0.staged.lock().results.get(key) {

@@ -1,8 +1,9 @@
 //! One case: the solution, and the scorer in a sandbox of its own, after it or in dialogue with it.
 
+use super::cache::cached;
 use super::cases::{Case, Role};
 use super::manifest::Format;
-use super::scoring::{Built, MAX_MESSAGE_BYTES, cached, failure_of};
+use super::scoring::{Built, MAX_MESSAGE_BYTES, failure_of};
 use super::verdict::{self, Fault, Verdict};
 use super::{CaseResult, DATA_PATH, Scoring};
 use crate::common::{Result, text};

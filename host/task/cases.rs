@@ -6,8 +6,9 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use super::cache::cached;
 use super::manifest::{CaseRules, Generator};
-use super::scoring::{cached, failure_of};
+use super::scoring::failure_of;
 use super::{DATA_PATH, Scoring, Seed, Task};
 use crate::common::{Error, Result, derive_seed, in_parallel, text};
 use crate::executor::{Execute, Mount, Request};

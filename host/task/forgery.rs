@@ -5,8 +5,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::cache::cached;
 use super::impostor::{Impostor, MARK};
-use super::scoring::cached;
 use super::{CaseSet, Goal, Scoring, Task};
 use crate::common::Result;
 use crate::executor::Request;

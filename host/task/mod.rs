@@ -5,6 +5,7 @@ mod benchmark;
 mod blocks;
 mod built;
 mod by_hand;
+mod cache;
 mod case_run;
 mod cases;
 mod check;

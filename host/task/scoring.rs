@@ -1,11 +1,9 @@
 //! Builds a solution, and scores it on a set of cases.
 
-use serde::Serialize;
-use serde::de::DeserializeOwned;
-
+use super::cache::cached;
 use super::cases::Case;
 use super::{CASES_PATH, CaseResult, CaseSet, DATA_PATH, Report, Seed, Task, blocks};
-use crate::common::{Context, Result, in_parallel, text};
+use crate::common::{Result, in_parallel, text};
 use crate::executor::{Execute, Execution, Mount, Request};
 use crate::runtimes::command_line;
 use crate::sandbox::Outcome;
@@ -160,32 +158,4 @@ pub(super) fn failure_of(execution: &Execution) -> Option<String> {
         (_, _, Some(notice)) => Some(notice.clone()),
         (_, code, None) => Some(format!("it exited with code {code}")),
     }
-}
-
-/// Remembers the result of work that depends only on `inputs` and on what runs it. An error is not remembered.
-/// `named` gives what a result names in the store.
-pub(super) fn cached<T: Serialize + DeserializeOwned>(
-    store: &Store,
-    executor: &dyn Execute,
-    inputs: &impl Serialize,
-    named: impl Fn(&T) -> Vec<Entry>,
-    work: impl FnOnce() -> Result<T>,
-) -> Result<T> {
-    if !executor.reuses_results() {
-        return work();
-    }
-    let cannot_encode = || "cannot encode a result";
-    let mut hasher = blake3::Hasher::new();
-    serde_json::to_writer(&mut hasher, &(env!("CARGO_PKG_VERSION"), executor.identity(), inputs))
-        .or_failed(cannot_encode)?;
-    let key = hasher.finalize().into();
-    if let Some(value) = store.cached_result(&key)?.and_then(|bytes| serde_json::from_slice(&bytes).ok()) {
-        let named = named(&value);
-        if named.is_empty() || !store.hold_each(named.iter().filter_map(Entry::id))?.contains(&false) {
-            return Ok(value);
-        }
-    }
-    let value = work()?;
-    store.cache_result(key, serde_json::to_vec(&value).or_failed(cannot_encode)?);
-    Ok(value)
 }

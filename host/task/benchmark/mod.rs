@@ -22,8 +22,9 @@ use steps::{Stage, Stop};
 
 use super::built::{BuiltFiles, cannot_build};
 use super::by_hand::not_reached;
+use super::cache::cached;
 use super::metrics::Measured;
-use super::scoring::{MAX_MESSAGE_BYTES, cached};
+use super::scoring::MAX_MESSAGE_BYTES;
 use super::{CaseResult, Metrics, Report, Scoring, Seed};
 use crate::common::units::Fuel;
 use crate::common::{Result, text};

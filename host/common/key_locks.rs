@@ -1,0 +1,45 @@
+//! A lock for each key, so that equal work is not done twice at once.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::{Condvar, Mutex};
+
+use super::{Cancel, Result};
+
+const CANCEL_INTERVAL: Duration = Duration::from_millis(100);
+
+type Key = [u8; 32];
+
+#[derive(Default)]
+pub(crate) struct KeyLocks {
+    /// Each key that is locked, with what wakes those that wait for it.
+    locked: Mutex<HashMap<Key, Arc<Condvar>>>,
+}
+
+pub(crate) struct KeyGuard<'a> {
+    locks: &'a KeyLocks,
+    key: Key,
+}
+
+impl KeyLocks {
+    /// Waits until no other thread has the key.
+    pub fn lock(&self, key: Key, cancel: &Cancel) -> Result<KeyGuard<'_>> {
+        let mut locked = self.locked.lock();
+        while let Some(released) = locked.get(&key).cloned() {
+            cancel.check()?;
+            released.wait_for(&mut locked, CANCEL_INTERVAL);
+        }
+        locked.insert(key, Arc::default());
+        Ok(KeyGuard { locks: self, key })
+    }
+}
+
+impl Drop for KeyGuard<'_> {
+    fn drop(&mut self) {
+        if let Some(released) = self.locks.locked.lock().remove(&self.key) {
+            released.notify_all();
+        }
+    }
+}
