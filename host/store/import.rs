@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt};
 use cap_std::ambient_authority;
-use cap_std::fs::{Dir, DirEntry, Metadata, OpenOptions};
+use cap_std::fs::{Dir, DirEntry, File, Metadata, OpenOptions};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::{Entry, MAX_DEPTH, Store, TreeId};
@@ -26,6 +27,10 @@ pub(crate) const BUILT_FOLDER: &str = "forkflush-built";
 pub(crate) const MAX_FILES: u64 = 5_000_000;
 /// Its list of chunks is then about 36 MiB, and is read whole.
 const MAX_FILE_SIZE: Bytes = Bytes(64 << 30);
+
+/// How many files are opened before the first of them is read. The disk can then fetch them all at once, which is
+/// several times faster for small files that are not in the system's cache.
+const FILES_READ_AHEAD: usize = 32;
 
 #[derive(Clone, Copy)]
 pub(crate) struct ImportOptions {
@@ -119,6 +124,32 @@ struct Walk<'a> {
     skipped: Vec<Skipped>,
 }
 
+/// The part of a folder that has been walked.
+#[derive(Default)]
+struct Listing {
+    entries: BTreeMap<Arc<str>, Entry>,
+    unread: Vec<UnreadFile>,
+}
+
+struct UnreadFile {
+    name: Arc<str>,
+    /// Its path, for messages.
+    shown: String,
+    file: File,
+    size: u64,
+    executable: bool,
+}
+
+impl Listing {
+    fn store_unread(&mut self, store: &Store) -> Result<()> {
+        for UnreadFile { name, shown, file, size, executable } in self.unread.drain(..) {
+            let blob = store.put_stream(size, file, &shown)?;
+            self.entries.insert(name, Entry::File { blob, executable });
+        }
+        Ok(())
+    }
+}
+
 impl Walk<'_> {
     fn dir(&mut self, dir: &Dir, relative: &Path) -> Result<TreeId> {
         if relative.components().count() > MAX_DEPTH {
@@ -134,25 +165,27 @@ impl Walk<'_> {
             self.rules
                 .extend(dir.read(".gitignore").ok().and_then(|text| parse_rules(&self.root.join(relative), &text)));
         }
-        let mut entries = BTreeMap::new();
+        let mut listing = Listing::default();
         for found in dir.entries().or_failed(|| format!("cannot list {}", self.shown(relative)))? {
             let found = found.or_failed(|| format!("cannot list {}", self.shown(relative)))?;
-            let name = found.file_name();
-            if let Some(entry) = self.entry(dir, &found, &relative.join(&name))? {
-                entries.insert(name.to_string_lossy().into(), entry);
+            self.add(&mut listing, dir, &found, &relative.join(found.file_name()))?;
+            if listing.unread.len() == FILES_READ_AHEAD {
+                listing.store_unread(self.store)?;
             }
         }
+        listing.store_unread(self.store)?;
         self.rules.truncate(outer_rules);
-        self.store.put_tree(entries)
+        self.store.put_tree(listing.entries)
     }
 
-    fn entry(&mut self, parent: &Dir, found: &DirEntry, relative: &Path) -> Result<Option<Entry>> {
+    /// Adds what was found to its folder's listing, unless it is left out.
+    fn add(&mut self, listing: &mut Listing, parent: &Dir, found: &DirEntry, relative: &Path) -> Result<()> {
         let (name, shown) = (found.file_name(), self.shown(relative));
         let cannot_read = || format!("cannot read {shown}");
         let metadata = found.metadata().or_failed(cannot_read)?;
         let kind = metadata.file_type();
         if RESERVED_NAMES.iter().any(|reserved| name == *reserved) || self.is_left_out(relative, kind.is_dir()) {
-            return Ok(None);
+            return Ok(());
         }
         self.files += 1;
         if self.files > self.options.max_files {
@@ -160,33 +193,42 @@ impl Walk<'_> {
             return Err(Error::invalid(format!("{folder} has more than {most} files"))
                 .with_hint("name a smaller folder, list what is not needed in a .gitignore, or raise --max-files"));
         }
-        let reason = if name.to_str().is_none() {
-            "its name is not UTF-8".into()
-        } else if kind.is_dir() {
-            let dir = parent.open_dir_nofollow(&name).or_failed(cannot_read)?;
-            return Ok(Some(Entry::Dir(self.dir(&dir, relative)?)));
-        } else if kind.is_symlink() {
-            match parent.read_link_contents(&name).or_failed(cannot_read)?.to_str() {
-                Some(target) => return Ok(Some(Entry::Symlink(target.into()))),
-                None => "its target is not UTF-8".into(),
-            }
-        } else if kind.is_file() {
-            let size = Bytes(metadata.len());
-            if size <= self.options.max_file_size {
-                if size > MAX_FILE_SIZE {
-                    let message = format!("{shown} has {}, and a file may have {MAX_FILE_SIZE}", size.rounded());
-                    return Err(Error::invalid(message).with_hint("split it, or leave it out"));
-                }
-                let file = found.open_with(OpenOptions::new().read(true).follow(FollowSymlinks::No));
-                let blob = self.store.put_stream(size.0, file.or_failed(cannot_read)?, &shown)?;
-                return Ok(Some(Entry::File { blob, executable: is_executable(&metadata) }));
-            }
-            format!("{} is above the limit of {} (see --max-file-size)", size.rounded(), self.options.max_file_size)
-        } else {
-            "it is not a file, a folder or a symlink".into()
+        let Some(name) = name.to_str() else {
+            self.skip(shown, "its name is not UTF-8");
+            return Ok(());
         };
-        self.skipped.push(Skipped { path: shown.into(), reason });
-        Ok(None)
+        let size = Bytes(metadata.len());
+        if kind.is_dir() {
+            // Otherwise each level of the walk would keep files open.
+            listing.store_unread(self.store)?;
+            let dir = parent.open_dir_nofollow(name).or_failed(cannot_read)?;
+            listing.entries.insert(name.into(), Entry::Dir(self.dir(&dir, relative)?));
+        } else if kind.is_symlink() {
+            if let Some(target) = parent.read_link_contents(name).or_failed(cannot_read)?.to_str() {
+                listing.entries.insert(name.into(), Entry::Symlink(target.into()));
+            } else {
+                self.skip(shown, "its target is not UTF-8");
+            }
+        } else if !kind.is_file() {
+            self.skip(shown, "it is not a file, a folder or a symlink");
+        } else if size > self.options.max_file_size {
+            let limit = self.options.max_file_size;
+            self.skip(shown, &format!("{} is above the limit of {limit} (see --max-file-size)", size.rounded()));
+        } else if size > MAX_FILE_SIZE {
+            let message = format!("{shown} has {}, and a file may have {MAX_FILE_SIZE}", size.rounded());
+            return Err(Error::invalid(message).with_hint("split it, or leave it out"));
+        } else {
+            let file = found.open_with(OpenOptions::new().read(true).follow(FollowSymlinks::No));
+            let file = file.or_failed(cannot_read)?;
+            read_ahead(&file);
+            let executable = is_executable(&metadata);
+            listing.unread.push(UnreadFile { name: name.into(), shown, file, size: size.0, executable });
+        }
+        Ok(())
+    }
+
+    fn skip(&mut self, shown: String, reason: &str) {
+        self.skipped.push(Skipped { path: shown.into(), reason: reason.into() });
     }
 
     fn is_left_out(&self, relative: &Path, is_dir: bool) -> bool {
@@ -198,6 +240,17 @@ impl Walk<'_> {
         self.shown_root.join(relative).display().to_string()
     }
 }
+
+/// Has the system begin to read the start of a file, without waiting for it.
+#[cfg(target_os = "linux")]
+fn read_ahead(file: &File) {
+    const START_BYTES: u64 = 128 << 10;
+    // It is only advice, which a filesystem may refuse.
+    let _ = rustix::fs::fadvise(file, 0, std::num::NonZeroU64::new(START_BYTES), rustix::fs::Advice::WillNeed);
+}
+
+#[cfg(not(target_os = "linux"))]
+fn read_ahead(_: &File) {}
 
 #[cfg(unix)]
 pub(super) fn is_executable(metadata: &Metadata) -> bool {
