@@ -47,7 +47,12 @@ pub(super) fn exec(session: &Session, args: ExecArgs) -> Result<u8> {
     let has_workspace = files.is_some() || args.task.is_some();
 
     session.catch_interrupts()?;
-    let executor = session.executor(&store)?;
+    let mut options = session.executor_options()?;
+    // A task and packages are prepared by further executions.
+    if args.task.is_none() && args.packages.with.is_empty() && args.packages.requirements.is_empty() {
+        options = options.single_use();
+    }
+    let executor = Executor::new(&store, options)?;
     let Done { workspace, ran, packages, about_task } = match &args.task {
         Some(name) => run_in_task(session, &executor, name, files, &args)?,
         None => run_alone(session, &executor, policy, files, &args)?,

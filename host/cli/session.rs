@@ -69,6 +69,10 @@ impl Session {
     }
 
     pub fn executor(&self, store: &Store) -> Result<Executor> {
+        Executor::new(store, self.executor_options()?)
+    }
+
+    pub fn executor_options(&self) -> Result<ExecutorOptions> {
         // A Python program may change its directory later.
         let cache = std::path::absolute(cache_dir()?).or_failed(|| "cannot find the cache folder")?;
         let mut options =
@@ -79,7 +83,7 @@ impl Session {
         if let Some((program, args)) = embedded::compile_helper() {
             options = options.compile_helper(program, &args);
         }
-        Executor::new(store, options)
+        Ok(options)
     }
 
     /// Says so if a run's scores may not repeat with this program and its runtimes.

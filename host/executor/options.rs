@@ -18,7 +18,8 @@ impl ExecutorOptions {
     pub fn new(cache_dir: impl Into<PathBuf>) -> Self {
         let jobs = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
         let announce: Announce = Arc::new(|_| Box::new(()));
-        let sandbox = SandboxOptions { cache_dir: cache_dir.into(), jobs, compile_helper: None, announce };
+        let sandbox =
+            SandboxOptions { cache_dir: cache_dir.into(), jobs, is_single_use: false, compile_helper: None, announce };
         Self { sandbox, cancel: Cancel::default() }
     }
 
@@ -40,6 +41,12 @@ impl ExecutorOptions {
     /// Without a helper, modules are compiled in this process and only their size is bounded.
     pub fn compile_helper(mut self, program: impl Into<PathBuf>, args: &[&str]) -> Self {
         self.sandbox.compile_helper = Some((program.into(), args.iter().map(|arg| (*arg).into()).collect()));
+        self
+    }
+
+    /// Makes it start faster. It must never be asked for two executions at once.
+    pub(crate) fn single_use(mut self) -> Self {
+        self.sandbox.is_single_use = true;
         self
     }
 

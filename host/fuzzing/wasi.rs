@@ -129,7 +129,9 @@ pub fn wasi(bytes: &[u8]) {
     thread_local!(static SANDBOX: (Arc<Sandbox>, tempfile::TempDir) = {
         let cache = tempfile::tempdir().expect("there is a temporary folder");
         let announce = Arc::new(|_: &str| Box::new(()) as _);
-        (Sandbox::new(SandboxOptions { cache_dir: cache.path().into(), jobs: 1, compile_helper: None, announce }).into(), cache)
+        let cache_dir = cache.path().into();
+        let options = SandboxOptions { cache_dir, jobs: 1, is_single_use: false, compile_helper: None, announce };
+        (Sandbox::new(options).into(), cache)
     });
     let run = || -> Result<()> {
         let store = super::scratch_store();

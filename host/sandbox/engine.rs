@@ -55,16 +55,19 @@ pub(super) struct Dialect {
 }
 
 pub(super) fn start(class: Class, dialect: Dialect, jobs: usize) -> Result<Engine> {
-    let mut config = config(class, dialect);
+    if class.is_component || dialect.extended {
+        return start_without_pool(class, dialect);
+    }
     // A sealed program has deep stacks beside its callers'.
     let per_execution = if class.stack == Stack::Deep { 2 * MAX_DEEP_STACKS } else { MAX_PROCESSES + MAX_UTILITIES };
     // A job may be a dialogue, which is two executions. A runtime's set-up is one more.
     let slots = (2 * jobs as u32 + 1) * per_execution;
     // The pool reserves terabytes of address space, which some hosts do not allow.
-    let pooled = (!class.is_component && !dialect.extended)
-        .then(|| Engine::new(config.clone().allocation_strategy(pool(slots))).ok());
-    let on_demand = || Engine::new(config.async_stack_zeroing(false));
-    pooled.flatten().map_or_else(on_demand, Ok).or_failed(|| "cannot start the WebAssembly engine")
+    Engine::new(config(class, dialect).allocation_strategy(pool(slots))).or_else(|_| start_without_pool(class, dialect))
+}
+
+pub(super) fn start_without_pool(class: Class, dialect: Dialect) -> Result<Engine> {
+    Engine::new(config(class, dialect).async_stack_zeroing(false)).or_failed(|| "cannot start the WebAssembly engine")
 }
 
 /// Compiled code is the same for either stack.

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -31,6 +32,7 @@ pub(crate) struct Sandbox {
     pub(super) options: SandboxOptions,
     /// For each dialect.
     linkers: [[Linkers; 2]; 2],
+    has_linked: AtomicBool,
     /// Holds the reason for a module that was refused.
     ready: Cache<(blake3::Hash, Stubs, Dialect, Stack), Result<Ready, String>>,
     parts: Cache<(blake3::Hash, Dialect), Module>,
@@ -87,6 +89,7 @@ impl Sandbox {
             live: live::Pool::new(options.jobs),
             options,
             linkers: Default::default(),
+            has_linked: AtomicBool::new(false),
             ready: Cache::new(READY_PROGRAMS),
             parts: Cache::new(READY_PARTS),
             shapes: Cache::new(READY_PROGRAMS),
@@ -95,6 +98,8 @@ impl Sandbox {
 
     /// Compiles a program, unless that has been done before.
     pub fn precompile(&self, program: &Program, cancel: &Cancel) -> Result<()> {
+        // A runtime's set-up may go on to start the program many times.
+        self.has_linked.store(true, Ordering::Relaxed);
         let dialect = Dialect { canonical_nans: false, extended: program.convention.has_exceptions };
         match self.load(program, program.code.hash(), dialect, Stack::Deep, cancel) {
             Ok(_) => Ok(()),
@@ -171,7 +176,7 @@ impl Sandbox {
             let linked = link_component(&linker, native).map_err(link_error)?;
             return Ok(Ready { linked, stack, has_stack_in_memory: false, moves_descriptors: false, may_fork: false });
         }
-        let (mut stack, mut linker) = (stack, self.module_linker(stack, dialect)?);
+        let (mut stack, mut linker) = (stack, self.linker_for(program, stack, dialect)?);
         let native = self.native_code(&program.code, program.code.slow_compile(), linker.engine(), dialect, cancel)?;
         // Mapping can still refuse a module, for needing more tables or memories than a process has.
         let mut module = map_module(linker.engine(), &native).map_err(link_error)?;
@@ -221,14 +226,23 @@ impl Sandbox {
         &self.linkers[usize::from(dialect.canonical_nans)][usize::from(dialect.extended)]
     }
 
+    /// A pool pays off only for programs that start again and again, so a single-use sandbox's first program has none.
+    /// If that program turns out to start others, it is linked again for a smaller stack, and so with a pool.
+    fn linker_for(&self, program: &Program, stack: Stack, dialect: Dialect) -> Result<Arc<Linker<Guest>>> {
+        let is_first = !self.has_linked.swap(true, Ordering::Relaxed);
+        // It is the pool that refuses another module for having too many tables or memories.
+        let is_runtime = matches!(program.code, Code::Runtime { .. });
+        if self.options.is_single_use && is_first && is_runtime && stack == Stack::Deep {
+            let engine = engine::start_without_pool(Class { is_component: false, stack }, dialect)?;
+            return new_module_linker(&engine).map(Arc::new);
+        }
+        self.module_linker(stack, dialect)
+    }
+
     fn module_linker(&self, stack: Stack, dialect: Dialect) -> Result<Arc<Linker<Guest>>> {
+        let jobs = if self.options.is_single_use { 1 } else { self.options.jobs };
         once(&self.linkers(dialect).modules[stack as usize], || {
-            let engine = engine::start(Class { is_component: false, stack }, dialect, self.options.jobs)?;
-            let mut linker = Linker::new(&engine);
-            wasi::define(&mut linker)
-                .and_then(|()| extensions::define(&mut linker))
-                .or_failed(|| "cannot define WASI")?;
-            Ok(linker)
+            new_module_linker(&engine::start(Class { is_component: false, stack }, dialect, jobs)?)
         })
     }
 
@@ -240,6 +254,12 @@ impl Sandbox {
             Ok(linker)
         })
     }
+}
+
+fn new_module_linker(engine: &Engine) -> Result<Linker<Guest>> {
+    let mut linker = Linker::new(engine);
+    wasi::define(&mut linker).and_then(|()| extensions::define(&mut linker)).or_failed(|| "cannot define WASI")?;
+    Ok(linker)
 }
 
 fn link_error(error: wasmtime::Error) -> LoadError {

@@ -54,6 +54,8 @@ pub(crate) struct SandboxOptions {
     pub cache_dir: PathBuf,
     /// How many executions may run at once, and how many threads may compile.
     pub jobs: usize,
+    /// It will run one execution, so little is reserved for later ones.
+    pub is_single_use: bool,
     /// A program and its arguments, which calls [`serve_compile_request`].
     pub compile_helper: Option<(PathBuf, Vec<String>)>,
     pub announce: Announce,

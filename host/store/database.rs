@@ -26,10 +26,10 @@ const SCHEMA: &str = "
     CREATE TABLE users (number INTEGER PRIMARY KEY AUTOINCREMENT, first_object INTEGER NOT NULL) STRICT;
     CREATE TABLE holds (id BLOB PRIMARY KEY, user INTEGER NOT NULL) STRICT, WITHOUT ROWID;
 ";
-const TABLES_AND_INDEXES: i64 = 12;
+const TABLES_AND_INDEXES: i32 = 12;
 const BUSY_PATIENCE: Duration = Duration::from_secs(600);
 /// Each has descriptors and a cache of its own.
-const MAX_IDLE_READERS: usize = 16;
+const MAX_IDLE_CONNECTIONS: usize = 16;
 const MAX_IDLE_WAL_BYTES: i64 = 64 << 20;
 const FREE_SPACE: &str = "free some disk space and try again; what was stored is intact";
 
@@ -44,13 +44,16 @@ pub(crate) enum Lifetime {
 pub(super) struct Database {
     path: PathBuf,
     lifetime: Lifetime,
-    writer: Mutex<Connection>,
-    idle_readers: Mutex<Vec<Connection>>,
+    /// Whether the file has been made, or found to be a store of this format.
+    is_checked: Mutex<bool>,
+    /// It is taken at the first write, so a process that only reads needs a single connection.
+    writer: Mutex<Option<Connection>>,
+    idle: Mutex<Vec<Connection>>,
 }
 
 pub(super) struct Writer<'a> {
-    path: &'a Path,
-    connection: MutexGuard<'a, Connection>,
+    database: &'a Database,
+    connection: MutexGuard<'a, Option<Connection>>,
 }
 
 /// Guards a row that, unlike an object, is not named by its content.
@@ -61,74 +64,98 @@ pub(super) fn checksum(parts: &[&[u8]]) -> i64 {
 }
 
 impl Database {
+    /// The file of a passing store is made when it is first needed, since a short command may never need it.
     pub fn open(dir: &Path, lifetime: Lifetime) -> Result<Self> {
-        let cannot_open = || format!("cannot open the store {}", dir.display());
         if !dir.exists() {
-            create_folder(dir).or_failed(cannot_open)?;
+            create_folder(dir).or_failed(|| format!("cannot open the store {}", dir.display()))?;
         }
+        let database = Self {
+            path: dir.join(FILE_NAME),
+            lifetime,
+            is_checked: Mutex::new(false),
+            writer: Mutex::default(),
+            idle: Mutex::default(),
+        };
         if lifetime == Lifetime::Lasting {
             network::check(dir)?;
+            database.give_back(database.take_connection()?);
         }
-        // SQLite does not wait for another process while it switches a new file to WAL mode.
-        let opening = File::create(dir.join("open.lock")).or_failed(cannot_open)?;
-        opening
-            .lock()
-            .or_failed(cannot_open)
-            .map_err(|error| error.with_hint("a store needs a filesystem with locks; name one with --store"))?;
+        Ok(database)
+    }
 
-        let path = dir.join(FILE_NAME);
-        let explained = |error| explain(&path, error);
-        let connection = connect(&path).map_err(explained)?;
-        let synchronous = if lifetime == Lifetime::Lasting { "NORMAL" } else { "OFF" };
+    /// Returns an idle connection, or a new one.
+    fn take_connection(&self) -> Result<Connection> {
+        if let Some(connection) = self.idle.lock().pop() {
+            return Ok(connection);
+        }
+        let mut is_checked = self.is_checked.lock();
+        if *is_checked {
+            drop(is_checked);
+            return self.connect().map_err(|error| explain(&self.path, error));
+        }
+        let connection = self.check_or_create()?;
+        *is_checked = true;
+        Ok(connection)
+    }
+
+    fn give_back(&self, connection: Connection) {
+        let mut idle = self.idle.lock();
+        if idle.len() < MAX_IDLE_CONNECTIONS {
+            idle.push(connection);
+        }
+    }
+
+    fn connect(&self) -> rusqlite::Result<Connection> {
+        let connection = Connection::open(&self.path)?;
+        connection.busy_timeout(BUSY_PATIENCE)?;
+        let synchronous = if self.lifetime == Lifetime::Lasting { "NORMAL" } else { "OFF" };
         let settings = format!("PRAGMA synchronous = {synchronous}; PRAGMA journal_size_limit = {MAX_IDLE_WAL_BYTES};");
-        connection.execute_batch(&settings).map_err(explained)?;
-        let query = "SELECT * FROM pragma_application_id, pragma_user_version, (SELECT count(*) FROM sqlite_schema)";
-        let refusal = match connection
-            .query_row(query, [], |row| <(i32, i32, i64)>::try_from(row))
-            .map_err(explained)?
-        {
-            (APPLICATION_ID, FORMAT, TABLES_AND_INDEXES..) => None,
-            (APPLICATION_ID, FORMAT, _) => Some(
-                Error::invalid(format!("{} lacks tables that format {FORMAT} has", path.display()))
-                    .concerning(&path)
-                    .with_hint("export what you need with the build that wrote it, and name a new store with --store"),
-            ),
-            (APPLICATION_ID, format, _) => {
-                let message = format!("{} has format {format}, and this version reads format {FORMAT}", path.display());
-                Some(
-                    Error::invalid(message)
-                        .concerning(&path)
-                        .with_hint("use a newer forkflush; the store was not changed"),
-                )
-            }
+        connection.execute_batch(&settings)?;
+        Ok(connection)
+    }
+
+    /// Makes the first connection. It refuses a file of another format, and gives a new file its tables.
+    fn check_or_create(&self) -> Result<Connection> {
+        let path = &self.path;
+        // SQLite does not wait for another process while it switches a new file to WAL mode.
+        let _lock = lock_opening(path)?;
+        let explained = |error| explain(path, error);
+        let connection = self.connect().map_err(explained)?;
+        let number = |query| connection.query_row(query, [], |row| row.get::<_, i32>(0)).map_err(explained);
+        let application = number("PRAGMA application_id")?;
+        let format = number("PRAGMA user_version")?;
+        let refusal = match (application, format, number("SELECT count(*) FROM sqlite_schema")?) {
+            (APPLICATION_ID, FORMAT, TABLES_AND_INDEXES..) => return Ok(connection),
             (0, 0, 0) => {
                 let modes = "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;";
                 let versions = format!("PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT};");
                 connection.execute_batch(&format!("{modes} BEGIN; {SCHEMA} {versions} COMMIT;")).map_err(explained)?;
-                None
+                return Ok(connection);
             }
-            _ => Some(not_a_store(&path)),
+            (APPLICATION_ID, FORMAT, _) => {
+                Error::invalid(format!("{} lacks tables that format {FORMAT} has", path.display()))
+                    .concerning(path)
+                    .with_hint("export what you need with the build that wrote it, and name a new store with --store")
+            }
+            (APPLICATION_ID, _, _) => {
+                let message = format!("{} has format {format}, and this version reads format {FORMAT}", path.display());
+                Error::invalid(message).concerning(path).with_hint("use a newer forkflush; the store was not changed")
+            }
+            _ => not_a_store(path),
         };
-        if let Some(refusal) = refusal {
-            connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true).map_err(explained)?;
-            return Err(refusal);
-        }
-        Ok(Self { path, lifetime, writer: Mutex::new(connection), idle_readers: Mutex::default() })
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true).map_err(explained)?;
+        Err(refusal)
     }
 
     pub fn read<T>(&self, query: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T> {
-        let idle = self.idle_readers.lock().pop();
-        let connection = idle.map_or_else(|| connect(&self.path), Ok).map_err(|error| explain(&self.path, error))?;
+        let connection = self.take_connection()?;
         let value = query(&connection).map_err(|error| explain(&self.path, error));
-        let mut idle = self.idle_readers.lock();
-        if idle.len() < MAX_IDLE_READERS {
-            idle.push(connection);
-        }
+        self.give_back(connection);
         value
     }
 
     pub fn writer(&self) -> Writer<'_> {
-        Writer { path: &self.path, connection: self.writer.lock() }
+        Writer { database: self, connection: self.writer.lock() }
     }
 
     /// Waits until the disk has every commit so far.
@@ -136,7 +163,8 @@ impl Database {
         if self.lifetime == Lifetime::Passing {
             return Ok(());
         }
-        let connection = self.writer.lock();
+        let mut writer = self.writer();
+        let connection = writer.connection()?;
         // Only a commit that writes something is synced, and with it the whole log.
         let synced = connection.execute_batch(&format!("PRAGMA synchronous = FULL; PRAGMA user_version = {FORMAT};"));
         synced.and(connection.execute_batch("PRAGMA synchronous = NORMAL")).map_err(|error| explain(&self.path, error))
@@ -154,7 +182,7 @@ impl Database {
             super::gc::let_others_write();
         }
         // This holds writers up while it waits for readers. If it gives up, a later checkpoint does the work.
-        let checkpoint = connect(&self.path).and_then(|connection| {
+        let checkpoint = self.connect().and_then(|connection| {
             connection.busy_timeout(Duration::from_secs(2))?;
             connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")
         });
@@ -170,12 +198,20 @@ impl Database {
 
 impl Writer<'_> {
     pub fn transact<T>(&mut self, work: impl FnOnce(&Transaction<'_>) -> rusqlite::Result<T>) -> Result<T> {
+        let connection = self.connection()?;
         let attempt = || {
-            let transaction = self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
             let value = work(&transaction)?;
             transaction.commit().map(|()| value)
         };
-        attempt().map_err(|error| explain(self.path, error))
+        attempt().map_err(|error| explain(&self.database.path, error))
+    }
+
+    fn connection(&mut self) -> Result<&mut Connection> {
+        match &mut *self.connection {
+            Some(connection) => Ok(connection),
+            empty @ None => Ok(empty.insert(self.database.take_connection()?)),
+        }
     }
 }
 
@@ -186,10 +222,14 @@ fn create_folder(dir: &Path) -> std::io::Result<()> {
     fs::write(dir.join(".gitignore"), "*\n")
 }
 
-fn connect(path: &Path) -> rusqlite::Result<Connection> {
-    let connection = Connection::open(path)?;
-    connection.busy_timeout(BUSY_PATIENCE)?;
-    Ok(connection)
+/// `path` is that of the SQLite file.
+fn lock_opening(path: &Path) -> Result<File> {
+    let cannot_open = || format!("cannot open the store {}", path.parent().unwrap_or(path).display());
+    let file = File::options().write(true).create(true).truncate(false).open(path.with_file_name("open.lock"));
+    let file = file.or_failed(cannot_open)?;
+    let locked = file.lock().or_failed(cannot_open);
+    locked.map_err(|error| error.with_hint("a store needs a filesystem with locks; name one with --store"))?;
+    Ok(file)
 }
 
 fn explain(path: &Path, error: rusqlite::Error) -> Error {

@@ -159,3 +159,28 @@ fn garbage_that_a_live_process_stores_again_or_holds_is_spared() {
     alone.begin_collection().unwrap().sweep().unwrap();
     assert_eq!(alone.inspect().unwrap().objects, 0);
 }
+
+#[test]
+fn a_passing_store_makes_its_file_only_when_it_writes() {
+    let dir = tempfile::tempdir().unwrap();
+    let store = Store::open_for(dir.path(), Lifetime::Passing).unwrap();
+    let tree = numbered_files(&store, 3);
+    assert_eq!(store.entries(tree).unwrap().len(), 3);
+    assert!(!Store::exists(dir.path()));
+    store.flush().unwrap();
+    assert_eq!(Store::open(dir.path()).unwrap().entries(tree).unwrap().len(), 3);
+}
+
+#[test]
+fn an_import_has_every_file_however_files_and_folders_alternate() {
+    let ((_dir, store), folder) = (new_store(), tempfile::tempdir().unwrap());
+    let mut expected = store.empty_tree().unwrap();
+    for number in 0..250 {
+        let path = if number % 50 == 0 { format!("{number}/inner") } else { number.to_string() };
+        std::fs::create_dir_all(folder.path().join(&path).parent().unwrap()).unwrap();
+        std::fs::write(folder.path().join(&path), &path).unwrap();
+        let file = Entry::file(store.put_blob(path.as_bytes()).unwrap());
+        expected = store.with_entry(expected, &path, Some(file)).unwrap();
+    }
+    assert_eq!(store.import(folder.path()).unwrap(), expected);
+}

@@ -49,7 +49,9 @@ pub(super) struct Global {
     pub jobs: Option<NonZeroUsize>,
 }
 
+// Defining the flags of every command would take a twentieth of the time of a short `exec`.
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(super) enum Command {
     /// Search for the best solution to a task
     Run(RunArgs),

@@ -62,7 +62,7 @@ pub(in crate::cli) struct WatchArgs {
     pub log: Option<PathBuf>,
 }
 
-/// The file is read before the other flags are.
+// The file is read before the other flags are. A doc comment here would replace each command's own description.
 #[derive(Args)]
 pub(in crate::cli) struct ConfigArgs {
     /// A file with the long options of `run` as its keys; flags win [default: forkflush.toml, if there is one]
