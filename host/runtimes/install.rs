@@ -107,7 +107,8 @@ impl Runtimes {
             let modules = match &program.split {
                 Some(split) => {
                     let (split, extension) = (split.clone(), decompress(archive.file(&split.extension)?)?);
-                    cancel.abandonable(move || split.apply(&module, &extension))??
+                    let kernels = split.kernels.as_ref().map(|path| decompress(archive.file(path)?)).transpose()?;
+                    cancel.abandonable(move || split.apply(&module, &extension, kernels.as_deref()))??
                 }
                 None => vec![module],
             };

@@ -100,6 +100,7 @@ impl ProgramEntry {
             has_exceptions: self.exceptions,
             is_initialized: self.initialized,
             is_utility,
+            earlier_modules: self.split.as_ref().map(|split| split.earlier_cores.clone()).unwrap_or_default(),
         })
     }
 
@@ -198,7 +199,8 @@ impl Manifest {
 
     /// All files of this program that the runtime uses.
     pub(super) fn bundled_files(&self) -> impl Iterator<Item = (&'static str, &'static [u8])> {
-        let extensions = self.programs.iter().filter_map(|program| Some(&program.split.as_ref()?.extension));
+        let splits = self.programs.iter().filter_map(|program| program.split.as_ref());
+        let extensions = splits.flat_map(|split| [&split.extension].into_iter().chain(&split.kernels));
         let paths = self.programs.iter().map(|program| &program.module).chain(extensions).chain(self.mounts.values());
         paths.flat_map(|path| bundled_files(path))
     }

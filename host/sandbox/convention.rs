@@ -31,6 +31,8 @@ pub(crate) struct Convention {
     pub is_initialized: bool,
     /// It is the shell or one of its tools, which are held to a limit on processes of their own.
     pub is_utility: bool,
+    /// The hashes of earlier builds of its module, whose live interpreters it can go on with.
+    pub earlier_modules: Vec<String>,
 }
 
 #[derive(Clone, Deserialize)]
@@ -73,6 +75,7 @@ impl Default for Convention {
             has_exceptions: false,
             is_initialized: false,
             is_utility: false,
+            earlier_modules: Vec::new(),
         }
     }
 }

@@ -356,7 +356,7 @@ fn a_snapshot_with_many_equal_blocks_takes_few_mappings() {
 }
 
 #[test]
-fn a_snapshot_of_another_python_keeps_its_files_and_says_that_its_variables_are_lost() {
+fn a_snapshot_of_another_python_keeps_its_files_and_its_variables_only_if_its_memory_fits() {
     let (folder, mut sandbox) = new_sandbox();
     python(&mut sandbox, "x = 1");
     shell(&mut sandbox, "cd src");
@@ -372,6 +372,11 @@ fn a_snapshot_of_another_python_keeps_its_files_and_says_that_its_variables_are_
         store.keep(changed).unwrap();
         open(&folder, Some(changed))
     };
+
+    let manifest: toml::Value = toml::from_str(include_str!("../../host/runtimes/bundled/python-sci.toml")).unwrap();
+    for core in manifest["programs"][0]["split"]["earlier_cores"].as_array().unwrap() {
+        assert_eq!(python(&mut with_field("module", core.as_str().into()), "x"), "1");
+    }
 
     let mut upgraded = with_field("module", "0".repeat(64).into());
     assert_eq!(shell(&mut upgraded, "head -1 a.txt"), "one");

@@ -34,3 +34,31 @@ fn a_value_that_does_not_fit_the_index_type_is_an_error() {
 fn compiled_libraries_accept_these_integers() {
     check(include_str!("fixtures/numpy/libraries.txt"));
 }
+
+fn check_kernels(name: &str) -> String {
+    let folder = Folder::with(&[("kernels.py", include_str!("fixtures/numpy/kernels.py"))]);
+    folder.output(&format!("exec --dir . --time 60s -- python kernels.py {name}")).trim().into()
+}
+
+#[test]
+fn elementwise_kernels_give_the_bits_of_the_loops_that_they_replace() {
+    assert_eq!(check_kernels("elementwise"), "2496");
+    assert_eq!(check_kernels("overlap"), "78");
+    assert_eq!(check_kernels("functions"), "48");
+}
+
+#[test]
+fn kernels_of_sums_and_extremes_agree_with_their_references() {
+    assert_eq!(check_kernels("reductions"), "462");
+}
+
+#[test]
+fn matrix_products_are_right_for_every_shape_and_layout() {
+    assert_eq!(check_kernels("products"), "512");
+}
+
+#[test]
+fn linear_algebra_rounds_as_it_does_without_kernels() {
+    // It was taken with no `kernels` in the runtime's manifest.
+    assert_eq!(check_kernels("digest"), "09797ce0c1b3a7b318729935852c6a7adba5a7a04e076991f7a478a4e14edbf1");
+}

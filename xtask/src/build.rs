@@ -6,9 +6,9 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use crate::python;
 use crate::toolchain::{TARGET, Toolchain};
 use crate::{c_compiler, cargo, cpp_library, edits, node_library, notices, output_of, repository, target_dir};
+use crate::{python, python_kernels};
 
 const BUNDLED: &str = "host/runtimes/bundled";
 const CC: &str = "guest-sdk/cc";
@@ -38,6 +38,7 @@ pub fn guests() -> Result<Vec<Guest>> {
     guests.push(embedded(CC, "cc-driver"));
     guests.push(Guest { module: format!("{BUNDLED}/{}.tar.xz", cpp_library::NAME), ..embedded(CC, cpp_library::NAME) });
     guests.push(embedded(python::DIR, "python-extension"));
+    guests.push(embedded(python_kernels::DIR, "python-kernels"));
     for entry in fs::read_dir(repository().join(SCORERS).join("src/bin"))? {
         let task = entry?.path().file_stem().context("a scorer has no name")?.display().to_string();
         let module = format!("tasks/{task}/scorer/scorer.wasm");
@@ -64,8 +65,9 @@ impl Guest {
         let manifest = format!("{}/Cargo.toml", self.package_dir);
         let destination = root.join(&self.module);
         fs::create_dir_all(destination.parent().context("a module lies in a folder")?)?;
-        if self.package_dir == python::DIR {
-            let (module, sources) = python::build()?;
+        if [python::DIR, python_kernels::DIR].contains(&self.package_dir.as_str()) {
+            let (module, sources) =
+                if self.package_dir == python::DIR { python::build()? } else { python_kernels::build()? };
             fs::write(destination, liblzma::encode_all(&module[..], 9)?)?;
             return Ok(sources);
         }

@@ -8,6 +8,7 @@ mod edits;
 mod node_library;
 mod notices;
 mod python;
+mod python_kernels;
 mod record;
 mod toolchain;
 

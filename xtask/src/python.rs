@@ -60,7 +60,7 @@ fn headers() -> Result<PathBuf> {
 }
 
 /// The one that comes with Rust.
-fn linker() -> Result<PathBuf> {
+pub fn linker() -> Result<PathBuf> {
     let libraries = output_of(Command::new("rustc").args(["--print", "target-libdir"]))?;
     Ok(PathBuf::from(libraries).with_file_name("bin").join("rust-lld"))
 }

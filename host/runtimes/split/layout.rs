@@ -30,7 +30,11 @@ impl Layout {
     pub fn new(program: &Program<'_>, split: &Split) -> Result<Self, Failure> {
         let is_in_core = find_core(program, split)?;
         let (mut homes, mut part, mut bytes) = (Vec::new(), 0, 0);
-        for (function, is_in_core) in program.module.functions.iter().zip(is_in_core) {
+        for ((id, function), is_in_core) in (0..).zip(&program.module.functions).zip(is_in_core) {
+            if let Some(neighbour) = program.neighbours.get(&id) {
+                homes.push(homes[*neighbour as usize]);
+                continue;
+            }
             if is_in_core {
                 homes.push(Home::Core);
                 continue;

@@ -1,6 +1,6 @@
 //! Joins the extension to the large module.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use super::Failure;
 use super::read::{Callee, Function, FunctionId, Module};
@@ -10,6 +10,10 @@ pub(super) struct Program<'a> {
     pub module: Module<'a>,
     /// The extension's functions are those from here on.
     pub first_of_extension: FunctionId,
+    /// For each function of the kernels, the function of the large module whose part it goes into.
+    pub neighbours: HashMap<FunctionId, FunctionId>,
+    /// From each replaced function to the one that is used instead.
+    pub replacements: BTreeMap<FunctionId, FunctionId>,
     /// A name that several of the large module's functions have stands for none.
     names: HashMap<&'a str, Option<FunctionId>>,
 }
@@ -34,14 +38,28 @@ impl Program<'_> {
     }
 }
 
-pub(super) fn link<'a>(large: Module<'a>, extension: Module<'a>) -> Result<Program<'a>, Failure> {
+pub(super) fn link<'a>(mut large: Module<'a>, extension: Module<'a>) -> Result<Program<'a>, Failure> {
     check_room(&large, &extension)?;
     let mut names = HashMap::new();
     for (id, function) in (0..).zip(&large.functions).filter(|(_, function)| function.imported_from.is_none()) {
         names.entry(function.name).and_modify(|known| *known = None).or_insert(Some(id));
     }
-    let mut program = Program { first_of_extension: large.functions.len() as u32, module: large, names };
-    let types = Vec::from_iter(extension.types.iter().map(|added| {
+    large.exports.clear();
+    large.globals[0].value = extension.globals[0].value;
+    let mut program = Program {
+        first_of_extension: large.functions.len() as u32,
+        module: large,
+        neighbours: HashMap::new(),
+        replacements: BTreeMap::new(),
+        names,
+    };
+    join(&mut program, extension)?;
+    Ok(program)
+}
+
+/// Appends all functions of a module of ours. Those that only name one of the large module's are never used.
+pub(super) fn join<'a>(program: &mut Program<'a>, added: Module<'a>) -> Result<(), Failure> {
+    let types = Vec::from_iter(added.types.iter().map(|added| {
         let types = &mut program.module.types;
         let known = types.iter().position(|known| known == added);
         known.unwrap_or_else(|| {
@@ -50,20 +68,20 @@ pub(super) fn link<'a>(large: Module<'a>, extension: Module<'a>) -> Result<Progr
         }) as u32
     }));
 
-    // All of the extension's functions are appended. Those that only name one of the large module's are never used.
-    let first = program.first_of_extension;
-    let mut replacements = HashMap::new();
-    program.module.exports.clear();
-    for (name, id) in &extension.exports {
-        let type_index = types[extension.functions[*id as usize].type_index as usize];
-        match name.strip_prefix("replace.") {
-            Some(replaced) => drop(replacements.insert(program.find_with_type(replaced, type_index)?, first + id)),
-            None => program.module.exports.push((name, first + id)),
+    let first = program.module.functions.len() as u32;
+    for (name, id) in &added.exports {
+        let Some(name) = name.strip_prefix("replace.") else {
+            program.module.exports.push((name, first + id));
+            continue;
+        };
+        let replaced = program.find_with_type(name, types[added.functions[*id as usize].type_index as usize])?;
+        if program.replacements.insert(replaced, first + id).is_some() {
+            return Err(format!("`{name}` is replaced twice").into());
         }
     }
-    let replace = |id| replacements.get(&id).copied().unwrap_or(id);
+    let replace = |id| program.replacements.get(&id).copied().unwrap_or(id);
     let mut ids = Vec::new();
-    for (id, function) in (first..).zip(&extension.functions) {
+    for (id, function) in (first..).zip(&added.functions) {
         let find = || program.find_with_type(function.name, types[function.type_index as usize]);
         ids.push(match function.imported_from {
             Some("env") => replace(find()?),
@@ -72,17 +90,21 @@ pub(super) fn link<'a>(large: Module<'a>, extension: Module<'a>) -> Result<Progr
         });
     }
 
+    // An earlier replacement still calls its original, so only the new ones are applied.
+    let replace = |id| match program.replacements.get(&id) {
+        Some(replacement) if *replacement >= first => *replacement,
+        _ => id,
+    };
     let module = &mut program.module;
     module.functions.iter_mut().for_each(|function| renumber(function, replace, |index| index));
     module.table.iter_mut().for_each(|(_, id)| *id = replace(*id));
-    for mut function in extension.functions {
+    for mut function in added.functions {
         renumber(&mut function, |id| ids[id as usize], |index| types[index as usize]);
         module.functions.push(function);
     }
-    module.table.extend(extension.table.iter().map(|(place, id)| (*place, ids[*id as usize])));
-    module.data.extend(extension.data);
-    module.globals[0].value = extension.globals[0].value;
-    Ok(program)
+    module.table.extend(added.table.iter().map(|(place, id)| (*place, ids[*id as usize])));
+    module.data.extend(added.data);
+    Ok(())
 }
 
 fn renumber(function: &mut Function<'_>, new_id: impl Fn(FunctionId) -> FunctionId, new_type: impl Fn(u32) -> u32) {

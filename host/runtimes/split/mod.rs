@@ -13,7 +13,10 @@
 //! | an import `original.NAME` | `NAME` itself, although it is replaced |
 //! | any other import or export of a function | one of the core's |
 //! | its stack pointer's first value | that of the whole program. Its data lies between this and the large module's |
+//!
+//! The [*kernels*](kernels) are a second module of ours, which only replaces functions by faster ones.
 
+mod kernels;
 mod layout;
 mod link;
 mod read;
@@ -30,6 +33,10 @@ type Failure = Box<dyn std::error::Error + Send + Sync>;
 #[serde(deny_unknown_fields)]
 pub(super) struct Split {
     pub extension: String,
+    pub kernels: Option<String>,
+    /// The hashes of the cores of earlier releases whose memory, globals and numbers of parts mean the same in this one.
+    #[serde(default)]
+    pub earlier_cores: Vec<String>,
     /// The first and the last function of each run that belongs to the core.
     core: Vec<[String; 2]>,
     /// These belong to the core too, with all that they call.
@@ -38,9 +45,12 @@ pub(super) struct Split {
 
 impl Split {
     /// Returns the core, and then the parts.
-    pub fn apply(&self, module: &[u8], extension: &[u8]) -> Result<Vec<Vec<u8>>> {
+    pub fn apply(&self, module: &[u8], extension: &[u8], kernels: Option<&[u8]>) -> Result<Vec<Vec<u8>>> {
         let apply = || -> Result<_, Failure> {
-            let program = link::link(read::read(module)?, read::read(extension)?)?;
+            let mut program = link::link(read::read(module)?, read::read(extension)?)?;
+            if let Some(kernels) = kernels {
+                kernels::add(&mut program, read::read(kernels)?)?;
+            }
             let layout = layout::Layout::new(&program, self)?;
             write::write(&program, &layout)
         };

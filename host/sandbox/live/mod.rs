@@ -72,7 +72,9 @@ impl Sandbox {
         self.live.check_owner()?;
         let InterpreterCall { launch, program, interpreter: mut before, code, stdin } = call;
         let module = program.code.hash();
-        let is_of_other_module = before.take_if(|interpreter| interpreter.module != module).is_some();
+        let fits =
+            |saved: blake3::Hash| saved == module || program.convention.earlier_modules.contains(&saved.to_string());
+        let is_of_other_module = before.take_if(|interpreter| !fits(interpreter.module)).is_some();
         let returned = Arc::new(Mutex::new(None));
         let (code, has_input) = (code.as_bytes().to_vec(), !stdin.is_empty());
         let start = LiveStart { before: before.clone(), code, has_input, returned: returned.clone() };
