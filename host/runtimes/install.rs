@@ -30,6 +30,10 @@ fn mount_name(number: usize) -> Arc<str> {
     format!("mount-{number}").into()
 }
 
+fn program_mount_name(program: usize) -> Arc<str> {
+    format!("module-{program}-mount").into()
+}
+
 impl Runtimes {
     /// In the manifest's order. Installs them first if that is needed: from `archive`, or else by fetching.
     pub(super) fn programs(
@@ -42,9 +46,7 @@ impl Runtimes {
         if let (Some(tree), None) = (store.get_ref(&pin)?, archive) {
             return self.read(&store, manifest, tree);
         }
-        let lock = File::create(self.dir.join(format!("{}.lock", manifest.name)));
-        let lock = lock.or_failed(|| format!("cannot write to {}", self.dir.display()))?;
-        cancel.lock(&lock, || (self.announce)(&format!("waiting for another process to install {}", manifest.name)))?;
+        let _lock = self.lock(manifest, cancel)?;
         if let (Some(tree), None) = (store.get_ref(&pin)?, archive) {
             return self.read(&store, manifest, tree);
         }
@@ -55,6 +57,58 @@ impl Runtimes {
         }
         store.set_ref(&pin, tree).and_then(|()| store.sync())?;
         self.read(&store, manifest, tree)
+    }
+
+    /// Runs the set-up of one of an installed runtime's `programs`, unless it has none or that has been done,
+    /// and adds the result to that program's files.
+    pub(super) fn set_up_program(
+        &self,
+        manifest: &Manifest,
+        programs: &mut [Program],
+        number: usize,
+        cancel: &Cancel,
+    ) -> Result<()> {
+        let Some(setup) = &manifest.programs[number].setup else { return Ok(()) };
+        if programs[number].files.iter().any(|file| file.path == setup.mount) {
+            return Ok(());
+        }
+        let store = self.store()?;
+        let entry = self.program_mount(&store, manifest, setup, &program_mount_name(number), cancel)?;
+        let own = RuntimeFile { path: setup.mount.clone(), store, entry };
+        programs[number].files = programs[number].files.iter().cloned().chain([own]).collect();
+        Ok(())
+    }
+
+    /// What a program's set-up writes. The first call runs it, and adds that to the runtime's tree under `name`.
+    fn program_mount(
+        &self,
+        store: &Store,
+        manifest: &Manifest,
+        setup: &Setup,
+        name: &str,
+        cancel: &Cancel,
+    ) -> Result<Entry> {
+        let pin = manifest.pin();
+        let removed = || Error::machine(format!("{} has been removed meanwhile", manifest.name));
+        if let Some(entry) = store.child(store.get_ref(&pin)?.ok_or_else(removed)?, name)? {
+            return Ok(entry);
+        }
+        let _lock = self.lock(manifest, cancel)?;
+        let tree = store.get_ref(&pin)?.ok_or_else(removed)?;
+        if let Some(entry) = store.child(tree, name)? {
+            return Ok(entry);
+        }
+        let made = Entry::Dir(self.set_up(store, manifest, setup, self.read(store, manifest, tree)?, cancel)?);
+        store.set_ref(&pin, store.with_entry(tree, name, Some(made.clone()))?).and_then(|()| store.sync())?;
+        Ok(made)
+    }
+
+    /// Keeps other processes from changing the runtime, until the file is dropped.
+    fn lock(&self, manifest: &Manifest, cancel: &Cancel) -> Result<File> {
+        let lock = File::create(self.dir.join(format!("{}.lock", manifest.name)));
+        let lock = lock.or_failed(|| format!("cannot write to {}", self.dir.display()))?;
+        cancel.lock(&lock, || (self.announce)(&format!("waiting for another process to install {}", manifest.name)))?;
+        Ok(lock)
     }
 
     fn read(&self, store: &Store, manifest: &Manifest, tree: TreeId) -> Result<Vec<Program>> {

@@ -74,6 +74,8 @@ pub(super) struct ProgramEntry {
     /// The command that runs in this one's place, unless that would only run a plain script.
     pub unless_plain_python: Option<String>,
     pub split: Option<Split>,
+    /// Is run when this program is first wanted, and mounted only where this program starts.
+    pub setup: Option<Setup>,
     #[serde(default)]
     reads_pwd: bool,
     #[serde(default)]
@@ -156,10 +158,10 @@ impl Manifest {
             matches!(names[..], ["", "usr", first, ..] if first != "bin")
                 && !names[1..].iter().any(|name| matches!(*name, "" | "." | ".."))
         };
-        if let Some(path) = self.mount_points().find(|path| !is_free(path)) {
+        if let Some(path) = self.all_mount_points().find(|path| !is_free(path)) {
             return Err(format!("`{path}` cannot be mounted; name a place below /usr, outside /usr/bin"));
         }
-        if self.setup.as_ref().is_some_and(|setup| !self.all_commands().any(|own| Some(own) == setup.run.first())) {
+        if self.setups().any(|setup| !self.all_commands().any(|own| Some(own) == setup.run.first())) {
             return Err("`setup.run` must start with one of the runtime's own commands".into());
         }
         self.more_packages.iter().try_for_each(Package::check)?;
@@ -185,6 +187,15 @@ impl Manifest {
         self.programs.iter().position(|program| program.all_commands().any(|own| own == command))
     }
 
+    fn setups(&self) -> impl Iterator<Item = &Setup> {
+        self.setup.iter().chain(self.programs.iter().flat_map(|program| &program.setup))
+    }
+
+    fn all_mount_points(&self) -> impl Iterator<Item = &String> {
+        self.mounts.keys().chain(self.setups().map(|setup| &setup.mount))
+    }
+
+    /// Those that all of its programs have.
     pub fn mount_points(&self) -> impl Iterator<Item = &String> {
         self.mounts.keys().chain(self.setup.as_ref().map(|setup| &setup.mount))
     }
@@ -192,9 +203,9 @@ impl Manifest {
     /// A command or a place that both want.
     pub fn clash_with(&self, other: &Self) -> Option<&String> {
         let lies_in = |path: &str, dir: &str| std::path::Path::new(path).starts_with(dir);
-        let is_taken = |path: &&String| other.mount_points().any(|it| lies_in(it, path) || lies_in(path, it));
+        let is_taken = |path: &&String| other.all_mount_points().any(|it| lies_in(it, path) || lies_in(path, it));
         let command = self.all_commands().find(|command| other.program_for(command).is_some());
-        command.or_else(|| self.mount_points().find(is_taken))
+        command.or_else(|| self.all_mount_points().find(is_taken))
     }
 
     /// All files of this program that the runtime uses.

@@ -171,9 +171,9 @@ impl Runtimes {
 
     fn prepare(&self, manifest: &Manifest, archive: Option<&Path>, cancel: &Cancel) -> Result<()> {
         let prepare = || {
-            self.programs(manifest, archive, cancel)?
-                .iter()
-                .try_for_each(|program| self.sandbox.precompile(program, cancel))
+            let mut programs = self.programs(manifest, archive, cancel)?;
+            programs.iter().try_for_each(|program| self.sandbox.precompile(program, cancel))?;
+            (0..programs.len()).try_for_each(|number| self.set_up_program(manifest, &mut programs, number, cancel))
         };
         match prepare().map_err(|error| self.mend_after(error)) {
             Err(error) if error.kind() == ErrorKind::Machine => prepare(),
@@ -256,6 +256,7 @@ impl Resolver for Runtimes {
         if programs.is_empty() {
             *programs = self.programs(&runtime.manifest, None, cancel)?;
         }
+        self.set_up_program(&runtime.manifest, &mut programs, number, cancel)?;
         Ok(Some(programs[number].clone()))
     }
 

@@ -7,8 +7,8 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use crate::toolchain::{TARGET, Toolchain};
-use crate::{c_compiler, cargo, cpp_library, edits, node_library, notices, output_of, repository, target_dir};
-use crate::{python, python_kernels};
+use crate::{c_compiler, cargo, edits, node_library, notices, output_of, repository, target_dir};
+use crate::{cc_support, cpp_library, python, python_kernels};
 
 const BUNDLED: &str = "host/runtimes/bundled";
 const CC: &str = "guest-sdk/cc";
@@ -23,7 +23,7 @@ pub struct Guest {
     pub module: String,
 }
 
-/// The binaries of each workspace, the C driver and its library, and the scorers, which are named after their tasks.
+/// The binaries of each workspace, the C driver and its libraries, and the scorers, which are named after their tasks.
 pub fn guests() -> Result<Vec<Guest>> {
     let embedded = |package_dir: &str, name: &str| Guest {
         package_dir: package_dir.into(),
@@ -36,7 +36,9 @@ pub fn guests() -> Result<Vec<Guest>> {
         guests.extend(binaries(&dir)?.iter().map(|name| embedded(&dir, name)));
     }
     guests.push(embedded(CC, "cc-driver"));
-    guests.push(Guest { module: format!("{BUNDLED}/{}.tar.xz", cpp_library::NAME), ..embedded(CC, cpp_library::NAME) });
+    for library in [cc_support::NAME, cpp_library::NAME] {
+        guests.push(Guest { module: format!("{BUNDLED}/{library}.tar.xz"), ..embedded(CC, library) });
+    }
     guests.push(embedded(python::DIR, "python-extension"));
     guests.push(embedded(python_kernels::DIR, "python-kernels"));
     for entry in fs::read_dir(repository().join(SCORERS).join("src/bin"))? {
@@ -70,6 +72,9 @@ impl Guest {
                 if self.package_dir == python::DIR { python::build()? } else { python_kernels::build()? };
             fs::write(destination, liblzma::encode_all(&module[..], 9)?)?;
             return Ok(sources);
+        }
+        if self.binary == cc_support::NAME {
+            return cc_support::build(&destination);
         }
         if self.binary == cpp_library::NAME {
             return cpp_library::build(&destination);

@@ -3,6 +3,7 @@
 
 mod build;
 mod c_compiler;
+mod cc_support;
 mod cpp_library;
 mod edits;
 mod node_library;

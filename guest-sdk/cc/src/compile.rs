@@ -8,12 +8,10 @@ use crate::features::Features;
 use crate::flags::{Input, Job, Language, is_among};
 use crate::scratch::Scratch;
 use crate::step::{self, Step};
-use crate::{Failure, Result, SUPPORT, sources};
+use crate::{Failure, INCLUDE_DIR, Result, precompiled, sources};
 
 /// As in g++ 11 to 15.
 const DEFAULT_STANDARD: &str = "17";
-/// The standards that have a precompiled header.
-pub const PRECOMPILED: [&str; 3] = ["17", "20", "23"];
 
 const COMMON_FLAGS: &str = "-D_GNU_SOURCE -D_WASI_EMULATED_PROCESS_CLOCKS -D_WASI_EMULATED_SIGNAL -D_WASI_EMULATED_MMAN \
     -D_WASI_EMULATED_GETPID -ferror-limit=10 -Wno-unknown-warning-option -Wno-ignored-optimization-argument \
@@ -43,12 +41,8 @@ pub fn base_args(language: Language, standard: Option<&str>, features: Features)
         Language::C => ("clang", C_FLAGS, standard.unwrap_or("gnu17").into()),
         Language::Cpp => ("clang++", CPP_FLAGS, format!("gnu++{}", standard.unwrap_or(DEFAULT_STANDARD))),
     };
-    let line = format!("{driver} -std={standard} -isystem {SUPPORT}/include {COMMON_FLAGS} {SPEED_FLAGS} {flags}");
+    let line = format!("{driver} -std={standard} -isystem {INCLUDE_DIR} {COMMON_FLAGS} {SPEED_FLAGS} {flags}");
     line.split(' ').chain(features.compiler_flags().split_whitespace()).map(String::from).collect()
-}
-
-pub fn precompiled_header(standard: &str) -> String {
-    format!("{SUPPORT}/c++{standard}.pch")
 }
 
 fn args(job: &Job, language: Language, features: Features) -> io::Result<Vec<String>> {
@@ -82,7 +76,7 @@ pub fn run(
     let mut command =
         [args(job, language, features)?, vec!["-c".into(), path.clone(), "-o".into(), object.into()]].concat();
     if sources::any_text(&text, headers.as_deref(), sources::mentions_modes) {
-        command.extend(["-include".into(), format!("{SUPPORT}/include/__posix/reads_modes.h")]);
+        command.extend(["-include".into(), format!("{INCLUDE_DIR}/__posix/reads_modes.h")]);
     }
     if (language, features) == (Language::C, Features::All)
         && sources::any_text(&text, headers.as_deref(), sources::mentions_atomics)
@@ -104,14 +98,15 @@ pub fn run(
     let changes_headers = |flag: &String| is_among(flag, CHANGE_HEADERS) && !is_among(flag, LEAVE_HEADERS);
     if language == Language::Cpp
         && !is_experimental
-        && PRECOMPILED.contains(&standard)
+        && precompiled::STANDARDS.contains(&standard)
         && !job.compiler_flags.iter().any(changes_headers)
         && sources::starts_with_library_header(&text)
     {
         let mut quick = step.clone();
         // Its flags have been checked above; clang's own check would also refuse another -O.
         quick.commands[0]
-            .extend(["-include-pch", &precompiled_header(standard), "-Xclang", "-fno-validate-pch"].map(Into::into));
+            .extend(["-include-pch", &precompiled::path(standard), "-Xclang", "-fno-validate-pch"].map(Into::into));
+        quick.commands.insert(0, vec![format!("{}{standard}", precompiled::MOUNT_COMMAND)]);
         match quick.run(scratch) {
             // The source may use a name from a header that it did not ask for.
             Err(failure) if failure.code == 1 && !text.contains("bits/stdc++.h") => {}

@@ -6,12 +6,13 @@ use crate::features::Features;
 use crate::flags::Job;
 use crate::scratch::Scratch;
 use crate::step::{Step, llvm};
-use crate::support::{self, ALWAYS_LINKED, LINKED_ON_DEMAND, NEVER_CAUGHT, THREADS, UNCAUGHT};
 use crate::{Failure, Result};
 
 pub const LINKER: &str = "wasm-ld";
 const MAX_ERROR_LINES: usize = 20;
 const LIBRARY_DIR: &str = "/usr/lib/wasm32-wasip1";
+/// Holds what `xtask/src/cc_support.rs` has made of `support/lib`.
+const SUPPORT_DIR: &str = "/usr/libsupport";
 /// The stack comes first, so that overflowing it is a trap. The sandbox leaves this much out of the memory limit.
 const LAYOUT: &str = "-m wasm32 --stack-first -z stack-size=268435456 --strip-debug";
 /// Calls of these go to the function in `support/lib` that has `__wrap_` before the name.
@@ -40,12 +41,12 @@ pub fn step(job: &Job, features: Features, scratch: &Scratch, objects: &[String]
     let has_exceptions = job.links_cpp && features == Features::All;
     let mut args = words(&format!("{LINKER} {LAYOUT} --error-limit=0 -o {} -L{LIBRARY_DIR}", scratch.output()));
     if has_exceptions {
-        args.push(support::object(&UNCAUGHT));
+        args.push(format!("{SUPPORT_DIR}/uncaught.o"));
         args.extend(wrap(WRAPPED_FOR_EXCEPTIONS));
     } else {
         args.push(format!("{LIBRARY_DIR}/crt1-command.o"));
     }
-    args.push(support::object(&ALWAYS_LINKED));
+    args.push(format!("{SUPPORT_DIR}/startup.o"));
     args.extend(wrap(WRAPPED));
     for name in STREAM_OPERATORS {
         args.extend("ijlmxy".chars().map(|code| format!("--wrap={name}{code}")));
@@ -55,12 +56,10 @@ pub fn step(job: &Job, features: Features, scratch: &Scratch, objects: &[String]
     args.extend_from_slice(objects);
     args.extend_from_slice(&job.linker_flags);
 
-    args.push("--start-lib".into());
-    args.extend(LINKED_ON_DEMAND.iter().map(support::object));
+    args.push(format!("{SUPPORT_DIR}/on_demand.a"));
     if features == Features::Basic {
-        args.push(support::object(&NEVER_CAUGHT));
+        args.push(format!("{SUPPORT_DIR}/never_caught.a"));
     }
-    args.push("--end-lib".into());
     if job.links_cpp {
         args.push(if has_exceptions { "/usr/libcxx/all.a" } else { "/usr/libcxx/basic.a" }.into());
         args.push("-lc++abi".into());
@@ -82,7 +81,7 @@ pub fn run(args: &[String]) -> Result<()> {
     let mut linked = llvm(args, &[]);
     if may_add_threads && linked.as_ref().is_err_and(misses_threads) {
         let mut args = [args, &words(THREADS_LAYOUT)].concat();
-        args.extend(THREADS.iter().map(support::object));
+        args.extend(words(&format!("--whole-archive {SUPPORT_DIR}/threads.a --no-whole-archive")));
         args.extend(wrap(WRAPPED_FOR_THREADS));
         linked = llvm(&args, &[]);
     }

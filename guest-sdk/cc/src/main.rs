@@ -5,11 +5,11 @@ mod features;
 mod flags;
 mod hints;
 mod link;
+mod precompiled;
 mod scratch;
 mod setup;
 mod sources;
 mod step;
-mod support;
 
 use std::io::Write;
 use std::path::Path;
@@ -19,8 +19,8 @@ use features::Features;
 use flags::{Goal, Input, Job};
 use scratch::Scratch;
 
-/// Where the set-up leaves headers, objects and precompiled headers.
-const SUPPORT: &str = "/usr/forkflush";
+/// Where the set-up leaves headers.
+const INCLUDE_DIR: &str = "/usr/forkflush/include";
 
 /// Ends the program with this code, after this has been printed.
 struct Failure {
@@ -59,7 +59,9 @@ fn run() -> Result<()> {
             Ok(io::stdout().write_all(&printed).and_then(|()| io::stdout().flush())?)
         }
         step::SEALED_COMMAND => step::serve(&args[1..]),
-        _ if args[1..] == ["--set-up-support"] => setup::run(),
+        name if name.starts_with(precompiled::MOUNT_COMMAND) => Ok(()),
+        _ if args[1..] == ["--set-up-headers"] => setup::run(),
+        _ if args.len() == 3 && args[1] == "--precompile-library" => precompiled::make(&args[2]),
         name => {
             let job = Job::parse(name.ends_with("++"), &args[1..]).map_err(Failure::error)?;
             let scratch = Scratch::create()?;

@@ -1,16 +1,43 @@
-//! Run once, when clang is installed: makes its library behave as g++'s does, and precompiles it.
+//! Run once, when clang is installed: makes its library's headers behave as g++'s do.
 
 use std::fs;
 use std::path::Path;
 
-use crate::compile::{PRECOMPILED, base_args, precompiled_header};
-use crate::features::Features;
-use crate::flags::Language;
-use crate::step::llvm;
-use crate::support::{
-    self, ALWAYS_LINKED, File, HEADERS, LINKED_ON_DEMAND, NEVER_CAUGHT, PRIVATE_HEADERS, THREADS, UNCAUGHT,
-};
-use crate::{Failure, Result, SUPPORT, write_with_parents};
+use crate::{Failure, INCLUDE_DIR, Result, write_with_parents};
+
+macro_rules! header {
+    ($name:literal) => {
+        ($name, include_str!(concat!("../support/include/", $name)))
+    };
+}
+
+/// Each name with its text. These are found before the toolchain's own.
+const HEADERS: &[(&str, &str)] = &[
+    header!("__errno.h"),
+    header!("__gnu/algorithm.h"),
+    header!("__gnu/heap.h"),
+    header!("__gnu/random.h"),
+    header!("__gnu/sort.h"),
+    header!("__posix/reads_modes.h"),
+    header!("__posix/wait_status.h"),
+    header!("__threads/atomics.h"),
+    header!("__threads/checkpoint.h"),
+    header!("__typedef_sigset_t.h"),
+    header!("bits/stdc++.h"),
+    header!("fcntl.h"),
+    header!("omp.h"),
+    header!("pthread.h"),
+    header!("setjmp.h"),
+    header!("signal.h"),
+    header!("spawn.h"),
+    header!("stdio.h"),
+    header!("stdlib.h"),
+    header!("sys/resource.h"),
+    header!("sys/select.h"),
+    header!("sys/time.h"),
+    header!("sys/wait.h"),
+    header!("unistd.h"),
+];
 
 /// Often included and never used. Where they are used, the error gets a hint.
 const EMPTY_HEADERS: &str = "immintrin x86intrin xmmintrin emmintrin pmmintrin tmmintrin smmintrin nmmintrin";
@@ -67,7 +94,7 @@ const EDITS: &[(&str, &str, &str)] = &[
 ];
 
 pub fn run() -> Result<()> {
-    let include = Path::new(SUPPORT).join("include");
+    let include = Path::new(INCLUDE_DIR);
     for (name, text) in HEADERS {
         write_with_parents(&include.join(name), text.as_bytes())?;
     }
@@ -82,33 +109,5 @@ pub fn run() -> Result<()> {
         }
         write_with_parents(&copy, text.replace(old, new).as_bytes())?;
     }
-    for (name, text) in PRIVATE_HEADERS {
-        write_with_parents(&Path::new(SUPPORT).join("lib").join(name), text.as_bytes())?;
-    }
-    for file in LINKED_ON_DEMAND.iter().chain([&ALWAYS_LINKED, &NEVER_CAUGHT]) {
-        compile(file, Features::Basic)?;
-    }
-    for file in THREADS.iter().chain([&UNCAUGHT]) {
-        compile(file, Features::All)?;
-    }
-    for standard in PRECOMPILED {
-        let files = format!("{SUPPORT}/include/bits/stdc++.h -o {}", precompiled_header(standard));
-        // Instantiating what the library itself uses now saves each compile a quarter of its time.
-        let flags = "-fpch-instantiate-templates -Xclang -fno-pch-timestamp -x c++-header";
-        clang(Language::Cpp, Some(standard), Features::Basic, &format!("{flags} {files}"))?;
-    }
     Ok(())
-}
-
-fn compile(file @ (name, text): &File, features: Features) -> Result<()> {
-    let source = format!("{SUPPORT}/lib/{name}");
-    write_with_parents(Path::new(&source), text.as_bytes())?;
-    let language = if name.ends_with(".c") { Language::C } else { Language::Cpp };
-    clang(language, None, features, &format!("-c {source} -o {}", support::object(file)))
-}
-
-fn clang(language: Language, standard: Option<&str>, features: Features, line: &str) -> Result<()> {
-    let mut args = base_args(language, standard, features);
-    args.extend(format!("-O2 -w {line}").split(' ').map(String::from));
-    llvm(&args, &[]).map(drop)
 }

@@ -7,7 +7,7 @@ use std::{env, fs};
 use guest_sdk::process::Command;
 
 use crate::scratch::Scratch;
-use crate::{Failure, Result, link, write_with_parents};
+use crate::{Failure, Result, link, precompiled, write_with_parents};
 
 /// This program again, but seeing only the runtimes, and an empty `/workspace` and `/tmp`.
 pub const SEALED_COMMAND: &str = "cc-sealed";
@@ -20,7 +20,7 @@ const THEN: &str = "--then";
 
 #[derive(Clone)]
 pub struct Step {
-    /// Each is the arguments of `llvm`. The last must write [`Scratch::output`].
+    /// Each is the arguments of `llvm`, or a command that mounts a precompiled header. The last must write [`Scratch::output`].
     pub commands: Vec<Vec<String>>,
     /// Every file that they read, apart from the runtime's own, if those are known.
     pub reads: Option<Vec<PathBuf>>,
@@ -90,7 +90,11 @@ pub fn serve(args: &[String]) -> Result<()> {
 }
 
 fn run_command(args: &[String]) -> Result<()> {
-    if args.first().is_some_and(|tool| tool == link::LINKER) { link::run(args) } else { llvm(args, &[]).map(drop) }
+    match args.first().map(String::as_str) {
+        Some(link::LINKER) => link::run(args),
+        Some(name) if name.starts_with(precompiled::MOUNT_COMMAND) => run(name, &[], &[]).map(drop),
+        _ => llvm(args, &[]).map(drop),
+    }
 }
 
 /// Returns what it printed on stdout.

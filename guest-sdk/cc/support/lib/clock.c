@@ -6,5 +6,5 @@ __attribute__((weak)) clock_t clock(void) {
   // The process's own clock, which WASI's headers do not name.
   static const unsigned process_time = 2;
   clock_gettime((clockid_t)&process_time, &now);
-  return now.tv_sec * CLOCKS_PER_SEC + now.tv_nsec / 1000;
+  return now.tv_sec * 1000000 + now.tv_nsec / 1000;
 }
