@@ -72,6 +72,17 @@ fn the_precompiled_header_saves_most_of_the_work_and_changes_no_meaning() {
 }
 
 #[test]
+fn each_usual_standard_has_a_precompiled_header_that_costs_the_first_user_nothing() {
+    for standard in ["17", "20", "23"] {
+        // A path through `..` is not cached, so both runs compile it.
+        let script = format!("c++ -std=c++{standard} -c /tmp/../workspace/a.cpp");
+        let folder = program("int main() {}");
+        let [first, second] = [(); 2].map(|()| folder.exec("--json --time 0.3s", "sh", &script).expect(0).json());
+        assert_eq!(first, second);
+    }
+}
+
+#[test]
 fn streams_read_what_the_standard_says() {
     let body = r#"int main() {
     ios::sync_with_stdio(false);
@@ -85,6 +96,38 @@ fn streams_read_what_the_standard_says() {
     let script = "c++ a.cpp; printf ' -9223372036854775808 -1\\r\\n+2.5 word two words\\n2147483648 99999999999999999999 ff' | ./a.out";
     let expected = "-9223372036854775808 4294967295 2.5 word two words 02147483647 09223372036854775807 1255 105";
     assert_eq!(program(body).sh(script), expected);
+}
+
+#[test]
+fn cin_and_cout_agree_with_other_streams_on_every_type() {
+    let folder = Folder::with(&[("a.cpp", include_str!("fixtures/plain_streams.cpp"))]);
+    let script = "set -e; c++ -O2 a.cpp
+./a.out write > short_cut 2> library; cmp short_cut library
+./a.out shared short_cut < short_cut; cat short_cut | ./a.out unshared short_cut";
+    assert_eq!(folder.sh(script), "agree\nagree\n");
+}
+
+#[test]
+fn wide_integers_multiply_and_divide_as_on_the_host() {
+    let source = r#"#include <stdio.h>
+int main() {
+    unsigned __int128 state = 1, sum = 0;
+    for (int round = 0; round < 200000; round++) {
+        state = state * 0xda942042e4dd58b5 + 1;
+        unsigned __int128 a = round % 5 ? state >> round % 127 : ~(state >> round % 127);
+        unsigned __int128 b = (round % 7 ? state * state : ~(state >> 100)) >> round % 128 | 1;
+        sum = sum * 3 + a * b + a / b + a % b;
+    }
+    printf("%016llx%016llx", (unsigned long long)(sum >> 64), (unsigned long long)sum);
+}"#;
+    let (mut state, mut sum) = (1_u128, 0_u128);
+    for round in 0..200_000 {
+        state = state.wrapping_mul(0xda94_2042_e4dd_58b5).wrapping_add(1);
+        let a = if round % 5 == 0 { !(state >> (round % 127)) } else { state >> (round % 127) };
+        let b = if round % 7 == 0 { !(state >> 100) } else { state.wrapping_mul(state) } >> (round % 128) | 1;
+        sum = sum.wrapping_mul(3).wrapping_add(a.wrapping_mul(b)).wrapping_add(a / b).wrapping_add(a % b);
+    }
+    assert_eq!(Folder::with(&[("a.c", source)]).sh("cc -O2 a.c && ./a.out"), format!("{sum:032x}"));
 }
 
 #[test]

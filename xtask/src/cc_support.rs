@@ -30,7 +30,8 @@ const PRODUCTS: [Product; 5] = [
     Product {
         name: "on_demand.a",
         flags: "",
-        sources: "rand.c clock.c integers.cpp streams.cpp exceptions/report.cpp \
+        sources: "rand.c clock.c int128.c exceptions/report.cpp \
+            streams/doubles.cpp streams/integers.cpp streams/standard.cpp streams/text.cpp \
             posix/alarm.c posix/children.c posix/descriptor_table.c posix/descriptors.c posix/interruptions.c \
             posix/jumps.c posix/modes.c posix/pause.c posix/permissions.c posix/processes.c posix/signal_sets.c \
             posix/signals.c posix/sleep.c posix/spawn.c posix/spawn_options.c posix/system.c posix/temporary_files.c \

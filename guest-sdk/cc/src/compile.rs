@@ -17,7 +17,12 @@ const COMMON_FLAGS: &str = "-D_GNU_SOURCE -D_WASI_EMULATED_PROCESS_CLOCKS -D_WAS
     -D_WASI_EMULATED_GETPID -ferror-limit=10 -Wno-unknown-warning-option -Wno-ignored-optimization-argument \
     -Wno-unused-command-line-argument -Wno-error=user-defined-warnings";
 /// Fuel is counted and checked on each pass through a loop, so fewer, wider passes pay more here than natively.
-const SPEED_FLAGS: &str = "-msimd128 -mllvm -unroll-runtime -mllvm -unroll-partial-threshold=100";
+/// The vectoriser takes one vector in each pass unless it is told of registers to spare. More than two slow short loops.
+const SPEED_FLAGS: &str = "-msimd128 -mllvm -unroll-runtime -mllvm -unroll-partial-threshold=100 \
+    -mllvm -force-target-max-vector-interleave=2 -mllvm -small-loop-cost=64 \
+    -mllvm -force-target-num-scalar-regs=32 -mllvm -force-target-num-vector-regs=32";
+/// This clang is built with assertions, so by default it does work that only LLVM's developers need.
+const NO_SELF_CHECKS: &str = "-fno-verify-intermediate-code -fdiscard-value-names";
 /// What gcc accepts and clang would refuse.
 const C_FLAGS: &str = "-Wno-error=implicit-function-declaration -Wno-error=implicit-int -Wno-error=int-conversion \
     -Wno-error=incompatible-function-pointer-types";
@@ -41,8 +46,9 @@ pub fn base_args(language: Language, standard: Option<&str>, features: Features)
         Language::C => ("clang", C_FLAGS, standard.unwrap_or("gnu17").into()),
         Language::Cpp => ("clang++", CPP_FLAGS, format!("gnu++{}", standard.unwrap_or(DEFAULT_STANDARD))),
     };
-    let line = format!("{driver} -std={standard} -isystem {INCLUDE_DIR} {COMMON_FLAGS} {SPEED_FLAGS} {flags}");
-    line.split(' ').chain(features.compiler_flags().split_whitespace()).map(String::from).collect()
+    let start = format!("{driver} -std={standard} -isystem {INCLUDE_DIR}");
+    let parts = [&start, COMMON_FLAGS, SPEED_FLAGS, NO_SELF_CHECKS, flags, features.compiler_flags()];
+    parts.into_iter().flat_map(str::split_whitespace).map(String::from).collect()
 }
 
 fn args(job: &Job, language: Language, features: Features) -> io::Result<Vec<String>> {

@@ -39,7 +39,8 @@ impl Features {
 
     pub fn compiler_flags(self) -> &'static str {
         match self {
-            Self::Basic => "",
+            // Nothing unwinds, so no code need be made for that.
+            Self::Basic => "-fignore-exceptions",
             // Without -matomics, clang makes thread_local variables plain globals.
             Self::All => "-matomics -fwasm-exceptions -mllvm -wasm-use-legacy-eh=false -mllvm -wasm-enable-sjlj",
         }

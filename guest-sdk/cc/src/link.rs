@@ -19,7 +19,7 @@ const LAYOUT: &str = "-m wasm32 --stack-first -z stack-size=268435456 --strip-de
 const WRAPPED: &str = "_ZNSt3__28ios_base15sync_with_stdioEb __funcs_on_exit \
     __wasi_fd_read __wasi_fd_write __wasi_poll_oneoff __wasi_clock_time_get __wasi_sched_yield clock_nanosleep sleep \
     __wasilibc_nocwd_openat_nomode __wasilibc_nocwd_faccessat __wasilibc_nocwd_fstatat fstat chmod fchmod fchmodat";
-/// `>>` and `<<`, less the letter of an integer type.
+/// `>>` and `<<`, less the letter of an integer type or of `double`.
 const STREAM_OPERATORS: [&str; 2] =
     ["_ZNSt3__213basic_istreamIcNS_11char_traitsIcEEErsER", "_ZNSt3__213basic_ostreamIcNS_11char_traitsIcEEElsE"];
 const C_LIBRARIES: &str = "-lc-printscan-long-double -lwasi-emulated-process-clocks -lwasi-emulated-signal \
@@ -49,7 +49,7 @@ pub fn step(job: &Job, features: Features, scratch: &Scratch, objects: &[String]
     args.push(format!("{SUPPORT_DIR}/startup.o"));
     args.extend(wrap(WRAPPED));
     for name in STREAM_OPERATORS {
-        args.extend("ijlmxy".chars().map(|code| format!("--wrap={name}{code}")));
+        args.extend("ijlmxyd".chars().map(|code| format!("--wrap={name}{code}")));
     }
     // The C library refers to `main(argc, argv)` weakly, which would not take it from a library such as gtest_main.
     args.push("--undefined=__main_argc_argv".into());

@@ -18,6 +18,7 @@ const HEADERS: &[(&str, &str)] = &[
     header!("__gnu/heap.h"),
     header!("__gnu/random.h"),
     header!("__gnu/sort.h"),
+    header!("__plain_streams.h"),
     header!("__posix/reads_modes.h"),
     header!("__posix/wait_status.h"),
     header!("__threads/atomics.h"),
@@ -78,6 +79,7 @@ const EDITS: &[(&str, &str, &str)] = &[
         "template <class _CharT>\nstruct char_traits;",
         include_str!("../support/edits/char_traits.inc"),
     ),
+    ("c++/v1/ios", "_LIBCPP_PUSH_MACROS", "#include <__plain_streams.h>\n_LIBCPP_PUSH_MACROS"),
     ("wasm32-wasip1/__header_time.h", "((clock_t)1000000000)", "((clock_t)1000000)"),
     ("c++/v1/__config_site", "#endif // _LIBCPP___CONFIG_SITE", "#include <__threads/atomics.h>\n#endif"),
     // No thread can interrupt another, so a shared_ptr needs no atomic instructions.
@@ -93,6 +95,40 @@ const EDITS: &[(&str, &str, &str)] = &[
     ("c++/v1/__atomic/atomic_ref.h", "__atomic_load(__ptr_,", "__FORKFLUSH_CHECKPOINT(), __atomic_load(__ptr_,"),
 ];
 
+/// A header of the toolchain, the first line of a function's definition in it, and a short cut to try before its body.
+const SHORT_CUTS: &[(&str, &str, &str)] = &[
+    (
+        "istream",
+        "operator>>(basic_istream<_CharT, _Traits>& __is, _CharT& __c) {",
+        "if (__plain::__read(__is, __c)) return __is;",
+    ),
+    (
+        "istream",
+        "operator>>(basic_istream<_CharT, _Traits>& __is, basic_string<_CharT, _Traits, _Allocator>& __str) {",
+        "if (__plain::__read(__is, __str)) return __is;",
+    ),
+    (
+        "istream",
+        "getline(basic_istream<_CharT, _Traits>& __is, basic_string<_CharT, _Traits, _Allocator>& __str, _CharT __dlm) {",
+        "if (__plain::__read_line(__is, __str, __dlm)) return __is;",
+    ),
+    (
+        "istream",
+        "getline(basic_istream<_CharT, _Traits>& __is, basic_string<_CharT, _Traits, _Allocator>& __str) {",
+        "if (__plain::__read_line(__is, __str, '\\n')) return __is;",
+    ),
+    (
+        "__ostream/put_character_sequence.h",
+        "__put_character_sequence(basic_ostream<_CharT, _Traits>& __os, const _CharT* __str, size_t __len) {",
+        "if (__plain::__write(__os, __str, __len)) return __os;",
+    ),
+    (
+        "__ostream/basic_ostream.h",
+        "endl(basic_ostream<_CharT, _Traits>& __os) {",
+        "if (__plain::__write(__os, \"\\n\", 1)) return __os.flush();",
+    ),
+];
+
 pub fn run() -> Result<()> {
     let include = Path::new(INCLUDE_DIR);
     for (name, text) in HEADERS {
@@ -102,12 +138,20 @@ pub fn run() -> Result<()> {
         fs::write(include.join(name).with_extension("h"), "")?;
     }
     for (header, old, new) in EDITS {
-        let copy = include.join(header.trim_start_matches("c++/v1/").trim_start_matches("wasm32-wasip1/"));
-        let text = fs::read_to_string(&copy).or_else(|_| fs::read_to_string(Path::new("/usr/include").join(header)))?;
-        if !text.contains(old) {
-            return Err(Failure::error(format!("{header} has no `{old}`")));
-        }
-        write_with_parents(&copy, text.replace(old, new).as_bytes())?;
+        edit(header, old, new)?;
+    }
+    for (header, first_line, short_cut) in SHORT_CUTS {
+        edit(&format!("c++/v1/{header}"), first_line, &format!("{first_line}\n  {short_cut}"))?;
     }
     Ok(())
+}
+
+/// Replaces a text in our copy of a header of the toolchain, which it makes if there is none yet.
+fn edit(header: &str, old: &str, new: &str) -> Result<()> {
+    let copy = Path::new(INCLUDE_DIR).join(header.trim_start_matches("c++/v1/").trim_start_matches("wasm32-wasip1/"));
+    let text = fs::read_to_string(&copy).or_else(|_| fs::read_to_string(Path::new("/usr/include").join(header)))?;
+    if !text.contains(old) {
+        return Err(Failure::error(format!("{header} has no `{old}`")));
+    }
+    Ok(write_with_parents(&copy, text.replace(old, new).as_bytes())?)
 }

@@ -9,6 +9,9 @@
 
 #include "internal.h"
 
+// Keeps cout from writing straight into stdout's buffer.
+const char __forkflush_files_have_locks;
+
 enum { MAX_LOCKS = 1024 };
 
 // The files that are locked now, which are few.
