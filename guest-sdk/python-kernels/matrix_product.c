@@ -37,7 +37,8 @@ __attribute__((noinline)) static struct half_sums sum_half(const real* a, const 
     // of a pass first, and run out of registers.
     unsigned steps_to_make = steps_left >= STEPS ? -1U : (1U << steps_left) - 1;
     UNROLLED for (int step = 0; step < STEPS; step++) {
-      if (!(steps_to_make >> step & 1)) continue;
+      // The first step is always made, so the others can use the addresses that it has worked out.
+      if (step > 0 && !(steps_to_make >> step & 1)) continue;
       vector columns = load(b + 2 * LANES * step), swapped = swap_neighbours(columns);
       UNROLLED for (int panel = 0; panel < PANELS; panel++) {
         vector rows = load(panels[panel] + 2 * LANES * step);

@@ -1,28 +1,47 @@
 // The routines of OpenBLAS and LAPACK on contiguous vectors. SLSQP calls them millions of times, for short ones.
 #include "kernels.h"
 
-#define STEP 8
+// A pass of a loop takes this many elements. The rest is done in pieces of 8, 4, 2 and 1, which need no loop.
+#define STEP 16
 
-// The additions must keep their order, so only the products can be made side by side.
-static inline real dot(int count, const real* x, const real* y) {
-  real sum = 0;
-  for (; count >= STEP; count -= STEP, x += STEP, y += STEP) {
-    UNROLLED for (int i = 0; i < STEP; i += LANES) {
-      vector products = load(x + i) * load(y + i);
-      UNROLLED for (int lane = 0; lane < LANES; lane++) sum += products[lane];
-    }
-  }
-  for (; count > 0; count--) sum += *x++ * *y++;
+// Loops can be unrolled only where their counts are constants.
+#define INLINED __attribute__((always_inline)) static inline
+
+// The additions must keep their order, so vectors would not help.
+INLINED real add_products(real sum, int count, const real* x, const real* y) {
+  UNROLLED for (int i = 0; i < count; i++) sum += x[i] * y[i];
   return sum;
 }
 
-// y += factor * x
-static inline void add_multiple(int count, real factor, const real* x, real* y) {
-  if (factor == 0) return;
-  for (; count >= STEP; count -= STEP, x += STEP, y += STEP) {
-    UNROLLED for (int i = 0; i < STEP; i += LANES) store(y + i, load(y + i) + factor * load(x + i));
+INLINED real dot(int count, const real* x, const real* y) {
+  real sum = 0;
+  if (count <= 0) return sum;
+  for (; count >= STEP; count -= STEP, x += STEP, y += STEP) sum = add_products(sum, STEP, x, y);
+  UNROLLED for (int piece = STEP / 2; piece > 0; piece /= 2) {
+    if (!(count & piece)) continue;
+    sum = add_products(sum, piece, x, y);
+    x += piece, y += piece;
   }
-  for (; count > 0; count--) *y++ += factor * *x++;
+  return sum;
+}
+
+INLINED void add_to_piece(int count, real factor, const real* x, real* y) {
+  if (count >= LANES) {
+    UNROLLED for (int i = 0; i < count; i += LANES) store(y + i, load(y + i) + factor * load(x + i));
+  } else {
+    UNROLLED for (int i = 0; i < count; i++) y[i] += factor * x[i];
+  }
+}
+
+// y += factor * x
+INLINED void add_multiple(int count, real factor, const real* x, real* y) {
+  if (count <= 0 || factor == 0) return;
+  for (; count >= STEP; count -= STEP, x += STEP, y += STEP) add_to_piece(STEP, factor, x, y);
+  UNROLLED for (int piece = STEP / 2; piece > 0; piece /= 2) {
+    if (!(count & piece)) continue;
+    add_to_piece(piece, factor, x, y);
+    x += piece, y += piece;
+  }
 }
 
 KERNEL(real, BLAS_NAME(dot_k), original_dot, int count, const real* x, int x_stride, const real* y, int y_stride) {
