@@ -5,10 +5,10 @@ use std::fs::File;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::Runtimes;
 use super::archive::{Archive, decompress};
 use super::fetch::Package;
-use super::manifest::{BUNDLED_PREFIX, Manifest, Setup};
+use super::manifest::{BUNDLED_PREFIX, Manifest, ProgramEntry, Setup};
+use super::{Runtimes, split};
 use crate::common::units::{Bytes, Fuel};
 use crate::common::{Cancel, Context, Error, Result, text};
 use crate::sandbox::{Code, Launch, Layout, Limits, Program, Resolver, RuntimeFile, Setting, Streams};
@@ -156,16 +156,7 @@ impl Runtimes {
         }
         let mut parts = BTreeMap::new();
         for (number, program) in manifest.programs.iter().enumerate() {
-            let mut module = decompress(archive.file(&program.module)?)?;
-            program.patches.iter().try_for_each(|patch| patch.apply(&mut module))?;
-            let modules = match &program.split {
-                Some(split) => {
-                    let (split, extension) = (split.clone(), decompress(archive.file(&split.extension)?)?);
-                    let kernels = split.kernels.as_ref().map(|path| decompress(archive.file(path)?)).transpose()?;
-                    cancel.abandonable(move || split.apply(&module, &extension, kernels.as_deref()))??
-                }
-                None => vec![module],
-            };
+            let modules = core_and_parts(program, &archive, cancel)?;
             let names = [module_name(number)].into_iter().chain((0..).map(|part| part_name(number, part)));
             for (name, module) in names.zip(modules) {
                 cancel.check()?;
@@ -212,6 +203,23 @@ impl Runtimes {
         }
         vfs.snapshot(made)
     }
+}
+
+/// A program that is not split has only a core.
+fn core_and_parts(program: &ProgramEntry, archive: &Archive, cancel: &Cancel) -> Result<Vec<Vec<u8>>> {
+    let mut module = decompress(archive.file(&program.module)?)?;
+    program.patches.iter().try_for_each(|patch| patch.apply(&mut module))?;
+    if let Some(split) = program.split.clone() {
+        let extension = decompress(archive.file(&split.extension)?)?;
+        let kernels = split.kernels.as_ref().map(|path| decompress(archive.file(path)?)).transpose()?;
+        return cancel.abandonable(move || split.apply(&module, &extension, kernels.as_deref()))?;
+    }
+    if program.records_calls {
+        return split::recording_calls(&module);
+    }
+    let Some(path) = &program.core_functions else { return Ok(vec![module]) };
+    let (core_functions, trapping) = (decompress(archive.file(path)?)?, program.trapping_functions.clone());
+    cancel.abandonable(move || split::around_core(&module, &core_functions, &trapping))?
 }
 
 fn fetch_and_unpack(package: &Package, given: Option<&Path>, runtime: &str, cancel: &Cancel) -> Result<Archive> {

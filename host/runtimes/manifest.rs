@@ -76,6 +76,14 @@ pub(super) struct ProgramEntry {
     pub split: Option<Split>,
     /// Is run when this program is first wanted, and mounted only where this program starts.
     pub setup: Option<Setup>,
+    /// A file with a bit for each function, set for those that are compiled at once. The others are when they are called.
+    pub core_functions: Option<String>,
+    /// With `core_functions`: the numbers of functions that never return, and whose calls become traps.
+    #[serde(default)]
+    pub trapping_functions: Vec<u32>,
+    /// Set by `cargo xtask cores`, which makes that file.
+    #[serde(default)]
+    pub records_calls: bool,
     #[serde(default)]
     reads_pwd: bool,
     #[serde(default)]
@@ -100,6 +108,7 @@ impl ProgramEntry {
             reads_pwd: self.reads_pwd,
             is_sealed: self.sealed,
             has_exceptions: self.exceptions,
+            records_calls: self.records_calls,
             is_initialized: self.initialized,
             is_utility,
             earlier_modules: self.split.as_ref().map(|split| split.earlier_cores.clone()).unwrap_or_default(),
@@ -213,7 +222,8 @@ impl Manifest {
         let splits = self.programs.iter().filter_map(|program| program.split.as_ref());
         let extensions = splits.flat_map(|split| [&split.extension].into_iter().chain(&split.kernels));
         let paths = self.programs.iter().map(|program| &program.module).chain(extensions).chain(self.mounts.values());
-        paths.flat_map(|path| bundled_files(path))
+        let cores = self.programs.iter().filter_map(|program| program.core_functions.as_ref());
+        paths.chain(cores).flat_map(|path| bundled_files(path))
     }
 
     /// Names exactly this build of the runtime.

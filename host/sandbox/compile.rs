@@ -6,9 +6,10 @@ use std::process::{Command, ExitCode, Stdio};
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
-use wasmtime::Engine;
+use wasmtime::{Engine, Module};
 
 use super::engine::{self, Class, Dialect, Stack};
+use super::meter::{self, Role};
 use super::program::{LoadError, is_component};
 use super::{Code, SandboxOptions, atomics};
 use crate::common::units::Bytes;
@@ -22,6 +23,7 @@ const CANNOT_WRITE: u8 = 4;
 #[derive(Clone, Copy, Serialize, Deserialize)]
 struct Job {
     dialect: Dialect,
+    role: Role,
     threads: usize,
     /// A runtime has none.
     bounds: Option<Bounds>,
@@ -54,6 +56,7 @@ impl Bounds {
 pub(super) fn compile(
     code: &Code,
     dialect: Dialect,
+    role: Role,
     options: &SandboxOptions,
     cancel: &Cancel,
 ) -> Result<Vec<u8>, LoadError> {
@@ -62,7 +65,7 @@ pub(super) fn compile(
         Code::Untrusted(bytes) => bytes.clone(),
     };
     let bounds = matches!(code, Code::Untrusted(_)).then(|| Bounds::for_size(module.len() as u64));
-    let job = Job { dialect, threads: options.jobs, bounds };
+    let job = Job { dialect, role, threads: options.jobs, bounds };
     match &options.compile_helper {
         Some((program, args)) => in_child(program, args, job, &module, cancel),
         None => cancel.abandonable(move || in_this_process(job, &module))?,
@@ -79,7 +82,11 @@ fn in_this_process(job: Job, module: &[u8]) -> Result<Vec<u8>, LoadError> {
     let module = changed.as_deref().unwrap_or(module);
     let threads = rayon::ThreadPoolBuilder::new().num_threads(job.threads).build().or_failed(cannot_start)?;
     let compiled = threads.install(|| {
-        if class.is_component { engine.precompile_component(module) } else { engine.precompile_module(module) }
+        if class.is_component {
+            return engine.precompile_component(module);
+        }
+        Module::validate(&engine, module)?;
+        engine.precompile_module(&meter::add_meter(module, job.role)?)
     });
     compiled.map_err(|error| refuse(format!("{error:#}")))
 }
@@ -102,7 +109,7 @@ fn in_child(program: &Path, args: &[String], job: Job, module: &[u8], cancel: &C
         if let Some(status) = child.try_wait().map_err(failed)? {
             break status;
         }
-        let mut waited = cancel.sleep(Duration::from_millis(3));
+        let mut waited = cancel.sleep(Duration::from_millis(1));
         if let Some(bounds) = job.bounds.filter(|bounds| start.elapsed() > bounds.wall_time()) {
             waited = Err(bounds.exceeded());
         }

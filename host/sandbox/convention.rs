@@ -27,6 +27,8 @@ pub(crate) struct Convention {
     /// It sees none of the caller's files or variables, so its result can be cached.
     pub is_sealed: bool,
     pub has_exceptions: bool,
+    /// Its module notes which of its functions are called: see `call_record.rs`.
+    pub records_calls: bool,
     /// Its memory is an image of a started program, whose libc has already taken the descriptor 3 for the root.
     pub is_initialized: bool,
     /// It is the shell or one of its tools, which are held to a limit on processes of their own.
@@ -73,6 +75,7 @@ impl Default for Convention {
             reads_pwd: false,
             is_sealed: false,
             has_exceptions: false,
+            records_calls: false,
             is_initialized: false,
             is_utility: false,
             earlier_modules: Vec::new(),

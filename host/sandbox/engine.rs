@@ -82,9 +82,13 @@ pub(super) fn config(class: Class, Dialect { canonical_nans, extended }: Dialect
         .wasm_features(WasmFeatures::EXCEPTIONS | WasmFeatures::GC_TYPES | WasmFeatures::THREADS, extended)
         .shared_memory(extended)
         .wasm_component_model(class.is_component)
-        .consume_fuel(true)
+        // A module has our own meter, whose calls of the host are marked as rare.
+        .consume_fuel(class.is_component)
+        .wasm_branch_hinting(!class.is_component)
         .cranelift_nan_canonicalization(canonical_nans)
         .wasm_backtrace_details(WasmBacktraceDetails::Disable)
+        // A crash names its functions, but no places in them.
+        .generate_address_map(false)
         .max_wasm_stack(stack)
         .async_stack_size(stack + HOST_STACK)
         // This is what gives the pages of a deep recursion back.
@@ -94,7 +98,8 @@ pub(super) fn config(class: Class, Dialect { canonical_nans, extended }: Dialect
 
 fn pool(slots: u32) -> PoolingAllocationConfig {
     let mut pool = PoolingAllocationConfig::new();
-    pool.total_core_instances(slots)
+    // A further part of a runtime is an instance too, but it takes no slot.
+    pool.total_core_instances(u32::MAX)
         .total_memories(slots)
         .total_tables(slots)
         .total_stacks(slots)

@@ -1,24 +1,22 @@
-//! A thread's WebAssembly instance, and how the fuel that it burns gets onto the ledger.
-//!
-//! wasmtime's own count never runs out. It is read each time that the guest leaves its code, and wasmtime is told to
-//! give way when the slice is used up. The kernel does the rest.
+//! A thread's WebAssembly instance, from its making to its end.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use parking_lot::{Mutex, MutexGuard};
-use wasmtime::{AsContextMut, CallHook, Instance, Store, StoreContextMut, Trap};
+use wasmtime::{Instance, Store, Trap};
 
-use super::Convention;
 use super::ending::{self, Ending};
 use super::fork::{self, Image};
-use super::kernel::{Failure, Interrupt, Kernel, ThreadStart};
+use super::fuel::{self, FuelCount};
+use super::kernel::{Failure, Kernel, ThreadStart};
 use super::limiter::Growth;
 use super::loader::{Linked, Ready};
-use super::memory::{self, LinearMemory, Shared};
+use super::memory::{LinearMemory, Shared};
 use super::shared_fault;
 use super::threaded::{self, THREAD_ENTRY};
 use super::wasi::preview2;
+use super::{Convention, call_record};
 use crate::common::Error;
 use crate::ledger::price;
 
@@ -42,12 +40,7 @@ pub(super) struct Guest {
     pub ready: Ready,
     pub preview2: preview2::Resources,
     pub growth: Growth,
-    /// What wasmtime's count was when it was last read.
-    last_reading: u64,
-    /// Fuel that is not charged. Setting an instance up uses fuel only on some hosts, so it must not be counted.
-    allowance: u64,
-    /// The start of the slice whose end wasmtime was last told.
-    known_slice: u64,
+    pub fuel: FuelCount,
 }
 
 /// The kernel of a guest's execution. A live instance has none between two calls.
@@ -78,9 +71,7 @@ impl Guest {
             ready,
             preview2: preview2::Resources::default(),
             growth: Growth::CHARGED,
-            last_reading: u64::MAX,
-            allowance: 0,
-            known_slice: 0,
+            fuel: FuelCount::NEW,
         }
     }
 
@@ -92,7 +83,7 @@ impl Guest {
         let engine = self.ready.engine().clone();
         let mut store = Store::new(&engine, self);
         store.limiter(|guest| guest);
-        store.call_hook(on_crossing);
+        store.call_hook(fuel::on_crossing);
         store
     }
 }
@@ -170,23 +161,27 @@ async fn instantiate_and_call(
     entry: Entry,
     set_up_fuel: u64,
 ) -> wasmtime::Result<i32> {
-    restart_fuel(store, set_up_fuel)?;
     match linked {
         Linked::Module(module) => {
             let instance = module.instantiate_async(&mut *store).await?;
-            end_set_up(store)?;
+            store.data_mut().growth = Growth::CHARGED;
             store.data_mut().memory = instance.get_memory(&mut *store, "memory").map(LinearMemory::Own);
+            fuel::start_module(store, instance).await?;
             enter(store, instance, entry).await
         }
         Linked::Threaded(program) => {
             let instance = program.instantiate(store).await?;
-            end_set_up(store)?;
+            store.data_mut().growth = Growth::CHARGED;
+            fuel::start_module(store, instance).await?;
+            let has_parts = !store.data().ready.parts.is_empty();
             let running = enter(store, instance, entry);
-            if program.parts.is_empty() { running.await } else { shared_fault::as_trap(running).await }
+            if has_parts { shared_fault::as_trap(running).await } else { running.await }
         }
         Linked::Component(component) => {
+            fuel::start_component(store, set_up_fuel)?;
             let command = component.instantiate_async(&mut *store).await?;
-            end_set_up(store)?;
+            store.data_mut().growth = Growth::CHARGED;
+            fuel::start_component(store, 0)?;
             Ok(command.wasi_cli_run().call_run(store).await?.is_err().into())
         }
     }
@@ -194,98 +189,18 @@ async fn instantiate_and_call(
 
 async fn enter(store: &mut Store<Guest>, instance: Instance, entry: Entry) -> wasmtime::Result<i32> {
     match entry {
-        Entry::Start(convention) => convention.call(store, instance).await,
+        Entry::Start(convention) => {
+            let result = convention.call(store, instance).await;
+            if convention.records_calls {
+                call_record::save(store, instance)?;
+            }
+            result
+        }
         Entry::Fork(image) => image.resume(store, instance).await,
         Entry::Thread(ThreadStart { stack_top, argument }) => {
             fork::set_stack_pointer(store, instance, stack_top)?;
             instance.get_typed_func::<u32, ()>(&mut *store, THREAD_ENTRY)?.call_async(store, argument).await?;
             Ok(0)
         }
-    }
-}
-
-fn end_set_up(store: &mut Store<Guest>) -> wasmtime::Result<()> {
-    store.data_mut().growth = Growth::CHARGED;
-    set_allowance(&mut store.as_context_mut(), 0)
-}
-
-/// Starts wasmtime's count anew, and leaves so much of the next fuel uncharged.
-pub(super) fn restart_fuel(store: &mut Store<Guest>, allowance: u64) -> wasmtime::Result<()> {
-    store.set_fuel(u64::MAX)?;
-    store.data_mut().last_reading = u64::MAX;
-    store.data_mut().known_slice = 0;
-    set_allowance(&mut store.as_context_mut(), allowance)
-}
-
-/// Leaves so much of the next fuel uncharged.
-pub(super) fn set_allowance(store: &mut StoreContextMut<'_, Guest>, fuel: u64) -> wasmtime::Result<()> {
-    store.data_mut().allowance = fuel;
-    renew_slice(store)
-}
-
-/// Called whenever control passes between the guest and the host. The host's side includes wasmtime's own helpers,
-/// such as those that grow a memory and that give way.
-fn on_crossing(mut store: StoreContextMut<'_, Guest>, crossing: CallHook) -> wasmtime::Result<()> {
-    match crossing {
-        // wasmtime fills in a table by a call at the first use of each place, which may have been in another execution.
-        CallHook::CallingHost if store.data().is_live => settle(&mut store, 0),
-        CallHook::CallingHost => settle(&mut store, price::CALL),
-        CallHook::ReturningFromWasm => settle(&mut store, 0),
-        CallHook::CallingWasm => Ok(()),
-        CallHook::ReturningFromHost => {
-            let guest = store.data_mut();
-            guest.count_shared_memory()?;
-            let kernel = guest.kernel.lock();
-            if kernel.has_ended() {
-                return Err(stopped());
-            }
-            let has_paused = kernel.slice_start() != guest.known_slice;
-            drop(kernel);
-            if has_paused { renew_slice(&mut store) } else { Ok(()) }
-        }
-    }
-}
-
-/// Charges a live instance for a call of the kernel. Any other has paid as it left its code.
-pub(super) fn charge_live_call(store: &mut StoreContextMut<'_, Guest>) -> wasmtime::Result<()> {
-    if store.data().is_live { settle(store, price::CALL) } else { Ok(()) }
-}
-
-/// Puts the fuel that has been burnt since the last reading on the ledger.
-fn settle(store: &mut StoreContextMut<'_, Guest>, extra: u64) -> wasmtime::Result<()> {
-    let reading = store.get_fuel()?;
-    let guest = store.data_mut();
-    let burnt = std::mem::replace(&mut guest.last_reading, reading).saturating_sub(reading) + extra;
-    let allowed = burnt.min(guest.allowance);
-    guest.allowance -= allowed;
-    let mut kernel = guest.kernel.lock();
-    kernel.charge(burnt - allowed).map_err(|out_of_time| {
-        kernel.fail::<()>(out_of_time);
-        stopped()
-    })
-}
-
-/// Tells wasmtime to give way at the end of the current slice, and interrupts the thread if that is due.
-///
-/// Compiled code keeps its count in a register, and reloads it only after a call or a pause. Anywhere else, it would
-/// overwrite what this sets.
-pub(super) fn renew_slice(store: &mut StoreContextMut<'_, Guest>) -> wasmtime::Result<()> {
-    let guest = store.data_mut();
-    let kernel = guest.kernel.lock();
-    let interval = (kernel.left_of_slice() + guest.allowance).max(1);
-    let is_new_slice = std::mem::replace(&mut guest.known_slice, kernel.slice_start()) != kernel.slice_start();
-    let interrupt = if is_new_slice { kernel.due_interrupt() } else { None };
-    drop(kernel);
-    if let Some(interrupt) = interrupt {
-        set_bits(store, interrupt);
-    }
-    store.fuel_async_yield_interval(Some(interval))
-}
-
-fn set_bits(store: &mut StoreContextMut<'_, Guest>, Interrupt { address, bits }: Interrupt) {
-    let (bytes, _) = memory::bytes_and_guest(store);
-    // The address was checked when it was given, and a memory never shrinks.
-    for (byte, bits) in bytes[address as usize..].iter_mut().zip(bits.to_le_bytes()) {
-        *byte |= bits;
     }
 }

@@ -99,7 +99,7 @@ impl ResourceLimiter for Guest {
     }
 
     fn instances(&self) -> usize {
-        MAX_PARTS + self.ready.parts().len()
+        MAX_PARTS + self.ready.parts.len()
     }
 
     fn tables(&self) -> usize {

@@ -16,15 +16,18 @@ use super::cache::CacheEntry;
 use super::ending::is_machine_fault;
 use super::engine::{self, Class, Dialect, Stack};
 use super::guest::Guest;
+use super::meter::Role;
 use super::program::LoadError;
 use super::shape::Shape;
 use super::threaded::{self, Threaded};
 use super::wasi::{self, extensions};
-use super::{Code, Program, SandboxOptions, Stubs, compile, live};
+use super::{Code, Program, SandboxOptions, Stubs, VERSION, compile, live};
 use crate::common::{Cancel, Context, Error, Result, text};
 
 const READY_PROGRAMS: usize = 64;
-const READY_PARTS: usize = 256;
+const READY_PARTS: usize = 1024;
+/// A mapped module keeps its file open, and a runtime may have hundreds of parts. So those below this size are copied.
+const MAPPED_PART_BYTES: u64 = 256 << 10;
 /// How often a wait for another thread's compilation looks at its own switch.
 const CANCEL_INTERVAL: Duration = Duration::from_millis(20);
 
@@ -35,7 +38,7 @@ pub(crate) struct Sandbox {
     has_linked: AtomicBool,
     /// Holds the reason for a module that was refused.
     ready: Cache<(blake3::Hash, Stubs, Dialect, Stack), Result<Ready, String>>,
-    parts: Cache<(blake3::Hash, Dialect), Module>,
+    parts: Cache<(blake3::Hash, Dialect, Stack), Module>,
     shapes: Cache<blake3::Hash, Shape>,
     pub(super) live: Arc<live::Pool>,
 }
@@ -51,6 +54,9 @@ struct Linkers {
 pub(super) struct Ready {
     pub linked: Linked,
     pub stack: Stack,
+    dialect: Dialect,
+    /// Further code of a runtime, which it asks for by number.
+    pub parts: Arc<[Code]>,
     /// It is a C program, with a second stack in its memory.
     pub has_stack_in_memory: bool,
     /// It can put a descriptor at a number of its choice.
@@ -72,13 +78,6 @@ impl Ready {
             Linked::Module(module) => module.module().engine(),
             Linked::Threaded(program) => program.module.engine(),
             Linked::Component(command) => command.engine(),
-        }
-    }
-
-    pub fn parts(&self) -> &[Code] {
-        match &self.linked {
-            Linked::Threaded(program) => &program.parts,
-            _ => &[],
         }
     }
 }
@@ -147,17 +146,20 @@ impl Sandbox {
         known.map_err(LoadError::Refused)
     }
 
-    /// Returns a further part of a runtime that has threads.
-    pub(super) fn load_part(&self, code: &Code, canonical_nans: bool, cancel: &Cancel) -> Result<Module, LoadError> {
-        let dialect = Dialect { canonical_nans, extended: true };
-        let key = (code.hash(), dialect);
-        if let Some(module) = self.parts.get(&key) {
+    /// Returns a further part of the runtime whose core is given.
+    pub(super) fn load_part(&self, code: &Code, core: &Ready, cancel: &Cancel) -> Result<Module, LoadError> {
+        let key = (code.hash(), core.dialect, core.stack);
+        // A single-use sandbox may have two engines for one key.
+        if let Some(module) = self.parts.get(&key)
+            && Engine::same(module.engine(), core.engine())
+        {
             return Ok(module);
         }
-        let linker = self.module_linker(Stack::Medium, dialect)?;
-        let activity = format!("compiling {} for this machine, once", code.name());
-        let native = self.native_code(code, Some(activity), linker.engine(), dialect, cancel)?;
-        let module = map_module(linker.engine(), &native).map_err(link_error)?;
+        let (engine, is_large) = (core.engine(), code.size() >= MAPPED_PART_BYTES);
+        let activity = is_large.then(|| format!("compiling {} for this machine, once", code.name()));
+        let native = self.native_code(code, activity, engine, core.dialect, Role::Part, cancel)?;
+        let module = if is_large { map_module(engine, &native) } else { copy_module(engine, native) };
+        let module = module.map_err(link_error)?;
         self.parts.insert(key, module.clone());
         Ok(module)
     }
@@ -169,18 +171,28 @@ impl Sandbox {
         stack: Stack,
         cancel: &Cancel,
     ) -> Result<Ready, LoadError> {
-        if program.code.is_component()? {
+        let (code, parts) = (&program.code, program.parts.clone());
+        let is_runtime = matches!(code, Code::Runtime { .. });
+        let role = if is_runtime { Role::Runtime } else { Role::Program };
+        let native_code = |engine: Engine| self.native_code(code, code.slow_compile(), &engine, dialect, role, cancel);
+        if code.is_component()? {
             let linker = self.component_linker(stack, dialect)?;
-            let native =
-                self.native_code(&program.code, program.code.slow_compile(), linker.engine(), dialect, cancel)?;
+            let native = native_code(linker.engine().clone())?;
             let linked = link_component(&linker, native).map_err(link_error)?;
-            return Ok(Ready { linked, stack, has_stack_in_memory: false, moves_descriptors: false, may_fork: false });
+            return Ok(Ready {
+                linked,
+                stack,
+                dialect,
+                parts,
+                has_stack_in_memory: false,
+                moves_descriptors: false,
+                may_fork: false,
+            });
         }
         let (mut stack, mut linker) = (stack, self.linker_for(program, stack, dialect)?);
-        let native = self.native_code(&program.code, program.code.slow_compile(), linker.engine(), dialect, cancel)?;
+        let native = native_code(linker.engine().clone())?;
         // Mapping can still refuse a module, for needing more tables or memories than a process has.
         let mut module = map_module(linker.engine(), &native).map_err(link_error)?;
-        let is_runtime = matches!(program.code, Code::Runtime { .. });
         let smaller_stack = match shared_memory_of(&module) {
             // Each thread has a stack of the engine's one size, and there may be too many threads for deep ones.
             Some(_) if is_runtime => Some(Stack::Medium),
@@ -196,6 +208,8 @@ impl Sandbox {
         Ok(Ready {
             linked: link_with_stubs(Linker::clone(&linker), &module, program).map_err(link_error)?,
             stack,
+            dialect,
+            parts,
             has_stack_in_memory: module.get_export("forkflush_deep_stack").is_some(),
             moves_descriptors: extensions::is_imported_by(&module, "fd_dup"),
             may_fork: is_runtime && stack != Stack::Deep,
@@ -209,17 +223,19 @@ impl Sandbox {
         activity: Option<String>,
         engine: &Engine,
         dialect: Dialect,
+        role: Role,
         cancel: &Cancel,
     ) -> Result<File, LoadError> {
         let mut engine_hash = DefaultHasher::new();
-        engine.precompile_compatibility_hash().hash(&mut engine_hash);
+        // The version stands for the meter, which changes the code before the engine sees it.
+        (VERSION, engine.precompile_compatibility_hash()).hash(&mut engine_hash);
         let entry =
             CacheEntry::new(&self.options.cache_dir, &format!("{}-{:016x}", code.hash(), engine_hash.finish()))?;
         if let Some(file) = entry.open() {
             return Ok(file);
         }
         let _activity = activity.map(|activity| (self.options.announce)(&activity));
-        entry.make_once(cancel, || compile::compile(code, dialect, &self.options, cancel))
+        entry.make_once(cancel, || compile::compile(code, dialect, role, &self.options, cancel))
     }
 
     fn linkers(&self, dialect: Dialect) -> &Linkers {
@@ -284,6 +300,14 @@ fn map_module(engine: &Engine, native: &File) -> wasmtime::Result<Module> {
 }
 
 #[expect(unsafe_code, reason = "loading native code cannot be checked by the compiler")]
+fn copy_module(engine: &Engine, mut native: File) -> wasmtime::Result<Module> {
+    let mut bytes = Vec::new();
+    std::io::Read::read_to_end(&mut native, &mut bytes)?;
+    // SAFETY: as for a mapped module.
+    unsafe { Module::deserialize(engine, bytes) }
+}
+
+#[expect(unsafe_code, reason = "loading native code cannot be checked by the compiler")]
 fn link_component(linker: &component::Linker<Guest>, mut native: File) -> wasmtime::Result<Linked> {
     let mut bytes = Vec::new();
     std::io::Read::read_to_end(&mut native, &mut bytes)?;
@@ -312,8 +336,8 @@ fn link_with_stubs(mut linker: Linker<Guest>, module: &Module, program: &Program
     // Many modules import more than they ever call.
     linker.define_unknown_imports_as_traps(module)?;
     let Some(memory_type) = shared_memory_of(module) else { return linker.instantiate_pre(module).map(Linked::Module) };
-    let (module, module_bytes, parts) = (module.clone(), program.code.size(), program.parts.clone());
+    let (module, module_bytes) = (module.clone(), program.code.size());
     // Another module's segments of data may be copied again for each thread.
     let priced_bytes = if matches!(program.code, Code::Untrusted(_)) { module_bytes } else { 0 };
-    Ok(Linked::Threaded(Arc::new(Threaded { module, linker, memory_type, module_bytes, priced_bytes, parts })))
+    Ok(Linked::Threaded(Arc::new(Threaded { module, linker, memory_type, module_bytes, priced_bytes })))
 }

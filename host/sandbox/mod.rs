@@ -3,12 +3,14 @@
 mod atomics;
 mod backstop;
 mod cache;
+pub(crate) mod call_record;
 mod compile;
 mod convention;
 mod dialogue;
 mod ending;
 mod engine;
 mod fork;
+mod fuel;
 mod guest;
 mod isolated;
 mod kernel;
@@ -16,6 +18,8 @@ mod limiter;
 mod live;
 mod loader;
 mod memory;
+mod meter;
+mod parts;
 mod program;
 mod scheduler;
 mod sealed;
@@ -46,7 +50,7 @@ pub(crate) use crate::ledger::{LimitOverrides, Limits};
 use crate::vfs::Vfs;
 
 /// Rises whenever the same request could give another result, as it does when a fuel count changes.
-pub(crate) const VERSION: u32 = 5;
+pub(crate) const VERSION: u32 = 6;
 
 #[derive(Clone)]
 pub(crate) struct SandboxOptions {

@@ -1,6 +1,4 @@
 //! Runs a module that imports a shared memory. Each of its threads is an instance of its own, over that one memory.
-//!
-//! Such a runtime may also be cut into parts, which are compiled and linked into a thread when it first calls them.
 
 use std::collections::BTreeMap;
 use std::pin::Pin;
@@ -8,28 +6,20 @@ use std::sync::Arc;
 use std::task::Poll;
 
 use parking_lot::Mutex;
-use wasmtime::{
-    AsContextMut, Caller, Extern, Instance, Linker, MemoryType, Module, SharedMemory, Store, StoreContextMut,
-    format_err,
-};
+use wasmtime::{Instance, Linker, MemoryType, Module, SharedMemory, Store};
 
-use super::Code;
 use super::fork::STACK_POINTER;
 use super::guest::{self, Entry, Guest, Loaded};
-use super::kernel::{CallResult, Failure, Kernel, MAIN_THREAD, ThreadId};
+use super::kernel::{Failure, Kernel, MAIN_THREAD, ThreadId};
 use super::limiter::Growth;
 use super::loader::{Linked, Ready};
 use super::memory::{LinearMemory, Shared};
-use super::program::LoadError;
 use crate::common::Error;
-use crate::ledger::price;
 
 /// The module and the name of the import.
 pub(super) const MEMORY: (&str, &str) = ("env", "memory");
 /// Takes the number that `thread_spawn` was given.
 pub(super) const THREAD_ENTRY: &str = "forkflush_thread";
-/// More than filling in a part's places in the table can take. That uses fuel only on some hosts, so it is not counted.
-const PART_SET_UP_FUEL: u64 = 5_000_000;
 
 /// It ends with the reason for its process's end, if that ends with it.
 type RunningThread = Pin<Box<dyn Future<Output = Option<Failure>> + Send>>;
@@ -42,7 +32,6 @@ pub(super) struct Threaded {
     pub module_bytes: u64,
     /// How many of those bytes each thread pays for.
     pub priced_bytes: u64,
-    pub parts: Arc<[Code]>,
 }
 
 /// Runs the threads of the kernel's current process, and returns the reason for its end.
@@ -103,53 +92,4 @@ impl Threaded {
         store.data_mut().main_stack_top = stack_top.map(i32::cast_unsigned);
         Ok(instance)
     }
-}
-
-/// Links a part into the calling thread. The part imports the caller's exports, and puts its functions in their table.
-pub(super) async fn load_part(caller: &mut Caller<'_, Guest>, number: u32) -> wasmtime::Result<()> {
-    stop_on_failure(caller.data(), |kernel| kernel.charge(price::PART))?;
-    let module = compile_part(caller.data(), number)?;
-    let imports = imports_of(&module, |name| caller.get_export(name))?;
-    guest::set_allowance(&mut caller.as_context_mut(), PART_SET_UP_FUEL)?;
-    link_part(caller.as_context_mut(), number, &module, &imports).await?;
-    guest::set_allowance(&mut caller.as_context_mut(), 0)
-}
-
-pub(super) fn compile_part(guest: &Guest, number: u32) -> wasmtime::Result<Module> {
-    let code = guest.ready.parts().get(number as usize).ok_or_else(|| format_err!("it has no part {number}"))?;
-    stop_on_failure(guest, |kernel| {
-        let (canonical_nans, cancel) = (kernel.limits().canonical_nans, kernel.backstop.cancel.clone());
-        let loaded = kernel.backstop.excusing(|| kernel.sandbox.load_part(code, canonical_nans, &cancel));
-        loaded.map_err(|error| match error {
-            LoadError::Refused(reason) => Error::failed(format!("cannot use a part of a runtime: {reason}")).into(),
-            LoadError::Host(error) => error.into(),
-        })
-    })
-}
-
-pub(super) fn imports_of(
-    part: &Module,
-    mut export_of_core: impl FnMut(&str) -> Option<Extern>,
-) -> wasmtime::Result<Vec<Extern>> {
-    let find = |name: &str| export_of_core(name).ok_or_else(|| format_err!("it lacks `{name}`"));
-    part.imports().map(|import| import.name()).map(find).collect()
-}
-
-pub(super) async fn link_part(
-    mut store: StoreContextMut<'_, Guest>,
-    number: u32,
-    part: &Module,
-    imports: &[Extern],
-) -> wasmtime::Result<()> {
-    Instance::new_async(&mut store, part, imports).await?;
-    store.data_mut().linked_parts.insert(number);
-    Ok(())
-}
-
-fn stop_on_failure<T>(guest: &Guest, work: impl FnOnce(&mut Kernel) -> CallResult<T>) -> wasmtime::Result<T> {
-    let mut kernel = guest.kernel.lock();
-    work(&mut kernel).map_err(|failure| {
-        kernel.fail::<()>(failure);
-        guest::stopped()
-    })
 }

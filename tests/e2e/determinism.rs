@@ -3,8 +3,8 @@
 use std::thread;
 
 use crate::search::{outcome, seeded_guess};
-use crate::support::Folder;
 use crate::support::model::ModelServer;
+use crate::support::{Folder, Ran, assert_has};
 
 #[test]
 fn a_run_depends_on_its_seed_and_not_on_the_number_of_jobs() {
@@ -43,6 +43,24 @@ fn random_bytes_come_from_the_seed() {
 fn sleeping_moves_the_clock_at_once() {
     let script = "import time; start = time.time(); time.sleep(3000); print(round(time.time() - start))";
     assert_eq!(Folder::new().exec("--time 1h", "python", script).expect(0).stdout, "3000\n");
+}
+
+#[test]
+fn a_script_that_leaves_the_core_of_python_uses_the_same_fuel_whether_or_not_its_parts_were_compiled() {
+    let script = "import decimal, hashlib, zlib
+print(decimal.Decimal(2).sqrt(), hashlib.sha1(b'abc').hexdigest()[:8], zlib.decompress(zlib.compress(b'ab' * 9)))";
+    let folder = Folder::new();
+    let compiled_files = || folder.path("cache/compiled").read_dir().unwrap().count();
+    let run = |code: &str| {
+        let mut command = folder.command("exec --json -- python -c");
+        Ran::of(command.arg(code).env("FORKFLUSH_CACHE", folder.path("cache")), b"").expect(0).stdout
+    };
+    run("pass");
+    let of_the_core = compiled_files();
+    let first = run(script);
+    assert!(compiled_files() > of_the_core);
+    assert_has(&first, "1.414213562373095048801688724 a9993e36 b'ababababababababab'");
+    assert_eq!(run(script), first);
 }
 
 /// If this changes, as it may with wasmtime, raise `sandbox::VERSION` with it, so that older runs say that they may not repeat.

@@ -85,7 +85,7 @@ fn a_run_that_was_recorded_with_other_versions_says_that_its_scores_may_not_repe
     let folder = Folder::with_tunable_task();
     let run = folder.cli("run task --policy single --budget 2turns").expect(0);
     assert_eq!([run.stderr, folder.cli("show last").stderr].concat().matches("may not repeat").count(), 0);
-    folder.rewrite_journals(&[(r#""sandbox":5,"#, r#""sandbox":1,"#), (r#""python":""#, r#""python":"0"#)]);
+    folder.rewrite_journals(&[(r#""sandbox":6,"#, r#""sandbox":1,"#), (r#""python":""#, r#""python":"0"#)]);
     let warning = "recorded with version 1 of the sandbox, another build of python, so its scores may not repeat";
     for line in ["show last", "replay last", "report last --out report.html", "resume last --budget +1turns"] {
         folder.cli(line).fails(0, warning);

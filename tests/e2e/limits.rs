@@ -78,3 +78,32 @@ fn a_file_that_is_no_module_or_uses_a_feature_that_is_off_is_refused() {
         folder.cli(&format!("exec --module {name}.wasm")).fails(126, &format!("cannot run {name}.wasm: it is not a"));
     }
 }
+
+#[test]
+fn a_module_cannot_reach_its_own_count_of_fuel() {
+    let folder = Folder::new();
+    // These name the global and the local that the meter would add.
+    for (name, refill) in
+        [("global", "(global.set 0 (i64.const 1000000))"), ("local", "(local.set 0 (i64.const 1000000))")]
+    {
+        folder.write_module(
+            &format!("{name}.wasm"),
+            &format!(r#"(module (func (export "_start") (loop {refill} (br 0))))"#),
+        );
+        folder.cli(&format!("exec --module {name}.wasm")).fails(126, &format!("unknown {name} 0"));
+    }
+    let endless = [
+        ("start", "(func $f (loop (br 0))) (start $f)"),
+        (
+            "refill",
+            r#"(import "forkflush" "slice ended" (func $end)) (func (export "_start") (loop (call $end) (br 0)))"#,
+        ),
+    ];
+    for (name, items) in endless {
+        folder.write_module(&format!("{name}.wasm"), &format!("(module {items})"));
+        folder.cli(&format!("exec --time 10ms --module {name}.wasm")).fails(124, "time limit");
+    }
+    let decoy = r#"(module (global (export "forkflush fuel") (mut i64) (i64.const 0)) (func (export "_start")))"#;
+    folder.write_module("decoy.wasm", decoy);
+    folder.cli("exec --module decoy.wasm").fails(126, "duplicate export");
+}

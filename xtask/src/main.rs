@@ -1,9 +1,11 @@
 //! `cargo xtask guests` rebuilds the WebAssembly modules that are committed to this repository.
+//! `cargo xtask cores` chooses the functions of a runtime that are compiled before its first use.
 //! `cargo xtask notices` gathers the notices that a wheel must carry.
 
 mod build;
 mod c_compiler;
 mod cc_support;
+mod cores;
 mod cpp_library;
 mod edits;
 mod node_library;
@@ -22,6 +24,9 @@ const USAGE: &str = "usage: cargo xtask guests [all | NAME] [--into DIR]
 NAME is a module, such as `git`, or a folder of guest-sdk, such as `scorers`.
 Without an argument, rebuilds the modules whose sources have changed. With --into, leaves the repository as it is.
 
+usage: cargo xtask cores PROGRAM [clang | python]
+Trains with PROGRAM, a build of forkflush, and writes which functions of a runtime are compiled at once.
+
 usage: cargo xtask notices
 Writes the notices of the crates in the Python package to LICENSE-CRATES, which a wheel then includes.";
 
@@ -30,6 +35,11 @@ fn main() -> Result<()> {
     let args: Vec<&str> = args.iter().map(String::as_str).collect();
     if args == ["notices"] {
         return notices::write_for_wheel();
+    }
+    if let ["cores", program, named @ ..] = &args[..] {
+        let runtimes = if named.is_empty() { &cores::RUNTIMES[..] } else { named };
+        let program = std::path::absolute(program)?;
+        return runtimes.iter().try_for_each(|runtime| cores::choose(&program, runtime));
     }
     let (args, elsewhere) = match &args[..] {
         [args @ .., "--into", dir] => (args, Some(Path::new(dir))),

@@ -3,12 +3,14 @@
 use std::collections::HashMap;
 
 use super::link::Program;
-use super::read::FunctionId;
+use super::read::{FunctionId, Module};
 use super::{Failure, Split};
 
 /// A part of this size compiles in a second or two. A linker keeps each library's functions together, so a program
 /// reaches few of the parts.
 const PART_BYTES: usize = 1 << 20;
+/// Where only the functions that training has called are in the core, a program calls a few others here and there.
+const RARE_PART_BYTES: usize = 64 << 10;
 /// Added places in the table start at a multiple of this, so that a small change of the extension changes no part.
 const PLACE_ALIGNMENT: u32 = 4096;
 
@@ -46,10 +48,32 @@ impl Layout {
             homes.push(Home::Part(part));
         }
 
-        let mut table = program.module.table.clone();
+        Ok(Self::with_homes(&program.module, homes, part + 1))
+    }
+
+    /// Puts the chosen functions in the core, and the others in small parts.
+    pub fn around_core(module: &Module<'_>, is_chosen: impl Fn(FunctionId) -> bool) -> Self {
+        let (mut homes, mut parts, mut room) = (Vec::new(), 0, 0);
+        for (id, function) in (0..).zip(&module.functions) {
+            let is_exported = module.exports.iter().any(|(_, exported)| *exported == id);
+            if is_chosen(id) || is_exported || function.imported_from.is_some() {
+                homes.push(Home::Core);
+                continue;
+            }
+            if function.code.len() > room {
+                (parts, room) = (parts + 1, RARE_PART_BYTES);
+            }
+            room = room.saturating_sub(function.code.len());
+            homes.push(Home::Part(parts - 1));
+        }
+        Self::with_homes(module, homes, parts)
+    }
+
+    fn with_homes(module: &Module<'_>, homes: Vec<Home>, parts: u32) -> Self {
+        let mut table = module.table.clone();
         let mut places = HashMap::from_iter(table.iter().map(|(place, id)| (*id, *place)));
         let mut next_place = table.last().map_or(1, |(place, _)| place + 1).next_multiple_of(PLACE_ALIGNMENT);
-        for (function, home) in program.module.functions.iter().zip(&homes) {
+        for (function, home) in module.functions.iter().zip(&homes) {
             for callee in function.direct_callees().filter(|id| ![Home::Core, *home].contains(&homes[*id as usize])) {
                 places.entry(callee).or_insert_with(|| {
                     table.push((next_place, callee));
@@ -58,7 +82,7 @@ impl Layout {
                 });
             }
         }
-        Ok(Self { homes, parts: part + 1, table, places })
+        Self { homes, parts, table, places }
     }
 
     pub fn home(&self, id: FunctionId) -> Home {

@@ -113,6 +113,7 @@ fn renumber(function: &mut Function<'_>, new_id: impl Fn(FunctionId) -> Function
         call.callee = match call.callee {
             Callee::Function(id) => Callee::Function(new_id(id)),
             Callee::OfType(index) => Callee::OfType(new_type(index)),
+            Callee::Trap => Callee::Trap,
         };
     }
 }

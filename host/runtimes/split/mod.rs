@@ -1,10 +1,11 @@
-//! Extends a large module that someone else has linked, and cuts it into parts that are compiled when they are first called.
+//! Cuts a large module that someone else has linked into a *core* and *parts*, which are compiled when they are first called.
 //!
-//! The result is a *core*, which imports a shared memory and so may have threads, and any number of *parts*. A call from
+//! The core has the memory, the table and the globals, which the parts import. A call from
 //! one part to another goes through the table of functions. Until a part is loaded, its places there hold stubs, which
 //! ask the host for it with `load_part` and then make the call again.
 //!
-//! The *extension* is a small module of ours. It is joined to the large one by the names of that one's functions:
+//! A [`Split`] also gives the core a shared memory, so that it may have threads, and an *extension*.
+//! That is a small module of ours, which is joined to the large one by the names of that one's functions:
 //!
 //! | In the extension | Means |
 //! |---|---|
@@ -22,7 +23,10 @@ mod link;
 mod read;
 mod write;
 
+use layout::Layout;
+use read::{Callee, FunctionId};
 use serde::Deserialize;
+use write::CoreKind;
 
 use crate::common::{Error, Result};
 
@@ -51,9 +55,35 @@ impl Split {
             if let Some(kernels) = kernels {
                 kernels::add(&mut program, read::read(kernels)?)?;
             }
-            let layout = layout::Layout::new(&program, self)?;
-            write::write(&program, &layout)
+            let layout = Layout::new(&program, self)?;
+            write::write(&program.module, &layout, CoreKind::Threaded)
         };
-        apply().map_err(|failure| Error::failed(format!("cannot split the runtime's module: {failure}")))
+        apply().map_err(cannot_split)
     }
+}
+
+/// Returns the core, and then the parts. `core_functions` has a bit for each function, set for those of the core.
+/// Each call of a `trapping` function becomes a trap.
+pub(super) fn around_core(module: &[u8], core_functions: &[u8], trapping: &[FunctionId]) -> Result<Vec<Vec<u8>>> {
+    let mut module = read::read(module).map_err(cannot_split)?;
+    for call in module.functions.iter_mut().flat_map(|function| &mut function.calls) {
+        if matches!(call.callee, Callee::Function(id) if trapping.contains(&id)) {
+            call.callee = Callee::Trap;
+        }
+    }
+    if core_functions.len() != 8 * module.functions.len().div_ceil(64) {
+        return Err(cannot_split("its `core_functions` were chosen for another module".into()));
+    }
+    let layout = Layout::around_core(&module, |id| core_functions[id as usize / 8] & (1 << (id % 8)) != 0);
+    write::write(&module, &layout, CoreKind::Plain).map_err(cannot_split)
+}
+
+/// Returns one core, which has every function and records those that are called.
+pub(super) fn recording_calls(module: &[u8]) -> Result<Vec<Vec<u8>>> {
+    let module = read::read(module).map_err(cannot_split)?;
+    write::write(&module, &Layout::around_core(&module, |_| true), CoreKind::Recording).map_err(cannot_split)
+}
+
+fn cannot_split(failure: Failure) -> Error {
+    Error::failed(format!("cannot split the runtime's module: {failure}"))
 }

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 use wasmparser::{
-    ConstExpr, DataKind, ElementItems, ElementKind, ExternalKind, FuncType, FunctionBody, KnownCustom, Name, Operator,
-    Parser, Payload, TypeRef,
+    ConstExpr, DataKind, ElementItems, ElementKind, ExternalKind, FuncType, FunctionBody, KnownCustom, MemoryType,
+    Name, Operator, Parser, Payload, TypeRef,
 };
 
 use super::Failure;
@@ -18,7 +18,7 @@ pub(super) struct Module<'a> {
     pub types: Vec<FuncType>,
     /// The imported ones come first.
     pub functions: Vec<Function<'a>>,
-    pub memory_pages: u64,
+    pub memory: Option<MemoryType>,
     /// The type of each.
     pub tags: Vec<u32>,
     /// The first is the stack pointer.
@@ -41,6 +41,8 @@ pub(super) struct Function<'a> {
     /// The module that it is imported from. It then has no code.
     pub imported_from: Option<&'a str>,
     pub code: &'a [u8],
+    /// Where in `code` the declaration of its locals ends.
+    pub first_instruction: usize,
     pub calls: Vec<Call>,
 }
 
@@ -56,13 +58,15 @@ pub(super) enum Callee {
     Function(FunctionId),
     /// Through the table.
     OfType(u32),
+    /// The call is replaced by a trap.
+    Trap,
 }
 
 impl Function<'_> {
     pub fn direct_callees(&self) -> impl Iterator<Item = FunctionId> {
         self.calls.iter().filter_map(|call| match call.callee {
             Callee::Function(id) => Some(id),
-            Callee::OfType(_) => None,
+            Callee::OfType(_) | Callee::Trap => None,
         })
     }
 }
@@ -78,6 +82,7 @@ pub(super) fn read(bytes: &[u8]) -> Result<Module<'_>, Failure> {
     let first_defined = module.functions.len() - bodies.len();
     module.functions[first_defined..].par_iter_mut().zip(bodies).try_for_each(|(function, body)| {
         function.code = body.as_bytes();
+        function.first_instruction = body.get_operators_reader()?.original_position() - body.range().start;
         function.calls = find_calls(&body)?;
         Ok::<_, Failure>(())
     })?;
@@ -86,12 +91,17 @@ pub(super) fn read(bytes: &[u8]) -> Result<Module<'_>, Failure> {
 }
 
 impl<'a> Module<'a> {
+    pub fn function(&self, id: FunctionId) -> &Function<'a> {
+        &self.functions[id as usize]
+    }
+
     fn read_section(&mut self, section: Payload<'a>) -> Result<(), Failure> {
         let function = |name, type_index, imported_from| Function {
             name,
             type_index,
             imported_from,
             code: &[],
+            first_instruction: 0,
             calls: Vec::new(),
         };
         match section {
@@ -112,7 +122,7 @@ impl<'a> Module<'a> {
                 }
             }
             Payload::MemorySection(memories) => {
-                self.memory_pages = memories.into_iter().next().ok_or("it has no memory")??.initial;
+                self.memory = memories.into_iter().next().transpose()?;
             }
             Payload::TagSection(tags) => {
                 for tag in tags {
@@ -147,9 +157,8 @@ impl<'a> Module<'a> {
             Payload::DataSection(segments) => {
                 for segment in segments {
                     let segment = segment?;
-                    let DataKind::Active { offset_expr, .. } = segment.kind else {
-                        return Err("it has passive data".into());
-                    };
+                    // No code can use a passive segment, since there is no count of segments. Wizer leaves some behind.
+                    let DataKind::Active { offset_expr, .. } = segment.kind else { continue };
                     self.data.push((constant(&offset_expr)?, segment.data));
                 }
             }
@@ -166,6 +175,7 @@ impl<'a> Module<'a> {
                     }
                 }
             }
+            Payload::DataCountSection { .. } => return Err("its code uses segments of data".into()),
             Payload::StartSection { .. } => return Err("it has a start function".into()),
             _ => {}
         }

@@ -7,23 +7,37 @@ use rayon::prelude::*;
 use wasm_encoder::{
     CodeSection, ConstExpr, DataCountSection, DataSection, ElementSection, Elements, EntityType, ExportKind,
     ExportSection, FuncType, Function, FunctionSection, GlobalSection, GlobalType, ImportSection, InstructionSink,
-    MemoryType, Module, NameMap, NameSection, RefType, TableSection, TableType, TagKind, TagSection, TagType,
-    TypeSection, ValType,
+    MemorySection, MemoryType, Module, NameMap, NameSection, RefType, TableSection, TableType, TagKind, TagSection,
+    TagType, TypeSection, ValType,
 };
 
 use super::Failure;
 use super::layout::{Home, Layout};
-use super::link::Program;
-use super::read::{Callee, FunctionId};
+use super::read::{self, Callee, FunctionId};
+use crate::sandbox::call_record;
 
 /// Puts the data in the memory. Each thread is an instance of the core, so instantiating must not do that.
 const COPY_DATA: &str = "forkflush_copy_data";
 const MAX_PAGES: u64 = 1 << 16;
 
+/// What a core does beside running the program.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum CoreKind {
+    Plain,
+    /// It imports a shared memory.
+    Threaded,
+    /// Each function sets its bit in a row of exported globals, for [`call_record`].
+    Recording,
+}
+
 /// Returns the core, and then the parts.
-pub(super) fn write(program: &Program<'_>, layout: &Layout) -> Result<Vec<Vec<u8>>, Failure> {
-    let types = program.module.types.iter().map(|it| FuncType::try_from(it.clone())).collect::<Result<Vec<_>, _>>()?;
-    let new = |home| Writer::new(program, layout, &types, home);
+pub(super) fn write(program: &read::Module<'_>, layout: &Layout, kind: CoreKind) -> Result<Vec<Vec<u8>>, Failure> {
+    let types = program.types.iter().map(|it| FuncType::try_from(it.clone())).collect::<Result<Vec<_>, _>>()?;
+    let mut memory = MemoryType::from(program.memory.ok_or("it has no memory")?);
+    if kind == CoreKind::Threaded {
+        (memory.shared, memory.maximum) = (true, Some(MAX_PAGES));
+    }
+    let new = |home| Writer::new(program, layout, &types, home, kind, memory);
     let parts: Vec<_> = (0..layout.parts).into_par_iter().map(|part| new(Home::Part(part)).write_part()).collect();
     let needed_by_parts = parts.iter().flat_map(|(_, imported)| imported).copied().collect();
     let core = new(Home::Core).write_core(&needed_by_parts);
@@ -32,10 +46,12 @@ pub(super) fn write(program: &Program<'_>, layout: &Layout) -> Result<Vec<Vec<u8
 
 /// The sections of one module.
 struct Writer<'a> {
-    program: &'a Program<'a>,
+    program: &'a read::Module<'a>,
     layout: &'a Layout,
     function_types: &'a [FuncType],
     home: Home,
+    kind: CoreKind,
+    memory: MemoryType,
     /// The number in this module of each function that it has or imports.
     numbers: HashMap<FunctionId, u32>,
     function_count: u32,
@@ -48,18 +64,26 @@ struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    fn new(program: &'a Program<'a>, layout: &'a Layout, function_types: &'a [FuncType], home: Home) -> Self {
+    fn new(
+        program: &'a read::Module<'a>,
+        layout: &'a Layout,
+        function_types: &'a [FuncType],
+        home: Home,
+        kind: CoreKind,
+        memory: MemoryType,
+    ) -> Self {
         let (mut types, mut imports) = (TypeSection::new(), ImportSection::new());
         function_types.iter().for_each(|it| types.ty().func_type(it));
-        let minimum = program.module.memory_pages;
-        let memory =
-            MemoryType { minimum, maximum: Some(MAX_PAGES), shared: true, memory64: false, page_size_log2: None };
-        imports.import("env", "memory", memory);
+        if memory.shared || home != Home::Core {
+            imports.import("env", "memory", memory);
+        }
         Self {
             program,
             layout,
             function_types,
             home,
+            kind,
+            memory,
             numbers: HashMap::new(),
             function_count: 0,
             types,
@@ -95,7 +119,7 @@ impl<'a> Writer<'a> {
     }
 
     fn write_core(mut self, needed_by_parts: &BTreeSet<FunctionId>) -> Vec<u8> {
-        let (source, layout) = (&self.program.module, self.layout);
+        let (source, layout) = (self.program, self.layout);
         for (id, function) in (0..).zip(&source.functions) {
             if let Some(module) = function.imported_from.filter(|module| !["env", "original"].contains(module)) {
                 self.import(module, function.name, id);
@@ -116,7 +140,9 @@ impl<'a> Writer<'a> {
 
         let mut exports = ExportSection::new();
         exports.export("memory", ExportKind::Memory, 0).export("table", ExportKind::Table, 0);
-        exports.export(COPY_DATA, ExportKind::Func, self.add_copy_data());
+        if self.memory.shared {
+            exports.export(COPY_DATA, ExportKind::Func, self.add_copy_data());
+        }
         for (name, id) in &source.exports {
             exports.export(name, ExportKind::Func, self.numbers[id]);
         }
@@ -133,13 +159,30 @@ impl<'a> Writer<'a> {
             exports.export(&name, ExportKind::Global, globals.len());
             globals.global(global, &ConstExpr::i32_const(value.cast_signed()));
         }
+        if self.kind == CoreKind::Recording {
+            for word in 0..source.functions.len().div_ceil(64) {
+                exports.export(&call_record::export_name(word), ExportKind::Global, globals.len());
+                let bits = GlobalType { val_type: ValType::I64, mutable: true, shared: false };
+                globals.global(bits, &ConstExpr::i64_const(0));
+            }
+        }
         let mut data = DataSection::new();
-        for (_, bytes) in &source.data {
-            data.passive(bytes.iter().copied());
+        for (address, bytes) in &source.data {
+            if self.memory.shared {
+                data.passive(bytes.iter().copied());
+            } else {
+                data.active(0, &ConstExpr::i32_const(address.cast_signed()), bytes.iter().copied());
+            }
         }
 
         let mut module = Module::new();
-        module.section(&self.types).section(&self.imports).section(&self.functions).section(&tables).section(&tags);
+        module.section(&self.types).section(&self.imports).section(&self.functions).section(&tables);
+        if !self.memory.shared {
+            module.section(MemorySection::new().memory(self.memory));
+        }
+        if !tags.is_empty() {
+            module.section(&tags);
+        }
         module.section(&globals).section(&exports).section(&self.elements);
         module.section(&DataCountSection { count: data.len() }).section(&self.code).section(&data);
         module.section(&self.name_section());
@@ -148,7 +191,7 @@ impl<'a> Writer<'a> {
 
     /// The name, type and first value of each: the program's own, and then [`Self::called_place`].
     fn globals(&self) -> Vec<(String, GlobalType, u32)> {
-        let own = self.program.module.globals.iter().map(|global| (global.is_mutable, global.value));
+        let own = self.program.globals.iter().map(|global| (global.is_mutable, global.value));
         let describe = |(number, (mutable, value))| {
             let name = if number == 0 { "__stack_pointer".into() } else { format!("global {number}") };
             (name, GlobalType { val_type: ValType::I32, mutable, shared: false }, value)
@@ -158,12 +201,11 @@ impl<'a> Writer<'a> {
 
     /// The global that every call through the table leaves its place in, so that a stub knows what it stood for.
     fn called_place(&self) -> u32 {
-        self.program.module.globals.len() as u32
+        self.program.globals.len() as u32
     }
 
     fn tags(&self) -> Vec<(String, TagType)> {
-        let tags =
-            self.program.module.tags.iter().map(|index| TagType { kind: TagKind::Exception, func_type_idx: *index });
+        let tags = self.program.tags.iter().map(|index| TagType { kind: TagKind::Exception, func_type_idx: *index });
         tags.enumerate().map(|(number, tag)| (format!("tag {number}"), tag)).collect()
     }
 
@@ -192,7 +234,10 @@ impl<'a> Writer<'a> {
         for id in &own {
             let number = self.next_number();
             self.numbers.insert(*id, number);
-            self.names.append(number, program.function(*id).name);
+            let name = program.function(*id).name;
+            if !name.is_empty() {
+                self.names.append(number, name);
+            }
         }
         for id in own {
             self.functions.function(program.function(id).type_index);
@@ -203,7 +248,12 @@ impl<'a> Writer<'a> {
 
     fn with_calls_rewritten(&self, id: FunctionId) -> Vec<u8> {
         let function = self.program.function(id);
-        let (mut code, mut copied) = (Vec::with_capacity(function.code.len()), 0);
+        let mut copied = function.first_instruction;
+        let mut code = function.code[..copied].to_vec();
+        if self.kind == CoreKind::Recording {
+            let word = self.called_place() + 1 + id / 64;
+            InstructionSink::new(&mut code).global_get(word).i64_const(1 << (id % 64)).i64_or().global_set(word);
+        }
         for call in &function.calls {
             code.extend_from_slice(&function.code[copied..call.bytes.start]);
             copied = call.bytes.end;
@@ -218,6 +268,10 @@ impl<'a> Writer<'a> {
                     self.program.function(callee).type_index
                 }
                 Callee::OfType(type_index) => type_index,
+                Callee::Trap => {
+                    sink.unreachable();
+                    continue;
+                }
             };
             sink.global_set(self.called_place()).global_get(self.called_place()).call_indirect(0, type_index);
         }
@@ -240,7 +294,7 @@ impl<'a> Writer<'a> {
     fn add_copy_data(&mut self) -> u32 {
         let mut copy = Function::new([]);
         let mut sink = copy.instructions();
-        for (segment, (address, bytes)) in (0..).zip(&self.program.module.data) {
+        for (segment, (address, bytes)) in (0..).zip(&self.program.data) {
             sink.i32_const(address.cast_signed()).i32_const(0).i32_const(bytes.len() as i32).memory_init(0, segment);
         }
         sink.end();

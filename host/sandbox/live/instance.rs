@@ -9,13 +9,13 @@ use wasmtime::{AsContextMut, Global, Instance, Mutability, Store, TypedFunc, Val
 use super::image::{BLOCK, Image};
 use super::mirror::Mirror;
 use super::os::Arena;
-use crate::sandbox::Convention;
-use crate::sandbox::guest::{self, Guest, KernelHandle};
+use crate::sandbox::guest::{Guest, KernelHandle};
 use crate::sandbox::kernel::Kernel;
 use crate::sandbox::limiter::Growth;
 use crate::sandbox::loader::Ready;
 use crate::sandbox::memory::Shared;
-use crate::sandbox::threaded::{self, Threaded};
+use crate::sandbox::threaded::Threaded;
+use crate::sandbox::{Convention, fuel, meter, parts};
 
 /// Takes whether the call has input. Returns the exit code, and above its low byte how many threads it has stopped. The
 /// process's one argument is the code.
@@ -80,7 +80,6 @@ impl LiveInstance {
     ) -> wasmtime::Result<()> {
         self.store.data_mut().kernel = KernelHandle::of(kernel);
         // What follows differs with the instance's past, so none of it is charged, and all of the memory is counted.
-        guest::restart_fuel(&mut self.store, u64::MAX / 4)?;
         self.memory.forget_count();
         self.store.data_mut().growth = Growth { uncounted_bytes: 0, costs_time: false };
         if let Some(state) = state {
@@ -96,7 +95,7 @@ impl LiveInstance {
             self.take_on(&exports, state).await?;
         }
         self.store.data_mut().growth = Growth::CHARGED;
-        guest::restart_fuel(&mut self.store, 0)?;
+        fuel::restart(&mut self.store)?;
         if state.is_none() {
             convention.call(&mut self.store, exports.instance).await?;
         }
@@ -106,7 +105,9 @@ impl LiveInstance {
     async fn instantiate(&mut self) -> wasmtime::Result<Exports> {
         let store = &mut self.store;
         let instance = self.program.instantiate(store).await?;
-        let mut globals = Vec::from_iter(instance.exports(&mut *store).filter_map(|export| export.into_global()));
+        fuel::start_module(store, instance).await?;
+        let own_exports = instance.exports(&mut *store).filter(|export| export.name() != meter::COUNTER);
+        let mut globals = Vec::from_iter(own_exports.filter_map(|export| export.into_global()));
         globals.retain(|global| global.ty(&*store).mutability() == Mutability::Var);
         let entry = instance.get_typed_func(&mut *store, ENTRY)?;
         Ok(self.exports.insert(Exports { instance, entry, globals: globals.into() }).clone())
@@ -115,9 +116,9 @@ impl LiveInstance {
     async fn take_on(&mut self, exports: &Exports, state: &InstanceState) -> wasmtime::Result<()> {
         for number in &state.parts {
             if !self.store.data().linked_parts.contains(number) {
-                let module = threaded::compile_part(self.store.data(), *number)?;
-                let imports = threaded::imports_of(&module, |name| exports.instance.get_export(&mut self.store, name))?;
-                threaded::link_part(self.store.as_context_mut(), *number, &module, &imports).await?;
+                let module = parts::compile(self.store.data(), *number)?;
+                let imports = parts::imports_of(&module, |name| exports.instance.get_export(&mut self.store, name))?;
+                parts::link(self.store.as_context_mut(), *number, &module, &imports).await?;
             }
         }
         for (global, value) in exports.globals.iter().zip(&state.globals) {

@@ -7,8 +7,8 @@ use super::preview2;
 use crate::ledger::price;
 use crate::sandbox::guest::{self, Guest};
 use crate::sandbox::kernel::{Attempt, CallResult, Errno, Kernel};
-use crate::sandbox::memory;
 use crate::sandbox::scheduler::pause;
+use crate::sandbox::{fuel, memory};
 
 /// One try of a host call.
 pub(super) struct Call<'a> {
@@ -34,7 +34,7 @@ fn try_once<T>(
     let attempt =
         guest.kernel.lock().attempt(|kernel| handler(&mut Call { memory: GuestMemory(bytes), kernel, preview2 }));
     match attempt {
-        Attempt::Done(result) => guest::renew_slice(&mut store).map(|()| Some(result)),
+        Attempt::Done(result) => fuel::renew_slice(&mut store).map(|()| Some(result)),
         Attempt::Blocked => Ok(None),
         Attempt::Ended => Err(guest::stopped()),
     }
@@ -45,7 +45,7 @@ pub(super) fn serve<T>(
     store: &mut impl AsContextMut<Data = Guest>,
     handler: impl FnOnce(&mut Call<'_>) -> CallResult<T>,
 ) -> wasmtime::Result<Result<T, Errno>> {
-    guest::charge_live_call(&mut store.as_context_mut())?;
+    fuel::charge_live_call(&mut store.as_context_mut())?;
     Ok(try_once(store, handler)?.expect("a call that can wait is linked as one"))
 }
 
@@ -54,7 +54,7 @@ pub(super) async fn serve_waiting<T>(
     store: &mut impl AsContextMut<Data = Guest>,
     mut handler: impl FnMut(&mut Call<'_>) -> CallResult<T>,
 ) -> wasmtime::Result<Result<T, Errno>> {
-    guest::charge_live_call(&mut store.as_context_mut())?;
+    fuel::charge_live_call(&mut store.as_context_mut())?;
     loop {
         if let Some(result) = try_once(store, &mut handler)? {
             return Ok(result);

@@ -11,7 +11,7 @@ use super::call::{self, Call, link_calls, link_waiting_calls};
 use crate::sandbox::guest::Guest;
 use crate::sandbox::kernel::{CallResult, ThreadStart};
 use crate::sandbox::scheduler::pause;
-use crate::sandbox::{fork, threaded};
+use crate::sandbox::{fork, meter, parts};
 
 const MODULE: &str = "forkflush";
 
@@ -59,8 +59,9 @@ pub(in crate::sandbox) fn define(linker: &mut Linker<Guest>) -> wasmtime::Result
     };
     linker.func_wrap(MODULE, "thread_spawn", thread_spawn)?;
     linker.func_wrap_async(MODULE, "load_part", |mut caller, (number,): (u32,)| {
-        Box::new(async move { threaded::load_part(&mut caller, number).await })
+        Box::new(async move { parts::load(&mut caller, number).await })
     })?;
+    linker.func_wrap_async(meter::SLICE_ENDED.0, meter::SLICE_ENDED.1, |_, ()| Box::new(pause()))?;
     Ok(())
 }
 
