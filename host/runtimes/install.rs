@@ -178,7 +178,7 @@ impl Runtimes {
         cancel: &Cancel,
     ) -> Result<TreeId> {
         programs.iter().try_for_each(|program| self.sandbox.precompile(program, cancel))?;
-        let _activity = (self.announce)(&format!("setting up {}, once", manifest.name));
+        let _activity = (self.announce)(&format!("setting up {} of {}, once", setup.mount, manifest.name));
         let limits = Limits { time: SETUP_TIME, memory: SETUP_MEMORY, ..Limits::default() };
         let mut vfs = Vfs::new(store, None, limits);
         let mut mount = |path| vfs.mount(path, Source::Writable(None)).map_err(|error| error.at(path));
