@@ -12,14 +12,19 @@ use super::read::Instruction;
 
 /// Two paths may differ by this much, beside the cost of the cheaper one, and still be charged alike.
 const TOLERANCE: Cost = 24 * ONE_FUEL;
-/// The most that may be owed at a branch which cannot carry a charge of its own, or at the entry of a loop.
+/// The most that may be owed at a branch which cannot carry a charge of its own.
 const MAX_OWED_AT_BRANCH: Cost = 48 * ONE_FUEL;
+/// The most that may be owed at the entry of a loop. A branch out of two loops at once never pays this to the outer one.
+const MAX_OWED_AT_LOOP: Cost = TOLERANCE / 2;
 /// The most that may be owed at a call, which may throw or exit and so never return to pay.
 const MAX_OWED_AT_CALL: Cost = 200 * ONE_FUEL;
 /// The most that a loop's head may charge for a pass which then leaves the loop early.
 const MAX_OVERPAID: Cost = 64 * ONE_FUEL;
-/// From this total cost on, a function also checks as it returns. A deep recursion could otherwise unwind for hours.
-const LONG_FUNCTION: Cost = 5_000 * ONE_FUEL;
+/// A function that calls none needs no check up to this total cost. A longer one checks as it returns.
+const SHORT_LEAF: Cost = 100 * ONE_FUEL;
+/// Any other function checks as it starts. Above this total cost, with a short leaf's for each call, it also checks as
+/// it returns. A deep recursion could otherwise unwind for hours.
+const LONG_FUNCTION: Cost = 10_000 * ONE_FUEL;
 
 /// What is added to one instruction. The amounts are fuel.
 #[derive(Clone, Copy, Default)]
@@ -36,7 +41,6 @@ pub(super) struct Additions {
 
 pub(super) struct Plan {
     pub at_entry: u64,
-    /// A short function that calls none leaves the check to its callers.
     pub checks_at_entry: bool,
     /// One for each instruction.
     pub additions: Vec<Additions>,
@@ -106,7 +110,7 @@ struct Planner {
     regions: Vec<Region>,
     /// Nothing where the code cannot be reached.
     owed: Option<Owed>,
-    is_long: bool,
+    checks_at_return: bool,
     /// The index of the latest call.
     last_call: Option<usize>,
     at_entry: u64,
@@ -114,13 +118,15 @@ struct Planner {
 
 /// The instructions must be those of a valid function.
 pub(super) fn plan(code: &[Instruction<'_>]) -> wasmparser::Result<Plan> {
-    let is_long = code.iter().map(|instruction| instruction.cost).sum::<Cost>() > LONG_FUNCTION;
+    let total: Cost = code.iter().map(|instruction| instruction.cost).sum();
+    let calls = code.iter().filter(|instruction| instruction.is_call).count() as u64;
+    let checks_at_return = if calls == 0 { total > SHORT_LEAF } else { total + calls * SHORT_LEAF > LONG_FUNCTION };
     let mut planner = Planner {
         additions: vec![Additions::default(); code.len()],
         labels: Vec::new(),
         regions: vec![Region::default()],
         owed: Some(Owed::default()),
-        is_long,
+        checks_at_return,
         last_call: None,
         at_entry: 0,
     };
@@ -128,8 +134,7 @@ pub(super) fn plan(code: &[Instruction<'_>]) -> wasmparser::Result<Plan> {
     for (index, instruction) in code.iter().enumerate() {
         planner.visit(index, instruction)?;
     }
-    let checks_at_entry = planner.last_call.is_some();
-    Ok(Plan { at_entry: planner.at_entry, checks_at_entry, additions: planner.additions })
+    Ok(Plan { at_entry: planner.at_entry, checks_at_entry: calls > 0, additions: planner.additions })
 }
 
 fn in_fuel(cost: Cost) -> u64 {
@@ -208,8 +213,7 @@ impl Planner {
     }
 
     fn open_loop(&mut self, index: usize, carries_values: bool) {
-        // A branch out of two loops at once pays only for the inner one, so little may be owed to the outer one.
-        self.pay_if_above(index, MAX_OWED_AT_BRANCH);
+        self.pay_if_above(index, MAX_OWED_AT_LOOP);
         self.regions.push(Region { head: index, owed_outside: self.owed.unwrap_or_default(), ..Region::default() });
         self.open_label(true, carries_values);
         if self.owed.is_some() {
@@ -244,7 +248,8 @@ impl Planner {
     }
 
     fn check_if_returning(&mut self, index: usize, depth: u32) {
-        self.additions[index].checks_before |= self.is_long && self.owed.is_some() && self.label_at(depth) == 0;
+        self.additions[index].checks_before |=
+            self.checks_at_return && self.owed.is_some() && self.label_at(depth) == 0;
     }
 
     /// Records an edge from the current point to a label.

@@ -29,7 +29,7 @@ const LOAD: Cost = 18;
 const STORE: Cost = 14;
 const VECTOR_ACCESS: Cost = 10;
 /// A solver's branches depend on its data, and much of its time goes on those that the CPU predicts wrongly.
-const BRANCH: Cost = 128;
+const BRANCH: Cost = 160;
 /// The end of a loop is nearly always predicted. So is a branch of an interpreter or a tool, which is mostly a check.
 const PREDICTED_BRANCH: Cost = 20;
 const TABLE_BRANCH: Cost = 64;

@@ -143,6 +143,45 @@ fn every_way_to_go_on_for_ever_comes_to_the_end_of_its_slices() {
 }
 
 #[test]
+fn a_recursion_that_works_as_it_unwinds_comes_to_the_end_of_its_slices() {
+    let work = |steps| "(local.set 0 (i32.mul (local.get 0) (local.get 0)))".repeat(steps);
+    for (in_leaf, calls, in_caller) in [(3000, 100, 0), (50, 3000, 0), (0, 0, 100_000)] {
+        let text = format!(
+            r#"(module (func $leaf (param i32) {}) (func $f (export "f") (param i32) (result i32)
+                (if (local.get 0) (then (drop (call $f (i32.sub (local.get 0) (i32.const 1))))))
+                (block (br_if 0 (i32.lt_s (local.get 0) (i32.const 0))) {} {}) (local.get 0)))"#,
+            work(in_leaf),
+            "(call $leaf (local.get 0))".repeat(calls),
+            work(in_caller),
+        );
+        let mut metered = Metered::new(&text, 1_000_000);
+        metered.call(100).unwrap();
+        assert!(metered.store.data().slices >= 10, "{calls} calls");
+    }
+}
+
+#[test]
+fn a_branch_out_of_many_loops_pays_for_the_work_in_each() {
+    let level = format!("loop {}", "(local.set $x (i32.mul (local.get $x) (local.get $x)))".repeat(30));
+    let text = format!(
+        r#"(module (func (export "f") (param $x i32) (result i32) block $out {} br $out {} end (local.get $x)))"#,
+        level.repeat(100),
+        "end ".repeat(100),
+    );
+    let mut metered = Metered::new(&text, 1 << 40);
+    metered.call(3).unwrap();
+    assert!(metered.fuel_used() >= 3000);
+}
+
+#[test]
+fn a_function_with_as_many_locals_as_it_may_have_still_runs() {
+    let locals = "i32 ".repeat(49_999);
+    let text =
+        format!(r#"(module (func (export "f") (param i32) (result i32) (local {locals}) (loop) (local.get 0)))"#);
+    assert_eq!(Metered::new(&text, 1 << 40).call(5).unwrap(), 5);
+}
+
+#[test]
 fn work_before_a_call_that_never_returns_is_paid_for() {
     let work = "(local.set 0 (i32.mul (local.get 0) (local.get 0)))".repeat(1000);
     let text = format!(

@@ -6,6 +6,9 @@ use wasmparser::{FunctionBody, Operator, ValType};
 use super::read::{self, Instruction};
 use super::{Role, plan, spill};
 
+/// wasmtime refuses a function that has more.
+const MAX_LOCALS: usize = 50_000;
+
 /// The numbers of what the meter has added to a module.
 #[derive(Clone, Copy)]
 pub(super) struct Added {
@@ -104,8 +107,10 @@ pub(super) fn metered(
     let mut locals = function.get_locals_reader()?.into_iter().collect::<Result<Vec<_>, _>>()?;
     let mut local_types = parameters.to_vec();
     local_types.extend(locals.iter().flat_map(|(count, of_type)| std::iter::repeat_n(*of_type, *count as usize)));
-    let spare_local = local_types.len() as u32;
-    locals.push((1, ValType::I64));
+    let (spare_local, has_spare_local) = (local_types.len() as u32, local_types.len() < MAX_LOCALS);
+    if has_spare_local {
+        locals.push((1, ValType::I64));
+    }
     let locals = locals.into_iter().map(|(count, of_type)| (count, of_type.try_into().expect("it is a valid type")));
     let mut body = Body::new(added, &wasm_encoder::Function::new(locals).into_raw_body());
     body.charge(plan.at_entry);
@@ -131,7 +136,9 @@ pub(super) fn metered(
                 body.sink().ref_func(added.renumbered(*function_index));
             }
             Operator::Loop { .. } => {
-                if let (Some(end), None) = (additions.end_without_calls, body.cached_counter) {
+                if let (Some(end), None) = (additions.end_without_calls, body.cached_counter)
+                    && has_spare_local
+                {
                     body.cache_counter(spare_local);
                     end_of_cached_loop = end;
                 }
