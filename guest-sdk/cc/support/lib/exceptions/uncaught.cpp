@@ -16,6 +16,10 @@ void* __real___cxa_begin_catch(void* exception) noexcept;
 [[noreturn]] void __real__ZSt9terminatev() noexcept;
 }
 
+// The tag of C++'s exceptions. The sandbox's clang 21 defines it in each object that throws or catches, but a program may
+// have no such object, and the later clang that builds this library only refers to it.
+asm(".weak __cpp_exception\n.tagtype __cpp_exception i32\n__cpp_exception:");
+
 // The exception that has been thrown and not yet caught.
 static thread_local void* in_flight;
 
