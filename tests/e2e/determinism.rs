@@ -69,5 +69,5 @@ fn fuel_is_counted_as_this_version_of_the_sandbox_counts_it() {
     let folder = Folder::with_tunable_task();
     let version = &folder.json("run task --policy single --budget 1turns")["versions"]["sandbox"];
     let fuel = &folder.json("score task")["cases"][0]["fuel"];
-    insta::assert_snapshot!(format!("{version}: {fuel}"), @"5: 664911");
+    insta::assert_snapshot!(format!("{version}: {fuel}"), @"6: 620347");
 }

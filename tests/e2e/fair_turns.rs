@@ -147,7 +147,7 @@ fn the_first_prompt_has_small_samples_and_says_how_the_work_is_run() {
         "## The start of /task/cases/large.in\n```\n7\n7\n7\n```",
         "It runs the samples too",
         "more than 8192 tokens",
-        "10^10 WebAssembly instructions",
+        "about a native second of C++",
         "`tune: 1..9`",
     ] {
         assert_has(calls[0].system(), part);

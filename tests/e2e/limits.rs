@@ -90,7 +90,7 @@ fn a_module_cannot_reach_its_own_count_of_fuel() {
             &format!("{name}.wasm"),
             &format!(r#"(module (func (export "_start") (loop {refill} (br 0))))"#),
         );
-        folder.cli(&format!("exec --module {name}.wasm")).fails(126, &format!("unknown {name} 0"));
+        folder.cli(&format!("exec --module {name}.wasm")).fails(126, &format!("unknown {name}"));
     }
     let endless = [
         ("start", "(func $f (loop (br 0))) (start $f)"),
