@@ -19,7 +19,8 @@ pub(super) enum Stack {
     /// For a recursion that is a million calls deep.
     Deep,
     Shallow,
-    /// For each thread of a runtime, which keeps its own recursion within bounds.
+    /// For each thread of a runtime, which keeps its own recursion within bounds. Python's frames in memory may fill
+    /// 16 MiB before it raises an exception, and its native ones are up to ten times as large.
     Medium,
 }
 
@@ -28,7 +29,7 @@ impl Stack {
         match self {
             Self::Deep => 256 << 20,
             Self::Shallow => 16 << 20,
-            Self::Medium => 128 << 20,
+            Self::Medium => 224 << 20,
         }
     }
 }

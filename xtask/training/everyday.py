@@ -33,7 +33,7 @@ class Named(Point):
         self.name = name
 
 
-@functools.lru_cache(maxsize=None)
+@functools.cache
 def fibonacci(n: int) -> int:
     return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
 
