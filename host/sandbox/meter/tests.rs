@@ -113,9 +113,10 @@ fn random_control_flow_keeps_its_result_and_is_charged_in_proportion_to_its_inst
         assert_eq!(in_short_slices.fuel_used(), in_one_slice.fuel_used(), "{seed}");
         ratios.push(in_one_slice.fuel_used() as f64 / instructions as f64);
     }
-    // These instructions cost about a third of a unit each. A very short pass may be charged a thirteenth of its price.
+    // These instructions cost about a third of a unit each. A very short pass may be charged a thirteenth of its price,
+    // or six times that price if a table's branch joins it to a dearer one.
     ratios.sort_by(f64::total_cmp);
-    assert!(ratios[0] > 0.025 && ratios[149] < 1.5, "{ratios:?}");
+    assert!(ratios[0] > 0.025 && ratios[149] < 2.2, "{ratios:?}");
     assert!(ratios[15] > 0.2 && ratios[135] < 0.7, "{ratios:?}");
 }
 
