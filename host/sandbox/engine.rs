@@ -20,7 +20,7 @@ pub(super) enum Stack {
     Deep,
     Shallow,
     /// For each thread of a runtime, which keeps its own recursion within bounds. Python's frames in memory may fill
-    /// 16 MiB before it raises an exception, and its native ones are up to ten times as large.
+    /// 16 MiB before it raises an exception, and its native ones can then take more than 128 MiB.
     Medium,
 }
 
