@@ -1,9 +1,9 @@
-"""The examples of docs/python-search.md work, in their order."""
+"""The examples of docs/guides/python-search.md work, in their order."""
 
 import re
 from pathlib import Path
 
-PAGE = Path(__file__).parents[2] / "docs" / "python-search.md"
+PAGE = Path(__file__).parents[3] / "docs/guides/python-search.md"
 
 
 def test_the_pages_examples_run():

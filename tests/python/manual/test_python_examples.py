@@ -7,8 +7,8 @@ import pytest
 
 
 def examples():
-    for page in ["README.md", "docs/python-package.md", "docs/live.md"]:
-        text = (Path(__file__).parents[2] / page).read_text(encoding="utf-8")
+    for page in ["README.md", "docs/guides/python-package.md", "docs/reference/live.md"]:
+        text = (Path(__file__).parents[3] / page).read_text(encoding="utf-8")
         for number, code in enumerate(re.findall(r"```python\n(.*?)```", text, re.DOTALL)):
             yield pytest.param(code, id=f"{page}-{number}")
 
