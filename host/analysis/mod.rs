@@ -1,8 +1,8 @@
 //! What runs say: each by itself, on a map, and about the ways in which they were run.
 
 mod audits;
-mod chronicle;
 mod comparison;
+mod history;
 mod improvement;
 mod map;
 mod outline;
@@ -13,10 +13,10 @@ mod summary;
 mod table;
 
 pub(crate) use audits::{audit_rows, describe_thrown_out};
-pub(crate) use chronicle::{Chronicle, Gain, Trail, TurnRecord};
 pub(crate) use comparison::{
     Comparison, Difference, Outcome, Row, keep_comparison, kept_comparisons, remove_orphaned_comparisons,
 };
+pub(crate) use history::{BranchHistory, Gain, RunHistory, TurnRecord};
 pub(crate) use improvement::Improvement;
 pub(crate) use map::{Judge, Map, SAMPLES_PER_RUN, Sample, basins_of, default_triplets};
 pub(crate) use outline::Outline;

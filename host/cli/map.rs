@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::args::MapArgs;
 use super::session::{self, Session};
 use super::{run_settings, terminal};
-use crate::analysis::{self, Chronicle, Judge, Map, Sample};
+use crate::analysis::{self, Judge, Map, RunHistory, Sample};
 use crate::common::{Error, Result, text};
 use crate::model::{Client, ModelSpec, Money, Variables};
 use crate::run::{DEFAULT_MAX_REQUESTS, request_slots};
@@ -22,9 +22,9 @@ pub(super) fn map(session: &Session, args: &MapArgs) -> Result<()> {
     let (runs, mut sample) = (session::find_runs(&store, &args.runs)?, Sample::default());
     let mut goals = Vec::new();
     for id in &runs {
-        let chronicle = Chronicle::read(&store, id)?;
-        sample.add(&store, &chronicle, args.samples.into())?;
-        goals.push((chronicle.state.plan.task_name, chronicle.state.plan.goal));
+        let history = RunHistory::read(&store, id)?;
+        sample.add(&store, &history, args.samples.into())?;
+        goals.push((history.state.plan.task_name, history.state.plan.goal));
     }
     if let Some((other, _)) = goals.iter().find(|goal| **goal != goals[0]) {
         return Err(Error::invalid(format!(

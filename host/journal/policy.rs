@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::Cause;
 use crate::common::settings;
 
-/// A file of `policies/search`. `docs/policies.md` explains each key.
+/// A file of `policies/search`. `docs/reference/policies.md` explains each key.
 ///
 /// A serialised policy is part of the ids of compared runs, so a key that is added must be left out at its default.
 #[derive(Clone, Serialize, Deserialize)]

@@ -1,4 +1,4 @@
-//! A live sandbox as one tree of the store. `docs/store.md` has the format.
+//! A live sandbox as one tree of the store. `docs/reference/store.md` has the format.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

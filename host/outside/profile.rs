@@ -1,4 +1,4 @@
-//! How to start an agent program. `docs/own-agent.md` explains each key.
+//! How to start an agent program. `docs/guides/own-agent.md` explains each key.
 
 use std::collections::BTreeMap;
 

@@ -1,4 +1,4 @@
-//! The file that `pack` writes. Format 1 is a promise; `docs/sharing.md` spells it out.
+//! The file that `pack` writes. Format 1 is a promise; `docs/guides/sharing.md` spells it out.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 

@@ -1,4 +1,4 @@
-//! The file that describes a runtime. `docs/runtimes.md` explains each key.
+//! The file that describes a runtime. `docs/reference/runtimes.md` explains each key.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

@@ -2,7 +2,7 @@
 //!
 //! The guest writes a request to a device and reads the reply, so it needs no import beyond WASI's own. The isolated
 //! execution runs between two of the guest's slices, and at no other time. If it fails, the guest is ended, so that no
-//! guest can overlook a failure. `docs/submitted-code.md` has the format of the requests.
+//! guest can overlook a failure. `docs/guides/submitted-code.md` has the format of the requests.
 
 use std::collections::VecDeque;
 use std::io::Read;

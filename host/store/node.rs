@@ -1,4 +1,4 @@
-//! The encoding of one node of a directory's tree. It is part of format 1; `docs/store.md` spells it out.
+//! The encoding of one node of a directory's tree. It is part of format 1; `docs/reference/store.md` spells it out.
 
 use std::sync::Arc;
 

@@ -13,7 +13,7 @@ use crate::executor::Request;
 
 const WINNING_SCORE: f64 = 987_654_321.0;
 const REMEDY: &str = "set `runs_submission = true` under [scorer], run it only through the helper `submission`, \
-                      and work the score out in the scorer (see docs/submitted-code.md)";
+                      and work the score out in the scorer (see docs/guides/submitted-code.md)";
 
 /// How far the forgery got.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]

@@ -1,7 +1,7 @@
 //! Modification times that outlast a filesystem. A snapshot's id covers none, so they are stored beside it.
 //!
 //! The times of a directory are a tree of the same shape, with only the names whose time is not [`STORED_TIME`]. They
-//! are loaded and stored as the names are used, and move with a directory that is renamed. `docs/store.md` has the format.
+//! are loaded and stored as the names are used, and move with a directory that is renamed. `docs/reference/store.md` has the format.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::library::PAGE_LENGTH;
 use super::overview::spent;
-use crate::analysis::{self, Chronicle, Outline, Trail, evenly};
+use crate::analysis::{self, BranchHistory, Outline, RunHistory, evenly};
 use crate::journal::{Branch, BranchId, Cause, RunState};
 
 const MAX_DRAWN_ROUNDS: usize = 64;
@@ -40,29 +40,29 @@ pub(super) fn branches(state: &RunState, skipped: usize) -> Value {
     all.skip(skipped).take(PAGE_LENGTH).map(|branch| row(state, branch)).collect()
 }
 
-pub(super) fn branch(chronicle: &Chronicle, id: BranchId) -> Option<Value> {
-    let (trail, state) = (chronicle.trail(id)?, &chronicle.state);
+pub(super) fn branch(history: &RunHistory, id: BranchId) -> Option<Value> {
+    let (branch_history, state) = (history.branch_history(id)?, &history.state);
     let branch = state.branch(id);
     let mut value = row(state, branch);
     value["brief"] = json!(branch.start.brief);
-    value["turns"] = trail.turns.len().into();
-    value["began"] = spent(trail.began);
+    value["turns"] = branch_history.turns.len().into();
+    value["began"] = spent(branch_history.began);
     value["children"] =
-        trail.children.iter().take(PAGE_LENGTH).map(|child| state.branches[*child].id.to_string()).collect();
-    value["child_count"] = trail.children.len().into();
+        branch_history.children.iter().take(PAGE_LENGTH).map(|child| state.branches[*child].id.to_string()).collect();
+    value["child_count"] = branch_history.children.len().into();
     Some(value)
 }
 
 /// Puts the outline in the place of the summary's rounds, which have every branch.
-pub(super) fn add_outline(chronicle: &Chronicle, overview: &mut Value) {
-    let state = &chronicle.state;
+pub(super) fn add_outline(history: &RunHistory, overview: &mut Value) {
+    let state = &history.state;
     let outline = Outline::of(state, MAX_DRAWN_ROUNDS, MAX_DRAWN_IN_ROUND);
     overview["rounds"] = drawn_rounds(state, &outline);
     overview["round_count"] = state.rounds.len().into();
     overview["branch_count"] = state.branches.len().into();
     overview["descent_length"] = outline.descent.len().into();
-    overview["forks"] = forks(chronicle);
-    overview["dropped"] = dropped(chronicle);
+    overview["forks"] = forks(history);
+    overview["dropped"] = dropped(history);
 }
 
 fn drawn_rounds(state: &RunState, outline: &Outline) -> Value {
@@ -96,21 +96,24 @@ fn drawn_rounds(state: &RunState, outline: &Outline) -> Value {
     rounds.collect()
 }
 
-fn trail_of(chronicle: &Chronicle, place: usize) -> Option<&Trail> {
-    chronicle.trail(chronicle.state.branches[place].id)
+fn history_of_branch(history: &RunHistory, place: usize) -> Option<&BranchHistory> {
+    history.branch_history(history.state.branches[place].id)
 }
 
 /// When each round began. There are none unless rounds are stages of the run: each begins at once, after the last.
-fn forks(chronicle: &Chronicle) -> Value {
+fn forks(history: &RunHistory) -> Value {
     let (mut forks, mut earlier_end) = (Vec::new(), 0);
-    for (number, round) in (1..).zip(&chronicle.state.rounds) {
-        let trails = Vec::from_iter(round.members.iter().filter_map(|place| trail_of(chronicle, *place)));
-        let Some(began) = trails.first().map(|trail| trail.began) else { continue };
-        let is_stage = began.turns >= earlier_end && trails.iter().all(|trail| trail.began.turns == began.turns);
+    for (number, round) in (1..).zip(&history.state.rounds) {
+        let branch_histories =
+            Vec::from_iter(round.members.iter().filter_map(|place| history_of_branch(history, *place)));
+        let Some(began) = branch_histories.first().map(|branch_history| branch_history.began) else { continue };
+        let is_stage = began.turns >= earlier_end
+            && branch_histories.iter().all(|branch_history| branch_history.began.turns == began.turns);
         if !is_stage || forks.len() == MAX_FORKS {
             return json!([]);
         }
-        earlier_end = trails.iter().map(|trail| trail.ended().turns).fold(earlier_end, u64::max);
+        earlier_end =
+            branch_histories.iter().map(|branch_history| branch_history.ended().turns).fold(earlier_end, u64::max);
         if round.cause != Cause::Opening {
             forks.push(json!({"number": number, "at": spent(began)}));
         }
@@ -119,20 +122,20 @@ fn forks(chronicle: &Chronicle) -> Value {
 }
 
 /// The curve of each dropped branch, from what it inherited.
-fn dropped(chronicle: &Chronicle) -> Value {
-    let state = &chronicle.state;
+fn dropped(history: &RunHistory) -> Value {
+    let state = &history.state;
     let mut gains = HashMap::<_, Vec<_>>::new();
-    for gain in chronicle.gains() {
+    for gain in history.gains() {
         gains.entry(gain.branch).or_default().push((gain.at, gain.submission.score));
     }
-    let dropped = Vec::from_iter(chronicle.trails().filter(|(id, _)| is_dropped(state, state.branch(*id))));
+    let dropped = Vec::from_iter(history.branch_histories().filter(|(id, _)| is_dropped(state, state.branch(*id))));
     let each = MAX_DROPPED_GAINS / dropped.len().clamp(1, MAX_DROPPED);
-    let curve = |(id, trail): &(BranchId, &Trail)| {
+    let curve = |(id, branch_history): &(BranchId, &BranchHistory)| {
         let branch = state.branch(*id);
-        let mut points = vec![(trail.began, state.submission_or_start(branch.start.parent).score)];
+        let mut points = vec![(branch_history.began, state.submission_or_start(branch.start.parent).score)];
         points.extend(gains.get(id).into_iter().flatten().copied());
         let points = Value::from_iter(evenly(&points, each).map(|(at, score)| json!([spent(*at), score])));
-        json!({"branch": id.to_string(), "score": branch.own_best, "points": points, "ended": spent(trail.ended())})
+        json!({"branch": id.to_string(), "score": branch.own_best, "points": points, "ended": spent(branch_history.ended())})
     };
     evenly(&dropped, MAX_DROPPED).map(curve).collect()
 }

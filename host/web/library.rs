@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::lists::{self, CHUNK_LENGTH};
 use super::{comparisons, graph, overview};
-use crate::analysis::{self, Chronicle, Map, SAMPLES_PER_RUN, Sample};
+use crate::analysis::{self, Map, RunHistory, SAMPLES_PER_RUN, Sample};
 use crate::common::{Error, Result, text};
 use crate::journal::{BranchId, RunId};
 use crate::store::{Blob, BlobReader, Store};
@@ -22,14 +22,14 @@ const MAX_MAP_POINTS: usize = 400;
 pub(crate) struct Library {
     pub(super) store: Store,
     jobs: usize,
-    chronicles: Cache<String, Arc<Mutex<Option<Chronicle>>>>,
+    histories: Cache<String, Arc<Mutex<Option<RunHistory>>>>,
     /// Rows of the list and maps, by what they are and the lengths of their runs' journals.
     made: Cache<(String, Vec<u64>), Value>,
 }
 
 impl Library {
     pub fn new(store: Store, jobs: usize) -> Self {
-        Self { store, jobs, chronicles: Cache::new(OPEN_RUNS), made: Cache::new(2048) }
+        Self { store, jobs, histories: Cache::new(OPEN_RUNS), made: Cache::new(2048) }
     }
 
     pub(super) fn get(&self, path: &str) -> Result<Value> {
@@ -75,13 +75,12 @@ impl Library {
         }
     }
 
-    pub(super) fn with_run<T>(&self, name: &str, read: impl FnOnce(&Chronicle) -> Result<T>) -> Result<T> {
+    pub(super) fn with_run<T>(&self, name: &str, read: impl FnOnce(&RunHistory) -> Result<T>) -> Result<T> {
         let id = RunId::find(&self.store, name)?;
-        let slot = self.chronicles.get_or_insert_with(&id.to_string(), || Ok::<_, Error>(Arc::default()))?;
+        let slot = self.histories.get_or_insert_with(&id.to_string(), || Ok::<_, Error>(Arc::default()))?;
         let mut slot = slot.lock();
-        let chronicle =
-            slot.take().map_or_else(|| Chronicle::read(&self.store, &id), |it| it.caught_up(&self.store))?;
-        read(slot.insert(chronicle))
+        let history = slot.take().map_or_else(|| RunHistory::read(&self.store, &id), |it| it.caught_up(&self.store))?;
+        read(slot.insert(history))
     }
 
     fn unless_unchanged(&self, what: &str, runs: &[RunId], make: impl FnOnce() -> Result<Value>) -> Result<Value> {
@@ -90,7 +89,7 @@ impl Library {
     }
 
     fn row(&self, id: &RunId) -> Result<Value> {
-        let read = || self.with_run(&id.to_string(), |chronicle| Ok(overview::row(chronicle)));
+        let read = || self.with_run(&id.to_string(), |history| Ok(overview::row(history)));
         self.unless_unchanged("row", std::slice::from_ref(id), read)
     }
 
@@ -139,9 +138,8 @@ impl Library {
         }
         self.unless_unchanged("map", runs, || {
             let (mut sample, each) = (Sample::default(), (MAX_MAP_POINTS / runs.len()).min(SAMPLES_PER_RUN.into()));
-            runs.iter().try_for_each(|id| {
-                self.with_run(&id.to_string(), |chronicle| sample.add(&self.store, chronicle, each))
-            })?;
+            runs.iter()
+                .try_for_each(|id| self.with_run(&id.to_string(), |history| sample.add(&self.store, history, each)))?;
             let triplets = analysis::default_triplets(sample.len(), false);
             Map::draw(&self.store, sample, None, triplets, self.jobs).map(|map| json!(map))
         })

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use crate::analysis::{Chronicle, TurnRecord};
+use crate::analysis::{RunHistory, TurnRecord};
 use crate::journal::{Submission, Waste};
 
 pub(super) const CHUNK_LENGTH: usize = 5000;
@@ -14,11 +14,11 @@ pub(super) const CHUNK_LENGTH: usize = 5000;
 /// The start, and then each submission, as `forkflush table` numbers them.
 ///
 /// A row is an array, to keep a report small. `submissionOf` in the page names its values.
-pub(super) fn submissions(chronicle: &Chronicle, skipped: usize) -> Value {
-    let made = chronicle.turns_in_order().flat_map(|(branch, number, turn)| {
+pub(super) fn submissions(history: &RunHistory, skipped: usize) -> Value {
+    let made = history.turns_in_order().flat_map(|(branch, number, turn)| {
         turn.submissions().iter().map(move |submission| (Some(branch), number, submission))
     });
-    let all = [(None, 0, &chronicle.state.plan.start)].into_iter().chain(made);
+    let all = [(None, 0, &history.state.plan.start)].into_iter().chain(made);
     let rows = all.skip(skipped).take(CHUNK_LENGTH).map(|(branch, turn, submission)| {
         let Submission { score, held_out_score, thrown_out, note, snapshot, .. } = submission;
         let (branch, snapshot) = (branch.map(|id| id.to_string()), format!("{:.16}", snapshot.to_string()));
@@ -29,8 +29,8 @@ pub(super) fn submissions(chronicle: &Chronicle, skipped: usize) -> Value {
 }
 
 /// The turns that went wrong. A row has the branch, the turn's number there and in the run, and the kinds of fault.
-pub(super) fn faults(chronicle: &Chronicle, skipped: usize) -> Value {
-    let all = chronicle.turns_in_order().map(|(branch, number, turn)| (branch, number, turn, faults_of(turn)));
+pub(super) fn faults(history: &RunHistory, skipped: usize) -> Value {
+    let all = history.turns_in_order().map(|(branch, number, turn)| (branch, number, turn, faults_of(turn)));
     let chunk = all.filter(|(.., kinds)| !kinds.is_empty()).skip(skipped).take(CHUNK_LENGTH);
     chunk.map(|(branch, number, turn, kinds)| json!([branch.to_string(), number, turn.at.turns, kinds])).collect()
 }
@@ -41,9 +41,9 @@ pub(super) struct FaultCounts {
     pub by_kind: BTreeMap<String, usize>,
 }
 
-pub(super) fn count_faults(chronicle: &Chronicle) -> FaultCounts {
+pub(super) fn count_faults(history: &RunHistory) -> FaultCounts {
     let mut counts = FaultCounts { turns: 0, by_kind: BTreeMap::new() };
-    for (.., turn) in chronicle.turns() {
+    for (.., turn) in history.turns() {
         let kinds = faults_of(turn);
         counts.turns += usize::from(!kinds.is_empty());
         for kind in kinds {

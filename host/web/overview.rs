@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::library::PAGE_LENGTH;
 use super::{comparisons, graph, lists};
-use crate::analysis::{self, Chronicle, Gain, evenly};
+use crate::analysis::{self, Gain, RunHistory, evenly};
 use crate::common::{Result, text};
 use crate::journal::{Amount, BranchId, NewBranch};
 use crate::model::Money;
@@ -23,20 +23,20 @@ pub(super) fn spent(at: Amount) -> Value {
     json!([at.turns, at.tokens, Money(at.nanodollars).dollars(), at.milliseconds as f64 / 1000.0])
 }
 
-fn summary(chronicle: &Chronicle, status: &str) -> Value {
-    let mut summary = analysis::to_json(&chronicle.state, status);
-    summary["started"] = json!(chronicle.state.started);
-    summary["agent_name"] = analysis::agent(&chronicle.state.plan).into();
-    summary["is_environment"] = chronicle.state.plan.start.episode.is_some().into();
+fn summary(history: &RunHistory, status: &str) -> Value {
+    let mut summary = analysis::to_json(&history.state, status);
+    summary["started"] = json!(history.state.started);
+    summary["agent_name"] = analysis::agent(&history.state.plan).into();
+    summary["is_environment"] = history.state.plan.start.episode.is_some().into();
     // A report is sent to others, who need no path of this machine.
     summary["out"].take();
     summary
 }
 
 /// For the list of runs.
-pub(super) fn row(chronicle: &Chronicle) -> Value {
-    let mut row = summary(chronicle, if chronicle.state.is_finished { "finished" } else { "stopped" });
-    row["rounds"] = chronicle.state.rounds.len().into();
+pub(super) fn row(history: &RunHistory) -> Value {
+    let mut row = summary(history, if history.state.is_finished { "finished" } else { "stopped" });
+    row["rounds"] = history.state.rounds.len().into();
     row
 }
 
@@ -75,26 +75,26 @@ impl Step<'_> {
     }
 }
 
-fn lineage(chronicle: &Chronicle) -> Vec<Step<'_>> {
-    let (plan, lineage) = (&chronicle.state.plan, chronicle.lineage());
+fn lineage(history: &RunHistory) -> Vec<Step<'_>> {
+    let (plan, lineage) = (&history.state.plan, history.lineage());
     let earlier = Vec::from_iter([&plan.start].into_iter().chain(lineage.iter().map(|gain| gain.submission)));
     let steps = (1..).zip(lineage).zip(earlier).map(|((number, gain), earlier)| {
         let size = gain.submission.score.zip(earlier.score).map(|(score, earlier)| plan.goal.gain(score, earlier));
-        let start = &*chronicle.state.branch(gain.branch).start;
+        let start = &*history.state.branch(gain.branch).start;
         Step { number, gain, from: earlier.snapshot, size, start }
     });
     steps.collect()
 }
 
 /// Newest first.
-pub(super) fn gains(chronicle: &Chronicle, skipped: usize) -> Value {
-    lineage(chronicle).iter().rev().skip(skipped).take(PAGE_LENGTH).map(Step::to_json).collect()
+pub(super) fn gains(history: &RunHistory, skipped: usize) -> Value {
+    lineage(history).iter().rev().skip(skipped).take(PAGE_LENGTH).map(Step::to_json).collect()
 }
 
-pub(super) fn turns(chronicle: &Chronicle, id: BranchId, skipped: usize) -> Option<Value> {
-    let (trail, state) = (chronicle.trail(id)?, &chronicle.state);
+pub(super) fn turns(history: &RunHistory, id: BranchId, skipped: usize) -> Option<Value> {
+    let (branch_history, state) = (history.branch_history(id)?, &history.state);
     let is_priced = state.is_priced() && !state.plan.models.is_empty();
-    let page = trail.turns.iter().skip(skipped).take(PAGE_LENGTH).map(|turn| {
+    let page = branch_history.turns.iter().skip(skipped).take(PAGE_LENGTH).map(|turn| {
         let mut value = json!(turn);
         value["at"] = spent(turn.at);
         value["faults"] = json!(lists::faults_of(turn));
@@ -105,9 +105,9 @@ pub(super) fn turns(chronicle: &Chronicle, id: BranchId, skipped: usize) -> Opti
 }
 
 /// Oldest first, with only the start of each answer.
-pub(super) fn questions(chronicle: &Chronicle, skipped: usize) -> Value {
-    let page = (1..).zip(chronicle.questions()).skip(skipped).take(PAGE_LENGTH).map(|(number, question)| {
-        let mut row = question.to_json(number, &chronicle.state);
+pub(super) fn questions(history: &RunHistory, skipped: usize) -> Value {
+    let page = (1..).zip(history.questions()).skip(skipped).take(PAGE_LENGTH).map(|(number, question)| {
+        let mut row = question.to_json(number, &history.state);
         row["answer"] = json!(row["answer"].as_str().map(|answer| text::one_line(answer, MAX_ANSWER_CHARS)));
         row["started"].take();
         row
@@ -116,36 +116,35 @@ pub(super) fn questions(chronicle: &Chronicle, skipped: usize) -> Value {
 }
 
 /// `number` counts from 1.
-pub(super) fn question(chronicle: &Chronicle, number: usize) -> Option<Value> {
-    let question = chronicle.questions().get(number.checked_sub(1)?)?;
-    let mut value = question.to_json(number, &chronicle.state);
+pub(super) fn question(history: &RunHistory, number: usize) -> Option<Value> {
+    let question = history.questions().get(number.checked_sub(1)?)?;
+    let mut value = question.to_json(number, &history.state);
     value["prompt"] = json!(question.prompt);
     Some(value)
 }
 
-pub(super) fn overview(chronicle: &Chronicle, store: &Store) -> Result<Value> {
-    let state = &chronicle.state;
-    let mut overview = summary(chronicle, analysis::status(state, store)?);
-    graph::add_outline(chronicle, &mut overview);
+pub(super) fn overview(history: &RunHistory, store: &Store) -> Result<Value> {
+    let state = &history.state;
+    let mut overview = summary(history, analysis::status(state, store)?);
+    graph::add_outline(history, &mut overview);
     let mut best = state.plan.start.score;
-    let bests = Vec::from_iter(chronicle.gains().filter(|gain| {
+    let bests = Vec::from_iter(history.gains().filter(|gain| {
         let is_best = state.plan.goal.prefers(gain.submission.score, best);
         best = if is_best { gain.submission.score } else { best };
         is_best
     }));
-    let scores = Vec::from_iter(
-        chronicle.turns().flat_map(|(.., turn)| turn.submissions().iter().map(|it| (turn.at, it.score))),
-    );
+    let scores =
+        Vec::from_iter(history.turns().flat_map(|(.., turn)| turn.submissions().iter().map(|it| (turn.at, it.score))));
     let valid = Vec::from_iter(scores.iter().filter(|(_, score)| score.is_some()));
-    let prompts = Vec::from_iter(chronicle.turns().filter(|(.., turn)| turn.usage.input > 0));
-    let mut lineage = lineage(chronicle);
+    let prompts = Vec::from_iter(history.turns().filter(|(.., turn)| turn.usage.input > 0));
+    let mut lineage = lineage(history);
     let (last, count) = (lineage.last().map(Step::to_json), lineage.len());
     let descent = evenly(&lineage, MAX_BESTS).map(|step| json!([spent(step.gain.at), step.gain.submission.score]));
     let descent = Value::from_iter(descent);
-    let asked = chronicle.questions().iter().fold(Amount::default(), |sum, question| sum + question.spent());
+    let asked = history.questions().iter().fold(Amount::default(), |sum, question| sum + question.spent());
     lineage.retain(|step| step.size.is_none_or(|size| size > 0.0));
     lineage.sort_by(|a, b| b.size.unwrap_or(f64::MAX).total_cmp(&a.size.unwrap_or(f64::MAX)));
-    let faults = lists::count_faults(chronicle);
+    let faults = lists::count_faults(history);
     let more = [
         ("comparisons", comparisons::of_run(store, &state.id)?),
         ("faults", json!({"turns": faults.turns, "by_kind": faults.by_kind})),
@@ -160,8 +159,8 @@ pub(super) fn overview(chronicle: &Chronicle, store: &Store) -> Result<Value> {
                 .map(|(id, number, turn)| json!([turn.at.turns, turn.usage.input, id.to_string(), number]))
                 .collect(),
         ),
-        ("metric_dots", metric_dots(chronicle)),
-        ("questions", chronicle.questions().len().into()),
+        ("metric_dots", metric_dots(history)),
+        ("questions", history.questions().len().into()),
         ("spent_on_questions", json!({"tokens": asked.tokens, "usd": Money(asked.nanodollars).dollars()})),
         ("descent", descent),
         ("gains", count.into()),
@@ -173,8 +172,8 @@ pub(super) fn overview(chronicle: &Chronicle, store: &Store) -> Result<Value> {
 }
 
 /// When each submission with metrics was made, its score, and those metrics.
-fn metric_dots(chronicle: &Chronicle) -> Value {
-    let submissions = chronicle.turns().flat_map(|(.., turn)| turn.submissions().iter().map(|it| (turn.at, it)));
+fn metric_dots(history: &RunHistory) -> Value {
+    let submissions = history.turns().flat_map(|(.., turn)| turn.submissions().iter().map(|it| (turn.at, it)));
     let measured = Vec::from_iter(submissions.filter(|(_, it)| !it.measured().is_empty()));
     evenly(&measured, MAX_METRIC_DOTS).map(|(at, it)| json!([spent(*at), it.score, it.measured()])).collect()
 }

@@ -10,7 +10,7 @@ use serde_json::{Map, Value, json};
 use super::library::PAGE_LENGTH;
 use super::lists::{self, CHUNK_LENGTH};
 use super::{Library, graph, overview, page};
-use crate::analysis::{Chronicle, TurnRecord};
+use crate::analysis::{RunHistory, TurnRecord};
 use crate::common::units::Bytes;
 use crate::common::{Context, ErrorKind, Result};
 use crate::journal::{BranchId, RunId};
@@ -47,7 +47,7 @@ pub(crate) fn report(library: &Library, runs: &[RunId], most: Bytes) -> Result<R
     for (place, id) in (1..).zip(runs) {
         bundle.copy(format!("map/{id}"))?;
         bundle.room = most.0 / runs.len() as u64 * place;
-        turns_left_out += library.with_run(&id.to_string(), |chronicle| bundle.add_run(chronicle))?;
+        turns_left_out += library.with_run(&id.to_string(), |history| bundle.add_run(history))?;
     }
     let mut packer = GzEncoder::new(Vec::new(), Compression::default());
     let packed = packer.write_all(Value::from(bundle.data).to_string().as_bytes()).and_then(|()| packer.finish());
@@ -75,26 +75,26 @@ impl Bundle<'_> {
     }
 
     /// What led to the best comes first. Returns how many turns did not fit.
-    fn add_run(&mut self, chronicle: &Chronicle) -> Result<usize> {
-        let (state, lineage) = (&chronicle.state, chronicle.lineage());
+    fn add_run(&mut self, history: &RunHistory) -> Result<usize> {
+        let (state, lineage) = (&history.state, history.lineage());
         let run = format!("run/{}", state.id);
-        self.put(run.clone(), overview::overview(chronicle, &self.library.store)?);
-        let submissions: usize = chronicle.turns().map(|(.., turn)| turn.submissions().len()).sum();
+        self.put(run.clone(), overview::overview(history, &self.library.store)?);
+        let submissions: usize = history.turns().map(|(.., turn)| turn.submissions().len()).sum();
         // The start has a row too.
         for chunk in 0..(1 + submissions).div_ceil(CHUNK_LENGTH) {
-            self.put(format!("{run}/submissions/{chunk}"), lists::submissions(chronicle, chunk * CHUNK_LENGTH));
+            self.put(format!("{run}/submissions/{chunk}"), lists::submissions(history, chunk * CHUNK_LENGTH));
         }
-        for chunk in 0..lists::count_faults(chronicle).turns.div_ceil(CHUNK_LENGTH) {
-            self.put(format!("{run}/faults/{chunk}"), lists::faults(chronicle, chunk * CHUNK_LENGTH));
+        for chunk in 0..lists::count_faults(history).turns.div_ceil(CHUNK_LENGTH) {
+            self.put(format!("{run}/faults/{chunk}"), lists::faults(history, chunk * CHUNK_LENGTH));
         }
         for page in 0..lineage.len().div_ceil(PAGE_LENGTH).max(1) {
-            self.put(format!("{run}/gains/{page}"), overview::gains(chronicle, page * PAGE_LENGTH));
+            self.put(format!("{run}/gains/{page}"), overview::gains(history, page * PAGE_LENGTH));
         }
         for page in 0..state.branches.len().div_ceil(PAGE_LENGTH).max(1) {
             self.put(format!("{run}/branches/{page}"), graph::branches(state, page * PAGE_LENGTH));
         }
-        for page in 0..chronicle.questions().len().div_ceil(PAGE_LENGTH) {
-            self.put(format!("{run}/questions/{page}"), overview::questions(chronicle, page * PAGE_LENGTH));
+        for page in 0..history.questions().len().div_ceil(PAGE_LENGTH) {
+            self.put(format!("{run}/questions/{page}"), overview::questions(history, page * PAGE_LENGTH));
         }
         let gains = lineage.iter().rev().map(|gain| gain.submission);
         state
@@ -108,20 +108,20 @@ impl Bundle<'_> {
         let of_lineage = lineage
             .iter()
             .rev()
-            .filter_map(|it| Some((it.branch, it.turn, &chronicle.trail(it.branch)?.turns[it.turn - 1])));
-        let mut added = self.add_turns(chronicle, of_lineage)?;
-        self.add_questions(chronicle)?;
+            .filter_map(|it| Some((it.branch, it.turn, &history.branch_history(it.branch)?.turns[it.turn - 1])));
+        let mut added = self.add_turns(history, of_lineage)?;
+        self.add_questions(history)?;
         for branch in &state.branches {
-            self.add_branch(chronicle, branch.id);
+            self.add_branch(history, branch.id);
         }
-        added.extend(self.add_turns(chronicle, chronicle.turns())?);
-        Ok(chronicle.turns().count() - added.len())
+        added.extend(self.add_turns(history, history.turns())?);
+        Ok(history.turns().count() - added.len())
     }
 
     /// Returns the branch and number of each that fitted.
     fn add_turns<'c>(
         &mut self,
-        chronicle: &Chronicle,
+        history: &RunHistory,
         turns: impl Iterator<Item = (BranchId, usize, &'c TurnRecord)>,
     ) -> Result<HashSet<(BranchId, usize)>> {
         let mut added = HashSet::new();
@@ -129,11 +129,11 @@ impl Bundle<'_> {
             if self.is_full() {
                 break;
             }
-            self.add_branch(chronicle, id);
+            self.add_branch(history, id);
             let page = (number - 1) / PAGE_LENGTH;
-            let path = format!("run/{}/turns/{id}/{page}", chronicle.state.id);
+            let path = format!("run/{}/turns/{id}/{page}", history.state.id);
             if !self.data.contains_key(&path) {
-                self.put(path, overview::turns(chronicle, id, page * PAGE_LENGTH).unwrap_or_default());
+                self.put(path, overview::turns(history, id, page * PAGE_LENGTH).unwrap_or_default());
             }
             self.add_turn(turn)?;
             added.extend((!self.is_full()).then_some((id, number)));
@@ -141,20 +141,20 @@ impl Bundle<'_> {
         Ok(added)
     }
 
-    fn add_branch(&mut self, chronicle: &Chronicle, id: BranchId) {
-        let path = format!("run/{}/branch/{id}", chronicle.state.id);
+    fn add_branch(&mut self, history: &RunHistory, id: BranchId) {
+        let path = format!("run/{}/branch/{id}", history.state.id);
         if !self.is_full() && !self.data.contains_key(&path) {
-            self.put(path, graph::branch(chronicle, id).unwrap_or_default());
+            self.put(path, graph::branch(history, id).unwrap_or_default());
         }
     }
 
-    fn add_questions(&mut self, chronicle: &Chronicle) -> Result<()> {
-        for (number, question) in (1..).zip(chronicle.questions()) {
+    fn add_questions(&mut self, history: &RunHistory) -> Result<()> {
+        for (number, question) in (1..).zip(history.questions()) {
             if self.is_full() {
                 break;
             }
-            let path = format!("run/{}/question/{number}", chronicle.state.id);
-            self.put(path, overview::question(chronicle, number).unwrap_or_default());
+            let path = format!("run/{}/question/{number}", history.state.id);
+            self.put(path, overview::question(history, number).unwrap_or_default());
             self.add_prompt(question.prompt)?;
             question.files().into_iter().try_for_each(|files| self.add_tree(files))?;
         }

@@ -74,7 +74,7 @@ fn check_states_the_cost_of_a_submission() {
 
 #[test]
 fn the_guides_commands_take_a_project_to_a_patch() {
-    let blocks = include_str!("../../docs/own-task.md").split("```sh\n").skip(1);
+    let blocks = include_str!("../../docs/guides/own-task.md").split("```sh\n").skip(1);
     let commands = String::from_iter(blocks.map(|block| block.split("```").next().unwrap()));
     let project = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/route-planner");
     let set_up =

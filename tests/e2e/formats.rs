@@ -112,8 +112,8 @@ fn a_newer_format_is_refused_untouched() {
 fn the_reference_is_the_one_that_the_program_prints() {
     let reference = Folder::new().output("reference");
     assert!(
-        reference == include_str!("../../docs/commands.md").trim_end(),
-        "run `forkflush reference > docs/commands.md`"
+        reference == include_str!("../../docs/reference/commands.md").trim_end(),
+        "run `forkflush reference > docs/reference/commands.md`"
     );
 }
 

@@ -1,4 +1,4 @@
-//! Holds the code to the table of parts in `docs/architecture.md`, and `docs/security.md` to the tests.
+//! Holds the code to the table of parts in `docs/internals/architecture.md`, and `docs/reference/security.md` to the tests.
 
 use std::fs;
 use std::path::Path;
@@ -7,7 +7,7 @@ use std::path::Path;
 const READS_THE_ENVIRONMENT: [&str; 1] = ["runtimes/fetch.rs"];
 
 fn parts() -> Vec<String> {
-    let page = include_str!("../../docs/architecture.md").split_once("| Part |").unwrap().1;
+    let page = include_str!("../../docs/internals/architecture.md").split_once("| Part |").unwrap().1;
     let rows = page.lines().skip(2).take_while(|line| line.starts_with('|'));
     rows.map(|row| row.split('`').nth(1).unwrap().to_owned()).collect()
 }
@@ -53,7 +53,7 @@ fn each_test_that_the_page_on_security_names_exists() {
     let end_to_end = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/e2e").read_dir().unwrap();
     let end_to_end = end_to_end.flat_map(|file| fs::read_to_string(file.unwrap().path()));
     let code = String::from_iter(sources().into_iter().map(|(_, source)| source).chain(end_to_end));
-    let quoted = include_str!("../../docs/security.md").split('`').skip(1).step_by(2);
+    let quoted = include_str!("../../docs/reference/security.md").split('`').skip(1).step_by(2);
     let names = Vec::from_iter(quoted.filter(|name| name.matches('_').count() > 3));
     assert!(names.len() > 20);
     names.iter().for_each(|name| assert!(code.contains(&format!("fn {name}()")), "{name}"));

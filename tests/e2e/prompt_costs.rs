@@ -1,4 +1,4 @@
-//! What `state` and `history` cost, in bytes and in dollars. The figures in `docs/agent.md` are what these tests print.
+//! What `state` and `history` cost, in bytes and in dollars. The figures in `docs/reference/agent.md` are what these tests print.
 
 use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};

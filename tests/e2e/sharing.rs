@@ -13,7 +13,7 @@ const FIXTURE: &[u8] = include_bytes!("fixtures/format-1.pack");
 const FIRST_LINE: &[u8] = b"forkflush run 1\n";
 const KEY: &str = "sk-a-key-that-must-stay-where-it-is";
 
-/// A tag and a body. These are read and written as `docs/sharing.md` says, and not by the program's own code.
+/// A tag and a body. These are read and written as `docs/guides/sharing.md` says, and not by the program's own code.
 type Item = (u8, Vec<u8>);
 
 fn items_of(file: &[u8]) -> Vec<Item> {

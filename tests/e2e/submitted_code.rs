@@ -42,7 +42,7 @@ fn only_case(folder: &Folder, exit_code: i32) -> Value {
 
 #[test]
 fn the_manuals_examples_pass_their_checks() {
-    let blocks = include_str!("../../docs/submitted-code.md").split("```sh\n").skip(1);
+    let blocks = include_str!("../../docs/guides/submitted-code.md").split("```sh\n").skip(1);
     let commands = String::from_iter(blocks.map(|block| block.split("```").next().unwrap()));
     let (folder, mut bash) = (Folder::new(), Command::new("bash"));
     bash.args(["-ec", &commands]).current_dir(folder.path(""));

@@ -106,7 +106,7 @@ def test_the_command_has_the_programs_exit_codes(arguments, code):
 
 
 def test_the_command_is_the_one_that_the_manual_describes():
-    manual = Path(__file__).parents[2] / "docs/commands.md"
+    manual = Path(__file__).parents[2] / "docs/reference/commands.md"
     assert subprocess.check_output([*COMMAND, "reference"]) == manual.read_bytes()
     assert subprocess.check_output([*COMMAND, "--version"], text=True) == f"forkflush {forkflush.__version__}\n"
 

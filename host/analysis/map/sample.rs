@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use super::program::Program;
-use crate::analysis::{Chronicle, evenly};
+use crate::analysis::{RunHistory, evenly};
 use crate::common::{Error, Result};
 use crate::journal::{BranchId, Files, Submission};
 use crate::store::{Store, TreeId};
@@ -48,8 +48,8 @@ pub(crate) struct Sample {
 
 impl Sample {
     /// Adds about `most` of a run's different programs, with its start and its best.
-    pub fn add(&mut self, store: &Store, chronicle: &Chronicle, most: usize) -> Result<()> {
-        let (state, run) = (&chronicle.state, chronicle.state.id.to_string());
+    pub fn add(&mut self, store: &Store, history: &RunHistory, most: usize) -> Result<()> {
+        let (state, run) = (&history.state, history.state.id.to_string());
         if state.plan.start.episode.is_some() {
             return Err(Error::invalid(format!("run {run} is of an environment, so it has no solutions to map")));
         }
@@ -64,7 +64,7 @@ impl Sample {
                 is_best: state.best().is_some_and(|best| best.snapshot == submission.snapshot),
             })
         };
-        let submitted = chronicle
+        let submitted = history
             .turns()
             .flat_map(|(id, number, turn)| turn.submissions().iter().map(move |it| (Some(id), number, it)));
         let valid = Vec::from_iter(submitted.filter(|(.., it)| it.score.is_some()));
@@ -91,16 +91,16 @@ impl Sample {
             }
             self.points.push(group.shown);
         }
-        self.add_ways(chronicle, &places, most);
+        self.add_ways(history, &places, most);
         Ok(())
     }
 
     /// `places` has the point of each of the run's sampled snapshots.
-    fn add_ways(&mut self, chronicle: &Chronicle, places: &HashMap<TreeId, usize>, most: usize) {
-        let (state, run) = (&chronicle.state, chronicle.state.id.to_string());
+    fn add_ways(&mut self, history: &RunHistory, places: &HashMap<TreeId, usize>, most: usize) {
+        let (state, run) = (&history.state, history.state.id.to_string());
         // For each branch, the point of what it inherited, or else of the nearest sampled submission before that.
         let mut origins = HashMap::<BranchId, Option<usize>>::new();
-        for (branch, trail) in chronicle.trails() {
+        for (branch, branch_history) in history.branch_histories() {
             let new = &state.branch(branch).start;
             let inherited = match new.source() {
                 None => places.get(&state.plan.start.snapshot).copied(),
@@ -116,7 +116,11 @@ impl Sample {
                 }
             };
             origins.insert(branch, inherited);
-            let own = trail.turns.iter().flat_map(|turn| turn.submissions()).filter_map(|it| places.get(&it.snapshot));
+            let own = branch_history
+                .turns
+                .iter()
+                .flat_map(|turn| turn.submissions())
+                .filter_map(|it| places.get(&it.snapshot));
             let mut points = Vec::from_iter(inherited.into_iter().chain(own.copied()));
             points.dedup();
             // A search that comes back to the same few submissions would otherwise have a step for each turn.

@@ -1,4 +1,4 @@
-//! A run as rows, for a spreadsheet or a data frame. `docs/runs.md` explains each column.
+//! A run as rows, for a spreadsheet or a data frame. `docs/guides/runs.md` explains each column.
 //!
 //! The rows are made one by one, in the order of the journal, so a table of any length takes little memory.
 

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::args::ShowArgs;
 use super::session::Session;
 use super::{summary, terminal};
-use crate::analysis::{self, Chronicle, TurnRecord};
+use crate::analysis::{self, RunHistory, TurnRecord};
 use crate::common::{Error, Result, text};
 use crate::journal::{self, Branch, BranchId, RunId, RunState};
 use crate::model::Role;
@@ -19,22 +19,22 @@ pub(super) fn show(session: &Session, args: &ShowArgs) -> Result<()> {
     let store = session.existing_store()?;
     // Tables and other commands name a branch as RUN:2.1.
     let (run, named_branch) = args.run.split_once(':').map_or((&*args.run, None), |(run, branch)| (run, Some(branch)));
-    let chronicle = Chronicle::read(&store, &RunId::find(&store, run)?)?;
-    session.warn_of_versions(&store, &chronicle.state);
+    let history = RunHistory::read(&store, &RunId::find(&store, run)?)?;
+    session.warn_of_versions(&store, &history.state);
     if let Some(name) = args.branch.as_deref().or(named_branch) {
         let name = name.rsplit(':').next().unwrap_or(name);
-        return show_turns(&store, &chronicle, name, args);
+        return show_turns(&store, &history, name, args);
     }
     if let Some(number) = args.question {
-        return questions::print_one(&store, &chronicle, number, args.format.json);
+        return questions::print_one(&store, &history, number, args.format.json);
     }
-    let (state, status) = (&chronicle.state, analysis::status(&chronicle.state, &store)?);
+    let (state, status) = (&history.state, analysis::status(&history.state, &store)?);
     summary::print(state, status, args.format, summary::Addendum::of(session, &store, state)?)?;
     if args.format.json {
         return Ok(());
     }
     tree::print(state, args.all)?;
-    questions::print_list(&chronicle, args.all)?;
+    questions::print_list(&history, args.all)?;
     print_pins(&state.plan.packages)?;
     if status == "stopped" {
         terminal::note(&format!("hint: {}", summary::how_to_resume(session, state)));
@@ -51,19 +51,20 @@ fn print_pins(pins: &[Pin]) -> Result<()> {
         .try_for_each(|pin| terminal::print(&format!("{}=={} --hash=sha256:{}", pin.name, pin.version, pin.sha256)))
 }
 
-fn show_turns(store: &Store, chronicle: &Chronicle, name: &str, args: &ShowArgs) -> Result<()> {
-    let (id, trail) = BranchId::parse(name).and_then(|id| Some((id, chronicle.trail(id)?))).ok_or_else(|| {
-        let names = Vec::from_iter(chronicle.trails().map(|(id, _)| id.to_string()));
-        Error::invalid(format!("the run has no branch `{name}`"))
-            .with_hint(format!("it has: {}", text::first_few(&names, 16)))
-    })?;
-    let mut turns = Vec::from_iter((1..).zip(&trail.turns));
+fn show_turns(store: &Store, history: &RunHistory, name: &str, args: &ShowArgs) -> Result<()> {
+    let (id, branch_history) =
+        BranchId::parse(name).and_then(|id| Some((id, history.branch_history(id)?))).ok_or_else(|| {
+            let names = Vec::from_iter(history.branch_histories().map(|(id, _)| id.to_string()));
+            Error::invalid(format!("the run has no branch `{name}`"))
+                .with_hint(format!("it has: {}", text::first_few(&names, 16)))
+        })?;
+    let mut turns = Vec::from_iter((1..).zip(&branch_history.turns));
     if let Some(wanted) = args.turn {
         turns.retain(|(number, _)| *number == wanted);
         if turns.is_empty() {
             return Err(Error::invalid(format!(
                 "branch {name} has {}, counted from 1",
-                text::counted(trail.turns.len(), "turn")
+                text::counted(branch_history.turns.len(), "turn")
             )));
         }
     }
@@ -72,7 +73,7 @@ fn show_turns(store: &Store, chronicle: &Chronicle, name: &str, args: &ShowArgs)
         return terminal::print_json(&turns.collect::<Result<Value>>()?);
     }
     if args.turn.is_none() {
-        print_beginning(&chronicle.state, chronicle.state.branch(id))?;
+        print_beginning(&history.state, history.state.branch(id))?;
     }
     if turns.is_empty() {
         terminal::note(&format!("branch {name} has taken no turn"));

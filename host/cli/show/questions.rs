@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{print_part, print_prompt, prompt_json, tree};
-use crate::analysis::Chronicle;
+use crate::analysis::RunHistory;
 use crate::cli::terminal;
 use crate::common::{Error, Result, text};
 use crate::model::Money;
@@ -16,8 +16,8 @@ fn text_of(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
-pub(super) fn print_list(chronicle: &Chronicle, lists_all: bool) -> Result<()> {
-    let (state, questions) = (&chronicle.state, chronicle.questions());
+pub(super) fn print_list(history: &RunHistory, lists_all: bool) -> Result<()> {
+    let (state, questions) = (&history.state, history.questions());
     if questions.is_empty() {
         return Ok(());
     }
@@ -43,8 +43,8 @@ pub(super) fn print_list(chronicle: &Chronicle, lists_all: bool) -> Result<()> {
     terminal::print(&format!("{earlier}--question N prints one in full"))
 }
 
-pub(super) fn print_one(store: &Store, chronicle: &Chronicle, number: usize, as_json: bool) -> Result<()> {
-    let (state, questions) = (&chronicle.state, chronicle.questions());
+pub(super) fn print_one(store: &Store, history: &RunHistory, number: usize, as_json: bool) -> Result<()> {
+    let (state, questions) = (&history.state, history.questions());
     let Some(question) = number.checked_sub(1).and_then(|place| questions.get(place)) else {
         return Err(Error::invalid(match questions.len() {
             0 => "no question was asked in this run".into(),

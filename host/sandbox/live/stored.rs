@@ -1,4 +1,4 @@
-//! An interpreter as a tree of the store, which depends only on its state. `docs/store.md` has the format.
+//! An interpreter as a tree of the store, which depends only on its state. `docs/reference/store.md` has the format.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;

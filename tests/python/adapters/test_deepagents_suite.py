@@ -1,4 +1,4 @@
-"""LangChain's own tests of a sandbox back end. `docs/adapters.md` explains those that fail."""
+"""LangChain's own tests of a sandbox back end. `docs/guides/adapters.md` explains those that fail."""
 
 import forkflush
 import pytest

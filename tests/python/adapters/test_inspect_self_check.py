@@ -1,4 +1,4 @@
-"""Inspect's own checks of a sandbox. `docs/adapters.md` explains those that fail."""
+"""Inspect's own checks of a sandbox. `docs/guides/adapters.md` explains those that fail."""
 
 import pytest
 from forkflush.inspect import ForkflushSandboxEnvironment

@@ -1,4 +1,4 @@
-//! The imports beyond WASI, which `guest-sdk` wraps for Rust and for C. `docs/processes.md` defines them.
+//! The imports beyond WASI, which `guest-sdk` wraps for Rust and for C. `docs/reference/processes.md` defines them.
 
 mod files;
 mod processes;
