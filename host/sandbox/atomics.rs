@@ -1,11 +1,11 @@
-//! What must not reach the compiler in a module that may use atomic instructions.
+//! Removes from a module the atomic instructions that must not reach the compiler.
 
 use wasmparser::{Operator, Parser, Payload};
 
 const UNREACHABLE: u8 = 0;
 
-/// Returns the module with a trap in place of each `memory.atomic.wait`, which would put the host's own thread to sleep.
-/// A linker emits one even where it can never be reached, so the instruction cannot just be refused.
+/// Returns the module with a trap in place of each `memory.atomic.wait`, which would put the host's own thread to
+/// sleep. A linker emits one even where it can never be reached, so the instruction cannot just be refused.
 pub(super) fn without_waits(module: &[u8]) -> Result<Vec<u8>, String> {
     let mut changed = module.to_vec();
     let text = |error: wasmparser::BinaryReaderError| error.to_string();
@@ -13,7 +13,7 @@ pub(super) fn without_waits(module: &[u8]) -> Result<Vec<u8>, String> {
         match payload.map_err(text)? {
             Payload::MemorySection(memories) => {
                 for memory in memories {
-                    // Only the growth of an imported one is put on the ledger.
+                    // Only the growth of an imported shared memory is put on the ledger.
                     if memory.map_err(text)?.shared {
                         return Err("a shared memory must be imported, as `env.memory`".into());
                     }

@@ -1,28 +1,30 @@
-//! The host's own reasons to give an execution up: it is cancelled, or takes far longer than its fuel says.
+//! The host's own reasons to give up an execution: a cancellation, or far more real time than its fuel allows for.
 
 use std::time::{Duration, Instant};
 
 use crate::common::units::Fuel;
 use crate::common::{Cancel, Error, Result};
 
-/// A program that misses the CPU's caches on every step is this much slower than its fuel says.
+/// How many real seconds a virtual second may take. A program that misses the CPU's caches on every step is this much
+/// slower than its fuel says.
 const PER_VIRTUAL_SECOND: f64 = 200.0;
 const SLACK: Duration = Duration::from_secs(60);
-/// How long an execution's own modules may take to compile before that counts.
-const COMPILE_PATIENCE: Duration = Duration::from_secs(600);
+/// How long an execution's own modules may take to compile before that time is counted.
+const COMPILE_ALLOWANCE: Duration = Duration::from_secs(600);
 
+/// The wall-clock limit of one execution.
 pub(super) struct Backstop {
     pub cancel: Cancel,
     /// How much more real time the execution may take.
     left: Duration,
     counted_until: Instant,
-    compile_patience: Duration,
+    compile_allowance: Duration,
 }
 
 impl Backstop {
     pub fn new(time_limit: Fuel, cancel: Cancel) -> Self {
         let left = SLACK + Duration::from_secs_f64(time_limit.seconds() * PER_VIRTUAL_SECOND);
-        Self { cancel, left, counted_until: Instant::now(), compile_patience: COMPILE_PATIENCE }
+        Self { cancel, left, counted_until: Instant::now(), compile_allowance: COMPILE_ALLOWANCE }
     }
 
     /// Leaves out the time since the last check, in which another execution had the thread.
@@ -30,6 +32,7 @@ impl Backstop {
         self.counted_until = Instant::now();
     }
 
+    /// Fails if the execution is cancelled or has used up its real time.
     pub fn check(&mut self) -> Result<()> {
         self.cancel.check()?;
         self.count();
@@ -39,21 +42,22 @@ impl Backstop {
         Ok(())
     }
 
-    /// Does work that is not the guest's, such as installing a runtime or waiting for its input.
-    pub fn excusing<T>(&mut self, work: impl FnOnce() -> T) -> T {
+    /// Does work without counting its time, since the work is not the guest's: installing a runtime, or waiting for
+    /// input.
+    pub fn excluding<T>(&mut self, work: impl FnOnce() -> T) -> T {
         self.count();
         let value = work();
         self.resume();
         value
     }
 
-    /// Compiles a guest's module, which is excused only up to a point.
-    pub fn excusing_compile<T>(&mut self, compile: impl FnOnce() -> T) -> T {
+    /// Compiles a guest's module. That time is left out only as long as [`COMPILE_ALLOWANCE`] lasts.
+    pub fn excluding_compile<T>(&mut self, compile: impl FnOnce() -> T) -> T {
         self.count();
         let value = compile();
-        let excused = self.counted_until.elapsed().min(self.compile_patience);
-        self.compile_patience -= excused;
-        self.counted_until += excused;
+        let excluded = self.counted_until.elapsed().min(self.compile_allowance);
+        self.compile_allowance -= excluded;
+        self.counted_until += excluded;
         value
     }
 

@@ -7,14 +7,18 @@ use std::time::{Duration, SystemTime};
 
 use crate::common::{Cancel, Error, Result};
 
-/// Entries from this size on are runtimes, as a rule. Many small ones must not push them out.
+/// The size from which an entry is large. Large entries are runtimes, as a rule, and many small entries must not push
+/// them out.
 const LARGE: u64 = 16 << 20;
-/// Of small entries, and of large ones. Beyond this, those that were used longest ago are removed.
+/// How many bytes the small entries may take, and the large entries. Beyond that, the least recently used are removed.
 const MAX_BYTES: [u64; 2] = [1 << 30, 2 << 30];
+/// The age at which a temporary file is taken to have been left by a killed process.
 const ABANDONED: Duration = Duration::from_secs(3600);
+/// The extension of an entry's own file.
 const ENTRY: &str = "bin";
-/// Its time is that of the entry's last use.
+/// The extension of the file that holds an entry's hash. The file's time is that of the entry's last use.
 const CHECKSUM: &str = "blake3";
+/// The extension of the file that records a passed check of a large entry: see [`stamp_of`].
 const STAMP: &str = "checked";
 
 pub(super) struct CacheEntry {
@@ -30,24 +34,28 @@ impl CacheEntry {
         Ok(entry)
     }
 
-    /// Nothing, if it is missing or damaged. The file is replaced but never rewritten.
+    /// Opens the entry, unless it is missing or damaged. An entry's file is replaced but never rewritten.
     pub fn open(&self) -> Option<File> {
         let mut file = File::open(&self.path).ok()?;
         let mut checksum = File::open(self.path.with_extension(CHECKSUM)).ok()?;
         // Hashing a runtime takes longer than a short command does.
-        let (stamp, stamp_path) = (stamp_of(&file.metadata().ok()?), self.path.with_extension(STAMP));
+        let stamp = stamp_of(&file.metadata().ok()?);
+        let stamp_path = self.path.with_extension(STAMP);
         if stamp.is_none() || stamp != fs::read_to_string(&stamp_path).ok() {
             let mut expected = [0; blake3::OUT_LEN];
             checksum.read_exact(&mut expected).ok()?;
             if blake3::Hasher::new().update_reader(&file).ok()?.finalize() != expected {
                 return None;
             }
-            // Synced first, or the stamp could outlast a power cut that the bytes did not.
-            let _ = stamp.map(|stamp| file.sync_data().and_then(|()| fs::write(stamp_path, stamp)));
+            if let Some(stamp) = stamp {
+                // The file is synced first, or the stamp could outlast a power cut that the bytes did not.
+                let _ = file.sync_data().and_then(|()| fs::write(stamp_path, stamp));
+            }
         }
         // Only the order of removal depends on this.
         let _ = checksum.set_modified(SystemTime::now());
-        file.rewind().ok().map(|()| file)
+        file.rewind().ok()?;
+        Some(file)
     }
 
     pub fn save(&self, bytes: &[u8]) -> Result<File> {
@@ -84,7 +92,8 @@ impl CacheEntry {
     }
 }
 
-/// Changes with any write to a large entry, and with the day, so that a failing disk is noticed too.
+/// Returns a text that changes with any write to a large entry. The text also changes each day, so that a failing disk
+/// is noticed too. A small entry has no stamp, and is hashed on each use.
 #[cfg(unix)]
 fn stamp_of(entry: &Metadata) -> Option<String> {
     use std::os::unix::fs::MetadataExt;
@@ -98,35 +107,56 @@ fn stamp_of(_: &Metadata) -> Option<String> {
     None
 }
 
+/// Removes abandoned temporary files, and the entries that were used longest ago. `room` is how many bytes of small
+/// entries, and of large ones, may stay.
 fn make_room(dir: &Path, mut room: [u64; 2]) -> io::Result<()> {
-    let describe = |entry: fs::DirEntry| {
-        let path = Some(entry.path()).filter(|path| path.extension().is_some_and(|end| end == ENTRY))?;
-        let used = path.with_extension(CHECKSUM).metadata().and_then(|checksum| checksum.modified()).ok();
-        Some((used, entry.metadata().ok()?.len(), path))
-    };
-    let (unfinished, entries): (Vec<_>, Vec<_>) =
-        fs::read_dir(dir)?.flatten().partition(|entry| entry.file_name().to_string_lossy().starts_with(".tmp"));
-    for file in unfinished {
-        // A process was killed while it wrote this, unless it still is writing.
-        if file
-            .metadata()
-            .and_then(|it| it.modified())
-            .is_ok_and(|time| time.elapsed().is_ok_and(|age| age > ABANDONED))
-        {
+    let files: Vec<_> = fs::read_dir(dir)?.flatten().collect();
+    let mut entries = Vec::new();
+    for file in files {
+        if !file.file_name().to_string_lossy().starts_with(".tmp") {
+            entries.extend(Usage::of(&file));
+        } else if is_abandoned(&file) {
             let _ = fs::remove_file(file.path());
         }
     }
-    let mut entries: Vec<_> = entries.into_iter().filter_map(describe).collect();
     entries.sort();
-    for (_, size, path) in entries.into_iter().rev() {
+    for Usage { size, path, .. } in entries.into_iter().rev() {
         let room = &mut room[usize::from(size >= LARGE)];
         if size > *room {
-            // Another process may be removing it too.
-            let _ = [ENTRY, CHECKSUM, STAMP].map(|end| fs::remove_file(path.with_extension(end)));
+            for extension in [ENTRY, CHECKSUM, STAMP] {
+                // Another process may be removing the file too.
+                let _ = fs::remove_file(path.with_extension(extension));
+            }
         }
         *room = room.saturating_sub(size);
     }
     Ok(())
+}
+
+/// An entry on disk. The entry that was used longest ago sorts first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Usage {
+    last_used: Option<SystemTime>,
+    size: u64,
+    path: PathBuf,
+}
+
+impl Usage {
+    /// Returns nothing for a file that is no entry, such as a checksum.
+    fn of(file: &fs::DirEntry) -> Option<Self> {
+        let path = file.path();
+        if path.extension()? != ENTRY {
+            return None;
+        }
+        let last_used = path.with_extension(CHECKSUM).metadata().and_then(|checksum| checksum.modified()).ok();
+        Some(Self { last_used, size: file.metadata().ok()?.len(), path })
+    }
+}
+
+/// Whether a temporary file is so old that the process which wrote it must have been killed.
+fn is_abandoned(file: &fs::DirEntry) -> bool {
+    let Ok(modified) = file.metadata().and_then(|metadata| metadata.modified()) else { return false };
+    modified.elapsed().is_ok_and(|age| age > ABANDONED)
 }
 
 #[cfg(unix)]

@@ -7,7 +7,7 @@ use wasmtime::{Instance, Store};
 
 use super::guest::Guest;
 
-/// Of the `i64` global that has the bits of the functions from `64 * word` on.
+/// Returns the name of the `i64` global that has a bit for each of the 64 functions from `64 * word` on.
 pub(crate) fn export_name(word: usize) -> String {
     format!("called {word}")
 }
@@ -18,6 +18,6 @@ pub(super) fn save(store: &mut Store<Guest>, instance: Instance) -> std::io::Res
     while let Some(global) = instance.get_global(&mut *store, &export_name(words.len())) {
         words.push(global.get(&mut *store).unwrap_i64().cast_unsigned().to_string());
     }
-    let path = store.data().kernel.lock().sandbox.options.cache_dir.join("calls");
+    let path = store.data().ready.native.options.cache_dir.join("calls");
     File::options().create(true).append(true).open(path)?.write_all(format!("{}\n", words.join(" ")).as_bytes())
 }

@@ -1,5 +1,7 @@
-//! Turns a module into native code: in a child process where there is one, so that it can be bounded and stopped.
+//! Turns a module into native code. A helper process does that where there is one, since a process can be limited and
+//! stopped.
 
+use std::fs::File;
 use std::io::{self, Read, Seek, Write};
 use std::path::Path;
 use std::process::{Command, ExitCode, Stdio};
@@ -8,15 +10,18 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 use wasmtime::{Engine, Module};
 
-use super::engine::{self, Class, Dialect, Stack};
+use super::atomics;
+use super::engine::{self, Dialect, EngineClass};
 use super::meter::{self, Role};
-use super::program::{LoadError, is_component};
-use super::{Code, SandboxOptions, atomics};
+use super::options::SandboxOptions;
+use super::program::{Code, LoadError, is_component};
+use super::stack::Stack;
 use crate::common::units::Bytes;
 use crate::common::{Cancel, Context, Error, Result, text};
 
-/// The helper's exit code for a module that is not valid. Its output then says why.
+/// The helper's exit code for a module that is not valid. The helper's output then says why.
 const REFUSED: u8 = 3;
+/// The helper's exit code when it cannot write its output.
 const CANNOT_WRITE: u8 = 4;
 
 /// The first line of the helper's input. The module follows it.
@@ -25,11 +30,12 @@ struct Job {
     dialect: Dialect,
     role: Role,
     threads: usize,
-    /// A runtime has none.
+    /// A runtime is compiled without bounds.
     bounds: Option<Bounds>,
 }
 
-/// Several times what a module of this size takes to compile, if a compiler made it.
+/// The limits on one compilation. They are several times what a module of its size takes, if a compiler made the
+/// module.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 struct Bounds {
     cpu_seconds: u64,
@@ -41,18 +47,31 @@ impl Bounds {
         Self { cpu_seconds: (15 + ((8 * bytes) >> 20)).min(400), memory: (2 << 30) + 32 * bytes }
     }
 
-    /// For a busy machine, or one that cannot limit a process.
+    /// Returns the limit on real time, which is for a busy machine or for one that cannot limit a process.
     fn wall_time(self) -> Duration {
         Duration::from_secs(60 + 4 * self.cpu_seconds)
     }
 
+    #[cfg(unix)]
+    fn limit_this_process(self) {
+        use rustix::process::{Resource, Rlimit, setrlimit};
+
+        for (resource, most) in [(Resource::Cpu, self.cpu_seconds), (Resource::Data, self.memory), (Resource::Core, 0)]
+        {
+            // This fails only if a lower limit is in force already.
+            let _ = setrlimit(resource, Rlimit { current: Some(most), maximum: Some(most) });
+        }
+    }
+
     fn exceeded(self) -> Error {
-        let (seconds, memory) = (self.cpu_seconds, Bytes(self.memory).rounded());
+        let seconds = self.cpu_seconds;
+        let memory = Bytes(self.memory).rounded();
         Error::machine(format!("a module was refused at the compile limit of {seconds}s of CPU time and {memory}"))
             .with_hint("split its largest functions")
     }
 }
 
+/// Returns the native code of a module or a component, as wasmtime serialises it.
 pub(super) fn compile(
     code: &Code,
     dialect: Dialect,
@@ -74,11 +93,11 @@ pub(super) fn compile(
 
 fn in_this_process(job: Job, module: &[u8]) -> Result<Vec<u8>, LoadError> {
     let cannot_start = || "cannot start the compiler";
-    let class = Class { is_component: is_component(module), stack: Stack::Deep };
+    let class = EngineClass { is_component: is_component(module), stack: Stack::Deep };
     let engine = Engine::new(&engine::config(class, job.dialect)).or_failed(cannot_start)?;
     let refuse =
         |reason: String| LoadError::Refused(format!("it is not a valid module: {}", text::one_line(&reason, 300)));
-    let changed = job.dialect.extended.then(|| atomics::without_waits(module)).transpose().map_err(refuse)?;
+    let changed = if job.dialect.extended { Some(atomics::without_waits(module).map_err(refuse)?) } else { None };
     let module = changed.as_deref().unwrap_or(module);
     let threads = rayon::ThreadPoolBuilder::new().num_threads(job.threads).build().or_failed(cannot_start)?;
     let compiled = threads.install(|| {
@@ -93,14 +112,9 @@ fn in_this_process(job: Job, module: &[u8]) -> Result<Vec<u8>, LoadError> {
 
 fn in_child(program: &Path, args: &[String], job: Job, module: &[u8], cancel: &Cancel) -> Result<Vec<u8>, LoadError> {
     let failed = |error: io::Error| Error::machine(format!("cannot run the compiler {}: {error}", program.display()));
-    // Files in place of pipes, so that neither side can block the other.
-    let files = || -> io::Result<_> {
-        let mut input = tempfile::tempfile()?;
-        input.write_all(&[&serde_json::to_vec(&job)?[..], b"\n"].concat())?;
-        input.write_all(module).and_then(|()| input.rewind())?;
-        Ok((input, tempfile::tempfile()?))
-    };
-    let (input, mut output) = files().map_err(no_room)?;
+    // Files are used in place of pipes, so that neither side can block the other.
+    let input = request_file(job, module).map_err(no_room)?;
+    let mut output = tempfile::tempfile().map_err(no_room)?;
     let mut command = Command::new(program);
     command.args(args).stdin(input).stdout(output.try_clone().map_err(failed)?).stderr(Stdio::null());
     let mut child = command.spawn().map_err(failed)?;
@@ -110,7 +124,9 @@ fn in_child(program: &Path, args: &[String], job: Job, module: &[u8], cancel: &C
             break status;
         }
         let mut waited = cancel.sleep(Duration::from_millis(1));
-        if let Some(bounds) = job.bounds.filter(|bounds| start.elapsed() > bounds.wall_time()) {
+        if let Some(bounds) = job.bounds
+            && start.elapsed() > bounds.wall_time()
+        {
             waited = Err(bounds.exceeded());
         }
         if let Err(error) = waited {
@@ -131,13 +147,27 @@ fn in_child(program: &Path, args: &[String], job: Job, module: &[u8], cancel: &C
         _ => {
             // Ctrl-C reaches the child as well, and may get there first.
             cancel.sleep(Duration::from_millis(100))?;
-            let stopped = || Error::machine(format!("the compiler stopped ({status}); it may have run out of memory"));
-            Err(job.bounds.filter(|_| status.code().is_none()).map_or_else(stopped, Bounds::exceeded).into())
+            let error = match (job.bounds, status.code()) {
+                // A child that reaches one of its bounds is killed by a signal, and so has no exit code.
+                (Some(bounds), None) => bounds.exceeded(),
+                _ => Error::machine(format!("the compiler stopped ({status}); it may have run out of memory")),
+            };
+            Err(error.into())
         }
     }
 }
 
-/// Not a fault that the agent is told of and works around, since that would change the run's result.
+/// Returns a temporary file that holds the helper's whole input.
+fn request_file(job: Job, module: &[u8]) -> io::Result<File> {
+    let mut file = tempfile::tempfile()?;
+    file.write_all(&[&serde_json::to_vec(&job)?[..], b"\n"].concat())?;
+    file.write_all(module)?;
+    file.rewind()?;
+    Ok(file)
+}
+
+/// Returns the error for a temporary file that cannot be written. The error is no fault of the machine, which the agent
+/// would be told of and work around, since that would change the run's result.
 fn no_room(cause: io::Error) -> Error {
     Error::failed(format!("cannot write a file in {}: {cause}", std::env::temp_dir().display()))
         .with_hint("free some disk space there, or name another folder in TMPDIR")
@@ -148,25 +178,29 @@ fn no_room(cause: io::Error) -> Error {
 /// Pass it the process's standard input and output, and exit with what it returns. It may limit the process's memory
 /// and CPU time.
 pub fn serve_compile_request(mut input: impl Read, mut output: impl Write) -> ExitCode {
-    let mut serve = || {
-        let mut request = Vec::new();
-        input.read_to_end(&mut request).ok()?;
-        let (header, module) = request.split_at(request.iter().position(|byte| *byte == b'\n')? + 1);
-        let job: Job = serde_json::from_slice(header).ok()?;
-        #[cfg(unix)]
-        if let Some(Bounds { cpu_seconds, memory }) = job.bounds {
-            use rustix::process::{Resource, Rlimit, setrlimit};
-            for (resource, most) in [(Resource::Cpu, cpu_seconds), (Resource::Data, memory), (Resource::Core, 0)] {
-                // This fails only if a lower limit is in force already.
-                let _ = setrlimit(resource, Rlimit { current: Some(most), maximum: Some(most) });
-            }
-        }
-        let (answer, code) = match in_this_process(job, module) {
-            Ok(native) => (native, ExitCode::SUCCESS),
-            Err(LoadError::Refused(reason)) => (reason.into_bytes(), ExitCode::from(REFUSED)),
-            Err(LoadError::Host(_)) => return None,
-        };
-        Some(output.write_all(&answer).and_then(|()| output.flush()).map_or(CANNOT_WRITE.into(), |()| code))
+    let mut request = Vec::new();
+    if input.read_to_end(&mut request).is_err() {
+        return ExitCode::FAILURE;
+    }
+    let Some((job, module)) = parse_request(&request) else { return ExitCode::FAILURE };
+    #[cfg(unix)]
+    if let Some(bounds) = job.bounds {
+        bounds.limit_this_process();
+    }
+    let (answer, code) = match in_this_process(job, module) {
+        Ok(native) => (native, ExitCode::SUCCESS),
+        Err(LoadError::Refused(reason)) => (reason.into_bytes(), ExitCode::from(REFUSED)),
+        Err(LoadError::Host(_)) => return ExitCode::FAILURE,
     };
-    serve().unwrap_or(ExitCode::FAILURE)
+    match output.write_all(&answer).and_then(|()| output.flush()) {
+        Ok(()) => code,
+        Err(_) => ExitCode::from(CANNOT_WRITE),
+    }
+}
+
+/// Splits the helper's input into the job and the module.
+fn parse_request(request: &[u8]) -> Option<(Job, &[u8])> {
+    let line_end = request.iter().position(|byte| *byte == b'\n')?;
+    let (header, module) = request.split_at(line_end + 1);
+    Some((serde_json::from_slice(header).ok()?, module))
 }

@@ -4,51 +4,47 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::Deserialize;
-use wasmtime::{AsContextMut, Instance, Store, Val, format_err};
-
-use super::guest::Guest;
-use super::memory;
-use super::program::variable;
-
-/// In a list of a call's arguments, this stands for the program's own, after its name.
-const OWN_ARGS: &str = "{args}";
 
 /// Imports that do nothing and return a number, by module and name.
 pub(crate) type Stubs = Arc<BTreeMap<String, BTreeMap<String, i32>>>;
 
+/// How a runtime's program is started, and what the sandbox may assume about it.
 #[derive(Clone)]
 pub(crate) struct Convention {
-    /// Made in order. If the last returns a number, that is the exit code.
+    /// The calls that run the program, in order. If the last call returns a number, that number is the exit code.
     pub calls: Vec<ExportCall>,
     pub preludes: Vec<Prelude>,
     pub stubs: Stubs,
-    /// It finds its directory in `PWD`, so it gives the host only paths from the root.
+    /// The program finds its directory in `PWD`, so it gives the host only paths from the root.
     pub reads_pwd: bool,
-    /// It sees none of the caller's files or variables, so its result can be cached.
+    /// The program sees none of the caller's files or variables, so its result can be cached.
     pub is_sealed: bool,
     pub has_exceptions: bool,
-    /// Its module notes which of its functions are called: see `call_record.rs`.
+    /// The module notes which of its functions are called: see `call_record.rs`.
     pub records_calls: bool,
-    /// Its memory is an image of a started program, whose libc has already taken the descriptor 3 for the root.
+    /// The module's memory is an image of a started program, whose libc has already taken the descriptor 3 for the
+    /// root.
     pub is_initialized: bool,
-    /// It is the shell or one of its tools, which are held to a limit on processes of their own.
+    /// The program is the shell or one of its tools, which have a separate limit on processes.
     pub is_utility: bool,
-    /// The hashes of earlier builds of its module, whose live interpreters it can go on with.
+    /// The hashes of earlier builds of the module whose live interpreters this build can resume.
     pub earlier_modules: Vec<String>,
 }
 
+/// A call of one of a module's exports.
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct ExportCall {
-    export: String,
+    pub(super) export: String,
     #[serde(default)]
-    args: Vec<Argument>,
+    pub(super) args: Vec<Argument>,
 }
 
-/// A text is passed as an address and a length, and a list as those of an array of such pairs.
+/// An argument of an export. A text is passed as an address and a length. A list is passed as the address and length of
+/// an array of such pairs.
 #[derive(Clone, Deserialize)]
 #[serde(untagged, expecting = "an argument is a whole number, a text or a list of texts")]
-enum Argument {
+pub(super) enum Argument {
     Number(i32),
     Text(String),
     List(Vec<String>),
@@ -84,66 +80,34 @@ impl Default for Convention {
 }
 
 impl Convention {
+    /// Inserts the arguments of each prelude that applies after the program's name.
     pub(super) fn add_preludes(&self, args: &mut Vec<Vec<u8>>, env: &[Vec<u8>], input_is_file: bool) {
-        let is_set = |name: &String| variable(env, name).is_some_and(|value| !value.is_empty());
-        let applies = |prelude: &&Prelude| {
-            let conditions = [
-                prelude.if_variable.as_ref().map(is_set),
-                prelude.if_first_arg.as_ref().map(|first| args.get(1).is_some_and(|arg| arg == first.as_bytes())),
-                prelude.if_input_is_file.then_some(input_is_file),
-            ];
-            conditions.contains(&Some(true)) || conditions.iter().all(Option::is_none)
-        };
-        let added: Vec<_> = self.preludes.iter().filter(applies).flat_map(|prelude| prelude.args.clone()).collect();
-        args.splice(1..1, added.into_iter().map(String::into_bytes));
-    }
-
-    /// Returns the exit code.
-    pub(super) async fn call(&self, store: &mut Store<Guest>, instance: Instance) -> wasmtime::Result<i32> {
-        let mut results = Vec::new();
-        for ExportCall { export, args } in &self.calls {
-            let function = instance.get_func(&mut *store, export);
-            let function = function.ok_or_else(|| format_err!("it has no `{export}`, so it is not a WASI command"))?;
-            let mut values = Vec::new();
-            for arg in args {
-                values.extend(arg.lower(store, instance).await?.into_iter().map(Val::I32));
+        let mut added = Vec::new();
+        for prelude in &self.preludes {
+            if prelude.applies(args, env, input_is_file) {
+                added.extend(prelude.args.iter().map(|arg| arg.as_bytes().to_vec()));
             }
-            results = vec![Val::I32(0); function.ty(&*store).results().len()];
-            function.call_async(&mut *store, &values, &mut results).await?;
         }
-        Ok(results.first().and_then(Val::i32).unwrap_or(0) & 0xff)
+        args.splice(1..1, added);
     }
 }
 
-impl Argument {
-    async fn lower(&self, store: &mut Store<Guest>, instance: Instance) -> wasmtime::Result<Vec<i32>> {
-        Ok(match self {
-            Self::Number(number) => vec![*number],
-            Self::Text(text) => vec![copy_in(store, instance, text.as_bytes()).await?, text.len() as i32],
-            Self::List(items) => {
-                let mut texts = Vec::new();
-                for item in items {
-                    if item == OWN_ARGS {
-                        texts.extend_from_slice(&store.data().kernel.lock().process().args[1..]);
-                    } else {
-                        texts.push(item.clone().into_bytes());
-                    }
-                }
-                let mut pairs = Vec::new();
-                for text in &texts {
-                    let address = copy_in(store, instance, text).await?;
-                    pairs.extend([address, text.len() as i32].map(i32::to_le_bytes).as_flattened());
-                }
-                vec![copy_in(store, instance, &pairs).await?, texts.len() as i32]
-            }
-        })
+impl Prelude {
+    fn applies(&self, args: &[Vec<u8>], env: &[Vec<u8>], input_is_file: bool) -> bool {
+        let is_unconditional = self.if_variable.is_none() && self.if_first_arg.is_none() && !self.if_input_is_file;
+        let has_variable = match &self.if_variable {
+            Some(name) => variable(env, name).is_some_and(|value| !value.is_empty()),
+            None => false,
+        };
+        let has_first_arg = match (&self.if_first_arg, args.get(1)) {
+            (Some(wanted), Some(first)) => first == wanted.as_bytes(),
+            _ => false,
+        };
+        is_unconditional || has_variable || has_first_arg || (self.if_input_is_file && input_is_file)
     }
 }
 
-/// A NUL follows the bytes, for guests that take them as a C string.
-async fn copy_in(store: &mut Store<Guest>, instance: Instance, bytes: &[u8]) -> wasmtime::Result<i32> {
-    let allocate = instance.get_typed_func::<(u32, u32, u32, u32), u32>(&mut *store, "cabi_realloc")?;
-    let address = allocate.call_async(&mut *store, (0, 0, 4, bytes.len() as u32 + 1)).await?;
-    memory::write(&mut store.as_context_mut(), address, &[bytes, b"\0"].concat())?;
-    Ok(address as i32)
+/// Returns the value of a variable, from a list of `NAME=VALUE`.
+pub(super) fn variable<'a>(env: &'a [Vec<u8>], name: &str) -> Option<&'a [u8]> {
+    env.iter().find_map(|entry| entry.strip_prefix(name.as_bytes())?.strip_prefix(b"="))
 }

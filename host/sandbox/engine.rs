@@ -1,61 +1,35 @@
-//! wasmtime's set-up.
+//! Configures and starts wasmtime's engines.
 
 use serde::{Deserialize, Serialize};
 use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig, WasmBacktraceDetails, WasmFeatures};
 
-use crate::common::units::Bytes;
+use super::stack::{MAX_DEEP_STACKS, Stack};
 use crate::common::{Context, Result};
 use crate::ledger::{MAX_PROCESSES, MAX_UTILITIES};
 
-/// Host calls run on the guest's stack, and running out of it there would abort the process.
+/// The room that each native stack has for the host. Host calls run on the guest's stack, and running out of it there
+/// would abort the process.
 const HOST_STACK: usize = 1 << 20;
 pub(super) const MAX_TABLE_ELEMENTS: usize = 500_000;
 
-const MAX_DEEP_STACKS: u32 = 4;
-
-/// The size of a process's native stack. Only the pages that are reached take memory.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Stack {
-    /// For a recursion that is a million calls deep.
-    Deep,
-    Shallow,
-    /// For each thread of a runtime, which keeps its own recursion within bounds. Python's frames in memory may fill
-    /// 16 MiB before it raises an exception, and its native ones can then take more than 128 MiB.
-    Medium,
-}
-
-impl Stack {
-    pub fn bytes(self) -> usize {
-        match self {
-            Self::Deep => 256 << 20,
-            Self::Shallow => 16 << 20,
-            Self::Medium => 224 << 20,
-        }
-    }
-}
-
-/// How many of an execution's processes may have a deep stack at once. No other limit sees stacks.
-pub(super) fn deep_stacks(memory_limit: Bytes) -> u32 {
-    (memory_limit.0 / Stack::Deep.bytes() as u64).clamp(2, MAX_DEEP_STACKS.into()) as u32
-}
-
-/// Programs differ in what must be reserved for them, and wasmtime fixes that for each engine.
+/// What an engine reserves for each instance. Programs differ in that, and wasmtime fixes it for each engine.
 #[derive(Clone, Copy)]
-pub(super) struct Class {
+pub(super) struct EngineClass {
     pub is_component: bool,
     pub stack: Stack,
 }
 
-/// What changes a module's compiled code.
+/// The settings that change a module's compiled code.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(super) struct Dialect {
     pub canonical_nans: bool,
-    /// It may use exceptions, atomic instructions and a shared memory. The pool has no room for what these need, so a
-    /// module that does without them starts faster.
+    /// The module may use exceptions, atomic instructions and a shared memory. The pool has no room for what these
+    /// need, so a module that does without them starts faster.
     pub extended: bool,
 }
 
-pub(super) fn start(class: Class, dialect: Dialect, jobs: usize) -> Result<Engine> {
+/// Starts an engine, with a pool of instances for `jobs` executions where a pool is possible.
+pub(super) fn start(class: EngineClass, dialect: Dialect, jobs: usize) -> Result<Engine> {
     if class.is_component || dialect.extended {
         return start_without_pool(class, dialect);
     }
@@ -67,12 +41,12 @@ pub(super) fn start(class: Class, dialect: Dialect, jobs: usize) -> Result<Engin
     Engine::new(config(class, dialect).allocation_strategy(pool(slots))).or_else(|_| start_without_pool(class, dialect))
 }
 
-pub(super) fn start_without_pool(class: Class, dialect: Dialect) -> Result<Engine> {
+pub(super) fn start_without_pool(class: EngineClass, dialect: Dialect) -> Result<Engine> {
     Engine::new(config(class, dialect).async_stack_zeroing(false)).or_failed(|| "cannot start the WebAssembly engine")
 }
 
-/// Compiled code is the same for either stack.
-pub(super) fn config(class: Class, Dialect { canonical_nans, extended }: Dialect) -> Config {
+/// Returns an engine's configuration. Compiled code is the same for every size of stack.
+pub(super) fn config(class: EngineClass, Dialect { canonical_nans, extended }: Dialect) -> Config {
     // What compilers for WASI emit by default, and SIMD. Nothing that differs between CPUs.
     let features = (WasmFeatures::WASM2 - WasmFeatures::GC_TYPES) | WasmFeatures::EXTENDED_CONST;
     let stack = class.stack.bytes();
@@ -92,7 +66,7 @@ pub(super) fn config(class: Class, Dialect { canonical_nans, extended }: Dialect
         .generate_address_map(false)
         .max_wasm_stack(stack)
         .async_stack_size(stack + HOST_STACK)
-        // This is what gives the pages of a deep recursion back.
+        // Zeroing is what gives the pages of a deep recursion back to the system.
         .async_stack_zeroing(true);
     config
 }

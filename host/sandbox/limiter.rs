@@ -4,40 +4,21 @@ use std::sync::atomic::Ordering;
 
 use wasmtime::ResourceLimiter;
 
-use super::ending::is_machine_fault;
+use super::crash::is_machine_fault;
 use super::engine::MAX_TABLE_ELEMENTS;
-use super::guest::{Guest, stopped};
-use super::kernel::CallResult;
+use super::guest::Guest;
 use super::memory::LinearMemory;
 use crate::ledger::price;
 
-/// A component is made of several modules.
+/// How many instances, tables or memories a store may have, since a component is made of several modules.
 const MAX_PARTS: usize = 32;
 const TABLE_ELEMENT_BYTES: u64 = 8;
-/// For the exceptions of a live instance. They end with its call, and are not on the ledger.
+/// How much memory a live instance may have for its exceptions. They end with its call, and are not on the ledger.
 const LIVE_OWN_MEMORY_BYTES: usize = 32 << 20;
 
-/// How new memory is counted. Only what a program is given at its start is ever exempt.
-pub(super) struct Growth {
-    /// So many bytes are left out. A C program has a second stack in its memory, which it must reserve whole although
-    /// it seldom uses any.
-    pub uncounted_bytes: u64,
-    pub costs_time: bool,
-}
-
-impl Growth {
-    pub const CHARGED: Self = Self { uncounted_bytes: 0, costs_time: true };
-
-    /// How many of these new bytes are counted.
-    fn counted(&mut self, bytes: u64) -> u64 {
-        let exempt = bytes.min(self.uncounted_bytes);
-        self.uncounted_bytes -= exempt;
-        bytes - exempt
-    }
-}
-
 impl Guest {
-    /// Puts what a shared memory has grown by on the ledger. The guest has yet to touch it, so it takes no room so far.
+    /// Puts what a shared memory has grown by on the ledger. That need not come before the growth, since the new pages
+    /// take no room until the guest touches them.
     pub fn count_shared_memory(&mut self) -> wasmtime::Result<()> {
         let Some(LinearMemory::Shared(shared)) = &self.memory else { return Ok(()) };
         let size = shared.memory.data_size() as u64;
@@ -45,31 +26,30 @@ impl Guest {
         if added > 0 {
             shared.counted_bytes.store(size, Ordering::Relaxed);
             let counted = self.growth.counted(added);
-            self.take(counted, true)?;
+            self.take_memory(counted)?;
         }
         Ok(())
     }
 
+    /// Counts new bytes of the instance's own memory or table, and returns `is_possible`. Growth that is not possible
+    /// is still checked against the limit on memory, and ends the process if it is beyond that.
     fn grow(&mut self, bytes: u64, is_possible: bool) -> wasmtime::Result<bool> {
-        self.take(bytes, is_possible)?;
-        self.own_bytes += if is_possible { bytes } else { 0 };
+        if is_possible {
+            self.take_memory(bytes)?;
+            self.own_bytes += bytes;
+        } else {
+            self.call_kernel(|kernel| Ok(kernel.ledger().check_memory(bytes)?))?;
+        }
         Ok(is_possible)
     }
 
-    /// Ends the process at a limit. Without `is_possible`, the limit on memory is only checked.
-    fn take(&mut self, bytes: u64, is_possible: bool) -> wasmtime::Result<()> {
-        let mut kernel = self.kernel.lock();
-        let mut take = || -> CallResult<()> {
+    /// Puts bytes on the ledger, and ends the process at a limit.
+    fn take_memory(&self, bytes: u64) -> wasmtime::Result<()> {
+        let price_of_byte = if self.growth.costs_time { price::MEMORY_BYTE } else { 0 };
+        self.call_kernel(|kernel| {
             kernel.ledger().check_memory(bytes)?;
-            if is_possible {
-                kernel.charge(if self.growth.costs_time { bytes * price::MEMORY_BYTE } else { 0 })?;
-                kernel.take_memory(bytes)?;
-            }
-            Ok(())
-        };
-        take().map_err(|limit| {
-            kernel.fail::<()>(limit);
-            stopped()
+            kernel.charge(bytes * price_of_byte)?;
+            kernel.take_memory(bytes)
         })
     }
 }

@@ -1,98 +1,64 @@
 //! From a program's code to something that is ready to start.
 
 use std::fs::File;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use quick_cache::sync::{Cache, GuardResult};
-use wasmtime::component::{self, Component};
-use wasmtime::{Engine, ExternType, InstancePre, Linker, MemoryType, Module, Val};
+use wasmtime::{Engine, ExternType, Linker, MemoryType, Module, Val, component};
 use wasmtime_wasi::p2::bindings::CommandPre;
 
-use super::cache::CacheEntry;
-use super::ending::is_machine_fault;
-use super::engine::{self, Class, Dialect, Stack};
-use super::guest::Guest;
+use super::compile_cost::CompileCost;
+use super::convention::Stubs;
+use super::engine::{self, Dialect, EngineClass};
+use super::guest::{Guest, Linked, ReadyProgram, ThreadedModule};
+use super::memory::MEMORY_IMPORT;
 use super::meter::Role;
-use super::program::LoadError;
-use super::shape::Shape;
-use super::threaded::{self, Threaded};
+use super::native::{NativeCache, copy_component, link_error, map_module};
+use super::options::SandboxOptions;
+use super::program::{Code, LoadError, Program};
+use super::stack::Stack;
 use super::wasi::{self, extensions};
-use super::{Code, Program, SandboxOptions, Stubs, VERSION, compile, live};
-use crate::common::{Cancel, Context, Error, Result, text};
+use crate::common::{Cancel, Context, Error, Result};
 
 const READY_PROGRAMS: usize = 64;
-const READY_PARTS: usize = 1024;
-/// A mapped module keeps its file open, and a runtime may have hundreds of parts. So those below this size are copied.
-const MAPPED_PART_BYTES: u64 = 256 << 10;
-/// How often a wait for another thread's compilation looks at its own switch.
+/// How often a thread that waits for another's compilation checks whether it has been cancelled itself.
 const CANCEL_INTERVAL: Duration = Duration::from_millis(20);
 
-pub(crate) struct Sandbox {
-    pub(super) options: SandboxOptions,
-    /// For each dialect.
+/// Compiles and links programs, and keeps the recent ones in memory.
+pub(super) struct Loader {
+    native: Arc<NativeCache>,
+    /// The linkers of each dialect.
     linkers: [[Linkers; 2]; 2],
+    /// Whether any program has been linked: see [`Self::linker_for`].
     has_linked: AtomicBool,
-    /// Holds the reason for a module that was refused.
-    ready: Cache<(blake3::Hash, Stubs, Dialect, Stack), Result<Ready, String>>,
-    parts: Cache<(blake3::Hash, Dialect, Stack), Module>,
-    shapes: Cache<blake3::Hash, Shape>,
-    pub(super) live: Arc<live::Pool>,
+    /// The recently used programs. For a module that was refused, this holds the reason.
+    ready: Cache<(blake3::Hash, Stubs, Dialect, Stack), Result<ReadyProgram, String>>,
+    compile_costs: Cache<blake3::Hash, CompileCost>,
 }
 
-/// For each size of stack. Each is made on first use, with its engine.
+/// A linker for each size of stack. Each is made on first use, with its engine.
 #[derive(Default)]
 struct Linkers {
     modules: [Mutex<Option<Arc<Linker<Guest>>>>; 3],
     components: [Mutex<Option<Arc<component::Linker<Guest>>>>; 3],
 }
 
-#[derive(Clone)]
-pub(super) struct Ready {
-    pub linked: Linked,
-    pub stack: Stack,
-    dialect: Dialect,
-    /// Further code of a runtime, which it asks for by number.
-    pub parts: Arc<[Code]>,
-    /// It is a C program, with a second stack in its memory.
-    pub has_stack_in_memory: bool,
-    /// It can put a descriptor at a number of its choice.
-    pub moves_descriptors: bool,
-    /// It is a runtime's program, and needs none of the few deep stacks.
-    pub may_fork: bool,
-}
-
-#[derive(Clone)]
-pub(super) enum Linked {
-    Module(InstancePre<Guest>),
-    Threaded(Arc<Threaded>),
-    Component(CommandPre<Guest>),
-}
-
-impl Ready {
-    pub fn engine(&self) -> &Engine {
-        match &self.linked {
-            Linked::Module(module) => module.module().engine(),
-            Linked::Threaded(program) => program.module.engine(),
-            Linked::Component(command) => command.engine(),
-        }
-    }
-}
-
-impl Sandbox {
+impl Loader {
     pub fn new(options: SandboxOptions) -> Self {
         Self {
-            live: live::Pool::new(options.jobs),
-            options,
+            native: Arc::new(NativeCache::new(options)),
             linkers: Default::default(),
             has_linked: AtomicBool::new(false),
             ready: Cache::new(READY_PROGRAMS),
-            parts: Cache::new(READY_PARTS),
-            shapes: Cache::new(READY_PROGRAMS),
+            compile_costs: Cache::new(READY_PROGRAMS),
         }
+    }
+
+    pub fn options(&self) -> &SandboxOptions {
+        &self.native.options
     }
 
     /// Compiles a program, unless that has been done before.
@@ -109,23 +75,26 @@ impl Sandbox {
         }
     }
 
-    pub(super) fn shape_of(&self, hash: blake3::Hash, module: &[u8]) -> Shape {
-        self.shapes.get(&hash).unwrap_or_else(|| {
-            let shape = Shape::of(module);
-            self.shapes.insert(hash, shape);
-            shape
-        })
+    /// Returns what it costs to compile a module. `hash` is that of the module's code.
+    pub fn compile_cost_of(&self, hash: blake3::Hash, module: &[u8]) -> CompileCost {
+        if let Some(cost) = self.compile_costs.get(&hash) {
+            return cost;
+        }
+        let cost = CompileCost::of(module);
+        self.compile_costs.insert(hash, cost);
+        cost
     }
 
-    /// `hash` is that of the program's code. The program may be given less than `stack`.
-    pub(super) fn load(
+    /// Returns a program that is ready to start. `hash` is that of the program's code. The program may be given a
+    /// smaller stack than `stack`.
+    pub fn load(
         &self,
         program: &Program,
         hash: blake3::Hash,
         dialect: Dialect,
         stack: Stack,
         cancel: &Cancel,
-    ) -> Result<Ready, LoadError> {
+    ) -> Result<ReadyProgram, LoadError> {
         let stack = if program.convention.is_utility { Stack::Shallow } else { stack };
         let key = (hash, program.convention.stubs.clone(), dialect, stack);
         // If the thread that compiles is cancelled, one of those that wait gets the guard in its place.
@@ -146,51 +115,51 @@ impl Sandbox {
         known.map_err(LoadError::Refused)
     }
 
-    /// Returns a further part of the runtime whose core is given.
-    pub(super) fn load_part(&self, code: &Code, core: &Ready, cancel: &Cancel) -> Result<Module, LoadError> {
-        let key = (code.hash(), core.dialect, core.stack);
-        // A single-use sandbox may have two engines for one key.
-        if let Some(module) = self.parts.get(&key)
-            && Engine::same(module.engine(), core.engine())
-        {
-            return Ok(module);
-        }
-        let (engine, is_large) = (core.engine(), code.size() >= MAPPED_PART_BYTES);
-        let activity = is_large.then(|| format!("compiling {} for this machine, once", code.name()));
-        let native = self.native_code(code, activity, engine, core.dialect, Role::Part, cancel)?;
-        let module = if is_large { map_module(engine, &native) } else { copy_module(engine, native) };
-        let module = module.map_err(link_error)?;
-        self.parts.insert(key, module.clone());
-        Ok(module)
-    }
-
     fn compile_and_link(
         &self,
         program: &Program,
         dialect: Dialect,
         stack: Stack,
         cancel: &Cancel,
-    ) -> Result<Ready, LoadError> {
-        let (code, parts) = (&program.code, program.parts.clone());
-        let is_runtime = matches!(code, Code::Runtime { .. });
-        let role = if is_runtime { Role::Runtime } else { Role::Program };
-        let native_code = |engine: Engine| self.native_code(code, code.slow_compile(), &engine, dialect, role, cancel);
-        if code.is_component()? {
-            let linker = self.component_linker(stack, dialect)?;
-            let native = native_code(linker.engine().clone())?;
-            let linked = link_component(&linker, native).map_err(link_error)?;
-            return Ok(Ready {
-                linked,
-                stack,
-                dialect,
-                parts,
-                has_stack_in_memory: false,
-                moves_descriptors: false,
-                may_fork: false,
-            });
+    ) -> Result<ReadyProgram, LoadError> {
+        if program.code.is_component()? {
+            self.compile_and_link_component(program, dialect, stack, cancel)
+        } else {
+            self.compile_and_link_module(program, dialect, stack, cancel)
         }
-        let (mut stack, mut linker) = (stack, self.linker_for(program, stack, dialect)?);
-        let native = native_code(linker.engine().clone())?;
+    }
+
+    fn compile_and_link_component(
+        &self,
+        program: &Program,
+        dialect: Dialect,
+        stack: Stack,
+        cancel: &Cancel,
+    ) -> Result<ReadyProgram, LoadError> {
+        let linker = self.component_linker(stack, dialect)?;
+        let native = self.native_code(&program.code, linker.engine(), dialect, cancel)?;
+        Ok(ReadyProgram {
+            linked: link_component(&linker, native).map_err(link_error)?,
+            stack,
+            dialect,
+            parts: program.parts.clone(),
+            native: self.native.clone(),
+            has_stack_in_memory: false,
+            moves_descriptors: false,
+            may_fork: false,
+        })
+    }
+
+    fn compile_and_link_module(
+        &self,
+        program: &Program,
+        dialect: Dialect,
+        mut stack: Stack,
+        cancel: &Cancel,
+    ) -> Result<ReadyProgram, LoadError> {
+        let is_runtime = program.code.is_runtime();
+        let mut linker = self.linker_for(program, stack, dialect)?;
+        let native = self.native_code(&program.code, linker.engine(), dialect, cancel)?;
         // Mapping can still refuse a module, for needing more tables or memories than a process has.
         let mut module = map_module(linker.engine(), &native).map_err(link_error)?;
         let smaller_stack = match shared_memory_of(&module) {
@@ -205,66 +174,51 @@ impl Sandbox {
             linker = self.module_linker(stack, dialect)?;
             module = map_module(linker.engine(), &native).map_err(link_error)?;
         }
-        Ok(Ready {
+        Ok(ReadyProgram {
             linked: link_with_stubs(Linker::clone(&linker), &module, program).map_err(link_error)?,
             stack,
             dialect,
-            parts,
+            parts: program.parts.clone(),
+            native: self.native.clone(),
             has_stack_in_memory: module.get_export("forkflush_deep_stack").is_some(),
             moves_descriptors: extensions::is_imported_by(&module, "fd_dup"),
             may_fork: is_runtime && stack != Stack::Deep,
         })
     }
 
-    /// `activity` is what the user is told, if the code has to be compiled.
-    fn native_code(
-        &self,
-        code: &Code,
-        activity: Option<String>,
-        engine: &Engine,
-        dialect: Dialect,
-        role: Role,
-        cancel: &Cancel,
-    ) -> Result<File, LoadError> {
-        let mut engine_hash = DefaultHasher::new();
-        // The version stands for the meter, which changes the code before the engine sees it.
-        (VERSION, engine.precompile_compatibility_hash()).hash(&mut engine_hash);
-        let entry =
-            CacheEntry::new(&self.options.cache_dir, &format!("{}-{:016x}", code.hash(), engine_hash.finish()))?;
-        if let Some(file) = entry.open() {
-            return Ok(file);
-        }
-        let _activity = activity.map(|activity| (self.options.announce)(&activity));
-        entry.make_once(cancel, || compile::compile(code, dialect, role, &self.options, cancel))
+    fn native_code(&self, code: &Code, engine: &Engine, dialect: Dialect, cancel: &Cancel) -> Result<File, LoadError> {
+        let role = if code.is_runtime() { Role::Runtime } else { Role::Program };
+        self.native.file_of(code, code.slow_compile_notice(), engine, dialect, role, cancel)
     }
 
     fn linkers(&self, dialect: Dialect) -> &Linkers {
         &self.linkers[usize::from(dialect.canonical_nans)][usize::from(dialect.extended)]
     }
 
-    /// A pool pays off only for programs that start again and again, so a single-use sandbox's first program has none.
-    /// If that program turns out to start others, it is linked again for a smaller stack, and so with a pool.
+    /// Returns the linker for a module. A pool pays off only for programs that start again and again, so a single-use
+    /// sandbox's first program has none. If that program turns out to start others, it is linked again for a smaller
+    /// stack, and so with a pool.
     fn linker_for(&self, program: &Program, stack: Stack, dialect: Dialect) -> Result<Arc<Linker<Guest>>> {
         let is_first = !self.has_linked.swap(true, Ordering::Relaxed);
         // It is the pool that refuses another module for having too many tables or memories.
-        let is_runtime = matches!(program.code, Code::Runtime { .. });
-        if self.options.is_single_use && is_first && is_runtime && stack == Stack::Deep {
-            let engine = engine::start_without_pool(Class { is_component: false, stack }, dialect)?;
+        let is_runtime = program.code.is_runtime();
+        if self.options().is_single_use && is_first && is_runtime && stack == Stack::Deep {
+            let engine = engine::start_without_pool(EngineClass { is_component: false, stack }, dialect)?;
             return new_module_linker(&engine).map(Arc::new);
         }
         self.module_linker(stack, dialect)
     }
 
     fn module_linker(&self, stack: Stack, dialect: Dialect) -> Result<Arc<Linker<Guest>>> {
-        let jobs = if self.options.is_single_use { 1 } else { self.options.jobs };
-        once(&self.linkers(dialect).modules[stack as usize], || {
-            new_module_linker(&engine::start(Class { is_component: false, stack }, dialect, jobs)?)
+        let jobs = if self.options().is_single_use { 1 } else { self.options().jobs };
+        get_or_make(&self.linkers(dialect).modules[stack as usize], || {
+            new_module_linker(&engine::start(EngineClass { is_component: false, stack }, dialect, jobs)?)
         })
     }
 
     fn component_linker(&self, stack: Stack, dialect: Dialect) -> Result<Arc<component::Linker<Guest>>> {
-        once(&self.linkers(dialect).components[stack as usize], || {
-            let engine = engine::start(Class { is_component: true, stack }, dialect, self.options.jobs)?;
+        get_or_make(&self.linkers(dialect).components[stack as usize], || {
+            let engine = engine::start(EngineClass { is_component: true, stack }, dialect, self.options().jobs)?;
             let mut linker = component::Linker::new(&engine);
             wasi::preview2::define(&mut linker).or_failed(|| "cannot define WASI")?;
             Ok(linker)
@@ -278,14 +232,7 @@ fn new_module_linker(engine: &Engine) -> Result<Linker<Guest>> {
     Ok(linker)
 }
 
-fn link_error(error: wasmtime::Error) -> LoadError {
-    if is_machine_fault(&error) {
-        return Error::machine(format!("the machine cannot load a module: {error:#}")).into();
-    }
-    LoadError::Refused(text::one_line(&format!("{error:#}"), 400))
-}
-
-fn once<T>(slot: &Mutex<Option<Arc<T>>>, make: impl FnOnce() -> Result<T>) -> Result<Arc<T>> {
+fn get_or_make<T>(slot: &Mutex<Option<Arc<T>>>, make: impl FnOnce() -> Result<T>) -> Result<Arc<T>> {
     let mut slot = slot.lock();
     match &*slot {
         Some(made) => Ok(made.clone()),
@@ -293,32 +240,14 @@ fn once<T>(slot: &Mutex<Option<Arc<T>>>, make: impl FnOnce() -> Result<T>) -> Re
     }
 }
 
-#[expect(unsafe_code, reason = "loading native code cannot be checked by the compiler")]
-fn map_module(engine: &Engine, native: &File) -> wasmtime::Result<Module> {
-    // SAFETY: wasmtime made the file, only this user can write to its folder, and it is replaced but never rewritten.
-    unsafe { Module::deserialize_open_file(engine, native.try_clone()?) }
-}
-
-#[expect(unsafe_code, reason = "loading native code cannot be checked by the compiler")]
-fn copy_module(engine: &Engine, mut native: File) -> wasmtime::Result<Module> {
-    let mut bytes = Vec::new();
-    std::io::Read::read_to_end(&mut native, &mut bytes)?;
-    // SAFETY: as for a mapped module.
-    unsafe { Module::deserialize(engine, bytes) }
-}
-
-#[expect(unsafe_code, reason = "loading native code cannot be checked by the compiler")]
-fn link_component(linker: &component::Linker<Guest>, mut native: File) -> wasmtime::Result<Linked> {
-    let mut bytes = Vec::new();
-    std::io::Read::read_to_end(&mut native, &mut bytes)?;
-    // SAFETY: as for a module.
-    let component = unsafe { Component::deserialize(linker.engine(), bytes) }?;
+fn link_component(linker: &component::Linker<Guest>, native: File) -> wasmtime::Result<Linked> {
+    let component = copy_component(linker.engine(), native)?;
     let command = linker.instantiate_pre(&component).and_then(CommandPre::new);
     command.map(Linked::Component).map_err(|error| error.context("it is not a wasi:cli/command of WASI 0.2"))
 }
 
 fn shared_memory_of(module: &Module) -> Option<MemoryType> {
-    let import = module.imports().find(|import| (import.module(), import.name()) == threaded::MEMORY)?;
+    let import = module.imports().find(|import| (import.module(), import.name()) == MEMORY_IMPORT)?;
     import.ty().memory().filter(|memory| memory.is_shared()).cloned()
 }
 
@@ -336,8 +265,9 @@ fn link_with_stubs(mut linker: Linker<Guest>, module: &Module, program: &Program
     // Many modules import more than they ever call.
     linker.define_unknown_imports_as_traps(module)?;
     let Some(memory_type) = shared_memory_of(module) else { return linker.instantiate_pre(module).map(Linked::Module) };
-    let (module, module_bytes) = (module.clone(), program.code.size());
-    // Another module's segments of data may be copied again for each thread.
-    let priced_bytes = if matches!(program.code, Code::Untrusted(_)) { module_bytes } else { 0 };
-    Ok(Linked::Threaded(Arc::new(Threaded { module, linker, memory_type, module_bytes, priced_bytes })))
+    let module = module.clone();
+    let module_bytes = program.code.size();
+    // The segments of data of a module that is no runtime may be copied again for each thread.
+    let priced_bytes = if program.code.is_runtime() { 0 } else { module_bytes };
+    Ok(Linked::Threaded(Arc::new(ThreadedModule { module, linker, memory_type, module_bytes, priced_bytes })))
 }

@@ -1,4 +1,4 @@
-//! Makes a bad address in a runtime of several parts the trap that it is elsewhere.
+//! Turns an access out of bounds in a runtime of several parts into a trap, as it is in any other module.
 //!
 //! wasmtime 48 registers a shared memory anew for each instance that imports it. After a guest's access out of bounds
 //! it looks for the memory that the address was in, finds several, and fails an assertion. By then it has left the
@@ -18,7 +18,7 @@ fn is_the_assertion(payload: &(dyn Any + Send)) -> bool {
     payload.downcast_ref::<&str>() == Some(&MESSAGE)
 }
 
-/// Runs a guest. Any other panic is reported and passed on as usual.
+/// Runs a guest, and turns that assertion's panic into a trap. Any other panic is reported and passed on as usual.
 pub(super) async fn as_trap<T>(guest: impl Future<Output = wasmtime::Result<T>>) -> wasmtime::Result<T> {
     static SILENCED: Once = Once::new();
     SILENCED.call_once(|| {

@@ -44,7 +44,7 @@ impl InputFile {
         }
     }
 
-    /// Returns how many bytes there were.
+    /// Reads from a position, and returns how many bytes there were.
     pub fn read_at(&mut self, position: u64, buffer: &mut [u8]) -> io::Result<usize> {
         match self {
             Self::Bytes(bytes) => bytes.get(position as usize..).unwrap_or_default().read(buffer),

@@ -1,105 +1,150 @@
 //! The state of one execution, and the calls that its processes can make.
 //!
-//! Nothing here knows of WebAssembly. Each call acts for the current process and returns at once: one that must wait
-//! records what for, fails with [`Failure::Blocked`], and is made again from its start when the process is woken.
+//! Nothing here uses wasmtime or reads a module. Each call acts for the current process and returns at once. A call
+//! that must wait records what for, fails with [`Failure::Blocked`], and is made again from its start when the process
+//! is woken.
+//!
+//! The methods of [`Kernel`] are in `ops/`. The other files hold the data that a kernel is made of.
 
-mod buffered;
-mod deadlock;
-mod descriptors;
-mod errno;
-mod io;
+mod failure;
+mod ids;
 mod open_file;
+mod ops;
 mod pipe;
 mod process;
-mod saved;
-mod signals;
-mod spawn;
-mod threads;
-mod turns;
-mod waiting;
+mod signal_state;
+mod thread;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, VecDeque};
+use std::pin::Pin;
 use std::sync::Arc;
 
-pub(super) use errno::{CallResult, Errno, Failure};
-pub(super) use open_file::{APPEND, FileId, NONBLOCK, OpenFile, Target};
-pub(super) use pipe::PipeEnd;
-pub(super) use process::{Pid, Process};
-pub(super) use saved::SavedProcess;
-pub(super) use signals::{Action, Signal};
+pub(super) use failure::{CallResult, Errno, Failure};
+use ids::NO_PARENT;
+pub(super) use ids::{MAIN_THREAD, Pid, ThreadId};
+pub(super) use open_file::{APPEND, OpenFile, Target};
+pub(super) use ops::{Awaited, Group, SavedProcess, SpawnRequest, unless_missing};
+use parking_lot::Mutex;
+pub(super) use pipe::{Direction, PipeEnd};
+pub(super) use process::Process;
+pub(super) use signal_state::SignalAction;
 use slab::Slab;
-pub(super) use spawn::{Group, SpawnRequest};
-pub(super) use threads::{Interrupt, MAIN_THREAD, ThreadId, ThreadStart};
-use waiting::Progress;
-pub(super) use waiting::{Cause, Direction};
+use thread::CallProgress;
+pub(super) use thread::{Interrupt, ThreadStart};
 
 use super::backstop::Backstop;
 use super::ending::{Ending, Status};
-use super::isolated::Isolated;
-use super::{Finished, Layout, Output, Resolver, Sandbox, Setting, Start};
+use super::finished::{Finished, IsolatedReport};
+use super::program::{Launch, Resolver};
+use super::setting::{Layout, PrepareIsolated, Setting};
+use super::signal::Signal;
+use super::stack;
+use super::streams::Output;
 use crate::common::Error;
 use crate::common::units::Fuel;
 use crate::ledger::{Ledger, Limit, Limits, price};
 use crate::vfs::Vfs;
 
+/// A kernel, as its scheduler and its processes share it. They run on one thread, so the lock is never contended.
+pub(super) type SharedKernel = Arc<Mutex<Kernel>>;
+
+/// A process's code. The future returns why the process ends, and dropping the future kills the process.
+pub(super) type ProcessFuture = Pin<Box<dyn Future<Output = Failure> + Send>>;
+
+/// Makes the code of a forked child. The kernel only carries this from the parent's call to the scheduler.
+pub(super) type StartFork = Box<dyn FnOnce(SharedKernel) -> ProcessFuture + Send>;
+
+/// What a process that has just been made, or replaced, is to run.
+pub(super) enum Start {
+    Program(Box<Launch>),
+    Fork(StartFork),
+}
+
 pub(super) struct Kernel {
-    pub sandbox: Arc<Sandbox>,
     pub resolver: Arc<dyn Resolver>,
     pub backstop: Backstop,
     pub layout: Layout,
-    /// It holds the ledger.
+    /// The filesystem, which holds the ledger.
     pub vfs: Vfs,
     /// The wall clock when the execution began, in nanoseconds since 1970.
     start_time: u64,
-    /// Where the monotonic clock began, in nanoseconds. That of a live interpreter goes on from its last call.
+    /// Where the monotonic clock began, in nanoseconds. A live interpreter's clock goes on from its last call.
     earlier_uptime: u64,
     random: blake3::OutputReader,
-    /// Those that are alive. A child's number is higher than its parent's.
+    /// The processes that have not been removed yet. A child's number is higher than its parent's.
     processes: BTreeMap<Pid, Process>,
     last_pid: Pid,
     current: Pid,
-    slice: turns::Slice,
+    slice: Slice,
     /// A process that has been made or replaced, and whose program the scheduler has yet to load.
     pub unstarted: Option<(Pid, Start)>,
-    /// The modules whose compilation has been paid for.
-    pub paid_modules: HashSet<blake3::Hash>,
-    pub has_accepted_a_module: bool,
     /// How many more processes may have a deep stack.
     pub deep_stacks_left: u32,
-    /// If this is a sealed program's execution: the processes of those around it, which share its limit.
+    /// In a sealed program's execution, how many processes the executions around it have. They share its limit.
     pub outer_processes: u32,
+    /// The highest that [`Self::counted_processes`] has been.
     pub most_processes: u32,
     /// The process that stands for a sealed program which is at work.
     pub sealed_at_work: Option<Pid>,
-    pub isolated: Isolated,
+    /// What the setting gave for isolated executions, until the code that runs them takes it.
+    pub prepare_isolated: Option<PrepareIsolated>,
+    isolated: IsolatedDevice,
     files: Slab<OpenFile>,
     /// The execution's stdout and stderr.
     outputs: [Output; 2],
     /// The last refusal for lack of space.
     space_notice: Option<String>,
-    /// What last befell a process other than the first, and whether those words have been printed.
-    child_notice: Option<(String, bool)>,
+    /// The latest notice about a process other than the first.
+    child_notice: Option<ChildNotice>,
     /// How the first process ended.
     pub result: Option<Status>,
     /// Why the host gives up.
     pub fault: Option<Error>,
 }
 
+/// The current process's turn.
+#[derive(Default)]
+struct Slice {
+    /// The process whose turn it is, or last was.
+    owner: Pid,
+    start: u64,
+    end: u64,
+    has_given_way: bool,
+}
+
+/// A remark for the user on something that happened to a process other than the first.
+struct ChildNotice {
+    text: String,
+    /// Whether the text has been printed to the execution's output already.
+    was_printed: bool,
+}
+
+/// The device through which a process asks for an isolated execution, and reads the reply.
+#[derive(Default)]
+struct IsolatedDevice {
+    /// The request so far, which counts against the limit on memory.
+    request: Vec<u8>,
+    is_reply_awaited: bool,
+    reply: VecDeque<u8>,
+}
+
 /// What came of one try of a call.
 pub(super) enum Attempt<T> {
-    Done(Result<T, Errno>),
+    Done(T),
+    /// The call failed in a way that the process may handle.
+    Errno(Errno),
+    /// The call must wait, and then be tried again.
     Blocked,
     /// The process must not go on.
     Ended,
 }
 
 impl Kernel {
-    /// It has no process yet.
-    pub fn new(sandbox: Arc<Sandbox>, setting: Setting, outputs: [Output; 2]) -> Self {
+    /// Returns a kernel that has no process yet. `outputs` are the execution's stdout and stderr.
+    pub fn new(setting: Setting, outputs: [Output; 2]) -> Self {
         let Setting { mut vfs, limits, seed, start_time, layout, resolver, cancel, isolated } = setting;
         vfs.ledger = Ledger::new(limits);
         Self {
-            sandbox,
             resolver,
             backstop: Backstop::new(limits.time, cancel),
             layout,
@@ -108,17 +153,16 @@ impl Kernel {
             earlier_uptime: 0,
             random: blake3::Hasher::new().update(&seed.to_le_bytes()).finalize_xof(),
             processes: BTreeMap::new(),
-            last_pid: process::NO_PARENT,
-            current: process::NO_PARENT,
-            slice: turns::Slice::default(),
+            last_pid: NO_PARENT,
+            current: NO_PARENT,
+            slice: Slice::default(),
             unstarted: None,
-            paid_modules: HashSet::new(),
-            has_accepted_a_module: false,
-            deep_stacks_left: super::engine::deep_stacks(limits.memory),
+            deep_stacks_left: stack::deep_stacks(limits.memory),
             outer_processes: 0,
             most_processes: 0,
             sealed_at_work: None,
-            isolated: Isolated::new(isolated),
+            prepare_isolated: isolated,
+            isolated: IsolatedDevice::default(),
             files: Slab::new(),
             outputs,
             space_notice: None,
@@ -126,6 +170,11 @@ impl Kernel {
             result: None,
             fault: None,
         }
+    }
+
+    /// Returns a kernel that has no process yet, and keeps all that is printed.
+    pub fn capturing(setting: Setting) -> Self {
+        Self::new(setting, [Output::captured(), Output::captured()])
     }
 
     pub fn ledger(&mut self) -> &mut Ledger {
@@ -136,12 +185,12 @@ impl Kernel {
         self.vfs.ledger.limits()
     }
 
-    /// The execution's clock, in fuel.
+    /// Returns the execution's clock, in fuel.
     pub fn now(&self) -> u64 {
         self.vfs.ledger.now()
     }
 
-    /// In nanoseconds since 1970.
+    /// Returns the wall clock, in nanoseconds since 1970.
     pub fn wall_time(&self) -> u64 {
         self.start_time.saturating_add(self.now() / Fuel::PER_NANOSECOND)
     }
@@ -166,13 +215,13 @@ impl Kernel {
         self.vfs.now = self.wall_time();
         let progress = &mut self.thread_mut().progress;
         if !progress.is_retry {
-            *progress = Progress { began: now, ..Progress::default() };
+            *progress = CallProgress { began: now, ..CallProgress::default() };
         }
         // The first try was paid for as the guest left its own code.
         let price = if progress.is_retry { price::CALL } else { 0 };
         let attempt = match self.charge(price).and_then(|()| call(self)) {
-            Ok(value) => Attempt::Done(Ok(value)),
-            Err(failure) => self.fail(failure),
+            Ok(value) => Attempt::Done(value),
+            Err(failure) => self.handle_failure(failure),
         };
         let process = self.process_mut();
         process.thread.progress.is_retry = matches!(attempt, Attempt::Blocked);
@@ -180,16 +229,20 @@ impl Kernel {
     }
 
     /// Acts on a failure of the current process.
-    pub fn fail<T>(&mut self, failure: Failure) -> Attempt<T> {
+    pub fn fail(&mut self, failure: Failure) {
+        self.handle_failure::<()>(failure);
+    }
+
+    fn handle_failure<T>(&mut self, failure: Failure) -> Attempt<T> {
         match failure {
-            Failure::Errno(errno) => Attempt::Done(Err(errno)),
+            Failure::Errno(errno) => Attempt::Errno(errno),
             Failure::NoSpace(limit) => {
                 let limits = self.limits();
                 self.space_notice = Some(match limit {
                     Limit::Files => format!("a new file was refused at the limit of {} files", limits.files),
                     _ => format!("a write was refused at the disk limit of {}", limits.disk),
                 });
-                Attempt::Done(Err(Errno::NoSpace))
+                Attempt::Errno(Errno::NoSpace)
             }
             Failure::Blocked => Attempt::Blocked,
             Failure::End(ending) => {
@@ -204,29 +257,36 @@ impl Kernel {
         }
     }
 
+    /// Leaves a notice for the user in place of any earlier one, without printing it.
+    fn set_child_notice(&mut self, text: String) {
+        self.child_notice = Some(ChildNotice { text, was_printed: false });
+    }
+
     pub fn is_over(&self) -> bool {
         self.result.is_some()
     }
 
-    /// Whether it has drawn no random byte so far.
+    /// Whether the execution has drawn no random byte so far.
     pub fn is_seedless(&self) -> bool {
         self.random.position() == 0
     }
 
-    /// What it has printed since the last call, to outputs that are captured.
+    /// Takes what the execution has printed so far to outputs that are captured.
     pub fn take_outputs(&mut self) -> [Vec<u8>; 2] {
         std::mem::replace(&mut self.outputs, [Output::captured(), Output::captured()]).map(Output::into_captured)
     }
 
-    /// What came of the execution, which must be over, and the files as it left them.
-    pub fn finish(self) -> (Finished, Vfs) {
-        let (fuel, is_seedless) = (self.now().min(self.limits().time.0), self.is_seedless());
+    /// Returns what came of the execution, which must be over, and the files as it left them.
+    pub fn finish(self, isolated: IsolatedReport) -> (Finished, Vfs) {
+        let fuel = self.now().min(self.limits().time.0);
+        let is_seedless = self.is_seedless() && !isolated.drew_random_bytes;
         let Status { exit_code, outcome, notice, .. } = self.result.expect("the first process has ended");
-        let own_notice = notice.or(self.space_notice).map(|notice| (notice, false));
-        let (notice, was_told) = own_notice.or(self.child_notice).unzip();
+        let (notice, was_told) = match (notice.or(self.space_notice), self.child_notice) {
+            (Some(own), _) => (Some(own), false),
+            (None, Some(child)) => (Some(child.text), child.was_printed),
+            (None, None) => (None, false),
+        };
         let [stdout, stderr] = self.outputs.map(Output::into_captured);
-        let (was_told, isolated) = (was_told == Some(true), self.isolated.into_report());
-        let is_seedless = is_seedless && !isolated.drew_random_bytes;
         (Finished { exit_code, outcome, notice, was_told, is_seedless, stdout, stderr, fuel, isolated }, self.vfs)
     }
 }

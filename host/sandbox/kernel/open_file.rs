@@ -1,10 +1,11 @@
-//! What a descriptor stands for. All copies of a descriptor, in any process, share one of these.
+//! What a descriptor stands for. All copies of a descriptor, in any process, share one [`OpenFile`].
 
 use std::io::{BufReader, Read};
 
-use super::{CallResult, Direction, Errno, Pid, PipeEnd};
-use crate::sandbox::Input;
-use crate::sandbox::streams::InputFile;
+use super::failure::{CallResult, Errno};
+use super::ids::Pid;
+use super::pipe::{Direction, PipeEnd};
+use crate::sandbox::streams::{Input, InputFile};
 use crate::vfs::{Device, Ino, Kind, Listed, ROOT};
 
 /// WASI's flags of a descriptor.
@@ -13,26 +14,23 @@ pub(in crate::sandbox) const NONBLOCK: u32 = 4;
 
 const HOST_INPUT_BUFFER: usize = 64 << 10;
 
-/// An open file's place in the kernel's table.
-pub(in crate::sandbox) type FileId = usize;
-
 pub(in crate::sandbox) struct OpenFile {
     pub target: Target,
     pub position: u64,
     pub flags: u32,
     pub readable: bool,
     pub writable: bool,
-    /// It is the root directory, as a program is handed it at its start.
+    /// The file is the root directory, as a program is handed it at its start.
     pub is_preopen: bool,
     /// A directory as it was when reading it began, so that changing it meanwhile loses no entry.
     pub listing: Option<Vec<Listed>>,
-    /// What it has taken of the ledger's memory.
+    /// What the open file has taken of the ledger's memory.
     pub(super) memory: u64,
     pub(super) references: u32,
 }
 
 pub(in crate::sandbox) enum Target {
-    /// The inode is held while this is open.
+    /// A file, directory or device of the filesystem. Its inode is held while it is open.
     Node(Ino, Kind),
     Pipe(PipeEnd),
     /// An empty input.
@@ -41,7 +39,7 @@ pub(in crate::sandbox) enum Target {
     InputStream(BufReader<Box<dyn Read + Send>>),
     /// The execution's stdout (0) or stderr (1).
     Output(usize),
-    /// The same of a buffered child, which its parent is handed at the end.
+    /// The stdout (0) or stderr (1) of a buffered child, which its parent is handed at the end.
     Capture {
         parent: Pid,
         child: Pid,
@@ -50,7 +48,7 @@ pub(in crate::sandbox) enum Target {
 }
 
 impl OpenFile {
-    /// It can be read and written.
+    /// Returns an open file that can be read and written.
     pub fn new(target: Target) -> Self {
         Self {
             target,
@@ -92,7 +90,12 @@ impl OpenFile {
         Self::one_way(Target::Output(stream), Direction::Write)
     }
 
-    /// A stream has none.
+    /// Returns a first process's usual streams: this input, and the execution's own stdout and stderr.
+    pub fn standard_streams(stdin: Self) -> [Self; 3] {
+        [stdin, Self::of_output(0), Self::of_output(1)]
+    }
+
+    /// Returns the kind of file. A stream has none.
     pub fn kind(&self) -> Option<Kind> {
         match self.target {
             Target::Node(_, kind) => Some(kind),

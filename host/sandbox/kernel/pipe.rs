@@ -6,12 +6,23 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 
-use super::Direction;
-use super::waiting::Readiness;
-
 pub(super) const CAPACITY: usize = 64 << 10;
 /// A write of at most this many bytes is never mixed with another's, as with POSIX's `PIPE_BUF`.
 pub(super) const ATOMIC_WRITE: usize = 4096;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(in crate::sandbox) enum Direction {
+    Read,
+    Write,
+}
+
+/// What is known of a descriptor whose read or write would not have to wait.
+pub(in crate::sandbox) struct Readiness {
+    /// How many bytes there are, or there is room for, where that is known.
+    pub bytes: Option<u64>,
+    /// The other end of the pipe is closed.
+    pub has_hung_up: bool,
+}
 
 /// One end of a pipe. Dropping it closes that end.
 pub(in crate::sandbox) struct PipeEnd {
@@ -24,9 +35,9 @@ pub(in crate::sandbox) struct PipeEnd {
 #[derive(Default)]
 struct Pipe {
     bytes: VecDeque<u8>,
-    /// One of the two ends is closed, so whoever can still ask knows that it is the other.
+    /// One of the two ends is closed. Whoever can still ask holds the open end.
     is_broken: bool,
-    /// The flags of the processes to wake at the next change.
+    /// The flags of the threads to wake at the next change.
     sleepers: Vec<Weak<AtomicBool>>,
 }
 
@@ -39,7 +50,7 @@ impl Pipe {
 }
 
 impl PipeEnd {
-    /// The end for reading, and the end for writing.
+    /// Makes a pipe. Returns the end for reading, and the end for writing.
     pub fn pair(is_of_dialogue: bool) -> [Self; 2] {
         let pipe = Arc::<Mutex<Pipe>>::default();
         [Direction::Read, Direction::Write].map(|direction| Self { pipe: pipe.clone(), direction, is_of_dialogue })
@@ -72,7 +83,8 @@ impl PipeEnd {
     }
 
     pub(super) fn wake_on_change(&self, flag: &Arc<AtomicBool>) {
-        let (sleepers, flag) = (&mut self.pipe.lock().sleepers, Arc::downgrade(flag));
+        let sleepers = &mut self.pipe.lock().sleepers;
+        let flag = Arc::downgrade(flag);
         sleepers.retain(|other| other.strong_count() > 0 && !other.ptr_eq(&flag));
         sleepers.push(flag);
     }
@@ -91,7 +103,7 @@ impl PipeEnd {
         count
     }
 
-    /// There must be room for `bytes`.
+    /// Adds bytes, for which there must be room. A broken pipe drops them.
     pub(super) fn put(&self, bytes: &[u8]) {
         let mut pipe = self.pipe.lock();
         if !pipe.is_broken && !bytes.is_empty() {

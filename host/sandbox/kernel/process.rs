@@ -1,283 +1,133 @@
-//! The table of processes: how one ends and is waited for.
+//! One process: its threads, descriptors, signals and children.
 
 use std::collections::VecDeque;
+use std::sync::atomic::Ordering;
 
-use super::buffered::BufferedChild;
-use super::signals::{Signal, Signals};
-use super::threads::{Thread, ThreadId};
-use super::waiting::{Cause, Progress};
-use super::{CallResult, Errno, Failure, FileId, Kernel, Target};
-use crate::sandbox::Outcome;
-use crate::sandbox::ending::{Ending, Status};
+use super::ids::{FileId, Pid, ThreadId};
+use super::signal_state::Signals;
+use super::thread::{Thread, WaitCause};
+use crate::common::units::Fuel;
+use crate::sandbox::ending::{Ending, Outcome, Status};
 use crate::vfs::Ino;
-
-pub(in crate::sandbox) type Pid = u32;
-
-/// The parent of the first process and of orphans, as `init` is elsewhere. No process has this number.
-pub(super) const NO_PARENT: Pid = 1;
-pub(super) const FIRST: Pid = 2;
 
 #[derive(Default)]
 pub(in crate::sandbox) struct Process {
     pub parent: Pid,
     pub group: Pid,
-    /// What notices call it.
+    /// What notices call the process.
     pub name: String,
     pub args: Vec<Vec<u8>>,
     pub env: Vec<Vec<u8>>,
-    /// The directory that it was started in.
+    /// The directory that the process was started in.
     pub cwd: String,
-    /// Where its relative paths start, if it does not know that itself. The inode is held.
+    /// Where relative paths start, if the program does not know its directory itself. The inode is held.
     pub implied_cwd: Option<Ino>,
     /// The number that the root directory's descriptor was given.
     pub root_descriptor: u32,
     pub has_deep_stack: bool,
     pub is_sealed: bool,
-    /// It runs the shell or one of its tools.
+    /// The process runs the shell or one of its tools.
     pub is_utility: bool,
     /// The thread that runs, or last ran.
     pub(super) thread: Thread,
-    /// In the order of their turns.
+    /// The other threads, in the order of their turns.
     pub(super) other_threads: VecDeque<Thread>,
     pub(super) last_thread: ThreadId,
     pub(super) descriptors: Vec<Option<FileId>>,
     pub(super) signals: Signals,
-    /// It will not run again.
+    /// Why the process has ended, once it has. It will not run again.
     pub(super) ending: Option<Ending>,
-    /// The fuel of its past slices.
+    /// The fuel of the process's past slices.
     pub(super) fuel: u64,
-    /// The fuel of its children that have ended, and of theirs.
+    /// The fuel of its descendants that have ended.
     pub fuel_of_children: u64,
-    /// The most memory that any one of those had.
+    /// The most memory that any one of those descendants had.
     pub memory_of_children: u64,
-    /// What it has taken of the ledger's memory.
+    /// What the process has taken of the ledger's memory.
     pub(super) memory: u64,
+    /// The children that have ended and have not been waited for, in the order of their numbers.
     pub(super) zombies: VecDeque<(Pid, Status)>,
     pub(super) buffered_child: Option<BufferedChild>,
-    /// The exit code and outcome of the child that it last waited for.
+    /// The exit code and outcome of the child that the process last waited for.
     pub(super) last_child: Option<(i32, Outcome)>,
 }
 
-impl Kernel {
-    pub fn pid(&self) -> Pid {
-        self.current
+impl Process {
+    pub(super) fn threads(&self) -> impl Iterator<Item = &Thread> {
+        std::iter::once(&self.thread).chain(&self.other_threads)
     }
 
-    /// The current process.
-    pub fn process(&self) -> &Process {
-        &self.processes[&self.current]
-    }
-
-    pub fn process_mut(&mut self) -> &mut Process {
-        self.processes.get_mut(&self.current).expect("only a live process makes calls")
-    }
-
-    pub fn is_first_process(&self) -> bool {
-        self.current == FIRST
-    }
-
-    /// Whether the current process must not go on.
-    pub fn has_ended(&self) -> bool {
-        self.processes.get(&self.current).is_none_or(|process| process.ending.is_some())
-    }
-
-    /// Takes memory that the current process keeps until it ends.
-    pub fn take_memory(&mut self, bytes: u64) -> CallResult<()> {
-        self.ledger().take_memory(bytes)?;
-        self.process_mut().memory += bytes;
-        Ok(())
-    }
-
-    pub fn return_memory(&mut self, bytes: u64) {
-        self.ledger().return_memory(bytes);
-        self.process_mut().memory -= bytes;
-    }
-
-    pub(super) fn is_zombie_child(&self, pid: Pid) -> bool {
-        self.process().zombies.binary_search_by_key(&pid, |(zombie, _)| *zombie).is_ok()
-    }
-
-    /// Returns a child that has ended: the one named, or any. Without `waits`, there may be none yet.
-    pub fn wait_for_child(&mut self, child: Option<Pid>, waits: bool) -> CallResult<Option<(Pid, Status)>> {
-        let process = self.process_mut();
-        let place = match child {
-            Some(child) => process.zombies.binary_search_by_key(&child, |(zombie, _)| *zombie).ok(),
-            None => Some(0),
-        };
-        if let Some((pid, status)) = place.and_then(|place| process.zombies.remove(place)) {
-            process.last_child = Some((status.exit_code, status.outcome));
-            return Ok(Some((pid, status)));
-        }
-        if self.children_of(self.current).all(|pid| child.is_some_and(|child| child != pid)) {
-            return Err(Errno::NoChild.into());
-        }
-        if waits {
-            return Err(self.wait(Cause::Child(child), None));
-        }
-        self.give_way();
-        Ok(None)
-    }
-
-    pub(super) fn children_of(&self, parent: Pid) -> impl Iterator<Item = Pid> {
-        self.processes.iter().filter(move |(_, process)| process.parent == parent).map(|(pid, _)| *pid)
-    }
-
-    /// Keeps a process from running again. Only its first ending counts.
-    pub fn end(&mut self, pid: Pid, ending: Ending) {
-        let Some(process) = self.processes.get_mut(&pid).filter(|process| process.ending.is_none()) else { return };
-        let is_exit = matches!(ending, Ending::Exit(_));
-        process.ending = Some(ending);
-        if let Some(child) = process.buffered_child.as_ref().and_then(BufferedChild::running) {
-            self.end_with_group(child, Ending::Signal(Signal::KILL));
-        }
-        if pid == FIRST {
-            self.end_the_rest(is_exit);
-        }
-    }
-
-    pub fn end_execution(&mut self, ending: Ending) {
-        self.end(FIRST, ending);
-    }
-
-    /// Ends a process, and kills the group that it leads.
-    pub(super) fn end_with_group(&mut self, leader: Pid, ending: Ending) {
-        self.end(leader, ending);
-        for member in self.live_where(|process| process.group == leader) {
-            self.end(member, Ending::Signal(Signal::KILL));
-        }
-    }
-
-    /// Nothing outlives the first process.
-    fn end_the_rest(&mut self, is_worth_a_notice: bool) {
-        let rest = self.live_where(|_| true);
-        if is_worth_a_notice && !rest.is_empty() {
-            let names = Vec::from_iter(rest.iter().map(|pid| self.processes[pid].name.as_str())).join(", ");
-            let mut notice = format!("still running when the command ended, and so stopped: {names}");
-            if let Some((untold, false)) = &self.child_notice {
-                notice = format!("{untold}; {notice}");
-            }
-            self.child_notice = Some((notice, false));
-        }
-        for pid in rest {
-            self.end(pid, Ending::Signal(Signal::KILL));
-        }
-    }
-
-    pub(super) fn live_where(&self, is_wanted: impl Fn(&Process) -> bool) -> Vec<Pid> {
-        let live = self.processes.iter().filter(|(_, process)| process.ending.is_none() && is_wanted(process));
-        live.map(|(pid, _)| *pid).collect()
-    }
-
-    /// The youngest process that has ended and is still in the table. Children thus leave before their parents.
-    pub fn next_ended(&self) -> Option<Pid> {
-        self.processes.iter().rev().find(|(_, process)| process.ending.is_some()).map(|(pid, _)| *pid)
-    }
-
-    /// Frees all that an ended process held, and tells its parent.
-    pub fn remove(&mut self, pid: Pid) {
-        self.current = pid;
-        self.pass_buffered_output_on();
-        let ending = self.process_mut().ending.replace(Ending::Exit(0)).expect("it has ended");
-        let mut status = ending.describe(&self.process().name, self.limits());
-        // Signals are how programs deal with each other, and are nothing to tell the user of.
-        if let Some(notice) = status.notice.as_ref().filter(|_| pid != FIRST && status.outcome != Outcome::Signal) {
-            self.child_notice = Some((notice.clone(), self.print_notice(notice)));
-        }
-        let memory = self.process().memory;
-        self.release_program();
-        let process = self.processes.remove(&pid).expect("it is in the table");
-        self.leave_sealed_work();
-        self.unstarted.take_if(|(unstarted, _)| *unstarted == pid);
-        for orphan in self.processes.values_mut().filter(|other| other.parent == pid) {
-            orphan.parent = NO_PARENT;
-        }
-        self.announce_room();
-
-        // A shell that passes on the code of a stopped program has ended for the same reason.
-        if let (Outcome::Exited, Some((code, outcome))) = (status.outcome, process.last_child)
-            && code == status.exit_code
-            && outcome != Outcome::Signal
+    /// Chooses the thread for the slice that begins. One of the threads must be able to run.
+    pub(super) fn choose_thread(&mut self) {
+        self.thread.was_preempted = self.thread.wait.is_none() && self.thread.start.is_none();
+        if self.thread.wait.is_some()
+            && let Some(index) = self.other_threads.iter().position(Thread::can_run)
         {
-            status.outcome = outcome;
+            let next = self.other_threads.remove(index).expect("it was just found");
+            self.other_threads.push_back(std::mem::replace(&mut self.thread, next));
+            self.thread.was_preempted = false;
         }
-        if pid == FIRST {
-            self.result = Some(status);
-        } else {
-            if let Some(parent) = self.processes.get_mut(&process.parent) {
-                parent.fuel_of_children += process.fuel + process.fuel_of_children;
-                parent.memory_of_children = parent.memory_of_children.max(memory).max(process.memory_of_children);
-            }
-            self.report_to_parent(process.parent, pid, status);
+        self.thread.wait = None;
+        self.thread.is_woken.store(false, Ordering::Relaxed);
+    }
+
+    pub(super) fn has_other_ready_thread(&self) -> bool {
+        self.other_threads.iter().any(Thread::can_run)
+    }
+
+    pub(super) fn running_buffered_child(&self) -> Option<Pid> {
+        self.buffered_child.as_ref().and_then(BufferedChild::running)
+    }
+
+    pub(super) fn wake(&self) {
+        self.threads().for_each(Thread::wake);
+    }
+
+    pub(super) fn can_run(&self) -> bool {
+        self.threads().any(Thread::can_run)
+    }
+
+    /// Whether the process waits until another process may start. Only utilities do, and they have one thread.
+    pub(super) fn waits_for_room(&self) -> bool {
+        self.thread.waits_for(&WaitCause::Room) || self.thread.waits_for(&WaitCause::RoomForJob)
+    }
+
+    /// Returns when the first of the process's timers is due.
+    pub(super) fn next_timer(&self) -> Option<u64> {
+        let sleep = self.threads().filter(|thread| !thread.can_run()).filter_map(Thread::wakes_at).min();
+        let alarm = self.signals.alarm.map(|alarm| alarm.due);
+        let deadline = self.buffered_child.as_ref().and_then(BufferedChild::deadline);
+        [sleep, alarm, deadline].into_iter().flatten().min()
+    }
+}
+
+/// A child whose whole output is kept for its parent: see `ops/buffered.rs`.
+pub(super) struct BufferedChild {
+    pub state: BufferedState,
+    /// The child's stdout and stderr.
+    pub outputs: [Vec<u8>; 2],
+    /// How much of the outputs is on the ledger, as the parent's memory.
+    pub memory: u64,
+}
+
+pub(super) enum BufferedState {
+    Running { pid: Pid, deadline: u64, time_limit: Fuel },
+    Finished(Status),
+}
+
+impl BufferedChild {
+    pub fn running(&self) -> Option<Pid> {
+        if let BufferedState::Running { pid, .. } = self.state { Some(pid) } else { None }
+    }
+
+    pub fn deadline(&self) -> Option<u64> {
+        match self.state {
+            BufferedState::Running { deadline, .. } if deadline < u64::MAX => Some(deadline),
+            _ => None,
         }
     }
 
-    /// Frees the descriptors, threads, memory and stack of the current process.
-    pub(super) fn release_program(&mut self) {
-        let process = self.process_mut();
-        let (descriptors, cwd) = (std::mem::take(&mut process.descriptors), process.implied_cwd.take());
-        let (memory, had_deep_stack) =
-            (std::mem::take(&mut process.memory), std::mem::take(&mut process.has_deep_stack));
-        process.buffered_child = None;
-        process.thread = Thread::default();
-        process.other_threads.clear();
-        for file in descriptors.into_iter().flatten() {
-            self.release_file(file);
-        }
-        if let Some(cwd) = cwd {
-            self.vfs.close(cwd);
-        }
-        self.ledger().return_memory(memory);
-        self.deep_stacks_left += u32::from(had_deep_stack);
-    }
-
-    /// Says why a child of the shell has ended, on the child's stderr, where it stands among the output of the commands
-    /// around it. Returns whether that was printed.
-    fn print_notice(&mut self, notice: &str) -> bool {
-        if !self.processes.get(&self.process().parent).is_some_and(|parent| parent.is_utility) {
-            return false;
-        }
-        let is_shown = self.file(2).is_ok_and(|file| matches!(file.target, Target::Output(_)));
-        self.thread_mut().progress = Progress::default();
-        match self.write(2, &[format!("{notice}\n").as_bytes()], None) {
-            Ok(_) => is_shown,
-            Err(Failure::Host(error)) => {
-                self.fault = Some(error);
-                false
-            }
-            Err(_) => false,
-        }
-    }
-
-    fn report_to_parent(&mut self, parent: Pid, child: Pid, mut status: Status) {
-        let notice = status.notice.take().filter(|_| status.outcome != Outcome::Signal);
-        let Some(process) = self.processes.get_mut(&parent) else { return };
-        process.wake();
-        if let Some(buffered) = process.buffered_child.as_mut().filter(|buffered| buffered.running() == Some(child)) {
-            buffered.finish(Status { notice, ..status });
-            return;
-        }
-        if !process.signals.ignores(Signal::CHILD) {
-            let place = process.zombies.partition_point(|(zombie, _)| *zombie < child);
-            process.zombies.insert(place, (child, status));
-        }
-        self.deliver(parent, Signal::CHILD);
-    }
-
-    /// Waits until no other sealed program is at work, and then takes its place. A sealed program's memory is not on
-    /// this ledger, so two at once could each use all that is left.
-    pub fn enter_sealed_work(&mut self) -> CallResult<()> {
-        match self.sealed_at_work {
-            Some(other) => Err(self.wait_uninterrupted(Cause::Sealed(other), None)),
-            None => {
-                self.sealed_at_work = Some(self.current);
-                Ok(())
-            }
-        }
-    }
-
-    pub fn leave_sealed_work(&mut self) {
-        if self.sealed_at_work.take_if(|holder| *holder == self.current).is_some() {
-            self.processes.values().filter(|process| process.is_sealed).for_each(Process::wake);
-        }
+    pub fn finish(&mut self, status: Status) {
+        self.state = BufferedState::Finished(status);
     }
 }

@@ -3,22 +3,21 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use parking_lot::Mutex;
 use wasmtime::{AsContextMut, Global, Instance, Mutability, Store, TypedFunc, Val, format_err};
 
-use super::image::{BLOCK, Image};
+use super::image::Image;
 use super::mirror::Mirror;
 use super::os::Arena;
-use crate::sandbox::guest::{Guest, KernelHandle};
-use crate::sandbox::kernel::Kernel;
-use crate::sandbox::limiter::Growth;
-use crate::sandbox::loader::Ready;
-use crate::sandbox::memory::Shared;
-use crate::sandbox::threaded::Threaded;
-use crate::sandbox::{Convention, fuel, meter, parts};
+use super::sizes::BLOCK;
+use crate::sandbox::convention::Convention;
+use crate::sandbox::guest::{GrowthRules, Guest, KernelHandle, ReadyProgram, ThreadedModule};
+use crate::sandbox::instance::{instantiate_thread, new_store};
+use crate::sandbox::kernel::SharedKernel;
+use crate::sandbox::memory::SharedLinearMemory;
+use crate::sandbox::{exports, fuel, meter, parts};
 
-/// Takes whether the call has input. Returns the exit code, and above its low byte how many threads it has stopped. The
-/// process's one argument is the code.
+/// The export that runs a call. It takes whether the call has input. It returns the exit code in its low byte, and
+/// above that how many threads it has stopped. The process's one argument is the code.
 const ENTRY: &str = "forkflush_call";
 const ADDRESS_SPACE: usize = (u32::MAX as usize).saturating_add(1);
 
@@ -26,18 +25,18 @@ const ADDRESS_SPACE: usize = (u32::MAX as usize).saturating_add(1);
 #[derive(Clone)]
 pub(super) struct InstanceState {
     pub memory: Image,
-    /// The values of those that can change, in the order of their exports.
+    /// The values of the globals that can change, in the order of their exports.
     pub globals: Vec<i32>,
-    /// The further parts of the runtime that are linked in. The first call of any other costs more.
+    /// The further parts of the runtime that are linked in. The first call of any other part costs more.
     pub parts: BTreeSet<u32>,
 }
 
 pub(super) struct LiveInstance {
-    program: Arc<Threaded>,
-    pub memory: Arc<Shared>,
+    threaded: Arc<ThreadedModule>,
+    pub memory: Arc<SharedLinearMemory>,
     mirror: Mirror,
     store: Store<Guest>,
-    /// None until its first call.
+    /// There are none until the instance's first call.
     exports: Option<Exports>,
 }
 
@@ -49,13 +48,17 @@ struct Exports {
 }
 
 impl LiveInstance {
-    pub fn new(ready: &Ready, program: &Arc<Threaded>, arena: Option<Arc<Arena>>) -> wasmtime::Result<Self> {
-        let memory = program.new_memory()?;
+    pub fn new(
+        ready: &ReadyProgram,
+        threaded: &Arc<ThreadedModule>,
+        arena: Option<Arc<Arena>>,
+    ) -> wasmtime::Result<Self> {
+        let memory = threaded.new_memory()?;
         if let Some(arena) = &arena {
             arena.refuse_huge_pages(memory.memory.data().as_ptr().cast(), ADDRESS_SPACE)?;
         }
-        let store = Guest::new_live(ready.clone(), memory.clone()).into_store();
-        Ok(Self { program: program.clone(), memory, mirror: Mirror::new(arena), store, exports: None })
+        let store = new_store(Guest::new_live(ready.clone(), memory.clone()));
+        Ok(Self { threaded: threaded.clone(), memory, mirror: Mirror::new(arena), store, exports: None })
     }
 
     /// Whether a further call would go as it does in a new instance.
@@ -63,9 +66,10 @@ impl LiveInstance {
         !self.store.data().has_thrown
     }
 
-    /// How many blocks it would have to replace to take on a state. It cannot shrink its memory or unlink a part.
-    pub fn distance_to(&self, program: &Arc<Threaded>, state: &InstanceState) -> Option<usize> {
-        let fits = Arc::ptr_eq(&self.program, program)
+    /// Returns how many blocks the instance would have to replace to take on a state, or nothing if it cannot take that
+    /// state on. An instance cannot shrink its memory or unlink a part.
+    pub fn distance_to(&self, threaded: &Arc<ThreadedModule>, state: &InstanceState) -> Option<usize> {
+        let fits = Arc::ptr_eq(&self.threaded, threaded)
             && self.memory.memory.data_size() <= state.memory.size()
             && self.store.data().linked_parts.is_subset(&state.parts);
         fits.then(|| state.memory.blocks_unlike(self.mirror.image()).len())
@@ -74,14 +78,14 @@ impl LiveInstance {
     /// Becomes the kernel's current process, with this state or as an interpreter that has just started.
     pub async fn begin(
         &mut self,
-        kernel: Arc<Mutex<Kernel>>,
+        kernel: SharedKernel,
         state: Option<&InstanceState>,
         convention: &Convention,
     ) -> wasmtime::Result<()> {
         self.store.data_mut().kernel = KernelHandle::of(kernel);
         // What follows differs with the instance's past, so none of it is charged, and all of the memory is counted.
         self.memory.forget_count();
-        self.store.data_mut().growth = Growth { uncounted_bytes: 0, costs_time: false };
+        self.store.data_mut().growth = GrowthRules { uncounted_bytes: 0, costs_time: false };
         if let Some(state) = state {
             let missing = (state.memory.size() / BLOCK).checked_sub(self.memory.memory.size() as usize);
             self.memory.memory.grow(missing.ok_or_else(|| format_err!("its saved memory is too small"))? as u64)?;
@@ -92,19 +96,19 @@ impl LiveInstance {
             None => self.instantiate().await?,
         };
         if let Some(state) = state {
-            self.take_on(&exports, state).await?;
+            self.restore(&exports, state).await?;
         }
-        self.store.data_mut().growth = Growth::CHARGED;
+        self.store.data_mut().growth = GrowthRules::CHARGED;
         fuel::restart(&mut self.store)?;
         if state.is_none() {
-            convention.call(&mut self.store, exports.instance).await?;
+            exports::call(convention, &mut self.store, exports.instance).await?;
         }
         Ok(())
     }
 
     async fn instantiate(&mut self) -> wasmtime::Result<Exports> {
         let store = &mut self.store;
-        let instance = self.program.instantiate(store).await?;
+        let instance = instantiate_thread(&self.threaded, store).await?;
         fuel::start_module(store, instance).await?;
         let own_exports = instance.exports(&mut *store).filter(|export| export.name() != meter::COUNTER);
         let mut globals = Vec::from_iter(own_exports.filter_map(|export| export.into_global()));
@@ -113,7 +117,7 @@ impl LiveInstance {
         Ok(self.exports.insert(Exports { instance, entry, globals: globals.into() }).clone())
     }
 
-    async fn take_on(&mut self, exports: &Exports, state: &InstanceState) -> wasmtime::Result<()> {
+    async fn restore(&mut self, exports: &Exports, state: &InstanceState) -> wasmtime::Result<()> {
         for number in &state.parts {
             if !self.store.data().linked_parts.contains(number) {
                 let module = parts::compile(self.store.data(), *number)?;
@@ -127,7 +131,7 @@ impl LiveInstance {
         Ok(self.memory.with_bytes(|memory| self.mirror.restore(memory, &state.memory))?)
     }
 
-    /// Returns the exit code, and how many threads were still running at the end.
+    /// Runs the call. Returns the exit code, and how many threads were still running at the end.
     pub async fn call(&mut self, has_input: bool) -> wasmtime::Result<(i32, u32)> {
         let exports = self.exports.as_ref().expect("it has begun");
         let result = exports.entry.call_async(&mut self.store, has_input.into()).await?;

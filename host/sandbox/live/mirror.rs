@@ -1,17 +1,19 @@
 //! Makes an instance's memory equal to an image, and makes a new image of what a call has left there.
 //!
-//! With an arena, both cost only as much as the pages that the instance has written. Those stay its own from call to
-//! call, so a call that writes the same pages again causes no fault, and the page map need not be read.
+//! With an arena, both cost only as much as the pages that the instance has written. Those pages stay the instance's
+//! own from call to call, so a call that writes the same pages again causes no fault, and the page map need not be
+//! read.
 
 use std::io;
 use std::sync::{Arc, OnceLock};
 
-use super::image::{BLOCK, Block, BlockBytes, Image, PAGE, PAGES_PER_BLOCK, Page, ZEROS};
+use super::image::{Block, BlockBytes, Image, Page};
 use super::os::{self, Arena, Extent};
+use super::sizes::{BLOCK, PAGE, PAGES_PER_BLOCK, ZEROS};
 
 /// Up to this many pages are laid over the blocks, however close together they lie.
 const FEW_PAGES: usize = 256;
-/// So many pages may be compared after each call although it did not change them. An interpreter's counts of
+/// How many pages may be compared after each call although the call did not change them. An interpreter's counts of
 /// references go up and down in about as many.
 const USUAL_IDLE_PAGES: usize = 32;
 /// Making a block takes about as long as comparing this many pages.
@@ -26,17 +28,18 @@ pub(super) struct Mirror {
     image: Image,
     /// With an arena: the pages that can be written without a fault, in order.
     private: Vec<usize>,
-    /// The thread's count when the call began, unless the page map must be read in any case.
+    /// The thread's count of page faults when the call began, unless the page map must be read in any case.
     faults_at_start: Option<u64>,
     /// How many pages have been compared in vain since another family member had the instance.
     wasted_comparisons: usize,
 }
 
-/// A page that differs from its block. It has its bytes if the image from before the call had the same.
+/// The number of a page that differs from its block, and its bytes if the image from before the call had the same
+/// bytes.
 type Changed = (usize, Option<Arc<[u8]>>);
 
 impl Mirror {
-    /// Of a memory that holds only zeros.
+    /// Returns the mirror of a memory that holds only zeros.
     pub fn new(arena: Option<Arc<Arena>>) -> Self {
         Self { arena, image: Image::default(), private: Vec::new(), faults_at_start: None, wasted_comparisons: 0 }
     }
@@ -45,7 +48,8 @@ impl Mirror {
         &self.image
     }
 
-    /// `memory` must be at least as large as the image. The call must follow on the same thread.
+    /// Makes `memory` equal to an image. The memory must be at least as large as the image. The call must follow on the
+    /// same thread.
     pub fn restore(&mut self, memory: &mut [u8], wanted: &Image) -> io::Result<()> {
         let is_new = self.image.blocks.is_empty();
         let replaced = wanted.blocks_unlike(&self.image);
@@ -67,12 +71,7 @@ impl Mirror {
             }
             return Ok(());
         };
-        let is_one_mapping = |first: &usize, next: &usize| match (extent_of(image, *first), extent_of(image, *next)) {
-            _ if first + 1 != *next => false,
-            (Some(first), Some(next)) => first.is_followed_by(next),
-            (first, next) => first.is_none() && next.is_none(),
-        };
-        for run in numbers.chunk_by(is_one_mapping) {
+        for run in numbers.chunk_by(|first, next| is_one_mapping(image, *first, *next)) {
             arena.map(&mut memory[run[0] * BLOCK..][..run.len() * BLOCK], extent_of(image, run[0]))?;
         }
         if !numbers.is_empty() {
@@ -88,8 +87,8 @@ impl Mirror {
             }
         }
         for (number, bytes) in wanted.pages.iter() {
-            let had_it = self.image.own_page(*number).is_some_and(|held| Arc::ptr_eq(held, bytes));
-            if !had_it || is_in_blocks(*number, replaced_blocks) {
+            let is_in_place = self.image.own_page(*number).is_some_and(|current| Arc::ptr_eq(current, bytes));
+            if !is_in_place || is_in_blocks(*number, replaced_blocks) {
                 memory[number * PAGE..][..PAGE].copy_from_slice(bytes);
                 self.private.push(*number);
             }
@@ -140,7 +139,7 @@ impl Mirror {
         changed
     }
 
-    /// Whether the pages that calls no longer write have cost as much to compare as it costs to be rid of them.
+    /// Whether the pages that calls no longer write have cost as much to compare as it would cost to be rid of them.
     fn is_time_to_tidy(&mut self, changed: &[Changed]) -> bool {
         if self.arena.is_none() {
             return false;
@@ -181,7 +180,8 @@ fn by_block(changed: &[Changed]) -> impl Iterator<Item = &[Changed]> {
     changed.chunk_by(|(first, _), (next, _)| first / PAGES_PER_BLOCK == next / PAGES_PER_BLOCK)
 }
 
-/// The blocks whose changed pages are to become part of a new block, so that later calls need not compare them.
+/// Returns the blocks whose changed pages are to become part of a new block, so that later calls need not compare those
+/// pages.
 fn blocks_to_freeze(changed: &[Changed], is_tidying: bool) -> Vec<usize> {
     if !is_tidying && changed.len() <= FEW_PAGES {
         return Vec::new();
@@ -200,6 +200,18 @@ pub(super) fn make_blocks(arena: Option<&Arc<Arena>>, contents: &[&[u8]]) -> io:
     })
 }
 
+/// Whether two blocks are neighbours both in the memory and in the arena, or are neighbours that hold only zeros.
+fn is_one_mapping(image: &Image, first: usize, next: usize) -> bool {
+    if first + 1 != next {
+        return false;
+    }
+    match (extent_of(image, first), extent_of(image, next)) {
+        (Some(first), Some(next)) => first.is_followed_by(next),
+        (None, None) => true,
+        _ => false,
+    }
+}
+
 fn extent_of(image: &Image, number: usize) -> Option<&Extent> {
     match &image.block(number)?.bytes {
         BlockBytes::Mappable(extent) => Some(extent),
@@ -216,7 +228,7 @@ mod tests {
     use wasmtime::{Config, Engine, MemoryType, SharedMemory};
 
     use super::*;
-    use crate::sandbox::memory::Shared;
+    use crate::sandbox::memory::SharedLinearMemory;
 
     const BLOCKS: usize = 48;
 
@@ -233,7 +245,7 @@ mod tests {
             if let Some(arena) = &arena {
                 arena.refuse_huge_pages(memory.data().as_ptr().cast(), BLOCKS * BLOCK).unwrap();
             }
-            (Shared::new(memory), Mirror::new(arena.clone()))
+            (SharedLinearMemory::new(memory), Mirror::new(arena.clone()))
         };
         let mut instances = [new_instance(), new_instance()];
         let blank = Image { blocks: vec![None; BLOCKS].into(), pages: Arc::default() };
@@ -250,8 +262,8 @@ mod tests {
                 assert!(*memory == *expected, "step {step} begins with other bytes");
                 let writes = if goes_on { 3 } else { [0, 5, 40, 600][random.usize(..4)] };
                 for _ in 0..writes {
-                    let (place, byte) = (random.usize(..memory.len() / PAGE) * PAGE, random.u8(..3));
-                    (memory[place], expected[place]) = (byte, byte);
+                    let (index, byte) = (random.usize(..memory.len() / PAGE) * PAGE, random.u8(..3));
+                    (memory[index], expected[index]) = (byte, byte);
                 }
                 mirror.capture(memory).unwrap()
             });

@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use rustix::fs::{FallocateFlags, MemfdFlags, fallocate, memfd_create};
 use rustix::mm::{self, Advice, MapFlags, ProtFlags};
 
-use super::image::{BLOCK, PAGE, ZEROS};
+use super::sizes::{BLOCK, PAGE, ZEROS};
 
 // The bits of an entry of the page map.
 const PRESENT: u64 = 1 << 63;
@@ -26,7 +26,7 @@ pub(super) struct Arena {
     file: File,
     end: AtomicU64,
     page_map: File,
-    /// A child of the system's `fork` shares the file, and must leave it alone.
+    /// The process that made the file. A child of the system's `fork` shares the file, and must leave it alone.
     owner: u32,
 }
 
@@ -41,12 +41,12 @@ struct Segment {
 /// One block of the arena.
 pub(super) struct Extent {
     segment: Arc<Segment>,
-    /// From the segment's start.
+    /// The offset from the segment's start.
     offset: usize,
 }
 
 impl Arena {
-    /// Returns nothing unless a trial shows that this system reports writes, which an emulated Linux may not.
+    /// Makes an arena, if a trial shows that this system reports writes. An emulated Linux may not.
     pub fn open() -> Option<Arc<Self>> {
         let file = memfd_create("forkflush-live", MemfdFlags::CLOEXEC).ok()?.into();
         let page_map = File::open("/proc/self/pagemap").ok()?;
@@ -72,7 +72,7 @@ impl Arena {
         trial
     }
 
-    /// Returns an extent for each block. There must be at least one.
+    /// Copies blocks into the arena, and returns an extent for each. There must be at least one block.
     pub fn add(self: &Arc<Self>, blocks: &[&[u8]]) -> io::Result<Vec<Extent>> {
         let length = blocks.len() * BLOCK;
         let offset = self.end.fetch_add(length as u64, Ordering::Relaxed);
@@ -92,7 +92,9 @@ impl Arena {
     /// Replaces whole blocks of an instance's memory by the extents that follow each other from `first` on, or by
     /// zeros. The caller keeps those extents for as long as it uses the memory.
     pub fn map(&self, memory: &mut [u8], first: Option<&Extent>) -> io::Result<()> {
-        let (start, length, flags) = (memory.as_mut_ptr().cast(), memory.len(), MapFlags::PRIVATE | MapFlags::FIXED);
+        let start = memory.as_mut_ptr().cast();
+        let length = memory.len();
+        let flags = MapFlags::PRIVATE | MapFlags::FIXED;
         // SAFETY: the range is borrowed exclusively, is part of a mapping, and stays readable and writable.
         match first {
             Some(first) => unsafe { mm::mmap(start, length, writable(), flags, &self.file, first.file_offset()) }?,
@@ -101,7 +103,8 @@ impl Arena {
         self.refuse_huge_pages(memory.as_ptr(), length)
     }
 
-    /// The system may otherwise merge pages into a huge one at any time, after which a write causes no fault.
+    /// Keeps the system from merging pages into a huge page, which it may do at any time. A write would then cause no
+    /// fault.
     pub fn refuse_huge_pages(&self, start: *const u8, length: usize) -> io::Result<()> {
         // SAFETY: this advice changes no byte and no permission.
         match unsafe { mm::madvise(start.cast_mut().cast(), length, Advice::LinuxNoHugepage) } {
@@ -111,23 +114,24 @@ impl Arena {
         }
     }
 
-    /// Makes pages of an instance's memory those of their block again.
+    /// Drops what has been written to pages of an instance's memory, so that they show their block again.
     pub fn discard(&self, pages: &mut [u8]) -> io::Result<()> {
         // SAFETY: the range is borrowed exclusively, and stays readable and writable.
         Ok(unsafe { mm::madvise(pages.as_mut_ptr().cast(), pages.len(), Advice::LinuxDontNeed) }?)
     }
 
-    /// The numbers of the pages that may differ from what was mapped. A write to any other causes a fault.
+    /// Returns the numbers of the pages that may differ from what was mapped. A write to any other page causes a fault.
     pub fn private_pages(&self, memory: &[u8]) -> io::Result<Vec<usize>> {
-        let (first, count) = (memory.as_ptr().addr() / PAGE, memory.len() / PAGE);
+        let first = memory.as_ptr().addr() / PAGE;
+        let count = memory.len() / PAGE;
         let (mut private, mut buffer) = (Vec::new(), vec![0; ENTRIES_AT_ONCE * 8]);
         for from in (0..count).step_by(ENTRIES_AT_ONCE) {
             let entries = &mut buffer[..(count - from).min(ENTRIES_AT_ONCE) * 8];
             self.page_map.read_exact_at(entries, (first + from) as u64 * 8)?;
-            for (place, entry) in entries.as_chunks::<8>().0.iter().enumerate() {
+            for (index, entry) in entries.as_chunks::<8>().0.iter().enumerate() {
                 let entry = u64::from_ne_bytes(*entry);
                 if entry & (PRESENT | SWAPPED) != 0 && entry & OF_FILE == 0 {
-                    private.push(from + place);
+                    private.push(from + index);
                 }
             }
         }
@@ -139,7 +143,7 @@ fn writable() -> ProtFlags {
     ProtFlags::READ | ProtFlags::WRITE
 }
 
-/// How many this thread has had.
+/// Returns how many page faults this thread has had.
 pub(super) fn page_faults() -> u64 {
     // SAFETY: the struct is plain numbers, and the call only fills it in.
     let usage = unsafe {

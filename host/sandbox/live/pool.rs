@@ -9,16 +9,16 @@ use super::image::Block;
 use super::instance::{InstanceState, LiveInstance};
 use super::os::Arena;
 use crate::common::{Error, Result};
-use crate::sandbox::threaded::Threaded;
+use crate::sandbox::guest::ThreadedModule;
 use crate::store::Blob;
 
 pub(in crate::sandbox) struct Pool {
-    /// The most recently used is last.
+    /// The instances that are not in a call. The most recently used is last.
     idle: Mutex<Vec<(LiveInstance, Weak<Family>)>>,
     most_idle: usize,
     arena: OnceLock<Option<Arc<Arena>>>,
-    /// Those that were read from the store, so that snapshots of one family share them. Each is known by its place too:
-    /// one block in many places would take a mapping for each, of which a process may have only some 65,000.
+    /// The blocks that are in the store, so that snapshots of one family share them. Each is known by its number too:
+    /// one block in many places would take a mapping for each, and a process may have only some 65,000 mappings.
     pub(super) stored_blocks: Mutex<HashMap<(usize, Blob), Weak<Block>>>,
     owner: u32,
 }
@@ -47,7 +47,8 @@ impl Pool {
         Arc::new(Family { pool: Arc::downgrade(self) })
     }
 
-    /// After the system's `fork`, the parent may free blocks that the child still has, and the page map is the parent's.
+    /// Fails in a child of the system's `fork`. The parent may free blocks that the child still has, and the page map
+    /// is the parent's.
     pub(super) fn check_owner(&self) -> Result<()> {
         if self.owner == std::process::id() {
             return Ok(());
@@ -56,27 +57,28 @@ impl Pool {
             .with_hint("pass its snapshot to the other process, and open the store again there"))
     }
 
-    /// The idle instance that is nearest to a state, if any fits it.
-    pub(super) fn take(&self, program: &Arc<Threaded>, state: &InstanceState) -> Option<LiveInstance> {
+    /// Takes the idle instance that is nearest to a state, if any instance fits the state.
+    pub(super) fn take(&self, threaded: &Arc<ThreadedModule>, state: &InstanceState) -> Option<LiveInstance> {
         let mut idle = self.idle.lock();
+        // The least distance so far, and the index of its instance.
         let mut nearest: Option<(usize, usize)> = None;
-        for (place, (instance, _)) in idle.iter().enumerate().rev() {
-            let Some(distance) = instance.distance_to(program, state) else { continue };
+        for (index, (instance, _)) in idle.iter().enumerate().rev() {
+            let Some(distance) = instance.distance_to(threaded, state) else { continue };
             if nearest.is_none_or(|(least, _)| distance < least) {
-                nearest = Some((distance, place));
+                nearest = Some((distance, index));
             }
             if distance == 0 {
                 break;
             }
         }
-        nearest.map(|(_, place)| idle.remove(place).0)
+        nearest.map(|(_, index)| idle.remove(index).0)
     }
 
     pub(super) fn put_back(&self, instance: LiveInstance, family: &Arc<Family>) {
         let mut idle = self.idle.lock();
         idle.push((instance, Arc::downgrade(family)));
         let oldest = (idle.len() > self.most_idle).then(|| idle.remove(0));
-        // Unmapping it takes a while, which other threads need not wait for.
+        // Unmapping an instance takes a while, which other threads need not wait for.
         drop(idle);
         drop(oldest);
     }
@@ -84,7 +86,9 @@ impl Pool {
 
 impl Drop for Family {
     fn drop(&mut self) {
-        if let Some(pool) = self.pool.upgrade().filter(|pool| pool.check_owner().is_ok()) {
+        if let Some(pool) = self.pool.upgrade()
+            && pool.check_owner().is_ok()
+        {
             pool.idle.lock().retain(|(_, family)| family.strong_count() > 0);
         }
     }

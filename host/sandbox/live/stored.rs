@@ -5,19 +5,20 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::image::{BLOCK, Block, Image, PAGE, PAGES_PER_BLOCK, ZEROS};
+use super::image::{Block, Image};
 use super::instance::InstanceState;
+use super::interpreter::{Interpreter, no_memory};
 use super::mirror::make_blocks;
-use super::{Interpreter, no_memory};
+use super::pool::Pool;
+use super::sizes::{BLOCK, PAGE, PAGES_PER_BLOCK, ZEROS};
 use crate::common::{Context, Error, Result};
-use crate::sandbox::Sandbox;
 use crate::sandbox::kernel::SavedProcess;
 use crate::store::{Blob, Entry, Store, TreeId};
 
 const RECORD: &str = "interpreter.json";
-/// Holds a file for each block that is not all zeros, named by its number in four hexadecimal digits.
+/// The folder with a file for each block that is not all zeros, named by the block's number in four hexadecimal digits.
 const MEMORY: &str = "memory";
-/// Holds the open files that have no name, so that they are kept with the record which refers to them.
+/// The folder of the open files that have no name, so that they are kept with the record which refers to them.
 const UNNAMED_FILES: &str = "unnamed";
 const MAX_BLOCKS: usize = 1 << 16;
 /// How many blocks are held at once on their way from the store.
@@ -32,10 +33,11 @@ struct Record {
     process: SavedProcess,
 }
 
-impl Sandbox {
-    /// A sandbox's interpreters are always stored in the same store.
+impl Pool {
+    /// Writes an interpreter as a tree. A block remembers its blob, so all of a pool's interpreters must go to the same
+    /// store.
     pub fn store_interpreter(&self, store: &Store, interpreter: &Interpreter) -> Result<TreeId> {
-        self.live.check_owner()?;
+        self.check_owner()?;
         let InstanceState { memory, globals, parts } = interpreter.instance.clone();
         let mut blocks = BTreeMap::new();
         for number in 0..memory.blocks.len() {
@@ -56,9 +58,10 @@ impl Sandbox {
         ]))
     }
 
-    /// Returns nothing for a block of zeros.
+    /// Stores one block with the pages that are laid over it. Returns nothing for a block of zeros.
     fn store_block(&self, store: &Store, image: &Image, number: usize) -> Result<Option<Blob>> {
-        let (block, pages) = (image.block(number), image.pages_over(number));
+        let block = image.block(number);
+        let pages = image.pages_over(number);
         if !pages.is_empty() {
             let mut bytes = block.map_or(&ZEROS[..], |block| block.bytes()).to_vec();
             for (page, content) in pages {
@@ -75,7 +78,7 @@ impl Sandbox {
 
     fn remember_block(&self, number: usize, blob: Blob, block: &Arc<Block>) {
         block.blob.get_or_init(|| blob);
-        let mut known = self.live.stored_blocks.lock();
+        let mut known = self.stored_blocks.lock();
         if known.len() == known.capacity() {
             known.retain(|_, block| block.strong_count() > 0);
             let alive = known.len();
@@ -85,8 +88,8 @@ impl Sandbox {
     }
 
     /// Reads what [`store_interpreter`](Self::store_interpreter) gave. The tree may have come from anyone.
-    pub fn load_interpreter(&self, store: &Store, tree: TreeId) -> Result<Arc<Interpreter>> {
-        self.live.check_owner()?;
+    pub fn load_interpreter(self: &Arc<Self>, store: &Store, tree: TreeId) -> Result<Arc<Interpreter>> {
+        self.check_owner()?;
         store.hold(tree)?;
         let malformed = || Error::invalid(format!("{tree} holds no interpreter that this version can read"));
         let record = store.child(tree, RECORD)?.and_then(|entry| entry.as_blob()).ok_or_else(malformed)?;
@@ -97,16 +100,16 @@ impl Sandbox {
         let memory = store.child(tree, MEMORY)?.and_then(|entry| entry.as_dir()).ok_or_else(malformed)?;
         let mut blobs = vec![None; record.blocks];
         for (name, entry) in store.entries(memory)? {
-            let place = usize::from_str_radix(&name, 16).ok().and_then(|number| blobs.get_mut(number));
+            let number = usize::from_str_radix(&name, 16).map_err(|_| malformed())?;
             let blob = entry.as_blob().filter(|blob| blob.size == BLOCK as u64).ok_or_else(malformed)?;
-            *place.ok_or_else(malformed)? = Some(blob);
+            *blobs.get_mut(number).ok_or_else(malformed)? = Some(blob);
         }
         let memory = Image { blocks: self.load_blocks(store, &blobs)?.into(), pages: Arc::default() };
         Ok(Arc::new(Interpreter {
             module: record.module.parse().map_err(|_| malformed())?,
             instance: InstanceState { memory, globals: record.globals, parts: record.parts },
             process: record.process,
-            family: self.live.new_family(),
+            family: self.new_family(),
         }))
     }
 
@@ -114,7 +117,7 @@ impl Sandbox {
         let (mut blocks, mut missing) = (vec![None; blobs.len()], Vec::new());
         for (number, blob) in blobs.iter().enumerate() {
             let Some(blob) = *blob else { continue };
-            blocks[number] = self.live.stored_blocks.lock().get(&(number, blob)).and_then(|block| block.upgrade());
+            blocks[number] = self.stored_blocks.lock().get(&(number, blob)).and_then(|block| block.upgrade());
             if blocks[number].is_none() {
                 missing.push((number, blob));
             }
@@ -122,7 +125,7 @@ impl Sandbox {
         for batch in missing.chunks(BLOCKS_AT_ONCE) {
             let contents = batch.iter().map(|(_, blob)| store.read_blob(*blob)).collect::<Result<Vec<_>>>()?;
             let contents = Vec::from_iter(contents.iter().map(Vec::as_slice));
-            let made = make_blocks(self.live.arena().as_ref(), &contents).map_err(no_memory)?;
+            let made = make_blocks(self.arena().as_ref(), &contents).map_err(no_memory)?;
             for (&(number, blob), block) in batch.iter().zip(made) {
                 self.remember_block(number, blob, &block);
                 blocks[number] = Some(block);

@@ -3,30 +3,31 @@
 use wasm_encoder::{BlockType, InstructionSink, MemArg};
 
 use super::prices::{BULK_BYTES_PER_FUEL, TABLE_ELEMENT_FUEL};
-use super::write::{Added, Body};
+use super::write::{AddedIndices, Body};
 
 const NO_LOCALS: &[u8] = &[0];
-/// The parameters of [`copy`] and [`fill`]. The second is the byte to fill with, in the latter.
+/// The parameters of [`copy`] and [`fill`]. In [`fill`], the second is the byte to fill with.
 const TARGET: u32 = 0;
 const SOURCE: u32 = 1;
 const SIZE: u32 = 2;
 
-/// Short copies and fills are by far the commonest, and a call of the host takes several times as long as they do. One
-/// of up to twice such a width is done as two accesses that overlap: one at its start and one at its end.
+/// The widths of the accesses that do a short copy or fill. Short ones are by far the commonest, and a call of the host
+/// takes several times as long as they do. A copy or fill of up to twice a width is done as two accesses that overlap:
+/// one at its start and one at its end.
 const WIDTHS: [u32; 5] = [16, 8, 4, 2, 1];
 
-/// Takes a number of bytes, charges for them, and returns the number.
-pub(super) fn charge_bytes(added: Added) -> Body {
+/// Returns a function that takes a number of bytes, charges for them, and returns the number.
+pub(super) fn charge_bytes(added: AddedIndices) -> Body {
     charge_for_parameter(added, |sink| sink.i64_const(BULK_BYTES_PER_FUEL.into()).i64_div_u())
 }
 
-/// The same for elements of a table.
-pub(super) fn charge_elements(added: Added) -> Body {
+/// As [`charge_bytes`], for elements of a table.
+pub(super) fn charge_elements(added: AddedIndices) -> Body {
     charge_for_parameter(added, |sink| sink.i64_const(TABLE_ELEMENT_FUEL.into()).i64_mul())
 }
 
 fn charge_for_parameter(
-    added: Added,
+    added: AddedIndices,
     to_fuel: impl for<'a, 'b> FnOnce(&'a mut InstructionSink<'b>) -> &'a mut InstructionSink<'b>,
 ) -> Body {
     let mut body = Body::new(added, NO_LOCALS);
@@ -36,8 +37,8 @@ fn charge_for_parameter(
     body
 }
 
-/// Stands for `memory.copy`.
-pub(super) fn copy(added: Added) -> Body {
+/// Returns the function that stands for `memory.copy`.
+pub(super) fn copy(added: AddedIndices) -> Body {
     let mut body = short_cases(added, |sink, width| {
         // Both loads come before both stores, since the two ranges may overlap.
         sink.local_get(TARGET).local_get(SOURCE);
@@ -52,8 +53,8 @@ pub(super) fn copy(added: Added) -> Body {
     body
 }
 
-/// Stands for `memory.fill`.
-pub(super) fn fill(added: Added) -> Body {
+/// Returns the function that stands for `memory.fill`.
+pub(super) fn fill(added: AddedIndices) -> Body {
     let mut body = short_cases(added, |sink, width| {
         sink.local_get(TARGET);
         repeated_byte(sink, width);
@@ -67,7 +68,7 @@ pub(super) fn fill(added: Added) -> Body {
 }
 
 /// Starts a body that returns after `write_case` if the size is between a width and twice that.
-fn short_cases(added: Added, write_case: impl Fn(&mut InstructionSink<'_>, u32)) -> Body {
+fn short_cases(added: AddedIndices, write_case: impl Fn(&mut InstructionSink<'_>, u32)) -> Body {
     let mut body = Body::new(added, NO_LOCALS);
     let mut sink = body.sink();
     sink.local_get(SIZE).i32_const(2 * WIDTHS[0].cast_signed()).i32_le_u().if_(BlockType::Empty);

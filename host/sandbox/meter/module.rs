@@ -10,17 +10,18 @@ use wasm_encoder::{
 };
 use wasmparser::{FuncType, FunctionBody, KnownCustom, Name, NameSectionReader, Parser, Payload, TypeRef};
 
-use super::write::{self, Added, Body};
+use super::write::{self, AddedIndices, Body};
 use super::{COUNTER, Role, SLICE_ENDED, START, bulk, spill};
 
 const COUNTER_TYPE: GlobalType = GlobalType { val_type: ValType::I64, mutable: true, shared: false };
 
-/// The module must be valid. Otherwise its code could name the counter, which comes after its own globals.
+/// Returns a module that counts its own fuel. The given module must be valid. Otherwise its code could name the
+/// counter, which comes after its own globals.
 pub(in crate::sandbox) fn add_meter(module: &[u8], role: Role) -> Result<Vec<u8>, Error> {
     let payloads = Parser::new(0).parse_all(module).collect::<Result<Vec<_>, _>>()?;
     let counts = Counts::of(&payloads)?;
     let first_added = counts.imported_functions + 1 + counts.type_of_each_function.len() as u32;
-    let mut added = Added {
+    let mut added = AddedIndices {
         counter: counts.globals,
         slice_ended: counts.imported_functions,
         charge_bytes: first_added,
@@ -67,7 +68,7 @@ pub(in crate::sandbox) fn add_meter(module: &[u8], role: Role) -> Result<Vec<u8>
 struct Counts {
     types: Vec<FuncType>,
     imported_functions: u32,
-    /// For each function that is not imported.
+    /// The index in `types` for each function that is not imported.
     type_of_each_function: Vec<u32>,
     globals: u32,
     has_memory: bool,
@@ -107,7 +108,7 @@ impl Counts {
     }
 }
 
-impl Reencode for Added {
+impl Reencode for AddedIndices {
     type Error = Infallible;
 
     fn function_index(&mut self, function: u32) -> Result<u32, Error> {
@@ -115,7 +116,7 @@ impl Reencode for Added {
     }
 }
 
-/// The sections of the new module. Those that are raw are copied unchanged.
+/// The sections of the new module. Raw sections are copied unchanged.
 #[derive(Default)]
 struct Sections<'a> {
     types: TypeSection,
@@ -132,7 +133,7 @@ struct Sections<'a> {
 }
 
 impl<'a> Sections<'a> {
-    fn read(&mut self, payload: Payload<'a>, module: &'a [u8], added: &mut Added) -> Result<(), Error> {
+    fn read(&mut self, payload: Payload<'a>, module: &'a [u8], added: &mut AddedIndices) -> Result<(), Error> {
         let raw = payload.as_section().and_then(|(id, range)| Some(RawSection { id, data: module.get(range)? }));
         match payload {
             Payload::TypeSection(types) => added.parse_type_section(&mut self.types, types)?,
@@ -160,8 +161,9 @@ impl<'a> Sections<'a> {
         Ok(())
     }
 
-    /// A crash names its functions by these. A valid module may have malformed names, which are left out.
-    fn read_function_names(&mut self, section: NameSectionReader<'_>, added: Added) {
+    /// Keeps the names by which a crash names its functions. A valid module may have malformed names, which are left
+    /// out.
+    fn read_function_names(&mut self, section: NameSectionReader<'_>, added: AddedIndices) {
         for subsection in section.map_while(Result::ok) {
             let Name::Function(names) = subsection else { continue };
             for naming in names.into_iter().map_while(Result::ok) {
@@ -172,8 +174,9 @@ impl<'a> Sections<'a> {
         }
     }
 
-    fn write(self, bodies: Vec<Body>, added: Added) -> Vec<u8> {
-        let (mut code, mut hints) = (CodeSection::new(), BranchHints::new());
+    fn write(self, bodies: Vec<Body>, added: AddedIndices) -> Vec<u8> {
+        let mut code = CodeSection::new();
+        let mut hints = BranchHints::new();
         for (number, body) in (added.slice_ended + 1..).zip(bodies) {
             code.raw(&body.bytes);
             hints.function_hints(number, body.hints);

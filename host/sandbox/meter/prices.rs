@@ -9,7 +9,7 @@ use wasmparser::Operator;
 
 use super::Role;
 
-/// A number of eighths.
+/// A number of eighths of a unit of fuel.
 pub(super) type Cost = u64;
 
 pub(super) const ONE_FUEL: Cost = 8;
@@ -24,7 +24,8 @@ const VECTOR_ARITHMETIC: Cost = 8;
 const DIVISION_BY_CONSTANT: Cost = 32;
 const DIVISION: Cost = 128;
 const FLOAT_DIVISION: Cost = 56;
-/// These include a share of the misses of the CPU's caches. Vectors mostly go through memory in order, and miss less.
+/// Loads and stores include a share of the misses of the CPU's caches. Vectors mostly go through memory in order, and
+/// miss less.
 const LOAD: Cost = 18;
 const STORE: Cost = 14;
 const VECTOR_ACCESS: Cost = 10;
@@ -56,11 +57,11 @@ const ATOMIC_PREFIX: u8 = 0xfe;
 
 /// What an instruction's price depends on, beside the instruction.
 pub(super) struct Context {
-    /// Its first byte.
+    /// The instruction's first byte.
     pub opcode: u8,
-    /// Its last operand is a constant.
+    /// The instruction's last operand is a constant.
     pub follows_constant: bool,
-    /// It branches to the head of a loop.
+    /// The instruction branches to the head of a loop.
     pub repeats_loop: bool,
     pub role: Role,
 }
@@ -101,7 +102,7 @@ pub(super) fn of(operator: &Operator<'_>, Context { opcode, follows_constant, re
     }
 }
 
-/// A copy of a small, constant size is compiled to loads and stores of 16 bytes.
+/// Returns the price of a copy of a small, constant size, which is compiled to loads and stores of 16 bytes.
 pub(super) fn of_small_copy(bytes: u32) -> Cost {
     u64::from(bytes.div_ceil(16).max(1)) * 2 * VECTOR_ACCESS
 }

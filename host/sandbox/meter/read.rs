@@ -12,13 +12,14 @@ pub(super) struct Instruction<'a> {
     pub operator: Operator<'a>,
     pub bytes: &'a [u8],
     pub cost: Cost,
-    /// Code outside the function may run in it, and so may change the counter.
+    /// Code outside the function may run during the instruction, and so may change the counter.
     pub is_call: bool,
 }
 
-/// The function must be valid.
+/// Returns a function's instructions with their prices. The function must be valid.
 pub(super) fn instructions<'a>(function: &FunctionBody<'a>, role: Role) -> wasmparser::Result<Vec<Instruction<'a>>> {
-    let (all_bytes, base) = (function.as_bytes(), function.range().start);
+    let all_bytes = function.as_bytes();
+    let base = function.range().start;
     let mut reader = function.get_operators_reader()?;
     let mut code: Vec<Instruction<'a>> = Vec::with_capacity(all_bytes.len() / 2);
     // For each open label, whether it is a loop's.

@@ -1,8 +1,8 @@
 //! Keeps a loop's floats and vectors in registers, although the loop's check may call the host.
 //!
-//! Cranelift does not weigh how rare a call is. It keeps a value that lives across one on the stack, and loads and stores
-//! it on every pass, which makes a tight loop up to three times slower. So the check itself puts the loop's variables
-//! into *spare globals* before it calls, and takes them back afterwards. No value then lives across the call.
+//! Cranelift does not weigh how rare a call is. It keeps a value that lives across one on the stack, and loads and
+//! stores it on every pass, which makes a tight loop up to three times slower. So the check itself puts the loop's
+//! variables into *spare globals* before it calls, and takes them back afterwards. No value then lives across the call.
 
 use std::collections::HashSet;
 
@@ -11,11 +11,11 @@ use wasmparser::{Operator, ValType};
 
 use super::read::Instruction;
 
-/// Integers are left alone, since some of their registers survive a call.
+/// The types that are spilled. Integers are left alone, since some of their registers survive a call.
 const TYPES: [ValType; 3] = [ValType::F32, ValType::F64, ValType::V128];
-/// A CPU has few more registers than this for any type.
+/// How many spare globals each type has. A CPU has few more registers than this for any type.
 const GLOBALS_PER_TYPE: u32 = 12;
-/// A longer loop is searched only so far, or deeply nested ones would take quadratic time.
+/// How many of a loop's instructions are searched. Without a bound, deeply nested loops would take quadratic time.
 const MAX_SEARCHED: usize = 2_000;
 
 pub(super) fn add_spare_globals(globals: &mut GlobalSection) {
@@ -31,7 +31,7 @@ pub(super) fn add_spare_globals(globals: &mut GlobalSection) {
     }
 }
 
-/// Returns the locals that a loop reads before it writes them, each with the place of a spare global among all of those.
+/// Returns the locals that a loop reads before it writes them, each with an index among the spare globals.
 pub(super) fn choose(loop_body: &[Instruction<'_>], local_types: &[ValType]) -> Vec<(u32, u32)> {
     let (mut seen, mut taken, mut chosen) = (HashSet::new(), [0; TYPES.len()], Vec::new());
     for instruction in loop_body.iter().take(MAX_SEARCHED) {
@@ -40,7 +40,8 @@ pub(super) fn choose(loop_body: &[Instruction<'_>], local_types: &[ValType]) -> 
                 seen.insert(local_index);
             }
             Operator::LocalGet { local_index } if seen.insert(local_index) => {
-                let Some(kind) = TYPES.iter().position(|it| *it == local_types[local_index as usize]) else { continue };
+                let local_type = local_types[local_index as usize];
+                let Some(kind) = TYPES.iter().position(|spilled| *spilled == local_type) else { continue };
                 if taken[kind] < GLOBALS_PER_TYPE {
                     chosen.push((local_index, kind as u32 * GLOBALS_PER_TYPE + taken[kind]));
                     taken[kind] += 1;

@@ -1,3 +1,5 @@
+//! Runs metered modules, and checks their results and their fuel.
+
 use wasmtime::{Caller, Config, Engine, Instance, Linker, Module, Store, Val, format_err};
 
 use super::{COUNTER, Role, SLICE_ENDED, START, add_meter};
@@ -114,7 +116,7 @@ fn random_control_flow_keeps_its_result_and_is_charged_in_proportion_to_its_inst
         ratios.push(in_one_slice.fuel_used() as f64 / instructions as f64);
     }
     // These instructions cost about a third of a unit each. A very short pass may be charged a thirteenth of its price,
-    // or six times that price if a table's branch joins it to a dearer one.
+    // or six times that price if a table's branch joins it to a costlier one.
     ratios.sort_by(f64::total_cmp);
     assert!(ratios[0] > 0.025 && ratios[149] < 2.2, "{ratios:?}");
     assert!(ratios[15] > 0.2 && ratios[135] < 0.7, "{ratios:?}");
@@ -272,7 +274,7 @@ fn functions_keep_their_meaning_although_their_numbers_change() {
             (table.set (i32.const 2) (ref.func $hundred))
             (i32.add (global.get $started) (call_indirect (result i32) (local.get 0)))))"#;
     let mut metered = Metered::new(text, 1 << 40);
-    assert_eq!([0, 1, 2].map(|place| metered.call(place).unwrap()), [7, 20, 100]);
+    assert_eq!([0, 1, 2].map(|index| metered.call(index).unwrap()), [7, 20, 100]);
     metered.instance.get_typed_func::<(), ()>(&mut metered.store, START).unwrap().call(&mut metered.store, ()).unwrap();
     assert_eq!(metered.call(0).unwrap(), 3007);
 }

@@ -6,15 +6,15 @@ use wasmparser::{FunctionBody, Operator, ValType};
 use super::read::{self, Instruction};
 use super::{Role, plan, spill};
 
-/// wasmtime refuses a function that has more.
+/// wasmtime refuses a function that has more locals than this.
 const MAX_LOCALS: usize = 50_000;
 
-/// The numbers of what the meter has added to a module.
+/// The indices of what the meter has added to a module.
 #[derive(Clone, Copy)]
-pub(super) struct Added {
-    /// The spare globals of `spill.rs` follow it.
+pub(super) struct AddedIndices {
+    /// The counter's global. The spare globals of `spill.rs` follow it.
     pub counter: u32,
-    /// It is imported after the module's own imports, so each later function's number rises by one.
+    /// The host's function. It is imported after the module's own imports, so each later function's index rises by one.
     pub slice_ended: u32,
     /// The functions of `bulk.rs`.
     pub charge_bytes: u32,
@@ -23,7 +23,7 @@ pub(super) struct Added {
     pub fill: u32,
 }
 
-impl Added {
+impl AddedIndices {
     pub fn renumbered(self, function: u32) -> u32 {
         if function < self.slice_ended { function } else { function + 1 }
     }
@@ -31,17 +31,17 @@ impl Added {
 
 /// A function's body, as it is being written.
 pub(super) struct Body {
-    added: Added,
+    added: AddedIndices,
     pub bytes: Vec<u8>,
     /// A local that has the counter's value, while the code is in a loop that calls nothing.
     cached_counter: Option<u32>,
-    /// These have the compiler put the calls of the host out of the way of the code that is run.
+    /// Hints that have the compiler put the calls of the host out of the way of the code that is run.
     pub hints: Vec<BranchHint>,
 }
 
 impl Body {
-    /// `locals` is the declaration that each body starts with.
-    pub fn new(added: Added, locals: &[u8]) -> Self {
+    /// Starts a body with `locals`, the declaration that each body begins with.
+    pub fn new(added: AddedIndices, locals: &[u8]) -> Self {
         Self { added, bytes: locals.to_vec(), cached_counter: None, hints: Vec::new() }
     }
 
@@ -53,7 +53,8 @@ impl Body {
         if fuel == 0 {
             return;
         }
-        let (counter, fuel) = (self.added.counter, fuel.cast_signed());
+        let counter = self.added.counter;
+        let fuel = fuel.cast_signed();
         match self.cached_counter {
             // The counter is still written, so that no way out of the loop has to do that.
             Some(local) => self.sink().local_get(local).i64_const(fuel).i64_sub().local_tee(local).global_set(counter),
@@ -65,9 +66,9 @@ impl Body {
         self.check_and_spill(&[]);
     }
 
-    /// Takes what [`spill::choose`] has returned.
+    /// Writes a check that keeps locals in spare globals across its call. `spilled` comes from [`spill::choose`].
     fn check_and_spill(&mut self, spilled: &[(u32, u32)]) {
-        let Added { counter, slice_ended, .. } = self.added;
+        let AddedIndices { counter, slice_ended, .. } = self.added;
         match self.cached_counter {
             Some(local) => self.sink().local_get(local),
             None => self.sink().global_get(counter),
@@ -95,19 +96,20 @@ impl Body {
     }
 }
 
-/// The function must be valid.
+/// Returns a function's body with its charges and checks. The function must be valid.
 pub(super) fn metered(
     function: &FunctionBody<'_>,
     parameters: &[ValType],
     role: Role,
-    added: Added,
+    added: AddedIndices,
 ) -> wasmparser::Result<Body> {
     let code = read::instructions(function, role)?;
     let plan = plan::plan(&code)?;
     let mut locals = function.get_locals_reader()?.into_iter().collect::<Result<Vec<_>, _>>()?;
     let mut local_types = parameters.to_vec();
     local_types.extend(locals.iter().flat_map(|(count, of_type)| std::iter::repeat_n(*of_type, *count as usize)));
-    let (spare_local, has_spare_local) = (local_types.len() as u32, local_types.len() < MAX_LOCALS);
+    let spare_local = local_types.len() as u32;
+    let has_spare_local = local_types.len() < MAX_LOCALS;
     if has_spare_local {
         locals.push((1, ValType::I64));
     }
@@ -118,9 +120,8 @@ pub(super) fn metered(
         body.check();
     }
     let mut end_of_cached_loop = 0;
-    for (index, (Instruction { operator, bytes, is_call, .. }, additions)) in
-        code.iter().zip(plan.additions).enumerate()
-    {
+    for (index, (instruction, additions)) in code.iter().zip(plan.additions).enumerate() {
+        let Instruction { operator, bytes, is_call, .. } = instruction;
         if index > end_of_cached_loop {
             body.cached_counter = None;
         }

@@ -1,9 +1,11 @@
 //! The calls that concern a descriptor itself.
 
-use super::{Call, CallResult, Errno};
-use crate::sandbox::start::FIRST_PREOPEN;
+use super::call::Call;
+use crate::sandbox::kernel::{CallResult, Errno};
 use crate::vfs::{Device, Kind};
 
+/// Where libc starts its search for the root directory's descriptor.
+pub(in crate::sandbox) const FIRST_PREOPEN: u32 = 3;
 pub(super) const ROOT_NAME: &str = "/";
 const ALL_FLAGS: u32 = 0b1_1111;
 
@@ -15,7 +17,7 @@ const RIGHTS_TO_RESIZE: u64 = 1 << 19 | 1 << 22;
 const ALL_RIGHTS: u64 = (1 << 28) - 1;
 const RIGHTS_OF_DIRECTORIES: u64 = (0xfff << 9) | (0b111 << 24);
 
-/// WASI's number for a kind of file. A stream is of unknown kind, so that nothing takes it for a terminal.
+/// Returns WASI's number for a kind of file. A stream is of unknown kind, so that nothing takes it for a terminal.
 pub(super) fn file_type(kind: Option<Kind>) -> u8 {
     match kind {
         None | Some(Kind::Device(Device::Descriptor(_))) => 0,
@@ -39,27 +41,37 @@ impl Call<'_> {
 
     pub(super) fn fd_fdstat_get(&mut self, fd: u32, result: u32) -> CallResult<()> {
         let descriptor = self.kernel.file(fd)?;
-        let unless = |is_allowed: bool, rights: u64| if is_allowed { 0 } else { rights };
         let (base, inheriting) = if descriptor.kind() == Some(Kind::Dir) {
             (ALL_RIGHTS & !(RIGHT_READ | RIGHT_WRITE | RIGHTS_TO_SEEK | RIGHTS_TO_RESIZE), ALL_RIGHTS)
         } else {
-            let lacking = unless(descriptor.readable, RIGHT_READ)
-                | unless(descriptor.writable, RIGHT_WRITE)
-                | unless(descriptor.kind().is_some(), RIGHTS_TO_SEEK);
-            (ALL_RIGHTS & !(RIGHTS_OF_DIRECTORIES | lacking), 0)
+            let mut rights = ALL_RIGHTS & !RIGHTS_OF_DIRECTORIES;
+            if !descriptor.readable {
+                rights &= !RIGHT_READ;
+            }
+            if !descriptor.writable {
+                rights &= !RIGHT_WRITE;
+            }
+            if descriptor.kind().is_none() {
+                rights &= !RIGHTS_TO_SEEK;
+            }
+            (rights, 0)
         };
         let type_and_flags = u64::from(file_type(descriptor.kind())) | u64::from(descriptor.flags) << 16;
         self.memory.write_words(result, [type_and_flags, base, inheriting])
     }
 
     pub(super) fn fd_fdstat_set_flags(&mut self, fd: u32, flags: u32) -> CallResult<()> {
-        self.kernel.file_mut(fd)?.flags = Some(flags).filter(|flags| *flags <= ALL_FLAGS).ok_or(Errno::Invalid)?;
+        if flags > ALL_FLAGS {
+            return Err(Errno::Invalid.into());
+        }
+        self.kernel.file_mut(fd)?.flags = flags;
         Ok(())
     }
 
-    /// Rights were dropped from WASI; what a descriptor may do is settled when it is opened.
+    /// Always fails. Rights were dropped from WASI, and what a descriptor may do is settled when it is opened.
     pub(super) fn fd_fdstat_set_rights(&mut self, fd: u32, _: u64, _: u64) -> CallResult<()> {
-        self.kernel.file(fd).and(Err(Errno::NotSupported.into()))
+        self.kernel.file(fd)?;
+        Err(Errno::NotSupported.into())
     }
 
     pub(super) fn fd_prestat_get(&mut self, fd: u32, result: u32) -> CallResult<()> {
@@ -100,8 +112,9 @@ impl Call<'_> {
         self.sock_shutdown(fd, 0)
     }
 
-    /// No descriptor is ever a socket.
+    /// Always fails, since no descriptor is ever a socket.
     pub(super) fn sock_shutdown(&mut self, fd: u32, _: u32) -> CallResult<()> {
-        self.kernel.file(fd).and(Err(Errno::NotSocket.into()))
+        self.kernel.file(fd)?;
+        Err(Errno::NotSocket.into())
     }
 }

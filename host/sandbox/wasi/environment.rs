@@ -1,20 +1,21 @@
 //! Arguments, variables and random bytes.
 
-use super::{Call, CallResult, GuestMemory};
+use super::call::Call;
+use super::memory::GuestMemory;
 use crate::ledger::price;
-use crate::sandbox::kernel::{Kernel, Process};
+use crate::sandbox::kernel::{CallResult, Kernel, Process};
 
 /// Chooses the arguments or the variables.
-pub(super) type List = fn(&Process) -> &[Vec<u8>];
-pub(super) const ARGS: List = |process| &process.args;
-pub(super) const ENV: List = |process| &process.env;
+pub(super) type ListSelector = fn(&Process) -> &[Vec<u8>];
+pub(super) const ARGS: ListSelector = |process| &process.args;
+pub(super) const ENV: ListSelector = |process| &process.env;
 
 fn total_size(list: &[Vec<u8>]) -> u64 {
     list.iter().map(|item| item.len() as u64 + 1).sum()
 }
 
-/// Charges for handing the list to the guest.
-pub(super) fn paid_for(kernel: &mut Kernel, list: List) -> CallResult<&[Vec<u8>]> {
+/// Charges for handing a list to the guest, and returns the list.
+pub(super) fn charge_for_list(kernel: &mut Kernel, list: ListSelector) -> CallResult<&[Vec<u8>]> {
     kernel.charge_each(list(kernel.process()).len(), price::ARGUMENT)?;
     kernel.charge(total_size(list(kernel.process())) * price::BYTE)?;
     Ok(list(kernel.process()))
@@ -38,19 +39,19 @@ fn write_list(memory: &mut GuestMemory<'_>, list: &[Vec<u8>], pointers: u32, buf
 
 impl Call<'_> {
     pub(super) fn args_sizes_get(&mut self, count: u32, size: u32) -> CallResult<()> {
-        write_sizes(&mut self.memory, paid_for(self.kernel, ARGS)?, count, size)
+        write_sizes(&mut self.memory, charge_for_list(self.kernel, ARGS)?, count, size)
     }
 
     pub(super) fn args_get(&mut self, pointers: u32, buffer: u32) -> CallResult<()> {
-        write_list(&mut self.memory, paid_for(self.kernel, ARGS)?, pointers, buffer)
+        write_list(&mut self.memory, charge_for_list(self.kernel, ARGS)?, pointers, buffer)
     }
 
     pub(super) fn environ_sizes_get(&mut self, count: u32, size: u32) -> CallResult<()> {
-        write_sizes(&mut self.memory, paid_for(self.kernel, ENV)?, count, size)
+        write_sizes(&mut self.memory, charge_for_list(self.kernel, ENV)?, count, size)
     }
 
     pub(super) fn environ_get(&mut self, pointers: u32, buffer: u32) -> CallResult<()> {
-        write_list(&mut self.memory, paid_for(self.kernel, ENV)?, pointers, buffer)
+        write_list(&mut self.memory, charge_for_list(self.kernel, ENV)?, pointers, buffer)
     }
 
     pub(super) fn random_get(&mut self, buffer: u32, length: u32) -> CallResult<()> {

@@ -3,7 +3,8 @@
 use std::io::SeekFrom;
 use std::ops::Range;
 
-use super::{Call, CallResult, Errno, Failure};
+use super::call::Call;
+use crate::sandbox::kernel::{CallResult, Errno, Failure};
 
 impl Call<'_> {
     pub(super) fn fd_read(&mut self, fd: u32, vectors: u32, count: u32, result: u32) -> CallResult<()> {
@@ -65,11 +66,11 @@ impl Call<'_> {
         self.kernel.set_size(fd, size)
     }
 
-    /// Waits only for the first byte.
+    /// Reads into a list of buffers, and waits only for the first byte.
     fn read_spans(&mut self, fd: u32, vectors: u32, count: u32, offset: Option<u64>) -> CallResult<usize> {
         let mut total = 0;
         for span in self.buffers(vectors, count)? {
-            if total > 0 && !self.kernel.has_input_at_hand(fd)? {
+            if total > 0 && !self.kernel.has_input_ready(fd)? {
                 break;
             }
             let offset = offset.map(|offset| offset.saturating_add(total as u64));
@@ -92,7 +93,8 @@ impl Call<'_> {
         self.kernel.write(fd, &parts, offset)
     }
 
-    /// Buffers may overlap, and the count that a call returns has 32 bits, so the last ones may be cut short.
+    /// Returns the buffers of a read or a write. Buffers may overlap, and the count that a call returns has 32 bits, so
+    /// the last buffers may be cut short.
     fn buffers(&mut self, vectors: u32, count: u32) -> CallResult<Vec<Range<usize>>> {
         let mut spans = self.spans(vectors, count)?;
         let mut room = i32::MAX as usize;

@@ -1,15 +1,17 @@
 //! File status, times and directory listings.
 
+use super::call::Call;
 use super::descriptors::file_type;
-use super::{Call, CallResult, Errno};
+use crate::sandbox::kernel::{CallResult, Errno};
 use crate::vfs::{Ino, Kind, STORED_TIME};
 
-/// As on ext4, so that no program takes a directory for an empty file.
+/// The size of a directory. It is as on ext4, so that no program takes a directory for an empty file.
 const DIRECTORY_BYTES: u64 = 4096;
 const FILESYSTEM_DEVICE: u64 = 1;
-/// Of an input that is a file, but not one of the filesystem's.
+/// The device of an input that is a file, but not one of the filesystem's.
 const INPUT_DEVICE: u64 = 2;
-/// Of pipes and other streams. They too have numbers, so that no program takes two of them for the same file.
+/// The device of pipes and other streams. Streams too have inode numbers, so that no program takes two of them for the
+/// same file.
 const STREAM_DEVICE: u64 = 3;
 
 #[derive(Default)]
@@ -78,7 +80,7 @@ impl Call<'_> {
         self.set_times(ino, [accessed, modified], flags)
     }
 
-    /// `flags` has two bits for each time: use the given one, or use the present.
+    /// Sets a file's times. `flags` has two bits for each time: use the given time, or use the present.
     pub(super) fn set_times(&mut self, ino: Ino, [accessed, modified]: [u64; 2], flags: u32) -> CallResult<()> {
         let choose = |given, bits: u32| match bits & 0b11 {
             0 => Ok(None),
@@ -86,7 +88,8 @@ impl Call<'_> {
             2 => Ok(Some(self.kernel.vfs.now)),
             _ => Err(Errno::Invalid),
         };
-        let (accessed, modified) = (choose(accessed, flags)?, choose(modified, flags >> 2)?);
+        let accessed = choose(accessed, flags)?;
+        let modified = choose(modified, flags >> 2)?;
         Ok(self.kernel.vfs.set_times(ino, accessed, modified)?)
     }
 
@@ -97,9 +100,8 @@ impl Call<'_> {
         }
         let listing = self.kernel.file(fd)?.listing.as_deref().unwrap_or_default();
         let mut records = Vec::new();
-        for (next_cookie, entry) in
-            (cookie.saturating_add(1)..u64::MAX).zip(listing.get(cookie as usize..).unwrap_or(&[]))
-        {
+        let unread = listing.get(cookie as usize..).unwrap_or_default();
+        for (next_cookie, entry) in (cookie.saturating_add(1)..u64::MAX).zip(unread) {
             if records.len() >= length as usize {
                 break;
             }

@@ -1,4 +1,5 @@
-//! Translates what guests import into calls of the kernel: WASI preview 1 here, [`preview2`] and our own [`extensions`].
+//! Translates what guests import into calls of the kernel: WASI preview 1 here, [`preview2`] and our own
+//! [`extensions`].
 
 mod call;
 mod descriptors;
@@ -11,13 +12,12 @@ mod paths;
 pub(super) mod preview2;
 mod time;
 
-use call::{Call, dispatch, link_calls, link_waiting_calls};
-use memory::GuestMemory;
+use call::{dispatch, link_calls, link_waiting_calls};
+pub(super) use descriptors::FIRST_PREOPEN;
 use wasmtime::{Caller, Linker};
 
 use super::ending::Ending;
 use super::guest::Guest;
-use super::kernel::{CallResult, Errno, Failure};
 
 const MODULE: &str = "wasi_snapshot_preview1";
 

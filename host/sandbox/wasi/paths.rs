@@ -2,9 +2,11 @@
 
 use wasmtime::{Caller, Linker};
 
+use super::MODULE;
+use super::call::{Call, dispatch};
 use super::descriptors::{RIGHT_READ, RIGHT_WRITE};
-use super::{Call, CallResult, Errno, MODULE, dispatch};
 use crate::sandbox::guest::Guest;
+use crate::sandbox::kernel::{CallResult, Errno};
 use crate::vfs::{At, Device, Follow, Ino, Kind, OpenOptions, ROOT};
 
 /// A directory's descriptor, and the address and length of a path from there.
@@ -53,15 +55,20 @@ pub(super) fn define_long_calls(linker: &mut Linker<Guest>) -> wasmtime::Result<
 }
 
 impl Call<'_> {
-    /// wasi-libc believes that it starts in `/`. So, from the root's descriptor, a path that begins with the name of
-    /// a mount is absolute, and any other is relative to the directory that the program was started in.
+    /// Returns where a path starts. wasi-libc believes that it starts in `/`. So, from the root's descriptor, a path
+    /// that begins with the name of a mount is absolute, and any other path is relative to the directory that the
+    /// program was started in.
     pub(super) fn start_of(&mut self, fd: u32, path: &str) -> CallResult<At> {
         let descriptor = self.kernel.file(fd)?;
-        let (dir, is_preopen) = (descriptor.dir()?, descriptor.is_preopen);
+        let dir = descriptor.dir()?;
+        let is_preopen = descriptor.is_preopen;
         if path.starts_with('/') {
             return Err(Errno::NotPermitted.into());
         }
-        if let Some(cwd) = self.kernel.process().implied_cwd.filter(|cwd| is_preopen && *cwd != ROOT) {
+        if is_preopen
+            && let Some(cwd) = self.kernel.process().implied_cwd
+            && cwd != ROOT
+        {
             let first = self.kernel.vfs.child(ROOT, path.split('/').next().unwrap_or_default())?;
             if first.is_none_or(|mount| self.kernel.vfs.kind(mount) == Kind::Symlink) {
                 return Ok(At::anywhere_from(cwd));

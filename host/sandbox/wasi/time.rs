@@ -1,9 +1,9 @@
 //! Clocks and waiting. Every clock reads fuel.
 
-use super::{Call, CallResult, Errno};
+use super::call::Call;
 use crate::common::units::Fuel;
 use crate::ledger::price;
-use crate::sandbox::kernel::{Direction, Failure};
+use crate::sandbox::kernel::{Awaited, CallResult, Direction, Errno, Failure};
 
 pub(super) const WALL: u32 = 0;
 pub(super) const MONOTONIC: u32 = 1;
@@ -11,19 +11,11 @@ const SUBSCRIPTION_BYTES: usize = 48;
 const EVENT_BYTES: usize = 32;
 const MAX_SUBSCRIPTIONS: u32 = 1 << 14;
 
-/// Something that a poll waits for.
-#[derive(Clone, Copy)]
-pub(super) enum Awaited {
-    /// On the execution's clock. The greatest number never comes.
-    Moment(u64),
-    Descriptor(u32, Direction),
-}
-
 /// What is known of something that has come about.
 #[derive(Default)]
 pub(super) struct Event {
-    /// Its place among those that were awaited.
-    pub place: usize,
+    /// The index of the event's cause among all that was awaited.
+    pub index: usize,
     error: Option<Errno>,
     bytes: u64,
     has_hung_up: bool,
@@ -61,23 +53,24 @@ impl Call<'_> {
         self.kernel.yield_thread()
     }
 
-    /// Those of `awaited` that have come about.
+    /// Returns an event for each of `awaited` that has come about.
     pub(super) fn events(&self, awaited: &[Awaited]) -> Vec<Event> {
-        let event = |(place, awaited): (usize, &Awaited)| match *awaited {
-            Awaited::Moment(due) => (due <= self.kernel.now()).then(|| Event { place, ..Event::default() }),
+        awaited.iter().enumerate().filter_map(|(index, awaited)| self.event(index, *awaited)).collect()
+    }
+
+    fn event(&self, index: usize, awaited: Awaited) -> Option<Event> {
+        match awaited {
+            Awaited::Moment(due) => (due <= self.kernel.now()).then(|| Event { index, ..Event::default() }),
             Awaited::Descriptor(fd, direction) => match self.kernel.readiness(fd, direction) {
-                Ok(readiness) => readiness.map(|ready| Event {
-                    place,
-                    error: None,
-                    bytes: ready.bytes.unwrap_or(1),
-                    has_hung_up: ready.has_hung_up,
-                }),
+                Ok(Some(ready)) => {
+                    Some(Event { index, error: None, bytes: ready.bytes.unwrap_or(1), has_hung_up: ready.has_hung_up })
+                }
+                Ok(None) => None,
                 // As on Linux, the wrong end of a pipe is never ready.
                 Err(_) if self.kernel.file(fd).is_ok() => None,
-                Err(_) => Some(Event { place, error: Some(Errno::BadDescriptor), ..Event::default() }),
+                Err(_) => Some(Event { index, error: Some(Errno::BadDescriptor), ..Event::default() }),
             },
-        };
-        awaited.iter().enumerate().filter_map(event).collect()
+        }
     }
 
     /// Waits until at least one of `awaited` has come about.
@@ -90,7 +83,7 @@ impl Call<'_> {
             return Err(self.wait_for_any(awaited));
         }
         let is_descriptor = |awaited: &Awaited| matches!(awaited, Awaited::Descriptor(..));
-        if awaited.iter().any(is_descriptor) && !events.iter().any(|event| is_descriptor(&awaited[event.place])) {
+        if awaited.iter().any(is_descriptor) && !events.iter().any(|event| is_descriptor(&awaited[event.index])) {
             // A caller that polls without waiting will ask again, and only another process can change the answer.
             self.kernel.give_way();
         }
@@ -98,7 +91,8 @@ impl Call<'_> {
     }
 
     fn wait_for_any(&mut self, awaited: &[Awaited]) -> Failure {
-        let (mut descriptors, mut first_due) = (Vec::new(), u64::MAX);
+        let mut descriptors = Vec::new();
+        let mut first_due = u64::MAX;
         for awaited in awaited {
             match *awaited {
                 Awaited::Moment(due) => first_due = first_due.min(due),
@@ -119,19 +113,19 @@ impl Call<'_> {
         let (user_data, awaited): (Vec<u64>, Vec<Awaited>) = read.collect::<CallResult<_>>()?;
         let events = self.wait_for_events(&awaited)?;
         for (slot, event) in slots.zip(&events) {
-            let kind = match awaited[event.place] {
+            let kind = match awaited[event.index] {
                 Awaited::Moment(_) => 0,
                 Awaited::Descriptor(_, Direction::Read) => 1,
                 Awaited::Descriptor(_, Direction::Write) => 2,
             };
             let errno_and_kind = event.error.map_or(0, |errno| errno as u64) | kind << 16;
-            let words = [user_data[event.place], errno_and_kind, event.bytes, event.has_hung_up.into()];
+            let words = [user_data[event.index], errno_and_kind, event.bytes, event.has_hung_up.into()];
             self.memory.write_words(slot as u32, words)?;
         }
         self.memory.write_u32(result, events.len() as u32)
     }
 
-    /// Also returns the guest's own number for it.
+    /// Reads one subscription. Returns the guest's own number for it, and what it waits for.
     fn read_subscription(&self, address: usize) -> CallResult<(u64, Awaited)> {
         const ABSOLUTE: u64 = 1;
         let (words, _) = self.memory.0[address..][..SUBSCRIPTION_BYTES].as_chunks::<8>();
@@ -154,7 +148,7 @@ impl Call<'_> {
     }
 }
 
-/// A wait that is merely very long ends at the time limit, and is no deadlock.
+/// Returns the moment at which a wait ends. A wait that is merely very long ends at the time limit, and is no deadlock.
 pub(super) fn moment_after(from: u64, nanoseconds: u64) -> u64 {
     from.saturating_add(to_fuel(nanoseconds)).min(u64::MAX - 1)
 }

@@ -1,7 +1,7 @@
 //! Pipes, copies of descriptors, and the executable bit.
 
 use crate::sandbox::kernel::{CallResult, Errno};
-use crate::sandbox::wasi::Call;
+use crate::sandbox::wasi::call::Call;
 use crate::vfs::{At, Follow, Ino};
 
 impl Call<'_> {
@@ -25,7 +25,7 @@ impl Call<'_> {
         self.memory.write_u32(result, target)
     }
 
-    /// Of a path from the root.
+    /// Reads or changes the executable bit of a path from the root.
     pub(super) fn executable(&mut self, path: u32, length: u32, change: u32, result: u32) -> CallResult<()> {
         let path = self.path(path, length)?;
         let file = self.kernel.vfs.lookup(At::ROOT, &path, Follow::Yes)?;
@@ -54,7 +54,8 @@ impl Call<'_> {
         }
     }
 
-    /// `change` is 0 to clear the bit, 1 to set it, and anything else to leave it.
+    /// Changes the bit, and writes its value to `result`. `change` is 0 to clear the bit, 1 to set it, and anything
+    /// else to leave it.
     fn change_executable(&mut self, file: Ino, change: u32, result: u32) -> CallResult<()> {
         if change < 2 {
             self.kernel.vfs.set_executable(file, change == 1)?;

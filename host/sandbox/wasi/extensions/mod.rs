@@ -49,7 +49,8 @@ pub(in crate::sandbox) fn define(linker: &mut Linker<Guest>) -> wasmtime::Result
     })?;
     linker.func_wrap_async(MODULE, "process_fork", |mut caller, (argument, is_job, result): (u32, u32, u32)| {
         Box::new(async move {
-            let (ready, stack) = (caller.data().ready.clone(), fork::stack_in_use(&mut caller));
+            let ready = caller.data().ready.clone();
+            let stack = fork::stack_in_use(&mut caller);
             start(&mut caller, |call| call.process_fork(&ready, stack, argument, is_job != 0, result)).await
         })
     })?;
@@ -65,14 +66,15 @@ pub(in crate::sandbox) fn define(linker: &mut Linker<Guest>) -> wasmtime::Result
     Ok(())
 }
 
-/// Makes a call that starts a program. The scheduler then loads it at once, before the caller can change its file.
+/// Makes a call that starts a program. The scheduler then loads the program at once, before the caller can change its
+/// file.
 async fn start(
     caller: &mut Caller<'_, Guest>,
     handler: impl FnMut(&mut Call<'_>) -> CallResult<()>,
 ) -> wasmtime::Result<u32> {
-    let result = call::serve_waiting(caller, handler).await?;
+    let result = call::serve_waiting(caller, handler).await;
     if result.is_ok() {
         pause().await;
     }
-    Ok(call::error_number(result))
+    call::error_number(result)
 }

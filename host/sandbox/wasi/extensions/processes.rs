@@ -4,15 +4,17 @@ use std::ops::Range;
 
 use crate::common::units::Fuel;
 use crate::ledger::price;
-use crate::sandbox::Launch;
-use crate::sandbox::fork::{Image, StackInUse};
-use crate::sandbox::kernel::{CallResult, Errno, Group, Signal, SpawnRequest};
-use crate::sandbox::loader::Ready;
-use crate::sandbox::wasi::Call;
+use crate::sandbox::fork::{ForkImage, StackInUse};
+use crate::sandbox::guest::ReadyProgram;
+use crate::sandbox::kernel::{CallResult, Errno, Group, SpawnRequest};
+use crate::sandbox::process::start_fork;
+use crate::sandbox::program::Launch;
+use crate::sandbox::signal::Signal;
+use crate::sandbox::wasi::call::Call;
 use crate::sandbox::wasi::time::to_fuel;
 use crate::vfs::Follow;
 
-/// Of a command with its arguments, variables and directory.
+/// The most bytes that a command may have with its arguments, variables and directory.
 const MAX_ARGUMENT_BYTES: usize = 2 << 20;
 const SAME_GROUP: u32 = u32::MAX;
 const DO_NOT_WAIT: u32 = 1;
@@ -30,25 +32,30 @@ impl Call<'_> {
         self.kernel.exec(request)
     }
 
-    /// Only a runtime may fork, since the price of any other module's start depends on more than its memory.
+    /// Starts a copy of the caller. Only a runtime may fork, since the price of any other module's start depends on
+    /// more than its memory.
     pub(super) fn process_fork(
         &mut self,
-        ready: &Ready,
+        ready: &ReadyProgram,
         stack: Option<StackInUse>,
         argument: u32,
         is_job: bool,
         result: u32,
     ) -> CallResult<()> {
         self.memory.range(result, 4)?;
-        let stack = stack.filter(|_| ready.may_fork).ok_or(Errno::NotSupported)?;
+        let stack = match stack {
+            Some(stack) if ready.may_fork => stack,
+            _ => return Err(Errno::NotSupported.into()),
+        };
         let used = self.memory.0.get(stack.first_used as usize..).ok_or(Errno::Fault)?;
-        let copy = || Image { ready: ready.clone(), stack, memory: used.to_vec(), argument };
+        let copy = || start_fork(ForkImage { ready: ready.clone(), stack, memory: used.to_vec(), argument });
         let pid = self.kernel.fork(is_job, used.len(), copy)?;
         self.memory.write_u32(result, pid)
     }
 
-    /// `request` points to an address and a length for each of the command, arguments, variables and directory, then
-    /// the address and count of the pairs of descriptors, the group, and the signals that are set to their defaults.
+    /// Reads a request to start a program. `request` points to an address and a length for each of the command,
+    /// arguments, variables and directory, then the address and count of the pairs of descriptors, the group, and the
+    /// signals that are set to their defaults.
     fn read_request(&mut self, request: u32) -> CallResult<SpawnRequest> {
         let [.., pairs, pair_count, group, default_signals] = self.memory.read_u32s::<12>(request)?;
         let parts = self.spans(request, 4)?;
@@ -70,7 +77,8 @@ impl Call<'_> {
         Ok(SpawnRequest { launch, descriptors, group, default_signals })
     }
 
-    /// A `child` of -1 is any. If none has ended and the caller does not wait, the number in the result is 0.
+    /// Waits for a child, or for any child if `child` is -1. If none has ended and the caller does not wait, the number
+    /// in the result is 0.
     pub(super) fn process_wait(&mut self, child: i32, flags: u32, result: u32) -> CallResult<()> {
         self.memory.range(result, 12)?;
         let child = match child {
@@ -118,7 +126,7 @@ impl Call<'_> {
         Ok(())
     }
 
-    /// `parts` are the arguments, the variables and the directory.
+    /// Reads a launch. `parts` are the arguments, the variables and the directory.
     fn read_launch(&mut self, parts: &[Range<usize>]) -> CallResult<Launch> {
         let bytes = parts.iter().map(Range::len).sum();
         if bytes > MAX_ARGUMENT_BYTES {
@@ -132,7 +140,8 @@ impl Call<'_> {
         if args.is_empty() {
             return Err(Errno::Invalid.into());
         }
-        let (args, env) = (split_at_nuls(args), split_at_nuls(env));
+        let args = split_at_nuls(args);
+        let env = split_at_nuls(env);
         let command = String::from_utf8_lossy(&args[0]).into_owned();
         let cwd = if cwd.is_empty() { self.kernel.process().cwd.clone() } else { cwd.to_owned() };
         Ok(Launch { program: None, command, args, env, cwd })

@@ -1,19 +1,19 @@
 //! Starting threads, and how they wait for each other.
 
+use crate::sandbox::guest::{Linked, ReadyProgram};
 use crate::sandbox::kernel::{CallResult, Errno, Interrupt, ThreadStart};
-use crate::sandbox::loader::{Linked, Ready};
-use crate::sandbox::wasi::Call;
+use crate::sandbox::wasi::call::Call;
 use crate::sandbox::wasi::time::moment_after;
 
 impl Call<'_> {
-    pub(super) fn thread_spawn(&mut self, ready: &Ready, start: ThreadStart, result: u32) -> CallResult<()> {
+    pub(super) fn thread_spawn(&mut self, ready: &ReadyProgram, start: ThreadStart, result: u32) -> CallResult<()> {
         self.memory.range(result, 4)?;
-        let Linked::Threaded(program) = &ready.linked else { return Err(Errno::NotSupported.into()) };
-        let id = self.kernel.spawn_thread(start, program.priced_bytes)?;
+        let Linked::Threaded(threaded) = &ready.linked else { return Err(Errno::NotSupported.into()) };
+        let id = self.kernel.spawn_thread(start, threaded.priced_bytes)?;
         self.memory.write_u32(result, id)
     }
 
-    /// The greatest time is for ever.
+    /// Waits for `thread_wake` with the same key. The greatest time means for ever.
     pub(super) fn thread_wait(&mut self, key: u32, nanoseconds: u64) -> CallResult<()> {
         let began = self.kernel.thread().progress.began;
         self.kernel.wait_for_key(key, (nanoseconds < u64::MAX).then(|| moment_after(began, nanoseconds)))

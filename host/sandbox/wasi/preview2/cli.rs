@@ -6,15 +6,16 @@ use wasmtime_wasi::p2::bindings::cli::terminal_input::{self, TerminalInput};
 use wasmtime_wasi::p2::bindings::cli::terminal_output::{self, TerminalOutput};
 use wasmtime_wasi::p2::{DynInputStream, DynOutputStream};
 
-use super::super::environment::{ARGS, ENV, List, paid_for};
-use super::{Call, CallResult, Errno, Interface};
+use super::interface::Interface;
 use crate::ledger::price;
 use crate::sandbox::ending::Ending;
 use crate::sandbox::guest::Guest;
-use crate::sandbox::kernel::{Direction, OpenFile, Target};
-use crate::sandbox::start::FIRST_PREOPEN;
+use crate::sandbox::kernel::{CallResult, Direction, Errno, OpenFile, Target};
+use crate::sandbox::wasi::call::Call;
+use crate::sandbox::wasi::descriptors::FIRST_PREOPEN;
+use crate::sandbox::wasi::environment::{ARGS, ENV, ListSelector, charge_for_list};
 
-/// The bytes are made on the host before they are copied in.
+/// The most random bytes of one call. They are made on the host before they are copied in.
 const MAX_RANDOM_BYTES: u64 = 64 << 20;
 
 pub(super) fn define(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
@@ -34,9 +35,11 @@ pub(super) fn define(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
     exit.procedure("exit", |_, (status,): (Result<(), ()>,)| Err(Ending::Exit(status.is_err().into()).into()))?;
     exit.procedure("exit-with-code", |_, (code,): (u8,)| Err(Ending::Exit(code.into()).into()))?;
 
-    Interface::new(linker, "cli/stdin")?.function("get-stdin", |call, ()| call.standard::<DynInputStream>(0))?;
-    Interface::new(linker, "cli/stdout")?.function("get-stdout", |call, ()| call.standard::<DynOutputStream>(1))?;
-    Interface::new(linker, "cli/stderr")?.function("get-stderr", |call, ()| call.standard::<DynOutputStream>(2))?;
+    Interface::new(linker, "cli/stdin")?.function("get-stdin", |call, ()| call.standard_stream::<DynInputStream>(0))?;
+    Interface::new(linker, "cli/stdout")?
+        .function("get-stdout", |call, ()| call.standard_stream::<DynOutputStream>(1))?;
+    Interface::new(linker, "cli/stderr")?
+        .function("get-stderr", |call, ()| call.standard_stream::<DynOutputStream>(2))?;
 
     terminal_input::add_to_linker::<_, WasiCli>(linker, Guest::cli)?;
     terminal_output::add_to_linker::<_, WasiCli>(linker, Guest::cli)?;
@@ -51,8 +54,10 @@ pub(super) fn define(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
         let mut random = Interface::new(linker, interface)?;
         random.function(&format!("{prefix}-random-u64"), |call, ()| call.random_number())?;
         random.function(&format!("{prefix}-random-bytes"), |call, (count,): (u64,)| {
-            let mut bytes =
-                vec![0; Some(count).filter(|count| *count <= MAX_RANDOM_BYTES).ok_or(Errno::TooBig)? as usize];
+            if count > MAX_RANDOM_BYTES {
+                return Err(Errno::TooBig.into());
+            }
+            let mut bytes = vec![0; count as usize];
             call.kernel.fill_with_random(&mut bytes)?;
             Ok(bytes)
         })?;
@@ -62,15 +67,16 @@ pub(super) fn define(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
 }
 
 impl Call<'_> {
-    fn texts(&mut self, list: List) -> CallResult<Vec<String>> {
-        // The guest is called back to make room for each.
+    fn texts(&mut self, list: ListSelector) -> CallResult<Vec<String>> {
+        // The guest is called back to make room for each text.
         self.kernel.charge_each(list(self.kernel.process()).len(), price::CALL)?;
         let decode = |text: &Vec<u8>| String::from_utf8(text.clone()).map_err(|_| Errno::IllegalSequence.into());
-        paid_for(self.kernel, list)?.iter().map(decode).collect()
+        charge_for_list(self.kernel, list)?.iter().map(decode).collect()
     }
 
-    /// A copy of a standard descriptor. If the process was not given it, reads find its end and writes fail.
-    fn standard<T: 'static>(&mut self, fd: u32) -> CallResult<Resource<T>> {
+    /// Returns a copy of a standard descriptor. If the process was not given that descriptor, reads find its end and
+    /// writes fail.
+    fn standard_stream<T: 'static>(&mut self, fd: u32) -> CallResult<Resource<T>> {
         let copy = if self.kernel.file(fd).is_ok() {
             self.kernel.duplicate(fd, FIRST_PREOPEN)
         } else {

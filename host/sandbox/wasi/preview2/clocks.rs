@@ -4,10 +4,12 @@ use wasmtime::component::{Linker, Resource};
 use wasmtime_wasi::p2::DynPollable;
 use wasmtime_wasi::p2::bindings::clocks::wall_clock::Datetime;
 
-use super::super::time::{Awaited, MONOTONIC, WALL, moment_after};
-use super::{Call, CallResult, Errno, Interface};
+use super::interface::{Interface, trap};
 use crate::ledger::price;
 use crate::sandbox::guest::Guest;
+use crate::sandbox::kernel::{Awaited, CallResult, Errno};
+use crate::sandbox::wasi::call::Call;
+use crate::sandbox::wasi::time::{MONOTONIC, WALL, moment_after};
 
 const MAX_POLLABLES: usize = 1 << 16;
 const NANOSECONDS: u64 = 1_000_000_000;
@@ -41,8 +43,8 @@ pub(super) fn define(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
         call.preview2.pollables.try_remove(number as usize);
         Ok(())
     })?;
-    poll.function("[method]pollable.ready", |call, (it,): (Pollable,)| {
-        let is_ready = !call.events(&[call.awaited(&it)?]).is_empty();
+    poll.function("[method]pollable.ready", |call, (pollable,): (Pollable,)| {
+        let is_ready = !call.events(&[call.awaited(&pollable)?]).is_empty();
         if !is_ready {
             call.kernel.give_way();
         }
@@ -50,13 +52,13 @@ pub(super) fn define(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
     })?;
     poll.define_waiting(
         "[method]pollable.block",
-        |call, (it,): &(Pollable,)| call.wait_for_first(std::slice::from_ref(it)).map(drop),
-        |result| result.or_else(super::trap),
+        |call, (pollable,): &(Pollable,)| call.wait_for_first(std::slice::from_ref(pollable)).map(drop),
+        |result| result.or_else(trap),
     )?;
     poll.define_waiting(
         "poll",
         |call, (list,): &(Vec<Pollable>,)| call.wait_for_first(list),
-        |result| result.map(|places| (places,)).or_else(super::trap),
+        |result| result.map(|indices| (indices,)).or_else(trap),
     )
 }
 
@@ -72,10 +74,10 @@ impl Call<'_> {
         Ok(*self.preview2.pollables.get(pollable.rep() as usize).ok_or(Errno::BadDescriptor)?)
     }
 
-    /// Returns the places of those that are ready first.
+    /// Waits until at least one pollable is ready, and returns the indices of those that are.
     fn wait_for_first(&mut self, pollables: &[Pollable]) -> CallResult<Vec<u32>> {
         self.kernel.charge_each(pollables.len(), price::POLLABLE)?;
         let awaited = pollables.iter().map(|pollable| self.awaited(pollable)).collect::<CallResult<Vec<_>>>()?;
-        Ok(self.wait_for_events(&awaited)?.iter().map(|event| event.place as u32).collect())
+        Ok(self.wait_for_events(&awaited)?.iter().map(|event| event.index as u32).collect())
     }
 }

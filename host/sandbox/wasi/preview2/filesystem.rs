@@ -1,52 +1,25 @@
-//! `wasi:filesystem`.
+//! Files and directories: `wasi:filesystem`.
 
 use wasmtime::component::{ComponentNamedList, Lift, Linker, Lower, Resource};
 use wasmtime_wasi::p2::bindings::filesystem::types::{
-    self, Advice, DescriptorFlags, DescriptorStat, DescriptorType, DirectoryEntry, DirectoryEntryStream, ErrorCode,
+    self, Advice, DescriptorFlags, DescriptorStat, DescriptorType, DirectoryEntry, DirectoryEntryStream,
     MetadataHashValue, NewTimestamp, OpenFlags, PathFlags,
 };
 use wasmtime_wasi::p2::{DynInputStream, DynOutputStream, IoError};
 
-use super::super::descriptors::ROOT_NAME;
-use super::super::metadata::FileStatus;
 use super::clocks::{from_datetime, to_datetime};
+use super::errors::{error_code_in, error_code_of};
+use super::interface::Interface;
 use super::streams::CHUNK;
-use super::{Call, CallResult, Errno, Interface};
-use crate::sandbox::Layout;
 use crate::sandbox::guest::Guest;
-use crate::sandbox::kernel::{APPEND, OpenFile};
-use crate::sandbox::start::FIRST_PREOPEN;
+use crate::sandbox::kernel::{APPEND, CallResult, Errno, OpenFile};
+use crate::sandbox::setting::Layout;
+use crate::sandbox::wasi::call::Call;
+use crate::sandbox::wasi::descriptors::{FIRST_PREOPEN, ROOT_NAME};
+use crate::sandbox::wasi::metadata::FileStatus;
 use crate::vfs::{At, Follow, Ino, Kind, OpenOptions};
 
 type Fd = Resource<types::Descriptor>;
-
-const ERRORS: [(Errno, ErrorCode); 17] = [
-    (Errno::Invalid, ErrorCode::Invalid),
-    (Errno::BadDescriptor, ErrorCode::BadDescriptor),
-    (Errno::Exists, ErrorCode::Exist),
-    (Errno::IllegalSequence, ErrorCode::IllegalByteSequence),
-    (Errno::Io, ErrorCode::Io),
-    (Errno::IsDir, ErrorCode::IsDirectory),
-    (Errno::Loop, ErrorCode::Loop),
-    (Errno::TooManyOpen, ErrorCode::InsufficientMemory),
-    (Errno::NameTooLong, ErrorCode::NameTooLong),
-    (Errno::NotFound, ErrorCode::NoEntry),
-    (Errno::NoMemory, ErrorCode::InsufficientMemory),
-    (Errno::NoSpace, ErrorCode::InsufficientSpace),
-    (Errno::NotDir, ErrorCode::NotDirectory),
-    (Errno::NotEmpty, ErrorCode::NotEmpty),
-    (Errno::NotPermitted, ErrorCode::NotPermitted),
-    (Errno::ReadOnly, ErrorCode::ReadOnly),
-    (Errno::NotSeekable, ErrorCode::InvalidSeek),
-];
-
-pub(super) fn error_of(errno: Errno) -> ErrorCode {
-    ERRORS.into_iter().find(|(known, _)| *known == errno).unwrap_or(ERRORS[0]).1
-}
-
-pub(super) fn code_in(error: &Resource<IoError>) -> ErrorCode {
-    ERRORS.into_iter().find(|(_, code)| *code as u32 == error.rep()).unwrap_or(ERRORS[0]).1
-}
 
 fn type_of(kind: Option<Kind>) -> DescriptorType {
     match kind {
@@ -78,26 +51,28 @@ fn stat_of(status: FileStatus) -> DescriptorStat {
 }
 
 impl Interface<'_> {
+    /// Defines a method of `descriptor`, which reports a failure as an error code.
     fn method<Params: ComponentNamedList + Lift + 'static, Value: Lower + 'static>(
         &mut self,
         name: &str,
         handler: fn(&mut Call<'_>, Params) -> CallResult<Value>,
     ) -> wasmtime::Result<()> {
-        self.define(&format!("[method]descriptor.{name}"), handler, |result| Ok((result.map_err(error_of),)))
+        self.define(&format!("[method]descriptor.{name}"), handler, |result| Ok((result.map_err(error_code_of),)))
     }
 }
 
 pub(super) fn define(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
     Interface::new(linker, "filesystem/preopens")?.function("get-directories", |call, ()| {
-        let root = (call.kernel.layout != Layout::NoFiles)
-            .then(|| call.kernel.add_descriptor(OpenFile::root(), FIRST_PREOPEN))
-            .transpose()?;
-        Ok(Vec::from_iter(root.map(|fd| (Fd::new_own(fd), ROOT_NAME.to_owned()))))
+        if call.kernel.layout == Layout::NoFiles {
+            return Ok(Vec::new());
+        }
+        let root = call.kernel.add_descriptor(OpenFile::root(), FIRST_PREOPEN)?;
+        Ok(vec![(Fd::new_own(root), ROOT_NAME.to_owned())])
     })?;
     let mut types = Interface::new(linker, "filesystem/types")?;
     types.resource::<types::Descriptor>("descriptor", |call, fd| call.fd_close(fd))?;
     types.resource::<DirectoryEntryStream>("directory-entry-stream", |call, fd| call.fd_close(fd))?;
-    types.function("filesystem-error-code", |_, (error,): (Resource<IoError>,)| Ok(Some(code_in(&error))))?;
+    types.function("filesystem-error-code", |_, (error,): (Resource<IoError>,)| Ok(Some(error_code_in(&error))))?;
     define_content(&mut types)?;
     define_status(&mut types)?;
     define_names(&mut types)
@@ -126,7 +101,10 @@ fn define_content(types: &mut Interface<'_>) -> wasmtime::Result<()> {
         const AFTER_THE_DOTS: u64 = 2;
         call.kernel.file(fd.rep())?.dir()?;
         let stream = call.kernel.reopen(fd.rep(), AFTER_THE_DOTS, 0)?;
-        call.kernel.take_listing(stream).or_else(|failure| call.fd_close(stream).and(Err(failure)))?;
+        if let Err(failure) = call.kernel.take_listing(stream) {
+            call.fd_close(stream)?;
+            return Err(failure);
+        }
         Ok(Resource::<DirectoryEntryStream>::new_own(stream))
     })?;
     types.define(
@@ -137,7 +115,7 @@ fn define_content(types: &mut Interface<'_>) -> wasmtime::Result<()> {
             stream.position += u64::from(next.is_some());
             Ok(next.map(|entry| DirectoryEntry { type_: type_of(Some(entry.kind)), name: entry.name.to_string() }))
         },
-        |result| Ok((result.map_err(error_of),)),
+        |result| Ok((result.map_err(error_code_of),)),
     )
 }
 
@@ -165,47 +143,59 @@ fn define_status(types: &mut Interface<'_>) -> wasmtime::Result<()> {
         Ok(call.ino_of(&a)? == call.ino_of(&b)?)
     })?;
     types.method("set-times", |call, (fd, accessed, modified): (Fd, NewTimestamp, NewTimestamp)| {
-        call.ino_of(&fd).and_then(|ino| call.stamp(ino, [accessed, modified]))
+        call.ino_of(&fd).and_then(|ino| call.set_timestamps(ino, [accessed, modified]))
     })?;
     types.method("set-times-at", |call, params: (Fd, PathFlags, String, NewTimestamp, NewTimestamp)| {
         let (fd, flags, path, accessed, modified) = params;
-        call.find(&fd, flags, &path).and_then(|ino| call.stamp(ino, [accessed, modified]))
+        call.find(&fd, flags, &path).and_then(|ino| call.set_timestamps(ino, [accessed, modified]))
     })
 }
 
 fn define_names(types: &mut Interface<'_>) -> wasmtime::Result<()> {
     types.method("open-at", |call, params: (Fd, PathFlags, String, OpenFlags, DescriptorFlags)| {
         let (fd, lookup, path, open, access) = params;
-        let [create, directory, exclusive, truncate] =
-            [OpenFlags::CREATE, OpenFlags::DIRECTORY, OpenFlags::EXCLUSIVE, OpenFlags::TRUNCATE]
-                .map(|it| open.contains(it));
-        let write = access.contains(DescriptorFlags::WRITE);
-        let options = OpenOptions { follow: follow(lookup), write, create, exclusive, truncate, directory };
+        let options = OpenOptions {
+            follow: follow(lookup),
+            write: access.contains(DescriptorFlags::WRITE),
+            create: open.contains(OpenFlags::CREATE),
+            exclusive: open.contains(OpenFlags::EXCLUSIVE),
+            truncate: open.contains(OpenFlags::TRUNCATE),
+            directory: open.contains(OpenFlags::DIRECTORY),
+        };
         let at = call.at(&fd, &path)?;
         call.kernel.open(at, &path, options, access.contains(DescriptorFlags::READ), 0).map(Fd::new_own)
     })?;
     types.method("create-directory-at", |call, (fd, path): (Fd, String)| {
-        call.at(&fd, &path).and_then(|at| Ok(call.kernel.vfs.create_dir(at, &path)?))
+        let at = call.at(&fd, &path)?;
+        Ok(call.kernel.vfs.create_dir(at, &path)?)
     })?;
     types.method("remove-directory-at", |call, (fd, path): (Fd, String)| {
-        call.at(&fd, &path).and_then(|at| Ok(call.kernel.vfs.remove_dir(at, &path)?))
+        let at = call.at(&fd, &path)?;
+        Ok(call.kernel.vfs.remove_dir(at, &path)?)
     })?;
     types.method("unlink-file-at", |call, (fd, path): (Fd, String)| {
-        call.at(&fd, &path).and_then(|at| Ok(call.kernel.vfs.remove_file(at, &path)?))
+        let at = call.at(&fd, &path)?;
+        Ok(call.kernel.vfs.remove_file(at, &path)?)
     })?;
     types.method("readlink-at", |call, (fd, path): (Fd, String)| {
-        call.at(&fd, &path).and_then(|at| Ok(call.kernel.vfs.read_link(at, &path)?.to_owned()))
+        let at = call.at(&fd, &path)?;
+        Ok(call.kernel.vfs.read_link(at, &path)?.to_owned())
     })?;
     types.method("symlink-at", |call, (fd, target, path): (Fd, String, String)| {
         call.charge_bytes(target.len())?;
-        call.at(&fd, &path).and_then(|at| call.symlink(&target, at, &path))
+        let at = call.at(&fd, &path)?;
+        call.symlink(&target, at, &path)
     })?;
     types.method("rename-at", |call, (from_fd, from, to_fd, to): (Fd, String, Fd, String)| {
-        let (from_at, to_at) = (call.at(&from_fd, &from), call.at(&to_fd, &to));
+        // Both paths are charged for, even if the first fails.
+        let from_at = call.at(&from_fd, &from);
+        let to_at = call.at(&to_fd, &to);
         Ok(call.kernel.vfs.rename(from_at?, &from, to_at?, &to)?)
     })?;
     types.method("link-at", |call, (from_fd, flags, from, to_fd, to): (Fd, PathFlags, String, Fd, String)| {
-        let (ino, at) = (call.find(&from_fd, flags, &from), call.at(&to_fd, &to));
+        // Both paths are charged for, even if the first fails.
+        let ino = call.find(&from_fd, flags, &from);
+        let at = call.at(&to_fd, &to);
         Ok(call.kernel.vfs.link(ino?, at?, &to)?)
     })
 }
@@ -225,7 +215,8 @@ impl Call<'_> {
         Ok(self.kernel.file(fd.rep())?.ino().ok_or(Errno::BadDescriptor)?)
     }
 
-    /// A stream has a descriptor of its own, so it outlasts the one that it came from.
+    /// Opens a stream on a file. The stream has a descriptor of its own, so it outlasts the descriptor that it came
+    /// from.
     fn stream<T: 'static>(&mut self, fd: &Fd, offset: u64, flags: u32) -> CallResult<Resource<T>> {
         if self.kernel.file(fd.rep())?.kind() == Some(Kind::Dir) {
             return Err(Errno::IsDir.into());
@@ -233,7 +224,7 @@ impl Call<'_> {
         self.kernel.reopen(fd.rep(), offset, flags).map(Resource::new_own)
     }
 
-    fn stamp(&mut self, ino: Ino, times: [NewTimestamp; 2]) -> CallResult<()> {
+    fn set_timestamps(&mut self, ino: Ino, times: [NewTimestamp; 2]) -> CallResult<()> {
         let [accessed, modified] = times.map(|time| match time {
             NewTimestamp::NoChange => None,
             NewTimestamp::Now => Some(self.kernel.vfs.now),

@@ -7,7 +7,7 @@ use wasmtime_wasi::p2::bindings::sockets::{tcp, udp};
 use wasmtime_wasi::p2::{Network, TcpSocket, UdpSocket};
 use wasmtime_wasi::sockets::{WasiSockets, WasiSocketsView};
 
-use super::Interface;
+use super::interface::Interface;
 use crate::sandbox::guest::Guest;
 
 fn denied<T>() -> Result<Resource<T>, ErrorCode> {

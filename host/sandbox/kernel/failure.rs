@@ -8,13 +8,13 @@ use crate::vfs::FsError;
 pub(in crate::sandbox) type CallResult<T> = Result<T, Failure>;
 
 pub(in crate::sandbox) enum Failure {
-    /// For the guest to handle.
+    /// An error number for the guest to handle.
     Errno(Errno),
     /// The disk or the files have reached their limit. The guest gets `ENOSPC`, and the user a notice.
     NoSpace(Limit),
     /// The call is to be tried again when the process next runs.
     Blocked,
-    /// The process ends.
+    /// The current process ends.
     End(Ending),
     /// The whole execution fails. Only the host can make an [`Error`], so no guest can pass its own end off as this.
     Host(Error),

@@ -1,7 +1,8 @@
 //! A process's table of descriptors, and the calls that fill it.
 
-use super::{CallResult, Errno, FileId, Kernel, OpenFile, PipeEnd, Target, pipe};
 use crate::ledger::price;
+use crate::sandbox::kernel::ids::FileId;
+use crate::sandbox::kernel::{CallResult, Errno, Kernel, OpenFile, PipeEnd, Target, pipe};
 use crate::vfs::{At, Device, Follow, Kind, Listed, OpenOptions};
 
 pub(super) const MAX_OPEN: u32 = 4096;
@@ -22,7 +23,7 @@ impl Kernel {
         Ok(&mut self.files[file])
     }
 
-    /// The caller has the one reference to it.
+    /// Adds an open file to the kernel's table. The caller has the one reference to the file.
     pub(super) fn add_file(&mut self, file: OpenFile) -> FileId {
         if let Some(ino) = file.ino() {
             self.vfs.hold(ino);
@@ -41,7 +42,7 @@ impl Kernel {
         }
     }
 
-    /// The lowest number from `lowest` on that is not in use.
+    /// Returns the lowest number from `lowest` on that is not in use.
     fn free_number(&mut self, lowest: u32) -> CallResult<u32> {
         let later = self.process().descriptors.get(lowest as usize..).unwrap_or_default();
         let passed = later.iter().take_while(|file| file.is_some()).count();
@@ -58,7 +59,7 @@ impl Kernel {
         }
     }
 
-    /// Returns its number, which is the first free one from `lowest` on.
+    /// Gives a new open file the first free descriptor from `lowest` on, and returns that descriptor.
     pub fn add_descriptor(&mut self, file: OpenFile, lowest: u32) -> CallResult<u32> {
         let fd = self.free_number(lowest)?;
         let file = self.add_file(file);
@@ -73,26 +74,24 @@ impl Kernel {
             Kind::Device(Device::Descriptor(number)) if self.file(number).is_ok() => self.duplicate(number, fd),
             Kind::Device(Device::Descriptor(_)) => Err(Errno::NotFound.into()),
             kind => {
-                let (readable, writable) = (read || !options.write, options.write);
-                self.add_descriptor(
-                    OpenFile { readable, writable, flags, ..OpenFile::new(Target::Node(ino, kind)) },
-                    fd,
-                )
+                let readable = read || !options.write;
+                let writable = options.write;
+                let file = OpenFile { readable, writable, flags, ..OpenFile::new(Target::Node(ino, kind)) };
+                self.add_descriptor(file, fd)
             }
         };
         self.vfs.close(ino);
         opened
     }
 
-    /// A descriptor of the same file with a position of its own or, where there are no positions, a copy.
+    /// Returns a new descriptor of the same file with a position of its own or, where there are no positions, a copy of
+    /// `fd`.
     pub fn reopen(&mut self, fd: u32, position: u64, flags: u32) -> CallResult<u32> {
         let OpenFile { target: Target::Node(ino, kind), readable, writable, .. } = *self.file(fd)? else {
             return self.duplicate(fd, 0);
         };
-        self.add_descriptor(
-            OpenFile { position, flags, readable, writable, ..OpenFile::new(Target::Node(ino, kind)) },
-            0,
-        )
+        let file = OpenFile { position, flags, readable, writable, ..OpenFile::new(Target::Node(ino, kind)) };
+        self.add_descriptor(file, 0)
     }
 
     pub fn close(&mut self, fd: u32) -> CallResult<()> {
@@ -109,7 +108,8 @@ impl Kernel {
             return Err(Errno::Invalid.into());
         }
         let number = self.free_number(lowest)?;
-        self.duplicate_to(fd, number).map(|()| number)
+        self.duplicate_to(fd, number)?;
+        Ok(number)
     }
 
     /// Copies a descriptor to a given number, as `dup2` does.
@@ -123,7 +123,7 @@ impl Kernel {
         Ok(())
     }
 
-    /// Returns the descriptors for reading and for writing.
+    /// Makes a pipe. Returns the descriptors for reading and for writing.
     pub fn make_pipe(&mut self) -> CallResult<[u32; 2]> {
         self.charge(price::PIPE)?;
         let first = self.free_number(0)?;
@@ -139,7 +139,8 @@ impl Kernel {
         Ok(numbers)
     }
 
-    /// A table from pairs of a child's number and the current process's. It holds no references yet.
+    /// Returns a child's table, given pairs of a child's descriptor and the current process's. The table holds no
+    /// references yet.
     pub(super) fn descriptors_for_child(&self, pairs: &[(u32, u32)]) -> CallResult<Vec<Option<FileId>>> {
         let mut table = Vec::new();
         for &(number, fd) in pairs {
@@ -160,7 +161,8 @@ impl Kernel {
 
     /// Gives a directory's open file a new listing, with `.` and `..`.
     pub fn take_listing(&mut self, fd: u32) -> CallResult<()> {
-        let (id, dir) = (self.file_id(fd)?, self.file(fd)?.dir()?);
+        let id = self.file_id(fd)?;
+        let dir = self.file(fd)?.dir()?;
         self.files[id].listing = None;
         self.vfs.ledger.return_memory(std::mem::take(&mut self.files[id].memory));
         let parent = self.vfs.lookup(At::anywhere_from(dir), "..", Follow::No).unwrap_or(dir);

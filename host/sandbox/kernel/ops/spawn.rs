@@ -1,15 +1,16 @@
 //! How a process is made, or given another program, and the limits on how many there may be.
 
-use super::process::{FIRST, NO_PARENT};
-use super::{CallResult, Cause, Errno, Kernel, OpenFile, Pid, Process};
 use crate::common::text;
 use crate::ledger::{MAX_UTILITIES, price};
-use crate::sandbox::fork::Image;
-use crate::sandbox::{Launch, Start};
+use crate::sandbox::kernel::ids::{FIRST_PID, NO_PARENT};
+use crate::sandbox::kernel::thread::WaitCause;
+use crate::sandbox::kernel::{CallResult, Errno, Kernel, OpenFile, Pid, Process, Start, StartFork};
+use crate::sandbox::program::Launch;
 
-/// Of one parent's children that have ended and not been waited for.
+/// How many of one parent's children may have ended without being waited for.
 const MAX_ZOMBIES: usize = 4096;
-/// With so many utilities alive, a new job waits. The rest of the room is for the commands of the jobs that are running.
+/// With this many utilities alive, a new job waits. The rest of the room is for the commands of the jobs that are
+/// running.
 const UTILITIES_BEFORE_JOB: u32 = 20;
 
 /// The process group that a new process is in.
@@ -21,7 +22,7 @@ pub(in crate::sandbox) enum Group {
 
 pub(in crate::sandbox) struct SpawnRequest {
     pub launch: Launch,
-    /// The program's only descriptors. Each is a pair of its number there and the caller's.
+    /// The program's only descriptors. Each is a pair of the number in the program and the number in the caller.
     pub descriptors: Vec<(u32, u32)>,
     pub group: Group,
     /// A bit for each signal that gets its default, although the caller ignores it.
@@ -29,12 +30,12 @@ pub(in crate::sandbox) struct SpawnRequest {
 }
 
 impl Kernel {
-    pub fn add_first_process(&mut self, start: Start, streams: [OpenFile; 3]) {
+    /// Makes the process whose end is the end of the execution. `streams` are its stdin, stdout and stderr.
+    pub fn add_first_process(&mut self, launch: Launch, streams: [OpenFile; 3]) {
         let descriptors = streams.map(|file| Some(self.add_file(file))).into();
-        let (Start::Program(launch) | Start::Live(launch, _)) = &start else { unreachable!("a fork has a parent") };
-        let name = name_of(launch);
-        let process = Process { parent: NO_PARENT, group: FIRST, name, descriptors, ..Process::default() };
-        self.add_process(start, process);
+        let name = name_of(&launch);
+        let process = Process { parent: NO_PARENT, group: FIRST_PID, name, descriptors, ..Process::default() };
+        self.add_process(Start::Program(Box::new(launch)), process);
     }
 
     /// Makes a child. The parent must then give way, so that the child's program is read before its file can change.
@@ -43,22 +44,26 @@ impl Kernel {
         let descriptors = self.descriptors_for_child(&descriptors)?;
         let group = self.join(group, self.last_pid + 1)?;
         self.search_path(&mut launch)?;
-        let (name, is_utility) = (name_of(&launch), self.starts_utility(&launch)?);
+        let name = name_of(&launch);
+        let is_utility = self.starts_utility(&launch)?;
         self.make_room(&name, is_utility)?;
         self.charge(price::SPAWN)?;
         self.share_files(&descriptors);
-        let (parent, signals) = (self.current, self.process().signals.inherited(default_signals));
+        let parent = self.current;
+        let signals = self.process().signals.inherited(default_signals);
         let process = Process { parent, group, name, is_utility, descriptors, signals, ..Process::default() };
-        Ok(self.add_process(Start::Program(launch), process))
+        Ok(self.add_process(Start::Program(Box::new(launch)), process))
     }
 
-    /// Gives the current process another program. It keeps its number, its children and its alarm, and must give way.
+    /// Gives the current process another program. The process keeps its number, its children and its alarm, and must
+    /// give way.
     pub fn exec(&mut self, request: SpawnRequest) -> CallResult<()> {
         let SpawnRequest { mut launch, descriptors, group, default_signals } = request;
         let descriptors = self.descriptors_for_child(&descriptors)?;
         let group = self.join(group, self.current)?;
         self.search_path(&mut launch)?;
-        let (name, is_utility) = (name_of(&launch), self.starts_utility(&launch)?);
+        let name = name_of(&launch);
+        let is_utility = self.starts_utility(&launch)?;
         if is_utility != self.process().is_utility && !self.is_first_process() {
             self.make_room(&name, is_utility)?;
         }
@@ -75,18 +80,19 @@ impl Kernel {
         process.descriptors = descriptors;
         process.last_child = None;
         self.most_processes = self.most_processes.max(self.counted_processes());
-        self.announce_room();
-        self.unstarted = Some((self.current, Start::Program(launch)));
+        self.wake_waiters_for_room();
+        self.unstarted = Some((self.current, Start::Program(Box::new(launch))));
         Ok(())
     }
 
     /// Makes a child with the current process's descriptors, which runs a copy of its program. `copy` is called once
-    /// that is allowed and paid for. The parent must then give way.
-    pub fn fork(&mut self, is_job: bool, copied_bytes: usize, copy: impl FnOnce() -> Image) -> CallResult<Pid> {
+    /// the fork is allowed and paid for. The parent must then give way.
+    pub fn fork(&mut self, is_job: bool, copied_bytes: usize, copy: impl FnOnce() -> StartFork) -> CallResult<Pid> {
         if is_job && self.utilities() >= UTILITIES_BEFORE_JOB && !self.thread().progress.gives_up {
-            return Err(self.wait_uninterrupted(Cause::RoomForJob, None));
+            return Err(self.wait_uninterrupted(WaitCause::RoomForJob, None));
         }
-        let (name, is_utility) = (self.process().name.clone(), self.process().is_utility);
+        let name = self.process().name.clone();
+        let is_utility = self.process().is_utility;
         self.make_room(&name, is_utility)?;
         self.charge(price::SPAWN + copied_bytes as u64 * price::FORKED_BYTE)?;
         // The copy lasts until the child's first turn, and is the child's to give back.
@@ -109,7 +115,7 @@ impl Kernel {
         Ok(self.add_process(Start::Fork(copy()), process))
     }
 
-    /// The group that the process with this number is to be in.
+    /// Returns the group that the process with this number is to be in.
     fn join(&self, group: Group, pid: Pid) -> CallResult<Pid> {
         match group {
             Group::Parents => Ok(self.process().group),
@@ -119,18 +125,18 @@ impl Kernel {
         }
     }
 
-    /// A group lasts while a member is alive or has yet to be waited for.
+    /// Whether a group exists. A group lasts while a member is alive or has yet to be waited for.
     fn group_exists(&self, group: Pid) -> bool {
         self.processes.values().any(|process| process.group == group) || self.is_zombie_child(group)
     }
 
-    /// The processes that the policy's limit covers: the first, and all that are no utilities.
+    /// Counts the processes that the policy's limit covers: the first, and all that are no utilities.
     pub fn counted_processes(&self) -> u32 {
         self.outer_processes + self.processes.len() as u32 - self.utilities()
     }
 
     fn utilities(&self) -> u32 {
-        self.processes.iter().filter(|(pid, process)| **pid != FIRST && process.is_utility).count() as u32
+        self.processes.iter().filter(|(pid, process)| **pid != FIRST_PID && process.is_utility).count() as u32
     }
 
     /// Fails unless another process may start. A utility waits for that as long as any other process can go on, so that
@@ -139,12 +145,13 @@ impl Kernel {
         let Some(notice) = self.refusal_to_start(name, is_utility) else { return Ok(()) };
         let caller = self.process();
         if caller.is_utility && !caller.thread.progress.gives_up {
-            return Err(self.wait_uninterrupted(Cause::Room, None));
+            return Err(self.wait_uninterrupted(WaitCause::Room, None));
         }
-        self.child_notice = Some((notice, false));
+        self.set_child_notice(notice);
         Err(Errno::Again.into())
     }
 
+    /// Returns the notice for a process that may not start now, or nothing if it may.
     pub(super) fn refusal_to_start(&self, name: &str, is_utility: bool) -> Option<String> {
         let most = self.limits().processes;
         let cause = if is_utility && self.utilities() >= MAX_UTILITIES {
@@ -168,7 +175,7 @@ impl Kernel {
     }
 }
 
-/// What notices call a process. An installed command has its plain name, however it was found.
+/// Returns what notices call a process. An installed command has its plain name, however it was found.
 pub(super) fn name_of(launch: &Launch) -> String {
     text::one_line(launch.command.strip_prefix("/usr/bin/").unwrap_or(&launch.command), 80)
 }

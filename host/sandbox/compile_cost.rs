@@ -12,20 +12,20 @@ const MAX_LOCALS_IN_BRANCHES: u64 = 250_000_000;
 const ATOMIC_PREFIX: u8 = 0xfe;
 
 #[derive(Clone, Copy)]
-pub(super) struct Shape {
+pub(super) struct CompileCost {
     pub price: u64,
-    /// What it cost to find this out.
+    /// The price of reading the module, which is charged even for a module that is too complex.
     pub price_of_reading: u64,
-    /// It is not worth handing to the compiler.
+    /// The module is not worth handing to the compiler.
     pub is_too_complex: bool,
-    /// It uses exceptions, atomic instructions or a shared memory.
+    /// The module uses exceptions, atomic instructions or a shared memory.
     pub is_extended: bool,
 }
 
-impl Shape {
+impl CompileCost {
     pub fn of(module: &[u8]) -> Self {
         let bytes = module.len() as u64;
-        let mut shape = Self {
+        let mut cost = Self {
             price: price::COMPILE + bytes * price::COMPILED_DATA_BYTE,
             price_of_reading: bytes * price::PARSED_BYTE,
             is_too_complex: false,
@@ -35,18 +35,18 @@ impl Shape {
         for payload in Parser::new(0).parse_all(module).map_while(Result::ok) {
             let price = match &payload {
                 Payload::CodeSectionEntry(body) => {
-                    let Body { locals_in_branches: product, is_extended } = Body::of(body, module);
-                    shape.is_extended |= is_extended;
-                    shape.is_too_complex |= product > MAX_LOCALS_IN_BRANCHES;
+                    let FunctionFacts { locals_in_branches: product, is_extended } = FunctionFacts::of(body, module);
+                    cost.is_extended |= is_extended;
+                    cost.is_too_complex |= product > MAX_LOCALS_IN_BRANCHES;
                     product.saturating_mul(price::COMPILED_LOCAL_IN_BRANCH)
                 }
                 section => price_of_section(section),
             };
-            shape.is_extended |= declares_extension(&payload);
-            shape.price = shape.price.saturating_add(price);
+            cost.is_extended |= declares_extension(&payload);
+            cost.price = cost.price.saturating_add(price);
         }
-        shape.is_extended &= !is_component(module);
-        shape
+        cost.is_extended &= !is_component(module);
+        cost
     }
 }
 
@@ -57,7 +57,7 @@ fn price_of_section(payload: &Payload<'_>) -> u64 {
     let code = bytes * price::COMPILED_CODE_BYTE;
     match payload {
         Payload::CustomSection(_) | Payload::ComponentSection { .. } => 0,
-        // Its own sections follow.
+        // A nested module's own sections follow.
         Payload::ModuleSection { .. } => price::COMPILED_FUNCTION,
         Payload::DataSection(segments) => u64::from(segments.count()).min(bytes) * price::COMPILED_SEGMENT,
         Payload::TypeSection(types) => code + functions(types.count()),
@@ -71,7 +71,9 @@ fn price_of_section(payload: &Payload<'_>) -> u64 {
 fn declares_extension(payload: &Payload<'_>) -> bool {
     match payload {
         Payload::TagSection(_) => true,
-        Payload::MemorySection(memories) => memories.clone().into_iter().map_while(Result::ok).any(|it| it.shared),
+        Payload::MemorySection(memories) => {
+            memories.clone().into_iter().map_while(Result::ok).any(|memory| memory.shared)
+        }
         Payload::ImportSection(imports) => {
             let mut imports = imports.clone().into_imports().map_while(Result::ok);
             imports.any(|import| matches!(import.ty, TypeRef::Memory(memory) if memory.shared))
@@ -80,17 +82,20 @@ fn declares_extension(payload: &Payload<'_>) -> bool {
     }
 }
 
-struct Body {
+/// What one function's body adds to the cost.
+struct FunctionFacts {
+    /// The number of local variables, times the number of branches.
     locals_in_branches: u64,
     is_extended: bool,
 }
 
-impl Body {
+impl FunctionFacts {
     fn of(body: &FunctionBody<'_>, module: &[u8]) -> Self {
         let groups = body.get_locals_reader().into_iter().flatten().map_while(Result::ok);
         let locals: u64 = groups.map(|(count, _)| u64::from(count)).sum();
         // Each local is set to zero even where there is no branch.
-        let (mut branches, mut is_extended) = (1, false);
+        let mut branches = 1;
+        let mut is_extended = false;
         let operators = body.get_operators_reader().into_iter().flat_map(|reader| reader.into_iter_with_offsets());
         for (operator, offset) in operators.map_while(Result::ok) {
             match operator {

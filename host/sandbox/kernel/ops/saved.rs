@@ -6,23 +6,25 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::descriptors::MAX_OPEN;
-use super::signals::Signals;
-use super::{CallResult, Direction, FileId, Interrupt, Kernel, OpenFile, Pid, PipeEnd, Signal, Target, pipe};
 use crate::common::units::Fuel;
 use crate::common::{Result, encoded};
 use crate::sandbox::ending::Status;
+use crate::sandbox::kernel::ids::FileId;
+use crate::sandbox::kernel::signal_state::Signals;
+use crate::sandbox::kernel::{CallResult, Direction, Interrupt, Kernel, OpenFile, Pid, PipeEnd, Target, pipe};
+use crate::sandbox::signal::Signal;
 use crate::store::Blob;
 use crate::vfs::{At, Follow, FsError, Ino, Kind, Listed};
 
-/// Leaves a counter far more room than any sandbox will use.
+/// The highest value that a saved counter may have. This leaves far more room than any sandbox will use.
 const LATEST: u64 = u64::MAX / 4;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(in crate::sandbox) struct SavedProcess {
-    /// Each is a descriptor's number, and the place of its file in `files`.
+    /// Each descriptor's number, and the index of its file in `files`.
     descriptors: Vec<(u32, usize)>,
     files: Vec<SavedFile>,
-    /// The unread bytes of each.
+    /// The unread bytes of each pipe.
     pipes: Vec<SavedPipe>,
     ignored_signals: u32,
     caught_signals: u32,
@@ -30,11 +32,11 @@ pub(in crate::sandbox) struct SavedProcess {
     /// Children that have yet to be waited for: the number, the exit code, and the signal or 0.
     ended_children: Vec<(Pid, i32, u32)>,
     last_pid: Pid,
-    /// Its own CPU time, in fuel.
+    /// The process's own CPU time, in fuel.
     fuel: u64,
     /// The monotonic clock, in nanoseconds.
     uptime: u64,
-    /// Later calls go on from here, so that no number stands for two files.
+    /// The last inode number. Later calls go on from here, so that no number stands for two files.
     last_inode: u64,
 }
 
@@ -45,9 +47,9 @@ struct SavedFile {
     flags: u32,
     readable: bool,
     writable: bool,
-    /// The number that it has shown so far, which programs compare to learn whether a file was replaced.
+    /// The inode number that the file has shown so far, which programs compare to learn whether a file was replaced.
     inode: Option<u64>,
-    /// Of a directory that is being read, since the reader's position is a place in this.
+    /// The listing of a directory that is being read, since the reader's position is an index in it.
     listing: Option<Vec<Listed>>,
 }
 
@@ -58,16 +60,16 @@ enum SavedTarget {
     Input,
     Stdout,
     Stderr,
-    /// It is opened again by this name.
+    /// A file or directory, which is opened again by this name.
     Path {
         path: String,
         is_directory: bool,
     },
-    /// A file that was removed while it was open, as temporary files are. Those with the same `inode` are one.
+    /// A file that was removed while it was open, as temporary files are. Files with the same `inode` are one file.
     Unnamed(Blob),
-    /// The place of the pipe. The file's direction says which end.
+    /// A pipe, by its index. The file's direction says which end.
     Pipe(usize),
-    /// It keeps its number, and fails whenever it is used.
+    /// A file that cannot be restored. Its descriptor keeps its number, and fails whenever it is used.
     Lost,
 }
 
@@ -81,7 +83,7 @@ impl SavedProcess {
             .filter_map(|file| if let SavedTarget::Unnamed(blob) = file.target { Some(blob) } else { None })
     }
 
-    /// Whether one that was read from a store can be restored into a memory of this size.
+    /// Whether a process that was read from a store can be restored into a memory of this size.
     pub fn is_sound(&self, memory_bytes: u64) -> bool {
         let has_its_pipe =
             |file: &SavedFile| !matches!(file.target, SavedTarget::Pipe(pipe) if pipe >= self.pipes.len());
@@ -96,24 +98,29 @@ impl SavedProcess {
 }
 
 impl Kernel {
-    /// Of the current process, which ends next. Its children and its other threads end with it. Nothing is charged.
+    /// Saves the current process, which ends next. Its children and its other threads end with it. Nothing is charged.
     pub fn save_process(&mut self, stopped_threads: u32) -> Result<SavedProcess> {
-        let (mut descriptors, mut open) = (Vec::new(), Vec::new());
-        let mut places = BTreeMap::new();
-        for (fd, id) in (0..).zip(&self.process().descriptors).filter_map(|(fd, id)| Some((fd, (*id)?))) {
-            let place = *places.entry(id).or_insert_with(|| {
+        let mut descriptors = Vec::new();
+        let mut open = Vec::new();
+        let mut indices = BTreeMap::new();
+        for (fd, id) in (0..).zip(&self.process().descriptors) {
+            let Some(id) = *id else { continue };
+            let index = *indices.entry(id).or_insert_with(|| {
                 open.push(&self.files[id]);
                 open.len() - 1
             });
-            descriptors.push((fd, place));
+            descriptors.push((fd, index));
         }
         let (files, pipes) = self.save_files(&open)?;
 
         let process = self.process();
-        let ended = |(pid, status): &(Pid, Status)| (*pid, status.exit_code, status.signal.map_or(0, Signal::number));
-        let killed = |pid| (pid, 128 + Signal::KILL.number() as i32, Signal::KILL.number());
-        let mut ended_children = Vec::from_iter(process.zombies.iter().map(ended));
-        ended_children.extend(self.children_of(self.current).map(killed));
+        let mut ended_children = Vec::new();
+        for (pid, status) in &process.zombies {
+            ended_children.push((*pid, status.exit_code, status.signal.map_or(0, Signal::number)));
+        }
+        for pid in self.children_of(self.current) {
+            ended_children.push((pid, 128 + Signal::KILL.number() as i32, Signal::KILL.number()));
+        }
         ended_children.sort_unstable();
         let (ignored_signals, caught_signals) = process.signals.actions();
         let saved = SavedProcess {
@@ -131,7 +138,7 @@ impl Kernel {
         };
         if stopped_threads > 0 {
             let threads = if stopped_threads == 1 { "a thread".into() } else { format!("{stopped_threads} threads") };
-            self.child_notice = Some((format!("still running when the call ended, and so stopped: {threads}"), false));
+            self.set_child_notice(format!("still running when the call ended, and so stopped: {threads}"));
         }
         // The call has returned, so its exit code is its own, even if it equals that of a child which met a limit.
         self.process_mut().last_child = None;
@@ -141,7 +148,8 @@ impl Kernel {
     fn save_files(&self, open: &[&OpenFile]) -> Result<(Vec<SavedFile>, Vec<SavedPipe>)> {
         let nodes = HashSet::from_iter(open.iter().filter(|file| !file.is_preopen).filter_map(|file| file.ino()));
         let paths = self.vfs.paths_of(&nodes);
-        let (mut files, mut pipes) = (Vec::new(), Vec::<&PipeEnd>::new());
+        let mut files = Vec::new();
+        let mut pipes = Vec::<&PipeEnd>::new();
         for file in open {
             let target = match &file.target {
                 _ if file.is_preopen => SavedTarget::Root,
@@ -154,16 +162,18 @@ impl Kernel {
                     None if *kind == Kind::File => SavedTarget::Unnamed(self.vfs.blob_of(*ino)?),
                     None => SavedTarget::Lost,
                 },
-                Target::Pipe(end) => {
-                    SavedTarget::Pipe(pipes.iter().position(|other| other.is_other_end_of(end)).unwrap_or_else(|| {
+                Target::Pipe(end) => match pipes.iter().position(|other| other.is_other_end_of(end)) {
+                    Some(index) => SavedTarget::Pipe(index),
+                    None => {
                         pipes.push(end);
-                        pipes.len() - 1
-                    }))
-                }
+                        SavedTarget::Pipe(pipes.len() - 1)
+                    }
+                },
                 Target::InputStream(_) | Target::Capture { .. } => SavedTarget::Lost,
             };
             let OpenFile { position, flags, readable, writable, .. } = **file;
-            let (inode, listing) = (file.ino().map(|ino| self.vfs.number_of(ino)), file.listing.clone());
+            let inode = file.ino().map(|ino| self.vfs.number_of(ino));
+            let listing = file.listing.clone();
             files.push(SavedFile { target, position, flags, readable, writable, inode, listing });
         }
         Ok((files, pipes.into_iter().map(|end| SavedPipe(end.unread_bytes().into())).collect()))
@@ -178,13 +188,14 @@ impl Kernel {
             ends[1].put(unread);
             pipes.push(ends.map(Some));
         }
-        let (mut ids, mut unnamed) = (Vec::new(), BTreeMap::new());
+        let mut ids = Vec::new();
+        let mut unnamed = BTreeMap::new();
         for file in &saved.files {
             ids.push(self.restore_file(file, &mut pipes, &mut unnamed)?);
         }
         let mut table = vec![None; saved.descriptors.last().map_or(0, |(fd, _)| *fd as usize + 1)];
-        for (fd, place) in &saved.descriptors {
-            table[*fd as usize] = Some(ids[*place]);
+        for (fd, index) in &saved.descriptors {
+            table[*fd as usize] = Some(ids[*index]);
         }
         self.share_files(&table);
         let replaced = std::mem::replace(&mut self.process_mut().descriptors, table);
@@ -199,12 +210,12 @@ impl Kernel {
         process.thread.interrupt = saved.interrupt;
         process.fuel = saved.fuel;
         for &(pid, exit_code, signal) in &saved.ended_children {
-            process.zombies.push_back((pid, Status { signal: Signal::new(signal).ok(), ..Status::exited(exit_code) }));
+            process.zombies.push_back((pid, Status { signal: Signal::new(signal), ..Status::exited(exit_code) }));
         }
         Ok(())
     }
 
-    /// The caller has one reference to what it gets.
+    /// Opens a saved file again. The caller has one reference to the result.
     fn restore_file(
         &mut self,
         saved: &SavedFile,
@@ -238,7 +249,8 @@ impl Kernel {
         Ok(self.add_file(OpenFile { position, flags, readable, writable, listing, memory, ..OpenFile::new(target) }))
     }
 
-    /// Returns nothing if a command has removed the file since, or has put another kind of thing in its place.
+    /// Looks a saved path up again. Returns nothing if a command has removed the file since, or has put another kind of
+    /// thing in its place.
     fn find_again(&mut self, path: &str, is_directory: bool) -> CallResult<Option<Target>> {
         let ino = match self.vfs.lookup(At::ROOT, path, Follow::No) {
             Ok(ino) => ino,
@@ -255,7 +267,7 @@ impl Kernel {
         Ok(id)
     }
 
-    /// The monotonic clock, in nanoseconds.
+    /// Returns the monotonic clock, in nanoseconds.
     pub fn uptime(&self) -> u64 {
         self.earlier_uptime + self.now() / Fuel::PER_NANOSECOND
     }

@@ -1,15 +1,15 @@
-//! A deadlock, in plain words.
+//! Describes a deadlock in plain words.
 
-use super::process::Process;
-use super::{Cause, Direction, Kernel, Pid, PipeEnd};
+use crate::sandbox::kernel::thread::WaitCause;
+use crate::sandbox::kernel::{Direction, Kernel, Pid, PipeEnd, Process};
 
-/// Of the pipes that one process polls.
+/// How many of the pipes that one process polls are named.
 const MAX_NAMED_PIPES: usize = 3;
 
 impl Kernel {
-    /// For example: `a (process 2) waits for b (process 3) to end; b (process 3) waits to read from a pipe that only
-    /// a (process 2) can write to`.
-    pub(super) fn who_waits_for_what(&self) -> String {
+    /// Says who waits for what. For example: `a (process 2) waits for b (process 3) to end; b (process 3) waits to read
+    /// from a pipe that only a (process 2) can write to`.
+    pub(super) fn describe_deadlock(&self) -> String {
         let mut waits = Vec::new();
         for (pid, process) in &self.processes {
             let subject = if process.other_threads.is_empty() { "" } else { "a thread of " };
@@ -23,15 +23,15 @@ impl Kernel {
         waits.join("; ")
     }
 
-    fn describe_wait(&self, pid: Pid, cause: &Cause) -> String {
+    fn describe_wait(&self, pid: Pid, cause: &WaitCause) -> String {
         match cause {
-            Cause::Child(Some(other)) | Cause::Sealed(other) => format!("for {} to end", self.title(*other)),
-            Cause::Child(None) => format!("for {} to end", self.any_of(self.children_of(pid))),
-            Cause::Room | Cause::RoomForJob => "for any process to end".into(),
-            Cause::Key(_) | Cause::Turn => "for a lock or another thread".into(),
-            Cause::HostInput | Cause::Isolated => "for input".into(),
-            Cause::Pipes(files) if files.is_empty() => "for a signal".into(),
-            Cause::Pipes(files) => {
+            WaitCause::Child(Some(other)) | WaitCause::Sealed(other) => format!("for {} to end", self.title(*other)),
+            WaitCause::Child(None) => format!("for {} to end", self.any_of(self.children_of(pid))),
+            WaitCause::Room | WaitCause::RoomForJob => "for any process to end".into(),
+            WaitCause::Key(_) | WaitCause::Turn => "for a lock or another thread".into(),
+            WaitCause::HostInput | WaitCause::Isolated => "for input".into(),
+            WaitCause::Pipes(files) if files.is_empty() => "for a signal".into(),
+            WaitCause::Pipes(files) => {
                 let pipes = files.iter().filter_map(|file| self.files[*file].pipe()).take(MAX_NAMED_PIPES);
                 Vec::from_iter(pipes.map(|pipe| self.describe_pipe(pipe))).join(", or ")
             }

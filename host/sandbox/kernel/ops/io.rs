@@ -2,15 +2,19 @@
 
 use std::io::{self, Read, SeekFrom};
 
-use super::pipe::{ATOMIC_WRITE, CAPACITY};
-use super::{APPEND, CallResult, Cause, Errno, Failure, FileId, Kernel, NONBLOCK, Signal, Target};
 use crate::common::Error;
 use crate::common::units::Fuel;
 use crate::ledger::{Limit, price};
+use crate::sandbox::kernel::ids::FileId;
+use crate::sandbox::kernel::open_file::NONBLOCK;
+use crate::sandbox::kernel::pipe::{ATOMIC_WRITE, CAPACITY};
+use crate::sandbox::kernel::thread::WaitCause;
+use crate::sandbox::kernel::{APPEND, CallResult, Errno, Failure, Kernel, Target};
+use crate::sandbox::signal::Signal;
 use crate::vfs::{Device, Ino, Kind};
 
-/// How long other processes may run before the machine is stopped to wait for the host's input. They can thus answer
-/// one line before the next is asked for, and a busy one cannot keep the reader waiting for ever.
+/// How long other processes may run before the execution is stopped to wait for the host's input. They can thus answer
+/// one line before the next is asked for, and a busy process cannot keep the reader waiting for ever.
 const HOST_INPUT_DELAY: u64 = Fuel::PER_SECOND / 10;
 
 impl Kernel {
@@ -49,7 +53,7 @@ impl Kernel {
     }
 
     /// Whether a read would return without waiting for a process or for the host.
-    pub fn has_input_at_hand(&self, fd: u32) -> CallResult<bool> {
+    pub fn has_input_ready(&self, fd: u32) -> CallResult<bool> {
         Ok(match &self.file(fd)?.target {
             Target::Pipe(pipe) => pipe.unread() > 0,
             Target::InputStream(stream) => !stream.buffer().is_empty(),
@@ -73,21 +77,23 @@ impl Kernel {
             self.give_way();
             return Errno::Again.into();
         }
-        self.wait(Cause::Pipes(vec![id]), None)
+        self.wait(WaitCause::Pipes(vec![id]), None)
     }
 
-    /// Returns what has arrived, as soon as anything has. How that is cut up is the one thing that the host decides.
+    /// Reads what has arrived from the host, as soon as anything has. How the input is cut up is the one thing that the
+    /// host decides.
     fn read_host_input(&mut self, id: FileId, buffer: &mut [u8]) -> CallResult<usize> {
-        let has_company = self.processes.len() > 1 || !self.process().other_threads.is_empty();
-        let lets_others_run = has_company && !self.thread().progress.is_retry;
+        let is_not_alone = self.processes.len() > 1 || !self.process().other_threads.is_empty();
+        let lets_others_run = is_not_alone && !self.thread().progress.is_retry;
         let Target::InputStream(stream) = &mut self.files[id].target else { unreachable!("the caller has checked") };
         if stream.buffer().is_empty() && lets_others_run {
-            return Err(self.wait_uninterrupted(Cause::HostInput, Some(self.now() + HOST_INPUT_DELAY)));
+            return Err(self.wait_uninterrupted(WaitCause::HostInput, Some(self.now() + HOST_INPUT_DELAY)));
         }
-        let read = self.backstop.excusing(|| stream.read(buffer));
+        let read = self.backstop.excluding(|| stream.read(buffer));
         self.backstop.check()?;
         let count = read.map_err(|_| Errno::Io)?;
-        self.charge(price::HOST_BUFFER + count as u64 * price::BYTE).map(|()| count)
+        self.charge(price::HOST_BUFFER + count as u64 * price::BYTE)?;
+        Ok(count)
     }
 
     /// Writes at `offset` or, without one, at the file's position, which then moves. Returns how many bytes were
@@ -152,14 +158,19 @@ impl Kernel {
             return if earlier > 0 { Ok(earlier) } else { Err(failure) };
         }
         let room = CAPACITY - pipe.unread();
-        let fitting = match total - earlier {
-            rest if rest <= room || pipe.is_broken() => rest,
-            _ if total <= ATOMIC_WRITE => 0,
-            _ => room,
+        let rest = total - earlier;
+        let fitting = if rest <= room || pipe.is_broken() {
+            rest
+        } else if total <= ATOMIC_WRITE {
+            // A short write waits until all of it fits.
+            0
+        } else {
+            room
         };
         self.vfs.ledger.charge_each(fitting as u64, price::BYTE)?;
         let allowed = if pipe.is_of_dialogue { self.vfs.ledger.take_output(fitting) } else { fitting };
-        let (mut to_skip, mut to_put) = (earlier, allowed);
+        let mut to_skip = earlier;
+        let mut to_put = allowed;
         for part in parts {
             let skipped = to_skip.min(part.len());
             let count = to_put.min(part.len() - skipped);
@@ -181,7 +192,7 @@ impl Kernel {
         }
     }
 
-    /// Sends the current process SIGPIPE. The failure is for a process that survives it.
+    /// Sends the current process SIGPIPE, and returns the failure for a process that survives the signal.
     pub(super) fn broken_pipe(&mut self) -> Failure {
         self.deliver(self.current, Signal::PIPE);
         Errno::BrokenPipe.into()
@@ -190,7 +201,7 @@ impl Kernel {
     /// Writes to the execution's stdout (0) or stderr (1), as far as the limit allows.
     pub(super) fn print(&mut self, stream: usize, bytes: &[u8]) -> CallResult<()> {
         let allowed = self.ledger().take_output(bytes.len());
-        let printed = self.backstop.excusing(|| self.outputs[stream].write(&bytes[..allowed]));
+        let printed = self.backstop.excluding(|| self.outputs[stream].write(&bytes[..allowed]));
         match printed {
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe => return Err(self.broken_pipe()),
             // A guest might ignore this, and end as if its output had been kept.
@@ -200,7 +211,7 @@ impl Kernel {
         if allowed < bytes.len() { Err(Limit::Output.into()) } else { Ok(()) }
     }
 
-    /// Returns the new position.
+    /// Moves the file's position, and returns the new position.
     pub fn seek(&mut self, fd: u32, to: SeekFrom) -> CallResult<u64> {
         let file = self.file(fd)?;
         file.check_seekable()?;

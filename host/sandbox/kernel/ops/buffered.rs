@@ -1,45 +1,19 @@
-//! A buffered child is given its whole input at its start, and its parent waits for it and is handed its whole output.
-//! In all else it is a process like any other.
+//! Buffered children. Such a child is given its whole input at its start, and its parent waits for it and is handed its
+//! whole output. In all else it is a process like any other.
 
 use std::sync::Arc;
 
-use super::process::Process;
 use super::spawn::name_of;
-use super::{CallResult, Cause, Direction, Errno, Failure, Kernel, OpenFile, Pid, Target};
 use crate::common::units::Fuel;
 use crate::ledger::{Limit, price};
 use crate::sandbox::ending::{Ending, LIMIT_EXIT, Status};
-use crate::sandbox::{Input, Launch, Start};
-
-pub(super) struct BufferedChild {
-    state: State,
-    /// Its stdout and its stderr.
-    outputs: [Vec<u8>; 2],
-    /// How much of them is on the ledger, as the parent's memory.
-    memory: u64,
-}
-
-enum State {
-    Running { pid: Pid, deadline: u64, time_limit: Fuel },
-    Finished(Status),
-}
-
-impl BufferedChild {
-    pub fn running(&self) -> Option<Pid> {
-        if let State::Running { pid, .. } = self.state { Some(pid) } else { None }
-    }
-
-    pub fn deadline(&self) -> Option<u64> {
-        match self.state {
-            State::Running { deadline, .. } if deadline < u64::MAX => Some(deadline),
-            _ => None,
-        }
-    }
-
-    pub fn finish(&mut self, status: Status) {
-        self.state = State::Finished(status);
-    }
-}
+use crate::sandbox::kernel::process::{BufferedChild, BufferedState};
+use crate::sandbox::kernel::thread::WaitCause;
+use crate::sandbox::kernel::{
+    CallResult, ChildNotice, Direction, Errno, Failure, Kernel, OpenFile, Pid, Process, Start, Target,
+};
+use crate::sandbox::program::Launch;
+use crate::sandbox::streams::Input;
 
 impl Kernel {
     /// Makes a buffered child, in a group of its own. If its time limit is met, that whole group is ended.
@@ -49,10 +23,10 @@ impl Kernel {
         self.search_path(&mut launch)?;
         let is_utility = self.starts_utility(&launch)?;
         let state = match self.refusal_to_start(&name_of(&launch), is_utility) {
-            Some(reason) => State::Finished(Status::not_started(LIMIT_EXIT, reason)),
+            Some(reason) => BufferedState::Finished(Status::not_started(LIMIT_EXIT, reason)),
             None => {
                 let pid = self.add_buffered_process(launch, is_utility, stdin)?;
-                State::Running { pid, deadline: self.now().saturating_add(time_limit.0), time_limit }
+                BufferedState::Running { pid, deadline: self.now().saturating_add(time_limit.0), time_limit }
             }
         };
         self.process_mut().buffered_child = Some(BufferedChild { state, outputs: Default::default(), memory: 0 });
@@ -60,7 +34,9 @@ impl Kernel {
     }
 
     fn add_buffered_process(&mut self, launch: Launch, is_utility: bool, stdin: &[u8]) -> CallResult<Pid> {
-        let (parent, child, memory) = (self.current, self.last_pid + 1, stdin.len() as u64);
+        let parent = self.current;
+        let child = self.last_pid + 1;
+        let memory = stdin.len() as u64;
         self.ledger().take_memory(memory)?;
         let stdin = OpenFile { memory, ..OpenFile::of_input(Input::Bytes(Arc::from(stdin))) };
         let capture = |stream| OpenFile::one_way(Target::Capture { parent, child, stream }, Direction::Write);
@@ -68,34 +44,39 @@ impl Kernel {
         let signals = self.process().signals.inherited(0);
         let name = name_of(&launch);
         let process = Process { parent, group: child, name, is_utility, descriptors, signals, ..Process::default() };
-        Ok(self.add_process(Start::Program(launch), process))
+        Ok(self.add_process(Start::Program(Box::new(launch)), process))
     }
 
-    /// Returns the exit code, and the lengths of the two outputs. A notice about the child is added to its stderr.
+    /// Waits for the buffered child. Returns its exit code, and the lengths of its two outputs. A notice about the
+    /// child is added to its stderr.
     pub fn wait_for_buffered(&mut self) -> CallResult<(i32, [usize; 2])> {
         let process = self.process_mut();
         let child = process.buffered_child.as_mut().ok_or(Errno::Invalid)?;
         let status = match &mut child.state {
-            &mut State::Running { pid, .. } => return Err(self.wait_uninterrupted(Cause::Child(Some(pid)), None)),
-            State::Finished(status) => status,
+            &mut BufferedState::Running { pid, .. } => {
+                return Err(self.wait_uninterrupted(WaitCause::Child(Some(pid)), None));
+            }
+            BufferedState::Finished(status) => status,
         };
-        let (exit_code, notice) = (status.exit_code, status.notice.take());
+        let exit_code = status.exit_code;
+        let notice = status.notice.take();
         process.last_child = Some((exit_code, status.outcome));
         if let Some(notice) = &notice {
             child.outputs[1].extend(format!("{notice}\n").bytes());
         }
         let lengths = child.outputs.each_ref().map(Vec::len);
-        if let Some(notice) = notice {
-            self.child_notice = Some((notice, true));
+        if let Some(text) = notice {
+            self.child_notice = Some(ChildNotice { text, was_printed: true });
         }
         Ok((exit_code, lengths))
     }
 
-    /// The stdout and stderr of the child that was last waited for. A second call finds them empty.
+    /// Takes the stdout and stderr of the child that was last waited for. A second call finds them empty.
     pub fn take_buffered_output(&mut self) -> CallResult<[Vec<u8>; 2]> {
         let process = self.process_mut();
         let child = process.buffered_child.as_mut().ok_or(Errno::Invalid)?;
-        let (outputs, memory) = (std::mem::take(&mut child.outputs), std::mem::take(&mut child.memory));
+        let outputs = std::mem::take(&mut child.outputs);
+        let memory = std::mem::take(&mut child.memory);
         process.memory -= memory;
         self.ledger().return_memory(memory);
         Ok(outputs)
@@ -110,15 +91,13 @@ impl Kernel {
     /// Adds to what a buffered child has printed, as far as the limits allow.
     pub(super) fn capture(&mut self, parent: Pid, child: Pid, stream: usize, bytes: &[u8]) -> CallResult<()> {
         let limits = self.limits();
-        // What a sealed program prints is a file in the making.
+        // What a sealed program prints will become a file, so the limit on the disk applies if it is higher.
         let limit = if self.process().is_sealed { limits.output.max(limits.disk) } else { limits.output };
-        let collects =
-            |process: &&mut Process| process.buffered_child.as_ref().is_some_and(|it| it.running() == Some(child));
-        let Some(Process { buffered_child: Some(buffered), memory, .. }) =
-            self.processes.get_mut(&parent).filter(collects)
-        else {
+        let collector =
+            self.processes.get_mut(&parent).filter(|process| process.running_buffered_child() == Some(child));
+        let Some(Process { buffered_child: Some(buffered), memory, .. }) = collector else {
             let name = &self.process().name;
-            self.child_notice = Some((format!("{name} got SIGPIPE for printing after its command had ended"), false));
+            self.set_child_notice(format!("{name} got SIGPIPE for printing after its command had ended"));
             return Err(self.broken_pipe());
         };
         let allowed = limit.0.saturating_sub(buffered.memory).min(bytes.len() as u64);
@@ -129,8 +108,8 @@ impl Kernel {
         if allowed < bytes.len() as u64 { Err(Limit::Output.into()) } else { Ok(()) }
     }
 
-    /// Keeps what a buffered child had printed when its parent, the current process, was stopped. It goes where the
-    /// parent's own output would have gone, if that is on its way to the user.
+    /// Keeps what a buffered child had printed when its parent, the current process, was stopped. The bytes go where
+    /// the parent's own output would have gone, if that is on its way to the user.
     pub(super) fn pass_buffered_output_on(&mut self) {
         if matches!(self.process().ending, Some(Ending::Exit(_))) {
             return;
@@ -150,11 +129,15 @@ impl Kernel {
 
     pub(super) fn enforce_deadlines(&mut self) {
         let now = self.now();
-        let late = self.processes.values().filter_map(|process| match process.buffered_child.as_ref()?.state {
-            State::Running { pid, deadline, time_limit } if deadline <= now => Some((pid, time_limit)),
-            _ => None,
-        });
-        for (pid, time_limit) in Vec::from_iter(late) {
+        let mut late = Vec::new();
+        for child in self.processes.values().filter_map(|process| process.buffered_child.as_ref()) {
+            if let BufferedState::Running { pid, deadline, time_limit } = child.state
+                && deadline <= now
+            {
+                late.push((pid, time_limit));
+            }
+        }
+        for (pid, time_limit) in late {
             self.end_with_group(pid, Ending::Deadline(time_limit));
         }
     }

@@ -1,55 +1,22 @@
 //! Whose turn it is, and what happens as time passes. Fuel alone decides both.
 
-use super::buffered::BufferedChild;
-use super::process::{FIRST, Process};
-use super::threads::Thread;
-use super::{Cause, Kernel, Pid};
 use crate::ledger::price;
 use crate::sandbox::ending::Ending;
+use crate::sandbox::kernel::ids::FIRST_PID;
+use crate::sandbox::kernel::thread::{Thread, WaitCause};
+use crate::sandbox::kernel::{Kernel, Pid, Process, Slice};
 
 /// The longest that a process runs while others could: a virtual millisecond.
 const SLICE: u64 = 10_000_000;
 
-/// The current process's turn.
-#[derive(Default)]
-pub(super) struct Slice {
-    /// Whose turn it is, or last was.
-    owner: Pid,
-    start: u64,
-    end: u64,
-    has_given_way: bool,
-}
-
-impl Process {
-    pub(super) fn wake(&self) {
-        self.threads().for_each(Thread::wake);
-    }
-
-    pub(super) fn can_run(&self) -> bool {
-        self.threads().any(Thread::can_run)
-    }
-
-    /// Only utilities wait for room, and they have one thread.
-    fn waits_for_room(&self) -> bool {
-        self.thread.waits_for(&Cause::Room) || self.thread.waits_for(&Cause::RoomForJob)
-    }
-
-    /// When the first of its timers is due.
-    fn next_timer(&self) -> Option<u64> {
-        let sleep = self.threads().filter(|thread| !thread.can_run()).filter_map(Thread::wakes_at).min();
-        let alarm = self.signals.alarm.map(|alarm| alarm.due);
-        let deadline = self.buffered_child.as_ref().and_then(BufferedChild::deadline);
-        [sleep, alarm, deadline].into_iter().flatten().min()
-    }
-}
-
 impl Kernel {
     /// Makes a process the current one without giving it a turn, for the host to work on its behalf.
-    pub fn act_for(&mut self, pid: Pid) {
+    pub fn set_current(&mut self, pid: Pid) {
         self.current = pid;
     }
 
-    /// Gives the CPU to the next process that can run. They take turns in the order of their numbers.
+    /// Gives the CPU to the next process that can run, and returns it. Processes take turns in the order of their
+    /// numbers.
     pub fn begin_slice(&mut self) -> Option<Pid> {
         let last = self.slice.owner;
         let mut in_turn = self.processes.range(last + 1..).chain(self.processes.range(..=last));
@@ -67,13 +34,13 @@ impl Kernel {
         Some(pid)
     }
 
-    /// Returns whether the process gave way of its own accord.
+    /// Ends the current slice. Returns whether the process gave way of its own accord.
     pub fn end_slice(&mut self) -> bool {
         self.process_mut().fuel = self.own_fuel();
         self.slice.has_given_way
     }
 
-    /// No two slices have the same.
+    /// Returns when the current slice began. No two slices begin at the same moment.
     pub fn slice_start(&self) -> u64 {
         self.slice.start
     }
@@ -92,7 +59,7 @@ impl Kernel {
         self.slice.has_given_way = true;
     }
 
-    /// The fuel that the current process has used itself.
+    /// Returns the fuel that the current process has used itself.
     pub fn own_fuel(&self) -> u64 {
         self.process().fuel + self.now() - self.slice.start
     }
@@ -105,14 +72,14 @@ impl Kernel {
         self.processes.values().filter_map(Process::next_timer).min()
     }
 
-    /// Does what has become due.
+    /// Does what has become due: the time limit, the ends of sleeps, alarms and deadlines.
     pub fn fire_timers(&mut self) {
         if self.vfs.ledger.is_out_of_time() {
             // This replaces any other ending, since what led to that came too late to count.
-            if let Some(first) = self.processes.get_mut(&FIRST) {
+            if let Some(first) = self.processes.get_mut(&FIRST_PID) {
                 first.ending = None;
             }
-            self.end(FIRST, Ending::OutOfTime);
+            self.end(FIRST_PID, Ending::OutOfTime);
             return;
         }
         let now = self.now();
@@ -128,7 +95,8 @@ impl Kernel {
     pub fn idle(&mut self) {
         let next_timer = self.next_timer();
         // Other timers come first, but the reader's own need not be waited out.
-        let is_next_to_read = |thread: &&Thread| thread.waits_for(&Cause::HostInput) && thread.wakes_at() == next_timer;
+        let is_next_to_read =
+            |thread: &&Thread| thread.waits_for(&WaitCause::HostInput) && thread.wakes_at() == next_timer;
         if let Some(reader) = self.all_threads().find(is_next_to_read) {
             reader.wake();
             return;
@@ -136,7 +104,7 @@ impl Kernel {
         // Without a sleeper, a timer is a time-out on processes that wait for each other, and would hide the cause.
         let has_sleeper = self.all_threads().any(|thread| thread.wakes_at().is_some());
         let can_free_room = has_sleeper && next_timer.is_some_and(|due| due < self.vfs.ledger.end_of_time());
-        if !can_free_room && self.end_a_wait_for_room() {
+        if !can_free_room && self.give_up_one_wait_for_room() {
             return;
         }
         match next_timer {
@@ -144,19 +112,19 @@ impl Kernel {
                 let sleep = due.saturating_sub(self.now());
                 self.ledger().spend(sleep);
             }
-            None => self.end(FIRST, Ending::Deadlock(self.who_waits_for_what())),
+            None => self.end(FIRST_PID, Ending::Deadlock(self.describe_deadlock())),
         }
     }
 
-    pub(super) fn announce_room(&self) {
+    pub(super) fn wake_waiters_for_room(&self) {
         self.processes.values().filter(|process| process.waits_for_room()).for_each(Process::wake);
     }
 
-    /// Lets one process stop waiting for room that cannot come, and returns whether there was one. A job comes first,
-    /// since it may still start.
-    pub fn end_a_wait_for_room(&mut self) -> bool {
+    /// Makes one process stop waiting for room that cannot come, and returns whether there was such a process. A job
+    /// comes first, since it may still start.
+    pub fn give_up_one_wait_for_room(&mut self) -> bool {
         let waiting = self.processes.values_mut().filter(|process| process.waits_for_room());
-        let Some(process) = waiting.max_by_key(|process| process.thread.waits_for(&Cause::RoomForJob)) else {
+        let Some(process) = waiting.max_by_key(|process| process.thread.waits_for(&WaitCause::RoomForJob)) else {
             return false;
         };
         process.thread.progress.gives_up = true;
