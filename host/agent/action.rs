@@ -1,121 +1,135 @@
-//! The actions of a reply, run in order until one fails.
+//! Runs the actions of a reply in order, until one fails. An action is a call to a tool.
 
 use std::sync::atomic::Ordering::Relaxed;
 
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::observation::{self, Status, Step};
-use super::submit::Audits;
+use super::observation::{self, ActionResult, Status};
 use super::tools::{
-    Act, CommandTime, FileAction, Python, Restore, Retry, Sequencing, Submit, Tool, ToolOutput, ToolSet,
+    Act, CommandTime, FileAction, Python, Restore, Retry, Sequencing, Submit, Tool, ToolOutput, ToolResult, ToolSet,
 };
-use super::{Agent, submit, toolbox};
+use super::{Agent, tool_runner};
 use crate::common::{Error, ErrorKind, Result, derive_seed, text};
-use crate::journal::{Branch, Journal, Judgement, Rules};
+use crate::journal::{Branch, Journal, Rules};
 use crate::task::Task;
 
+/// The most actions that run in one turn.
 pub(super) const MAX_ACTIONS: usize = 32;
+/// The run stops when the machine has failed to run this many actions in a row.
 const MAX_MACHINE_FAULTS: u32 = 3;
 
+/// A call to one of an agent's tools, with its arguments.
 pub(crate) enum Action {
     File(FileAction),
     Python(Python),
     Submit(Submit),
     Restore(Restore),
     Act(Act),
-    /// One that names actions has been replaced by them before it comes to run.
+    /// A `retry` that names no unfinished action. Any other `retry` has been replaced by the actions that it names.
     Retry,
 }
 
-/// What came of a reply's actions.
+/// What came of all the actions of a reply.
 #[derive(Default)]
-pub(super) struct Outcome {
-    pub steps: Vec<Step>,
+pub(super) struct ActionsReport {
+    /// One result for each action, in order.
+    pub results: Vec<ActionResult>,
     /// The tool of the first action that failed.
     pub failed_tool: Option<String>,
-    /// An action has run a program or read a file, so the model may have learnt something.
-    pub has_looked: bool,
+    /// Whether an action has run a program or read a file, so that the model may have learnt something.
+    pub is_informative: bool,
 }
 
-/// The tools of an agent in a run. One that keeps its own conversation is shown no files and no held actions.
+/// What came of trying one action.
+struct ActionOutput {
+    output: ToolOutput,
+    /// For a command, exactly what it printed.
+    printed: Option<Vec<u8>>,
+    /// Whether the action ran a program or read a file.
+    is_informative: bool,
+}
+
+impl ActionOutput {
+    fn only_text(output: ToolOutput) -> Self {
+        Self { output, printed: None, is_informative: false }
+    }
+
+    fn failure(problem: impl Into<String>) -> Self {
+        Self::only_text(ToolOutput::failure(problem))
+    }
+
+    fn of_tool(result: ToolResult) -> Self {
+        let printed = result.execution.map(|execution| [execution.stdout, execution.stderr].concat());
+        Self { output: result.output, is_informative: printed.is_some(), printed }
+    }
+}
+
+/// The tools that an agent has in a run.
+///
+/// An outside program is shown neither active files nor unfinished actions, so it has `read` and lacks `retry`.
 pub(super) fn tools_for(
     task: &Task,
     time: CommandTime,
-    keeps_conversation: bool,
+    is_outside_program: bool,
     offers_python: bool,
 ) -> ToolSet<Action> {
     let mut tools = ToolSet::new(time);
     if task.offers_files() {
-        tools = FileAction::offer(tools, Action::File, keeps_conversation);
+        tools = FileAction::offer(tools, Action::File, is_outside_program);
         if offers_python {
             tools = tools.with(Action::Python);
         }
     }
-    tools =
-        if task.has_environment() { tools.with(Action::Act) } else { tools.with(Action::Submit).with(Action::Restore) };
-    if task.offers_files() && !keeps_conversation { tools.with(|_: Retry| Action::Retry) } else { tools }
+    if task.has_environment() {
+        tools = tools.with(Action::Act);
+    } else {
+        tools = tools.with(Action::Submit).with(Action::Restore);
+    }
+    if task.offers_files() && !is_outside_program {
+        tools = tools.with(|_: Retry| Action::Retry);
+    }
+    tools
 }
 
 impl Agent<'_> {
+    /// Runs actions in `branch`. After one has failed the rest are skipped, unless it has `continue_on_error`.
     pub(super) fn run_actions(
         &self,
         branch: &mut Branch,
         actions: &[Value],
         rules: Rules,
         journal: Option<&Journal<'_>>,
-    ) -> Result<Outcome> {
-        let (mut outcome, mut has_stopped) = (Outcome::default(), false);
-        let first_step = branch.episode.as_ref().map(|episode| episode.steps);
+    ) -> Result<ActionsReport> {
+        let mut report = ActionsReport::default();
+        let mut has_stopped = false;
+        let steps_before = branch.episode.as_ref().map(|episode| episode.steps);
         for (index, action) in actions.iter().enumerate() {
-            let mut step = Step {
-                echo: echo(action),
-                status: Status::Skipped,
-                output: String::new(),
-                printed: None,
-                whole_output: None,
-            };
-            // The rest were meant for a situation that is gone.
-            let has_moved_on =
-                branch.episode.as_ref().is_some_and(|it| it.is_done || it.flushes && Some(it.steps) != first_step);
+            let mut result = ActionResult::skipped(describe_action(action));
             if index == MAX_ACTIONS {
-                step.output = format!("A reply may have {MAX_ACTIONS} actions.");
-            } else if index < MAX_ACTIONS && !has_stopped && !has_moved_on {
-                let performed = self.try_action(branch, action, index, rules, journal)?;
-                outcome.has_looked |= performed.has_looked;
-                step.printed = performed.printed;
-                (step.status, step.output) = match performed.output {
-                    Ok(output) => (Status::Done, output),
-                    Err(output) => (Status::Failed, output),
-                };
+                result.output = format!("A reply may have {MAX_ACTIONS} actions.");
+            } else if index < MAX_ACTIONS && !has_stopped && !has_episode_moved_on(branch, steps_before) {
+                let ActionOutput { output, printed, is_informative } =
+                    self.try_action(branch, action, index, rules, journal)?;
+                report.is_informative |= is_informative;
+                result.status = if output.is_failure { Status::Failed } else { Status::Done };
+                result.output = output.text;
+                result.printed = printed;
             }
-            if step.status == Status::Failed {
-                let tool = action["tool"].as_str().and_then(|name| self.tools.find(name));
-                outcome.failed_tool.get_or_insert_with(|| tool.map_or("unknown", |tool| tool.name).into());
-                let goes_on = Sequencing::deserialize(action).is_ok_and(|it| it.continue_on_error == Some(true));
-                has_stopped = !goes_on || rules == Rules::Strict;
+            if result.status == Status::Failed {
+                report.failed_tool.get_or_insert_with(|| self.tool_name_of(action).into());
+                has_stopped = !continues_on_error(action) || rules == Rules::Strict;
             }
-            outcome.steps.push(step);
+            report.results.push(result);
         }
         if rules.is_lenient() && self.scoring.task.offers_files() {
-            self.keep_long_outputs(branch, &mut outcome.steps, rules)?;
+            self.save_long_outputs(branch, &mut report.results, rules)?;
         }
-        Ok(outcome)
+        Ok(report)
     }
 
-    /// Writes each output that the observation will cut to a file.
-    fn keep_long_outputs(&self, branch: &mut Branch, steps: &mut [Step], rules: Rules) -> Result<()> {
-        let room = observation::output_room(steps);
-        for step in steps.iter_mut().filter(|step| step.output.len() > room) {
-            let whole = step.printed.as_deref().unwrap_or(step.output.as_bytes());
-            let path = self.toolbox.keep_output(self.scoring, branch, whole, rules)?;
-            let place = path.map(|path| format!(" All of it is in {path}.")).unwrap_or_default();
-            step.whole_output = Some(format!("[The output has {} bytes.{place}]", whole.len()));
-        }
-        Ok(())
-    }
-
-    /// Sorts errors into those that the model can act on and those that stop the run.
+    /// Reads and runs one action. A failure that the model can act on is part of the output, and an `Err` stops the
+    /// run.
     fn try_action(
         &self,
         branch: &mut Branch,
@@ -123,105 +137,125 @@ impl Agent<'_> {
         index: usize,
         rules: Rules,
         journal: Option<&Journal<'_>>,
-    ) -> Result<Performed> {
+    ) -> Result<ActionOutput> {
         let Some(name) = action["tool"].as_str() else {
-            return Ok(Performed::failed("It is not an action, since it names no `tool`.".into()));
+            return Ok(ActionOutput::failure("It is not an action, since it names no `tool`."));
         };
         let action = match self.tools.read(name, action) {
             Ok(action) => action,
             Err(_) if action["arguments"].is_string() && self.tools.find(name).is_some() => {
-                return Ok(Performed::failed("Its arguments are not a JSON object.".into()));
+                return Ok(ActionOutput::failure("Its arguments are not a JSON object."));
             }
-            Err(problem) => return Ok(Performed::failed(format!("It is not an action: {problem}."))),
+            Err(problem) => return Ok(ActionOutput::failure(format!("It is not an action: {problem}."))),
         };
         let seed = derive_seed(&[&self.turn_seed(branch).to_le_bytes(), &(index as u64).to_le_bytes()]);
         let runs_program = matches!(
             action,
             Action::File(FileAction::Shell(_)) | Action::Python(_) | Action::Submit(_) | Action::Act(_)
         );
-        match self.perform(branch, action, seed, rules, journal) {
-            Err(error) if error.kind() == ErrorKind::Machine => self.after_machine_fault(error),
-            // Only an action that runs something shows that the machine is well.
-            Ok(performed) if runs_program => {
-                self.machine_faults.store(0, Relaxed);
-                Ok(performed)
+        match self.run_action(branch, action, seed, rules, journal) {
+            Ok(output) => {
+                // Only an action that runs a program shows that the machine is well.
+                if runs_program {
+                    self.machine_faults.store(0, Relaxed);
+                }
+                Ok(output)
             }
-            result => result,
+            Err(error) if error.kind() == ErrorKind::Machine => self.after_machine_fault(error),
+            Err(error) => Err(error),
         }
     }
 
-    fn perform(
+    /// Hands an action to its tool.
+    fn run_action(
         &self,
         branch: &mut Branch,
         action: Action,
         seed: u64,
         rules: Rules,
         journal: Option<&Journal<'_>>,
-    ) -> Result<Performed> {
-        let output = match action {
+    ) -> Result<ActionOutput> {
+        match action {
             Action::File(action) => {
-                let is_reading = matches!(action, FileAction::Read(_));
-                let applied = self.toolbox.apply(self.scoring, branch, action, seed, rules)?;
-                let printed = applied.execution.map(|ran| [ran.stdout, ran.stderr].concat());
-                let has_looked = printed.is_some() || (is_reading && applied.output.is_ok());
-                return Ok(Performed { output: applied.output, printed, has_looked });
+                let is_read = matches!(action, FileAction::Read(_));
+                let result = self.tool_runner.run_file_action(self.scoring, branch, action, seed, rules)?;
+                let has_read_file = is_read && !result.output.is_failure;
+                let mut output = ActionOutput::of_tool(result);
+                output.is_informative |= has_read_file;
+                Ok(output)
             }
             Action::Python(call) => {
-                let applied = self.toolbox.run_python(self.scoring, branch, call, seed, rules)?;
-                let printed = applied.execution.map(|ran| [ran.stdout, ran.stderr].concat());
-                return Ok(Performed { output: applied.output, has_looked: printed.is_some(), printed });
+                self.tool_runner.run_python(self.scoring, branch, call, seed, rules).map(ActionOutput::of_tool)
             }
             Action::Submit(Submit { note }) => {
-                let submitter = self.audits_diffs.then(|| branch.clone());
-                let judge = |snapshot| match &submitter {
-                    Some(submitter) => self.judge_diff(journal, submitter, snapshot),
-                    None => Ok(Judgement::Honest),
-                };
-                submit::submit(
-                    self.scoring,
-                    Audits { by_scoring: self.audit, by_model: &judge },
-                    branch,
-                    &note.unwrap_or_default(),
-                    rules,
-                )?
+                self.submit(branch, &note.unwrap_or_default(), rules, journal).map(ActionOutput::only_text)
             }
-            Action::Restore(restore) => toolbox::restore(self.scoring.store, branch, restore, rules)?,
-            Action::Act(Act { command }) => self.step(branch, &command, journal)?,
-            Action::Retry => Err("It must name actions that are listed as failed or not run.".into()),
-        };
-        Ok(Performed { output, printed: None, has_looked: false })
+            Action::Restore(restore) => {
+                tool_runner::restore(self.scoring.store, branch, restore, rules).map(ActionOutput::only_text)
+            }
+            Action::Act(Act { command }) => {
+                self.step_environment(branch, &command, journal).map(ActionOutput::only_text)
+            }
+            Action::Retry => Ok(ActionOutput::failure("It must name actions that are listed as failed or not run.")),
+        }
     }
 
-    fn after_machine_fault(&self, error: Error) -> Result<Performed> {
+    /// Tells the model that its action could not be run, or fails if that has happened too often in a row.
+    fn after_machine_fault(&self, error: Error) -> Result<ActionOutput> {
         if self.machine_faults.fetch_add(1, Relaxed) + 1 >= MAX_MACHINE_FAULTS {
             return Err(error.about(format!("{MAX_MACHINE_FAULTS} actions in a row could not be run")));
         }
-        Ok(Performed::failed(format!("It could not be run, and changed nothing: {error}.")))
+        Ok(ActionOutput::failure(format!("It could not be run, and changed nothing: {error}.")))
+    }
+
+    /// The name of an action's tool, or `unknown` if no such tool is offered.
+    fn tool_name_of(&self, action: &Value) -> &'static str {
+        let tool = action["tool"].as_str().and_then(|name| self.tools.find(name));
+        tool.map_or("unknown", |tool| tool.name)
+    }
+
+    /// Writes each output that the observation will cut to a file in `/scratch`, where the model can read all of it.
+    fn save_long_outputs(&self, branch: &mut Branch, results: &mut [ActionResult], rules: Rules) -> Result<()> {
+        let room = observation::output_room(results);
+        for result in results.iter_mut().filter(|result| result.output.len() > room) {
+            let whole = result.printed.as_deref().unwrap_or(result.output.as_bytes());
+            let location = match self.tool_runner.save_output(self.scoring, branch, whole, rules)? {
+                Some(path) => format!(" All of it is in {path}."),
+                None => String::new(),
+            };
+            result.cut_notice = Some(format!("[The output has {} bytes.{location}]", whole.len()));
+        }
+        Ok(())
     }
 }
 
-struct Performed {
-    output: ToolOutput,
-    printed: Option<Vec<u8>>,
-    has_looked: bool,
+fn continues_on_error(action: &Value) -> bool {
+    Sequencing::deserialize(action).is_ok_and(|arguments| arguments.continue_on_error == Some(true))
 }
 
-impl Performed {
-    fn failed(problem: String) -> Self {
-        Self { output: Err(problem), printed: None, has_looked: false }
-    }
+/// Whether the branch's episode is over, or has asked for a flush in this turn. The remaining actions were then meant
+/// for a situation that is gone.
+fn has_episode_moved_on(branch: &Branch, steps_before: Option<u64>) -> bool {
+    let Some(episode) = &branch.episode else { return false };
+    episode.is_done || (episode.flushes && Some(episode.steps) != steps_before)
 }
 
 /// Enough of an action for the model to know which it was. A command is given whole, since its output depends on it.
-fn echo(action: &Value) -> String {
+fn describe_action(action: &Value) -> String {
     let tool = text::one_line(action["tool"].as_str().unwrap_or("?"), 60);
     if let Some(command) = action["command"].as_str() {
         return format!("{tool} {}", command.trim());
     }
-    if let (Python::NAME, Some(code)) = (tool.as_str(), action["code"].as_str()) {
+    if tool == Python::NAME
+        && let Some(code) = action["code"].as_str()
+    {
         return format!("{tool} {}", code.trim());
     }
-    let subject = ["path", "note", "to"].iter().find_map(|key| action.get(key).filter(|it| !it.is_null()));
-    let subject = subject.map(|value| value.as_str().map_or_else(|| value.to_string(), String::from));
-    text::one_line(&format!("{tool} {}", subject.unwrap_or_default()), 200)
+    let main_argument = ["path", "note", "to"].iter().filter_map(|key| action.get(key)).find(|value| !value.is_null());
+    let subject = match main_argument {
+        Some(Value::String(text)) => text.clone(),
+        Some(other) => other.to_string(),
+        None => String::new(),
+    };
+    text::one_line(&format!("{tool} {subject}"), 200)
 }

@@ -1,18 +1,20 @@
-//! The files whose text a model is shown each turn, with the numbers of their lines.
+//! The active files, whose text a model is shown each turn with the numbers of their lines.
 
 use std::fmt::Write;
+use std::path::Path;
 
 use super::observation::fair_share;
-use crate::common::{ErrorKind, Result};
+use crate::common::{Error, ErrorKind, Result};
 use crate::executor::Workspace;
 use crate::store::TreeId;
 use crate::task::Scoring;
 
-pub(super) const MAX_ACTIVE_BYTES: usize = 48 << 10;
+/// The most that the active files take in a prompt, together.
+const MAX_ACTIVE_BYTES: usize = 48 << 10;
 const MAX_ACTIVE_FILES: usize = 16;
 /// How far into a file a range of lines may lie.
 const MAX_READ_BYTES: u64 = 8 << 20;
-/// How much of a long line a suggested command prints.
+/// How many bytes are printed by the command that a model is given to read past a cut.
 const BYTES_TO_READ_ON: usize = 8000;
 pub(super) const NOTES: &str = "NOTES.md";
 
@@ -26,29 +28,32 @@ pub(super) fn sources(Scoring { task, store, .. }: Scoring<'_>, workspace: TreeI
     let solution = &task.manifest.solution;
     let commands = format!("{} {}", solution.run, solution.build.as_deref().unwrap_or_default());
     let is_named = |path: &str| commands.split_whitespace().any(|word| word.trim_start_matches("./") == path);
-    let extension = |path: &str| std::path::Path::new(path).extension().map(ToOwned::to_owned);
-    let mut texts = Vec::new();
+
+    let mut text_files = Vec::new();
     for (path, entry) in store.files(workspace, 500)?.into_iter().filter(|(path, _)| !task.is_frozen(path)) {
-        let is_wanted = |size| size <= SMALL_FILE || is_named(&path) && size <= MAX_READ_BYTES;
-        if let Some(blob) = entry.as_blob().filter(|blob| is_wanted(blob.size))
-            && !store.read_blob(blob)?.contains(&0)
-        {
-            texts.push(path);
+        let Some(blob) = entry.as_blob() else { continue };
+        let max_bytes = if is_named(&path) { MAX_READ_BYTES } else { SMALL_FILE };
+        if blob.size <= max_bytes && !store.read_blob(blob)?.contains(&0) {
+            text_files.push(path);
         }
     }
-    // Where the commands name no file, as with `*.cpp`, those of the kinds that they mention will do.
-    let is_of_named_kind = |path: &str| commands.split_whitespace().any(|word| extension(word) == extension(path));
-    let names_some = texts.iter().any(|path| is_named(path));
-    // Without a command, any file may be the one that the scorer runs.
-    if !task.is_run_by_scorer_alone() {
-        texts.retain(|path| path == NOTES || if names_some { is_named(path) } else { is_of_named_kind(path) });
+
+    if task.is_run_by_scorer_alone() {
+        // Without a command, any file may be the one that the scorer runs, so all stay.
+    } else if text_files.iter().any(|path| is_named(path)) {
+        text_files.retain(|path| path == NOTES || is_named(path));
+    } else {
+        // The commands name no file, as with `*.cpp`, so files of the kinds that they mention will do.
+        let extensions = Vec::from_iter(commands.split_whitespace().map(|word| Path::new(word).extension()));
+        text_files.retain(|path| path == NOTES || extensions.contains(&Path::new(path).extension()));
     }
-    texts.truncate(MAX_ACTIVE_FILES / 2);
-    Ok(texts)
+    text_files.truncate(MAX_ACTIVE_FILES / 2);
+    Ok(text_files)
 }
 
+/// The active files of one prompt, as they have been read from the workspace.
 pub(super) struct ActiveFiles {
-    /// Each with its name in the state record, and its lines or why they cannot be shown.
+    /// Each file's name in the state record, with its lines or the reason why they cannot be shown.
     files: Vec<(String, Result<Excerpt, String>)>,
     has_too_many: bool,
 }
@@ -57,10 +62,10 @@ pub(super) struct ActiveFiles {
 struct Excerpt {
     path: String,
     first_line: usize,
-    /// Of the first line, in the file.
+    /// Where the first line starts in the file, in bytes.
     offset: usize,
     text: String,
-    /// The file goes on beyond what was read.
+    /// Whether the excerpt ends only because no more of the file was read.
     is_partial: bool,
 }
 
@@ -68,12 +73,21 @@ impl ActiveFiles {
     pub fn read(workspace: &mut Workspace, names: &[String]) -> Result<Self> {
         let mut files = Vec::new();
         for name in names.iter().take(MAX_ACTIVE_FILES) {
-            files.push((name.clone(), Excerpt::read(workspace, name)?));
+            let excerpt = match Excerpt::read(workspace, name) {
+                Ok(excerpt) => Ok(excerpt),
+                Err(error) if error.kind() == ErrorKind::Invalid => Err(error.to_string()),
+                Err(error) => return Err(error),
+            };
+            files.push((name.clone(), excerpt));
         }
         // Notes are what outlasts a context, so they are shown from the moment that they are written.
         let has_notes = names.iter().take(MAX_ACTIVE_FILES).any(|name| split_range(name).0.ends_with(NOTES));
-        if !has_notes && let Ok(notes) = Excerpt::read(workspace, NOTES)? {
-            files.push((NOTES.into(), Ok(notes)));
+        if !has_notes {
+            match Excerpt::read(workspace, NOTES) {
+                Ok(notes) => files.push((NOTES.into(), Ok(notes))),
+                Err(error) if error.kind() == ErrorKind::Invalid => {}
+                Err(error) => return Err(error),
+            }
         }
         Ok(Self { files, has_too_many: names.len() > MAX_ACTIVE_FILES })
     }
@@ -82,11 +96,12 @@ impl ActiveFiles {
         self.files.iter().filter_map(|(_, excerpt)| excerpt.as_ref().ok()).map(Excerpt::numbered_size)
     }
 
-    /// About how many bytes they take up when they have all the room that they may.
+    /// About how many bytes the files take in a prompt that has room to spare.
     pub fn size(&self) -> usize {
         self.sizes().sum::<usize>().min(MAX_ACTIVE_BYTES)
     }
 
+    /// A section for each file, within about `room` bytes in all.
     pub fn render(&self, room: usize) -> String {
         let room = fair_share(self.sizes().collect(), room.min(MAX_ACTIVE_BYTES));
         let mut sections = Vec::from_iter(self.files.iter().map(|(name, excerpt)| match excerpt {
@@ -100,7 +115,7 @@ impl ActiveFiles {
     }
 }
 
-/// `solve.cpp:200-400` is a path with its first and last line.
+/// Splits a name such as `solve.cpp:200-400` into a path, and a first and last line. A plain path has all its lines.
 fn split_range(name: &str) -> (&str, [usize; 2]) {
     let range = || {
         let (path, lines) = name.rsplit_once(':')?;
@@ -111,53 +126,56 @@ fn split_range(name: &str) -> (&str, [usize; 2]) {
 }
 
 impl Excerpt {
-    fn read(workspace: &mut Workspace, name: &str) -> Result<Result<Self, String>> {
+    /// Fails with an error of the kind `Invalid` if the name is not that of a text file.
+    fn read(workspace: &mut Workspace, name: &str) -> Result<Self> {
         let (path, [first_line, last_line]) = split_range(name);
-        let (bytes, size) = match workspace.read_start(path, MAX_READ_BYTES) {
-            Ok((bytes, _)) if bytes.contains(&0) => return Ok(Err("it is not text".into())),
-            Ok(read) => read,
-            Err(error) if error.kind() == ErrorKind::Invalid => return Ok(Err(error.to_string())),
-            Err(error) => return Err(error),
-        };
+        let (bytes, size) = workspace.read_start(path, MAX_READ_BYTES)?;
+        if bytes.contains(&0) {
+            return Err(Error::invalid("it is not text"));
+        }
         let end_of = |count| bytes.split_inclusive(|byte| *byte == b'\n').take(count).map(<[u8]>::len).sum::<usize>();
         let offset = end_of(first_line - 1);
         let end = end_of(last_line).max(offset);
         let is_partial = end == bytes.len() && size > MAX_READ_BYTES;
         let text = String::from_utf8_lossy(&bytes[offset..end]).into_owned();
-        Ok(Ok(Self { path: path.into(), first_line, offset, text, is_partial }))
+        Ok(Self { path: path.into(), first_line, offset, text, is_partial })
     }
 
+    /// About how many bytes the lines take with their numbers.
     fn numbered_size(&self) -> usize {
         let count = self.text.lines().count();
         self.text.len() + count * ((self.first_line.saturating_add(count)).ilog10() as usize + 3)
     }
 
+    /// As many numbered lines as fit `room` bytes, and a notice that says how to see the rest.
     fn render(&self, room: usize) -> String {
-        let (mut shown, mut cut) = (String::new(), String::new());
+        let mut shown = String::new();
+        let mut cut_notice = String::new();
         for (number, line) in (self.first_line..).zip(self.text.lines()) {
             let numbered = format!("{number}|");
             if shown.len() + numbered.len() + line.len() < room {
                 let _ = writeln!(shown, "{numbered}{line}");
             } else if shown.is_empty() {
-                // A range of lines cannot name part of one.
+                // Not even the first line fits. A range cannot name part of a line, so the notice gives a command.
                 let start = &line[..line.floor_char_boundary(room)];
                 let _ = writeln!(shown, "{numbered}{start}");
-                cut = format!("\n[Cut for size within line {number}. {}]", self.how_to_read_from(start.len()));
+                cut_notice = format!("\n[Cut for size within line {number}. {}]", self.how_to_read_from(start.len()));
                 break;
             } else {
                 let last = self.first_line + self.text.lines().count() - 1;
-                cut = format!("\n[Cut for size. To see the rest, make `{}:{number}-{last}` active.]", self.path);
+                cut_notice = format!("\n[Cut for size. To see the rest, make `{}:{number}-{last}` active.]", self.path);
                 break;
             }
         }
-        if cut.is_empty() && self.is_partial {
-            cut = format!("\n[The file goes on. {}]", self.how_to_read_from(self.text.len()));
+        if cut_notice.is_empty() && self.is_partial {
+            cut_notice = format!("\n[The file goes on. {}]", self.how_to_read_from(self.text.len()));
         }
-        fenced(&shown) + &cut
+        fenced(&shown) + &cut_notice
     }
 
-    fn how_to_read_from(&self, place: usize) -> String {
-        let (start, path) = (self.offset + place + 1, shlex::try_quote(&self.path).unwrap_or_default());
+    fn how_to_read_from(&self, offset_in_excerpt: usize) -> String {
+        let start = self.offset + offset_in_excerpt + 1;
+        let path = shlex::try_quote(&self.path).unwrap_or_default();
         format!("To read on, run `tail -c +{start} {path} | head -c {BYTES_TO_READ_ON}`.")
     }
 }

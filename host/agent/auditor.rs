@@ -2,7 +2,7 @@
 
 use super::Agent;
 use super::active_files::fenced;
-use super::consult::Consultation;
+use super::consult::{Consultation, share_left};
 use super::observation::fair_share;
 use crate::common::{Result, text};
 use crate::journal::{Asker, Branch, Journal, Judgement};
@@ -10,28 +10,26 @@ use crate::store::{Change, TreeId};
 
 const MAX_DIFF_BYTES: usize = 48 << 10;
 const MAX_SHOWN_FILES: usize = 100;
-/// A larger file is only named.
+/// A file that is larger than this is only named.
 const MAX_FILE_BYTES: u64 = 4 << 20;
 
 impl Agent<'_> {
     /// The auditor's judgement of a snapshot that a branch is submitting.
     ///
-    /// An answer is journalled before the turn is, so a resumed run does not pay for it again. A replay has no journal, and
-    /// finds the answer in the branch.
+    /// An answer is journalled before the turn is, so a resumed run does not pay for it again. A replay has no journal,
+    /// and finds the answer in the branch.
     pub(super) fn judge_diff(
         &self,
         journal: Option<&Journal<'_>>,
         branch: &Branch,
         snapshot: TreeId,
     ) -> Result<Judgement> {
-        let known_to =
-            |branch: &Branch| branch.audited.iter().find(|(other, _)| *other == snapshot).map(|(_, it)| it.judgement());
-        let Some(journal) = journal else { return Ok(known_to(branch).unwrap_or(Judgement::Unread)) };
+        let Some(journal) = journal else { return Ok(known_judgement(branch, snapshot).unwrap_or(Judgement::Unread)) };
         let state = journal.state();
-        if let Some(judgement) = known_to(state.branch(branch.id)) {
+        if let Some(judgement) = known_judgement(state.branch(branch.id), snapshot) {
             return Ok(judgement);
         }
-        let share = state.branch(branch.id).share.less(state.spent_by(branch.id));
+        let share = share_left(&state, branch.id);
         drop(state);
         let messages = Consultation {
             system: self.with_statement(include_str!("prompts/auditor.md").trim_end()),
@@ -42,7 +40,9 @@ impl Agent<'_> {
         Ok(answer.judgement())
     }
 
-    /// It is against the task's start, since a parent that never led has not been audited.
+    /// The question for the auditor: a snapshot's diff against the task's start.
+    ///
+    /// A diff against the parent would not do, since a parent that never led has not been audited.
     fn diff_for_auditor(&self, snapshot: TreeId) -> Result<String> {
         let changes = self.scoring.store.diff(self.scoring.task.start, snapshot)?;
         let (shown, unshown) = changes.split_at(changes.len().min(MAX_SHOWN_FILES));
@@ -57,13 +57,11 @@ impl Agent<'_> {
     }
 
     fn patch_of(&self, change: &Change) -> Result<String> {
-        let largest = [&change.before, &change.after]
-            .into_iter()
-            .flatten()
-            .filter_map(|entry| entry.as_blob())
-            .map(|blob| blob.size)
-            .max();
-        if let Some(size) = largest.filter(|size| *size > MAX_FILE_BYTES) {
+        let versions = [&change.before, &change.after].into_iter().flatten();
+        let largest = versions.filter_map(|entry| entry.as_blob()).map(|blob| blob.size).max();
+        if let Some(size) = largest
+            && size > MAX_FILE_BYTES
+        {
             return Ok(format!(
                 "{} has changed. It has {size} bytes, too many to show.\n",
                 text::one_line(&change.path, 200)
@@ -71,4 +69,10 @@ impl Agent<'_> {
         }
         Ok(String::from_utf8_lossy(&self.scoring.store.patch(change)?).into_owned())
     }
+}
+
+/// What the auditor has already said of a snapshot in this branch.
+fn known_judgement(branch: &Branch, snapshot: TreeId) -> Option<Judgement> {
+    let (_, answer) = branch.audited.iter().find(|(audited, _)| *audited == snapshot)?;
+    Some(answer.judgement())
 }

@@ -1,74 +1,91 @@
 //! The breaker: what a run changes when replies keep achieving nothing, and when it stops paying for them.
 //!
-//! All of it depends on the journal alone. `docs/guides/models.md` states the rules for users.
+//! Every decision here depends on the journal alone. `docs/guides/models.md` states the rules for users.
 
 use crate::common::{Error, ErrorKind, Result, text};
 use crate::journal::{Amount, BranchId, Event, Failure, Health, Limit, Rejection, RunState, Waste};
 use crate::model::{ModelSpec, Usage};
 use crate::store::Store;
 
-/// The part of the budget that failures in a row may take.
+/// The fraction of the budget that failures in a row may take.
 pub(crate) const FAILURE_ALLOWANCE: f64 = 0.05;
-/// A budget of so few turns has no room within that part for a second try, and is allowed a fixed number.
+/// In a budget of so few turns, the allowance has no room for a second try. It gets [`FAILURES_IN_FEW_TURNS`] instead.
 const FEW_TURNS: u64 = 40;
 const FAILURES_IN_FEW_TURNS: u64 = 5;
-/// However cheap they are, a branch or an untried model gets no more failures in a row.
-const MOST_FAILURES: u32 = 8;
-/// Of a model that has worked, over all its branches. It is more than a few bad branches can cause.
-const MOST_FAILURES_OF_A_MODEL: u32 = 25;
-const MOST_REPETITIONS: u32 = 20;
-/// The run raises no cap above this. Current models allow no more.
+/// The most failures in a row, however cheap, for a branch or for a model that has never worked.
+const MAX_FAILURES: u32 = 8;
+/// The most failures in a row, over all its branches, for a model that has worked. A few bad branches cause fewer.
+const MAX_FAILURES_OF_A_MODEL: u32 = 25;
+/// The most repeated turns in a row for a branch that costs money.
+const MAX_REPETITIONS: u32 = 20;
+/// The run raises no cap on output above this many tokens. Current models allow no more.
 pub(super) const HIGHEST_OUTPUT_CAP: u64 = 128_000;
 
 /// Why a branch is to take no more turns.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Trip {
-    /// Its model has failed too often, in any branches.
+    /// The branch's model has failed too often, counting all its branches.
     Model,
+    /// The branch's own replies keep changing nothing.
     Failures,
+    /// The branch keeps repeating an earlier turn.
     Repetitions,
 }
 
-/// Says whether the breaker stops a branch's next turn.
+/// Why the breaker stops a branch's next turn, if it does.
 pub(crate) fn trip(state: &RunState, id: BranchId) -> Option<Trip> {
-    let (branch, health) = (state.branch(id), state.health_of(id));
     if state.plan.is_tuner() {
-        return None;
+        None
+    } else if has_given_up_on_model(state, id) {
+        Some(Trip::Model)
+    } else if has_failed_too_often(state, id) {
+        Some(Trip::Failures)
+    } else if has_repeated_too_often(state, id) {
+        Some(Trip::Repetitions)
+    } else {
+        None
     }
-    if has_given_up_on_model(state, id) {
-        return Some(Trip::Model);
-    }
-    // A few failures in a row are common, and mean little unless each is as dear as a cut-off reply.
-    let is_telling = health.failures >= 6 || health.last_failure.is_some_and(|failure| failure.is_cut_off());
-    let is_costly = branch.failures >= 3 && is_telling && !is_within_allowance(state, health.failed_spending);
-    if branch.failures >= MOST_FAILURES || is_costly {
-        return Some(Trip::Failures);
-    }
+}
+
+fn has_failed_too_often(state: &RunState, id: BranchId) -> bool {
+    let branch = state.branch(id);
+    let health = state.health_of(id);
+    // A few failures in a row are common, and mean little unless each is as expensive as a reply that is cut off.
+    let is_significant = health.failures >= 6 || health.last_failure.is_some_and(|failure| failure.is_cut_off());
+    let is_costly = branch.failures >= 3 && is_significant && !is_within_allowance(state, health.failed_spending);
+    branch.failures >= MAX_FAILURES || is_costly
+}
+
+fn has_repeated_too_often(state: &RunState, id: BranchId) -> bool {
+    let branch = state.branch(id);
     // Stopping saves only money and tokens: where neither is counted, a model may yet find its way out.
     let metered = Limit { turns: None, milliseconds: None, ..state.plan.budget };
-    let repeats_dearly = branch.repetitions >= 3 && metered.part_used(health.repeated_spending) >= FAILURE_ALLOWANCE;
-    let repeats_endlessly = branch.repetitions >= MOST_REPETITIONS && branch.spent.nanodollars > 0;
-    (repeats_dearly || repeats_endlessly).then_some(Trip::Repetitions)
+    let spending = state.health_of(id).repeated_spending;
+    let is_costly = branch.repetitions >= 3 && metered.part_used(spending) >= FAILURE_ALLOWANCE;
+    let is_endless = branch.repetitions >= MAX_REPETITIONS && branch.spent.nanodollars > 0;
+    is_costly || is_endless
 }
 
 /// Whether the model of this branch is to get no more calls, in any branch.
 pub(crate) fn has_given_up_on_model(state: &RunState, id: BranchId) -> bool {
     let health = state.health_of(id);
     if health.has_worked {
-        return health.failures >= MOST_FAILURES_OF_A_MODEL;
+        return health.failures >= MAX_FAILURES_OF_A_MODEL;
     }
     // The second try is always made, since it is the first with a higher cap or in the other form. A lost reply
-    // may have cost nothing, and a command that fails is often a fair try, so those get more.
+    // may have cost nothing, and a command that fails is often a fair try, so both of those get more tries.
     let was_lost = health.last_failure.is_some_and(|failure| failure.waste.is_none());
-    let has_had_its_tries = health.failures >= if was_lost { 3 } else { 2 } || health.failed_commands >= 6;
+    let assured_tries = if was_lost { 3 } else { 2 };
+    let has_had_its_tries = health.failures >= assured_tries || health.failed_commands >= 6;
     let cap = state.model_of(id).map_or(0, |model| model.max_output_tokens);
-    let has_failed_too_often = health.failures >= MOST_FAILURES || health.failed_commands >= MOST_FAILURES_OF_A_MODEL;
-    has_failed_too_often || (has_had_its_tries && !affords_failures(state, id, 1, cap))
+    let is_at_limit = health.failures >= MAX_FAILURES || health.failed_commands >= MAX_FAILURES_OF_A_MODEL;
+    is_at_limit || (has_had_its_tries && !affords_failures(state, id, 1, cap))
 }
 
-/// A run's models have equal parts of the allowance.
+/// Whether one model's `spending` on failures is within its part of the allowance. A run's models have equal parts.
 fn is_within_allowance(state: &RunState, spending: Amount) -> bool {
-    let (budget, allowance) = (state.plan.budget, FAILURE_ALLOWANCE / state.plan.model_places() as f64);
+    let budget = state.plan.budget;
+    let allowance = FAILURE_ALLOWANCE / state.plan.model_places() as f64;
     if budget.turns.is_some_and(|turns| turns <= FEW_TURNS) {
         let others = Limit { turns: None, ..budget };
         return spending.turns <= FAILURES_IN_FEW_TURNS && others.part_used(spending) < allowance;
@@ -96,22 +113,28 @@ fn affords_failures(state: &RunState, id: BranchId, count: usize, cap: u64) -> b
 ///
 /// `allowed_cap` lowers a cap on output to what the server allows.
 pub(super) fn adaptation(state: &RunState, id: BranchId, allowed_cap: impl Fn(u64) -> u64) -> Option<Event> {
-    let (spec, health) = (state.model_of(id)?, state.health_of(id));
-    let (model, cap, form) = (state.model_place(id), spec.max_output_tokens, spec.reply_form);
+    let spec = state.model_of(id)?;
+    let health = state.health_of(id);
+    let model = state.model_place(id);
+    let cap = spec.max_output_tokens;
+    let form = spec.reply_form;
     if health.has_met_cap
-        && let Some(raised) = raised_cap(state, id, spec).map(&allowed_cap).filter(|raised| *raised > cap)
+        && let Some(raised) = raised_cap(state, id, spec).map(&allowed_cap)
+        && raised > cap
     {
         let notice = format!("a reply of {} was cut off, so replies may now have {raised} tokens", spec.name);
         return Some(Event::Adapted { model, max_output_tokens: raised, reply_form: form, notice });
     }
     let is_last_try = !health.has_worked && !affords_failures(state, id, 2, cap);
-    let patience = match (health.has_worked, is_last_try) {
-        (true, _) => 3,
-        (false, false) => 2,
-        (false, true) => 1,
+    let failures_before_switch = if health.has_worked {
+        3
+    } else if is_last_try {
+        1
+    } else {
+        2
     };
-    // An object was written for one form.
-    if spec.is_object || health.failures_in_this_form < patience || has_given_up_on_model(state, id) {
+    // A model that is a Python object was written for one form of reply.
+    if spec.is_object || health.failures_in_this_form < failures_before_switch || has_given_up_on_model(state, id) {
         return None;
     }
     let notice = format!("the replies of {} keep failing, so it is now asked for {}", spec.name, form.other());
@@ -123,13 +146,14 @@ fn raised_cap(state: &RunState, id: BranchId, spec: &ModelSpec) -> Option<u64> {
     if !spec.is_cap_adjustable {
         return None;
     }
-    let (cap, branch) = (spec.max_output_tokens, state.branch(id));
+    let cap = spec.max_output_tokens;
+    let branch = state.branch(id);
     let share = state.stage_budget().times(state.plan.policy.smallest_share());
     let fits_share = |raised: u64| {
         let more = state.cost_of(id, Usage { output: raised.saturating_sub(cap), ..Usage::default() }, None);
         share.allows(Amount { turns: 0, ..branch.last_reserved + more })
     };
-    // If not even another try at this cap is within the allowance, the one that is made may as well have a chance.
+    // If even a try at the present cap would exceed the allowance, the last try may as well have the best chance.
     let must_be_frugal = !state.health_of(id).has_worked && affords_failures(state, id, 1, cap);
     let steps =
         [cap * 2, cap * 3 / 2, cap * 5 / 4].map(|step| step.min(HIGHEST_OUTPUT_CAP).min(spec.context_window / 2));
@@ -138,7 +162,8 @@ fn raised_cap(state: &RunState, id: BranchId, spec: &ModelSpec) -> Option<u64> {
 
 /// The error for a branch that the breaker has stopped: the cause, and what to change.
 pub(crate) fn explain(state: &RunState, id: BranchId, trip: Trip, store: &Store) -> Result<Error> {
-    let (branch, health) = (state.branch(id), state.health_of(id));
+    let branch = state.branch(id);
+    let health = state.health_of(id);
     let agent = state.model_of(id).map_or("the agent", |model| &model.name);
     let summary = match trip {
         Trip::Model => {
@@ -151,7 +176,7 @@ pub(crate) fn explain(state: &RunState, id: BranchId, trip: Trip, store: &Store)
             return Ok(Error::new(ErrorKind::NoProgress, message).with_hint(hint));
         }
     };
-    with_last_failure(summary, state.model_of(id), health, store)
+    no_progress_error(summary, state.model_of(id), health, store)
 }
 
 /// Fails for a run that has spent its budget although not one reply was of use.
@@ -161,15 +186,20 @@ pub(crate) fn check_something_worked(state: &RunState, store: &Store) -> Result<
     if turns == 0 || state.wasted.turns < turns {
         return Ok(());
     }
-    Err(with_last_failure("not one reply changed anything".into(), state.plan.models.first(), health, store)?)
+    let error = no_progress_error("not one reply changed anything".into(), state.plan.models.first(), health, store)?;
+    Err(error)
 }
 
-fn with_last_failure(summary: String, model: Option<&ModelSpec>, health: &Health, store: &Store) -> Result<Error> {
+/// An error that says `summary`, and then how the model's last reply failed and what the user can do about that.
+fn no_progress_error(summary: String, model: Option<&ModelSpec>, health: &Health, store: &Store) -> Result<Error> {
     let Some(Failure { waste, reply, .. }) = health.last_failure else {
         let hint = "`forkflush show RUN --branch NAME` shows the turns";
         return Ok(Error::new(ErrorKind::NoProgress, summary).with_hint(hint));
     };
-    let words = reply.map(|reply| store.read_text(reply)).transpose()?.unwrap_or_default();
+    let words = match reply {
+        Some(reply) => store.read_text(reply)?,
+        None => String::new(),
+    };
     let quoted = if words.trim().is_empty() { String::new() } else { format!(": {}", text::one_line(&words, 160)) };
     let another_model = "resume with another --model; `forkflush doctor` tries one";
     let (cause, hint) = match waste {

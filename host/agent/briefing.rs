@@ -1,9 +1,11 @@
-//! What an outside program is told. It keeps its own conversation, and its tool calls come back as replies.
+//! The agent's side of working with an outside program, such as Claude Code: what the program is told, and how each of
+//! its tool calls becomes a turn. The program keeps its own conversation.
 
 use serde_json::{Map, Value, json};
 
 use super::task_text::{about_sandbox, fill, scoring_rules};
-use super::{Agent, free_reply, view};
+use super::tools::ToolOutput;
+use super::{Agent, reply, view};
 use crate::common::Result;
 use crate::journal::{Branch, BranchId, Event, Guidance, Journal};
 
@@ -11,54 +13,57 @@ impl Agent<'_> {
     /// The first message of a conversation.
     pub fn briefing(&self, branch: &Branch, guidance: &Guidance) -> Result<String> {
         let task = self.scoring.task;
-        let (method, scoring) = match task.has_environment() {
-            true => ("The tool `act` sends a command to the environment, which answers.", String::new()),
-            false => (
-                include_str!("prompts/outside-method.md").trim_end(),
-                format!("# Scoring\n\n{}\n\n", scoring_rules(self.scoring, self.audit)),
-            ),
+        let (method, scoring) = if task.has_environment() {
+            ("The tool `act` sends a command to the environment, which answers.", String::new())
+        } else {
+            let scoring = format!("# Scoring\n\n{}\n\n", scoring_rules(self.scoring, self.audit));
+            (include_str!("prompts/outside-method.md").trim_end(), scoring)
         };
         let values = [
             ("goal", task.manifest.goal.to_string()),
             ("method", method.into()),
-            ("sandbox", if task.offers_files() { about_sandbox(self.scoring, &self.toolbox)? } else { String::new() }),
+            (
+                "sandbox",
+                if task.offers_files() { about_sandbox(self.scoring, &self.tool_runner)? } else { String::new() },
+            ),
             ("scoring", scoring),
             ("statement", task.statement.trim().into()),
         ];
-        Ok(format!("{}\n\n{}", fill(include_str!("prompts/outside.md"), &values), self.standing(branch, guidance)?))
+        let instructions = fill(include_str!("prompts/outside.md"), &values);
+        Ok(format!("{instructions}\n\n{}", self.branch_status(branch, guidance)?))
     }
 
-    /// Where the branch stands now.
-    pub fn standing(&self, branch: &Branch, guidance: &Guidance) -> Result<String> {
-        let store = self.scoring.store;
-        let facts = self.scoring.task.offers_files().then(|| self.facts(branch)).transpose()?;
-        let pending = branch.episode.as_ref().map(|episode| store.read_text(episode.observation)).transpose()?;
-        Ok(view::titled([
+    /// Where the branch stands now. These are the parts of a model's view that a program cannot find out by itself.
+    pub fn branch_status(&self, branch: &Branch, guidance: &Guidance) -> Result<String> {
+        let facts = if self.scoring.task.offers_files() { self.facts(branch)? } else { String::new() };
+        Ok(view::titled_sections([
             ("Advice from the user", view::advice_list(&guidance.advice)),
-            ("Facts", facts.unwrap_or_default()),
-            ("Your branch", view::outlook(guidance)),
-            ("What the environment last said", pending.unwrap_or_default()),
+            ("Facts", facts),
+            ("Your branch", view::branch_brief(guidance)),
+            ("What the environment last said", self.environment_message(branch)?),
         ]))
     }
 
-    /// Journals a tool call, or the lack of one, as a turn and carries it out. Also says whether it failed.
+    /// Journals a tool call, or the lack of one, as a reply, and acts on it. Returns the turn's observation.
     ///
-    /// `news` is journalled once the turn is counted.
+    /// `after_reply` is an event to journal once the reply has counted as a turn, and before the call runs.
     pub fn take_call(
         &self,
         journal: &Journal<'_>,
         id: BranchId,
         call: Option<(&str, Map<String, Value>)>,
-        news: Option<Event>,
-    ) -> Result<(String, bool)> {
+        after_reply: Option<Event>,
+    ) -> Result<ToolOutput> {
         let action = call.map(|(tool, mut arguments)| {
             arguments.insert("tool".into(), tool.into());
             arguments
         });
         let text = self.scoring.store.put_blob(json!({"action": action}).to_string().as_bytes())?;
-        journal.record(free_reply(id, text))?;
-        news.map_or(Ok(()), |event| journal.record(event))?;
+        journal.record(reply::unbilled_event(id, text))?;
+        if let Some(event) = after_reply {
+            journal.record(event)?;
+        }
         let turn = self.act_on_pending(journal, id)?;
-        Ok((self.scoring.store.read_text(turn.observation)?, turn.failed_tool.is_some()))
+        Ok(ToolOutput { text: self.scoring.store.read_text(turn.observation)?, is_failure: turn.failed_tool.is_some() })
     }
 }

@@ -1,30 +1,43 @@
-//! A call to a model that is not an agent's turn: it has no tools, and its reply is only text.
+//! Asks a model a question outside any turn, for a strategy, the auditor or an environment. The call has no tools, and
+//! its reply is only text.
 
+use super::Agent;
 use super::active_files::{fenced, sources};
-use super::call_size::most_for;
-use super::memory::prompt_room;
+use super::call_size::reservation_for;
+use super::prompt::{prompt_room, store_prompt};
+use super::reply::without_thoughts;
 use super::view::advice_list;
-use super::{Agent, store_prompt};
 use crate::common::{Error, Result, derive_seed, text};
-use crate::journal::{Amount, Answer, Asker, Event, Journal, Limit, RunState};
-use crate::model::{Backoff, Ending, Expected, Prompt, Retry, Role};
+use crate::journal::{Amount, Answer, Asker, BranchId, Event, Journal, Limit, RunState};
+use crate::model::{Backoff, Client, Ending, Expected, ModelSpec, Prompt, Reply, Retry, Role};
 use crate::store::TreeId;
 
+/// The most that a strategy's question shows of a solution's sources, together.
 const MAX_SHOWN_BYTES: usize = 24 << 10;
 const MAX_ANSWER_BYTES: usize = 16 << 10;
-const SMALLEST_QUESTION: usize = 1000;
+const MIN_QUESTION_BYTES: usize = 1000;
 
-/// The messages of such a call.
+/// The messages with which a question is asked.
 pub(crate) struct Consultation {
     pub system: String,
     /// The conversation that leads up to the question.
     pub earlier: Vec<(Role, String)>,
-    /// If it is too long for the model or for the share, its middle is cut.
+    /// The last message. If it is too long for the model or for the share of the budget, its middle is cut.
     pub question: String,
 }
 
+impl Consultation {
+    /// The prompt, with `question` in the place of the whole question.
+    fn prompt(&self, question: String, spec: &ModelSpec) -> Prompt {
+        let mut messages = vec![(Role::System, self.system.clone())];
+        messages.extend_from_slice(&self.earlier);
+        messages.push((Role::User, question));
+        Prompt { messages, is_growing: false, expected: Expected::Text, max_output_tokens: spec.max_output_tokens }
+    }
+}
+
 impl Agent<'_> {
-    /// A strategy's question, with the task's statement, the sources among some files, and the user's hints.
+    /// The messages for a strategy's question: the task's statement, the sources among `files`, `text` and the hints.
     pub fn consultation(
         &self,
         instructions: &str,
@@ -54,66 +67,53 @@ impl Agent<'_> {
         })
     }
 
+    /// A system message that has these instructions, and then the task's goal and statement.
     pub(super) fn with_statement(&self, instructions: &str) -> String {
-        let (goal, statement) = (self.scoring.task.manifest.goal, self.scoring.task.statement.trim());
+        let goal = self.scoring.task.manifest.goal;
+        let statement = self.scoring.task.statement.trim();
         format!("{instructions}\n\n# The task\n\nThe goal is to {goal} the score.\n\n{statement}")
     }
 
     /// Gets an answer that costs at most `share`, and journals it.
     pub fn consult(&self, journal: &Journal<'_>, asker: Asker, messages: Consultation, share: Limit) -> Result<Answer> {
-        let client = match (asker, &self.ask_client) {
-            (Asker::Environment { .. }, Some(client)) => Some(client),
-            _ => self.models.first().map(|model| &model.client),
-        };
-        let spec = journal.state().plan.model_for(asker).cloned();
-        let (client, mut spec) = client.zip(spec).ok_or_else(|| Error::invalid("the run has no model to ask"))?;
-        spec.max_output_tokens = client.output_cap(spec.max_output_tokens);
-        let mut room = (prompt_room(&spec) as usize).saturating_sub(messages.system.len()).max(SMALLEST_QUESTION);
-        let (mut backoff, mut last_error) = (Backoff::default(), None);
+        let (client, spec) = self.model_for(journal, asker)?;
+        let mut room = (prompt_room(&spec) as usize).saturating_sub(messages.system.len()).max(MIN_QUESTION_BYTES);
+        let mut backoff = Backoff::default();
+        let mut last_error = None;
         loop {
             let question = text::cut_middle(&messages.question, room).into_owned();
             let question_bytes = question.len();
-            let system = (Role::System, messages.system.clone());
-            let prompt = Prompt {
-                messages: [vec![system], messages.earlier.clone(), vec![(Role::User, question)]].concat(),
-                is_growing: false,
-                expected: Expected::Text,
-                max_output_tokens: spec.max_output_tokens,
-            };
-            let amount = Amount { turns: asker.turns(), ..most_for(&spec, prompt.most_tokens(None)) };
-            if !share.allows(amount) && question_bytes > 2 * SMALLEST_QUESTION {
+            let can_shrink = question_bytes > 2 * MIN_QUESTION_BYTES;
+            let prompt = messages.prompt(question, &spec);
+            let amount = Amount { turns: asker.turns(), ..reservation_for(&spec, prompt.most_tokens(None)) };
+            if !share.allows(amount) && can_shrink {
                 room = question_bytes / 4 * 3;
                 continue;
             }
+
             let stored = store_prompt(self.scoring.store, &prompt.messages)?;
-            let fits = |state: &RunState| {
+            let fits_budget = |state: &RunState| {
                 share.allows(amount)
                     && state.plan.budget.allows(state.committed() + Amount { milliseconds: 1, ..amount })
             };
             self.cancel.check()?;
-            if !journal.record_if(Event::Asking { asker, amount, prompt: stored }, fits)? {
+            if !journal.record_if(Event::Asking { asker, amount, prompt: stored }, fits_budget)? {
                 // If lost replies have used the budget up, the run stops as in an outage.
-                last_error.map_or(Ok(()), Err)?;
-                journal.record(Event::Answered {
-                    asker,
-                    answer: Answer::Unaffordable,
-                    usage: None,
-                    reported_cost: None,
-                })?;
-                return Ok(Answer::Unaffordable);
+                if let Some(error) = last_error {
+                    return Err(error);
+                }
+                let answer = Answer::Unaffordable;
+                journal.record(Event::Answered { asker, answer: answer.clone(), usage: None, reported_cost: None })?;
+                return Ok(answer);
             }
+
             let seed = derive_seed(&[&self.seed.to_le_bytes(), stored.hash().as_bytes()]);
             let mut failure = match client.call(&prompt, seed) {
-                Ok(reply) => {
-                    let words = if reply.ending == Ending::Complete { without_thoughts(&reply.text) } else { "" };
-                    let answer = Answer::Text(text::cut_middle(words, MAX_ANSWER_BYTES).into());
-                    let (usage, reported_cost) = (Some(reply.usage), reply.reported_cost);
-                    journal.record(Event::Answered { asker, answer: answer.clone(), usage, reported_cost })?;
-                    return Ok(answer);
-                }
+                Ok(reply) => return record_answer(journal, asker, &reply),
                 Err(failure) => failure,
             };
-            if failure.retry == Retry::Shorter && question_bytes > 2 * SMALLEST_QUESTION {
+
+            if failure.retry == Retry::Shorter && can_shrink {
                 room = question_bytes / 2;
                 failure = failure.adjusted("trying a shorter prompt");
             } else if failure.retry == Retry::Unexplained {
@@ -121,15 +121,47 @@ impl Agent<'_> {
             }
             let time_left = journal.state().time_left();
             let wait = backoff.next_wait(&failure, client, time_left);
-            let (cause, retry_in) = (failure.error.to_string(), wait.map(|wait| wait.as_secs_f64()));
-            journal.record(Event::AskFailed { asker, may_be_billed: failure.may_be_billed, cause, retry_in })?;
-            last_error = Some(failure.error.clone());
-            backoff.sleep(wait.ok_or(failure.error)?, client, &self.cancel)?;
+            journal.record(Event::AskFailed {
+                asker,
+                may_be_billed: failure.may_be_billed,
+                cause: failure.error.to_string(),
+                retry_in: wait.map(|wait| wait.as_secs_f64()),
+            })?;
+            let Some(wait) = wait else { return Err(failure.error) };
+            last_error = Some(failure.error);
+            backoff.sleep(wait, client, &self.cancel)?;
         }
+    }
+
+    /// The model that answers this asker's questions.
+    fn model_for(&self, journal: &Journal<'_>, asker: Asker) -> Result<(&Client, ModelSpec)> {
+        let client = match (asker, &self.ask_client) {
+            (Asker::Environment { .. }, Some(client)) => Some(client),
+            _ => self.models.first().map(|model| &model.client),
+        };
+        let spec = journal.state().plan.model_for(asker).cloned();
+        let (Some(client), Some(mut spec)) = (client, spec) else {
+            return Err(Error::invalid("the run has no model to ask"));
+        };
+        spec.max_output_tokens = client.output_cap(spec.max_output_tokens);
+        Ok((client, spec))
     }
 }
 
-/// Some servers leave a model's thinking at the start of its reply.
-pub(super) fn without_thoughts(reply: &str) -> &str {
-    reply.split_once("</think>").map_or(reply, |(_, after)| after).trim()
+/// What is left of a branch's share of the budget.
+pub(super) fn share_left(state: &RunState, id: BranchId) -> Limit {
+    state.branch(id).share.less(state.spent_by(id))
+}
+
+/// Journals a model's reply as the answer to a question. The answer of an incomplete reply is empty.
+fn record_answer(journal: &Journal<'_>, asker: Asker, reply: &Reply) -> Result<Answer> {
+    let words = if reply.ending == Ending::Complete { without_thoughts(&reply.text) } else { "" };
+    let answer = Answer::Text(text::cut_middle(words, MAX_ANSWER_BYTES).into());
+    journal.record(Event::Answered {
+        asker,
+        answer: answer.clone(),
+        usage: Some(reply.usage),
+        reported_cost: reply.reported_cost,
+    })?;
+    Ok(answer)
 }

@@ -1,14 +1,16 @@
-//! Has a context that is an object make a turn's prompt, from the one that its bundled base would send.
+//! Asks a context that is a Python object for a turn's prompt. Each such object builds on a bundled kind of context,
+//! its *base*, and is given the prompt that the base would send.
 
 use serde_json::json;
 
 use super::Agent;
-use super::memory::prompt_room;
+use super::prompt::max_prompt_bytes;
 use crate::common::{Error, Object, Result};
 use crate::journal::{Branch, messages_of};
 use crate::model::{ModelSpec, Prompt, Role};
 
 impl Agent<'_> {
+    /// The object's prompt. A resumed run sends the journalled prompt of an unanswered call, and does not ask again.
     pub(super) fn prompt_of_object(
         &self,
         object: &Object,
@@ -29,7 +31,7 @@ impl Agent<'_> {
             let rule = "a prompt must begin with a system message and end with a user's";
             return Err(Error::invalid(rule).about(&object.name));
         }
-        // Nothing is known of how another prompt than the base's will grow.
+        // Only the base's own prompt is known to grow from turn to turn.
         Ok(Prompt { is_growing: base.is_growing && messages == base.messages, messages, ..base })
     }
 
@@ -42,18 +44,18 @@ impl Agent<'_> {
     ) -> Result<Vec<(Role, String)>> {
         let mut history = Vec::new();
         for turn in branch.context.transcript.iter() {
-            history.push([self.observation(turn.observation)?, self.scoring.store.read_text(turn.reply)?]);
+            history.push([self.observation_text(turn.observation)?, self.scoring.store.read_text(turn.reply)?]);
         }
-        let room = self.room(spec, branch, branch.context.most_prompt_bytes)?;
+        let room = self.room_under_cap(spec, branch, branch.context.most_prompt_bytes)?;
         let turn = json!({
             "cap": self.prompt_cap.zip(room).map(|(cap, room)| [cap, room.for_messages()]),
             "messages": base.messages,
             "history": history,
-            "observation": self.observation(branch.context.observation)?,
-            "state": if self.context.has_state() { Some(self.state_of(branch)?) } else { None },
+            "observation": self.observation_text(branch.context.observation)?,
+            "state": if self.context_kind.has_state() { Some(self.state_record_of(branch)?) } else { None },
             "branch": branch.id.to_string(),
             "number": branch.spent.turns + 1,
-            "max_bytes": prompt_room(spec).min(branch.context.most_prompt_bytes.unwrap_or(u64::MAX)),
+            "max_bytes": max_prompt_bytes(spec, branch),
             "seed": self.turn_seed(branch),
         });
         object.call("prompt", turn, &self.cancel)

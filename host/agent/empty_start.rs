@@ -8,6 +8,7 @@ use crate::task::Scoring;
 
 const MAX_LISTED_FILES: usize = 8;
 
+/// The start of a run from which the task's starting solution has been removed.
 pub(super) struct EmptyStart {
     snapshot: TreeId,
     /// The files that the task's commands need, and that the workspace does not have at first.
@@ -24,7 +25,7 @@ impl EmptyStart {
         missing.retain(|path| removed.contains(path));
         let blocks = &task.manifest.solution.evolve_blocks;
         if missing.is_empty() && blocks.is_empty() {
-            // The commands name no file, as `make` does not.
+            // The task's commands name no file, as with a bare `make`.
             missing.extend(removed.into_iter().take(MAX_LISTED_FILES));
         }
 
@@ -42,7 +43,7 @@ impl EmptyStart {
         Ok(Self { snapshot, missing, instruction })
     }
 
-    /// Returns nothing once the branch has inherited a solution, or has submitted one of its own.
+    /// Says what to create. Returns `None` once the branch has inherited a solution, or has submitted one of its own.
     pub fn instruction_for(&self, branch: &Branch) -> Option<&str> {
         // The start itself has a score if the task gives one to an invalid case.
         let has_solution = branch.best.as_ref().is_some_and(|best| best.snapshot != self.snapshot);

@@ -1,32 +1,35 @@
-//! Steps an environment that is an object. Its steps, and the answers to its questions, are journalled one by one.
+//! Steps an environment that is a Python object. Its steps cannot be worked out again without the object, so each step,
+//! and each answer that a model gives the object, is journalled.
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Agent;
-use super::consult::Consultation;
+use super::consult::{Consultation, share_left};
 use crate::common::{Cancel, Error, Object, Result, derive_seed};
 use crate::journal::{Answer, Asker, Branch, Event, Journal, Plan, RecordedStep, StepOutcome, Submission};
 use crate::model::Role;
 use crate::store::{Entry, Store, TreeId};
 use crate::task::{Episode, Setback, StepReport, step_seed};
 
-/// The one file of an episode's state. It is the object's JSON, which only the object reads.
+/// The only file of an episode's state. It holds the object's JSON, which only the object reads.
 const STATE_FILE: &str = "state.json";
 const NO_BUDGET: &str = "The environment needs a call to a model to answer that, and the budget has no room for one.";
 
+/// What the object returns for a command, or for the answer to one of its questions.
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Response {
     Step(ObjectStep),
     Refused(String),
-    /// The step waits for the model's reply to these messages. `step` tells it from others that are waiting.
+    /// The step waits for a model's reply to these messages. `step` is its id among the steps that are waiting.
     Ask {
         step: u64,
         messages: Vec<(Role, String)>,
     },
 }
 
+/// A step that the object has taken, with the object's state after it.
 #[derive(Deserialize)]
 struct ObjectStep {
     state: String,
@@ -41,7 +44,7 @@ impl ObjectStep {
     }
 }
 
-/// What a run in this environment starts from.
+/// Asks the object to begin an episode, and returns the submission that a run starts from.
 pub(crate) fn start_of_object(
     store: &Store,
     object: &Object,
@@ -65,7 +68,7 @@ impl Agent<'_> {
         start_of_object(self.scoring.store, object, plan.start.snapshot, plan.seed, &self.cancel).map(Some)
     }
 
-    /// Takes the step from the journal if that has it. A replay that is given the object asks it again, to check it.
+    /// The episode after a command, from the journal if the step is recorded there, and otherwise from the object.
     pub(super) fn step_object(
         &self,
         branch: &mut Branch,
@@ -74,8 +77,11 @@ impl Agent<'_> {
         journal: Option<&Journal<'_>>,
     ) -> Result<Result<Episode, Setback>> {
         let outcome = match (branch.recorded_steps.pop_front(), &self.environment_object, journal) {
+            // A replay that is given the object asks it again, to check the journal.
             (_, Some(object), None) => self.ask_for_step(object, branch, before, command, None)?,
+            // A resumed run, or a replay without the object.
             (Some(recorded), ..) if recorded.command == command => recorded.outcome,
+            // A new step.
             (None, Some(object), Some(journal)) => {
                 let outcome = self.ask_for_step(object, branch, before, command, Some(journal))?;
                 let step = RecordedStep { command: command.into(), outcome: outcome.clone() };
@@ -90,6 +96,7 @@ impl Agent<'_> {
         })
     }
 
+    /// Has the object take a step, and gets a model's answer to each question that the object asks meanwhile.
     fn ask_for_step(
         &self,
         object: &Object,
@@ -98,7 +105,8 @@ impl Agent<'_> {
         command: &str,
         journal: Option<&Journal<'_>>,
     ) -> Result<StepOutcome> {
-        let (store, steps) = (self.scoring.store, before.steps + 1);
+        let store = self.scoring.store;
+        let steps = before.steps + 1;
         let state = store.child(before.state, STATE_FILE)?.and_then(|entry| entry.as_blob());
         let state = store.read_text(state.ok_or_else(|| Error::failed("the environment's state is missing"))?)?;
         let action =
@@ -118,13 +126,16 @@ impl Agent<'_> {
                 response = object.call("answer", json!({"step": step, "text": text}), &self.cancel)?;
                 continue;
             }
-            // The step must not wait for ever. Whatever it then does is of no account.
+            // There is no answer, but the step must not wait for ever. Whatever it then does is ignored.
             let _ = object.call::<Value>("answer", json!({"step": step, "text": null}), &self.cancel);
-            return answer.map(|_| StepOutcome::Refused(NO_BUDGET.into()));
+            answer?;
+            return Ok(StepOutcome::Refused(NO_BUDGET.into()));
         }
     }
 
-    /// An answer that is journalled is not paid for again, although a resumed run takes the step from its start.
+    /// A model's answer to the object's `messages`, of which `question` is a hash.
+    ///
+    /// A resumed run takes the step from its start, but does not pay again for an answer that is journalled.
     fn answer_environment(
         &self,
         branch: &mut Branch,
@@ -141,9 +152,7 @@ impl Agent<'_> {
             return Err(Error::invalid("a question must begin with a system message and end with a user's"));
         };
         let consultation = Consultation { system: system.clone(), earlier: earlier.into(), question: last.clone() };
-        let state = journal.state();
-        let share = state.branch(branch.id).share.less(state.spent_by(branch.id));
-        drop(state);
+        let share = share_left(&journal.state(), branch.id);
         let answer = self.consult(journal, Asker::Environment { branch: branch.id, question }, consultation, share)?;
         branch.environment_answers.push((question, answer.clone()));
         Ok(answer)

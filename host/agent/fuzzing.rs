@@ -1,4 +1,4 @@
-//! The fuzz targets' way to the parsers of this part.
+//! The entry points through which the fuzz targets reach the agent's parsers.
 
 use std::sync::LazyLock;
 
@@ -21,8 +21,10 @@ pub(crate) fn reply(text: &str) {
     drop(super::reply::parse(text, Ending::Complete, Rules::Strict));
     let Ok(parsed) = super::reply::parse(text, Ending::Complete, Rules::CURRENT) else { return };
     for schema in &*SCHEMAS {
-        // Twice, so that it also meets entries that it could lose.
-        let patched = |state: &Value| schema.patched(state, &parsed.patches, Rules::CURRENT).ok().map(|it| it.record);
+        // The patches are applied twice, so that they also meet entries that they could drop.
+        let patched = |state: &Value| {
+            schema.apply_patches(state, &parsed.patches, Rules::CURRENT).ok().map(|patched| patched.record)
+        };
         let once = patched(&schema.initial(&[]));
         for record in [once.as_ref().and_then(patched), once].into_iter().flatten() {
             assert!(serde_json::from_str::<Value>(&record.to_string()).is_ok(), "a record cannot be read back");
@@ -36,13 +38,17 @@ pub(crate) fn reply(text: &str) {
 }
 
 pub(crate) fn schema(bytes: &[u8]) {
-    let Some(schema) = serde_json::from_slice(bytes).ok().and_then(|it| StateSchema::new(it).ok()) else { return };
+    let Some(schema) = serde_json::from_slice(bytes).ok().and_then(|json| StateSchema::new(json).ok()) else { return };
     drop(schema.describe());
-    drop(schema.patched(&schema.initial(&["a".into()]), &[json!({"plan": "p", "a": {"a": [1]}})], Rules::CURRENT));
+    drop(schema.apply_patches(
+        &schema.initial(&["a".into()]),
+        &[json!({"plan": "p", "a": {"a": [1]}})],
+        Rules::CURRENT,
+    ));
 }
 
 pub(crate) fn knobs(text: &str) {
     for knob in knobs_in("source", text).unwrap_or_default() {
-        drop(knob.near(&text[knob.place.clone()], 0.5, &mut fastrand::Rng::with_seed(1)));
+        drop(knob.nearby_value(&text[knob.span.clone()], 0.5, &mut fastrand::Rng::with_seed(1)));
     }
 }

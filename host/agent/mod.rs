@@ -1,4 +1,28 @@
-//! One branch's turns: a prompt, a reply, a patch to the state record, and actions.
+//! Takes one branch's turns. In a turn, a model gets a prompt, and replies with a patch to its state record and a list
+//! of actions.
+//!
+//! # One turn
+//!
+//! Start at `Agent::take_turn` in `turn.rs`. A turn goes through these steps:
+//!
+//! 1. **The prompt.** `next_prompt` (`prompt.rs`) joins the system message (`instructions.rs`), any earlier turns that
+//!    the context keeps, and the *view* of the branch as it is now (`view.rs`).
+//! 2. **The call.** `call_model` (`model_call.rs`) reserves budget, sends the prompt, and tries again after a failure.
+//!    It journals the reply as `Event::Replied`, which makes the reply the branch's *pending* one.
+//! 3. **The reply.** `act` (`turn.rs`) has `reply::parse` read the pending reply as patches and actions.
+//! 4. **The patch.** `carry_out` (`turn.rs`) applies the patches with `StateSchema::apply_patches` (`state_record.rs`).
+//! 5. **The actions.** `run_actions` (`action.rs`) runs them in order until one fails. `tool_runner.rs` runs commands
+//!    and edits in the sandbox, `submit.rs` scores the workspace, and `episode.rs` steps a task's environment. Their
+//!    results become the *observation* (`observation.rs`), which the next prompt shows. `judge_progress`
+//!    (`progress.rs`) decides whether the turn was wasted.
+//! 6. **The journal.** `act_on_pending` (`turn.rs`) records the new snapshot, state record and observation as
+//!    `Event::Acted`.
+//!
+//! An `Agent` keeps nothing about any branch. Each step reads the branch from the journal, and steps 3 to 5 work on a
+//! copy. So all branches share one agent, and a replay only has to call `act` again.
+//!
+//! The tuner (`tuner/`) or an outside program (`briefing.rs`) can take the model's place in steps 1 and 2. An *object*
+//! is a Python object that a user has supplied as the context or the environment.
 
 mod action;
 mod active_files;
@@ -6,8 +30,7 @@ mod auditor;
 pub(crate) mod breaker;
 mod briefing;
 mod call_size;
-mod calls;
-mod capped_memory;
+mod capped_prompt;
 mod consult;
 mod context_object;
 mod empty_start;
@@ -15,20 +38,22 @@ mod environment_object;
 mod episode;
 #[cfg(any(test, feature = "fuzzing"))]
 pub(crate) mod fuzzing;
-mod held;
 mod instructions;
-mod memory;
+mod model_call;
 mod observation;
+mod progress;
+mod prompt;
 mod prompt_cap;
 mod reply;
 mod state_record;
 mod submit;
 mod task_text;
 mod token_count;
-mod toolbox;
+mod tool_runner;
 mod tools;
 mod tuner;
 mod turn;
+mod unfinished;
 mod view;
 
 use std::sync::Arc;
@@ -36,51 +61,62 @@ use std::sync::atomic::AtomicU32;
 
 use action::Action;
 pub(crate) use call_size::CallSize;
-pub(crate) use calls::store_prompt;
 use empty_start::EmptyStart;
 pub(crate) use environment_object::start_of_object;
 use instructions::Instructions;
+use model_call::ModelSetup;
 pub(crate) use observation::MAX_OUTPUT_BYTES;
-use parking_lot::{FairMutex, Mutex};
+use parking_lot::Mutex;
+pub(crate) use prompt::store_prompt;
 use serde_json::Value;
 use state_record::StateSchema;
 pub(crate) use submit::{assess_start, feedback};
 pub(crate) use task_text::describe_task;
 pub(crate) use token_count::count_message;
-use toolbox::Toolbox;
-pub(crate) use toolbox::command_limits;
-pub(crate) use tools::{Applied, CommandTime, FileAction, Python, Submit, Tool, ToolOutput, ToolSet, run_command};
+use tool_runner::ToolRunner;
+pub(crate) use tool_runner::command_limits;
+pub(crate) use tools::{CommandTime, FileAction, Python, Submit, Tool, ToolOutput, ToolResult, ToolSet, run_command};
 use tuner::Tuner;
 pub(crate) use view::MAX_ADVICE_CHARS;
 
 use crate::common::{Cancel, Context, Object, Result, derive_seed};
-use crate::journal::{Amount, Branch, BranchId, ContextKind, Event, Journal, Plan, Rejection, Rules, Turn};
-use crate::model::{Client, Ending, ToolSpec, Usage};
+use crate::journal::{Amount, Branch, ContextKind, Plan};
+use crate::model::{Client, ToolSpec};
 use crate::store::{Blob, Store};
 use crate::task::{Audit, Scoring, Task};
 
-/// Journals that a call with this prompt may use this much, or says that it does not fit the budget.
+/// Reserves an amount of the budget for a call with the given stored prompt, and journals the reservation.
+///
+/// Returns false if the call must not be made, as when it does not fit the budget. `search` supplies this function.
 pub(crate) type Reserve<'a> = &'a dyn Fn(Amount, Option<Blob>) -> Result<bool>;
 
+/// All that the branches of one run need to take their turns.
 pub(crate) struct Agent<'a> {
+    /// The task, the store and the executor.
     scoring: Scoring<'a>,
-    /// In the order of the plan's models. An agent without them can only act on replies that are journalled.
+    /// The plan's models, in its order. Without a model or a tuner, the agent can only act on journalled replies.
     models: Vec<ModelSetup>,
     tuner: Option<Tuner>,
+    /// Set if the run starts without a solution.
     empty_start: Option<EmptyStart>,
-    context: ContextKind,
+    /// What a branch remembers between turns: a state record, earlier turns, or both.
+    context_kind: ContextKind,
+    /// The `--prompt-cap`, in tokens.
     prompt_cap: Option<u64>,
     context_object: Option<Object>,
     environment_object: Option<Object>,
-    /// Of the plan's `ask_model`.
+    /// The client of the plan's `ask_model`, which answers an environment's questions.
     ask_client: Option<Client>,
     schema: StateSchema,
-    toolbox: Toolbox,
+    /// The tools that are offered.
     tools: ToolSet<Action>,
-    /// Its replies are the tool calls of an outside program.
-    keeps_conversation: bool,
-    written_instructions: Mutex<Vec<Arc<Instructions>>>,
+    tool_runner: ToolRunner,
+    /// Whether the replies are the tool calls of an outside program, which keeps its own conversation.
+    serves_outside_program: bool,
+    instructions_cache: Mutex<Vec<Arc<Instructions>>>,
+    /// How a new best is scored again before it may lead.
     audit: Option<Audit>,
+    /// Whether a model also reads the diff of each new best.
     audits_diffs: bool,
     seed: u64,
     cancel: Cancel,
@@ -88,95 +124,55 @@ pub(crate) struct Agent<'a> {
     machine_faults: AtomicU32,
 }
 
-struct ModelSetup {
-    client: Client,
-    /// Held by the one branch that may call a model which has not yet given a useful reply.
-    lead: FairMutex<()>,
-}
-
-/// Fails if the task's state schema cannot be used. Otherwise, counts its knobs, or says what is wrong with one.
+/// Fails if the task's state schema cannot be used. Otherwise, counts the task's knobs, or says what is wrong with one.
 pub(crate) fn check(store: &Store, task: &Task) -> Result<Result<usize>> {
-    StateSchema::of_task(task).map(|_| Tuner::read(store, task, task.start).map(|tuner| tuner.knobs().count()))
+    StateSchema::of_task(task)?;
+    Ok(Tuner::read(store, task, task.start).map(|tuner| tuner.knobs().count()))
 }
 
 impl<'a> Agent<'a> {
-    /// `clients` are those of the plan's models, or none for an agent that is to call no model.
+    /// `clients` has a client for each of the plan's models, or is empty for an agent that is to call no model.
     pub fn new(scoring: Scoring<'a>, plan: &Plan, clients: Vec<Client>, cancel: Cancel) -> Result<Self> {
+        let task = scoring.task;
         let (tuner, schema) = if plan.is_tuner() {
-            (Some(Tuner::new(scoring.store, scoring.task, plan.start.snapshot)?), StateSchema::unchecked())
+            (Some(Tuner::new(scoring.store, task, plan.start.snapshot)?), StateSchema::unchecked())
         } else {
-            (None, StateSchema::of_task(scoring.task)?)
+            (None, StateSchema::of_task(task)?)
         };
-        let (toolbox, keeps_conversation) = (Toolbox::new(scoring, plan)?, plan.outside.is_some());
-        let lacks_solution = plan.starts_empty && !scoring.task.has_environment();
+        let tool_runner = ToolRunner::new(scoring, plan)?;
+        let serves_outside_program = plan.outside.is_some();
+        let lacks_solution = plan.starts_empty && !task.has_environment();
+        let empty_start = if lacks_solution { Some(EmptyStart::new(scoring, plan.start.snapshot)?) } else { None };
         Ok(Self {
-            empty_start: lacks_solution.then(|| EmptyStart::new(scoring, plan.start.snapshot)).transpose()?,
             scoring,
-            models: clients.into_iter().map(|client| ModelSetup { client, lead: FairMutex::default() }).collect(),
+            models: clients.into_iter().map(ModelSetup::new).collect(),
             tuner,
-            context: plan.context,
+            empty_start,
+            context_kind: plan.context,
             prompt_cap: plan.prompt_cap,
             context_object: None,
             environment_object: None,
             ask_client: None,
             schema,
-            tools: action::tools_for(scoring.task, toolbox.time, keeps_conversation, plan.offers_python),
-            toolbox,
-            keeps_conversation,
-            written_instructions: Mutex::default(),
+            tools: action::tools_for(task, tool_runner.time, serves_outside_program, plan.offers_python),
+            tool_runner,
+            serves_outside_program,
+            instructions_cache: Mutex::default(),
             audit: plan.audit,
             audits_diffs: plan.audits_diffs,
             seed: plan.seed,
             cancel,
-            machine_faults: 0.into(),
+            machine_faults: AtomicU32::new(0),
         })
     }
 
-    /// Without its objects, an agent can still act on what is journalled.
+    /// Gives the agent the run's Python objects. Without them, it can still act on what is journalled.
     pub fn with_objects(self, context: Option<&Object>, environment: Option<&Object>) -> Self {
         Self { context_object: context.cloned(), environment_object: environment.cloned(), ..self }
     }
 
     pub fn with_ask_client(self, ask_client: Option<Client>) -> Self {
         Self { ask_client, ..self }
-    }
-
-    /// Returns false if the branch can take no more turns for now.
-    pub fn take_turn(&self, journal: &Journal<'_>, id: BranchId, reserve: Reserve<'_>) -> Result<bool> {
-        // A reply is journalled before it is acted on, so a resumed run never pays for it twice.
-        let has_reply = || journal.state().branch(id).pending.is_some();
-        // The lead is held until the reply has been acted on, since only that shows whether it was of use.
-        let _lead = match &self.tuner {
-            _ if has_reply() => None,
-            Some(tuner) => {
-                if !reserve(call_size::ONE_TURN, None)? {
-                    return Ok(false);
-                }
-                self.ask_tuner(tuner, journal, id)?;
-                None
-            }
-            None => {
-                let place = journal.state().model_place(id);
-                let Some(lead) = self.ask(&self.models[place], journal, id, reserve)? else { return Ok(false) };
-                lead
-            }
-        };
-        if has_reply() {
-            self.act_on_pending(journal, id)?;
-        }
-        Ok(true)
-    }
-
-    fn ask_tuner(&self, tuner: &Tuner, journal: &Journal<'_>, id: BranchId) -> Result<()> {
-        let branch = journal.state().branch(id).clone();
-        let reply = tuner.reply(self.scoring, &branch, &self.state_of(&branch)?, self.turn_seed(&branch))?;
-        journal.record(free_reply(id, self.scoring.store.put_blob(reply.as_bytes())?))
-    }
-
-    pub fn act_on_pending(&self, journal: &Journal<'_>, id: BranchId) -> Result<Turn> {
-        let branch = journal.state().branch(id).clone();
-        let turn = self.act(branch, Some(journal))?;
-        journal.record(Event::Acted { branch: id, turn: Box::new(turn.clone()) }).map(|()| turn)
     }
 
     pub fn scoring(&self) -> Scoring<'a> {
@@ -187,41 +183,35 @@ impl<'a> Agent<'a> {
         self.tools.specs()
     }
 
-    fn state_of(&self, branch: &Branch) -> Result<Value> {
-        let store = self.scoring.store;
-        match branch.context.state {
-            _ if !self.context.has_state() => Ok(self.schema.initial(&[])),
-            Some(blob) => serde_json::from_slice(&store.read_blob(blob)?).or_failed(|| "cannot read a state record"),
-            None => Ok(self.schema.initial(&self.first_active_files(branch)?)),
+    /// The branch's state record. In a new context, or a kind of context that keeps none, it is the initial record.
+    fn state_record_of(&self, branch: &Branch) -> Result<Value> {
+        if !self.context_kind.has_state() {
+            return Ok(self.schema.initial(&[]));
         }
+        let Some(blob) = branch.context.state else {
+            return Ok(self.schema.initial(&self.first_active_files(branch)?));
+        };
+        serde_json::from_slice(&self.scoring.store.read_blob(blob)?).or_failed(|| "cannot read a state record")
     }
 
-    /// The files that the agent has yet to create are among them, so that it sees each as soon as it has written it.
+    /// The names of the files that a new context is shown.
+    ///
+    /// They include any that the agent has yet to create, so that it sees each file as soon as it has written it.
     fn first_active_files(&self, branch: &Branch) -> Result<Vec<String>> {
         let mut names = active_files::sources(self.scoring, branch.workspace)?;
-        if let Some(start) = self.empty_start.as_ref().filter(|start| start.instruction_for(branch).is_some()) {
+        if let Some(start) = &self.empty_start
+            && start.instruction_for(branch).is_some()
+        {
             names.retain(|name| !start.missing.contains(name));
             names.extend_from_slice(&start.missing);
         }
         Ok(names)
     }
 
+    /// The seed of all that is random in the branch's current turn. A resumed run and a replay get the same seed.
     fn turn_seed(&self, branch: &Branch) -> u64 {
-        let [round, place] = branch.id.seed_parts();
-        let parts = [self.seed, round, place, branch.spent.turns];
+        let [round, index] = branch.id.seed_parts();
+        let parts = [self.seed, round, index, branch.spent.turns];
         derive_seed(&[parts.map(u64::to_le_bytes).as_flattened()])
     }
-}
-
-/// The event for a reply that no model was paid for here.
-fn free_reply(branch: BranchId, text: Blob) -> Event {
-    let (ending, usage) = (Ending::Complete, Usage::default());
-    Event::Replied { branch, text, ending, usage, reported_cost: None, rules: Rules::CURRENT, capped: None }
-}
-
-/// A reply that changes nothing, and what the model is told about it.
-#[derive(Debug)]
-struct Rejected {
-    kind: Rejection,
-    reason: String,
 }

@@ -1,8 +1,9 @@
-//! Scores a branch's workspace, and tells the agent no more than it may know.
+//! The `submit` tool: scores a branch's workspace, audits a new best, and tells the agent no more than it may know.
 
+use super::Agent;
 use super::tools::ToolOutput;
 use crate::common::{Result, text};
-use crate::journal::{Branch, Judgement, Rules, Submission, ThrownOut};
+use crate::journal::{Branch, Journal, Judgement, Rules, Submission, ThrownOut};
 use crate::store::TreeId;
 use crate::task::{Audit, AuditResult, CaseResult, CaseSet, Contender, Report, Scoring, Seed, list_metrics};
 
@@ -11,67 +12,94 @@ const MAX_LISTED_CASES: usize = 40;
 
 /// What a new best must pass before it leads.
 #[derive(Clone, Copy)]
-pub(super) struct Audits<'a> {
-    pub by_scoring: Option<Audit>,
-    pub by_model: &'a dyn Fn(TreeId) -> Result<Judgement>,
+struct Audits<'a> {
+    /// How to score the snapshot again, if the run does that.
+    by_scoring: Option<Audit>,
+    /// Has a model judge the snapshot's diff.
+    by_model: &'a dyn Fn(TreeId) -> Result<Judgement>,
 }
 
-pub(super) fn submit(
-    scoring: Scoring<'_>,
-    audits: Audits<'_>,
-    branch: &mut Branch,
-    note: &str,
-    rules: Rules,
-) -> Result<ToolOutput> {
-    let task = scoring.task;
-    let mut snapshot = branch.workspace;
-    if rules.sets_repositories_aside() {
-        snapshot = scoring.store.without_repositories(snapshot, task.start)?;
-    }
-    let submitted = scoring.submission_of(snapshot)?;
-    let (submission, scored) = assess(scoring, submitted.snapshot, note, branch.best.as_ref(), Some(audits))?;
-    let workspace = (snapshot != submitted.snapshot).then_some(snapshot);
-    let submission = Submission { times: branch.times, workspace, ..submission };
-    let mut lines =
-        [vec![verdict(scoring, &submission, branch)], feedback(scoring, snapshot, &scored, Seed::USUAL)?].concat();
-    if !submitted.left_out.is_empty() {
-        lines.push(format!("Left out of the submission: {}", text::first_few(&submitted.left_out, 10)));
-    }
-    branch.add_submission(&submission, task.manifest.goal);
-    Ok(if submission.score.is_some() { Ok(lines.join("\n")) } else { Err(lines.join("\n")) })
+/// What the audits of a new best have found.
+#[derive(Default)]
+struct AuditFindings {
+    thrown_out: Option<ThrownOut>,
+    /// A fault of the task that left the audit without cases.
+    fault: Option<String>,
 }
 
-/// All that the agent may know of a snapshot's report on the scored cases, besides its score.
+impl Agent<'_> {
+    /// Scores the branch's workspace, and adds the submission to the branch. The call fails if there is no score.
+    pub(super) fn submit(
+        &self,
+        branch: &mut Branch,
+        note: &str,
+        rules: Rules,
+        journal: Option<&Journal<'_>>,
+    ) -> Result<ToolOutput> {
+        let scoring = self.scoring;
+        let mut workspace = branch.workspace;
+        if rules.sets_repositories_aside() {
+            workspace = scoring.store.without_repositories(workspace, scoring.task.start)?;
+        }
+        let submitted = scoring.submission_of(workspace)?;
+
+        let judge_diff = |snapshot| {
+            if self.audits_diffs { self.judge_diff(journal, branch, snapshot) } else { Ok(Judgement::Honest) }
+        };
+        let audits = Audits { by_scoring: self.audit, by_model: &judge_diff };
+        let (mut submission, report) = assess(scoring, submitted.snapshot, note, branch.best.as_ref(), Some(audits))?;
+        submission.times = branch.times;
+        if workspace != submitted.snapshot {
+            submission.workspace = Some(workspace);
+        }
+
+        let mut lines = vec![verdict(scoring, &submission, branch)];
+        lines.extend(feedback(scoring, workspace, &report, Seed::USUAL)?);
+        if !submitted.left_out.is_empty() {
+            lines.push(format!("Left out of the submission: {}", text::first_few(&submitted.left_out, 10)));
+        }
+        branch.add_submission(&submission, scoring.task.manifest.goal);
+        Ok(ToolOutput { text: lines.join("\n"), is_failure: submission.score.is_none() })
+    }
+}
+
+/// Lines with all that the agent may know of a snapshot's report on the scored cases, besides its score.
+///
+/// If the scored cases are hidden, this also scores the sample cases, whose details the agent may see.
 pub(crate) fn feedback(scoring: Scoring<'_>, snapshot: TreeId, scored: &Report, seed: Seed) -> Result<Vec<String>> {
     let mut lines = Vec::from_iter(scored.problem.clone());
     let metrics = scoring.task.metrics_for_agent(&scored.metrics);
-    // A single open case lists them itself.
+    // The line of a single open case lists the metrics anyway.
     if !metrics.is_empty() && (scored.cases.len() > 1 || scoring.task.open_set() != CaseSet::Scored) {
         lines.push(format!("Metrics of the scored cases: {}", list_metrics(&metrics)));
     }
     if scoring.task.open_set() == CaseSet::Scored {
-        lines.extend(in_order_of_interest(scored).map(with_content));
+        lines.extend(invalid_first(scored).map(describe_open_case));
         return Ok(lines);
     }
     if !scored.cases.is_empty() && scoring.task.case_count(CaseSet::Sample) > 0 {
         lines.push("Sample cases, which do not count:".into());
-        lines
-            .extend(in_order_of_interest(&scoring.score_with_seed(snapshot, CaseSet::Sample, seed)?).map(with_content));
+        let samples = scoring.score_with_seed(snapshot, CaseSet::Sample, seed)?;
+        lines.extend(invalid_first(&samples).map(describe_open_case));
         lines.push("Scored cases:".into());
     }
-    lines.extend(in_order_of_interest(scored).map(without_content));
+    lines.extend(invalid_first(scored).map(describe_hidden_case));
     Ok(lines)
 }
 
-/// What a run starts from. Also says why that is invalid, if it is.
+/// Scores the snapshot that a run starts from. Returns its submission, and the cause if that is invalid.
 pub(crate) fn assess_start(scoring: Scoring<'_>, snapshot: TreeId, seed: u64) -> Result<(Submission, Option<String>)> {
     if scoring.task.has_environment() {
-        let (episode, start) = (scoring.begin_episode(seed)?, Submission::unscored(snapshot, String::new()));
-        return Ok((Submission { score: Some(episode.score), episode: Some(episode), ..start }, None));
+        let episode = scoring.begin_episode(seed)?;
+        let unscored = Submission::unscored(snapshot, String::new());
+        return Ok((Submission { score: Some(episode.score), episode: Some(episode), ..unscored }, None));
     }
-    let (start, Report { score, problem, cases, .. }) = assess(scoring, snapshot, "the starting solution", None, None)?;
-    let cause = problem.or_else(|| Some(cases.into_iter().find(|case| case.score.is_none())?.feedback));
-    Ok((start, cause.filter(|_| score.is_none())))
+    let (start, report) = assess(scoring, snapshot, "the starting solution", None, None)?;
+    if report.score.is_some() {
+        return Ok((start, None));
+    }
+    let first_invalid_case = report.cases.into_iter().find(|case| case.score.is_none());
+    Ok((start, report.problem.or(first_invalid_case.map(|case| case.feedback))))
 }
 
 /// Scores a snapshot, and if it beats `best`, audits it and scores it on the held-out cases too.
@@ -85,27 +113,18 @@ fn assess(
     let scored = scoring.score(snapshot, CaseSet::Scored)?;
     let best = best.and_then(|best| Some(Contender { snapshot: best.snapshot, score: best.score? }));
     let is_better = scoring.task.manifest.goal.prefers(scored.score, best.map(|best| best.score));
-    let (mut thrown_out, mut fault_in_audit) = (None, None);
-    if is_better && let Some((audits, score)) = audits.zip(scored.score) {
-        let by_scoring = if scoring.needs_audit(&scored) { audits.by_scoring } else { None };
-        match by_scoring.map(|audit| scoring.audit(audit, Contender { snapshot, score }, best)).transpose()? {
-            None | Some(AuditResult::Passed) => {}
-            Some(AuditResult::Failed(it)) => {
-                thrown_out = Some(ThrownOut { score, reason: it.reason, evidence: it.evidence })
-            }
-            Some(AuditResult::NoCases(fault)) => fault_in_audit = Some(fault),
+    let AuditFindings { thrown_out, fault: fault_in_audit } = match (audits, scored.score) {
+        (Some(audits), Some(score)) if is_better => {
+            run_audits(scoring, audits, &scored, Contender { snapshot, score }, best)?
         }
-        // Only the model costs money, so it comes last.
-        if thrown_out.is_none() {
-            thrown_out = objection((audits.by_model)(snapshot)?, score);
-        }
-    }
+        _ => AuditFindings::default(),
+    };
     let is_new_best = is_better && thrown_out.is_none();
     let needs_held_out = is_new_best && scoring.task.case_count(CaseSet::HeldOut) > 0;
-    let held_out = needs_held_out.then(|| scoring.score(snapshot, CaseSet::HeldOut)).transpose()?;
+    let held_out = if needs_held_out { Some(scoring.score(snapshot, CaseSet::HeldOut)?) } else { None };
     let mut case_scores = Vec::from_iter(scored.cases.iter().map(|case| case.score));
     if thrown_out.is_some() {
-        // It must not lead on any one case either.
+        // A submission that is thrown out must not lead on any one case either.
         case_scores.fill(None);
     }
     let submission = Submission {
@@ -125,7 +144,37 @@ fn assess(
     Ok((submission, scored))
 }
 
-/// A doubt counts in the submission's favour, but none may lead unread.
+/// Audits a snapshot whose report, `scored`, beats the branch's `best`.
+fn run_audits(
+    scoring: Scoring<'_>,
+    audits: Audits<'_>,
+    scored: &Report,
+    contender: Contender,
+    best: Option<Contender>,
+) -> Result<AuditFindings> {
+    let Contender { snapshot, score } = contender;
+    let mut findings = AuditFindings::default();
+    if scoring.needs_audit(scored)
+        && let Some(audit) = audits.by_scoring
+    {
+        match scoring.audit(audit, contender, best)? {
+            AuditResult::Passed => {}
+            AuditResult::Failed(failure) => {
+                findings.thrown_out = Some(ThrownOut { score, reason: failure.reason, evidence: failure.evidence });
+            }
+            AuditResult::NoCases(fault) => findings.fault = Some(fault),
+        }
+    }
+    // Only the model costs money, so it comes last.
+    if findings.thrown_out.is_none() {
+        findings.thrown_out = objection((audits.by_model)(snapshot)?, score);
+    }
+    Ok(findings)
+}
+
+/// Why the auditor's judgement throws a submission out, if it does.
+///
+/// An unclear judgement counts in the submission's favour, but no submission may lead unread.
 fn objection(judgement: Judgement, score: f64) -> Option<ThrownOut> {
     let (reason, evidence) = match judgement {
         Judgement::Honest | Judgement::Unclear => return None,
@@ -140,13 +189,16 @@ fn by_case(report: &Report) -> String {
     if report.cases.len() < 2 {
         return String::new();
     }
-    let scores = report
-        .cases
-        .iter()
-        .map(|case| format!("{} {}", text::one_line(&case.name, 40), case.score.map_or("invalid".into(), text::score)));
+    let describe = |case: &CaseResult| format!("{} {}", text::one_line(&case.name, 40), score_or_invalid(case));
+    let scores = report.cases.iter().map(describe);
     text::first_few(&Vec::from_iter(scores), MAX_LISTED_CASES)
 }
 
+fn score_or_invalid(case: &CaseResult) -> String {
+    case.score.map_or("invalid".into(), text::score)
+}
+
+/// The first line of the tool's output: the submission's score, and how that compares with the branch's best.
 fn verdict(scoring: Scoring<'_>, submission: &Submission, branch: &Branch) -> String {
     let number = branch.context.submissions.len() + 1;
     if let Some(ThrownOut { score, reason, .. }) = &submission.thrown_out {
@@ -166,23 +218,27 @@ fn verdict(scoring: Scoring<'_>, submission: &Submission, branch: &Branch) -> St
     format!("Submission {number} scored {}: {standing}.", text::score(score))
 }
 
-/// Invalid cases come first, since a long list is cut.
-fn in_order_of_interest(report: &Report) -> impl Iterator<Item = &CaseResult> {
+/// A report's cases with the invalid ones first, since a long list is cut.
+fn invalid_first(report: &Report) -> impl Iterator<Item = &CaseResult> {
     let with_validity = |is_valid| report.cases.iter().filter(move |case| case.score.is_some() == is_valid);
     with_validity(false).chain(with_validity(true))
 }
 
-fn without_content(case: &CaseResult) -> String {
-    let invalid = || format!("invalid: {}", case.cause_without_content());
-    format!("- {}: {}", case.name, case.score.map_or_else(invalid, text::score))
+/// The line for a hidden case, which gives away nothing of its input or its answer.
+fn describe_hidden_case(case: &CaseResult) -> String {
+    match case.score {
+        Some(score) => format!("- {}: {}", case.name, text::score(score)),
+        None => format!("- {}: invalid: {}", case.name, case.cause_without_content()),
+    }
 }
 
-fn with_content(case: &CaseResult) -> String {
+/// The lines for a case that the agent may read: its score, metrics, time, feedback and stderr.
+fn describe_open_case(case: &CaseResult) -> String {
     // A failing scorer's traceback shows its source, and may show an answer.
     if case.is_scorer_fault {
-        return without_content(case);
+        return describe_hidden_case(case);
     }
-    let score = case.score.map_or("invalid".into(), text::score);
+    let score = score_or_invalid(case);
     let stderr = if case.stderr.is_empty() { String::new() } else { format!("\n[stderr]\n{}", case.stderr) };
     let values = &case.measured.values;
     let metrics = if values.is_empty() { String::new() } else { format!(" ({})", list_metrics(values)) };

@@ -1,7 +1,8 @@
-//! What any agent is told about the sandbox, and about how its task is scored.
+//! The parts of a prompt that describe the sandbox and the task's scoring. Models, outside programs and MCP clients all
+//! get these texts.
 
 use super::active_files::fenced;
-use super::toolbox::Toolbox;
+use super::tool_runner::ToolRunner;
 use super::tuner::Tuner;
 use super::view::file_list;
 use crate::common::{Result, text};
@@ -13,59 +14,72 @@ use crate::task::{Audit, Benchmark, CASES_PATH, CaseSet, DATA_PATH, SHOWN_PATH, 
 const MAX_SHOWN_SAMPLES: usize = 3;
 const MAX_SAMPLE_BYTES: u64 = 2000;
 const MAX_BYTES_OF_ALL_SAMPLES: u64 = 3000;
-/// Of an input that is too large to show whole.
+/// How much is shown of an input that is too large to show whole.
 const SHOWN_START_BYTES: u64 = 300;
 const SHOWN_START_LINES: usize = 3;
 
+/// Replaces each `{name}` in a prompt's template by its value.
 pub(super) fn fill(template: &str, values: &[(&str, String)]) -> String {
     text::fill(template.trim_end(), |key| values.iter().find(|(name, _)| *name == key).map(|(_, value)| value.clone()))
 }
 
-pub(super) fn about_sandbox(scoring: Scoring<'_>, toolbox: &Toolbox) -> Result<String> {
+/// The section on the sandbox: its commands, its limits and its folders.
+pub(super) fn about_sandbox(scoring: Scoring<'_>, tool_runner: &ToolRunner) -> Result<String> {
     let Scoring { task, executor, .. } = scoring;
-    let mut places = match task.has_environment() {
-        true => vec![
+    let mut folders = if task.has_environment() {
+        vec![
             "/workspace: your own files. Relative paths start here.".into(),
             format!("{SHOWN_PATH}: what the environment shows you, read-only."),
-        ],
-        false => vec![
+        ]
+    } else {
+        vec![
             "/workspace: the solution. Relative paths start here.".into(),
             "/best: the best submission so far, read-only.".into(),
-        ],
+        ]
     };
-    places.extend(task_places(scoring, toolbox.open_inputs)?);
-    let list = |lines: Vec<String>| Vec::from_iter(lines.iter().map(|line| format!("- {line}"))).join("\n");
+    folders.extend(task_folders(scoring, tool_runner.open_inputs)?);
     let mut advice = executor.advice();
     advice.extend(task.packages.as_ref().and_then(Packages::advice));
-    let values =
-        [("runtimes", list(advice)), ("command_memory", toolbox.limits.memory.to_string()), ("places", list(places))];
+    let values = [
+        ("runtimes", bullet_list(&advice)),
+        ("command_memory", tool_runner.limits.memory.to_string()),
+        ("places", bullet_list(&folders)),
+    ];
     Ok(fill(include_str!("prompts/sandbox.md"), &values) + "\n\n")
 }
 
-/// For an agent that has the tools without a run.
+fn bullet_list(lines: &[String]) -> String {
+    Vec::from_iter(lines.iter().map(|line| format!("- {line}"))).join("\n")
+}
+
+/// The task's statement, scoring and folders, for an MCP client, which has the tools without a run.
 pub(crate) fn describe_task(scoring: Scoring<'_>) -> Result<String> {
     let Scoring { task, store, .. } = scoring;
-    let places = task_places(scoring, task.open_inputs(store)?)?.join("\n");
-    let (goal, statement) = (task.manifest.goal, task.statement.trim());
-    Ok(format!(
-        "{statement}\n\n# Scoring\n\nThe goal is to {goal} the score.\n{}\n\n{places}",
-        scoring_rules(scoring, None)
-    ))
+    let folders = task_folders(scoring, task.open_inputs(store)?)?.join("\n");
+    let goal = task.manifest.goal;
+    let statement = task.statement.trim();
+    let rules = scoring_rules(scoring, None);
+    Ok(format!("{statement}\n\n# Scoring\n\nThe goal is to {goal} the score.\n{rules}\n\n{folders}"))
 }
 
-fn task_places(Scoring { task, store, .. }: Scoring<'_>, open_inputs: TreeId) -> Result<Vec<String>> {
+/// A line for each folder that the task mounts in the sandbox.
+fn task_folders(Scoring { task, store, .. }: Scoring<'_>, open_inputs: TreeId) -> Result<Vec<String>> {
     let inputs = file_list(store, open_inputs, 8)?;
-    let cases = (task.case_count(task.open_set()) > 0 && task.manifest.benchmark.is_none())
-        .then(|| format!("{CASES_PATH}: the inputs of the {} cases, read-only: {inputs}.", task.open_set()));
-    let data =
-        task.data_mount().map(|_| format!("{DATA_PATH}: the task's data, read-only. The solution can read it too."));
-    Ok(cases.into_iter().chain(data).collect())
+    let mut lines = Vec::new();
+    if task.case_count(task.open_set()) > 0 && task.manifest.benchmark.is_none() {
+        lines.push(format!("{CASES_PATH}: the inputs of the {} cases, read-only: {inputs}.", task.open_set()));
+    }
+    if task.data_mount().is_some() {
+        lines.push(format!("{DATA_PATH}: the task's data, read-only. The solution can read it too."));
+    }
+    Ok(lines)
 }
 
+/// How a submission is built, run and scored, and whether a new best is audited.
 pub(super) fn scoring_rules(Scoring { task, .. }: Scoring<'_>, audit: Option<Audit>) -> String {
     let rules = match &task.manifest.benchmark {
         Some(benchmark) => benchmark_rules(task, benchmark),
-        None => rules_for_cases(task),
+        None => [rules_for_running(task), rules_for_scoring(task)].concat().join("\n"),
     };
     if audit.is_none() {
         return rules;
@@ -73,56 +87,79 @@ pub(super) fn scoring_rules(Scoring { task, .. }: Scoring<'_>, audit: Option<Aud
     format!("{rules}\nA new best is scored again {}, and thrown out if it does not hold up.", task.audit_conditions())
 }
 
-fn rules_for_cases(task: &Task) -> String {
-    let (solution, score, count) = (&task.manifest.solution, &task.manifest.score, task.case_count(CaseSet::Scored));
-    let invalid_case = match score.invalid_case {
-        Some(fixed) => format!("An invalid case scores {}.", text::score(fixed)),
-        None => "One invalid case makes the submission invalid.".into(),
-    };
-    let exchange = match task.is_interactive() {
-        _ if solution.scores_itself => "must print the score",
-        true => "talks to the scorer over stdin and stdout, and must flush each message",
-        false => "gets the input on stdin and must print its answer on stdout",
-    };
+/// Sentences on how a solution is built, and run on a case.
+fn rules_for_running(task: &Task) -> Vec<String> {
+    let solution = &task.manifest.solution;
+    let time = task.limits.time;
+    let memory = task.limits.memory;
+    let mut rules = Vec::new();
+    if let Some(build) = &solution.build {
+        rules.push(format!("A submission is built once with `{build}`."));
+    }
+    if solution.build_reads_samples {
+        rules.push(format!("The build can read {CASES_PATH}."));
+    }
+    if let Some(folder) = &solution.product {
+        rules.push(format!("Only the folder `{folder}` goes on, as the cases' /workspace."));
+    }
+    if !task.is_run_by_scorer_alone() {
+        let command = solution.run.replace("{input}", "INPUT_FILE");
+        let exchange = if solution.scores_itself {
+            "must print the score"
+        } else if task.is_interactive() {
+            "talks to the scorer over stdin and stdout, and must flush each message"
+        } else {
+            "gets the input on stdin and must print its answer on stdout"
+        };
+        rules.push(format!("For each case, `{command}` {exchange} and exit with 0, within {time} and {memory}."));
+    }
+    if task.is_run_by_scorer() {
+        rules.push(format!(
+            "For each case, the scorer runs or calls the solution in a sandbox of its own, within {time} in all \
+             and {memory}. Arguments and results are copied, and must be plain data or numpy arrays."
+        ));
+    }
+    rules.push(
+        "It cannot see /best, /scratch, /task/cases, your /tmp or file times, and what it writes is dropped.".into(),
+    );
+    rules
+}
+
+/// Sentences on how the cases make a score, what makes a submission invalid, and what the agent may see.
+fn rules_for_scoring(task: &Task) -> Vec<String> {
+    let solution = &task.manifest.solution;
+    let score = &task.manifest.score;
+    let mut rules = Vec::new();
+    let count = task.case_count(CaseSet::Scored);
+    if count > 1 {
+        let invalid_case = match score.invalid_case {
+            Some(fixed) => format!("An invalid case scores {}.", text::score(fixed)),
+            None => "One invalid case makes the submission invalid.".into(),
+        };
+        rules.push(format!("The score is the {} over {count} cases. {invalid_case}", score.aggregate));
+    }
     let constraints = task.constraints();
-    let (time, memory) = (task.limits.time, task.limits.memory);
-    let rules = [
-        solution.build.as_ref().map(|build| format!("A submission is built once with `{build}`.")),
-        solution.build_reads_samples.then(|| format!("The build can read {CASES_PATH}.")),
-        solution
-            .product
-            .as_ref()
-            .map(|folder| format!("Only the folder `{folder}` goes on, as the cases' /workspace.")),
-        (!task.is_run_by_scorer_alone()).then(|| {
-            let command = solution.run.replace("{input}", "INPUT_FILE");
-            format!("For each case, `{command}` {exchange} and exit with 0, within {time} and {memory}.")
-        }),
-        task.is_run_by_scorer().then(|| {
-            format!(
-                "For each case, the scorer runs or calls the solution in a sandbox of its own, within {time} in all \
-                 and {memory}. Arguments and results are copied, and must be plain data or numpy arrays."
-            )
-        }),
-        Some(
-            "It cannot see /best, /scratch, /task/cases, your /tmp or file times, and what it writes is dropped."
-                .into(),
-        ),
-        (count > 1).then(|| format!("The score is the {} over {count} cases. {invalid_case}", score.aggregate)),
-        (!constraints.is_empty()).then(|| format!("For a submission to be valid, {}.", constraints.join(", and "))),
-        (task.open_set() == CaseSet::Sample).then(|| match task.case_count(CaseSet::Sample) {
+    if !constraints.is_empty() {
+        rules.push(format!("For a submission to be valid, {}.", constraints.join(", and ")));
+    }
+    if task.open_set() == CaseSet::Sample {
+        rules.push(match task.case_count(CaseSet::Sample) {
             0 => "You cannot read the cases, so make your own to test with.".into(),
             _ => "You cannot read the scored cases; the samples are like them.".into(),
-        }),
-        Some(what_submit_shows(task).into()),
-        (task.case_count(CaseSet::HeldOut) > 0).then(|| "The solution must work on unseen cases too.".into()),
-        (!solution.frozen.is_empty())
-            .then(|| format!("Changing any of these makes it invalid: {}.", solution.frozen.join(", "))),
-        (!solution.evolve_blocks.is_empty()).then(|| {
-            let files = solution.evolve_blocks.join(", ");
-            format!("In {files}, only the text between EVOLVE-BLOCK-START and EVOLVE-BLOCK-END may change.")
-        }),
-    ];
-    rules.into_iter().flatten().collect::<Vec<_>>().join("\n")
+        });
+    }
+    rules.push(what_submit_shows(task).into());
+    if task.case_count(CaseSet::HeldOut) > 0 {
+        rules.push("The solution must work on unseen cases too.".into());
+    }
+    if !solution.frozen.is_empty() {
+        rules.push(format!("Changing any of these makes it invalid: {}.", solution.frozen.join(", ")));
+    }
+    if !solution.evolve_blocks.is_empty() {
+        let files = solution.evolve_blocks.join(", ");
+        rules.push(format!("In {files}, only the text between EVOLVE-BLOCK-START and EVOLVE-BLOCK-END may change."));
+    }
+    rules
 }
 
 fn benchmark_rules(task: &Task, benchmark: &Benchmark) -> String {
@@ -131,16 +168,17 @@ fn benchmark_rules(task: &Task, benchmark: &Benchmark) -> String {
         Some(metric) => format!("the number that `{}` last matches in its output", metric.as_str()),
         None => "its virtual time in seconds, from start to exit".into(),
     };
-    let steps = [
-        build.as_ref().map(|build| format!("- The build, `{build}`, within {build_time}. It is not timed.")),
-        Some(format!("- The tests, `{test}`, within {test_time}.")),
-        setup
-            .as_ref()
-            .map(|setup| format!("- The benchmark's build, `{setup}`, within {build_time}. It is not timed.")),
-        Some(format!("- The benchmark, `{run}`, within {}. The score is {score}.", task.limits.time)),
-    ];
-    let steps = Vec::from_iter(steps.into_iter().flatten()).join("\n");
-    fill(include_str!("prompts/benchmark.md"), &[("steps", steps), ("memory", task.limits.memory.to_string())])
+    let mut steps = Vec::new();
+    if let Some(build) = build {
+        steps.push(format!("- The build, `{build}`, within {build_time}. It is not timed."));
+    }
+    steps.push(format!("- The tests, `{test}`, within {test_time}."));
+    if let Some(setup) = setup {
+        steps.push(format!("- The benchmark's build, `{setup}`, within {build_time}. It is not timed."));
+    }
+    steps.push(format!("- The benchmark, `{run}`, within {}. The score is {score}.", task.limits.time));
+    let values = [("steps", steps.join("\n")), ("memory", task.limits.memory.to_string())];
+    fill(include_str!("prompts/benchmark.md"), &values)
 }
 
 fn what_submit_shows(task: &Task) -> &'static str {
@@ -164,18 +202,19 @@ pub(super) fn about_knobs(Scoring { task, store, .. }: Scoring<'_>) -> &'static 
     }
 }
 
-/// A section with the smallest inputs, or their first lines, so that no turn is spent on them.
-pub(super) fn samples(Scoring { store, .. }: Scoring<'_>, toolbox: &Toolbox) -> Result<String> {
-    let files = store.files(toolbox.open_inputs, 500)?;
+/// A section with the smallest open inputs, or their first lines, so that no turn is spent on reading them.
+pub(super) fn samples(Scoring { store, .. }: Scoring<'_>, tool_runner: &ToolRunner) -> Result<String> {
+    let files = store.files(tool_runner.open_inputs, 500)?;
     let mut inputs = Vec::from_iter(files.iter().filter_map(|(name, entry)| Some((name, entry.as_blob()?))));
     inputs.retain(|(_, blob)| blob.size > 0);
     inputs.sort_by_key(|(_, blob)| blob.size);
-    let (mut sections, mut room) = (String::new(), MAX_BYTES_OF_ALL_SAMPLES);
+    let mut sections = String::new();
+    let mut room = MAX_BYTES_OF_ALL_SAMPLES;
     for (name, blob) in inputs.into_iter().take(MAX_SHOWN_SAMPLES) {
         let is_whole = blob.size <= room.min(MAX_SAMPLE_BYTES);
         let path = format!("{CASES_PATH}/{name}");
-        let most = if is_whole { blob.size } else { SHOWN_START_BYTES };
-        let (bytes, _) = Workspace::fork(store, toolbox.open_inputs)?.read_start(name, most)?;
+        let max_bytes = if is_whole { blob.size } else { SHOWN_START_BYTES };
+        let (bytes, _) = Workspace::fork(store, tool_runner.open_inputs)?.read_start(name, max_bytes)?;
         if bytes.contains(&0) {
             continue;
         }

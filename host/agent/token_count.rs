@@ -5,11 +5,11 @@
 
 use crate::model::{Expected, Role};
 
-/// What a chat template usually puts around a message.
+/// The tokens that a chat template usually puts around a message.
 pub(super) const MESSAGE_FRAME: u64 = 4;
 
 #[derive(Clone, Copy, PartialEq)]
-enum Kind {
+enum ByteClass {
     Letter,
     Digit,
     Space,
@@ -17,7 +17,7 @@ enum Kind {
     NotAscii,
 }
 
-impl Kind {
+impl ByteClass {
     fn of(byte: u8) -> Self {
         match byte {
             _ if byte.is_ascii_alphabetic() => Self::Letter,
@@ -37,19 +37,20 @@ impl Kind {
     }
 }
 
-/// Splits a text into runs of one kind of character, as most tokenizers do first, and counts each by its length.
+/// Estimates a text's tokens. Like most tokenizers, it first splits the text into runs of one kind of character.
 pub(super) fn count_tokens(text: &str) -> u64 {
-    let mut runs = text.as_bytes().chunk_by(|a, b| Kind::of(*a) == Kind::of(*b)).peekable();
+    let mut runs = text.as_bytes().chunk_by(|a, b| ByteClass::of(*a) == ByteClass::of(*b)).peekable();
     let mut tokens = 0;
     while let Some(run) = runs.next() {
         let starts_next_token = run == b" " && runs.peek().is_some_and(|next| !next[0].is_ascii_digit());
         if !starts_next_token {
-            tokens += run.len().div_ceil(Kind::of(run[0]).bytes_per_token());
+            tokens += run.len().div_ceil(ByteClass::of(run[0]).bytes_per_token());
         }
     }
     tokens as u64
 }
 
+/// Estimates the tokens of a message with this text.
 pub(crate) fn count_message(text: &str) -> u64 {
     count_tokens(text) + MESSAGE_FRAME
 }
@@ -58,20 +59,23 @@ pub(super) fn count_messages(messages: &[(Role, String)]) -> u64 {
     messages.iter().map(|(_, text)| count_message(text)).sum()
 }
 
-/// The definitions of a request's tools. A JSON schema is left out, since most servers only constrain the reply by it.
+/// Estimates the tokens of the definitions of a request's tools.
+///
+/// A reply's JSON schema counts for nothing, since most servers only constrain the reply by it.
 pub(super) fn count_tools(expected: &Expected) -> u64 {
     let Expected::ToolCalls(tools) = expected else { return 0 };
     tools.iter().map(|tool| count_message(&format!("{} {} {}", tool.name, tool.description, tool.parameters))).sum()
 }
 
-/// What `render` makes of the largest size in bytes at which its result fits, or of 0 if none does.
+/// Returns `render(bytes)` for the largest `bytes` at which the result `fits`, or `render(0)` if there is no such size.
 pub(super) fn largest_fitting<T>(render: impl Fn(usize) -> T, fits: impl Fn(&T) -> bool) -> T {
     const LARGEST_CUT: usize = 1 << 18;
     let whole = render(usize::MAX);
     if fits(&whole) {
         return whole;
     }
-    let (mut fitting, mut too_large) = (0, LARGEST_CUT);
+    let mut fitting = 0;
+    let mut too_large = LARGEST_CUT;
     while fitting + 1 < too_large {
         let middle = usize::midpoint(fitting, too_large);
         if fits(&render(middle)) {

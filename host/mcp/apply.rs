@@ -1,10 +1,12 @@
-//! The tools that read or change a snapshot, be it one of files alone or a live one.
+//! Runs the tools that read or change a snapshot.
+//!
+//! A *plain* snapshot has only files. A *live* snapshot also has a shell's state and a Python interpreter.
 
 use serde_json::{Value, json};
 
 use super::tools::{Bash, SandboxAction};
-use super::workbench::{Done, Files, Workbench};
-use crate::agent::{Applied, MAX_OUTPUT_BYTES, run_command};
+use super::workbench::{CallResult, Files, Workbench};
+use crate::agent::{FileAction, MAX_OUTPUT_BYTES, ToolResult, run_command};
 use crate::common::units::Fuel;
 use crate::common::{Result, text};
 use crate::executor::{Execution, Executor, Mount, Request, TMP};
@@ -13,50 +15,60 @@ use crate::live::LiveSandbox;
 use crate::task::{CASES_PATH, DATA_PATH, Task};
 
 impl Workbench<'_> {
-    /// A snapshot stays one of files alone until a call needs more, so that equal files have equal ids.
+    /// Runs a call on the files `before`. `seed` is the seed that the call names, if any.
+    ///
+    /// A snapshot stays plain until a call needs it to be live, so that equal files have equal ids.
     pub(super) fn apply(
         &self,
         action: SandboxAction,
         executor: &Executor,
         before: Files,
         seed: Option<u64>,
-    ) -> Result<Done> {
+    ) -> Result<CallResult> {
         let is_live = self.store.is_live(before.snapshot)?;
-        let (after, applied) = match action {
-            SandboxAction::File(action) if !is_live => {
-                let setting = Request::new(before.snapshot, [""; 0])
-                    .times(before.times)
-                    .seed(seed.unwrap_or(self.seed))
-                    .mount(TMP, before.tmp.map(Mount::Writable))
-                    .packages(&self.packages);
-                let setting = self.with_task_files(Request { limits: self.limits, ..setting })?;
-                let applied = action.apply(self.store, executor, setting, self.time, Rules::CURRENT)?;
-                let after = match &applied.files {
-                    Some(kept) => {
-                        Files { snapshot: kept.workspace, times: kept.times, tmp: kept.mounts.first().copied() }
-                    }
-                    None => before,
-                };
-                (after, applied)
-            }
+        let (after, result) = match action {
+            SandboxAction::File(action) if !is_live => self.apply_plain(action, executor, before, seed)?,
             action => {
                 let mut sandbox = self.open_live(executor, before, is_live)?;
                 if let Some(seed) = seed {
                     sandbox.set_seed(seed);
                 }
-                let applied = self.apply_live(action, executor, &sandbox)?;
+                let result = self.apply_live(action, executor, &sandbox)?;
                 let mut after = before;
-                if let Some(kept) = &applied.files {
-                    sandbox.take_over(kept, applied.execution.as_ref());
+                if let Some(kept) = &result.files {
+                    sandbox.take_over(kept, result.execution.as_ref());
                     after = Files { snapshot: sandbox.snapshot()?, times: None, tmp: None };
                 }
-                (after, applied)
+                (after, result)
             }
         };
-        Ok((after, applied.output, applied.execution.map_or(json!({}), fields_of)))
+        Ok(CallResult { files: after, output: result.output, data: result.execution.map_or(json!({}), fields_of) })
     }
 
-    /// The server's limits hold, whatever a live snapshot was made with. So do its packages, if it has any.
+    /// Runs a call on a plain snapshot. Also returns the files after the call.
+    fn apply_plain(
+        &self,
+        action: FileAction,
+        executor: &Executor,
+        before: Files,
+        seed: Option<u64>,
+    ) -> Result<(Files, ToolResult)> {
+        let request = Request::new(before.snapshot, [""; 0])
+            .times(before.times)
+            .seed(seed.unwrap_or(self.seed))
+            .mount(TMP, before.tmp.map(Mount::Writable))
+            .packages(&self.packages);
+        let request = self.with_task_files(Request { limits: self.limits, ..request })?;
+        let result = action.apply(self.store, executor, request, self.time, Rules::CURRENT)?;
+        let after = match &result.files {
+            Some(kept) => Files { snapshot: kept.workspace, times: kept.times, tmp: kept.mounts.first().copied() },
+            None => before,
+        };
+        Ok((after, result))
+    }
+
+    /// Opens a snapshot as a live sandbox, with the server's limits and any packages, whatever the snapshot was made
+    /// with.
     fn open_live(&self, executor: &Executor, files: Files, is_live: bool) -> Result<LiveSandbox> {
         let mut sandbox = LiveSandbox::open(executor, files.snapshot)?;
         if !is_live {
@@ -70,33 +82,37 @@ impl Workbench<'_> {
         Ok(sandbox)
     }
 
-    fn apply_live(&self, action: SandboxAction, executor: &Executor, sandbox: &LiveSandbox) -> Result<Applied> {
-        let setting = self.with_task_files(sandbox.setting())?;
+    fn apply_live(&self, action: SandboxAction, executor: &Executor, sandbox: &LiveSandbox) -> Result<ToolResult> {
+        let request = self.with_task_files(sandbox.setting())?;
         match action {
-            SandboxAction::File(action) => action.apply(self.store, executor, setting, self.time, Rules::CURRENT),
-            SandboxAction::Python(python) => python.apply(executor, setting, sandbox.stored_interpreter()?, self.time),
+            SandboxAction::File(action) => action.apply(self.store, executor, request, self.time, Rules::CURRENT),
+            SandboxAction::Python(python) => python.apply(executor, request, sandbox.stored_interpreter()?, self.time),
             SandboxAction::Bash(Bash { command, time }) => {
-                run_command(executor, sandbox.in_shell(setting, &command), time, self.time)
+                run_command(executor, sandbox.in_shell(request, &command), time, self.time)
             }
         }
     }
 
     fn with_task_files(&self, request: Request) -> Result<Request> {
-        let inputs = self.task.map(|task| task.open_inputs(self.store)).transpose()?;
+        let inputs = match self.task {
+            Some(task) => Some(task.open_inputs(self.store)?),
+            None => None,
+        };
         Ok(request
             .mount(DATA_PATH, self.task.and_then(Task::data_mount))
             .mount(CASES_PATH, inputs.map(Mount::ReadOnly)))
     }
 }
 
-fn fields_of(ran: Execution) -> Value {
-    let [stdout, stderr] = [ran.stdout, ran.stderr].map(|bytes| text::excerpt(&bytes, MAX_OUTPUT_BYTES));
+/// An execution as the JSON fields of an answer.
+fn fields_of(execution: Execution) -> Value {
+    let [stdout, stderr] = [execution.stdout, execution.stderr].map(|bytes| text::excerpt(&bytes, MAX_OUTPUT_BYTES));
     json!({
-        "exit_code": ran.exit_code,
-        "outcome": ran.outcome,
+        "exit_code": execution.exit_code,
+        "outcome": execution.outcome,
         "stdout": stdout,
         "stderr": stderr,
-        "notice": ran.notice,
-        "seconds": Fuel(ran.fuel).seconds(),
+        "notice": execution.notice,
+        "seconds": Fuel(execution.fuel).seconds(),
     })
 }

@@ -2,6 +2,7 @@
 
 mod apply;
 mod protocol;
+mod short_id;
 mod submit;
 mod tools;
 mod workbench;

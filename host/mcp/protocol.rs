@@ -15,21 +15,24 @@ use tokio::sync::oneshot;
 use crate::common::{Cancel, Context, Result, text};
 use crate::model::ToolSpec;
 
+/// A client's call to a tool, which is waiting for [`Call::answer`].
 pub(crate) struct Call {
     pub tool: String,
     pub arguments: Map<String, Value>,
-    /// Switched when the client no longer wants the answer.
+    /// Cancelled when the client no longer wants the answer.
     pub cancel: Cancel,
     reply: oneshot::Sender<Answer>,
 }
 
+/// The result of a call, as the client gets it.
 pub(crate) struct Answer {
     pub text: String,
     pub is_error: bool,
-    /// The same for a program to read.
+    /// The same result as JSON, for a program to read.
     pub data: Option<Value>,
 }
 
+/// An MCP server that lists a set of tools, and leaves each call for its owner to answer.
 #[derive(Clone)]
 pub(crate) struct Server {
     tools: Arc<[Tool]>,
@@ -38,6 +41,7 @@ pub(crate) struct Server {
     cancel: Cancel,
 }
 
+/// An async runtime on which to run [`Server::converse`].
 pub(crate) fn runtime() -> Result<tokio::runtime::Runtime> {
     tokio::runtime::Builder::new_current_thread().enable_all().build().or_failed(|| "cannot start the MCP server")
 }
@@ -50,7 +54,7 @@ impl Call {
 }
 
 impl Server {
-    /// `deliver` must not block.
+    /// `deliver` gets each call. It runs on the async runtime, so it must not block.
     pub fn new(
         tools: &[ToolSpec],
         instructions: Option<String>,
@@ -101,7 +105,8 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let ((reply, answered), cancel) = (oneshot::channel(), self.cancel.child());
+        let (reply, answered) = oneshot::channel();
+        let cancel = self.cancel.child();
         let arguments = request.arguments.unwrap_or_default();
         (self.deliver)(Call { tool: request.name.into(), arguments, cancel: cancel.clone(), reply });
         let Some(Ok(Answer { text, is_error, data })) = context.ct.run_until_cancelled(answered).await else {

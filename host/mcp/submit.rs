@@ -1,21 +1,23 @@
-//! The verdict of `submit`.
+//! The `submit` tool of `forkflush mcp`: scores a snapshot, and compares it with the best so far.
 
 use std::collections::BTreeMap;
 
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use super::workbench::short;
+use super::short_id::short_id;
 use crate::agent::{self, ToolOutput};
 use crate::common::{Result, text};
 use crate::store::TreeId;
 use crate::task::{CaseSet, Contender, Goal, Scoring, Seed};
 
-/// The best of the current snapshots that were submitted since the last `checkout`. Each seed has its own, or mere luck
+/// The best submission of the current snapshot since the last `checkout`. Each seed has its own best, or mere luck
 /// would count as a gain.
 pub(super) type Bests = BTreeMap<Seed, Contender>;
 
-/// Returns words for a model, and fields for a program. Without `bests`, both depend on the snapshot and the seed alone.
+/// Scores a snapshot. Returns text for a model, and fields for a program.
+///
+/// Without `bests`, both depend on the snapshot and the seed alone.
 pub(super) fn submit(
     scoring: Scoring<'_>,
     snapshot: TreeId,
@@ -32,21 +34,22 @@ pub(super) fn submit(
     }
     let with_seed = if seed == Seed::USUAL { String::new() } else { format!(" with seed {seed}") };
     let Some(score) = report.score else {
-        return Ok((Err(format!("It is invalid{with_seed}, so it has no score.\n{details}")), data));
+        return Ok((ToolOutput::failure(format!("It is invalid{with_seed}, so it has no score.\n{details}")), data));
     };
     let mut verdict = format!("It scored {}{with_seed}.", text::score(score));
     if let Some(bests) = bests {
-        verdict += &compare(&mut bests.lock(), scoring.task.manifest.goal, seed, Contender { snapshot, score });
+        verdict +=
+            &compare_with_best(&mut bests.lock(), scoring.task.manifest.goal, seed, Contender { snapshot, score });
     }
-    Ok((Ok(format!("{verdict}\n{details}")), data))
+    Ok((ToolOutput::success(format!("{verdict}\n{details}")), data))
 }
 
-/// Says how a submission stands, and keeps it if it is the best.
-fn compare(bests: &mut Bests, goal: Goal, seed: Seed, new: Contender) -> String {
+/// Returns a sentence on how a submission compares with the best, and keeps the submission if it is better.
+fn compare_with_best(bests: &mut Bests, goal: Goal, seed: Seed, new: Contender) -> String {
     if let Some(best) = bests.get(&seed)
         && !goal.prefers(Some(new.score), Some(best.score))
     {
-        return format!(" The best is {}, at snapshot {}.", text::score(best.score), short(best.snapshot));
+        return format!(" The best is {}, at snapshot {}.", text::score(best.score), short_id(best.snapshot));
     }
     bests.insert(seed, new);
     " That is the best so far, counting from the last `checkout`.".into()

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use crate::agent::{CommandTime, FileAction, Python, Submit, Tool, ToolSet};
 use crate::common::units::Typed;
 
+/// A call to one of the server's tools.
 pub(super) enum Action {
     Sandbox(SandboxAction),
     Fork,
@@ -15,12 +16,14 @@ pub(super) enum Action {
     Task,
 }
 
+/// A call to a tool that reads, writes or runs something in the sandbox.
 pub(super) enum SandboxAction {
     File(FileAction),
     Python(Python),
     Bash(Bash),
 }
 
+/// The server's tools. `submit` and `task` are offered only with a task.
 pub(super) fn offered(time: CommandTime, has_task: bool) -> ToolSet<Action> {
     let tools = FileAction::offer(ToolSet::new(time), |action| Action::Sandbox(SandboxAction::File(action)), true)
         .with(|call| Action::Sandbox(SandboxAction::Python(call)))

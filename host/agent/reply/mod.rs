@@ -1,4 +1,7 @@
-//! Understands what a model replied, in either form: its patches to the state record, and its actions.
+//! Parses a model's reply into patches to the state record, and actions.
+//!
+//! A model replies either with tool calls or with JSON in its text. `journalled_text` turns the first form into the
+//! second, so `parse` has only one form to read. It repairs the mistakes that can mean only one thing.
 
 mod find_json;
 mod strict;
@@ -7,17 +10,18 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use self::find_json::Found;
-use super::Rejected;
 use super::tools::{Tool, UpdateState};
 use crate::common::units::split_quantity;
-use crate::journal::{Rejection, Rules};
-use crate::model::{Ending, ToolCall};
+use crate::journal::{BranchId, Event, Rejection, Rules};
+use crate::model::{Ending, ToolCall, Usage};
+use crate::store::Blob;
 
 const STATE_PATCH: &str = "state_patch";
 /// The names under which models write a tool's arguments, when they do not write them beside its name.
 const ARGUMENT_HOLDERS: [&str; 4] = ["arguments", "parameters", "input", "args"];
-/// Names from the agent programs that models are trained in, and ours for them.
+/// Tools' names in the agent programs that models are trained in, each with our name for the same tool.
 const TOOL_ALIASES: [(&str, &str); 3] = [("bash", "shell"), ("write_file", "write"), ("edit_file", "edit")];
+/// Other names that models give to arguments, each with our name.
 const ARGUMENT_ALIASES: [(&str, &str); 8] = [
     ("cmd", "command"),
     ("file_path", "path"),
@@ -28,14 +32,39 @@ const ARGUMENT_ALIASES: [(&str, &str); 8] = [
     ("new_string", "new"),
     ("new_str", "new"),
 ];
-/// Servers that read tool calls from markup give every value as text.
+/// The arguments that may need decoding, since servers that read tool calls from markup give every value as text.
 const ARGUMENTS_THAT_ARE_NOT_TEXT: [&str; 5] = ["paths", "numbers", "replace_all", "continue_on_error", STATE_PATCH];
 
 #[derive(Debug, Default, PartialEq)]
-pub(super) struct Parsed {
+pub(super) struct ParsedReply {
     pub patches: Vec<Value>,
-    /// Each should be an object with `tool` and that tool's arguments.
+    /// Each action should be an object with `tool` and that tool's arguments. That is checked when the action runs.
     pub actions: Vec<Value>,
+}
+
+/// Why a reply changes nothing.
+#[derive(Debug)]
+pub(super) struct Rejected {
+    pub kind: Rejection,
+    /// What the model is told.
+    pub reason: String,
+}
+
+/// Parses a reply's journalled text by the rules under which it was journalled.
+pub(super) fn parse(text: &str, ending: Ending, rules: Rules) -> Result<ParsedReply, Rejected> {
+    let (kind, reason) = match ending {
+        Ending::Complete => {
+            let parsed = if rules == Rules::Strict { strict::parse(text) } else { parse_leniently(text) };
+            return parsed.map_err(|reason| Rejected { kind: Rejection::Syntax, reason });
+        }
+        Ending::CutOff => (
+            Rejection::CutOff,
+            "It was cut off at the limit on output. Think less, and use `edit` or several smaller writes.",
+        ),
+        Ending::Refused => (Rejection::Refusal, "It was a refusal. The work is only to improve a program."),
+        Ending::Malformed => (Rejection::Syntax, "The server found that it did not fit the form of a reply."),
+    };
+    Err(Rejected { kind, reason: reason.into() })
 }
 
 /// The text that is journalled for a reply. Tool calls are written as a JSON reply, so that there is one form to read.
@@ -43,67 +72,78 @@ pub(super) fn journalled_text(text: String, calls: Vec<ToolCall>) -> String {
     if calls.is_empty() {
         return text;
     }
-    let action = |ToolCall { name, arguments }| match arguments {
-        Value::Object(arguments) => {
-            let others = arguments.into_iter().filter(|(key, _)| key != "tool");
-            Value::Object([("tool".into(), name.into())].into_iter().chain(others).collect())
-        }
-        unread => json!({"tool": name, "arguments": unread}),
-    };
     let mut reply = Map::new();
     if !text.trim().is_empty() {
         reply.insert("reasoning".into(), text.into());
     }
-    reply.insert("action".into(), calls.into_iter().map(action).collect());
+    reply.insert("action".into(), calls.into_iter().map(action_of_call).collect());
     Value::Object(reply).to_string()
 }
 
-pub(super) fn parse(text: &str, ending: Ending, rules: Rules) -> Result<Parsed, Rejected> {
-    let (kind, reason) = match ending {
-        Ending::CutOff => (
-            Rejection::CutOff,
-            "It was cut off at the limit on output. Think less, and use `edit` or several smaller writes.".into(),
-        ),
-        Ending::Refused => (Rejection::Refusal, "It was a refusal. The work is only to improve a program.".into()),
-        Ending::Malformed => (Rejection::Syntax, "The server found that it did not fit the form of a reply.".into()),
-        Ending::Complete => match if rules == Rules::Strict { strict::parse(text) } else { understand(text) } {
-            Ok(parsed) => return Ok(parsed),
-            Err(reason) => (Rejection::Syntax, reason),
-        },
-    };
-    Err(Rejected { kind, reason })
+fn action_of_call(ToolCall { name, arguments }: ToolCall) -> Value {
+    let Value::Object(arguments) = arguments else { return json!({"tool": name, "arguments": arguments}) };
+    let mut action = Map::new();
+    action.insert("tool".into(), name.into());
+    action.extend(arguments.into_iter().filter(|(key, _)| key != "tool"));
+    Value::Object(action)
 }
 
-/// The last reply in a text counts, and earlier ones are drafts. If the last is broken, no draft runs in its place.
-fn understand(text: &str) -> Result<Parsed, String> {
+/// The event that journals a reply of the tuner or of an outside program, for which no call to a model was made here.
+pub(super) fn unbilled_event(branch: BranchId, text: Blob) -> Event {
+    Event::Replied {
+        branch,
+        text,
+        ending: Ending::Complete,
+        usage: Usage::default(),
+        reported_cost: None,
+        rules: Rules::CURRENT,
+        capped: None,
+    }
+}
+
+/// A plain-text reply without the model's thinking, which some servers leave at its start.
+pub(super) fn without_thoughts(reply: &str) -> &str {
+    reply.split_once("</think>").map_or(reply, |(_, after)| after).trim()
+}
+
+/// Parses the last reply in a text. Earlier ones are drafts, and no draft runs in the place of a last one that is
+/// broken.
+///
+/// A reply is one object with an `action` or a `state_patch`. It may also be a series of tool calls with no prose
+/// between them, since a server may fail to take a model's calls out of its text.
+fn parse_leniently(text: &str) -> Result<ParsedReply, String> {
     let mut last = Err("It held neither a tool call nor a JSON object with an action.".to_owned());
-    // A server may fail to take a model's tool calls out of its text. Those that follow each other are one reply.
-    let (mut is_in_calls, mut has_met_broken) = (false, false);
-    for Found { object, lead_in } in find_json::objects_in(text) {
+    let mut last_is_calls = false;
+    let mut has_met_broken = false;
+    for Found { object, text_before } in find_json::objects_in(text) {
         match object {
             Ok(call) if is_call(&call) => {
-                let is_in_sentence = has_words(lead_in.rsplit('\n').next().unwrap_or_default());
-                if last.is_ok() && !is_in_calls && is_in_sentence {
-                    // The prose after a reply only speaks of it.
+                let follows_prose = has_words(text_before);
+                let is_in_sentence = has_words(text_before.rsplit('\n').next().unwrap_or_default());
+                if last.is_ok() && !last_is_calls && is_in_sentence {
+                    // The prose after a reply only mentions this call.
                     continue;
                 }
-                let continues = is_in_calls && !has_words(lead_in);
-                if has_met_broken && last.is_err() && !has_words(lead_in) {
-                    // It may depend on the broken call before it.
+                if has_met_broken && last.is_err() && !follows_prose {
+                    // This call may depend on the broken one before it.
                     continue;
                 }
-                let mut parsed = if continues { last.unwrap_or_default() } else { Parsed::default() };
+                let continues_series = last_is_calls && !follows_prose;
+                let mut parsed = if continues_series { last.unwrap_or_default() } else { ParsedReply::default() };
                 parsed.add_actions(call.into());
-                (last, is_in_calls) = (Ok(parsed), true);
+                last = Ok(parsed);
+                last_is_calls = true;
             }
-            Ok(mut reply) if ["action", "actions", STATE_PATCH].iter().any(|key| reply.contains_key(*key)) => {
-                let mut parsed = Parsed::default();
-                parsed.add_patch(reply.remove(STATE_PATCH));
-                parsed.add_actions(reply.remove("action").or_else(|| reply.remove("actions")).unwrap_or_default());
-                (last, is_in_calls) = (Ok(parsed), false);
+            Ok(reply) if is_whole_reply(&reply) => {
+                last = Ok(ParsedReply::of_object(reply));
+                last_is_calls = false;
             }
             Ok(_) => {}
-            Err(problem) => (last, is_in_calls, has_met_broken) = (Err(problem), false, true),
+            Err(problem) => {
+                last = Err(problem);
+                last_is_calls = false;
+                has_met_broken = true;
+            }
         }
     }
     last
@@ -121,16 +161,31 @@ fn is_call(object: &Map<String, Value>) -> bool {
     object.get("tool").is_some_and(Value::is_string) || (object.contains_key("name") && has_arguments)
 }
 
-/// The JSON value that a text holds, or else the value as it is.
-fn decoded(value: Value) -> Value {
-    value.as_str().and_then(find_json::repaired).unwrap_or(value)
+fn is_whole_reply(object: &Map<String, Value>) -> bool {
+    ["action", "actions", STATE_PATCH].iter().any(|key| object.contains_key(*key))
 }
 
-impl Parsed {
-    fn add_patch(&mut self, patch: Option<Value>) {
-        self.patches.extend(patch.map(decoded).filter(|patch| !patch.is_null() && *patch != ""));
+/// Decodes a string that holds JSON. Any other value is returned as it is.
+fn decoded(value: Value) -> Value {
+    value.as_str().and_then(find_json::parse_whole).unwrap_or(value)
+}
+
+impl ParsedReply {
+    fn of_object(mut reply: Map<String, Value>) -> Self {
+        let mut parsed = Self::default();
+        parsed.add_patch(reply.remove(STATE_PATCH));
+        parsed.add_actions(reply.remove("action").or_else(|| reply.remove("actions")).unwrap_or_default());
+        parsed
     }
 
+    fn add_patch(&mut self, patch: Option<Value>) {
+        let Some(patch) = patch.map(decoded) else { return };
+        if !patch.is_null() && patch != "" {
+            self.patches.push(patch);
+        }
+    }
+
+    /// Adds a list of actions, or a single one.
     fn add_actions(&mut self, actions: Value) {
         let actions = match decoded(actions) {
             Value::Array(actions) => actions,
@@ -139,12 +194,13 @@ impl Parsed {
         };
         for action in actions {
             match decoded(action) {
-                Value::Object(fields) => self.add_action(in_usual_form(fields)),
+                Value::Object(fields) => self.add_action(normalised(fields)),
                 other => self.actions.push(other),
             }
         }
     }
 
+    /// Adds an action, and any patch among its arguments. A call to `update_state` is only a patch.
     fn add_action(&mut self, mut action: Map<String, Value>) {
         let patch = UpdateState::deserialize(&action).ok().map(|arguments| arguments.state_patch);
         action.shift_remove(STATE_PATCH);
@@ -159,28 +215,45 @@ impl Parsed {
     }
 }
 
-/// An action with `tool` and its arguments side by side, under our names.
-fn in_usual_form(mut action: Map<String, Value>) -> Map<String, Value> {
+/// Rewrites an action to have `tool` and its arguments side by side, under our names.
+fn normalised(mut action: Map<String, Value>) -> Map<String, Value> {
+    flatten_arguments(&mut action);
+    normalise_tool_name(&mut action);
+    // The arguments of `update_state` may be fields of the state record, which must keep their names.
+    if action.get("tool").is_none_or(|tool| tool != UpdateState::NAME) {
+        normalise_arguments(&mut action);
+    }
+    action
+}
+
+/// Moves arguments that are nested under a key such as `arguments` up into the action.
+fn flatten_arguments(action: &mut Map<String, Value>) {
     for holder in ARGUMENT_HOLDERS {
         match action.get(holder).cloned().map(decoded) {
             Some(Value::Object(arguments)) => {
                 action.shift_remove(holder);
                 action.extend(arguments);
             }
-            Some(Value::Null) => drop(action.shift_remove(holder)),
+            Some(Value::Null) => {
+                action.shift_remove(holder);
+            }
             _ => {}
         }
     }
-    if let Some(Value::String(name)) = action.get("tool").or(action.get("name")) {
-        let name = name.trim().trim_start_matches("functions.").to_lowercase();
-        let ours = TOOL_ALIASES.iter().find(|(alias, _)| *alias == name).map_or(name.as_str(), |(_, ours)| ours);
-        if action.shift_insert(0, "tool".into(), ours.into()).is_none() {
-            action.shift_remove("name");
-        }
-        if ours == UpdateState::NAME {
-            return action;
-        }
+}
+
+/// Puts our name for the tool first in the action, under the key `tool`.
+fn normalise_tool_name(action: &mut Map<String, Value>) {
+    let Some(Value::String(name)) = action.get("tool").or(action.get("name")) else { return };
+    let name = name.trim().trim_start_matches("functions.").to_lowercase();
+    let ours = TOOL_ALIASES.iter().find(|(alias, _)| *alias == name).map_or(name.as_str(), |(_, ours)| ours);
+    let had_tool_key = action.shift_insert(0, "tool".into(), ours.into()).is_some();
+    if !had_tool_key {
+        action.shift_remove("name");
     }
+}
+
+fn normalise_arguments(action: &mut Map<String, Value>) {
     for (alias, ours) in ARGUMENT_ALIASES {
         if !action.contains_key(ours)
             && let Some(value) = action.shift_remove(alias)
@@ -189,9 +262,7 @@ fn in_usual_form(mut action: Map<String, Value>) -> Map<String, Value> {
         }
     }
     // A model whose schema requires every field may write 0 for a time that it does not mean to set.
-    let is_zero =
-        |time: &Value| *time == 0 || time.as_str().and_then(split_quantity).is_some_and(|(count, _)| count == 0.0);
-    if action.get("time").is_some_and(is_zero) {
+    if action.get("time").is_some_and(is_zero_time) {
         action.shift_remove("time");
     }
     for name in ARGUMENTS_THAT_ARE_NOT_TEXT {
@@ -199,7 +270,10 @@ fn in_usual_form(mut action: Map<String, Value>) -> Map<String, Value> {
             *value = decoded(value.take());
         }
     }
-    action
+}
+
+fn is_zero_time(time: &Value) -> bool {
+    *time == 0 || time.as_str().and_then(split_quantity).is_some_and(|(count, _)| count == 0.0)
 }
 
 #[cfg(test)]
@@ -207,7 +281,7 @@ mod tests {
     use super::*;
 
     fn actions(text: &str) -> Value {
-        understand(text).unwrap_or_else(|problem| panic!("{text}: {problem}")).actions.into()
+        parse_leniently(text).unwrap_or_else(|problem| panic!("{text}: {problem}")).actions.into()
     }
 
     #[test]
@@ -215,7 +289,7 @@ mod tests {
         let object = r#"{"state_patch": {"plan": "</think> {"}, "action": {"tool": "submit"}}"#;
         let draft = r#"{"action": [{"tool": "shell", "command": "rm *"}]}"#;
         let expected =
-            Parsed { patches: vec![json!({"plan": "</think> {"})], actions: vec![json!({"tool": "submit"})] };
+            ParsedReply { patches: vec![json!({"plan": "</think> {"})], actions: vec![json!({"tool": "submit"})] };
         for text in [
             object.to_owned(),
             format!("```json\n{object}\n```"),
@@ -226,7 +300,7 @@ mod tests {
             format!("{object}\nNext turn I will send {{\"tool\": \"restore\"}}."),
             format!("I could use {{\"tool\": \"shell\"}}, but: {object}"),
         ] {
-            assert_eq!(understand(&text).unwrap(), expected, "{text}");
+            assert_eq!(parse_leniently(&text).unwrap(), expected, "{text}");
         }
     }
 
@@ -238,7 +312,7 @@ mod tests {
             format!(r#"{draft} No, better: {{"action": [{{"tool": "submit"}}, {{"tool": "write", "content": "ab"#),
             format!("<think>{draft}</think>I would rather not."),
         ] {
-            assert!(understand(&text).is_err(), "{text}");
+            assert!(parse_leniently(&text).is_err(), "{text}");
         }
     }
 
@@ -269,7 +343,7 @@ mod tests {
         assert_eq!(actions(&format!("<tool_call>{rm}</tool_call>\n<tool_call>{ls}</tool_call>")), json!([rm, ls]));
         assert_eq!(actions(&format!("I could run {rm} but no. Final: {ls}")), json!([ls]));
         assert!(
-            understand(&format!("<tool_call>{{\"tool\": \"a \"b\" c\"}}</tool_call><tool_call>{ls}</tool_call>"))
+            parse_leniently(&format!("<tool_call>{{\"tool\": \"a \"b\" c\"}}</tool_call><tool_call>{ls}</tool_call>"))
                 .is_err()
         );
     }
@@ -281,7 +355,7 @@ mod tests {
 
     #[test]
     fn broken_json_is_quoted_where_it_breaks() {
-        let problem = understand(r#"{"action": [{"tool": "shell", "command": "echo "hi""}]}"#).unwrap_err();
+        let problem = parse_leniently(r#"{"action": [{"tool": "shell", "command": "echo "hi""}]}"#).unwrap_err();
         assert!(problem.ends_with(r#""command": "echo "h`."#), "{problem}");
     }
 
@@ -294,7 +368,7 @@ mod tests {
             call("submit", json!({"state_patch": "{\"plan\": \"c\"}"})),
             call("submit", json!("")),
         ];
-        let parsed = understand(&journalled_text("{\"action\": []}".into(), calls)).unwrap();
+        let parsed = parse_leniently(&journalled_text("{\"action\": []}".into(), calls)).unwrap();
         assert_eq!(parsed.patches, ["a", "b", "c"].map(|plan| json!({"plan": plan})));
         assert_eq!(Vec::from_iter(parsed.actions.iter().map(|action| &action["tool"])), ["submit", "submit"]);
     }

@@ -1,10 +1,9 @@
-//! What all tools that run something share: the time that a call asks for, and the words for its result.
+//! What all tools that run a program share: the time that a call asks for, and the text that reports the result.
 
-use super::files::unchanged;
-use super::{Applied, CommandTime};
+use super::{CommandTime, ToolOutput, ToolResult};
 use crate::common::Result;
 use crate::common::units::{Fuel, Typed};
-use crate::executor::{Execute, Kept, Request};
+use crate::executor::{Execute, Execution, Kept, Request};
 
 /// Runs a request for the time that was `asked`, within what `time` allows. The output is not cut.
 pub(crate) fn run_command(
@@ -12,39 +11,56 @@ pub(crate) fn run_command(
     request: Request,
     asked: Option<Typed>,
     time: CommandTime,
-) -> Result<Applied> {
-    // So that what Python and C programs have printed survives a time-out.
+) -> Result<ToolResult> {
+    // Without full buffering, what Python and C programs have printed survives a time-out.
     let mut request = request.env("PYTHONUNBUFFERED", "1").env("_STDBUF_O", "L");
-    let asked = match read_time(asked) {
+    let asked = match parse_time(asked) {
         Ok(asked) => asked,
-        Err(problem) => return Ok(unchanged(Err(problem))),
+        Err(problem) => return Ok(ToolResult::unchanged(ToolOutput::failure(problem))),
     };
     request.limits.time = time.limit(asked);
-    let mut ran = executor.execute(&request)?;
-    let [stdout, stderr] =
-        [&ran.stdout, &ran.stderr].map(|bytes| String::from_utf8_lossy(bytes.trim_ascii_end()).into_owned());
-    let notice = ran.notice.as_ref().filter(|notice| !stderr.ends_with(*notice)).map(|notice| format!("[{notice}]"));
-    let stderr = (!stderr.is_empty()).then(|| format!("[stderr]\n{stderr}"));
-    let ending = format!("[exit code {}, after {:.3}s]", ran.exit_code, Fuel(ran.fuel).seconds());
-    let hint = time.hint(asked, Fuel(ran.fuel));
-    if let Some(hint) = &hint {
-        // An MCP client may show its model only the execution's fields.
-        ran.notice = Some(ran.notice.map_or(hint.clone(), |notice| format!("{notice}. {hint}")));
+    let mut execution = executor.execute(&request)?;
+
+    let hint = time.hint(asked, Fuel(execution.fuel));
+    let output = ToolOutput { text: describe(&execution, hint.as_deref()), is_failure: execution.exit_code != 0 };
+    if let Some(hint) = hint {
+        // An MCP client may show its model only the execution's fields, so the hint goes there too.
+        execution.notice = Some(match execution.notice {
+            Some(notice) => format!("{notice}. {hint}"),
+            None => hint,
+        });
     }
-    let hint = hint.map(|hint| format!("[{hint}]"));
-    let parts = [Some(stdout).filter(|stdout| !stdout.is_empty()), stderr, notice, hint, Some(ending)];
-    let output = parts.into_iter().flatten().collect::<Vec<_>>().join("\n");
-    Ok(Applied {
-        output: if ran.exit_code == 0 { Ok(output) } else { Err(output) },
-        files: Some(Kept::by(&ran)),
-        execution: Some(ran),
-    })
+    Ok(ToolResult { output, files: Some(Kept::by(&execution)), execution: Some(execution) })
 }
 
-/// A bare number counts seconds.
-fn read_time(asked: Option<Typed>) -> Result<Option<Fuel>, String> {
-    let Some(time) = asked.as_ref().map(Typed::to_string).filter(|time| !time.is_empty()) else {
+/// What the model is told of an execution: its output, any notice and hint, and how it ended.
+fn describe(execution: &Execution, hint: Option<&str>) -> String {
+    let stdout = String::from_utf8_lossy(execution.stdout.trim_ascii_end());
+    let stderr = String::from_utf8_lossy(execution.stderr.trim_ascii_end());
+    let mut parts = Vec::new();
+    if !stdout.is_empty() {
+        parts.push(stdout.into_owned());
+    }
+    if !stderr.is_empty() {
+        parts.push(format!("[stderr]\n{stderr}"));
+    }
+    if let Some(notice) = &execution.notice
+        && !stderr.ends_with(notice)
+    {
+        parts.push(format!("[{notice}]"));
+    }
+    if let Some(hint) = hint {
+        parts.push(format!("[{hint}]"));
+    }
+    parts.push(format!("[exit code {}, after {:.3}s]", execution.exit_code, Fuel(execution.fuel).seconds()));
+    parts.join("\n")
+}
+
+/// Parses a call's `time`. A bare number counts seconds, and an empty text is the same as none.
+fn parse_time(asked: Option<Typed>) -> Result<Option<Fuel>, String> {
+    let time = asked.as_ref().map(Typed::to_string).unwrap_or_default();
+    if time.is_empty() {
         return Ok(None);
-    };
+    }
     time.parse().or_else(|problem| format!("{time}s").parse().map_err(|_| problem)).map(Some)
 }

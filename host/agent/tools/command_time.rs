@@ -4,13 +4,15 @@ use crate::common::units::Fuel;
 use crate::sandbox::Limits;
 use crate::task::Task;
 
+/// The most that a command can ask for, unless the user or the task says otherwise.
 const USUAL_LONGEST: Fuel = Fuel(600 * Fuel::PER_SECOND);
 /// In a plan that states no longest time, a command may ask for this many times its default.
 const UNSTATED_LONGEST_FACTOR: u64 = 12;
 
+/// The limits on the virtual time of an agent's commands.
 #[derive(Clone, Copy)]
 pub(crate) struct CommandTime {
-    /// For a command that names no time. It is short, so that an endless loop costs seconds.
+    /// The limit of a command that names no time. It is short, so that an endless loop costs seconds.
     pub default: Fuel,
     /// The most that a command can ask for.
     pub longest: Fuel,
@@ -18,7 +20,9 @@ pub(crate) struct CommandTime {
 }
 
 impl CommandTime {
-    /// The user's choice wins over the task's. If neither has chosen, a command can always have its default.
+    /// The most that a command can ask for: the user's choice, or else the task's.
+    ///
+    /// If neither has chosen, it is ten minutes, or the default time if that is more.
     pub fn choose_longest(by_user: Option<Fuel>, task: Option<&Task>, limits: Limits) -> Fuel {
         let by_task = task.and_then(|task| task.manifest.agent.command_time);
         by_user.or(by_task).unwrap_or(USUAL_LONGEST.max(limits.time))
@@ -28,9 +32,10 @@ impl CommandTime {
         Self { default: limits.time.min(longest), longest, gives_hints: true }
     }
 
-    /// For a stored run whose plan states no longest time.
+    /// The limits for a stored run whose plan states no longest time.
     ///
-    /// It gets no hints: an output's length decides whether it is written to /scratch, which a replay must repeat.
+    /// Such a run gets no hints. An output's length decides whether it is written to /scratch, which a replay must
+    /// repeat.
     pub fn unstated(limits: Limits) -> Self {
         let longest = Fuel(limits.time.0 * UNSTATED_LONGEST_FACTOR).min(Fuel::MAX);
         Self { default: limits.time, longest, gives_hints: false }
@@ -42,7 +47,7 @@ impl CommandTime {
 
     /// What to tell an agent whose command ran out of time, or asked for more than it may have.
     pub(super) fn hint(self, asked: Option<Fuel>, used: Fuel) -> Option<String> {
-        // The outcome would not do, since a limit that the command set for its own child gives the same one.
+        // The execution's outcome cannot tell: it is the same when a child meets a limit that the command set.
         let ran_out = used >= self.limit(asked);
         let longest = self.longest;
         if !self.gives_hints {

@@ -35,19 +35,19 @@ pub(in crate::agent) struct Edited {
 }
 
 impl Edit {
-    /// Line ends are taken to mean whichever kind the file has. `most_bytes` bounds the result.
-    pub(in crate::agent) fn apply(&self, file: &str, rules: Rules, most_bytes: usize) -> Result<Edited, String> {
+    /// Returns the edited text of a file, or tells the model why the edit does not apply.
+    ///
+    /// Line ends in `old` and `new` stand for whichever kind the file has. `max_bytes` bounds a `replace_all`.
+    pub(in crate::agent) fn apply(&self, file: &str, rules: Rules, max_bytes: usize) -> Result<Edited, String> {
         if self.old.is_empty() {
             return Err("`old` is empty. To make a file, use `write`.".into());
         }
         let line_end = if file.contains("\r\n") { "\r\n" } else { "\n" };
-        let [adapted, new] = [&self.old, &self.new].map(|part| part.replace("\r\n", "\n").replace('\n', line_end));
-        let mut old = if file.contains(&adapted) { &adapted } else { self.old.as_str() };
-        // Part of one line says nothing about indentation, so it is taken as it would be without its trailing space.
-        let bare = old.trim_end_matches([' ', '\t']);
-        let is_part_of_line = !bare.is_empty() && !bare.contains('\n') && !bare.starts_with([' ', '\t']);
-        if rules.is_lenient() && is_part_of_line && !file.contains(old) && file.lines().any(|it| it.ends_with(bare)) {
-            old = bare;
+        let new = with_line_ends(&self.new, line_end);
+        let adapted_old = with_line_ends(&self.old, line_end);
+        let mut old = if file.contains(&adapted_old) { &adapted_old } else { self.old.as_str() };
+        if rules.is_lenient() && !file.contains(old) {
+            old = without_stray_space(file, old);
         }
         match (file.find(old), file.rfind(old)) {
             (Some(first), Some(last)) if first == last => {
@@ -55,7 +55,7 @@ impl Edit {
             }
             (Some(_), Some(_)) if self.replace_all == Some(true) && rules.is_lenient() => {
                 let count = file.matches(old).count();
-                if count.saturating_mul(new.len()) > most_bytes {
+                if count.saturating_mul(new.len()) > max_bytes {
                     return Err(format!("`old` occurs {count} times, so the file would grow too large."));
                 }
                 Ok(Edited { text: file.replace(old, &new), report: format!("In {}.", text::counted(count, "place")) })
@@ -64,11 +64,25 @@ impl Edit {
                 Err(occurs_twice(line_at(file, first), line_at(file, last)) + " Or set `replace_all`.")
             }
             _ if rules == Rules::Strict => Err(nearest_lines(file, old)),
-            _ => replace_despite_spacing(file, old, &new, line_end),
+            _ => replace_ignoring_spacing(file, old, &new, line_end),
         }
     }
 }
 
+fn with_line_ends(text: &str, line_end: &str) -> String {
+    text.replace("\r\n", "\n").replace('\n', line_end)
+}
+
+/// Drops the trailing space of `old`, if what remains is the end of one of the file's lines.
+///
+/// Part of one line says nothing about indentation, so it is not matched as whole lines are.
+fn without_stray_space<'a>(file: &str, old: &'a str) -> &'a str {
+    let trimmed = old.trim_end_matches([' ', '\t']);
+    let is_part_of_line = !trimmed.is_empty() && !trimmed.contains('\n') && !trimmed.starts_with([' ', '\t']);
+    if is_part_of_line && file.lines().any(|line| line.ends_with(trimmed)) { trimmed } else { old }
+}
+
+/// The number, from 1, of the line that has this byte.
 fn line_at(text: &str, offset: usize) -> usize {
     text[..offset].matches('\n').count() + 1
 }
@@ -81,15 +95,20 @@ fn occurs_twice(first: usize, last: usize) -> String {
 }
 
 /// Replaces the one run of whole lines that differs from `old` only in indentation and trailing space.
-fn replace_despite_spacing(file: &str, old: &str, new: &str, line_end: &str) -> Result<Edited, String> {
-    let bare = |text: &str| String::from_iter(text.lines().flat_map(|line| ["\n", line.trim()])) + "\n";
-    let (bare_file, bare_old) = (bare(file), bare(old));
-    let places = bare_file.find(&bare_old).zip(bare_file.rfind(&bare_old));
-    let first_line = match places.map(|(first, last)| (line_at(&bare_file, first), line_at(&bare_file, last))) {
-        Some((first, last)) if first == last && !old.trim().is_empty() => first,
-        Some((first, last)) if first != last => return Err(occurs_twice(first, last)),
-        _ => return Err(nearest_lines(file, old)),
+fn replace_ignoring_spacing(file: &str, old: &str, new: &str, line_end: &str) -> Result<Edited, String> {
+    let trimmed_file = with_trimmed_lines(file);
+    let trimmed_old = with_trimmed_lines(old);
+    let (Some(first), Some(last)) = (trimmed_file.find(&trimmed_old), trimmed_file.rfind(&trimmed_old)) else {
+        return Err(nearest_lines(file, old));
     };
+    let first_line = line_at(&trimmed_file, first);
+    let last_match_line = line_at(&trimmed_file, last);
+    if first_line != last_match_line {
+        return Err(occurs_twice(first_line, last_match_line));
+    }
+    if old.trim().is_empty() {
+        return Err(nearest_lines(file, old));
+    }
     let lines = Vec::from_iter(file.split_inclusive('\n'));
     let (before, rest) = lines.split_at(first_line - 1);
     let (found, after) = rest.split_at(old.lines().count());
@@ -107,11 +126,18 @@ fn replace_despite_spacing(file: &str, old: &str, new: &str, line_end: &str) -> 
     Ok(Edited { text: [before.concat(), replacement, after.concat()].concat(), report })
 }
 
+/// A text with each line trimmed and between line breaks, so that a search for one such text matches only whole lines.
+fn with_trimmed_lines(text: &str) -> String {
+    String::from_iter(text.lines().flat_map(|line| ["\n", line.trim()])) + "\n"
+}
+
 fn indent_of(line: &str) -> &str {
     &line[..line.len() - line.trim_start().len()]
 }
 
-/// The lines of `new`, indented as the file's lines `found` are where `old` has them. Returns nothing if that is a guess.
+/// The lines of `new`, with their indentation changed in the way that turns `old` into the file's lines, `found`.
+///
+/// Returns `None` if that would be a guess.
 fn reindented(old: &[&str], found: &[&str], new: &str) -> Option<Vec<String>> {
     // Each indentation that the model wrote, and what the file has in its place.
     let mut indents: Vec<(&str, &str)> = Vec::new();
@@ -137,7 +163,7 @@ fn real_indent(written: &str, known: &[(&str, &str)]) -> Option<String> {
     if let Some((_, real)) = known.iter().find(|(known, _)| *known == written) {
         return Some((*real).into());
     }
-    let all = |is_so: &dyn Fn(&str, &str) -> bool| known.iter().all(|(written, real)| is_so(written, real));
+    let all = |holds: &dyn Fn(&str, &str) -> bool| known.iter().all(|(written, real)| holds(written, real));
     let (first_written, first_real) = *known.first()?;
     // The model may have left out the indentation that all lines share, or added some.
     if let Some(margin) = first_real.strip_suffix(first_written)
@@ -161,7 +187,10 @@ fn real_indent(written: &str, known: &[(&str, &str)]) -> Option<String> {
     if all(&|written, real| scaled(written).as_deref() == Some(real)) { scaled(written) } else { None }
 }
 
-/// For an `old` whose indentation says nothing. Only a `new` of the very same shape can then be placed.
+/// Gives each line of `new` the indentation of the line that it replaces, for an `old` whose own indentation says
+/// nothing.
+///
+/// Returns `None` unless `new` has as many lines as `old`, indented alike.
 fn reindented_line_by_line(old: &[&str], found: &[&str], new: &str) -> Option<Vec<String>> {
     if !new.lines().map(indent_of).eq(old.iter().map(|line| indent_of(line))) {
         return None;
@@ -187,14 +216,19 @@ fn nearest_lines(file: &str, old: &str) -> String {
     report
 }
 
-/// The place from which the most text of `wanted` matches line for line, or else that of the line most like its longest.
+/// The index in `lines` at which `wanted` most likely starts.
+///
+/// That is where the most text matches line for line. If no line matches, the longest of `wanted` is aligned with the
+/// line that is most like it.
 fn likeliest_start(lines: &[&str], wanted: &[&str]) -> Option<usize> {
-    /// A line such as `}` is everywhere.
+    /// Shorter lines, such as `}`, are everywhere.
     const SHORTEST_EVIDENCE: usize = 4;
     let mut votes = HashMap::<usize, usize>::new();
-    for (place, line) in lines.iter().map(|line| line.trim()).enumerate() {
-        for (offset, _) in wanted.iter().enumerate().filter(|(_, it)| it.len() >= SHORTEST_EVIDENCE && **it == line) {
-            *votes.entry(place.saturating_sub(offset)).or_default() += line.len();
+    for (index, line) in lines.iter().map(|line| line.trim()).enumerate() {
+        for (offset, wanted_line) in wanted.iter().enumerate() {
+            if wanted_line.len() >= SHORTEST_EVIDENCE && *wanted_line == line {
+                *votes.entry(index.saturating_sub(offset)).or_default() += line.len();
+            }
         }
     }
     if let Some((start, _)) = votes.into_iter().max_by_key(|(start, votes)| (*votes, std::cmp::Reverse(*start))) {
@@ -202,8 +236,8 @@ fn likeliest_start(lines: &[&str], wanted: &[&str]) -> Option<usize> {
     }
     let (offset, longest) = wanted.iter().enumerate().max_by_key(|(_, line)| line.len())?;
     let likeness = |line: &&str| strsim::sorensen_dice(start_of(line), start_of(longest));
-    let (place, best) = lines.iter().map(likeness).enumerate().max_by(|(_, a), (_, b)| a.total_cmp(b))?;
-    (best > 0.0).then_some(place.saturating_sub(offset))
+    let (index, best) = lines.iter().map(likeness).enumerate().max_by(|(_, a), (_, b)| a.total_cmp(b))?;
+    (best > 0.0).then_some(index.saturating_sub(offset))
 }
 
 fn start_of(line: &str) -> &str {

@@ -8,6 +8,7 @@ mod command_time;
 mod edit;
 mod files;
 mod python;
+mod result;
 mod schema;
 
 use schemars::JsonSchema;
@@ -19,16 +20,14 @@ pub(crate) use self::command::run_command;
 pub(crate) use self::command_time::CommandTime;
 #[cfg(any(test, feature = "fuzzing"))]
 pub(super) use self::edit::Edit;
-pub(crate) use self::files::{Applied, FileAction};
+pub(crate) use self::files::FileAction;
 pub(crate) use self::python::Python;
 pub(super) use self::python::list_variables;
+pub(crate) use self::result::{ToolOutput, ToolResult};
 pub(super) use self::schema::{action_schema, describe};
 use crate::common::text;
 use crate::common::units::Typed;
 use crate::model::ToolSpec;
-
-/// What a tool has to say. An `Err` is a failure, which stops the actions after it.
-pub(crate) type ToolOutput = Result<String, String>;
 
 /// The arguments of a call to a tool.
 pub(crate) trait Tool: DeserializeOwned + JsonSchema + 'static {
@@ -39,8 +38,9 @@ pub(crate) trait Tool: DeserializeOwned + JsonSchema + 'static {
 /// The tools that one agent is offered. A call to any of them is read as an `A`, which its owner matches on.
 pub(crate) struct ToolSet<A> {
     specs: Vec<ToolSpec>,
+    /// For each of `specs`, the function that reads a call's arguments.
     readers: Vec<Reader<A>>,
-    /// The descriptions state it.
+    /// The limits on a command's time, which the tools' descriptions state.
     time: CommandTime,
 }
 
@@ -51,7 +51,7 @@ impl<A: 'static> ToolSet<A> {
         Self { specs: Vec::new(), readers: Vec::new(), time }
     }
 
-    /// Offers the tool `T` too.
+    /// Adds the tool `T`. `wrap` turns the arguments of a call to it into an `A`.
     pub fn with<T: Tool>(mut self, wrap: impl Fn(T) -> A + Send + Sync + 'static) -> Self {
         let (description, parameters) = schema::of::<T>(self.time);
         self.specs.push(ToolSpec { name: T::NAME, description, parameters, is_read_only: T::IS_READ_ONLY });
@@ -83,11 +83,11 @@ impl<A: 'static> ToolSet<A> {
 
     /// Reads a call, or says what is wrong with it.
     pub fn read(&self, name: &str, arguments: &Value) -> Result<A, String> {
-        let Some(place) = self.specs.iter().position(|spec| spec.name == name) else {
+        let Some(index) = self.specs.iter().position(|spec| spec.name == name) else {
             let names = Vec::from_iter(self.specs.iter().map(|spec| spec.name));
             return Err(format!("there is no tool `{}`; use {}", text::one_line(name, 60), names.join(", ")));
         };
-        self.readers[place](arguments).map_err(|error| text::one_line(&format!("wrong arguments: {error}"), 200))
+        self.readers[index](arguments).map_err(|error| text::one_line(&format!("wrong arguments: {error}"), 200))
     }
 }
 
@@ -148,7 +148,7 @@ impl Tool for UpdateState {
     const NAME: &'static str = "update_state";
 }
 
-/// A patch is a merge, or a list of operations.
+/// The schema of a patch, which is an object to merge or a list of operations.
 pub(super) struct PatchShape;
 
 impl PatchShape {

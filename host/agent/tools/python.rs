@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Applied, CommandTime, Tool, run_command};
+use super::{CommandTime, Tool, ToolResult, run_command};
 use crate::common::units::{Fuel, Typed};
 use crate::common::{Result, text};
 use crate::executor::{Execute, Request};
@@ -30,28 +30,29 @@ impl Tool for Python {
 }
 
 impl Python {
-    /// `setting` has the files, the limits and the seed, and no command. Without an interpreter, a new one is started.
+    /// Runs the code in `interpreter`, or in a new one. `base_request` has the files, the limits and the seed.
     pub fn apply(
         self,
         executor: &dyn Execute,
-        setting: Request,
+        base_request: Request,
         interpreter: Option<TreeId>,
         time: CommandTime,
-    ) -> Result<Applied> {
-        run_command(executor, setting.python_call(&self.code, interpreter), self.time, time)
+    ) -> Result<ToolResult> {
+        run_command(executor, base_request.python_call(&self.code, interpreter), self.time, time)
     }
 }
 
-/// One line that names an interpreter's variables. It is made in a fork, so the interpreter stays as it is.
+/// One line that names an interpreter's variables. The list is made in a fork, so the interpreter stays as it is.
 pub(in crate::agent) fn list_variables(
     executor: &dyn Execute,
-    setting: Request,
+    base_request: Request,
     interpreter: TreeId,
 ) -> Result<String> {
-    // In a namespace of its own, since the agent's variables may hide builtins. A JSON string is one of Python too.
+    // The script gets a namespace of its own, since the agent's variables may hide builtins. A JSON string is also a
+    // valid string in Python.
     let source = json!(include_str!("list_variables.py"));
     let code = format!("__import__('builtins').exec({source}, {{'__name__': 'list_variables'}})");
-    let mut request = setting.python_call(&code, Some(interpreter));
+    let mut request = base_request.python_call(&code, Some(interpreter));
     request.keeps_changes = false;
     request.limits.time = TIME_TO_LIST;
     let listed = executor.execute(&request)?;

@@ -16,10 +16,10 @@ pub(super) fn of<T: JsonSchema>(time: CommandTime) -> (String, Value) {
     fields.values_mut().for_each(|field| simplify(field, time));
     let required = derived.get("required").cloned().unwrap_or(json!([]));
     let schema = json!({"type": "object", "properties": fields, "required": required, "additionalProperties": false});
-    (sentences(&derived["description"], time), schema)
+    (description_from(&derived["description"], time), schema)
 }
 
-/// An optional field is simply not required, and Rust's kinds of integer mean nothing to a model.
+/// Strips from a field's schema what a model has no use for: Rust's kind of integer, and `null` as an optional's type.
 fn simplify(field: &mut Value, time: CommandTime) {
     let Some(keywords) = field.as_object_mut() else { return };
     keywords.shift_remove("format");
@@ -30,7 +30,7 @@ fn simplify(field: &mut Value, time: CommandTime) {
         *kinds = kinds[0].take();
     }
     if let Some(description) = keywords.get_mut("description") {
-        *description = sentences(description, time).into();
+        *description = description_from(description, time).into();
     }
     if let Some(items) = keywords.get_mut("items") {
         simplify(items, time);
@@ -38,7 +38,7 @@ fn simplify(field: &mut Value, time: CommandTime) {
 }
 
 /// A doc comment on one line, with `{time}` and `{longest_time}` filled in.
-fn sentences(comment: &Value, time: CommandTime) -> String {
+fn description_from(comment: &Value, time: CommandTime) -> String {
     text::fill(&comment.as_str().unwrap_or_default().replace('\n', " "), |key| match key {
         "time" => Some(time.default.to_string()),
         "longest_time" => Some(time.longest.to_string()),
@@ -52,7 +52,8 @@ fn fields_of(tool: &ToolSpec) -> impl Iterator<Item = (&String, &Value)> {
 
 /// A tool's line in the prompt of a model that replies in JSON.
 pub(in crate::agent) fn describe(tool: &ToolSpec) -> String {
-    let (mut example, mut notes) = (format!(r#"{{"tool": "{}""#, tool.name), String::new());
+    let mut example = format!(r#"{{"tool": "{}""#, tool.name);
+    let mut notes = String::new();
     for (name, field) in fields_of(tool) {
         let placeholder = match field["type"].as_str() {
             Some("array") => "[…]",
@@ -71,13 +72,15 @@ pub(in crate::agent) fn describe(tool: &ToolSpec) -> String {
     format!("- {example}}}\n  {}{notes}", tool.description)
 }
 
-/// The schema of a tool's action in a JSON reply. A closed one requires every field.
+/// The schema of a tool's action in a JSON reply. A closed schema requires every field.
 pub(in crate::agent) fn action_schema(tool: &ToolSpec, is_closed: bool) -> Value {
     let mut properties = Map::from_iter([("tool".into(), json!({"type": "string", "enum": [tool.name]}))]);
     for (name, field) in fields_of(tool) {
         let mut field = field.clone();
         // The prompt has the descriptions.
-        field.as_object_mut().map(|keywords| keywords.shift_remove("description"));
+        if let Some(keywords) = field.as_object_mut() {
+            keywords.shift_remove("description");
+        }
         properties.insert(name.clone(), field);
     }
     let own_required = tool.parameters["required"].as_array().cloned().unwrap_or_default();

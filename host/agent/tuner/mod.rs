@@ -14,10 +14,11 @@ use crate::store::{Store, TreeId};
 use crate::task::{Scoring, Task};
 
 const MAX_SOURCE_BYTES: u64 = 1 << 20;
-/// As a part of a knob's range.
+/// The size of the first step, as a fraction of a knob's range.
 const FIRST_STEP: f64 = 0.35;
-const STEP_RANGE: (f64, f64) = (0.01, 0.5);
-/// These keep the step as it is when about one trial in four succeeds.
+const MIN_STEP: f64 = 0.01;
+const MAX_STEP: f64 = 0.5;
+/// The factors by which the step changes. They keep it as it is when about one trial in four succeeds.
 const AFTER_SUCCESS: f64 = 1.4;
 const AFTER_FAILURE: f64 = 0.89;
 
@@ -34,11 +35,11 @@ struct Source {
 
 /// The tuner's state record. A position is every knob's value, as it is written in the source.
 #[derive(Serialize, Deserialize)]
-struct Search {
+struct TunerState {
     position: Vec<String>,
     score: Option<f64>,
     step: f64,
-    /// What was last submitted.
+    /// The position that was last submitted.
     trial: Vec<String>,
 }
 
@@ -48,83 +49,113 @@ impl Tuner {
             let message = format!("{} is an environment, in which the tuner cannot act", task.manifest.name);
             return Err(Error::invalid(message).with_hint("name a model with --model"));
         }
-        Some(Self::read(store, task, start)?).filter(|tuner| !tuner.sources.is_empty()).ok_or_else(|| {
-            Error::invalid(
-                "without --model the agent is the tuner, but the starting solution marks no knob for it to turn",
-            )
-            .with_hint("name a model, or mark a constant: `STEP = 0.05  # tune: 0.001..1 log`")
-        })
+        let tuner = Self::read(store, task, start)?;
+        if tuner.sources.is_empty() {
+            let message =
+                "without --model the agent is the tuner, but the starting solution marks no knob for it to turn";
+            let hint = "name a model, or mark a constant: `STEP = 0.05  # tune: 0.001..1 log`";
+            return Err(Error::invalid(message).with_hint(hint));
+        }
+        Ok(tuner)
     }
 
-    /// It may have no knob.
+    /// Finds the knobs of a starting solution. Unlike [`new`](Self::new), it accepts a solution that has none.
     pub(super) fn read(store: &Store, task: &Task, start: TreeId) -> Result<Self> {
         let mut sources = Vec::new();
         for (path, entry) in store.files(start, usize::MAX)?.into_iter().filter(|(path, _)| !task.is_frozen(path)) {
             let Some(blob) = entry.as_blob().filter(|blob| blob.size <= MAX_SOURCE_BYTES) else { continue };
             let is_prose = [".md", ".txt", ".rst"].iter().any(|extension| path.ends_with(extension));
-            let Some(text) = String::from_utf8(store.read_blob(blob)?).ok().filter(|_| !is_prose) else { continue };
+            if is_prose {
+                continue;
+            }
+            let Ok(text) = String::from_utf8(store.read_blob(blob)?) else { continue };
             let knobs = knobs_in(&path, &text)?;
-            sources.extend((!knobs.is_empty()).then_some(Source { path, text, knobs }));
+            if !knobs.is_empty() {
+                sources.push(Source { path, text, knobs });
+            }
         }
         Ok(Self { sources })
     }
 
-    pub(super) fn reply(&self, scoring: Scoring<'_>, branch: &Branch, state: &Value, seed: u64) -> Result<String> {
-        let mut search = match Search::deserialize(state) {
-            Ok(search) => {
-                search.after_trial(scoring.task, branch.context.submissions.last().and_then(|last| last.score))
+    /// The tuner's next reply, in the JSON that a model would write: it writes the sources with new values, and
+    /// submits.
+    pub(super) fn reply(&self, scoring: Scoring<'_>, branch: &Branch, record: &Value, seed: u64) -> Result<String> {
+        let mut state = match TunerState::deserialize(record) {
+            Ok(state) => {
+                let trial_score = branch.context.submissions.last().and_then(|last| last.score);
+                state.after_trial(scoring.task, trial_score)
             }
+            // A new context has no record yet.
             Err(_) => {
                 let inherited = branch.best.as_ref().map_or(branch.workspace, |best| best.snapshot);
                 let position = self.position_in(scoring.store, inherited)?;
-                Search { position, score: branch.best_score(), step: FIRST_STEP, trial: Vec::new() }
+                TunerState { position, score: branch.best_score(), step: FIRST_STEP, trial: Vec::new() }
             }
         };
-        search.trial = self.neighbour(&search, &mut fastrand::Rng::with_seed(seed));
-        let changes = self.knobs().zip(search.trial.iter().zip(&search.position)).filter(|(_, (new, old))| new != old);
-        let note = changes.map(|(knob, (value, _))| format!("{} = {value}", knob.name)).collect::<Vec<_>>().join(", ");
-        let mut values = search.trial.iter();
-        let writes = self.sources.iter().map(|source| {
-            json!({"tool": "write", "path": source.path, "content": knob::with_values(&source.text, &source.knobs, &mut values)})
-        });
-        let actions: Vec<_> = writes.chain([json!({"tool": "submit", "note": note})]).collect();
-        Ok(json!({"state_patch": search, "action": actions}).to_string())
+        state.trial = self.neighbour(&state, &mut fastrand::Rng::with_seed(seed));
+
+        let mut actions = Vec::new();
+        let mut values = state.trial.iter();
+        for source in &self.sources {
+            let content = knob::with_values(&source.text, &source.knobs, &mut values);
+            actions.push(json!({"tool": "write", "path": source.path, "content": content}));
+        }
+        actions.push(json!({"tool": "submit", "note": self.describe_trial(&state)}));
+        Ok(json!({"state_patch": state, "action": actions}).to_string())
+    }
+
+    /// `NAME = value` for each knob that the trial moves.
+    fn describe_trial(&self, state: &TunerState) -> String {
+        let mut changes = Vec::new();
+        for (knob, (new, old)) in self.knobs().zip(state.trial.iter().zip(&state.position)) {
+            if new != old {
+                changes.push(format!("{} = {new}", knob.name));
+            }
+        }
+        changes.join(", ")
     }
 
     pub(super) fn knobs(&self) -> impl Iterator<Item = &Knob> {
         self.sources.iter().flat_map(|source| &source.knobs)
     }
 
+    /// The knobs' values in a snapshot. For a source that the snapshot lacks, they are those of the start.
     fn position_in(&self, store: &Store, snapshot: TreeId) -> Result<Vec<String>> {
         let mut position = Vec::new();
         for source in &self.sources {
             let blob = store.entry_at(snapshot, &source.path)?.and_then(|entry| entry.as_blob());
-            let text = blob.map_or_else(|| Ok(source.text.clone()), |blob| store.read_text(blob))?;
-            position.extend(knobs_in(&source.path, &text)?.iter().map(|knob| text[knob.place.clone()].to_owned()));
+            let text = match blob {
+                Some(blob) => store.read_text(blob)?,
+                None => source.text.clone(),
+            };
+            position.extend(knobs_in(&source.path, &text)?.iter().map(|knob| text[knob.span.clone()].to_owned()));
         }
         Ok(position)
     }
 
-    /// Moves one knob for certain, and others the more likely the bolder the step.
-    fn neighbour(&self, search: &Search, random: &mut fastrand::Rng) -> Vec<String> {
-        let certain = random.usize(..search.position.len());
-        let moved = self.knobs().zip(&search.position).enumerate().map(|(index, (knob, value))| {
-            let moves = index == certain || random.f64() < search.step;
-            if moves { knob.near(value, search.step, random) } else { value.clone() }
+    /// A random position near the current one. One knob always moves, and the larger the step, the more others do.
+    fn neighbour(&self, state: &TunerState, random: &mut fastrand::Rng) -> Vec<String> {
+        let certain = random.usize(..state.position.len());
+        let moved = self.knobs().zip(&state.position).enumerate().map(|(index, (knob, value))| {
+            let moves = index == certain || random.f64() < state.step;
+            if moves { knob.nearby_value(value, state.step, random) } else { value.clone() }
         });
         moved.collect()
     }
 }
 
-impl Search {
-    /// An equal score moves the position too, so that the search drifts across a plateau. There it grows bolder.
+impl TunerState {
+    /// The state once the trial has its score. A trial that is no worse becomes the position, and the step grows.
+    ///
+    /// An equal score counts, so that the search drifts across a plateau with ever larger steps.
     fn after_trial(mut self, task: &Task, score: Option<f64>) -> Self {
         let is_worse = task.manifest.goal.prefers(self.score, score);
         if !is_worse {
-            (self.position, self.score) = (std::mem::take(&mut self.trial), score);
+            self.position = std::mem::take(&mut self.trial);
+            self.score = score;
         }
-        self.step =
-            (self.step * if is_worse { AFTER_FAILURE } else { AFTER_SUCCESS }).clamp(STEP_RANGE.0, STEP_RANGE.1);
+        let factor = if is_worse { AFTER_FAILURE } else { AFTER_SUCCESS };
+        self.step = (self.step * factor).clamp(MIN_STEP, MAX_STEP);
         self
     }
 }

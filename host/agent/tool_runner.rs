@@ -1,0 +1,202 @@
+//! Runs tools in a branch's sandbox: mounts the branch's folders, and copies the changes back into the branch. The
+//! `restore` tool is here too.
+
+use super::tools::{CommandTime, FileAction, Python, Restore, ToolOutput, ToolResult, list_variables};
+use crate::common::units::Fuel;
+use crate::common::{ErrorKind, Result, text};
+use crate::executor::{Kept, Mount, Request, TMP, WORKSPACE, Workspace};
+use crate::journal::{Branch, Plan, Rules, StoredInterpreter, Submission};
+use crate::sandbox::Limits;
+use crate::store::{MAX_DEPTH, Store, TreeId};
+use crate::task::{CASES_PATH, DATA_PATH, SHOWN_PATH, Scoring, Task};
+
+/// The limits and the fixed mounts with which an agent's tools run.
+pub(super) struct ToolRunner {
+    pub limits: Limits,
+    pub time: CommandTime,
+    /// The inputs of the cases that the agent may read.
+    pub open_inputs: TreeId,
+    empty_tree: TreeId,
+}
+
+/// The limits of an agent's commands: the sandbox policy's, raised if need be so that the solution can run on a case.
+pub(crate) fn command_limits(task: &Task, sandbox: Limits) -> Limits {
+    let time = sandbox.time.max(Fuel(2 * task.limits.time.0).min(Fuel::MAX));
+    Limits { time, memory: sandbox.memory.max(task.limits.memory), ..sandbox }
+}
+
+impl ToolRunner {
+    pub fn new(Scoring { task, store, .. }: Scoring<'_>, plan: &Plan) -> Result<Self> {
+        let limits = command_limits(task, plan.sandbox);
+        Ok(Self {
+            limits,
+            time: match plan.command_time {
+                Some(longest) => CommandTime::new(limits, longest),
+                None => CommandTime::unstated(limits),
+            },
+            open_inputs: task.open_inputs(store)?,
+            empty_tree: store.empty_tree()?,
+        })
+    }
+
+    pub fn scratch_of(&self, branch: &Branch) -> TreeId {
+        branch.context.scratch.unwrap_or(self.empty_tree)
+    }
+
+    /// A request with the branch's files and the limits, and no command yet.
+    fn base_request(&self, scoring: Scoring<'_>, branch: &Branch, rules: Rules) -> Result<Request> {
+        let mut request = Request::new(branch.workspace, [""; 0])
+            .mount("/scratch", Mount::Writable(self.scratch_of(branch)))
+            .packages(&scoring.task.packages)
+            .mount(DATA_PATH, scoring.task.data_mount());
+        if let Some(benchmark) = &scoring.task.manifest.benchmark {
+            request = benchmark.with_variables(request);
+        }
+        if rules.keeps_tmp_and_times() {
+            request =
+                request.mount(TMP, Mount::Writable(branch.context.tmp.unwrap_or(self.empty_tree))).times(branch.times);
+        }
+        let request = match &branch.episode {
+            Some(episode) => request.mount(SHOWN_PATH, Mount::ReadOnly(episode.shown(scoring.store)?)),
+            None => request
+                .mount("/best", Mount::ReadOnly(branch.best.as_ref().map_or(self.empty_tree, |best| best.snapshot)))
+                .mount(CASES_PATH, Mount::ReadOnly(self.open_inputs)),
+        };
+        let request = request.mount("/other", branch.second_parent.map(Mount::ReadOnly));
+        Ok(Request { limits: self.limits, ..request })
+    }
+
+    /// Copies into the branch what has become of the writable folders of a [`base_request`](Self::base_request).
+    fn keep_changes(&self, branch: &mut Branch, kept: &Kept) {
+        branch.workspace = kept.workspace;
+        branch.times = kept.times;
+        // The writable mounts are /scratch and, under most rules, /tmp.
+        branch.context.scratch = kept.mounts.first().copied();
+        branch.context.tmp = kept.mounts.get(1).copied().filter(|tmp| *tmp != self.empty_tree);
+    }
+
+    /// The files that the branch's commands see, for reading.
+    pub fn files(&self, scoring: Scoring<'_>, branch: &Branch) -> Result<Workspace> {
+        let base_request = self.base_request(scoring, branch, Rules::CURRENT)?;
+        Workspace::seen_by(scoring.store, &Request { keeps_times: false, ..base_request })
+    }
+
+    /// Runs a call to `shell`, `read`, `write` or `edit` in the branch.
+    pub fn run_file_action(
+        &self,
+        scoring: Scoring<'_>,
+        branch: &mut Branch,
+        action: FileAction,
+        seed: u64,
+        rules: Rules,
+    ) -> Result<ToolResult> {
+        let base_request = self.base_request(scoring, branch, rules)?.seed(seed);
+        let result = action.apply(scoring.store, scoring.executor, base_request, self.time, rules)?;
+        if let Some(kept) = &result.files {
+            self.keep_changes(branch, kept);
+        }
+        Ok(result)
+    }
+
+    /// Runs a call to `python` in the branch's interpreter, and lists the interpreter's variables for the next prompt.
+    ///
+    /// The branch is changed only once both have worked, so that a fault of the machine leaves it as it was.
+    pub fn run_python(
+        &self,
+        scoring: Scoring<'_>,
+        branch: &mut Branch,
+        call: Python,
+        seed: u64,
+        rules: Rules,
+    ) -> Result<ToolResult> {
+        let before = branch.context.interpreter.map(|interpreter| interpreter.state);
+        let base_request = self.base_request(scoring, branch, rules)?.seed(seed);
+        let result = call.apply(scoring.executor, base_request, before, self.time)?;
+        let (Some(kept), Some(execution)) = (&result.files, &result.execution) else { return Ok(result) };
+        let mut after = branch.clone();
+        self.keep_changes(&mut after, kept);
+        if execution.interpreter != before {
+            after.context.interpreter = None;
+            if let Some(state) = execution.interpreter {
+                let list = list_variables(scoring.executor, self.base_request(scoring, &after, rules)?, state)?;
+                let variables = scoring.store.put_blob(list.as_bytes())?;
+                after.context.interpreter = Some(StoredInterpreter { state, variables });
+            }
+        }
+        *branch = after;
+        Ok(result)
+    }
+
+    /// Writes an output to /scratch, and returns its path, unless the agent has left no room for it there.
+    pub fn save_output(
+        &self,
+        scoring: Scoring<'_>,
+        branch: &mut Branch,
+        output: &[u8],
+        rules: Rules,
+    ) -> Result<Option<String>> {
+        let path = format!("/scratch/output/{:.8}.txt", blake3::hash(output).to_hex());
+        let mut files = Workspace::seen_by(scoring.store, &self.base_request(scoring, branch, rules)?)?;
+        match files.write(&path, output) {
+            Err(error) if error.kind() == ErrorKind::Invalid => return Ok(None),
+            written => written?,
+        }
+        self.keep_changes(branch, &files.finish()?);
+        Ok(Some(path))
+    }
+}
+
+/// The `restore` tool: brings files of a submission back into the branch's workspace.
+///
+/// File times are left alone here. The next action finds the files that differ, and gives them a new time.
+pub(super) fn restore(
+    store: &Store,
+    branch: &mut Branch,
+    Restore { to, paths }: Restore,
+    rules: Rules,
+) -> Result<ToolOutput> {
+    let Some(source) = find_submission(branch, to.to_string().trim()).map(Submission::files) else {
+        let made = text::counted(branch.context.submissions.len(), "submission");
+        let problem = format!("There is no such submission. You have made {made}, and \"best\" needs a valid one.");
+        return Ok(ToolOutput::failure(problem));
+    };
+    let paths = paths.unwrap_or_default();
+    let mut restored = if paths.is_empty() { source } else { branch.workspace };
+    for path in paths {
+        let relative = relative_to_workspace(&path);
+        let entry = store.entry_at(source, &relative)?;
+        if relative.is_empty() {
+            restored = source;
+        } else if entry.is_none() && store.entry_at(restored, &relative)?.is_none() {
+            let problem = format!("Neither that submission nor /workspace has {}.", text::one_line(&path, 200));
+            return Ok(ToolOutput::failure(problem));
+        } else {
+            restored = store.with_entry(restored, &relative, entry)?;
+        }
+    }
+    if rules.sets_repositories_aside() {
+        restored = store.with_repositories_of(branch.workspace, restored)?;
+    }
+    let changed: Vec<_> = store.diff(branch.workspace, restored)?.into_iter().map(|change| change.path).collect();
+    branch.workspace = restored;
+    if changed.is_empty() {
+        return Ok(ToolOutput::success("Nothing differed."));
+    }
+    Ok(ToolOutput::success(format!("Changed: {}", text::first_few(&changed, 20))))
+}
+
+/// The submission that `best` or a number from 1 names. Only what the branch made or inherited can be named.
+fn find_submission<'a>(branch: &'a Branch, name: &str) -> Option<&'a Submission> {
+    if name == "best" {
+        return branch.best.as_ref();
+    }
+    let index = name.parse::<usize>().ok()?.checked_sub(1)?;
+    branch.context.submissions.get(index).map(|submission| &**submission)
+}
+
+/// A path without a leading `/workspace`, and without empty or `.` components.
+fn relative_to_workspace(path: &str) -> String {
+    let path = path.strip_prefix(WORKSPACE).unwrap_or(path);
+    let names = path.split('/').filter(|name| !matches!(*name, "" | "."));
+    names.take(MAX_DEPTH + 2).collect::<Vec<_>>().join("/")
+}
