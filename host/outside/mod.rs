@@ -1,6 +1,7 @@
 //! Drives a branch with someone else's agent program, which reaches the branch's sandbox over MCP.
 //!
-//! Each tool call is a turn. Programs report their usage when they end, so they work in slices of a few turns.
+//! Each tool call is a turn. A program reports its usage only when it ends, so it works in *slices*: it is started,
+//! takes a few turns, and is told to pause. The next slice resumes its conversation in a new process.
 
 mod link;
 mod process;
@@ -15,7 +16,7 @@ use std::time::Duration;
 pub(crate) use link::relay;
 pub(crate) use profile::Profile;
 use semver::Version;
-use slice::{MAX_CALLS_AFTER_PAUSE, Slice};
+use slice::{MAX_CALLS_AFTER_PAUSE, Slice, SliceOutcome};
 
 use crate::agent::{Agent, Reserve};
 use crate::common::{Cancel, Error, ErrorKind, Result, text};
@@ -24,21 +25,25 @@ use crate::model::usage_limit_in;
 use crate::search::Driver;
 use crate::store::Store;
 
-/// The programs wait out an outage by themselves, so one that has failed seldom does better.
+/// The waits before a failed program is started again. They are few, since the programs wait out an outage by
+/// themselves.
 const WAITS_BETWEEN_TRIES: [Duration; 2] = [Duration::from_millis(500), Duration::from_secs(2)];
-/// In seconds. A limit may lift a little after the time that was named for it.
+/// The waits, in seconds, for a usage limit whose stated end has passed. A limit may lift a little late.
 const WAITS_FOR_AN_OVERDUE_LIMIT: [u64; 6] = [1, 10, 60, 120, 240, 480];
 
 /// What the command line knows of the machine.
 pub(crate) struct Host {
+    /// The path of the `forkflush` program.
     pub own_program: PathBuf,
-    /// Programs file their conversations by the folder that they ran in, so it is always the same.
+    /// The folder that programs start in. It is always the same, since they file their conversations by folder.
     pub empty_dir: PathBuf,
     /// Values of the environment that must be in no message.
     pub secrets: Vec<String>,
 }
 
+/// The [`Driver`] that has an outside program take a branch's turns.
 pub(crate) struct Outside<'a> {
+    /// Carries out the program's tool calls.
     pub agent: Agent<'a>,
     pub store: &'a Store,
     pub profile: Profile,
@@ -63,19 +68,25 @@ impl Profile {
 
     /// Says by how much the run can exceed its budget, if it can.
     pub fn overshoot(&self, plan: &Plan) -> Option<String> {
-        let spec = plan.outside.as_ref().filter(|_| plan.budget.tokens.or(plan.budget.nanodollars).is_some())?;
-        let (branches, calls) = (u64::from(plan.policy.branches), self.slice + MAX_CALLS_AFTER_PAUSE);
-        let tokens = spec.largest_call.map(|each| {
+        let spec = plan.outside.as_ref()?;
+        if plan.budget.tokens.is_none() && plan.budget.nanodollars.is_none() {
+            return None;
+        }
+        let branches = u64::from(plan.policy.branches);
+        let calls = self.slice + MAX_CALLS_AFTER_PAUSE;
+        let mut size = String::new();
+        if let Some(each) = spec.largest_call {
             let all = branches * calls * each;
-            let cost = spec.prices.as_ref().and_then(|prices| prices.most_cost_of_tokens(all));
-            format!(" of {each} tokens, so {all} tokens{}", cost.map(|cost| format!(" or {cost}")).unwrap_or_default())
-        });
+            size = format!(" of {each} tokens, so {all} tokens");
+            if let Some(cost) = spec.prices.as_ref().and_then(|prices| prices.most_cost_of_tokens(all)) {
+                size += &format!(" or {cost}");
+            }
+        }
         Some(format!(
             "{} reports its usage only between slices of up to {}, which shrink as the budget runs out. \
-             At the very most, the budget is exceeded by {branches} × {calls} model calls{}",
+             At the very most, the budget is exceeded by {branches} × {calls} model calls{size}",
             spec.name,
             text::counted(self.slice, "turn"),
-            tokens.unwrap_or_default()
         ))
     }
 }
@@ -85,17 +96,22 @@ impl Driver for Outside<'_> {
         &self.agent
     }
 
+    /// Runs a whole slice, which may have several turns.
     fn take_turn(&self, journal: &Journal<'_>, id: BranchId, reserve: Reserve<'_>) -> Result<bool> {
         let has_pending_call = journal.state().branch(id).pending.is_some();
         if has_pending_call {
-            return self.agent.act_on_pending(journal, id).map(|_| true);
+            self.agent.act_on_pending(journal, id)?;
+            return Ok(true);
         }
-        let (mut failures, mut overdue_waits) = (0, 0);
+        let mut failures = 0;
+        let mut overdue_waits = 0;
         loop {
-            let wait = WAITS_BETWEEN_TRIES.get(failures).copied();
-            // The program may have lost the conversation. It is given up only if a new one works.
-            let Some(slice) = Slice::begin(self, journal, id, reserve, wait.is_none())? else { return Ok(false) };
-            let Some(cause) = slice.run()? else { return Ok(true) };
+            // The program may have lost the conversation, so the last try starts a new one. The old conversation is
+            // given up only if the new one works.
+            let is_last_try = failures >= WAITS_BETWEEN_TRIES.len();
+            let Some(slice) = Slice::begin(self, journal, id, reserve, is_last_try)? else { return Ok(false) };
+            let SliceOutcome::FailedToStart(cause) = slice.run()? else { return Ok(true) };
+
             let limit = usage_limit_in(&cause, &jiff::Zoned::now());
             let wait = match limit {
                 Some(limit) if limit.is_overdue() => {
@@ -105,7 +121,7 @@ impl Driver for Outside<'_> {
                 Some(limit) => limit.wait(journal.state().time_left()),
                 None => {
                     failures += 1;
-                    wait
+                    WAITS_BETWEEN_TRIES.get(failures - 1).copied()
                 }
             };
             journal.record(Event::CallFailed {
@@ -115,14 +131,22 @@ impl Driver for Outside<'_> {
                 retry_in: wait.map(|wait| wait.as_secs_f64()),
                 most_prompt_bytes: None,
             })?;
-            if let (Some(limit), None) = (limit, wait) {
-                return Err(Error::new(ErrorKind::UsageLimit, cause).with_hint(limit.to_string()));
+            match (wait, limit) {
+                (Some(wait), _) => self.cancel.sleep_by_clock(wait)?,
+                (None, Some(limit)) => {
+                    return Err(Error::new(ErrorKind::UsageLimit, cause).with_hint(limit.to_string()));
+                }
+                (None, None) => return Err(Error::failed(cause).with_hint(self.hint_for_failure())),
             }
-            let hint = format!(
-                "see that `{}` works by itself and is signed in; it starts in a folder of its own, so its files need whole paths",
-                self.profile.command[0]
-            );
-            self.cancel.sleep_by_clock(wait.ok_or_else(|| Error::failed(cause).with_hint(hint))?)?;
         }
+    }
+}
+
+impl Outside<'_> {
+    fn hint_for_failure(&self) -> String {
+        format!(
+            "see that `{}` works by itself and is signed in; it starts in a folder of its own, so its files need whole paths",
+            self.profile.command[0]
+        )
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io;
-use std::path::PathBuf;
+use std::path::Path;
 use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
 
@@ -17,79 +17,116 @@ use crate::mcp::Server;
 /// How long a program that is told to end has to report its usage.
 const TIME_TO_END: Duration = Duration::from_secs(10);
 
-/// Which conversation a process is to hold.
-pub(super) struct Opening<'a> {
-    /// The profile's words for starting, resuming or forking it.
-    pub words: &'a [String],
+/// What one process is started with, besides what its profile always passes.
+pub(super) struct Invocation<'a> {
+    /// The profile's arguments for starting, resuming or forking a conversation.
+    pub arguments: &'a [String],
+    /// The id of the conversation that the process is to hold.
     pub conversation: &'a str,
+    /// The id of the conversation to fork, or an empty text.
     pub parent: &'a str,
     pub prompt: &'a str,
 }
 
+/// A running agent program, which is stopped when this is dropped.
 pub(super) struct Process {
     child: Child,
     pub link: Link,
-    /// Only this user can read it.
+    /// Holds the ticket, the MCP configuration and the standard streams. Only this user can read it.
     dir: TempDir,
 }
 
+/// A prompt that is safe to pass to a program: it has no NUL, and mentions no file.
+///
 /// Some programs attach the host's file that an `@path` in a prompt names. A word joiner in front hides it from them.
 fn without_mentions(prompt: &str) -> String {
-    let after_word = |at: usize| prompt[..at].ends_with(|c: char| c.is_ascii_alphanumeric());
-    let pieces =
-        prompt.char_indices().flat_map(|(at, c)| [(c == '@' && !after_word(at)).then_some('\u{2060}'), Some(c)]);
-    pieces.flatten().filter(|c| *c != '\0').collect()
+    const WORD_JOINER: char = '\u{2060}';
+    let mut safe = String::new();
+    let mut is_after_word = false;
+    for c in prompt.chars() {
+        if c == '@' && !is_after_word {
+            safe.push(WORD_JOINER);
+        }
+        if c != '\0' {
+            safe.push(c);
+        }
+        is_after_word = c.is_ascii_alphanumeric();
+    }
+    safe
+}
+
+fn private_dir() -> io::Result<TempDir> {
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    builder.prefix("forkflush-agent-").tempdir()
+}
+
+/// The path of a file in `dir`, as text for an argument.
+fn path_in(dir: &Path, name: &str) -> String {
+    dir.join(name).to_string_lossy().into_owned()
+}
+
+/// The profile's command with its placeholders filled in. `dir` is the process's private folder.
+fn build_command(outside: &Outside<'_>, invocation: &Invocation<'_>, dir: &Path) -> Command {
+    let Outside { profile, spec, host, .. } = outside;
+    let fill = |word: &String| {
+        text::fill(word, |key| match key {
+            "mcp_config" => Some(path_in(dir, "mcp.json")),
+            "mcp_command" => Some(host.own_program.to_string_lossy().into_owned()),
+            "mcp_ticket" => Some(path_in(dir, "ticket")),
+            "usage_file" => Some(path_in(dir, "usage.json")),
+            "prompt" => Some(invocation.prompt.into()),
+            "conversation" => Some(invocation.conversation.into()),
+            "parent" => Some(invocation.parent.into()),
+            "model" => spec.model.clone(),
+            "effort" => spec.effort.clone(),
+            _ => None,
+        })
+    };
+    let mut command = Command::new(&profile.command[0]);
+    command.args(profile.command[1..].iter().chain(invocation.arguments).map(fill));
+    if spec.model.is_some() {
+        command.args(profile.model.iter().flatten().map(fill));
+    }
+    if spec.effort.is_some() {
+        command.args(profile.effort.iter().flatten().map(fill));
+    }
+    command.envs(profile.env.iter().map(|(name, value)| (name, fill(value)))).current_dir(&host.empty_dir);
+    // With a group of its own, Ctrl-C reaches only us, and whatever the program starts can be stopped with it.
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(&mut command, 0);
+    command
+}
+
+/// Writes the program's MCP configuration and its input to `dir`, and gives `command` its standard streams.
+fn prepare_files(outside: &Outside<'_>, prompt: &str, dir: &Path, command: &mut Command) -> io::Result<()> {
+    let Outside { profile, host, .. } = outside;
+    fs::create_dir_all(&host.empty_dir)?;
+    let own_program = host.own_program.to_string_lossy();
+    let mut entry = json!({"type": "stdio", "command": own_program, "args": ["attach", path_in(dir, "ticket")]});
+    json_patch::merge(&mut entry, &Value::from(profile.mcp_server.clone()));
+    fs::write(path_in(dir, "mcp.json"), json!({"mcpServers": {"forkflush": entry}}).to_string())?;
+
+    // The streams are files and not pipes, so that neither side can block the other.
+    fs::write(path_in(dir, "stdin"), if profile.mentions("prompt") { "" } else { prompt })?;
+    command
+        .stdin(File::open(path_in(dir, "stdin"))?)
+        .stdout(File::create(path_in(dir, "stdout"))?)
+        .stderr(File::create(path_in(dir, "stderr"))?);
+    Ok(())
 }
 
 impl Process {
-    pub fn start(outside: &Outside<'_>, opening: Opening<'_>, server: Server) -> Result<Self> {
-        let Outside { profile, spec, host, .. } = outside;
+    /// Starts the program, with a link through which its tool calls reach `server`.
+    pub fn start(outside: &Outside<'_>, invocation: Invocation<'_>, server: Server) -> Result<Self> {
+        let profile = &outside.profile;
         let cannot_write = || "cannot write the agent's temporary files";
-        let mut builder = tempfile::Builder::new();
-        #[cfg(unix)]
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-        let dir = builder.prefix("forkflush-agent-").tempdir().or_failed(cannot_write)?;
-        let path = |name: &str| dir.path().join(name).to_string_lossy().into_owned();
-        let link = Link::open(server, path("ticket").as_ref())?;
-        let (prompt, own_program) = (without_mentions(opening.prompt), host.own_program.to_string_lossy());
-        let fill = |word: &String| {
-            text::fill(word, |key| match key {
-                "mcp_config" => Some(path("mcp.json")),
-                "mcp_command" => Some(own_program.to_string()),
-                "mcp_ticket" => Some(path("ticket")),
-                "usage_file" => Some(path("usage.json")),
-                "prompt" => Some(prompt.clone()),
-                "conversation" => Some(opening.conversation.into()),
-                "parent" => Some(opening.parent.into()),
-                "model" => spec.model.clone(),
-                "effort" => spec.effort.clone(),
-                _ => None,
-            })
-        };
-        let options = [(&profile.model, &spec.model), (&profile.effort, &spec.effort)];
-        let options =
-            options.into_iter().filter(|(_, given)| given.is_some()).flat_map(|(words, _)| words.iter().flatten());
-        let mut command = Command::new(&profile.command[0]);
-        command.args(profile.command[1..].iter().chain(opening.words).chain(options).map(fill));
-        command.envs(profile.env.iter().map(|(name, value)| (name, fill(value)))).current_dir(&host.empty_dir);
-        // So that Ctrl-C reaches only us, and whatever the program starts can be stopped with it.
-        #[cfg(unix)]
-        std::os::unix::process::CommandExt::process_group(&mut command, 0);
-
-        let mut entry = json!({"type": "stdio", "command": own_program, "args": ["attach", path("ticket")]});
-        json_patch::merge(&mut entry, &Value::from(profile.mcp_server.clone()));
-        // Files in place of pipes, so that neither side can block the other.
-        let mut prepare = || -> io::Result<()> {
-            fs::create_dir_all(&host.empty_dir)?;
-            fs::write(path("mcp.json"), json!({"mcpServers": {"forkflush": entry}}).to_string())?;
-            fs::write(path("stdin"), if profile.mentions("prompt") { "" } else { &prompt })?;
-            command
-                .stdin(File::open(path("stdin"))?)
-                .stdout(File::create(path("stdout"))?)
-                .stderr(File::create(path("stderr"))?);
-            Ok(())
-        };
-        prepare().or_failed(cannot_write)?;
+        let dir = private_dir().or_failed(cannot_write)?;
+        let link = Link::open(server, path_in(dir.path(), "ticket").as_ref())?;
+        let prompt = without_mentions(invocation.prompt);
+        let mut command = build_command(outside, &Invocation { prompt: &prompt, ..invocation }, dir.path());
+        prepare_files(outside, &prompt, dir.path(), &mut command).or_failed(cannot_write)?;
         let child = command.spawn().map_err(|error| {
             Error::failed(format!("cannot start `{}`: {error}", profile.command[0])).with_hint(
                 "install it on your PATH, or give its whole path in the profile; it starts in a folder of its own",
@@ -102,7 +139,7 @@ impl Process {
         self.child.try_wait().or_failed(|| "cannot wait for the agent")
     }
 
-    /// Asks it to end, and then insists.
+    /// Interrupts the program, and kills it if it has not ended within [`TIME_TO_END`].
     pub fn stop(&mut self) {
         let asked = Instant::now();
         #[cfg(unix)]
@@ -121,7 +158,7 @@ impl Process {
     }
 
     fn read(&self, name: &str) -> String {
-        let path: PathBuf = self.dir.path().join(name);
+        let path = self.dir.path().join(name);
         String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).into()
     }
 
@@ -129,13 +166,15 @@ impl Process {
         self.read(if profile.mentions("usage_file") { "usage.json" } else { "stdout" })
     }
 
-    /// What it printed, as a line that may be journalled.
-    pub fn last_words(&self, secrets: &[String]) -> String {
+    /// What the program printed, as one short line without secrets, which may be journalled.
+    pub fn final_output(&self, secrets: &[String]) -> String {
         let stdout = self.read("stdout");
         let report = serde_json::from_str::<Value>(&stdout).unwrap_or_default();
         let said = ["result", "message", "error"].iter().find_map(|key| report[key].as_str()).unwrap_or(&stdout);
-        let printed =
-            secrets.iter().fold(format!("{} {said}", self.read("stderr")), |text, it| text.replace(it, "[hidden]"));
+        let mut printed = format!("{} {said}", self.read("stderr"));
+        for secret in secrets {
+            printed = printed.replace(secret, "[hidden]");
+        }
         text::one_line(&text::cut_middle(&printed, 600), 700)
     }
 }

@@ -1,4 +1,4 @@
-//! How to start an agent program. `docs/guides/own-agent.md` explains each key.
+//! A profile is the TOML file that says how to start an agent program. `docs/guides/own-agent.md` explains each key.
 
 use std::collections::BTreeMap;
 
@@ -12,7 +12,9 @@ use crate::journal::Policy;
 
 static PROFILES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/policies/agent");
 
-const ANYWHERE: [&str; 6] = ["mcp_config", "mcp_command", "mcp_ticket", "usage_file", "prompt", "conversation"];
+/// The placeholders that may stand in any argument or variable of a profile.
+const GLOBAL_PLACEHOLDERS: [&str; 6] =
+    ["mcp_config", "mcp_command", "mcp_ticket", "usage_file", "prompt", "conversation"];
 const MAX_SLICE: u64 = 1000;
 
 #[derive(Deserialize)]
@@ -27,7 +29,7 @@ pub(crate) struct Profile {
     pub(super) effort: Option<Vec<String>>,
     #[serde(default)]
     pub own_tools_off: bool,
-    /// The most turns between two reports of its usage.
+    /// The most turns between two reports of the program's usage.
     #[serde(default = "default_slice")]
     pub(super) slice: u64,
     #[serde(default)]
@@ -60,7 +62,8 @@ impl Profile {
 
     pub fn load(name_or_path: &str) -> Result<Self> {
         let profile: Self = settings::parse(name_or_path, Self::text(name_or_path)?.as_bytes())?;
-        profile.check().map(|()| profile).map_err(|error| error.about(name_or_path))
+        profile.check().map_err(|error| error.about(name_or_path))?;
+        Ok(profile)
     }
 
     fn check(&self) -> Result<()> {
@@ -75,23 +78,21 @@ impl Profile {
         if !(1..=MAX_SLICE).contains(&self.slice) {
             return Err(Error::invalid(format!("`slice` must be from 1 to {MAX_SLICE}")));
         }
-        let own =
+        for word in self.always_used().chain(&self.start) {
+            check_placeholders(word, None)?;
+        }
+        let optional_arguments =
             [(&self.resume, "conversation"), (&self.fork, "parent"), (&self.model, "model"), (&self.effort, "effort")];
-        let own = own.into_iter().flat_map(|(words, key)| words.iter().flatten().map(move |word| (word, key)));
-        for (word, own_key) in self.always_used().chain(&self.start).map(|word| (word, "")).chain(own) {
-            let keys = word.split('{').skip(1).filter_map(|piece| Some(piece.split_once('}')?.0));
-            let mut keys =
-                keys.filter(|key| !key.is_empty() && key.chars().all(|c| c.is_ascii_alphabetic() || "_-".contains(c)));
-            if let Some(key) = keys.find(|key| !ANYWHERE.contains(key) && *key != own_key) {
-                return Err(Error::invalid(format!("{{{key}}} stands for nothing in `{}`", text::one_line(word, 80)))
-                    .with_hint(format!("these may stand anywhere: {}", ANYWHERE.join(", "))));
+        for (words, own_placeholder) in optional_arguments {
+            for word in words.iter().flatten() {
+                check_placeholders(word, Some(own_placeholder))?;
             }
         }
         self.usage.check()
     }
 
     /// Refuses options that the program could not be given.
-    pub fn check_options(&self, policy: &Policy, model: bool, effort: bool) -> Result<()> {
+    pub fn check_options(&self, policy: &Policy, has_model: bool, has_effort: bool) -> Result<()> {
         let lacks =
             |key: &str, purpose: &str| Error::invalid(format!("its profile has no `{key}`, so it cannot {purpose}"));
         if !policy.flush && self.fork.is_none() {
@@ -100,20 +101,38 @@ impl Profile {
         if !policy.models.is_empty() {
             return Err(Error::invalid("all its branches use one model").with_hint("remove `models` from the policy"));
         }
-        match (model && self.model.is_none(), effort && self.effort.is_none()) {
-            (true, _) => Err(lacks("model", "be given --model")),
-            (_, true) => Err(lacks("effort", "be given --reasoning-effort")),
-            _ => Ok(()),
+        if has_model && self.model.is_none() {
+            return Err(lacks("model", "be given --model"));
         }
+        if has_effort && self.effort.is_none() {
+            return Err(lacks("effort", "be given --reasoning-effort"));
+        }
+        Ok(())
     }
 
+    /// The arguments and the values of variables that every process of the program gets.
     fn always_used(&self) -> impl Iterator<Item = &String> {
         self.command.iter().chain(self.env.values())
     }
 
+    /// Whether every process of the program is given the placeholder `{key}`.
     pub(super) fn mentions(&self, key: &str) -> bool {
         self.always_used().any(|word| word.contains(&format!("{{{key}}}")))
     }
+}
+
+/// Refuses a `{key}` in `word` that is neither a global placeholder nor the word's own.
+fn check_placeholders(word: &str, own_placeholder: Option<&str>) -> Result<()> {
+    for after_brace in word.split('{').skip(1) {
+        let Some((key, _)) = after_brace.split_once('}') else { continue };
+        // Other text in braces, such as JSON, is no placeholder.
+        let is_placeholder = !key.is_empty() && key.chars().all(|c| c.is_ascii_alphabetic() || "_-".contains(c));
+        if is_placeholder && !GLOBAL_PLACEHOLDERS.contains(&key) && Some(key) != own_placeholder {
+            return Err(Error::invalid(format!("{{{key}}} stands for nothing in `{}`", text::one_line(word, 80)))
+                .with_hint(format!("these may stand anywhere: {}", GLOBAL_PLACEHOLDERS.join(", "))));
+        }
+    }
+    Ok(())
 }
 
 #[cfg(test)]

@@ -1,21 +1,23 @@
-//! The life of one process: its prompt, its tool calls, the pause, and its bill.
+//! A slice, which is the life of one process of an outside program: its prompt, its tool calls, the pause, and its
+//! bill.
 
 use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 
 use super::Outside;
-use super::process::{Opening, Process};
-use crate::agent::{self, CallSize, Reserve};
+use super::process::{Invocation, Process};
+use crate::agent::{self, CallSize, Reserve, ToolOutput};
 use crate::common::{Error, Result};
-use crate::journal::{Amount, Bill, BranchId, Conversation, Event, Journal, Measure, RunState};
+use crate::journal::{Amount, Bill, Branch, BranchId, Conversation, Event, Journal, Measure, RunState};
 use crate::mcp::{Answer, Call, Server};
 use crate::model::{Role, usage_limit_in};
 
-/// Nothing is known yet of what a turn of a new conversation costs.
+/// The turns of a slice while nothing is known yet of what a turn costs.
 const FIRST_SLICE: u64 = 3;
-/// Each pause costs a model call, so slices are longer where no budget depends on their reports.
+/// Slices are this many times longer where no budget depends on their reports, since each pause costs a model call.
 const UNMETERED_FACTOR: u64 = 5;
-/// A reply may have several tool calls, so the first few after a pause are only refused.
+/// A program is stopped at this many calls after a pause. Earlier ones are only refused, since a reply may have
+/// several.
 pub(super) const MAX_CALLS_AFTER_PAUSE: u64 = 4;
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
 const PAUSE: &str = "Pause now: call no tool, and reply with the one word `paused`. You will be asked to go on.";
@@ -27,28 +29,57 @@ pub(super) struct Slice<'a> {
     id: BranchId,
     reserve: Reserve<'a>,
     conversation: Conversation,
-    /// The conversation that it resumes or forks.
+    /// The conversation that this slice resumes or forks.
     earlier: Option<Conversation>,
     prompt: String,
-    most_turns: u64,
+    max_turns: u64,
     turns: u64,
+    /// `None` until the program has been told to pause.
     calls_after_pause: Option<u64>,
-    hints_told: usize,
-    /// The environment has emptied the context.
+    /// How many of the user's hints the program has been given.
+    hints_sent: usize,
+    /// Whether the environment has emptied the context, which ends the conversation.
     is_flushed: bool,
 }
 
-/// Half of what seems to fit, so that the last slices are short.
-fn turns_that_fit(state: &RunState, id: BranchId, conversation: &Conversation, most: u64) -> u64 {
-    let (left, each) = (state.branch(id).share.less(state.spent_by(id)), conversation.turn_cost);
-    let fitting = [Measure::Tokens, Measure::Nanodollars].into_iter().filter_map(|measure| {
-        left.get(measure).map(|left| left.checked_div(2 * each.get(measure)).unwrap_or(FIRST_SLICE).clamp(1, most))
-    });
-    fitting.min().unwrap_or(most * UNMETERED_FACTOR)
+/// How a slice has ended.
+pub(super) enum SliceOutcome {
+    TookTurns,
+    /// The program failed before its first turn, with this cause.
+    FailedToStart(String),
+}
+
+/// How many turns a slice may take, if a budget in tokens or money allows at most `usual`.
+///
+/// It is half of what seems to fit the branch's share, so that the last slices are short.
+fn turns_that_fit(state: &RunState, id: BranchId, conversation: &Conversation, usual: u64) -> u64 {
+    let share_left = state.branch(id).share.less(state.spent_by(id));
+    let fitting_in = |measure| {
+        let left = share_left.get(measure)?;
+        let turn_cost = conversation.turn_cost.get(measure);
+        let turns = left.checked_div(2 * turn_cost).unwrap_or(FIRST_SLICE);
+        Some(turns.clamp(1, usual))
+    };
+    let fitting = [Measure::Tokens, Measure::Nanodollars].into_iter().filter_map(fitting_in);
+    fitting.min().unwrap_or(usual * UNMETERED_FACTOR)
+}
+
+/// The conversation for a branch's next slice: `earlier` if that is the branch's own, a fork of it, or a new one.
+fn conversation_for(branch: &Branch, earlier: Option<&Conversation>) -> Conversation {
+    let new_id = uuid::Uuid::new_v4().to_string();
+    match earlier {
+        Some(own) if own.owner == branch.id => own.clone(),
+        Some(parent) => Conversation { id: new_id, owner: branch.id, ..parent.clone() },
+        None => {
+            // A conversation that is not resumed still tells what a turn costs.
+            let turn_cost = branch.context.conversation.as_ref().map(|old| old.turn_cost).unwrap_or_default();
+            Conversation { id: new_id, owner: branch.id, total: Bill::default(), turn_cost }
+        }
+    }
 }
 
 impl<'a> Slice<'a> {
-    /// Returns nothing if its first turn does not fit the budget.
+    /// Prepares a slice, and reserves its first turn. Returns `None` if that turn does not fit the budget.
     pub fn begin(
         outside: &'a Outside<'a>,
         journal: &'a Journal<'a>,
@@ -57,26 +88,20 @@ impl<'a> Slice<'a> {
         starts_afresh: bool,
     ) -> Result<Option<Self>> {
         let state = journal.state();
-        let (branch, guidance, hints_told) = (state.branch(id).clone(), state.guidance(id), state.hints.len());
-        let earlier =
-            branch.context.conversation.clone().filter(|_| !starts_afresh && outside.profile.resume.is_some());
-        let new_id = uuid::Uuid::new_v4().to_string();
-        let conversation = match &earlier {
-            Some(own) if own.owner == id => own.clone(),
-            Some(parent) => Conversation { id: new_id, owner: id, ..parent.clone() },
-            None => {
-                let turn_cost = branch.context.conversation.as_ref().map(|it| it.turn_cost).unwrap_or_default();
-                Conversation { id: new_id, owner: id, total: Bill::default(), turn_cost }
-            }
-        };
-        let most_turns = turns_that_fit(&state, id, &conversation, outside.profile.slice);
+        let branch = state.branch(id).clone();
+        let guidance = state.guidance(id);
+        let hints_sent = state.hints.len();
+        let can_resume = !starts_afresh && outside.profile.resume.is_some();
+        let earlier = if can_resume { branch.context.conversation.clone() } else { None };
+        let conversation = conversation_for(&branch, earlier.as_ref());
+        let max_turns = turns_that_fit(&state, id, &conversation, outside.profile.slice);
         drop(state);
+
         let prompt = match earlier {
-            Some(_) => format!("{GO_ON}\n\n{}", outside.agent.standing(&branch, &guidance)?),
+            Some(_) => format!("{GO_ON}\n\n{}", outside.agent.branch_status(&branch, &guidance)?),
             None => outside.agent.briefing(&branch, &guidance)?,
         };
-        let stored = agent::store_prompt(outside.store, &[(Role::User, prompt.clone())])?;
-        let (turns, calls_after_pause, is_flushed) = Default::default();
+        let stored_prompt = agent::store_prompt(outside.store, &[(Role::User, prompt.clone())])?;
         let slice = Self {
             outside,
             journal,
@@ -85,54 +110,60 @@ impl<'a> Slice<'a> {
             conversation,
             earlier,
             prompt,
-            most_turns,
-            turns,
-            calls_after_pause,
-            hints_told,
-            is_flushed,
+            max_turns,
+            turns: 0,
+            calls_after_pause: None,
+            hints_sent,
+            is_flushed: false,
         };
-        Ok(reserve(slice.next_turn(), Some(stored))?.then_some(slice))
+        let fits_budget = reserve(slice.turn_reservation(), Some(stored_prompt))?;
+        Ok(fits_budget.then_some(slice))
     }
 
-    fn next_turn(&self) -> Amount {
+    fn turn_reservation(&self) -> Amount {
         CallSize::UNKNOWN.most + self.conversation.turn_cost
     }
 
-    /// Returns why the program failed, if it did so before its first turn.
-    pub fn run(mut self) -> Result<Option<String>> {
+    /// Starts the program, answers its calls until it ends or must be stopped, and journals what it has used.
+    pub fn run(mut self) -> Result<SliceOutcome> {
         let Outside { agent, profile, spec, host, cancel, .. } = self.outside;
-        let (words, parent) = match &self.earlier {
+        let (arguments, parent) = match &self.earlier {
             Some(own) if own.owner == self.id => (profile.resume.as_ref(), ""),
             Some(parent) => (profile.fork.as_ref(), parent.id.as_str()),
             None => (Some(&profile.start), ""),
         };
-        let words = words.ok_or_else(|| Error::invalid(format!("the profile of {} has no `fork`", spec.name)))?;
+        let arguments =
+            arguments.ok_or_else(|| Error::invalid(format!("the profile of {} has no `fork`", spec.name)))?;
         let (sender, calls) = mpsc::channel();
         let server = Server::new(agent.tools(), None, cancel.clone(), move |call| drop(sender.send(call)));
-        let opening = Opening { words, conversation: &self.conversation.id, parent, prompt: &self.prompt };
-        let mut process = Process::start(self.outside, opening, server)?;
+        let invocation = Invocation { arguments, conversation: &self.conversation.id, parent, prompt: &self.prompt };
+        let mut process = Process::start(self.outside, invocation, server)?;
 
         let served = self.serve(&mut process, &calls);
         process.stop();
-        let last_words = process.last_words(&host.secrets);
-        let is_at_limit = usage_limit_in(&last_words, &jiff::Zoned::now()).is_some_and(|limit| limit.has_end());
+        let final_output = process.final_output(&host.secrets);
+        let is_at_limit = usage_limit_in(&final_output, &jiff::Zoned::now()).is_some_and(|limit| limit.has_end());
         let failure = match &served {
-            Ok(_) if self.turns > 0 => None,
-            Ok(None) if is_at_limit => Some("stopped"),
-            Ok(Some(failure)) => Some(failure.as_str()),
-            Ok(None) => (!process.link.was_used()).then_some("ended without connecting to our MCP server"),
             Err(_) => None,
+            Ok(_) if self.turns > 0 => None,
+            Ok(Some(failure)) => Some(failure.as_str()),
+            Ok(None) if is_at_limit => Some("stopped"),
+            Ok(None) if !process.link.was_used() => Some("ended without connecting to our MCP server"),
+            Ok(None) => None,
         };
-        // So that a program which only talks still uses up a budget in turns.
+        let failure = failure.map(|failure| format!("{} {failure}: {final_output}", spec.name));
+        // An empty turn is counted, so that a program which only talks still uses up a budget in turns.
         if served.is_ok() && failure.is_none() && self.turns == 0 {
             self.take_turn(None)?;
         }
-        let is_billed = self.settle(&process.usage_report(profile));
-        let failure = failure.map(|failure| format!("{} {failure}: {last_words}", spec.name));
-        served.and(is_billed).map(|()| failure)
+        // The usage is journalled even if serving has failed.
+        let recorded = self.record_usage(&process.usage_report(profile));
+        served?;
+        recorded?;
+        Ok(failure.map_or(SliceOutcome::TookTurns, SliceOutcome::FailedToStart))
     }
 
-    /// Returns how the program failed, if it did.
+    /// Answers tool calls until the program ends, times out or will not pause. Returns how it failed, if it did.
     fn serve(&mut self, process: &mut Process, calls: &Receiver<Call>) -> Result<Option<String>> {
         let mut last_heard = Instant::now();
         loop {
@@ -149,71 +180,97 @@ impl<'a> Slice<'a> {
         }
     }
 
-    /// Returns nothing if the program will not pause.
+    /// Takes a tool call as a turn, and tells the program to pause if that turn was the slice's last.
+    ///
+    /// Returns `None` if the program keeps calling tools although it has been told to pause.
     fn answer(&mut self, call: &Call) -> Result<Option<Answer>> {
         if let Some(count) = &mut self.calls_after_pause {
             *count += 1;
             let refusal = Answer { text: format!("This call was not run. {PAUSE}"), is_error: true, data: None };
             return Ok((*count < MAX_CALLS_AFTER_PAUSE).then_some(refusal));
         }
-        let (mut text, is_error) = self.take_turn(Some(call))?;
+        let ToolOutput { mut text, is_failure: is_error } = self.take_turn(Some(call))?;
         self.journal.take_hints()?;
-        for hint in self.journal.state().hints.iter().skip(self.hints_told) {
+        for hint in self.journal.state().hints.iter().skip(self.hints_sent) {
             text += &format!("\n\nAdvice from the user: {hint}");
-            self.hints_told += 1;
+            self.hints_sent += 1;
         }
         if self.is_flushed {
             text = "Done.".into();
         }
-        if self.is_flushed || self.turns >= self.most_turns || !(self.reserve)(self.next_turn(), None)? {
+        if self.is_flushed || self.turns >= self.max_turns || !(self.reserve)(self.turn_reservation(), None)? {
             self.calls_after_pause = Some(0);
             text += &format!("\n\n{PAUSE}");
         }
         Ok(Some(Answer { text, is_error, data: None }))
     }
 
-    fn take_turn(&mut self, call: Option<&Call>) -> Result<(String, bool)> {
+    fn take_turn(&mut self, call: Option<&Call>) -> Result<ToolOutput> {
         // By now the program has saved the conversation, so a resumed run can go on with it.
-        let news = (self.turns == 0).then(|| self.report(Bill::default(), true));
+        let first_report = (self.turns == 0).then(|| self.report(Bill::default(), true));
         self.turns += 1;
         let call = call.map(|call| (call.tool.as_str(), call.arguments.clone()));
-        let result = self.outside.agent.take_call(self.journal, self.id, call, news)?;
+        let result = self.outside.agent.take_call(self.journal, self.id, call, first_report)?;
         self.is_flushed = self.journal.state().branch(self.id).context.conversation.is_none();
         Ok(result)
     }
 
-    fn report(&self, bill: Bill, goes_on: bool) -> Event {
-        Event::Reported { branch: self.id, bill, conversation: goes_on.then(|| self.conversation.clone()) }
+    /// The event for a bill. If `can_resume`, it names the conversation, so that the next slice goes on with it.
+    fn report(&self, bill: Bill, can_resume: bool) -> Event {
+        Event::Reported { branch: self.id, bill, conversation: can_resume.then(|| self.conversation.clone()) }
     }
 
-    /// Journals what the process used. Fails if a budget depends on that and it cannot be known.
-    fn settle(&mut self, report: &str) -> Result<()> {
-        let (Outside { profile, spec, .. }, Conversation { total, turn_cost, .. }) =
-            (self.outside, &mut self.conversation);
-        let read = profile.usage.read(report);
-        let reported = read.map(|bill| if profile.usage.cumulative { bill.less(*total) } else { bill });
-        let bill = reported.unwrap_or_else(|| Bill::estimated(*turn_cost, self.turns));
-        // A later total makes up for a wrong estimate.
-        *total = total.plus(bill);
-        let priced = spec.prices.as_ref().filter(|_| reported.is_some()).map(|prices| prices.cost(&bill.usage).0);
-        let bill = Bill { nanodollars: priced.unwrap_or(bill.nanodollars), ..bill };
-        if self.turns > 0 && bill.amount() != Amount::default() {
-            *turn_cost = Amount::from_fn(|measure| bill.amount().get(measure).div_ceil(self.turns));
-        }
-        let (turn_cost, budget) = (*turn_cost, self.journal.state().plan.budget);
-        let is_same = self.earlier.as_ref().is_some_and(|earlier| earlier.id == self.conversation.id);
-        self.journal.record(self.report(bill, (self.turns > 0 || is_same) && !self.is_flushed))?;
-
-        let has_no_dollars = budget.nanodollars.is_some() && turn_cost.nanodollars == 0 && spec.prices.is_none();
-        let counts_tokens = budget.tokens.or(spec.prices.as_ref().and(budget.nanodollars)).is_some();
-        let see_profile = "see [usage] in its profile, or start a run with a budget in turns or hours";
-        let (what, hint) = match read.and_then(|bill| profile.usage.lacking_in(bill)) {
-            _ if self.turns == 0 => return Ok(()),
-            _ if counts_tokens && turn_cost.tokens == 0 => ("tokens".into(), see_profile),
-            Some(kind) if counts_tokens => (format!("`{kind}` tokens"), see_profile),
-            _ if has_no_dollars => ("cost".into(), "start a run with --price, or with a budget in another measure"),
-            _ => return Ok(()),
+    /// Journals what the process has used, by its own report or else by an estimate.
+    ///
+    /// Fails if a budget depends on the usage and it cannot be known.
+    fn record_usage(&mut self, report: &str) -> Result<()> {
+        let Outside { profile, spec, .. } = self.outside;
+        let reported = profile.usage.read(report);
+        let mut bill = match reported {
+            Some(total) if profile.usage.cumulative => total.less(self.conversation.total),
+            Some(bill) => bill,
+            None => Bill::estimated(self.conversation.turn_cost, self.turns),
         };
-        Err(Error::failed(format!("{} reported no {what}, so the budget cannot be kept", spec.name)).with_hint(hint))
+        // A later total makes up for a wrong estimate.
+        self.conversation.total = self.conversation.total.plus(bill);
+        if reported.is_some()
+            && let Some(prices) = &spec.prices
+        {
+            bill.nanodollars = prices.cost(&bill.usage).0;
+        }
+        if self.turns > 0 && bill.amount() != Amount::default() {
+            self.conversation.turn_cost = Amount::from_fn(|measure| bill.amount().get(measure).div_ceil(self.turns));
+        }
+
+        let is_resumed = self.earlier.as_ref().is_some_and(|earlier| earlier.id == self.conversation.id);
+        let can_resume = (self.turns > 0 || is_resumed) && !self.is_flushed;
+        self.journal.record(self.report(bill, can_resume))?;
+        if self.turns == 0 { Ok(()) } else { self.check_usage_is_known(reported) }
+    }
+
+    /// Fails if the run has a budget in a measure that the program does not report.
+    fn check_usage_is_known(&self, reported: Option<Bill>) -> Result<()> {
+        let Outside { profile, spec, .. } = self.outside;
+        let budget = self.journal.state().plan.budget;
+        let turn_cost = self.conversation.turn_cost;
+        let unreported = |what: &str, hint: &str| {
+            Error::failed(format!("{} reported no {what}, so the budget cannot be kept", spec.name)).with_hint(hint)
+        };
+
+        let needs_tokens = budget.tokens.is_some() || (budget.nanodollars.is_some() && spec.prices.is_some());
+        if needs_tokens {
+            let see_profile = "see [usage] in its profile, or start a run with a budget in turns or hours";
+            if turn_cost.tokens == 0 {
+                return Err(unreported("tokens", see_profile));
+            }
+            if let Some(kind) = reported.and_then(|bill| profile.usage.missing_token_kind(bill)) {
+                return Err(unreported(&format!("`{kind}` tokens"), see_profile));
+            }
+        }
+        let needs_cost = budget.nanodollars.is_some() && spec.prices.is_none();
+        if needs_cost && turn_cost.nanodollars == 0 {
+            return Err(unreported("cost", "start a run with --price, or with a budget in another measure"));
+        }
+        Ok(())
     }
 }

@@ -7,13 +7,15 @@ use crate::common::{Error, Result};
 use crate::journal::Bill;
 use crate::model::{Money, Usage};
 
-/// Each list has JSON pointers, whose numbers are added up. `*` stands for every key.
+/// Where a program's report has its figures: the `[usage]` table of a profile.
+///
+/// Each list holds JSON pointers, and the numbers that they point to are added up. `*` stands for every key.
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub(crate) struct UsageRules {
-    /// A report covers the whole conversation, and not only the process that made it.
+    /// Whether a report covers the whole conversation, and not only the process that made it.
     pub(super) cumulative: bool,
-    /// In place of that, the version of the program from which this is so.
+    /// The first version of the program whose reports are cumulative. If set, it decides `cumulative`.
     pub(super) cumulative_from: Option<semver::Version>,
     input: Vec<String>,
     cache_read: Vec<String>,
@@ -21,7 +23,7 @@ pub(crate) struct UsageRules {
     output: Vec<String>,
     usd: Vec<String>,
     usd_per_unit: Option<f64>,
-    /// In tokens.
+    /// The most tokens that one of the program's model calls can use.
     pub largest_call: Option<u64>,
 }
 
@@ -47,37 +49,46 @@ impl UsageRules {
         }
     }
 
-    /// A kind of tokens that has pointers, and that a report of real work should not lack.
-    pub(super) fn lacking_in(&self, Bill { usage, .. }: Bill) -> Option<&'static str> {
+    /// `input` or `output`, if the profile has pointers for those tokens and a bill has none. Real work uses both.
+    pub(super) fn missing_token_kind(&self, Bill { usage, .. }: Bill) -> Option<&'static str> {
         let kinds = [("input", &self.input, usage.input), ("output", &self.output, usage.output)];
         kinds.into_iter().find(|(_, pointers, count)| !pointers.is_empty() && *count == 0).map(|(kind, ..)| kind)
     }
 
-    /// The report is one JSON value, or has one on each line. Of totals, only the last counts.
+    /// The bill in a report, which is one JSON value or has a value on each line. Of cumulative lines, the last counts.
     pub(super) fn read(&self, report: &str) -> Option<Bill> {
-        let whole = serde_json::from_str(report).map(|value| vec![value]);
-        let values =
-            whole.unwrap_or_else(|_| report.lines().filter_map(|line| serde_json::from_str(line).ok()).collect());
+        let values: Vec<Value> = match serde_json::from_str(report) {
+            Ok(whole) => vec![whole],
+            Err(_) => report.lines().filter_map(|line| serde_json::from_str(line).ok()).collect(),
+        };
         let bills = values.iter().filter_map(|value| self.bill_in(value));
         bills.reduce(|earlier, later| if self.cumulative { later } else { earlier.plus(later) })
     }
 
+    /// The bill in one JSON value, or `None` if the value has no input, output or cost.
     fn bill_in(&self, report: &Value) -> Option<Bill> {
-        let sum = |pointers: &[String]| {
-            let numbers = pointers.iter().flat_map(|pointer| found_at(report, pointer)).filter_map(Value::as_f64);
-            numbers.reduce(|sum, number| sum + number)
-        };
-        sum(&self.input).or(sum(&self.output)).or(sum(&self.usd))?;
         // Far above any real count, and far below overflow.
-        let [input, cache_read, cache_write, output] = [&self.input, &self.cache_read, &self.cache_write, &self.output]
-            .map(|it| sum(it).unwrap_or(0.0).min(1e13) as u64);
-        let usd = sum(&self.usd).unwrap_or(0.0) * self.usd_per_unit.unwrap_or(1.0);
-        let usage =
-            Usage { input: input.max(cache_read + cache_write), cache_read, cache_write, output, ..Usage::default() };
+        const MAX_TOKENS: f64 = 1e13;
+        if [&self.input, &self.output, &self.usd].iter().all(|pointers| sum_at(report, pointers).is_none()) {
+            return None;
+        }
+        let tokens = |pointers: &[String]| sum_at(report, pointers).unwrap_or(0.0).min(MAX_TOKENS) as u64;
+        let cache_read = tokens(&self.cache_read);
+        let cache_write = tokens(&self.cache_write);
+        let input = tokens(&self.input).max(cache_read + cache_write);
+        let usage = Usage { input, cache_read, cache_write, output: tokens(&self.output), ..Usage::default() };
+        let usd = sum_at(report, &self.usd).unwrap_or(0.0) * self.usd_per_unit.unwrap_or(1.0);
         Some(Bill { usage, nanodollars: Money::from_dollars(usd).0 })
     }
 }
 
+/// The sum of the numbers that these pointers find, or `None` if they find no number.
+fn sum_at(report: &Value, pointers: &[String]) -> Option<f64> {
+    let numbers = pointers.iter().flat_map(|pointer| found_at(report, pointer)).filter_map(Value::as_f64);
+    numbers.reduce(|sum, number| sum + number)
+}
+
+/// The values at a JSON pointer in which `*` stands for every key or index.
 fn found_at<'a>(value: &'a Value, pointer: &str) -> Vec<&'a Value> {
     let Some((before, after)) = pointer.split_once("/*") else { return Vec::from_iter(value.pointer(pointer)) };
     let children = match value.pointer(before) {

@@ -1,4 +1,5 @@
-//! A task whose program answers the agent's actions. Its state is a snapshot that the agent never sees.
+//! An environment is a task whose program answers each of the agent's commands. Its state is a snapshot that the agent
+//! never sees.
 
 use std::collections::BTreeMap;
 
@@ -16,7 +17,7 @@ use crate::store::{Blob, Store, TreeId};
 pub(crate) const SHOWN_PATH: &str = "/task/environment";
 const MAX_OBSERVATION_BYTES: usize = 15 << 10;
 
-/// An environment as the actions so far have left it. To fork it is to copy this.
+/// An environment as the steps so far have left it. A copy of this value is a fork of the environment.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Episode {
     pub state: TreeId,
@@ -25,21 +26,22 @@ pub(crate) struct Episode {
     pub observation: Blob,
     pub score: f64,
     pub metrics: BTreeMap<String, f64>,
-    /// When none is left, the environment gets an empty command.
+    /// How many more turns the environment waits for a command. When no turn is left, it gets an empty command.
     pub turns_left: Option<u32>,
     pub is_done: bool,
-    /// Its last step asked for the agent's context to be emptied.
+    /// Whether the last step asked for the agent's context to be emptied.
     pub flushes: bool,
 }
 
 /// Why a step changed nothing.
 pub(crate) enum Setback {
-    /// The environment's words for the agent.
+    /// The environment has refused the command, with this feedback for the agent.
     Refused(String),
-    /// For the user alone.
+    /// The environment's program has failed. The cause is for the user alone.
     Fault(String),
 }
 
+/// The JSON object that an environment's program prints.
 #[derive(Deserialize)]
 #[serde(untagged)]
 enum Printed {
@@ -86,58 +88,66 @@ impl StepReport {
     }
 }
 
-/// What the random numbers of an episode's step come from.
+/// The seed of the random numbers in one step of an episode.
 pub(crate) fn step_seed(seed: u64, steps: u64) -> u64 {
     derive_seed(&[b"environment", &seed.to_le_bytes(), &steps.to_le_bytes()])
 }
 
 impl Episode {
+    /// The files that the environment shows the agent at [`SHOWN_PATH`].
     pub fn shown(&self, store: &Store) -> Result<TreeId> {
-        store.child(self.state, "shown")?.and_then(|entry| entry.as_dir()).map_or_else(|| store.empty_tree(), Ok)
+        match store.child(self.state, "shown")?.and_then(|entry| entry.as_dir()) {
+            Some(shown) => Ok(shown),
+            None => store.empty_tree(),
+        }
     }
 }
 
 impl Scoring<'_> {
     pub fn begin_episode(&self, seed: u64) -> Result<Episode> {
-        self.step("start", self.store.empty_tree()?, (seed, 0), "")?.map_err(|setback| {
+        self.run_environment("start", self.store.empty_tree()?, seed, 0, "")?.map_err(|setback| {
             let (Setback::Refused(cause) | Setback::Fault(cause)) = setback;
             Error::invalid(format!("the environment cannot start: {}", cause.trim_end()))
         })
     }
 
+    /// Sends a command to the environment, and returns the episode after that step.
     pub fn act(&self, episode: &Episode, command: &str) -> Result<Result<Episode, Setback>> {
-        self.step("act", episode.state, (episode.seed, episode.steps + 1), command)
+        self.run_environment("act", episode.state, episode.seed, episode.steps + 1, command)
     }
 
-    fn step(
+    /// Runs the environment's program once, with `verb` as its argument and `state` at `/state`.
+    fn run_environment(
         &self,
         verb: &str,
         state: TreeId,
-        (seed, steps): (u64, u64),
+        seed: u64,
+        steps: u64,
         input: &str,
     ) -> Result<Result<Episode, Setback>> {
         let task = self.task;
-        let rules = task.manifest.environment.as_ref().ok_or_else(|| Error::invalid("the task has no environment"))?;
-        if rules.object {
+        let settings =
+            task.manifest.environment.as_ref().ok_or_else(|| Error::invalid("the task has no environment"))?;
+        if settings.object {
             return Err(Error::invalid(format!("{} is a Python object, and has no program", task.manifest.name))
                 .with_hint("give the object to `forkflush.run` in Python"));
         }
-        let request = Request::new(task.scorer, command_line(&format!("{} {verb}", rules.run)))
+        let request = Request::new(task.scorer, command_line(&format!("{} {verb}", settings.run)))
             .mount("/state", Mount::Writable(state))
             .packages(&task.packages)
             .mount(DATA_PATH, task.data_mount())
             .stdin(input)
             .seed(step_seed(seed, steps));
-        let ran = self.executor.execute(&Request { limits: task.scorer_limits, ..request })?;
-        if let Some(failure) = failure_of(&ran) {
-            return Ok(Err(Setback::Fault(format!("{failure}\n{}", text::excerpt(&ran.stderr, 2000)))));
+        let execution = self.executor.execute(&Request { limits: task.scorer_limits, ..request })?;
+        if let Some(failure) = failure_of(&execution) {
+            return Ok(Err(Setback::Fault(format!("{failure}\n{}", text::excerpt(&execution.stderr, 2000)))));
         }
-        Ok(match serde_json::from_slice(&ran.stdout) {
+        Ok(match serde_json::from_slice(&execution.stdout) {
             Ok(Printed::Refusal { valid: false, feedback }) => Err(Setback::Refused(StepReport::cut(&feedback))),
-            Ok(Printed::Step(report)) => Ok(report.into_episode(self.store, ran.mounts[0], seed, steps)?),
+            Ok(Printed::Step(report)) => Ok(report.into_episode(self.store, execution.mounts[0], seed, steps)?),
             _ => Err(Setback::Fault(format!(
                 r#"it must print one JSON object with "observation" and "score", or with "valid": false, but printed `{}`"#,
-                text::excerpt(ran.stdout.trim_ascii(), 400)
+                text::excerpt(execution.stdout.trim_ascii(), 400)
             ))),
         })
     }
