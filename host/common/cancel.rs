@@ -1,3 +1,5 @@
+//! Cancellation: a token that one thread sets and others check, and the waits that such a token interrupts.
+
 use std::fmt;
 use std::fs::{File, TryLockError};
 use std::panic::{RefUnwindSafe, UnwindSafe};
@@ -12,19 +14,23 @@ use super::{Error, ErrorKind, Result};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
-/// Stops work from another thread. Clones share one switch, which cannot be switched back.
+/// A token that stops work from another thread.
+///
+/// Make one with [`Cancel::default`], give a clone to the work, and call [`cancel`](Self::cancel) to stop it. Clones
+/// share one state. A token that has been cancelled stays cancelled.
 #[derive(Debug, Clone, Default)]
-pub struct Cancel(Arc<Switch>);
+pub struct Cancel(Arc<CancelState>);
 
 #[derive(Debug, Default)]
-struct Switch {
-    is_on: AtomicBool,
+struct CancelState {
+    is_cancelled: AtomicBool,
     deadline: OnceLock<Instant>,
+    /// This token counts as cancelled when any of these is.
     parents: Vec<Cancel>,
     poll: Option<Poll>,
 }
 
-/// Says whether the work is to stop.
+/// A callback that returns true once the work should stop.
 struct Poll(Box<dyn Fn() -> bool + Send + Sync + UnwindSafe + RefUnwindSafe>);
 
 impl fmt::Debug for Poll {
@@ -34,45 +40,50 @@ impl fmt::Debug for Poll {
 }
 
 impl Cancel {
-    /// Makes all work that holds this switch end soon, with [`ErrorKind::Interrupted`].
+    /// Cancels the token. All work that was given it soon fails with [`ErrorKind::Interrupted`]. This call does not
+    /// wait for the work to end.
     pub fn cancel(&self) {
-        self.0.is_on.store(true, Ordering::Relaxed);
+        self.0.is_cancelled.store(true, Ordering::Relaxed);
     }
 
-    /// A switch that follows this one, and can also be switched by itself.
+    /// A token that is cancelled when this one is, and can also be cancelled without affecting this one.
     pub(crate) fn child(&self) -> Self {
-        Self(Arc::new(Switch { parents: vec![self.clone()], ..Switch::default() }))
+        Self(Arc::new(CancelState { parents: vec![self.clone()], ..CancelState::default() }))
     }
 
-    /// A switch that follows both.
+    /// A token that is cancelled when `first` or `second` is.
     pub(crate) fn either(first: &Self, second: &Self) -> Self {
-        Self(Arc::new(Switch { parents: vec![first.clone(), second.clone()], ..Switch::default() }))
+        Self(Arc::new(CancelState { parents: vec![first.clone(), second.clone()], ..CancelState::default() }))
     }
 
-    /// A switch that goes on when `should_stop` first returns true. The threads that do the work call it, and often.
+    /// A token that is cancelled when `should_stop` first returns true. The working threads call `should_stop`, and
+    /// often.
     pub(crate) fn polling(should_stop: impl Fn() -> bool + Send + Sync + UnwindSafe + RefUnwindSafe + 'static) -> Self {
-        Self(Arc::new(Switch { poll: Some(Poll(Box::new(should_stop))), ..Switch::default() }))
+        Self(Arc::new(CancelState { poll: Some(Poll(Box::new(should_stop))), ..CancelState::default() }))
     }
 
-    /// Only the first call counts.
+    /// Cancels the token once `wait` has passed. Only the first call sets the deadline.
     pub(crate) fn cancel_after(&self, wait: Duration) {
         self.0.deadline.get_or_init(|| Instant::now() + wait);
     }
 
+    /// Whether the deadline of [`cancel_after`](Self::cancel_after) has passed.
     pub(crate) fn is_overdue(&self) -> bool {
         self.0.deadline.get().is_some_and(|deadline| Instant::now() >= *deadline)
     }
 
+    /// Fails with [`ErrorKind::Interrupted`] if the token has been cancelled.
     pub(crate) fn check(&self) -> Result<()> {
         if self.0.poll.as_ref().is_some_and(|Poll(should_stop)| should_stop()) {
             self.cancel();
         }
-        if self.0.is_on.load(Ordering::Relaxed) || self.is_overdue() {
+        if self.0.is_cancelled.load(Ordering::Relaxed) || self.is_overdue() {
             return Err(Error::new(ErrorKind::Interrupted, "interrupted"));
         }
         self.0.parents.iter().try_for_each(Self::check)
     }
 
+    /// Sleeps, but fails as soon as the token is cancelled.
     pub(crate) fn sleep(&self, duration: Duration) -> Result<()> {
         let start = Instant::now();
         while let Some(left) = duration.checked_sub(start.elapsed()) {
@@ -82,17 +93,20 @@ impl Cancel {
         self.check()
     }
 
-    /// Waits until the time of day has moved on this far, even if the machine is asleep for part of that.
+    /// Like [`sleep`](Self::sleep), but also counts the time for which the machine is suspended.
     pub(crate) fn sleep_by_clock(&self, duration: Duration) -> Result<()> {
-        let (start, awake_start) = (SystemTime::now(), Instant::now());
-        while let Some(left) = duration.checked_sub(start.elapsed().unwrap_or_default().max(awake_start.elapsed())) {
+        let wall_start = SystemTime::now();
+        let monotonic_start = Instant::now();
+        let elapsed = || wall_start.elapsed().unwrap_or_default().max(monotonic_start.elapsed());
+        while let Some(left) = duration.checked_sub(elapsed()) {
             self.sleep(left.min(Duration::from_secs(1)))?;
         }
         self.check()
     }
 
-    /// Waits until this process holds a file's lock, or finds that its filesystem has no locks. What `on_wait` returns
-    /// lasts for the wait.
+    /// Waits until this process holds a file's lock, or finds that the file's filesystem has no locks.
+    ///
+    /// If the lock is taken, `on_wait` is called once, and its result is dropped when the wait ends.
     pub(crate) fn lock<T>(&self, file: &File, on_wait: impl Fn() -> T) -> Result<()> {
         let mut waiting = None;
         while let Err(TryLockError::WouldBlock) = file.try_lock() {
@@ -102,7 +116,7 @@ impl Cancel {
         Ok(())
     }
 
-    /// Waits for a lock that another thread may hold for minutes.
+    /// Locks a mutex that another thread may hold for minutes, and fails if the token is cancelled meanwhile.
     pub(crate) fn lock_mutex<'a, T>(&self, mutex: &'a Mutex<T>) -> Result<MutexGuard<'a, T>> {
         loop {
             match mutex.try_lock_for(POLL_INTERVAL) {
@@ -112,7 +126,8 @@ impl Cancel {
         }
     }
 
-    /// Waits for a call that cannot be interrupted. On cancellation the call is left to finish on its own thread.
+    /// Runs a call that cannot be interrupted on a thread of its own, and waits for its result. If the token is
+    /// cancelled, the wait fails and the call is left to finish.
     pub(crate) fn abandonable<T: Send + 'static>(&self, call: impl FnOnce() -> T + Send + 'static) -> Result<T> {
         let (sender, receiver) = mpsc::channel();
         std::thread::spawn(move || sender.send(call()).is_ok());

@@ -1,4 +1,5 @@
-//! Bytes as base64, for `#[serde(with = "encoded")]`. As a list of numbers they take three times the room.
+//! Serialises bytes as base64, for `#[serde(with = "encoded")]`. As a list of numbers they would take three times the
+//! space.
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;

@@ -1,18 +1,24 @@
+//! The error that users see: a kind to match on, a message, and a hint about what to do next.
+
 use std::fmt::{self, Display};
 use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-/// A result whose error is meant for the user.
+/// The result of this crate's fallible functions. The error is an [`Error`] unless another type is named.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// A failure, with its cause and, where there is one, the next step.
+/// A failure, described for the user.
+///
+/// Its `Display` form says what went wrong. Match on [`kind`](Self::kind) to handle the error, and show its
+/// [`hint`](Self::hint) for what to do next.
 #[derive(Debug, Clone)]
 pub struct Error {
     kind: ErrorKind,
     message: String,
     hint: Option<String>,
+    /// The host file that the failure is about, if a caller may need to know.
     file: Option<PathBuf>,
     /// Why a path in the sandbox could not be read or written.
     file_fault: Option<io::ErrorKind>,
@@ -27,19 +33,20 @@ pub enum ErrorKind {
     Invalid,
     /// The work could not be done.
     Failed,
-    /// The machine ran out of something. That says nothing about the program, and another try may succeed.
+    /// The machine ran out of a resource, such as memory. This says nothing about the sandboxed program, and another
+    /// try may succeed.
     Machine,
-    /// The work was cancelled.
+    /// The work was cancelled, as by [`Cancel::cancel`](super::Cancel::cancel).
     Interrupted,
     /// A model's server does not accept the key, or the account has no credit.
     Access,
     /// The account has reached a usage limit that does not end soon enough.
     UsageLimit,
-    /// A model's server has been out of reach, or failing, for longer than is waited.
+    /// A model's server has been unreachable or failing for longer than forkflush waits.
     Unavailable,
-    /// A model's server refuses the request, for the model's name, an option or the prompt's size.
+    /// A model's server refuses the request, because of the model's name, an option or the prompt's size.
     Refused,
-    /// A model's replies keep changing nothing.
+    /// A run was stopped because the model's replies kept changing nothing.
     NoProgress,
 }
 
@@ -65,31 +72,34 @@ impl Error {
         self
     }
 
-    /// Adds a line to its hint.
+    /// Adds a line to the hint, or sets the hint if there is none.
     pub(crate) fn and_hint(self, more: &str) -> Self {
-        let hint = self.hint().map_or(more.into(), |hint| format!("{hint}\nhint: {more}"));
+        let hint = match self.hint() {
+            Some(hint) => format!("{hint}\nhint: {more}"),
+            None => more.to_owned(),
+        };
         self.with_hint(hint)
     }
 
-    /// Says what the failure concerns, in front of its message.
+    /// Puts `subject: ` in front of the message.
     pub(crate) fn about(mut self, subject: impl Display) -> Self {
         self.message = format!("{subject}: {}", self.message);
         self
     }
 
-    /// Says what is being done about the failure, after its message.
+    /// Appends what is being done about the failure to the message.
     pub(crate) fn followed_by(mut self, remedy: &str) -> Self {
         self.message = format!("{}; {remedy}", self.message.trim_end_matches('.'));
         self
     }
 
-    /// Records which file the failure concerns, for [`concerns`](Self::concerns).
-    pub(crate) fn concerning(mut self, file: &Path) -> Self {
+    /// Records which host file the failure is about, for [`is_about_file`](Self::is_about_file).
+    pub(crate) fn with_file(mut self, file: &Path) -> Self {
         self.file = Some(file.into());
         self
     }
 
-    pub(crate) fn concerns(&self, file: &Path) -> bool {
+    pub(crate) fn is_about_file(&self, file: &Path) -> bool {
         self.file.as_deref() == Some(file)
     }
 
@@ -102,12 +112,12 @@ impl Error {
         self.file_fault
     }
 
-    /// What kind of problem this is.
+    /// Returns what kind of problem this is.
     pub fn kind(&self) -> ErrorKind {
         self.kind
     }
 
-    /// What to do next.
+    /// Returns advice on what to do next, if there is any. The hint is not part of the error's `Display` form.
     pub fn hint(&self) -> Option<&str> {
         self.hint.as_deref()
     }
@@ -121,7 +131,7 @@ impl Display for Error {
 
 impl std::error::Error for Error {}
 
-/// Turns another library's error into ours, behind a statement of what was being done.
+/// Turns another library's error into an [`Error`]. The message is the result of `doing`, a colon and the cause.
 pub(crate) trait Context<T> {
     fn or_failed<S: Display>(self, doing: impl FnOnce() -> S) -> Result<T>;
     fn or_invalid<S: Display>(self, doing: impl FnOnce() -> S) -> Result<T>;

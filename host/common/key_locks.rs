@@ -14,17 +14,18 @@ type Key = [u8; 32];
 
 #[derive(Default)]
 pub(crate) struct KeyLocks {
-    /// Each key that is locked, with what wakes those that wait for it.
+    /// Each key that is locked, with the condition variable that its waiters sleep on.
     locked: Mutex<HashMap<Key, Arc<Condvar>>>,
 }
 
+/// Unlocks its key when it is dropped.
 pub(crate) struct KeyGuard<'a> {
     locks: &'a KeyLocks,
     key: Key,
 }
 
 impl KeyLocks {
-    /// Waits until no other thread has the key.
+    /// Locks a key, after waiting until no other thread holds it.
     pub fn lock(&self, key: Key, cancel: &Cancel) -> Result<KeyGuard<'_>> {
         let mut locked = self.locked.lock();
         while let Some(released) = locked.get(&key).cloned() {

@@ -19,7 +19,7 @@ pub(crate) use object::Object;
 pub(crate) use parallel::in_parallel;
 pub(crate) use slots::Slots;
 
-/// Tells the user of slow work, which lasts until the value that it returns is dropped.
+/// Tells the user that slow work has begun. The work counts as finished when the returned guard is dropped.
 pub(crate) type Announce = std::sync::Arc<dyn Fn(&str) -> Box<dyn Send> + Send + Sync>;
 
 /// A seed that depends on all of `parts` and on nothing else.

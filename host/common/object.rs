@@ -1,4 +1,5 @@
-//! An object of the caller's, such as a Python one, that plays a part in a run.
+//! An object that the library's caller supplies, such as a strategy written in Python. Its methods take and return
+//! JSON.
 
 use std::sync::Arc;
 
@@ -7,12 +8,12 @@ use serde_json::Value;
 
 use super::{Cancel, Context, Result};
 
-/// Takes a method's name and its argument, and waits for the result until the switch is on.
+/// Calls a method by name with one argument, and waits for the result unless the token is cancelled.
 type Call = dyn Fn(&str, Value, &Cancel) -> Result<Value> + Send + Sync;
 
 #[derive(Clone)]
 pub(crate) struct Object {
-    /// It is journalled, so that a resumed run can tell whether it has been given the same object.
+    /// Identifies the object. The name is journalled, so that a resumed run can tell whether it has the same object.
     pub name: String,
     call: Arc<Call>,
 }

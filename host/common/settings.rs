@@ -1,4 +1,4 @@
-//! The one place where task and policy files are read.
+//! Reads and parses settings files, such as tasks and policies, with errors that say how to fix them.
 
 use std::fs::File;
 use std::io::Read;
@@ -11,19 +11,22 @@ use serde::{Deserialize, Deserializer};
 use super::units::Bytes;
 use super::{Context, Error, Result, text};
 
-/// Of a task's manifest, statement or schema, a policy, a profile or a runtime's manifest.
+/// The largest size of a task's manifest, statement or schema, a policy, a profile or a runtime's manifest.
 const MAX_FILE: Bytes = Bytes(4 << 20);
 
+/// Reads a settings file, and fails if it is larger than [`MAX_FILE`].
 pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
     read_at_most(path, MAX_FILE)
 }
 
-/// Stops at the limit, since a pipe or a device has no size to ask for.
-pub(crate) fn read_at_most(path: &Path, most: Bytes) -> Result<Vec<u8>> {
+/// Reads a file, and fails if it is larger than `limit`. The bytes are counted as they are read, since a pipe or a
+/// device has no size to ask for.
+pub(crate) fn read_at_most(path: &Path, limit: Bytes) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    let read = File::open(path).and_then(|file| file.take(most.0 + 1).read_to_end(&mut bytes));
-    if read.or_invalid(|| format!("cannot read {}", path.display()))? as u64 > most.0 {
-        return Err(Error::invalid(format!("{} is above the limit of {most} for such a file", path.display()))
+    let read = File::open(path).and_then(|file| file.take(limit.0 + 1).read_to_end(&mut bytes));
+    let size = read.or_invalid(|| format!("cannot read {}", path.display()))?;
+    if size as u64 > limit.0 {
+        return Err(Error::invalid(format!("{} is above the limit of {limit} for such a file", path.display()))
             .with_hint("check that it is the file that you meant"));
     }
     Ok(bytes)
@@ -32,27 +35,40 @@ pub(crate) fn read_at_most(path: &Path, most: Bytes) -> Result<Vec<u8>> {
 /// Parses a TOML file. `name` is what errors call it.
 pub(crate) fn parse<T: DeserializeOwned>(name: &str, bytes: &[u8]) -> Result<T> {
     let source = text::decode(name, bytes)?;
-    toml::from_str(&source).map_err(|error| {
-        let place = match error.span().filter(|span| span.end > 0) {
-            Some(span) => format!("{name}, line {}", source[..span.start].matches('\n').count() + 1),
-            None => name.to_owned(),
-        };
-        let message = error.message().trim();
-        if let Some((cause, hint)) = error.span().and_then(|span| pasting_slip(&source, span.start)) {
-            return Error::invalid(format!("{place}: {cause}")).with_hint(hint);
-        }
-        let invalid = Error::invalid(format!("{place}: {}", message.replace("field", "key")));
-        // serde quotes the unknown word first, and then those that it expected.
-        let mut quoted = message.split('`').skip(1).step_by(2);
-        match quoted.next().filter(|_| message.starts_with("unknown")).and_then(|typed| nearest(typed, quoted)) {
-            Some(word) => invalid.with_hint(format!("did you mean `{word}`?")),
-            None => invalid,
-        }
-    })
+    toml::from_str(&source).map_err(|error| explain_toml_error(name, &source, &error))
 }
 
-/// What copying from a page or a chat has left at a place that cannot be parsed, with a hint.
-fn pasting_slip(source: &str, offset: usize) -> Option<(String, &'static str)> {
+fn explain_toml_error(name: &str, source: &str, error: &toml::de::Error) -> Error {
+    let location = match error.span() {
+        Some(span) if span.end > 0 => format!("{name}, line {}", source[..span.start].matches('\n').count() + 1),
+        _ => name.to_owned(),
+    };
+    if let Some(span) = error.span()
+        && let Some((cause, hint)) = paste_mistake(source, span.start)
+    {
+        return Error::invalid(format!("{location}: {cause}")).with_hint(hint);
+    }
+    let message = error.message().trim();
+    let invalid = Error::invalid(format!("{location}: {}", message.replace("field", "key")));
+    match intended_word(message) {
+        Some(word) => invalid.with_hint(format!("did you mean `{word}`?")),
+        None => invalid,
+    }
+}
+
+/// The word that the user probably meant, if `message` is serde's about an unknown key or variant.
+fn intended_word(message: &str) -> Option<&str> {
+    if !message.starts_with("unknown") {
+        return None;
+    }
+    // serde quotes the unknown word first, and then the words that it expected.
+    let mut quoted = message.split('`').skip(1).step_by(2);
+    let unknown = quoted.next()?;
+    nearest(unknown, quoted)
+}
+
+/// The cause of a parse error at `offset` and a hint, if the cause is a leftover of pasting from a web page or a chat.
+fn paste_mistake(source: &str, offset: usize) -> Option<(String, &'static str)> {
     let line_start = source.get(..offset)?.rfind('\n').map_or(0, |newline| newline + 1);
     let line = source[line_start..].lines().next()?;
     if ["```", "~~~"].iter().any(|fence| line.trim_start().starts_with(fence)) {
@@ -61,7 +77,7 @@ fn pasting_slip(source: &str, offset: usize) -> Option<(String, &'static str)> {
             "remove it and the fence that matches it",
         ));
     }
-    // A comment may have any character, so one there is not the cause.
+    // A comment may hold any character, so the cause is not in a comment.
     let code = line.split('#').next()?;
     let (column, name) = (1..).zip(code.chars()).find_map(|(column, c)| Some((column, text::name_of_lookalike(c)?)))?;
     let is_in_string = code.chars().take(column).filter(|c| matches!(c, '"' | '\'')).count() % 2 == 1;
@@ -70,39 +86,44 @@ fn pasting_slip(source: &str, offset: usize) -> Option<(String, &'static str)> {
         .then(|| (format!("column {column} has {name}"), "type a plain space or quote in its place, or delete it"))
 }
 
-/// A fixed word as it is spelt in the program: `Geometric Mean` and `geometric_mean` are `geometric-mean`.
+/// Normalises a keyword to the program's spelling: `Geometric Mean` and `geometric_mean` become `geometric-mean`.
 pub(crate) fn fixed_word(typed: &str) -> String {
     typed.trim().to_lowercase().replace(['_', ' '], "-")
 }
 
-/// Reads one of an enum's words however it is spelt, for `#[serde(deserialize_with)]`.
+/// Deserialises an enum's variant however it is spelt, for `#[serde(deserialize_with)]`.
 pub(crate) fn any_case<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<T, D::Error> {
     T::deserialize(fixed_word(&String::deserialize(deserializer)?).into_deserializer())
 }
 
-/// The candidate that `typed` is most like, if it is at all like one.
+/// The candidate that is most similar to `typed`, unless none is similar enough to suggest.
 pub(crate) fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let likeness = |candidate: &str| strsim::jaro_winkler(&typed.to_lowercase(), &candidate.to_lowercase());
-    let best = candidates.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)))?;
-    (likeness(best) > 0.6).then_some(best)
+    let similarity = |candidate: &str| strsim::jaro_winkler(&typed.to_lowercase(), &candidate.to_lowercase());
+    let best = candidates.into_iter().max_by(|a, b| similarity(a).total_cmp(&similarity(b)))?;
+    (similarity(best) > 0.6).then_some(best)
 }
 
-/// Each file's name, without its ending, and its text.
+/// Each file of an embedded folder, as its name without the extension and its text.
 pub(crate) fn bundled(dir: &'static Dir<'_>) -> impl Iterator<Item = (&'static str, &'static str)> {
     dir.files().filter_map(|file| file.path().file_stem()?.to_str().zip(file.contents_utf8()))
 }
 
-/// The bundled policy that a name stands for. In another spelling than its own, a file of the user's comes first.
+/// The bundled policy that a name stands for. An exact name always matches. Another spelling of the name matches only
+/// if the user has no file at that path.
 fn bundled_file<'a>(bundled: &Dir<'a>, name: &str) -> Option<&'a include_dir::File<'a>> {
     let named = |name: &str| bundled.get_file(format!("{name}.toml"));
-    named(name).or_else(|| if Path::new(name).exists() { None } else { named(&fixed_word(name)) })
+    if let Some(exact) = named(name) {
+        return Some(exact);
+    }
+    if Path::new(name).exists() { None } else { named(&fixed_word(name)) }
 }
 
 pub(crate) fn is_bundled(bundled: &Dir<'_>, name: &str) -> bool {
     bundled_file(bundled, name).is_some()
 }
 
-/// The text of the bundled policy of that name, or else of the file at that path.
+/// The text of the bundled policy called `name_or_path`, or else of the file at that path. `kind` is what an error
+/// calls such a policy.
 pub(crate) fn policy_text(bundled: &Dir<'_>, kind: &str, name_or_path: &str) -> Result<String> {
     if let Some(file) = bundled_file(bundled, name_or_path) {
         return text::decode(name_or_path, file.contents());

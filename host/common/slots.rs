@@ -1,4 +1,4 @@
-//! A cap on how many of something happen at once.
+//! A counting semaphore, whose capacity can be lowered and whose waits can be cancelled.
 
 use std::time::Duration;
 
@@ -12,33 +12,37 @@ pub(crate) struct Slots {
 }
 
 struct Counts {
-    all: usize,
+    capacity: usize,
     taken: usize,
 }
 
+/// One taken slot, which is freed when this is dropped.
 pub(crate) struct Slot<'a>(&'a Slots);
 
 impl Slots {
     pub fn new(count: usize) -> Self {
-        Self { counts: Mutex::new(Counts { all: count, taken: 0 }), freed: Condvar::new() }
+        Self { counts: Mutex::new(Counts { capacity: count, taken: 0 }), freed: Condvar::new() }
     }
 
+    /// How many slots there are, taken or free.
     pub fn count(&self) -> usize {
-        self.counts.lock().all
+        self.counts.lock().capacity
     }
 
-    /// Lowers the cap to below what is taken now, which has proved too many. Returns the new cap.
+    /// Lowers the capacity to three quarters of the slots that are taken now, which have proved too many. Returns the
+    /// new capacity.
     pub fn reduce(&self) -> usize {
         let mut counts = self.counts.lock();
-        counts.all = counts.all.min(counts.taken * 3 / 4).max(1);
-        counts.all
+        counts.capacity = counts.capacity.min(counts.taken * 3 / 4).max(1);
+        counts.capacity
     }
 
+    /// Waits for a free slot, and takes it.
     pub fn take(&self, cancel: &Cancel) -> Result<Slot<'_>> {
         let mut counts = self.counts.lock();
         loop {
             cancel.check()?;
-            if counts.taken < counts.all {
+            if counts.taken < counts.capacity {
                 counts.taken += 1;
                 return Ok(Slot(self));
             }

@@ -4,16 +4,15 @@ use std::borrow::Cow;
 
 use super::{Error, Result};
 
-/// Reads a file that a person saved: a byte-order mark and CRLF line ends make no difference.
+/// Decodes a text file that a person saved. It drops a byte-order mark, and turns CRLF line ends into LF.
 pub(crate) fn decode(name: &str, bytes: &[u8]) -> Result<String> {
-    let text = str::from_utf8(bytes)
-        .ok()
-        .filter(|text| !text.contains('\0'))
-        .ok_or_else(|| Error::invalid(format!("{name} is not UTF-8 text")).with_hint("save it again as UTF-8"))?;
-    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+    match str::from_utf8(bytes) {
+        Ok(text) if !text.contains('\0') => Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n")),
+        _ => Err(Error::invalid(format!("{name} is not UTF-8 text")).with_hint("save it again as UTF-8")),
+    }
 }
 
-/// Names a character that looks like a plain space or quote, or like nothing, and that programs do not take for one.
+/// Describes a character that is invisible, or that looks like a plain space or quote but is not one to a parser.
 pub(crate) fn name_of_lookalike(c: char) -> Option<String> {
     let name = match c {
         '\u{a0}' | '\u{2007}' | '\u{202f}' => "a no-break space",
@@ -40,7 +39,7 @@ pub(crate) fn excerpt(bytes: &[u8], max_bytes: usize) -> String {
     cut_middle(&String::from_utf8_lossy(bytes), max_bytes).into_owned()
 }
 
-/// The text on one line of at most `max_chars`.
+/// Joins a text's words into one line, and cuts the line to `max_chars` with an ellipsis.
 pub(crate) fn one_line(text: &str, max_chars: usize) -> String {
     let mut chars = text.split_whitespace().flat_map(|word| std::iter::once(' ').chain(word.chars())).skip(1);
     let mut line: String = chars.by_ref().take(max_chars).collect();
@@ -56,7 +55,7 @@ pub(crate) fn is_obeyed(c: char) -> bool {
     c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-/// Spells out the characters that a terminal would obey rather than show, except newline and tab.
+/// Escapes the characters that a terminal would act on rather than show, except newline and tab.
 pub(crate) fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for c in text.chars() {
@@ -82,7 +81,7 @@ pub(crate) fn fill(template: &str, value: impl Fn(&str) -> Option<String>) -> St
     filled
 }
 
-/// `1 turn`, `2 turns`.
+/// A count with its noun: `1 turn`, `2 turns`.
 pub(crate) fn counted(count: impl TryInto<u64>, noun: &str) -> String {
     match count.try_into().unwrap_or(u64::MAX) {
         1 => format!("1 {noun}"),
@@ -90,13 +89,13 @@ pub(crate) fn counted(count: impl TryInto<u64>, noun: &str) -> String {
     }
 }
 
-/// The first few of a list that may be long.
-pub(crate) fn first_few(items: &[impl AsRef<str>], most: usize) -> String {
-    let shown = items.iter().take(most).map(AsRef::as_ref).collect::<Vec<_>>().join(", ");
-    if items.len() > most { format!("{shown} and {} more", items.len() - most) } else { shown }
+/// Lists the first `limit` items and counts the rest: `a, b and 3 more`.
+pub(crate) fn first_few(items: &[impl AsRef<str>], limit: usize) -> String {
+    let shown = items.iter().take(limit).map(AsRef::as_ref).collect::<Vec<_>>().join(", ");
+    if items.len() > limit { format!("{shown} and {} more", items.len() - limit) } else { shown }
 }
 
-/// A score to six decimals, or to six significant digits where it is tiny or huge.
+/// Formats a score to six decimals, or to six significant digits if it is tiny or huge.
 pub(crate) fn score(value: f64) -> String {
     if value != 0.0 && !(1e-4..1e15).contains(&value.abs()) {
         return format!("{value:.5e}");

@@ -8,9 +8,11 @@ use serde::{Deserialize, Serialize};
 /// Splits `1.5 GiB` into its number and its unit in lower case.
 pub(crate) fn split_quantity(text: &str) -> Option<(f64, String)> {
     let text = text.trim();
-    let (number, unit) =
-        text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.' && c != '_').unwrap_or(text.len()));
-    Some((number.replace('_', "").parse().ok()?, unit.split_whitespace().collect::<String>().to_lowercase()))
+    let number_end = text.find(|c: char| !c.is_ascii_digit() && c != '.' && c != '_').unwrap_or(text.len());
+    let (number, unit) = text.split_at(number_end);
+    let number = number.replace('_', "").parse().ok()?;
+    let unit = unit.split_whitespace().collect::<String>().to_lowercase();
+    Some((number, unit))
 }
 
 /// Work done by a guest, which is also its time: about one unit per WebAssembly instruction.
@@ -21,10 +23,10 @@ pub(crate) struct Fuel(pub u64);
 impl Fuel {
     pub const PER_SECOND: u64 = 10_000_000_000;
     pub const PER_NANOSECOND: u64 = 10;
-    /// Keeps every sum of fuel far from overflow.
+    /// Thirty days. This bound keeps every sum of fuel far from overflow.
     pub const MAX: Self = Self(30 * 24 * 3600 * Self::PER_SECOND);
 
-    /// As much as [`Self::MAX`] allows.
+    /// The fuel for a span of virtual time, capped at [`Self::MAX`].
     pub fn of_duration(time: std::time::Duration) -> Self {
         let fuel = time.as_nanos().saturating_mul(Self::PER_NANOSECOND.into());
         Self(fuel.min(Self::MAX.0.into()) as u64)
@@ -69,7 +71,7 @@ pub(crate) struct Bytes(pub u64);
 const SIZE_UNITS: [(&str, u64); 5] = [("TiB", 1 << 40), ("GiB", 1 << 30), ("MiB", 1 << 20), ("KiB", 1 << 10), ("B", 1)];
 
 impl Bytes {
-    /// For people, where `Display` is exact.
+    /// Formats the size to one decimal, such as `1.5 MiB`. The `Display` form is exact instead.
     pub fn rounded(self) -> String {
         match SIZE_UNITS.iter().find(|(_, size)| self.0 >= *size && *size > 1) {
             Some((name, size)) => format!("{:.1} {name}", self.0 as f64 / *size as f64),
@@ -83,12 +85,17 @@ impl FromStr for Bytes {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let bytes = split_quantity(text).and_then(|(number, unit)| {
-            let spells = |name: String| [&name[..], &name[..1], &name.replace('i', "")].contains(&unit.as_str());
-            let (_, size) = SIZE_UNITS.iter().find(|(name, _)| spells(name.to_lowercase()))?;
+            let (_, size) = SIZE_UNITS.iter().find(|(name, _)| is_spelling_of(&unit, name))?;
             Some((number * *size as f64).round() as u64)
         });
         bytes.map(Self).ok_or_else(|| format!("`{text}` is not a size; write it like 512KiB, 256MiB or 1GiB"))
     }
+}
+
+/// Whether `typed`, which is in lower case, means the unit `name`: `mib`, `m` and `mb` all mean `MiB`.
+fn is_spelling_of(typed: &str, name: &str) -> bool {
+    let name = name.to_lowercase();
+    typed == name || typed == &name[..1] || typed == name.replace('i', "")
 }
 
 impl Display for Bytes {
@@ -99,7 +106,8 @@ impl Display for Bytes {
     }
 }
 
-/// A value as typed. A bare number is let through so that the quantity's own message can ask for a unit.
+/// A quantity as a settings file has it. A bare number is accepted here, so that the quantity's own parser can ask for
+/// a unit.
 #[derive(Deserialize)]
 #[serde(untagged, expecting = "expected a number with its unit, in quotes")]
 pub(crate) enum Typed {
@@ -116,6 +124,7 @@ impl Display for Typed {
     }
 }
 
+/// Implements the conversions through which serde reads and writes a quantity as text.
 macro_rules! stored_as_text {
     ($($quantity:ty),*) => {$(
         impl TryFrom<Typed> for $quantity {

@@ -1,4 +1,5 @@
-//! The front door: a request goes in, and a snapshot, output and usage come out.
+//! Runs commands in the sandbox: a [`Request`] goes in, and an [`Execution`] with a snapshot, output and usage comes
+//! out.
 
 mod filesystem;
 mod options;
@@ -35,12 +36,16 @@ pub(crate) const TMP: &str = "/tmp";
 pub(crate) const PACKAGES: &str = "/usr/local/lib/python3/packages";
 /// The folder of the packages' commands, inside [`PACKAGES`].
 pub(crate) const PACKAGE_SCRIPTS: &str = "bin";
-const TRIES_AFTER_MACHINE_FAULTS: usize = 3;
+/// How many times, in all, a request is tried while it meets faults of the machine.
+const MAX_TRIES: usize = 3;
 
-/// Runs commands inside WebAssembly, over the snapshots of one store.
+/// Runs commands inside WebAssembly, over the snapshots of one [`Store`].
 ///
-/// The same request always gives the same [`Execution`]. Clones share compiled code and the cap on jobs, and any
-/// number of threads may call [`run`](Self::run) at once.
+/// The same [`Request`] always gives the same [`Execution`], whatever the machine's load. Any number of threads may
+/// call [`run`](Self::run) at once. Clones share compiled code and the limit on [jobs](ExecutorOptions::jobs).
+///
+/// Each command starts afresh. To keep a shell's state or Python's variables between commands, use a
+/// [`LiveSandbox`](crate::LiveSandbox).
 #[derive(Clone)]
 pub struct Executor {
     store: Store,
@@ -56,63 +61,74 @@ pub struct Executor {
     recent_interpreters: Arc<Cache<TreeId, Arc<Interpreter>>>,
 }
 
-/// What came of a [`Request`].
+/// The result of running a [`Request`]: how the command ended, what it printed, and the files that it left.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Execution {
-    /// The program's own code, or 124 (time), 137 (memory), 134 (trap), 125 (another limit, or a deadlock),
-    /// 126 (cannot start), or 128 and the number of a signal.
+    /// The program's own exit code, unless the sandbox ended the program or could not start it:
+    ///
+    /// | Code | Cause |
+    /// |---|---|
+    /// | 124 | the time limit |
+    /// | 125 | another limit, or a deadlock |
+    /// | 126 | the program cannot be started |
+    /// | 134 | a trap, which is WebAssembly's crash |
+    /// | 137 | the memory limit |
+    /// | 128 + N | signal N |
     pub exit_code: i32,
-    /// How it ended.
+    /// How the command ended. Unlike the exit code, this tells a limit from a program's own choice of the same code.
     pub outcome: Outcome,
-    /// Says in plain words which limit or trap it met, if any.
+    /// A message for people about the limit or trap that the command met, if it met one.
     pub notice: Option<String>,
-    /// The notice is about a child, and the program has had its chance to print it.
+    /// Whether the notice is about a child process, and the program has had its chance to print the notice.
     pub(crate) was_told: bool,
-    /// It drew no random byte, so it would do the same with any seed.
+    /// Whether the command drew no random byte, and so would do the same with any seed.
     pub(crate) is_seedless: bool,
-    /// Its standard output.
+    /// What the command wrote to its standard output.
     pub stdout: Vec<u8>,
-    /// Its standard error.
+    /// What the command wrote to its standard error.
     pub stderr: Vec<u8>,
-    /// The work that it did. 10^10 units are one second on its clocks.
+    /// The command's virtual time. One unit of fuel is about one WebAssembly instruction, and 10^10 units are one
+    /// second on the sandbox's clocks.
     pub fuel: u64,
-    /// The workspace as it left it. Pass this to [`Store::keep`] if another process is to use it.
+    /// The workspace as the command left it. Pass this to [`Store::keep`] if another process is to use it.
     pub snapshot: TreeId,
-    /// Its writable mounts as it left them, in the request's order.
+    /// The writable mounts as the command left them, in the request's order.
     pub(crate) mounts: Vec<TreeId>,
-    /// The clock and the modification times as it left them, if [the request](Request::times) asked for them. They are
-    /// stored as a tree, which [`Store::keep`] takes too.
+    /// The clock and the modification times as the command left them, if the request [asked for them](Request::times).
+    /// Pass this to the next request. It is a tree of its own, so [keep](Store::keep) it beside the snapshot if another
+    /// process is to use it.
     pub times: Option<TreeId>,
-    /// What came of the programs that it ran in isolation. Their fuel is no part of its own.
+    /// The report on the programs that the command ran in isolation. Their fuel is not part of `fuel`.
     pub(crate) isolated: IsolatedReport,
-    /// After a call of a live interpreter: the one to go on with.
+    /// After a call of a live interpreter, the stored interpreter for the next call.
     pub(crate) interpreter: Option<TreeId>,
 }
 
-/// What is stored once a request has run.
-struct ToKeep {
+/// What must be stored once a request has run.
+struct PendingChanges {
     workspace: TreeId,
     /// The workspace and then the writable mounts, or none if the request drops its changes.
     dirs: Vec<Ino>,
     timekeeper: Option<Timekeeper>,
 }
 
-/// What came of two requests whose outputs were each other's inputs.
+/// The result of two requests whose outputs were each other's inputs.
 pub(crate) struct Dialogue {
     pub sides: [Execution; 2],
-    /// There is none after a deadlock.
+    /// The index of the side that ended first. There is none after a deadlock.
     pub first_to_end: Option<usize>,
 }
 
-/// Runs requests, here or elsewhere.
+/// Runs requests, on this machine or on a cluster.
 pub(crate) trait Execute: Sync {
     fn execute(&self, request: &Request) -> Result<Execution>;
 
     /// Runs two requests in turns, as one job. The first begins.
     fn converse(&self, requests: [&Request; 2]) -> Result<Dialogue>;
 
-    /// With a request, this decides its result.
+    /// Names the sandbox's version, the architecture and the runtimes. Together with a request, these decide the
+    /// request's result.
     fn identity(&self) -> String;
 
     /// Whether a stored result may stand for running a request again.
@@ -126,12 +142,16 @@ pub(crate) trait Execute: Sync {
     /// How many requests are worth making at once.
     fn jobs(&self) -> usize;
 
-    /// The switch that stops its requests.
+    /// The token that stops this executor's requests.
     fn cancel_switch(&self) -> Cancel;
 }
 
 impl Executor {
-    /// Nothing is installed or compiled until a command needs it.
+    /// Creates an executor for the snapshots of `store`. No runtime is installed or compiled until a command needs it.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the cache folder holds a runtime's manifest that cannot be read.
     pub fn new(store: &Store, options: ExecutorOptions) -> Result<Self> {
         let ExecutorOptions { sandbox: options, cancel } = options;
         let sandbox = Arc::new(Sandbox::new(options.clone()));
@@ -150,9 +170,16 @@ impl Executor {
         })
     }
 
-    /// Runs a command on this thread, as soon as a job is free.
+    /// Runs a command on this thread, and blocks until it ends. The command first waits for a free
+    /// [job](ExecutorOptions::jobs).
     ///
-    /// Whatever the program does, including meeting a limit, is an `Ok`. An `Err` is a failure of the host.
+    /// Whatever the program does is an `Ok`, even if it fails, crashes or meets a limit: see [`Execution::outcome`].
+    /// The first use of a runtime on a machine installs and compiles that runtime, which can take a minute or more.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the request has no command, if the work is cancelled, or if the host fails, as when the store cannot be
+    /// read or a runtime cannot be installed.
     pub fn run(&self, request: &Request) -> Result<Execution> {
         if let Some(call) = &request.python {
             return self.run_stored_interpreter(request, call);
@@ -160,38 +187,44 @@ impl Executor {
         self.run_with_streams(request, Streams::captured(request.stdin.read(&self.store)?))
     }
 
-    /// As [`run`](Self::run), with a switch that stops this command alone. The executor's own switch still stops it too.
+    /// Like [`run`](Self::run), with a token that stops this command alone. The executor's [own
+    /// token](ExecutorOptions::cancel) still stops it too.
+    ///
+    /// # Errors
+    ///
+    /// Fails as `run` does. A cancelled command is an error of the kind [`ErrorKind::Interrupted`].
     pub fn run_cancellable(&self, request: &Request, cancel: &Cancel) -> Result<Execution> {
         self.with_cancel(Cancel::either(&self.cancel, cancel)).run(request)
     }
 
-    /// `streams` stand for the request's input and the captured output.
+    /// Like [`run`](Self::run), with `streams` in place of the request's input and the captured output.
     pub(crate) fn run_with_streams(&self, request: &Request, streams: Streams) -> Result<Execution> {
         self.as_one_job(|| {
-            let (setting, launch, to_keep) = self.prepare(request)?;
-            to_keep.store(self.sandbox.run(setting, launch, streams)?)
+            let (setting, launch, pending) = self.prepare(request)?;
+            pending.store(self.sandbox.run(setting, launch, streams)?)
         })
     }
 
     fn run_dialogue(&self, [first, second]: [&Request; 2]) -> Result<Dialogue> {
         self.as_one_job(|| {
-            let (first_setting, first_launch, first_keeps) = self.prepare(first)?;
-            let (second_setting, second_launch, second_keeps) = self.prepare(second)?;
+            let (first_setting, first_launch, first_pending) = self.prepare(first)?;
+            let (second_setting, second_launch, second_pending) = self.prepare(second)?;
             let ended = self.sandbox.converse([(first_setting, first_launch), (second_setting, second_launch)])?;
             let [first, second] = ended.sides;
             Ok(Dialogue {
-                sides: [first_keeps.store(first)?, second_keeps.store(second)?],
+                sides: [first_pending.store(first)?, second_pending.store(second)?],
                 first_to_end: ended.first_to_end,
             })
         })
     }
 
+    /// Does `work` in one of the slots for jobs. If it fails, any damaged runtime is uninstalled.
     fn as_one_job<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let _slot = self.slots.take(&self.cancel)?;
-        work().map_err(|error| self.runtimes.mend_after(error))
+        work().map_err(|error| self.runtimes.repair_after(error))
     }
 
-    fn prepare(&self, request: &Request) -> Result<(Setting, Launch, ToKeep)> {
+    fn prepare(&self, request: &Request) -> Result<(Setting, Launch, PendingChanges)> {
         request.validate()?;
         let (mut vfs, dirs) = filesystem::assemble(&self.store, request, &self.scripts)?;
         let timekeeper = Timekeeper::start(&self.store, request, &mut vfs, &dirs)?;
@@ -202,19 +235,22 @@ impl Executor {
             env: request.variables().into_iter().map(String::into_bytes).collect(),
             ..Launch::new(request.args.clone(), request.cwd.as_deref().unwrap_or(start_dir))
         };
-        Ok((self.setting(request, vfs), launch, ToKeep { workspace: request.workspace, dirs, timekeeper }))
+        Ok((self.setting(request, vfs), launch, PendingChanges { workspace: request.workspace, dirs, timekeeper }))
     }
 
-    /// `vfs.now` must be the time at which the request begins.
+    /// All that a request's execution may touch. `vfs.now` must be the time at which the request begins.
     fn setting(&self, request: &Request, vfs: Vfs) -> Setting {
         let Request { limits, seed, layout, .. } = *request;
-        let (resolver, cancel) = (self.runtimes.clone(), self.cancel.clone());
+        let resolver = self.runtimes.clone();
+        let cancel = self.cancel.clone();
         let isolated = request.isolated.as_deref().map(|template| self.prepare_isolated(template));
         Setting { start_time: vfs.now, vfs, limits, seed, layout, resolver, cancel, isolated }
     }
 
+    /// Returns the function that prepares each isolated run of the submission, from `template` and the run's arguments.
     fn prepare_isolated(&self, template: &Request) -> PrepareIsolated {
-        let (executor, template) = (self.clone(), template.clone());
+        let executor = self.clone();
+        let template = template.clone();
         Box::new(move |args| {
             let (setting, launch, _) = executor.prepare(&Request { args, isolated: None, ..template.clone() })?;
             Ok((setting, launch))
@@ -254,18 +290,22 @@ impl Executor {
     }
 }
 
-impl ToKeep {
+impl PendingChanges {
+    /// Stores the files and times that an execution has left, and makes its [`Execution`].
     fn store(self, (finished, vfs): (Finished, Vfs)) -> Result<Execution> {
         let mut snapshots = self.dirs.into_iter().map(|dir| vfs.snapshot(dir));
         let snapshot = snapshots.next().unwrap_or(Ok(self.workspace))?;
         let mounts = snapshots.collect::<Result<Vec<_>>>()?;
-        let times = self.timekeeper.map(|it| it.finish(&vfs, snapshot, &mounts, Fuel(finished.fuel))).transpose()?;
-        Ok(Execution::of(finished, Kept { workspace: snapshot, mounts, times }))
+        let times = match self.timekeeper {
+            Some(timekeeper) => Some(timekeeper.finish(&vfs, snapshot, &mounts, Fuel(finished.fuel))?),
+            None => None,
+        };
+        Ok(Execution::new(finished, Kept { workspace: snapshot, mounts, times }))
     }
 }
 
 impl Execution {
-    fn of(finished: Finished, kept: Kept) -> Self {
+    fn new(finished: Finished, kept: Kept) -> Self {
         let Finished { exit_code, outcome, notice, was_told, is_seedless, stdout, stderr, fuel, isolated } = finished;
         let Kept { workspace: snapshot, mounts, times } = kept;
         Self {
@@ -286,18 +326,24 @@ impl Execution {
     }
 }
 
-fn despite_machine_faults<T>(work: impl Fn() -> Result<T>) -> Result<T> {
-    let mut tries = std::iter::repeat_with(&work).take(TRIES_AFTER_MACHINE_FAULTS - 1);
-    tries.find(|result| !result.as_ref().is_err_and(|error| error.kind() == ErrorKind::Machine)).unwrap_or_else(work)
+/// Does `work`, and tries again if it fails with a fault of the machine.
+fn retry_machine_faults<T>(work: impl Fn() -> Result<T>) -> Result<T> {
+    for _ in 1..MAX_TRIES {
+        match work() {
+            Err(error) if error.kind() == ErrorKind::Machine => {}
+            result => return result,
+        }
+    }
+    work()
 }
 
 impl Execute for Executor {
     fn execute(&self, request: &Request) -> Result<Execution> {
-        despite_machine_faults(|| self.run(request))
+        retry_machine_faults(|| self.run(request))
     }
 
     fn converse(&self, requests: [&Request; 2]) -> Result<Dialogue> {
-        despite_machine_faults(|| self.run_dialogue(requests))
+        retry_machine_faults(|| self.run_dialogue(requests))
     }
 
     fn identity(&self) -> String {

@@ -3,39 +3,26 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use serde::{Deserialize, Serialize};
 
-use super::{Execution, Executor, Kept, Request, Timekeeper, ToKeep, WORKSPACE, filesystem};
+use super::request::PythonCall;
+use super::{Execution, Executor, Kept, PendingChanges, Request, Timekeeper, WORKSPACE, filesystem};
 use crate::common::units::Fuel;
 use crate::common::{Error, Result};
 use crate::sandbox::{Interpreter, InterpreterCall, Launch, Resolver, RuntimeFile};
 use crate::store::TreeId;
 use crate::vfs::{Source, Vfs};
 
-/// The command of the whole Python, since no later call can be known to be plain.
+/// The command of the full Python. The small one will not do, since later calls cannot be known to be plain.
 const PROGRAM: &str = "python-sci";
-/// The name that makes it return after its start, where it would run a program.
+/// The program name that makes Python return after starting up, where it would otherwise run a script.
 const LIVE_NAME: &str = "python-live";
-/// A call of at most this length that uses no path and does not read the wall clock leaves that clock where it was.
+/// A call that takes at most this long, uses no path and does not read the wall clock leaves that clock where it was.
 const BRIEF: Fuel = Fuel(Fuel::PER_SECOND / 1000);
-/// How many interpreters that were stored or loaded lately stay in memory.
+/// How many recently stored interpreters stay in memory.
 pub(super) const RECENT_INTERPRETERS: usize = 16;
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct PythonCall {
-    pub code: String,
-    /// Without one, a new one is started.
-    pub interpreter: Option<TreeId>,
-}
-
-impl Request {
-    /// Runs code in an interpreter that an earlier such request has left, in place of the command.
-    pub(crate) fn python_call(self, code: &str, interpreter: Option<TreeId>) -> Self {
-        Self { args: vec!["python".into()], python: Some(PythonCall { code: code.into(), interpreter }), ..self }
-    }
-}
-
 impl Executor {
+    /// Runs a call in a stored interpreter, or in a new one, and stores the interpreter if the call has changed it.
     pub(super) fn run_stored_interpreter(&self, request: &Request, call: &PythonCall) -> Result<Execution> {
         let before = call.interpreter.map(|tree| self.load_interpreter(tree)).transpose()?;
         let (execution, after) = self.run_interpreter(request.clone(), &call.code, before.clone())?;
@@ -52,7 +39,8 @@ impl Executor {
         Ok(Execution { interpreter, ..execution })
     }
 
-    /// Runs code in place of the request's command. Also returns the interpreter as it is afterwards, without storing it.
+    /// Runs `code` in place of the request's command. Also returns the interpreter as it is afterwards, without storing
+    /// it.
     pub(crate) fn run_interpreter(
         &self,
         request: Request,
@@ -63,41 +51,44 @@ impl Executor {
             request.validate()?;
             let program = self.runtimes.resolve(PROGRAM, &self.cancel)?;
             let mut program = program.ok_or_else(|| Error::invalid(format!("no runtime has the command {PROGRAM}")))?;
-            let (request, to_keep) = (Arc::new(request), Arc::new(Mutex::new(None)));
+            let request = Arc::new(request);
+            let pending = Arc::new(Mutex::new(None));
             let mut vfs = Vfs::new(&self.store, None, request.limits);
             vfs.now = Timekeeper::start_time(&self.store, &request)?;
-            vfs.defer(self.mounter(request.clone(), std::mem::take(&mut program.files), to_keep.clone()));
+            vfs.defer(self.mounter(request.clone(), std::mem::take(&mut program.files), pending.clone()));
 
             let env = request.variables().into_iter().map(String::into_bytes).collect();
             let launch = Launch { command: "python".into(), env, ..Launch::new(vec![LIVE_NAME.into()], WORKSPACE) };
             let call = InterpreterCall { launch, program, interpreter, code, stdin: request.stdin.read(&self.store)? };
             let (finished, mut vfs, after) = self.sandbox.call_interpreter(self.setting(&request, vfs), call)?;
+            // Times are kept only once the files are mounted, and a long call must move the clock on.
             if finished.fuel > BRIEF.0 {
                 vfs.mount_deferred()?;
             }
-            let execution = match to_keep.lock().take() {
-                Some(to_keep) => ToKeep::store(to_keep, (finished, vfs))?,
-                None => Execution::of(finished, Kept::unchanged_by(&request)),
+            let execution = match pending.lock().take() {
+                Some(pending) => PendingChanges::store(pending, (finished, vfs))?,
+                None => Execution::new(finished, Kept::unchanged_by(&request)),
             };
             Ok((execution, after))
         })
     }
 
-    /// Returns what mounts the request's files and the runtime's, and fills `to_keep` in.
+    /// Returns the function that mounts the request's files and the runtime's, and then fills in `pending`.
     fn mounter(
         &self,
         request: Arc<Request>,
         runtime_files: Arc<[RuntimeFile]>,
-        to_keep: Arc<Mutex<Option<ToKeep>>>,
+        pending: Arc<Mutex<Option<PendingChanges>>>,
     ) -> impl FnOnce(&mut Vfs) -> Result<()> + use<> {
-        let (store, scripts) = (self.store.clone(), self.scripts.clone());
+        let store = self.store.clone();
+        let scripts = self.scripts.clone();
         move |vfs| {
             let dirs = filesystem::mount_all(vfs, &store, &request, &scripts)?;
             for RuntimeFile { path, store, entry } in runtime_files.iter() {
                 vfs.mount(path, Source::Stored(store, entry.clone())).map_err(|error| error.at(path))?;
             }
             let timekeeper = Timekeeper::start(&store, &request, vfs, &dirs)?;
-            *to_keep.lock() = Some(ToKeep { workspace: request.workspace, dirs, timekeeper });
+            *pending.lock() = Some(PendingChanges { workspace: request.workspace, dirs, timekeeper });
             Ok(())
         }
     }

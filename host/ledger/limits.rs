@@ -8,13 +8,15 @@ use crate::common::{Error, Result, settings};
 
 static POLICIES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/policies/sandbox");
 
-/// Each live process has a native stack that no other limit sees, and a slot that is reserved for it.
+/// The highest limit on processes. Each live process has a native stack that no other limit counts, and a slot that is
+/// reserved for it.
 pub(crate) const MAX_PROCESSES: u32 = 16;
-/// How many processes of the shell and its tools may be alive beside those.
+/// How many processes of the shell and its tools may be alive, in addition to the limit on processes.
 pub(crate) const MAX_UTILITIES: u32 = 48;
-/// How many threads may be alive in an execution, beside each process's main one. Each has a native stack too.
+/// How many threads may be alive in an execution, apart from each process's main thread. Each has a native stack too.
 pub(crate) const MAX_THREADS: usize = 128;
 
+/// The limits of one execution. `policies/sandbox/default.toml` explains each, and gives its default.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Limits {
     pub time: Fuel,
@@ -26,7 +28,7 @@ pub(crate) struct Limits {
     pub canonical_nans: bool,
 }
 
-/// Limits as a policy or a task states them.
+/// Limits as a policy or a task states them, where any may be left out.
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct LimitOverrides {
@@ -50,12 +52,14 @@ impl Default for Limits {
 }
 
 impl Limits {
-    /// The bundled sandbox policy of that name, or else the file at that path.
+    /// Reads the limits from the bundled sandbox policy called `name_or_path`, or else from the file at that path.
     pub fn from_policy(name_or_path: &str) -> Result<Self> {
         let text = settings::policy_text(&POLICIES, "sandbox policy", name_or_path)?;
-        Self::default().with(settings::parse(name_or_path, text.as_bytes())?).map_err(|error| error.about(name_or_path))
+        let overrides = settings::parse(name_or_path, text.as_bytes())?;
+        Self::default().with(overrides).map_err(|error| error.about(name_or_path))
     }
 
+    /// These limits with the stated ones replaced. Fails if the result is not valid.
     pub fn with(self, overrides: LimitOverrides) -> Result<Self> {
         let limits = Self {
             time: overrides.time.unwrap_or(self.time),
@@ -66,7 +70,8 @@ impl Limits {
             processes: overrides.processes.unwrap_or(self.processes),
             canonical_nans: overrides.canonical_nans.unwrap_or(self.canonical_nans),
         };
-        limits.validate().map(|()| limits)
+        limits.validate()?;
+        Ok(limits)
     }
 
     /// Checks what the types of the fields do not.

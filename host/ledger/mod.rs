@@ -22,9 +22,10 @@ pub(crate) struct Space {
     pub files: u64,
 }
 
+/// What an execution has used so far. Each charge that would exceed a limit is refused.
 pub(crate) struct Ledger {
     limits: Limits,
-    /// The execution's clock. It stops one unit past the limit.
+    /// The execution's clock. It stops one unit past the time limit.
     fuel: u64,
     memory: u64,
     most_memory: u64,
@@ -41,7 +42,7 @@ impl Ledger {
         &self.limits
     }
 
-    /// All fuel used so far, and all that was slept away.
+    /// The execution's clock: all fuel used so far, including the time spent asleep.
     pub fn now(&self) -> u64 {
         self.fuel
     }
@@ -60,7 +61,7 @@ impl Ledger {
         self.fuel = self.fuel.saturating_add(fuel).min(self.end_of_time());
     }
 
-    /// Pays for work that is about to be done. If that is refused, the execution's time is up.
+    /// Pays for work that is about to be done. If the charge is refused, the execution's time is up.
     pub fn charge(&mut self, fuel: u64) -> Result<(), Limit> {
         self.spend(fuel);
         if self.is_out_of_time() { Err(Limit::Time) } else { Ok(()) }
@@ -74,6 +75,7 @@ impl Ledger {
         self.memory
     }
 
+    /// The peak of [`memory`](Self::memory) so far.
     pub fn most_memory(&self) -> u64 {
         self.most_memory
     }
@@ -93,7 +95,7 @@ impl Ledger {
         self.memory -= bytes;
     }
 
-    /// Returns how many of these bytes may be printed.
+    /// Charges for printing up to `bytes` bytes, and returns how many the limit allows.
     pub fn take_output(&mut self, bytes: usize) -> usize {
         let allowed = (self.limits.output.0 - self.output).min(bytes as u64);
         self.output += allowed;
@@ -105,7 +107,7 @@ impl Ledger {
         self.space
     }
 
-    /// Takes room on the disk, and charges the time that storing it will take.
+    /// Takes disk space, and charges for the time that storing the bytes will take.
     pub fn take_space(&mut self, added: Space) -> Result<(), Limit> {
         if added.bytes > self.limits.disk.0 - self.space.bytes {
             return Err(Limit::Disk);

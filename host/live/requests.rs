@@ -1,9 +1,10 @@
-//! For a caller that runs the requests itself, as the MCP server does to add a task's files and its own words.
+//! Methods for a caller that runs a live sandbox's requests itself, as the MCP server does to add a task's files and
+//! its own messages.
 
 use std::sync::Arc;
 
-use super::LiveSandbox;
 use super::snapshot::LazyInterpreter;
+use super::{LiveSandbox, SHELL_MOUNT};
 use crate::common::Result;
 use crate::executor::{Execution, Kept, Request};
 use crate::sandbox::Limits;
@@ -14,7 +15,7 @@ impl LiveSandbox {
         Arc::make_mut(&mut self.settings).limits = limits;
     }
 
-    /// Goes on from what earlier requests have left beside the workspace.
+    /// Continues from the `/tmp` and the times that earlier requests have left.
     pub(crate) fn set_tmp_and_times(&mut self, tmp: Option<TreeId>, times: Option<TreeId>) {
         self.tmp = tmp.unwrap_or(self.tmp);
         self.times = times;
@@ -25,23 +26,24 @@ impl LiveSandbox {
         self.request([""; 0])
     }
 
-    /// What [`Request::python_call`] takes.
+    /// Stores the interpreter, if there is one, and returns the id that [`Request::python_call`] takes.
     pub(crate) fn stored_interpreter(&self) -> Result<Option<TreeId>> {
         self.interpreter.as_ref().map(|lazy| lazy.store(&self.executor)).transpose()
     }
 
-    /// Goes on from what came of a setting. There is no execution if only its files were written.
+    /// Continues from the result of a request that was made from [`setting`](Self::setting). There is no `execution` if
+    /// files were only written.
     pub(crate) fn take_over(&mut self, kept: &Kept, execution: Option<&Execution>) {
         let Some(execution) = execution else {
             self.keep_files(kept.clone());
             return;
         };
-        if let Some(shell) = execution.mounts.get(2) {
+        if let Some(shell) = execution.mounts.get(SHELL_MOUNT) {
             self.shell = *shell;
         }
         if let Some(interpreter) = execution.interpreter {
             self.interpreter = Some(LazyInterpreter::stored(interpreter));
         }
-        self.go_on_from(execution.clone());
+        self.continue_from(execution.clone());
     }
 }

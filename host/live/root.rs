@@ -4,7 +4,7 @@ use crate::common::Result;
 use crate::store::{Entry, Store, TreeId};
 
 const FOLDERS: [&str; 4] = ["home", "opt", "root", "var/tmp"];
-/// They agree with `id`, `hostname` and Python's `pwd`.
+/// The contents of these files agree with `id`, `hostname` and Python's `pwd`.
 const FILES: [(&str, &str); 3] =
     [("etc/group", "root:x:0:\n"), ("etc/hostname", "sandbox\n"), ("etc/passwd", "root:x:0:0:root:/tmp:/bin/sh\n")];
 

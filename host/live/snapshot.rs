@@ -20,10 +20,11 @@ const TIMES: &str = "times";
 const PACKAGES: &str = "packages";
 const PYTHON: &str = "python";
 
-/// An interpreter that is in memory, in the store, or both. Each form is made when a fork first needs it, for them all.
+/// An interpreter that is in memory, in the store, or both. Forks share it, so each form is made once, when a fork
+/// first needs it.
 pub(super) struct LazyInterpreter(Mutex<Forms>);
 
-/// At least one is there.
+/// At least one of the two forms is present.
 struct Forms {
     loaded: Option<Arc<Interpreter>>,
     stored: Option<TreeId>,
@@ -58,10 +59,12 @@ impl LazyInterpreter {
 }
 
 impl LiveSandbox {
-    /// Stores all of it for good. [`open`](Self::open) goes on from there, in any process that has the store.
+    /// Stores the whole sandbox, with its files, shell, interpreter and settings, and [keeps](crate::Store::keep) the
+    /// result. Pass the returned id to [`open`](Self::open) to continue from this state, in any process that has the
+    /// store.
     ///
-    /// Memory that an earlier snapshot had is not stored again. [`Store::sync`](crate::Store::sync) makes it survive a
-    /// power cut too.
+    /// Memory that an earlier snapshot had is not stored again. Call [`Store::sync`](crate::Store::sync) to make the
+    /// snapshot survive a power cut too.
     pub fn snapshot(&self) -> Result<TreeId> {
         let store = self.executor.store();
         let settings = serde_json::to_vec(&*self.settings).or_failed(|| "cannot encode a sandbox's settings")?;
@@ -74,12 +77,21 @@ impl LiveSandbox {
             (PACKAGES, self.packages.as_ref().map(|packages| packages.tree())),
             (PYTHON, self.interpreter.as_ref().map(|lazy| lazy.store(&self.executor)).transpose()?),
         ];
-        let mut entries = vec![live_mark(), (SETTINGS, Entry::file(store.put_blob(&settings)?))];
-        entries.extend(dirs.into_iter().filter_map(|(name, tree)| Some((name, Entry::Dir(tree?)))));
-        let snapshot = store.put_tree(BTreeMap::from_iter(entries.into_iter().map(|(name, it)| (name.into(), it))))?;
-        store.keep(snapshot).map(|()| snapshot)
+        let (mark_name, mark) = live_mark();
+        let mut entries = BTreeMap::new();
+        entries.insert(mark_name.into(), mark);
+        entries.insert(SETTINGS.into(), Entry::file(store.put_blob(&settings)?));
+        for (name, tree) in dirs {
+            if let Some(tree) = tree {
+                entries.insert(name.into(), Entry::Dir(tree));
+            }
+        }
+        let snapshot = store.put_tree(entries)?;
+        store.keep(snapshot)?;
+        Ok(snapshot)
     }
 
+    /// Replaces all of the sandbox's state with that of a live snapshot.
     pub(super) fn with_state_of(self, snapshot: TreeId) -> Result<Self> {
         let store = self.executor.store().clone();
         store.hold(snapshot)?;

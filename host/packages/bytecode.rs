@@ -1,4 +1,5 @@
-//! Compiles packages once, in the sandbox. Their folder is read-only, so otherwise each import would compile them.
+//! Compiles packages to bytecode once, in the sandbox. Their folder is read-only, so otherwise each import would
+//! compile them again.
 
 use crate::common::Result;
 use crate::common::units::{Bytes, Fuel};
@@ -7,10 +8,12 @@ use crate::sandbox::Limits;
 use crate::store::TreeId;
 
 pub(super) const SCRIPT: &str = include_str!("prepare.py");
-/// Not their own path, from which Python would import them in place of what the script needs.
+/// Where the packages are mounted while they are compiled. At their usual path, Python would import them in place of
+/// the modules that the script needs.
 const FOLDER: &str = "/packages";
 
-/// The same files with `__pycache__`. If a limit is met, those that were not reached stay usable as source.
+/// Returns the same files with `__pycache__` added. If a limit is met, the files that were not reached stay usable as
+/// source.
 pub(super) fn add(executor: &Executor, files: TreeId) -> Result<TreeId> {
     let _activity = executor.announce()("compiling the packages to bytecode, once");
     let limits = Limits { time: Fuel(600 * Fuel::PER_SECOND), memory: Bytes(2 << 30), ..Limits::default() };

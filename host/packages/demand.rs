@@ -1,4 +1,4 @@
-//! Who needs a package, and what a user is told when that need is not met.
+//! Demands, which are requirements together with who made them, and what a user is told when a demand is not met.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
@@ -11,14 +11,14 @@ use super::requirement::Requirement;
 use super::wheel::Wheel;
 use crate::common::{Error, Result};
 
-/// By package. Each list starts with the demand that is nearest to the user's own.
+/// The demands on each package. Each list starts with the demand that is nearest to the user's own.
 pub(super) type Demands = BTreeMap<String, Vec<Demand>>;
 
 pub(super) struct Demand {
     pub requirement: Requirement,
-    /// The wheels that led to it, from one that the user asked for to the one that states it.
+    /// The wheels that led to the demand, from one that the user asked for to the one that states the requirement.
     pub chain: Vec<Rc<Wheel>>,
-    /// It goes back to a file that uses hashes.
+    /// Whether the demand goes back to a requirements file that uses hashes.
     pub needs_hash: bool,
 }
 
@@ -27,17 +27,17 @@ impl Demand {
         Self {
             requirement: requirement.clone(),
             chain: Vec::new(),
-            needs_hash: list.checked.contains(&requirement.name),
+            needs_hash: list.needing_hashes.contains(&requirement.name),
         }
     }
 
-    /// A demand of the wheel that meets this one.
+    /// The demand that `wheel` makes with `requirement`, where `wheel` was chosen to meet this demand.
     pub fn leading_to(&self, wheel: &Rc<Wheel>, requirement: Requirement) -> Self {
         let chain = self.chain.iter().chain([wheel]).cloned().collect();
         Self { requirement, chain, needs_hash: self.needs_hash }
     }
 
-    /// Such as `c>=2 (needed by b 1.0, for a 3.1)`.
+    /// The demand in words, such as `c>=2 (needed by b 1.0, for a 3.1)`.
     fn described(&self) -> String {
         let dependents = Vec::from_iter(self.chain.iter().rev().map(ToString::to_string));
         if dependents.is_empty() {
@@ -46,9 +46,10 @@ impl Demand {
         format!("{} (needed by {})", self.requirement, dependents.join(", for "))
     }
 
-    /// A notice, if the version that comes with Python is not just what was asked for.
+    /// A notice for the user, if the `version` that comes with Python is not exactly what was asked for.
     pub fn unmet_by_built_in(&self, version: &Version) -> Option<String> {
-        let (name, asked) = (&self.requirement.name, self.described());
+        let name = &self.requirement.name;
+        let asked = self.described();
         if !self.requirement.versions.contains(version) {
             return Some(format!("{asked} is not met: {name} {version} comes with the sandbox's Python, and is used"));
         }
@@ -56,6 +57,7 @@ impl Demand {
         has_extras.then(|| format!("{asked} comes with the sandbox's Python, so name what its extras need yourself"))
     }
 
+    /// A notice for each extra that is asked for and that the wheel does not have.
     pub fn unknown_extras(&self, wheel: &Wheel) -> Vec<String> {
         let unknown = self.requirement.extras.iter().filter(|extra| !wheel.extras.contains(*extra));
         unknown.map(|extra| format!("{wheel} has no extra `{extra}`")).collect()
@@ -82,7 +84,10 @@ pub(super) fn unmet(on_package: &[Demand], why: &Missing, index: &Index<'_>) -> 
     }
     let (problem, hint) = why.explain(name, index);
     let is_about_version = matches!(why, Missing::NoSuchVersion | Missing::Unusable(_));
-    let cause = limiting.first().copied().filter(|_| is_about_version).unwrap_or(&on_package[0]);
+    let cause = match limiting.first() {
+        Some(demand) if is_about_version => *demand,
+        _ => &on_package[0],
+    };
     cause.refusal(&problem, &hint)
 }
 

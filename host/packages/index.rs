@@ -1,4 +1,4 @@
-//! The wheels that pip has fetched so far, and why it found none for the rest.
+//! What pip's index has answered so far: the wheels that pip has fetched, and why it found none for other queries.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -23,6 +23,7 @@ pub(super) enum Answer {
     Missing(Missing),
 }
 
+/// Why a query has no wheel.
 #[derive(Clone)]
 pub(super) enum Missing {
     UnknownName,
@@ -35,7 +36,7 @@ pub(super) enum Missing {
     },
     /// The newest release that fits has no wheel.
     OnlySource(Version),
-    /// The newest release that fits has a pure wheel, but it is for another Python or was withdrawn.
+    /// The newest release that fits has a pure wheel, but that wheel is for another Python or was yanked.
     Unusable(Version),
 }
 
@@ -43,17 +44,18 @@ pub(super) struct Index<'a> {
     allows_prereleases: bool,
     cancel: &'a Cancel,
     announce: &'a Announce,
-    /// Set when pip is first needed.
+    /// The guard of the announcement that packages are being fetched. It is set when pip is first needed.
     activity: Option<Box<dyn Send>>,
-    /// By what pip was asked.
+    /// By the query as pip was given it.
     answers: BTreeMap<String, Answer>,
     releases: BTreeMap<String, Releases>,
+    /// The folders that hold the fetched wheels, which are deleted when this is dropped.
     folders: Vec<TempDir>,
 }
 
 impl Query {
-    /// As pip is given it. Nothing that a user or a wheel wrote reaches pip but a parsed name and parsed versions.
-    fn spelt(&self) -> String {
+    /// The query as pip is given it. Of what a user or a wheel wrote, only a parsed name and parsed versions reach pip.
+    fn pip_argument(&self) -> String {
         let clauses = Vec::from_iter(self.versions.iter().map(ToString::to_string));
         format!("{}{}", self.name, clauses.join(","))
     }
@@ -61,49 +63,57 @@ impl Query {
 
 impl<'a> Index<'a> {
     pub fn new(allows_prereleases: bool, cancel: &'a Cancel, announce: &'a Announce) -> Self {
-        let (answers, releases) = Default::default();
-        Self { allows_prereleases, cancel, announce, activity: None, answers, releases, folders: Vec::new() }
+        Self {
+            allows_prereleases,
+            cancel,
+            announce,
+            activity: None,
+            answers: BTreeMap::new(),
+            releases: BTreeMap::new(),
+            folders: Vec::new(),
+        }
     }
 
     pub fn answer(&self, query: &Query) -> Option<&Answer> {
-        self.answers.get(&query.spelt())
+        self.answers.get(&query.pip_argument())
     }
 
-    /// The releases of a package that pip has seen and that fit, oldest first.
+    /// The releases of a package that pip has seen and that fit `versions`, oldest first.
     pub fn releases(&self, name: &str, versions: &VersionSpecifiers) -> Vec<(Version, Form)> {
         let all = self.releases.get(name).into_iter().flatten();
         all.filter(|(version, _)| versions.contains(version)).map(|(version, form)| (version.clone(), *form)).collect()
     }
 
-    /// Asks pip, once. Afterwards each query has an answer, or else at least one is known to be missing.
+    /// Runs pip once for several queries. Afterwards either each query has an answer, or one is known to be missing.
     pub fn ask(&mut self, queries: &[&Query]) -> Result<()> {
         let names = text::first_few(&Vec::from_iter(queries.iter().map(|query| &query.name)), 6);
         self.activity.get_or_insert_with(|| (self.announce)(&format!("fetching {names} with pip")));
-        let spelt = Vec::from_iter(queries.iter().map(|query| query.spelt()));
+        let arguments = Vec::from_iter(queries.iter().map(|query| query.pip_argument()));
         let download =
-            pip::download(&Vec::from_iter(spelt.iter().map(String::as_str)), self.allows_prereleases, self.cancel)?;
+            pip::download(&Vec::from_iter(arguments.iter().map(String::as_str)), self.allows_prereleases, self.cancel)?;
         self.folders.push(download.folder);
         self.releases.extend(download.log.releases);
-        if let Some(complaint) = download.complaint {
+        if let Some(failure) = download.failure {
             if let Some(outage) = download.log.outage {
                 return Err(Error::failed(format!("pip cannot reach its index to fetch {names}: {outage}"))
                     .with_hint("check the network, and the index and proxy that `pip3 config list` shows"));
             }
             let query = queries.iter().find(|query| Some(&query.name) == download.log.unmatched.as_ref());
-            let query = query.ok_or_else(|| Error::failed(format!("pip did not fetch {names}:\n{complaint}")))?;
-            self.answers.insert(query.spelt(), Answer::Missing(self.why_missing(query)));
+            let query = query.ok_or_else(|| Error::failed(format!("pip did not fetch {names}:\n{failure}")))?;
+            self.answers.insert(query.pip_argument(), Answer::Missing(self.why_missing(query)));
             return Ok(());
         }
         for query in queries {
             let wheel = Wheel::find(&download.wheels, &query.name)?;
             let answer = match self.newest(query) {
-                // pip goes back as far as it must for a pure wheel, which is often an empty one that reserved the name.
+                // pip goes back as far as it must for a pure wheel, and often finds an empty one that only reserved the
+                // name.
                 Some((version, Form::NativeWheel)) if version > wheel.version => {
                     Answer::Missing(Missing::Native { version, older_pure: Some(wheel.version) })
                 }
                 _ => Answer::Found(Rc::new(wheel)),
             };
-            self.answers.insert(query.spelt(), answer);
+            self.answers.insert(query.pip_argument(), answer);
         }
         Ok(())
     }
@@ -111,11 +121,8 @@ impl<'a> Index<'a> {
     /// The release that pip would take if any form would do.
     pub fn newest(&self, query: &Query) -> Option<(Version, Form)> {
         let fitting = self.releases(&query.name, &query.versions);
-        fitting
-            .iter()
-            .rfind(|(version, _)| self.allows_prereleases || !version.any_prerelease())
-            .or(fitting.last())
-            .cloned()
+        let preferred = fitting.iter().rfind(|(version, _)| self.allows_prereleases || !version.any_prerelease());
+        preferred.or(fitting.last()).cloned()
     }
 
     fn why_missing(&self, query: &Query) -> Missing {
@@ -130,7 +137,7 @@ impl<'a> Index<'a> {
 }
 
 impl Missing {
-    /// What is wrong, as the end of a sentence about the package, and what to do.
+    /// Returns what is wrong, as the end of a sentence about the package, and a hint.
     pub fn explain(&self, name: &str, index: &Index<'_>) -> (String, String) {
         match self {
             Self::UnknownName => (

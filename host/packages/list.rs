@@ -1,6 +1,6 @@
 //! What a user asks for: packages by name, and requirements files.
 //!
-//! pip never sees such a file, so nothing in one can make it build a package or ask another index.
+//! pip never sees such a file, so nothing in the file can make pip build a package or ask another index.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -10,28 +10,29 @@ use crate::common::{Error, Result, text};
 
 const MAX_NESTING: usize = 16;
 const MAX_FILES: usize = 200;
-/// Each with its number of hexadecimal digits.
+/// Each algorithm with the number of hexadecimal digits in its hashes.
 const HASH_ALGORITHMS: [(&str, usize); 3] = [("sha256", 64), ("sha384", 96), ("sha512", 128)];
 
 /// Gives the bytes of a requirements file.
 pub(crate) type ReadFile<'a> = &'a mut dyn FnMut(&Path) -> Result<Vec<u8>>;
 
-/// Only those whose markers hold for the sandbox are kept.
+/// A user's list of requirements. Only those whose markers hold for the sandbox are kept.
 #[derive(Default)]
 pub(crate) struct Requirements {
     pub(super) wanted: Vec<Requirement>,
-    /// These limit the versions of a package, if something else needs it.
+    /// Limits on a package's versions, which apply only if something else needs the package.
     pub(super) constraints: Vec<Requirement>,
-    /// By package, each as `ALGORITHM:DIGITS`.
+    /// The allowed hashes of each package, as `ALGORITHM:DIGITS`.
     pub(super) hashes: BTreeMap<String, BTreeSet<String>>,
-    /// The packages of files that use hashes. As with pip, these and all that they need must have one.
-    pub(super) checked: BTreeSet<String>,
-    /// A pre-release is as good as any other. Otherwise it is taken only where it is named, or nothing else fits.
+    /// The packages of files that use hashes. As with pip, these packages and all that they need must have a hash.
+    pub(super) needing_hashes: BTreeSet<String>,
+    /// Whether a pre-release is as good as any other release. If not, it is taken only where it is named or nothing
+    /// else fits.
     pub(super) allows_prereleases: bool,
 }
 
 impl Requirements {
-    /// Adds one such as `attrs>=23`.
+    /// Adds a requirement such as `attrs>=23`.
     pub fn add(&mut self, typed: &str) -> Result<()> {
         self.wanted.extend(Requirement::parse(typed, "")?);
         Ok(())
@@ -41,9 +42,9 @@ impl Requirements {
     pub fn add_file(&mut self, path: &Path, read: ReadFile<'_>) -> Result<()> {
         let first = self.wanted.len();
         let mut reader = FileReader { list: self, read, open: Vec::new(), files_read: 0, requires_hashes: false };
-        reader.file(path, Role::Wanted)?;
+        reader.read_file(path, Role::Wanted)?;
         if reader.requires_hashes {
-            self.checked.extend(self.wanted[first..].iter().map(|requirement| requirement.name.clone()));
+            self.needing_hashes.extend(self.wanted[first..].iter().map(|requirement| requirement.name.clone()));
         }
         Ok(())
     }
@@ -53,11 +54,12 @@ impl Requirements {
         self.wanted.iter().map(ToString::to_string)
     }
 
-    /// The same for two lists that differ only in their order, spelling or comments.
+    /// A text that is the same for two lists that differ only in their order, spelling or comments.
     pub(super) fn canonical(&self) -> String {
         let sorted = |list: &[Requirement]| BTreeSet::from_iter(list.iter().map(ToString::to_string));
-        let (wanted, constraints) = (sorted(&self.wanted), sorted(&self.constraints));
-        serde_json::json!([wanted, constraints, self.hashes, self.checked, self.allows_prereleases]).to_string()
+        let wanted = sorted(&self.wanted);
+        let constraints = sorted(&self.constraints);
+        serde_json::json!([wanted, constraints, self.hashes, self.needing_hashes, self.allows_prereleases]).to_string()
     }
 }
 
@@ -70,14 +72,14 @@ enum Role {
 struct FileReader<'a, 'b> {
     list: &'a mut Requirements,
     read: ReadFile<'b>,
-    /// The file that is being read, after those that led to it.
+    /// The files that are being read, from the outermost to the current one.
     open: Vec<PathBuf>,
     files_read: usize,
     requires_hashes: bool,
 }
 
 impl FileReader<'_, '_> {
-    fn file(&mut self, path: &Path, role: Role) -> Result<()> {
+    fn read_file(&mut self, path: &Path, role: Role) -> Result<()> {
         self.files_read += 1;
         if self.open.iter().any(|open| open == path) || self.open.len() == MAX_NESTING || self.files_read > MAX_FILES {
             return Err(Error::invalid(format!("{} includes itself, or too many other files", path.display())));
@@ -85,14 +87,15 @@ impl FileReader<'_, '_> {
         let text = decode(path, &(self.read)(path)?)?;
         self.open.push(path.into());
         for (number, line) in logical_lines(&text) {
-            let outcome = if line.starts_with('-') { self.option(&line, path) } else { self.requirement(&line, role) };
+            let outcome =
+                if line.starts_with('-') { self.read_option(&line, path) } else { self.read_requirement(&line, role) };
             outcome.map_err(|error| error.about(format!("{}, line {number}", path.display())))?;
         }
         self.open.pop();
         Ok(())
     }
 
-    fn requirement(&mut self, line: &str, role: Role) -> Result<()> {
+    fn read_requirement(&mut self, line: &str, role: Role) -> Result<()> {
         let options_start = line.match_indices("--").find(|(at, _)| line[..*at].ends_with(char::is_whitespace));
         let (typed, options) = line.split_at(options_start.map_or(line.len(), |(at, _)| at));
         let requirement = Requirement::parse(typed, "")?;
@@ -109,7 +112,7 @@ impl FileReader<'_, '_> {
         Ok(())
     }
 
-    fn option(&mut self, line: &str, path: &Path) -> Result<()> {
+    fn read_option(&mut self, line: &str, path: &Path) -> Result<()> {
         let (option, value) = split_option(line);
         let refuse = |why: &str, hint: &str| Err(Error::invalid(format!("`{option}` {why}")).with_hint(hint));
         match option {
@@ -150,11 +153,12 @@ impl FileReader<'_, '_> {
             return Err(Error::invalid(format!("`{name}` is not the path of a file"))
                 .with_hint("save the list beside this one, and name it as in `-r base.txt`"));
         }
-        self.file(&from.parent().unwrap_or(Path::new("")).join(name), role)
+        self.read_file(&from.parent().unwrap_or(Path::new("")).join(name), role)
     }
 }
 
-/// Windows PowerShell saves `pip freeze > requirements.txt` as UTF-16, and pip reads that.
+/// Decodes a requirements file. Windows PowerShell saves `pip freeze > requirements.txt` as UTF-16, and pip reads that
+/// too.
 fn decode(path: &Path, bytes: &[u8]) -> Result<String> {
     let name = path.display().to_string();
     let unit_of = match bytes {
@@ -166,7 +170,8 @@ fn decode(path: &Path, bytes: &[u8]) -> Result<String> {
     text::decode(&name, String::from_utf16_lossy(&units).as_bytes())
 }
 
-/// The lines that say something, each with the number of its start. Continued lines are joined, and comments are gone.
+/// The lines that are not empty, each with the number of the line that it starts on. Continued lines are joined, and
+/// comments are removed.
 fn logical_lines(text: &str) -> Vec<(usize, String)> {
     let mut lines: Vec<(usize, String)> = Vec::new();
     let mut is_continued = false;
@@ -189,7 +194,7 @@ fn without_comment(line: &str) -> &str {
     line.match_indices('#').map(|(at, _)| at).find(starts_comment).map_or(line, |at| &line[..at])
 }
 
-/// Takes `-r FILE`, `-rFILE`, `--requirement FILE` and `--requirement=FILE`.
+/// Splits `-r FILE`, `-rFILE`, `--requirement FILE` or `--requirement=FILE` into the option and its value.
 fn split_option(line: &str) -> (&str, &str) {
     let (option, value) = if line.starts_with("--") {
         line.split_once(|c: char| c == '=' || c.is_whitespace()).unwrap_or((line, ""))

@@ -1,22 +1,23 @@
 //! PEP 508's environment markers, such as `python_version < "3.11" and extra == "test"`.
 //!
-//! pip would judge them for the host's Python, whatever version it is asked to fetch for.
+//! pip would evaluate them for the host's Python, whatever version it is asked to fetch for.
 
 use pep440_rs::{Version, VersionSpecifier};
 
+use super::name::normalize;
 use super::python;
-use super::requirement::normalize;
 
 const MAX_NESTING: usize = 32;
 const COMPARISONS: [&str; 8] = ["===", "==", "!=", "<=", ">=", "~=", "<", ">"];
 
-/// Whether a marker holds in the sandbox while `extra` is asked for. That is empty for a package without extras.
+/// Whether a marker holds in the sandbox while `extra` is asked for. `extra` is empty if none is.
 pub(super) fn holds(marker: &str, extra: &str) -> Result<bool, String> {
     let mut parser = Parser { rest: marker, extra, depth: 0 };
     let value = parser.disjunction()?;
     if parser.rest.trim().is_empty() { Ok(value) } else { Err(parser.expected("`and` or `or`")) }
 }
 
+/// A recursive-descent parser that evaluates a marker as it reads.
 struct Parser<'a> {
     rest: &'a str,
     extra: &'a str,
@@ -46,7 +47,7 @@ impl<'a> Parser<'a> {
     }
 
     fn term(&mut self) -> Result<bool, String> {
-        if !self.take_sign("(") {
+        if !self.take_symbol("(") {
             return self.comparison();
         }
         self.depth += 1;
@@ -55,7 +56,7 @@ impl<'a> Parser<'a> {
         }
         let value = self.disjunction()?;
         self.depth -= 1;
-        if self.take_sign(")") { Ok(value) } else { Err(self.expected("`)`")) }
+        if self.take_symbol(")") { Ok(value) } else { Err(self.expected("`)`")) }
     }
 
     fn comparison(&mut self) -> Result<bool, String> {
@@ -73,7 +74,7 @@ impl<'a> Parser<'a> {
 
     fn operand(&mut self) -> Result<Operand<'a>, String> {
         for quote in ["\"", "'"] {
-            if self.take_sign(quote) {
+            if self.take_symbol(quote) {
                 let (text, rest) = self.rest.split_once(quote).ok_or("its marker has a quote that is not closed")?;
                 self.rest = rest;
                 return Ok(Operand { text, is_extra: false });
@@ -87,8 +88,8 @@ impl<'a> Parser<'a> {
     }
 
     fn operator(&mut self) -> Result<&'static str, String> {
-        if let Some(sign) = COMPARISONS.into_iter().find(|sign| self.take_sign(sign)) {
-            Ok(sign)
+        if let Some(symbol) = COMPARISONS.into_iter().find(|symbol| self.take_symbol(symbol)) {
+            Ok(symbol)
         } else if self.take_word("in") {
             Ok("in")
         } else if self.take_word("not") && self.take_word("in") {
@@ -104,11 +105,11 @@ impl<'a> Parser<'a> {
     }
 
     fn take_word(&mut self, word: &str) -> bool {
-        self.next_word() == word && self.take_sign(word)
+        self.next_word() == word && self.take_symbol(word)
     }
 
-    fn take_sign(&mut self, sign: &str) -> bool {
-        let Some(rest) = self.rest.trim_start().strip_prefix(sign) else { return false };
+    fn take_symbol(&mut self, symbol: &str) -> bool {
+        let Some(rest) = self.rest.trim_start().strip_prefix(symbol) else { return false };
         self.rest = rest;
         true
     }

@@ -8,6 +8,7 @@ mod demand;
 mod index;
 mod list;
 mod marker;
+mod name;
 mod pip;
 mod pip_log;
 mod python;
@@ -34,10 +35,14 @@ const MAX_NAMED_TO_AGENT: usize = 100;
 const FILES: &str = "files";
 const RECORD: &str = "record.json";
 
-/// Python packages in a store, for [`Request::packages`].
+/// A set of pure-Python packages, fetched and ready for the sandbox to import.
+///
+/// Get one with [`fetch`](Self::fetch), and pass it to [`Request::packages`] or
+/// [`LiveSandbox::set_packages`](crate::LiveSandbox::set_packages). The packages' files are in the store of the
+/// executor that fetched them, so use them only with that store.
 #[derive(Debug, Clone)]
 pub struct Packages {
-    /// Holds the files and the record.
+    /// The tree that holds the files and the record.
     tree: TreeId,
     files: TreeId,
     record: Record,
@@ -64,32 +69,43 @@ impl Display for Pin {
 }
 
 impl Packages {
-    /// Gets packages such as `["attrs>=23", "click"]` and what they need, and puts them into the executor's store.
+    /// Gets the packages that `requirements` name, such as `["attrs>=23", "click"]`, with their dependencies, and puts
+    /// them into the executor's store.
     ///
-    /// The first time for a list, this runs the user's pip, which downloads wheels and runs none of their code. A package
-    /// that needs native code is an error.
+    /// The first call for a list runs the user's pip, which downloads wheels and runs none of their code. Later calls
+    /// take the packages from the executor's cache folder.
+    ///
+    /// # Errors
+    ///
+    /// Fails if a requirement is malformed or cannot be met, if a package needs native code or has no wheel, or if pip
+    /// cannot be run or cannot reach its index.
     pub fn fetch(executor: &Executor, requirements: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
         let mut list = Requirements::default();
         requirements.into_iter().try_for_each(|typed| list.add(typed.as_ref()))?;
         Self::of(executor, &list)
     }
 
-    /// What the user should know, such as that a package which comes with Python has another version than they stated.
+    /// Returns warnings to show to the user. For example, a package that comes with the sandbox's Python may have
+    /// another version than the user asked for.
     pub fn notices(&self) -> &[String] {
         &self.record.notices
     }
 
-    /// From the cache, or else through pip.
+    /// Gets the packages of a list from the cache, or else through pip.
     pub(crate) fn of(executor: &Executor, list: &Requirements) -> Result<Self> {
-        let (cache, store) = (Cache::open(executor.cache_dir())?, executor.store());
-        let fetched =
-            cache.remember(&[python::DISTRIBUTIONS, &list.canonical()], |own| install(own, executor, list))?;
-        // Another build of Python needs other bytecode, but no other wheels.
-        let compiled = cache.remember(&[&fetched.to_string(), bytecode::SCRIPT, &executor.identity()], |own| {
-            cache.copy_to(store, fetched)?;
-            let tree = Self::read(store, fetched)?.with_bytecode(executor)?;
-            own.copy_from(store, tree).map(|()| tree)
+        let cache = Cache::open(executor.cache_dir())?;
+        let store = executor.store();
+        let fetched = cache.get_or_make(&[python::DISTRIBUTIONS, &list.canonical()], |cache_store| {
+            install(cache_store, executor, list)
         })?;
+        // Another build of Python needs other bytecode, but no other wheels.
+        let compiled =
+            cache.get_or_make(&[&fetched.to_string(), bytecode::SCRIPT, &executor.identity()], |cache_store| {
+                cache.copy_to(store, fetched)?;
+                let tree = Self::read(store, fetched)?.with_bytecode(executor)?;
+                cache_store.copy_from(store, tree)?;
+                Ok(tree)
+            })?;
         cache.copy_to(store, compiled)?;
         Self::read(store, compiled)
     }
@@ -102,7 +118,7 @@ impl Packages {
         executor.store().with_entry(self.tree, FILES, Some(Entry::Dir(files)))
     }
 
-    /// Takes what [`tree`](Self::tree) gave.
+    /// Loads packages from the id that [`tree`](Self::tree) returned.
     pub(crate) fn read(store: &Store, tree: TreeId) -> Result<Self> {
         let files = store.child(tree, FILES)?.and_then(|entry| entry.as_dir());
         let record = store.child(tree, RECORD)?.and_then(|entry| entry.as_blob());
@@ -112,7 +128,7 @@ impl Packages {
         Ok(Self { tree, files, record })
     }
 
-    /// All of it, for something else to name and so keep.
+    /// The tree of the files and the record. Whatever refers to this tree keeps the packages from garbage collection.
     pub(crate) fn tree(&self) -> TreeId {
         self.tree
     }
@@ -121,16 +137,18 @@ impl Packages {
         &self.record.pins
     }
 
-    /// A line that tells an agent of them, unless all that was asked for comes with Python.
+    /// A line that tells an agent of the packages, unless all that was asked for comes with Python.
     pub(crate) fn advice(&self) -> Option<String> {
+        if self.pins().is_empty() {
+            return None;
+        }
         let names = text::first_few(&Vec::from_iter(self.pins().iter().map(Pin::to_string)), MAX_NAMED_TO_AGENT);
-        let line = format!("python also has these packages, read-only in {PACKAGES}: {names}.");
-        (!self.pins().is_empty()).then_some(line)
+        Some(format!("python also has these packages, read-only in {PACKAGES}: {names}."))
     }
 }
 
 impl Requirements {
-    /// As the options `--with` and `--requirements` give them. Returns nothing if neither was used.
+    /// The list that the options `--with` and `--requirements` give. Returns `None` if neither was used.
     pub fn of_options(packages: &[String], files: &[impl AsRef<Path>]) -> Result<Option<Self>> {
         let mut list = Self::default();
         for typed in packages {
@@ -144,7 +162,8 @@ impl Requirements {
 }
 
 impl Request {
-    /// Lets Python import these packages, which it sees read-only, and puts their scripts at the end of `PATH`.
+    /// Lets Python import these packages, and puts their scripts at the end of `PATH`, unless you set `PATH` yourself.
+    /// The command sees the packages read-only. Passing `None` changes nothing.
     pub fn packages<'a>(self, packages: impl Into<Option<&'a Packages>>) -> Self {
         match packages.into() {
             Some(packages) => self.with_package_files(packages.files),
@@ -153,10 +172,12 @@ impl Request {
     }
 }
 
+/// Resolves a list, and unpacks its wheels into a tree of `store`.
 fn install(store: &Store, executor: &Executor, list: &Requirements) -> Result<TreeId> {
     let mut index = Index::new(list.allows_prereleases, executor.cancel(), executor.announce());
     let resolution = resolve::resolve(list, &mut index)?;
-    let (mut unpacker, mut pins) = (Unpacker::new(store), Vec::new());
+    let mut unpacker = Unpacker::new(store);
+    let mut pins = Vec::new();
     for wheel in &resolution.wheels {
         executor.cancel().check()?;
         unpacker.add(wheel).map_err(|error| error.about(wheel.file_name()))?;

@@ -25,23 +25,25 @@ const OPTIONS: [&str; 9] = [
     "--platform=any",
 ];
 
-/// What came of one call of pip.
+/// The result of one call of pip.
 pub(super) struct Download {
-    /// The files that it saved. They last as long as `folder`.
+    /// The files that pip saved. They last as long as `folder`.
     pub wheels: Vec<PathBuf>,
     pub log: PipLog,
-    /// What it printed, if it failed.
-    pub complaint: Option<String>,
+    /// What pip printed on stderr, if it failed.
+    pub failure: Option<String>,
     pub folder: TempDir,
 }
 
 /// Asks for the newest pure wheel of each of several requirements, such as `attrs>=23,<24`.
 pub(super) fn download(requirements: &[&str], allows_prereleases: bool, cancel: &Cancel) -> Result<Download> {
-    // Not the user's project, where pip could take a package's name for that of a folder.
+    // pip runs in an empty folder, since in the user's project it could mistake a package's name for a folder's.
     let folder = tempfile::tempdir().or_failed(|| "cannot make a temporary folder")?;
     let mut args = Vec::from(OPTIONS.map(String::from));
     args.push(format!("--python-version={}", python::full_version()));
-    args.extend(allows_prereleases.then(|| "--pre".into()));
+    if allows_prereleases {
+        args.push("--pre".into());
+    }
     args.extend(["--dest=wheels", "--log=pip.log"].iter().chain(requirements).map(ToString::to_string));
     let dir = folder.path().to_owned();
     let output = cancel.abandonable(move || pip::run(&args, &dir))?;
@@ -55,7 +57,7 @@ pub(super) fn download(requirements: &[&str], allows_prereleases: bool, cancel: 
     Ok(Download {
         wheels: saved.map(|entry| entry.path()).collect(),
         log: PipLog::read(&String::from_utf8_lossy(&log)),
-        complaint: (!output.status.success()).then(|| text::excerpt(output.stderr.trim_ascii(), 800)),
+        failure: (!output.status.success()).then(|| text::excerpt(output.stderr.trim_ascii(), 800)),
         folder,
     })
 }

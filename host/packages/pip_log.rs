@@ -1,15 +1,16 @@
-//! What pip's log tells: the files that it saw, which it reports nowhere else, and the pages that it could not get.
+//! Reads pip's log for the files that pip saw, which it reports nowhere else, and for the pages that it could not get.
 
 use std::collections::BTreeMap;
 
 use pep440_rs::Version;
 
-use super::requirement::normalize;
+use super::name::normalize;
 use crate::common::text;
 
 const SOURCE_ENDINGS: [&str; 4] = [".tar.gz", ".zip", ".tar.bz2", ".tgz"];
 
-/// What a file is. A release counts as the last of these that it has.
+/// The kind of a release's file, from the least usable to the most. A release counts as the most usable kind that it
+/// has.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Form {
     Source,
@@ -21,11 +22,11 @@ pub(super) type Releases = BTreeMap<Version, Form>;
 
 #[derive(Default)]
 pub(super) struct PipLog {
-    /// By package.
+    /// The releases that pip saw, by package.
     pub releases: BTreeMap<String, Releases>,
-    /// The package that pip found no wheel for. It stops at the first.
+    /// The package that pip found no wheel for. pip stops at the first such package.
     pub unmatched: Option<String>,
-    /// Why an index gave no answer. That it does not know a package is an answer.
+    /// Why an index gave no answer. A reply that the index does not know a package is an answer, and not an outage.
     pub outage: Option<String>,
 }
 

@@ -2,18 +2,19 @@
 
 use pep440_rs::Version;
 
+/// Python itself and each distribution that comes with it, as a name and a version on each line.
 pub(super) const DISTRIBUTIONS: &str = include_str!("../runtimes/bundled/python-distributions.txt");
 
 fn listed(name: &str) -> Option<&'static str> {
     DISTRIBUTIONS.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(' '))
 }
 
-/// Such as `3.15.0`.
+/// Python's version, such as `3.15.0`.
 pub(super) fn full_version() -> &'static str {
     listed("python").expect("the list of distributions starts with Python's version")
 }
 
-/// Such as `3.15`.
+/// Python's version without its last number, such as `3.15`.
 pub(super) fn short_version() -> &'static str {
     full_version().rsplit_once('.').map_or(full_version(), |(short, _)| short)
 }

@@ -6,6 +6,7 @@ use std::fmt::{self, Display};
 use pep440_rs::{VersionSpecifier, VersionSpecifiers};
 
 use super::marker;
+use super::name::normalize;
 use crate::common::{Error, Result, text};
 
 const ARCHIVE_ENDINGS: [&str; 6] = [".whl", ".zip", ".tar.gz", ".tgz", ".tar.bz2", ".egg"];
@@ -14,14 +15,15 @@ const ONLY_BY_NAME: &str = "name a package of pip's index, as in `attrs>=23`; \
 
 #[derive(Debug, Clone)]
 pub(super) struct Requirement {
-    /// Normalized, as are the extras.
+    /// The name is normalised, as are the extras.
     pub name: String,
     pub extras: BTreeSet<String>,
     pub versions: VersionSpecifiers,
 }
 
 impl Requirement {
-    /// Returns nothing if its marker does not hold for the sandbox. `extra` is that of the package which requires it.
+    /// Parses a requirement. Returns `None` if its marker does not hold for the sandbox. `extra` is the extra that is
+    /// asked of the package which states the requirement.
     pub fn parse(typed: &str, extra: &str) -> Result<Option<Self>> {
         let shown = text::one_line(typed, 200);
         let unreadable = |problem: String| {
@@ -32,7 +34,10 @@ impl Requirement {
             Some((package, marker)) => (package.trim(), Some(marker)),
             None => (typed.trim(), None),
         };
-        let applies = marker.map_or(Ok(true), |marker| marker::holds(marker, extra));
+        let applies = match marker {
+            Some(marker) => marker::holds(marker, extra),
+            None => Ok(true),
+        };
         if applies == Ok(false) {
             return Ok(None);
         }
@@ -40,7 +45,9 @@ impl Requirement {
             let message = format!("`{shown}` is an address or a path, and packages are fetched only by name");
             return Err(Error::invalid(message).with_hint(ONLY_BY_NAME));
         }
-        applies.and_then(|_| Self::without_marker(package)).map(Some).map_err(unreadable)
+        // A malformed marker is reported only now, since an address may itself have a `;`.
+        applies.map_err(unreadable)?;
+        Self::without_marker(package).map(Some).map_err(unreadable)
     }
 
     fn without_marker(package: &str) -> Result<Self, String> {
@@ -95,11 +102,6 @@ fn is_name_character(c: char) -> bool {
 fn is_name(name: &str) -> bool {
     let is_alphanumeric = |c: char| c.is_ascii_alphanumeric();
     name.starts_with(is_alphanumeric) && name.ends_with(is_alphanumeric) && name.chars().all(is_name_character)
-}
-
-/// As PEP 503 has it: `Zope.Interface` and `zope_interface` are `zope-interface`.
-pub(super) fn normalize(name: &str) -> String {
-    Vec::from_iter(name.split(['-', '_', '.']).filter(|word| !word.is_empty())).join("-").to_ascii_lowercase()
 }
 
 #[cfg(test)]

@@ -1,8 +1,8 @@
-//! From requirements to one wheel for each package that they need.
+//! Resolves requirements to one wheel for each package that they need.
 //!
-//! Each package gets the newest version that fits. Where two demands cannot both be met, an older version of a package
-//! that made one of them is tried. That is never done to get around native code, which would quietly give a version
-//! from years ago.
+//! Each package gets the newest version that fits. Where two demands cannot both be met, the resolver backtracks to an
+//! older version of a package that made one of them. It never backtracks to avoid native code, which would quietly give
+//! a version from years ago.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::rc::Rc;
@@ -17,12 +17,12 @@ use super::{Requirements, python};
 use crate::common::{Error, Result};
 
 /// How many older versions are tried, in all. Each takes a call of pip.
-const MAX_STEPS_BACK: usize = 40;
-/// A round settles one more level of dependencies.
+const MAX_BACKTRACKS: usize = 40;
+/// The most rounds of one attempt. Each round settles one more level of dependencies.
 const MAX_ROUNDS: usize = 200;
 
 pub(super) struct Resolution {
-    /// In the order of their names.
+    /// The chosen wheels, in the order of their names.
     pub wheels: Vec<Rc<Wheel>>,
     pub notices: Vec<String>,
 }
@@ -45,36 +45,38 @@ struct Resolver<'a, 'b> {
     list: &'a Requirements,
     index: &'a mut Index<'b>,
     /// Versions that have led to a dead end.
-    passed_over: Vec<(String, Version)>,
-    steps_back: usize,
+    rejected: Vec<(String, Version)>,
+    backtracks: usize,
 }
 
 pub(super) fn resolve(list: &Requirements, index: &mut Index<'_>) -> Result<Resolution> {
-    match (Resolver { list, index, passed_over: Vec::new(), steps_back: 0 }).search()? {
+    match (Resolver { list, index, rejected: Vec::new(), backtracks: 0 }).search()? {
         Attempt::Resolved(resolution) => Ok(resolution),
         Attempt::Stuck(dead_end) => Err(dead_end.error),
     }
 }
 
 impl Resolver<'_, '_> {
-    /// If it stays stuck, the first dead end is the one to report, since that is about the newest versions.
+    /// Makes an attempt, and backtracks if that gets stuck. If all fails, it returns the first dead end, since that is
+    /// about the newest versions.
     fn search(&mut self) -> Result<Attempt> {
         let attempt = self.attempt()?;
         let Attempt::Stuck(dead_end) = &attempt else { return Ok(attempt) };
         for suspect in &dead_end.suspects {
-            if self.steps_back == MAX_STEPS_BACK {
+            if self.backtracks == MAX_BACKTRACKS {
                 break;
             }
-            self.steps_back += 1;
-            self.passed_over.push((suspect.name.clone(), suspect.version.clone()));
+            self.backtracks += 1;
+            self.rejected.push((suspect.name.clone(), suspect.version.clone()));
             if let resolved @ Attempt::Resolved(_) = self.search()? {
                 return Ok(resolved);
             }
-            self.passed_over.pop();
+            self.rejected.pop();
         }
         Ok(attempt)
     }
 
+    /// Chooses the newest wheels that fit, leaving out the versions that have been rejected.
     fn attempt(&mut self) -> Result<Attempt> {
         let mut chosen = Chosen::new();
         for _ in 0..MAX_ROUNDS {
@@ -86,7 +88,9 @@ impl Resolver<'_, '_> {
             let mut unasked = Vec::new();
             for query in &queries {
                 match self.index.answer(query) {
-                    Some(Answer::Found(wheel)) => drop(chosen.insert(query.name.clone(), wheel.clone())),
+                    Some(Answer::Found(wheel)) => {
+                        chosen.insert(query.name.clone(), wheel.clone());
+                    }
                     Some(Answer::Missing(why)) => return Ok(Attempt::Stuck(self.dead_end(query, why, &demands))),
                     None if self.is_contradictory(query) => {
                         return Ok(Attempt::Stuck(self.dead_end(query, &Missing::NoSuchVersion, &demands)));
@@ -108,16 +112,19 @@ impl Resolver<'_, '_> {
         is_listed && self.index.newest(query).is_none()
     }
 
-    /// What the list demands, and the wheels that it leads to so far.
+    /// All demands so far: those of the user's list, and those of the chosen wheels that the list leads to.
     fn demands(&self, chosen: &Chosen) -> Result<Demands> {
         let mut pending = VecDeque::from_iter(self.list.wanted.iter().map(|wanted| Demand::of_user(wanted, self.list)));
-        let (mut demands, mut followed) = (Demands::new(), BTreeSet::new());
+        let mut demands = Demands::new();
+        let mut followed = BTreeSet::new();
         while let Some(demand) = pending.pop_front() {
             let name = demand.requirement.name.clone();
             if let Some(wheel) = chosen.get(&name) {
                 for extra in demand.requirement.extras.iter().map(String::as_str).chain([""]) {
                     if followed.insert((name.clone(), extra.to_owned(), demand.needs_hash)) {
-                        pending.extend(wheel.requirements(extra)?.into_iter().map(|it| demand.leading_to(wheel, it)));
+                        for requirement in wheel.requirements(extra)? {
+                            pending.push_back(demand.leading_to(wheel, requirement));
+                        }
                     }
                 }
             }
@@ -131,10 +138,11 @@ impl Resolver<'_, '_> {
         Ok(demands)
     }
 
-    /// Those for chosen wheels that no longer fit or, if there are none, those for packages that have no wheel yet.
-    /// What a wheel needs is not worth fetching while that wheel may be replaced.
+    /// The queries to answer next: for the chosen wheels that no longer fit or, if there are none, for the packages
+    /// that have no wheel yet. A wheel's dependencies are not worth fetching while that wheel may be replaced.
     fn open_queries(&self, demands: &Demands, chosen: &Chosen) -> Vec<Query> {
-        let (mut outdated, mut new) = (Vec::new(), Vec::new());
+        let mut outdated = Vec::new();
+        let mut new = Vec::new();
         for (name, on_package) in demands.iter().filter(|(name, _)| python::built_in_version(name).is_none()) {
             let query = self.query(name, on_package);
             match chosen.get(name) {
@@ -155,8 +163,8 @@ impl Resolver<'_, '_> {
 
     fn query(&self, name: &str, on_package: &[Demand]) -> Query {
         let stated = on_package.iter().flat_map(|demand| demand.requirement.versions.iter().cloned());
-        let passed_over = self.passed_over.iter().filter(|(other, _)| other == name);
-        let excluded = passed_over.map(|(_, version)| VersionSpecifier::not_equals_version(version.clone()));
+        let rejected = self.rejected.iter().filter(|(other, _)| other == name);
+        let excluded = rejected.map(|(_, version)| VersionSpecifier::not_equals_version(version.clone()));
         Query { name: name.into(), versions: BTreeSet::from_iter(stated.chain(excluded)).into_iter().collect() }
     }
 
@@ -166,7 +174,7 @@ impl Resolver<'_, '_> {
         if !matches!(why, Missing::NoSuchVersion | Missing::Unusable(_)) {
             return DeadEnd { error, suspects: Vec::new() };
         }
-        // Older versions have lower bounds, so the demand that starts highest is the likeliest to give way.
+        // Older dependents have lower bounds, so the demand with the highest lower bound is the likeliest to give way.
         let oldest_allowed = |demand: &Demand| {
             let allowed = self.index.releases(&query.name, &demand.requirement.versions);
             allowed.into_iter().next().map(|(version, _)| version)
@@ -180,8 +188,10 @@ impl Resolver<'_, '_> {
         DeadEnd { error, suspects: dependents.filter(|wheel| seen.insert(wheel.name.clone())).collect() }
     }
 
+    /// Checks the chosen wheels, and gathers the notices for the user.
     fn finish(&self, demands: &Demands, chosen: &Chosen) -> Result<Resolution> {
-        let (mut wheels, mut notices) = (Vec::new(), Vec::new());
+        let mut wheels = Vec::new();
+        let mut notices = Vec::new();
         for (name, on_package) in demands {
             if let Some(version) = python::built_in_version(name) {
                 notices.extend(on_package.iter().filter_map(|demand| demand.unmet_by_built_in(&version)));

@@ -10,8 +10,9 @@ use crate::common::{Context, Error, Result, text};
 use crate::executor::PACKAGE_SCRIPTS;
 use crate::store::{Entry, MAX_NAME_BYTES, Store, TreeId};
 
-/// Of all wheels together, as is the number of files.
+/// The largest size of all wheels' files together.
 const MAX_TOTAL: Bytes = Bytes(1 << 30);
+/// The most files in all wheels together.
 const MAX_FILES: usize = 100_000;
 const MAX_FILE: Bytes = Bytes(256 << 20);
 const MAX_DEPTH: usize = 64;
@@ -19,10 +20,10 @@ const INTERPRETER_LINE: &str = "#!/usr/bin/python";
 
 pub(super) struct Unpacker<'a> {
     store: &'a Store,
-    /// By path, each with the wheel that it came from.
+    /// Each file by its path, with the wheel that it came from.
     files: BTreeMap<String, (Entry, String)>,
     total_bytes: u64,
-    /// The paths at which a wheel differs from an earlier one, by that earlier wheel and the later.
+    /// For each pair of an earlier and a later wheel, the paths at which both have a file and the files differ.
     clashes: BTreeMap<(String, String), Vec<String>>,
 }
 
@@ -39,18 +40,19 @@ impl<'a> Unpacker<'a> {
             if name.ends_with('/') {
                 continue;
             }
-            let Some(place) = place_of(&name, wheel)? else { continue };
+            let Some(destination) = destination_of(&name, wheel)? else { continue };
             // The size that a zip file states need not be true.
             let mut bytes = Vec::new();
             let read = member.by_ref().take(MAX_FILE.0 + 1).read_to_end(&mut bytes);
-            if read.or_invalid(|| format!("cannot unpack {name}"))? as u64 > MAX_FILE.0 {
+            let size = read.or_invalid(|| format!("cannot unpack {name}"))?;
+            if size as u64 > MAX_FILE.0 {
                 return Err(Error::invalid(format!("{name} is above the limit of {MAX_FILE} for a package's file")));
             }
-            if place.is_script {
+            if destination.is_script {
                 bytes = with_interpreter(bytes);
             }
-            let is_executable = place.is_script || member.unix_mode().is_some_and(|mode| mode & 0o100 != 0);
-            self.add_file(place.path, &bytes, is_executable, wheel)?;
+            let is_executable = destination.is_script || member.unix_mode().is_some_and(|mode| mode & 0o100 != 0);
+            self.add_file(destination.path, &bytes, is_executable, wheel)?;
         }
         let entry_points = wheel::read_text(&mut zip, &format!("{}/entry_points.txt", wheel.dist_info))?;
         for (name, script) in console_scripts(&entry_points.unwrap_or_default()) {
@@ -67,15 +69,19 @@ impl<'a> Unpacker<'a> {
             ))
             .with_hint("name fewer packages"));
         }
-        let (blob, owner) = (self.store.put_blob(bytes)?, wheel.to_string());
+        let blob = self.store.put_blob(bytes)?;
+        let owner = wheel.to_string();
         let replaced = self.files.insert(path.clone(), (Entry::File { blob, executable }, owner.clone()));
-        if let Some((_, earlier)) = replaced.filter(|(old, earlier)| old.as_blob() != Some(blob) && *earlier != owner) {
+        if let Some((old, earlier)) = replaced
+            && old.as_blob() != Some(blob)
+            && earlier != owner
+        {
             self.clashes.entry((earlier, owner)).or_default().push(path);
         }
         Ok(())
     }
 
-    /// The tree, and a notice for each two wheels that have different files at one path.
+    /// Returns the tree, and a notice for each pair of wheels that have different files at one path.
     pub fn finish(self) -> Result<(TreeId, Vec<String>)> {
         let notices = self.clashes.iter().map(|((earlier, later), paths)| {
             format!("{earlier} and {later} both have {}; that of {later} is used", text::first_few(paths, 3))
@@ -83,7 +89,7 @@ impl<'a> Unpacker<'a> {
         Ok((self.tree_below("")?, notices.collect()))
     }
 
-    /// `prefix` is empty, or ends with a slash.
+    /// Stores the files whose paths start with `prefix` as a tree. `prefix` is empty, or ends with a slash.
     fn tree_below(&self, prefix: &str) -> Result<TreeId> {
         let mut entries: BTreeMap<Arc<str>, Entry> = BTreeMap::new();
         for (path, (entry, owner)) in self.files.range(prefix.to_owned()..) {
@@ -102,7 +108,8 @@ impl<'a> Unpacker<'a> {
                     .with_hint("leave one of them out"));
                 }
                 None => {
-                    drop(entries.insert(folder.into(), Entry::Dir(self.tree_below(&format!("{prefix}{folder}/"))?)))
+                    let tree = self.tree_below(&format!("{prefix}{folder}/"))?;
+                    entries.insert(folder.into(), Entry::Dir(tree));
                 }
             }
         }
@@ -110,13 +117,14 @@ impl<'a> Unpacker<'a> {
     }
 }
 
-struct Place {
+struct Destination {
     path: String,
     is_script: bool,
 }
 
-/// Where a wheel's member goes. Compiled Python goes nowhere, so that what runs is what can be read.
-fn place_of(name: &str, wheel: &Wheel) -> Result<Option<Place>> {
+/// Where a wheel's member is installed. Compiled Python is left out, so that the code that runs is the code that can be
+/// read.
+fn destination_of(name: &str, wheel: &Wheel) -> Result<Option<Destination>> {
     let parts = Vec::from_iter(name.split('/').filter(|part| *part != "."));
     if parts.is_empty() || parts.len() > MAX_DEPTH || !parts.iter().all(|part| is_plain_name(part)) {
         return Err(Error::invalid(format!("`{}` is not a path inside the wheel", text::one_line(name, 200)))
@@ -136,14 +144,14 @@ fn place_of(name: &str, wheel: &Wheel) -> Result<Option<Place>> {
         all => (None, all),
     };
     let path = Vec::from_iter(folder.into_iter().chain(rest.iter().copied())).join("/");
-    Ok(Some(Place { path, is_script: folder == Some(PACKAGE_SCRIPTS) }))
+    Ok(Some(Destination { path, is_script: folder == Some(PACKAGE_SCRIPTS) }))
 }
 
 fn is_plain_name(name: &str) -> bool {
     !matches!(name, "" | "." | "..") && name.len() <= MAX_NAME_BYTES && !name.contains(['/', '\\', '\0'])
 }
 
-/// In a wheel, a script starts with `#!python`, for the installer to complete.
+/// Completes the `#!python` line that a wheel's scripts start with, as an installer must.
 fn with_interpreter(script: Vec<u8>) -> Vec<u8> {
     match script.iter().position(|byte| *byte == b'\n') {
         Some(end) if script.starts_with(b"#!python") => [INTERPRETER_LINE.as_bytes(), &script[end..]].concat(),
@@ -153,19 +161,23 @@ fn with_interpreter(script: Vec<u8>) -> Vec<u8> {
 
 /// The name and the text of a script for each line such as `tool = package.cli:main` under `[console_scripts]`.
 fn console_scripts(entry_points: &str) -> Vec<(&str, String)> {
-    let is_dotted_name = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "._".contains(c));
     let lines = entry_points.lines().map(str::trim).skip_while(|line| *line != "[console_scripts]").skip(1);
-    let scripts = lines.take_while(|line| !line.starts_with('[')).filter_map(|line| {
-        let (name, target) = line.split_once('=')?;
-        let (module, function) = target.split('[').next()?.split_once(':')?;
-        let (name, module, function) = (name.trim(), module.trim(), function.trim());
-        if name.starts_with(['#', ';']) || !is_plain_name(name) || !is_dotted_name(module) || !is_dotted_name(function)
-        {
-            return None;
-        }
-        let imported = function.split('.').next()?;
-        let body = format!("import sys\nfrom {module} import {imported}\n\nif __name__ == \"__main__\":\n");
-        Some((name, format!("{INTERPRETER_LINE}\n{body}    sys.exit({function}())\n")))
-    });
-    scripts.collect()
+    lines.take_while(|line| !line.starts_with('[')).filter_map(console_script).collect()
+}
+
+/// The name and the text of one entry point's script. Returns `None` for a comment or a malformed line.
+fn console_script(line: &str) -> Option<(&str, String)> {
+    let (name, target) = line.split_once('=')?;
+    let (module, function) = target.split('[').next()?.split_once(':')?;
+    let [name, module, function] = [name, module, function].map(str::trim);
+    if name.starts_with(['#', ';']) || !is_plain_name(name) || !is_dotted_name(module) || !is_dotted_name(function) {
+        return None;
+    }
+    let imported = function.split('.').next()?;
+    let body = format!("import sys\nfrom {module} import {imported}\n\nif __name__ == \"__main__\":\n");
+    Some((name, format!("{INTERPRETER_LINE}\n{body}    sys.exit({function}())\n")))
+}
+
+fn is_dotted_name(name: &str) -> bool {
+    !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "._".contains(c))
 }

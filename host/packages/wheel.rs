@@ -9,8 +9,9 @@ use pep440_rs::Version;
 use sha2::{Digest, Sha256, Sha384, Sha512};
 use zip::ZipArchive;
 
+use super::name::normalize;
 use super::pip_log::{Form, parse_file_name};
-use super::requirement::{Requirement, normalize};
+use super::requirement::Requirement;
 use crate::common::units::Bytes;
 use crate::common::{Context, Error, Result, settings};
 
@@ -25,9 +26,10 @@ pub(super) struct Wheel {
     pub version: Version,
     pub sha256: String,
     pub extras: BTreeSet<String>,
-    /// A compiled library in it that no Python source stands in for, although its name says that it is pure.
+    /// A compiled library that the wheel needs although its file name says that it is pure. See
+    /// [`is_needed_native_file`].
     pub native_file: Option<String>,
-    /// The folder of its metadata, such as `attrs-23.1.0.dist-info`.
+    /// The folder of the wheel's metadata, such as `attrs-23.1.0.dist-info`.
     pub dist_info: String,
     requires: Vec<String>,
     path: PathBuf,
@@ -81,7 +83,7 @@ impl Wheel {
         })
     }
 
-    /// What it needs in the sandbox, with one of its extras or with none.
+    /// What the wheel needs in the sandbox, with one of its extras, or with none if `extra` is empty.
     pub fn requirements(&self, extra: &str) -> Result<Vec<Requirement>> {
         let parsed = self.requires.iter().filter_map(|typed| Requirement::parse(typed, extra).transpose());
         parsed.collect::<Result<_>>().map_err(|error| {
@@ -97,7 +99,7 @@ impl Wheel {
         ZipArchive::new(Cursor::new(self.bytes()?)).or_invalid(|| "it is not a zip file")
     }
 
-    /// Each hash is `ALGORITHM:DIGITS`.
+    /// Whether the wheel's file has one of these hashes, each of which is `ALGORITHM:DIGITS`.
     pub fn has_one_of(&self, hashes: &BTreeSet<String>) -> Result<bool> {
         if hashes.contains(&format!("sha256:{}", self.sha256)) {
             return Ok(true);
@@ -127,19 +129,21 @@ fn member_paths(zip: &mut Zip) -> Result<BTreeSet<String>> {
 
 pub(super) fn read_text(zip: &mut Zip, path: &str) -> Result<Option<String>> {
     let Some(index) = zip.index_for_name(path) else { return Ok(None) };
-    let (member, mut bytes) = (zip.by_index(index).or_invalid(|| format!("cannot read {path}"))?, Vec::new());
+    let member = zip.by_index(index).or_invalid(|| format!("cannot read {path}"))?;
+    let mut bytes = Vec::new();
     member.take(MAX_METADATA.0).read_to_end(&mut bytes).or_invalid(|| format!("cannot read {path}"))?;
     Ok(Some(String::from_utf8_lossy(&bytes).into()))
 }
 
-/// `fast.cpython-312-darwin.so` beside `fast.py` only speeds that up, and the sandbox's Python passes over it.
+/// Whether a file is a compiled library with no Python source to stand in for it. `fast.cpython-312-darwin.so` beside
+/// `fast.py` only speeds that module up, and the sandbox's Python ignores it.
 fn is_needed_native_file(path: &str, all: &BTreeSet<String>) -> bool {
     let name_start = path.rfind('/').map_or(0, |slash| slash + 1);
     let stem_end = path[name_start..].find('.').map_or(path.len(), |dot| name_start + dot);
     NATIVE_ENDINGS.iter().any(|ending| path.ends_with(ending)) && !all.contains(&format!("{}.py", &path[..stem_end]))
 }
 
-/// The values of a field, in a file that starts as an email does. An indented line continues the one before.
+/// The values of a field, in a file that starts with an email's headers. An indented line continues the line before.
 fn headers(text: &str, field: &str) -> Vec<String> {
     let mut lines: Vec<String> = Vec::new();
     for line in text.lines().take_while(|line| !line.is_empty()) {

@@ -1,12 +1,13 @@
-//! From a line of text to a program's arguments.
+//! Turns a command line into a program's arguments.
 
 const SHELL: &str = "sh";
-/// Goes before a command's arguments. The shell knows its builtins, runs scripts, and says so when a command does not exist.
+/// The arguments to put before a command so that the shell runs it. The shell knows its builtins, runs scripts, and
+/// reports a command that does not exist.
 pub(super) const THROUGH_SHELL: [&str; 4] = [SHELL, "-c", r#""$@""#, SHELL];
 /// First words that mean something only to the shell's parser.
 const KEYWORDS: [&str; 8] = ["time", "if", "for", "while", "until", "case", "function", "coproc"];
 
-/// Runs a command line directly if it has no shell syntax, and otherwise through the shell.
+/// The arguments that run a command line: its own words if it has no shell syntax, and otherwise `sh -c LINE`.
 pub(crate) fn command_line(line: &str) -> Vec<String> {
     let is_plain = |c: char| c.is_alphanumeric() || " _-./,:+@=".contains(c);
     let words: Vec<String> = line.split(' ').filter(|word| !word.is_empty()).map(String::from).collect();

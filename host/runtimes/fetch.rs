@@ -13,9 +13,11 @@ use sha2::{Digest, Sha256};
 use super::pip;
 use crate::common::{Cancel, Context, Error, Result, text};
 
-/// The archives that are part of this program, each with its file name. Those who install the wheel have no npm or cargo.
+/// The archives that are embedded in this program, each with its file name. The Python wheel sets this, since its users
+/// may have no npm or cargo.
 pub(crate) static CARRIED: OnceLock<&[(&str, &[u8])]> = OnceLock::new();
 
+/// Where a runtime's files come from: a manifest's `[package]`.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Package {
@@ -24,9 +26,9 @@ pub(super) struct Package {
     npm: Option<String>,
     /// A wheel for any platform.
     pypi: Option<String>,
-    /// Relative to the manifest's folder.
+    /// A local file, relative to the manifest's folder.
     pub file: Option<PathBuf>,
-    /// Being exact, it cannot be taken for a tag or an address.
+    /// An exact version, which a package manager cannot mistake for a tag or an address.
     version: Option<semver::Version>,
     sha256: String,
 }
@@ -43,6 +45,7 @@ impl Display for Package {
 }
 
 impl Package {
+    /// Checks that there is exactly one source, and that its name is safe to pass to a package manager.
     pub fn check(&self) -> Result<(), String> {
         let name = match (&Vec::from_iter(self.names())[..], &self.file, &self.version) {
             ([name], None, Some(_)) => *name,
@@ -54,7 +57,10 @@ impl Package {
                 && word.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c))
         };
         let scoped = name.strip_prefix('@').and_then(|rest| rest.split_once('/'));
-        let is_name = scoped.map_or(is_word(name), |(scope, name)| is_word(scope) && is_word(name));
+        let is_name = match scoped {
+            Some((scope, name)) => is_word(scope) && is_word(name),
+            None => is_word(name),
+        };
         if is_name { Ok(()) } else { Err(format!("`{name}` is not the name of a package")) }
     }
 
@@ -62,18 +68,21 @@ impl Package {
         [&self.crate_name, &self.npm, &self.pypi].into_iter().flatten()
     }
 
+    /// The name and version as the package manager takes them, such as `pytest==9.0.0`. It is empty for a local file.
     fn spec(&self) -> String {
-        let joint = if self.pypi.is_some() { "==" } else { "@" };
-        let parts = self.names().next().zip(self.version.as_ref());
-        parts.map(|(name, version)| format!("{name}{joint}{version}")).unwrap_or_default()
+        let separator = if self.pypi.is_some() { "==" } else { "@" };
+        match (self.names().next(), &self.version) {
+            (Some(name), Some(version)) => format!("{name}{separator}{version}"),
+            _ => String::new(),
+        }
     }
 
-    /// npm and cargo put all files into one folder.
+    /// Whether all files of the archive are in one folder, as with npm and cargo.
     pub fn has_top_folder(&self) -> bool {
         self.npm.is_some() || self.crate_name.is_some()
     }
 
-    /// As its package manager names the archive.
+    /// The archive's file name, as its package manager saves it.
     pub fn file_name(&self) -> String {
         let stem = self.spec().trim_start_matches('@').replace(['/', '@'], "-");
         match &self.file {
@@ -84,7 +93,7 @@ impl Package {
         }
     }
 
-    /// The archive's bytes, checked against its hash.
+    /// The archive's bytes, checked against its hash. They are read from `given` if the user has supplied that file.
     pub fn archive(&self, given: Option<&Path>, cancel: &Cancel) -> Result<Vec<u8>> {
         let (bytes, name) = match given.or(self.file.as_deref()) {
             Some(path) => (read(path)?, path.display().to_string()),
@@ -103,62 +112,67 @@ impl Package {
         if let Some((_, bytes)) = carried.iter().find(|(name, _)| *name == self.file_name()) {
             return Ok(bytes.to_vec());
         }
-        // Not the user's project, whose settings a package manager would load.
+        // The package manager runs in an empty folder, since it would load the settings of the user's project.
         let scratch = tempfile::tempdir().or_failed(|| "cannot make a temporary folder")?;
         let path = if self.npm.is_some() {
-            self.through_npm(scratch.path(), cancel)?
+            self.fetch_with_npm(scratch.path(), cancel)?
         } else if self.pypi.is_some() {
-            self.through_pip(scratch.path(), cancel)?
+            self.fetch_with_pip(scratch.path(), cancel)?
+        } else if let Some(cached) = self.in_cargo_cache() {
+            cached
         } else {
-            self.in_cargo_cache().map_or_else(|| self.through_cargo(scratch.path(), cancel), Ok)?
+            self.fetch_with_cargo(scratch.path(), cancel)?
         };
         read(&path)
     }
 
-    fn through_npm(&self, dir: &Path, cancel: &Cancel) -> Result<PathBuf> {
+    fn fetch_with_npm(&self, dir: &Path, cancel: &Cancel) -> Result<PathBuf> {
         let npm = if cfg!(windows) { "npm.cmd" } else { "npm" };
-        let complaint = self.ask(npm.into(), &["pack", "--ignore-scripts", "--loglevel=error"], dir, cancel)?;
-        self.saved_by(npm, dir, &complaint)
+        let stderr = self.run_manager(npm.into(), &["pack", "--ignore-scripts", "--loglevel=error"], dir, cancel)?;
+        self.saved_archive(npm, dir, &stderr)
     }
 
-    fn through_pip(&self, dir: &Path, cancel: &Cancel) -> Result<PathBuf> {
+    fn fetch_with_pip(&self, dir: &Path, cancel: &Cancel) -> Result<PathBuf> {
         let args =
             ["download", "--quiet", "--no-deps", "--only-binary=:all:", "--ignore-requires-python", &self.spec()];
-        let (args, scratch) = (args.map(String::from), dir.to_owned());
+        let args = args.map(String::from);
+        let scratch = dir.to_owned();
         let output = cancel.abandonable(move || pip::run(&args, &scratch))?;
         let output = output.or_failed(|| format!("{self} is fetched with pip3, which cannot be run"))?;
-        self.saved_by("pip3", dir, &complaint_in(&output, cancel)?)
+        self.saved_archive("pip3", dir, &stderr_excerpt(&output, cancel)?)
     }
 
-    fn saved_by(&self, manager: &str, dir: &Path, complaint: &str) -> Result<PathBuf> {
+    /// The path of the archive that a package manager should have saved in `dir`. If it is missing, the error quotes
+    /// `stderr`.
+    fn saved_archive(&self, manager: &str, dir: &Path, stderr: &str) -> Result<PathBuf> {
         let archive = dir.join(self.file_name());
         if !archive.is_file() {
-            return Err(Error::failed(format!("{manager} did not fetch {}:\n{complaint}", self.spec())));
+            return Err(Error::failed(format!("{manager} did not fetch {}:\n{stderr}", self.spec())));
         }
         Ok(archive)
     }
 
-    fn through_cargo(&self, dir: &Path, cancel: &Cancel) -> Result<PathBuf> {
-        let mut complaint = String::new();
+    fn fetch_with_cargo(&self, dir: &Path, cancel: &Cancel) -> Result<PathBuf> {
+        let mut stderr = String::new();
         // Where a mirror replaces the default registry, cargo may insist on being told which one is meant.
         for registry in [&[][..], &["--registry", "crates-io"]] {
             let cargo = env::var_os("CARGO").unwrap_or_else(|| "cargo".into());
-            complaint = self.ask(cargo, &[&["info", "--color", "never"], registry].concat(), dir, cancel)?;
+            stderr = self.run_manager(cargo, &[&["info", "--color", "never"], registry].concat(), dir, cancel)?;
             if let Some(path) = self.in_cargo_cache() {
                 return Ok(path);
             }
         }
-        Err(Error::failed(format!("cargo did not fetch {}:\n{complaint}", self.spec())))
+        Err(Error::failed(format!("cargo did not fetch {}:\n{stderr}", self.spec())))
     }
 
-    /// Returns what the package manager printed on stderr.
-    fn ask(&self, manager: OsString, args: &[&str], dir: &Path, cancel: &Cancel) -> Result<String> {
+    /// Runs a package manager with `args` and this package, and returns an excerpt of its stderr.
+    fn run_manager(&self, manager: OsString, args: &[&str], dir: &Path, cancel: &Cancel) -> Result<String> {
         let mut command = Command::new(&manager);
         command.args(args).arg(self.spec()).stdin(Stdio::null()).current_dir(dir);
         let output = cancel.abandonable(move || command.output())?;
         let output =
             output.or_failed(|| format!("{self} is fetched with {}, which cannot be run", manager.display()))?;
-        complaint_in(&output, cancel)
+        stderr_excerpt(&output, cancel)
     }
 
     fn in_cargo_cache(&self) -> Option<PathBuf> {
@@ -172,7 +186,7 @@ fn read(path: &Path) -> Result<Vec<u8>> {
     fs::read(path).or_invalid(|| format!("cannot read {}", path.display()))
 }
 
-fn complaint_in(output: &Output, cancel: &Cancel) -> Result<String> {
+fn stderr_excerpt(output: &Output, cancel: &Cancel) -> Result<String> {
     // Ctrl-C reaches the package manager as well, and may get there first.
     cancel.check()?;
     Ok(text::excerpt(output.stderr.trim_ascii(), 600))

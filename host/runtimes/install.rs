@@ -1,4 +1,5 @@
-//! From a manifest to programs. An installed runtime is a tree that names its modules and mounts by their numbers.
+//! Installs a runtime from its manifest, and loads its programs. An installed runtime is a tree that names its modules
+//! and mounts by their numbers.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -35,32 +36,38 @@ fn program_mount_name(program: usize) -> Arc<str> {
 }
 
 impl Runtimes {
-    /// In the manifest's order. Installs them first if that is needed: from `archive`, or else by fetching.
+    /// A runtime's programs, in the manifest's order.
+    ///
+    /// If an `archive` is given, the runtime is first installed from that file. Otherwise it is fetched and installed
+    /// only if it is missing.
     pub(super) fn programs(
         &self,
         manifest: &Manifest,
         archive: Option<&Path>,
         cancel: &Cancel,
     ) -> Result<Vec<Program>> {
-        let (store, pin) = (self.store()?, manifest.pin());
+        let store = self.store()?;
+        let pin = manifest.pin();
         if let (Some(tree), None) = (store.get_ref(&pin)?, archive) {
-            return self.read(&store, manifest, tree);
+            return self.load_programs(&store, manifest, tree);
         }
         let _lock = self.lock(manifest, cancel)?;
+        // Another process may have installed the runtime while this one waited for the lock.
         if let (Some(tree), None) = (store.get_ref(&pin)?, archive) {
-            return self.read(&store, manifest, tree);
+            return self.load_programs(&store, manifest, tree);
         }
         let mut tree = self.unpack(&store, manifest, archive, cancel)?;
         if let Some(setup) = &manifest.setup {
-            let made = self.set_up(&store, manifest, setup, self.read(&store, manifest, tree)?, cancel)?;
+            let made = self.run_setup(&store, manifest, setup, self.load_programs(&store, manifest, tree)?, cancel)?;
             tree = store.with_entry(tree, &mount_name(manifest.mounts.len()), Some(Entry::Dir(made)))?;
         }
-        store.set_ref(&pin, tree).and_then(|()| store.sync())?;
-        self.read(&store, manifest, tree)
+        store.set_ref(&pin, tree)?;
+        store.sync()?;
+        self.load_programs(&store, manifest, tree)
     }
 
-    /// Runs the set-up of one of an installed runtime's `programs`, unless it has none or that has been done,
-    /// and adds the result to that program's files.
+    /// Runs the set-up of `programs[number]`, and adds the result to that program's files. Does nothing if the program
+    /// has no set-up, or has the result already.
     pub(super) fn set_up_program(
         &self,
         manifest: &Manifest,
@@ -79,7 +86,8 @@ impl Runtimes {
         Ok(())
     }
 
-    /// What a program's set-up writes. The first call runs it, and adds that to the runtime's tree under `name`.
+    /// The folder that a program's set-up writes. The first call runs the set-up, and adds the folder to the runtime's
+    /// tree under `name`.
     fn program_mount(
         &self,
         store: &Store,
@@ -98,8 +106,10 @@ impl Runtimes {
         if let Some(entry) = store.child(tree, name)? {
             return Ok(entry);
         }
-        let made = Entry::Dir(self.set_up(store, manifest, setup, self.read(store, manifest, tree)?, cancel)?);
-        store.set_ref(&pin, store.with_entry(tree, name, Some(made.clone()))?).and_then(|()| store.sync())?;
+        let programs = self.load_programs(store, manifest, tree)?;
+        let made = Entry::Dir(self.run_setup(store, manifest, setup, programs, cancel)?);
+        store.set_ref(&pin, store.with_entry(tree, name, Some(made.clone()))?)?;
+        store.sync()?;
         Ok(made)
     }
 
@@ -111,34 +121,39 @@ impl Runtimes {
         Ok(lock)
     }
 
-    fn read(&self, store: &Store, manifest: &Manifest, tree: TreeId) -> Result<Vec<Program>> {
+    /// Loads the programs of an installed runtime from its tree.
+    fn load_programs(&self, store: &Store, manifest: &Manifest, tree: TreeId) -> Result<Vec<Program>> {
         let mut files = Vec::new();
         for (number, path) in manifest.mount_points().enumerate() {
             let entry = store.child(tree, &mount_name(number))?;
             files.extend(entry.map(|entry| RuntimeFile { path: path.clone(), store: store.clone(), entry }));
         }
         let files: Arc<[_]> = files.into();
-        let programs = manifest.programs.iter().enumerate().map(|(number, program)| {
-            let blob = store.child(tree, &module_name(number))?.and_then(|entry| entry.as_blob()).ok_or_else(|| {
+        let mut programs = Vec::new();
+        for (number, program) in manifest.programs.iter().enumerate() {
+            let Some(blob) = store.child(tree, &module_name(number))?.and_then(|entry| entry.as_blob()) else {
                 let damaged = Error::failed(format!("{} is damaged", self.dir.display()));
-                damaged.with_hint("remove that folder; it is made again")
-            })?;
+                return Err(damaged.with_hint("remove that folder; it is made again"));
+            };
             let name = program.commands.first().unwrap_or(&manifest.name).as_str().into();
             let code = Code::Runtime { name, store: store.clone(), blob };
             let mut parts = Vec::new();
-            while let Some(blob) = store.child(tree, &part_name(number, parts.len()))?.and_then(|it| it.as_blob()) {
+            while let Some(Entry::File { blob, .. }) = store.child(tree, &part_name(number, parts.len()))? {
                 let name = format!("part {} of {}", parts.len() + 1, manifest.name).into();
                 parts.push(Code::Runtime { name, store: store.clone(), blob });
             }
             let convention = program.convention(manifest.utilities);
-            Ok(Program { code, parts: parts.into(), files: files.clone(), convention })
-        });
-        programs.collect()
+            programs.push(Program { code, parts: parts.into(), files: files.clone(), convention });
+        }
+        Ok(programs)
     }
 
+    /// Gets a runtime's packages, and stores its modules and mounts as a tree. `given` is an archive that the user
+    /// supplied.
     fn unpack(&self, store: &Store, manifest: &Manifest, given: Option<&Path>, cancel: &Cancel) -> Result<TreeId> {
         let name = &manifest.name;
-        let _activity = manifest.package.as_ref().map(|it| (self.announce)(&format!("installing {name} from {it}")));
+        let _activity =
+            manifest.package.as_ref().map(|package| (self.announce)(&format!("installing {name} from {package}")));
         let mut archive = match &manifest.package {
             None if given.is_some() => {
                 return Err(Error::invalid(format!("{name} is part of this program, so it needs no file")));
@@ -154,22 +169,23 @@ impl Runtimes {
         for (path, content) in manifest.bundled_files() {
             archive.add(format!("{BUNDLED_PREFIX}{}", path.replace('\\', "/")), content.into());
         }
-        let mut parts = BTreeMap::new();
+        let mut entries = BTreeMap::new();
         for (number, program) in manifest.programs.iter().enumerate() {
             let modules = core_and_parts(program, &archive, cancel)?;
             let names = [module_name(number)].into_iter().chain((0..).map(|part| part_name(number, part)));
             for (name, module) in names.zip(modules) {
                 cancel.check()?;
-                parts.insert(name, Entry::file(store.put_blob(&module)?));
+                entries.insert(name, Entry::file(store.put_blob(&module)?));
             }
         }
         for (number, path) in manifest.mounts.values().enumerate() {
-            parts.insert(mount_name(number), archive.store(store, path, cancel)?);
+            entries.insert(mount_name(number), archive.store(store, path, cancel)?);
         }
-        store.put_tree(parts)
+        store.put_tree(entries)
     }
 
-    fn set_up(
+    /// Runs a set-up command in the sandbox, and returns the folder that it wrote.
+    fn run_setup(
         &self,
         store: &Store,
         manifest: &Manifest,
@@ -182,7 +198,8 @@ impl Runtimes {
         let limits = Limits { time: SETUP_TIME, memory: SETUP_MEMORY, ..Limits::default() };
         let mut vfs = Vfs::new(store, None, limits);
         let mut mount = |path| vfs.mount(path, Source::Writable(None)).map_err(|error| error.at(path));
-        let made = mount("/tmp").and_then(|_| mount(&setup.mount))?;
+        mount("/tmp")?;
+        let made = mount(&setup.mount)?;
         let commands = manifest.programs.iter().map(|program| program.all_commands().cloned().collect());
         let resolver = Arc::new(OwnCommands { pin: manifest.pin(), programs: commands.zip(programs).collect() });
         let setting = Setting {
@@ -198,14 +215,15 @@ impl Runtimes {
         let launch = Launch::new(setup.run.clone(), "/tmp");
         let (finished, vfs) = self.sandbox.run(setting, launch, Streams::captured([].into()))?;
         if finished.exit_code != 0 {
-            let (stderr, notice) = (text::excerpt(&finished.stderr, 4000), finished.notice.unwrap_or_default());
+            let stderr = text::excerpt(&finished.stderr, 4000);
+            let notice = finished.notice.unwrap_or_default();
             return Err(Error::failed(format!("setting up {} failed: {notice}\n{stderr}", manifest.name)));
         }
         vfs.snapshot(made)
     }
 }
 
-/// A program that is not split has only a core.
+/// A program's modules: its core, and then its parts. A program that is not split has only a core.
 fn core_and_parts(program: &ProgramEntry, archive: &Archive, cancel: &Cancel) -> Result<Vec<Vec<u8>>> {
     let mut module = decompress(archive.file(&program.module)?)?;
     program.patches.iter().try_for_each(|patch| patch.apply(&mut module))?;
@@ -218,7 +236,8 @@ fn core_and_parts(program: &ProgramEntry, archive: &Archive, cancel: &Cancel) ->
         return split::recording_calls(&module);
     }
     let Some(path) = &program.core_functions else { return Ok(vec![module]) };
-    let (core_functions, trapping) = (decompress(archive.file(path)?)?, program.trapping_functions.clone());
+    let core_functions = decompress(archive.file(path)?)?;
+    let trapping = program.trapping_functions.clone();
     cancel.abandonable(move || split::around_core(&module, &core_functions, &trapping))?
 }
 
@@ -235,7 +254,7 @@ fn fetch_and_unpack(package: &Package, given: Option<&Path>, runtime: &str, canc
     Ok(if package.has_top_folder() { archive.below_top_folder() } else { archive })
 }
 
-/// What a runtime's set-up can start.
+/// Resolves commands for a runtime's set-up, which can start only the runtime's own programs.
 struct OwnCommands {
     pin: String,
     programs: Vec<(Vec<String>, Program)>,

@@ -14,7 +14,7 @@ use crate::common::{Error, Result, settings};
 use crate::sandbox::{self, Convention, ExportCall, Prelude, Stubs};
 
 static BUNDLED: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/host/runtimes/bundled");
-/// Starts a path that is in this program, and not in a package.
+/// The prefix of a manifest's paths that are embedded in this program, and are not in a package.
 pub(super) const BUNDLED_PREFIX: &str = "bundled:";
 
 #[derive(Deserialize)]
@@ -23,19 +23,19 @@ pub(crate) struct Manifest {
     pub name: String,
     #[serde(default)]
     pub description: String,
-    /// What an agent needs to know to use it.
+    /// What an agent needs to know to use the runtime.
     pub advice: Option<String>,
     /// Accepted from older manifests, and without effect.
     #[serde(default, rename = "opt_in")]
     _opt_in: bool,
-    /// It is bundled, but so large that a user may want its room back.
+    /// Whether a user may uninstall this bundled runtime, to get its disk space back.
     #[serde(default)]
     pub removable: bool,
-    /// Its programs are the shell or its tools, which a pipeline needs many of.
+    /// Whether the programs are the shell or its tools, of which a pipeline needs many at once.
     #[serde(default)]
     pub utilities: bool,
     pub(super) package: Option<Package>,
-    /// Their files lie together in the folder `more_packages` of the first.
+    /// Further packages. Their files are all put in the folder `more_packages` of the first package.
     #[serde(default)]
     pub(super) more_packages: Vec<Package>,
     /// Zip files of the package that become folders, in this order.
@@ -46,11 +46,12 @@ pub(crate) struct Manifest {
     pub mounts: BTreeMap<String, String>,
     pub(super) setup: Option<Setup>,
     pub(super) programs: Vec<ProgramEntry>,
+    /// The manifest's own bytes.
     #[serde(skip)]
     pub text: Vec<u8>,
 }
 
-/// A command that is run once. What it writes at `mount` becomes a part of the runtime.
+/// A command that is run once. What it writes at `mount` becomes part of the runtime.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Setup {
@@ -58,6 +59,7 @@ pub(super) struct Setup {
     pub mount: String,
 }
 
+/// One of a manifest's `[[programs]]`.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct ProgramEntry {
@@ -65,23 +67,24 @@ pub(super) struct ProgramEntry {
     pub module: String,
     #[serde(default)]
     pub patches: Vec<Patch>,
-    /// For other programs to start, and not offered to users.
+    /// Whether the program is only for other programs to start, and is not offered to users.
     #[serde(default)]
     pub hidden: bool,
-    /// Further commands, which are hidden in any case.
+    /// Further commands, which are hidden whatever `hidden` says.
     #[serde(default)]
     hidden_commands: Vec<String>,
-    /// The command that runs in this one's place, unless that would only run a plain script.
+    /// The command that runs in place of this program, unless the arguments name a [plain script](super::plain_python).
     pub unless_plain_python: Option<String>,
     pub split: Option<Split>,
-    /// Is run when this program is first wanted, and mounted only where this program starts.
+    /// A set-up that is run when this program is first needed. Its result is mounted only where this program starts.
     pub setup: Option<Setup>,
-    /// A file with a bit for each function, set for those that are compiled at once. The others are when they are called.
+    /// A file with a bit for each function, set for those that are compiled at once. The others are compiled when they
+    /// are first called.
     pub core_functions: Option<String>,
     /// With `core_functions`: the numbers of functions that never return, and whose calls become traps.
     #[serde(default)]
     pub trapping_functions: Vec<u32>,
-    /// Set by `cargo xtask cores`, which makes that file.
+    /// Whether the module records which functions are called. `cargo xtask cores` sets this to make `core_functions`.
     #[serde(default)]
     pub records_calls: bool,
     #[serde(default)]
@@ -120,8 +123,8 @@ impl ProgramEntry {
     }
 }
 
-/// The files that a path of a manifest names, if they are a part of this program. The path may name a folder,
-/// or lead through a tar file.
+/// The embedded files that a manifest's path names, each with its own path. There are none unless the path starts with
+/// [`BUNDLED_PREFIX`]. The path may name a folder, or lead through a tar file.
 pub(super) fn bundled_files(path: &str) -> Vec<(&'static str, &'static [u8])> {
     fn collect(entry: &'static DirEntry<'_>, files: &mut Vec<(&'static str, &'static [u8])>) {
         match entry {
@@ -151,23 +154,15 @@ impl Manifest {
     }
 
     fn check(&self) -> Result<(), String> {
-        let is_plain = |name: &&String| {
-            let is_word = name.starts_with(|c: char| c.is_ascii_alphanumeric())
-                && name.chars().all(|c| c.is_ascii_alphanumeric() || "+-._".contains(c));
-            is_word || (*name == "[" && *name != &self.name)
-        };
-        if let Some(name) = self.all_commands().chain([&self.name]).find(|name| !is_plain(name)) {
+        // The shell's `[` is a command, but no runtime may be called that.
+        let is_valid = |name: &String| is_plain_name(name) || (name == "[" && *name != self.name);
+        if let Some(name) = self.all_commands().chain([&self.name]).find(|name| !is_valid(name)) {
             return Err(format!("`{name}` cannot be a name; use letters, digits and + - . _"));
         }
         if self.all_commands().next().is_none() {
             return Err("it has no command; add [[programs]] with `commands` and `module`".into());
         }
-        let is_free = |path: &&String| {
-            let names: Vec<_> = path.split('/').collect();
-            matches!(names[..], ["", "usr", first, ..] if first != "bin")
-                && !names[1..].iter().any(|name| matches!(*name, "" | "." | ".."))
-        };
-        if let Some(path) = self.all_mount_points().find(|path| !is_free(path)) {
+        if let Some(path) = self.all_mount_points().find(|path| !is_mountable(path)) {
             return Err(format!("`{path}` cannot be mounted; name a place below /usr, outside /usr/bin"));
         }
         if self.setups().any(|setup| !self.all_commands().any(|own| Some(own) == setup.run.first())) {
@@ -176,11 +171,14 @@ impl Manifest {
         self.more_packages.iter().try_for_each(Package::check)?;
         match &self.package {
             Some(package) => package.check(),
-            None if self.mounts.is_empty() && self.programs.iter().all(|it| !bundled_files(&it.module).is_empty()) => {
-                Ok(())
-            }
+            None if self.needs_no_package() => Ok(()),
             None => Err("it has no [package] to take its files from".into()),
         }
+    }
+
+    /// Whether the runtime has no mounts, and all its modules are embedded in this program.
+    fn needs_no_package(&self) -> bool {
+        self.mounts.is_empty() && self.programs.iter().all(|program| !bundled_files(&program.module).is_empty())
     }
 
     fn all_commands(&self) -> impl Iterator<Item = &String> {
@@ -191,7 +189,7 @@ impl Manifest {
         self.programs.iter().filter(|program| !program.hidden).flat_map(|program| &program.commands)
     }
 
-    /// The place among `programs` of the one that has this command.
+    /// The index in `programs` of the program that has this command.
     pub fn program_for(&self, command: &str) -> Option<usize> {
         self.programs.iter().position(|program| program.all_commands().any(|own| own == command))
     }
@@ -204,20 +202,21 @@ impl Manifest {
         self.mounts.keys().chain(self.setups().map(|setup| &setup.mount))
     }
 
-    /// Those that all of its programs have.
+    /// The mount points that all of the runtime's programs see.
     pub fn mount_points(&self) -> impl Iterator<Item = &String> {
         self.mounts.keys().chain(self.setup.as_ref().map(|setup| &setup.mount))
     }
 
-    /// A command or a place that both want.
+    /// A command or a mount point that both runtimes claim.
     pub fn clash_with(&self, other: &Self) -> Option<&String> {
         let lies_in = |path: &str, dir: &str| std::path::Path::new(path).starts_with(dir);
-        let is_taken = |path: &&String| other.all_mount_points().any(|it| lies_in(it, path) || lies_in(path, it));
+        let is_taken =
+            |path: &&String| other.all_mount_points().any(|taken| lies_in(taken, path) || lies_in(path, taken));
         let command = self.all_commands().find(|command| other.program_for(command).is_some());
         command.or_else(|| self.all_mount_points().find(is_taken))
     }
 
-    /// All files of this program that the runtime uses.
+    /// All embedded files that the runtime uses.
     pub(super) fn bundled_files(&self) -> impl Iterator<Item = (&'static str, &'static [u8])> {
         let splits = self.programs.iter().filter_map(|program| program.split.as_ref());
         let extensions = splits.flat_map(|split| [&split.extension].into_iter().chain(&split.kernels));
@@ -226,7 +225,7 @@ impl Manifest {
         paths.chain(cores).flat_map(|path| bundled_files(path))
     }
 
-    /// Names exactly this build of the runtime.
+    /// Identifies exactly this build of the runtime, as `NAME/HASH`. It is the name of the installed tree's ref.
     pub fn pin(&self) -> String {
         let mut hasher = blake3::Hasher::new();
         hasher.update(&self.text).update(&sandbox::VERSION.to_le_bytes());
@@ -235,4 +234,16 @@ impl Manifest {
         }
         format!("{}/{}", self.name, hasher.finalize())
     }
+}
+
+fn is_plain_name(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || "+-._".contains(c))
+}
+
+/// Whether a path is below `/usr`, outside `/usr/bin`, and has no empty name, `.` or `..`.
+fn is_mountable(path: &str) -> bool {
+    let names: Vec<_> = path.split('/').collect();
+    matches!(names[..], ["", "usr", first, ..] if first != "bin")
+        && !names[1..].iter().any(|name| matches!(*name, "" | "." | ".."))
 }

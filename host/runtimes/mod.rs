@@ -28,11 +28,13 @@ use crate::store::Store;
 
 const STORE: &str = "store";
 
-/// Installed runtimes are kept in a store of their own, which all of a user's projects share.
+/// All runtimes that are offered. Installed runtimes are kept in a store of their own, which all of a user's projects
+/// share.
 pub(crate) struct Runtimes {
     dir: PathBuf,
     sandbox: Arc<Sandbox>,
     announce: Announce,
+    /// The user's runtimes and then the bundled ones. A command means the first runtime that has it.
     known: Vec<Runtime>,
     identity: OnceLock<String>,
     store: Mutex<Option<Store>>,
@@ -41,18 +43,35 @@ pub(crate) struct Runtimes {
 struct Runtime {
     manifest: Manifest,
     is_bundled: bool,
-    /// Empty until one is needed.
+    /// Empty until one of the programs is needed.
     programs: Mutex<Vec<Program>>,
 }
 
 impl Runtime {
-    /// The bundled `node` is withdrawn whole, with its advice, if a user's runtime wants its name or a command of it.
-    fn gives_way_to(&self, own: &Manifest) -> bool {
+    /// Whether a user's runtime replaces this one. The bundled `node` is withdrawn whole, with its advice, if the
+    /// user's runtime claims its name or one of its commands.
+    fn gives_way_to(&self, added: &Manifest) -> bool {
         let is_node = self.is_bundled && self.manifest.name == "node";
-        is_node && (own.name == "node" || own.clash_with(&self.manifest).is_some())
+        is_node && (added.name == "node" || added.clash_with(&self.manifest).is_some())
+    }
+
+    /// The name, command or mount point of this runtime that keeps a user's runtime from being added.
+    fn blocks<'a>(&'a self, added: &'a Manifest) -> Option<&'a String> {
+        let Self { manifest, is_bundled, .. } = self;
+        if self.gives_way_to(added) {
+            None
+        } else if manifest.name == added.name {
+            is_bundled.then_some(&manifest.name)
+        } else if manifest.utilities && *is_bundled && manifest.name != "shell" {
+            // A user's own `awk` or `jq` takes the place of the bundled one.
+            None
+        } else {
+            added.clash_with(manifest)
+        }
     }
 }
 
+/// A row of `forkflush runtime list`.
 #[derive(Serialize)]
 pub(crate) struct Listing {
     pub name: String,
@@ -88,28 +107,40 @@ impl Runtimes {
 
     /// A line for each runtime, which tells an agent how to use it.
     pub fn advice(&self) -> Vec<String> {
-        let manifests = self.known.iter().rev().map(|runtime| &runtime.manifest);
-        let line = |it: &Manifest| {
-            let advice = it.advice.as_ref().unwrap_or(&it.description);
-            // Utilities have too many commands to list, so their advice names the main ones.
-            if it.utilities { advice.clone() } else { format!("{}: {advice}", it.programs[0].commands.join(", ")) }
-        };
-        manifests.filter(|it| it.advice.as_deref() != Some("")).map(line).collect()
+        let mut lines = Vec::new();
+        for Runtime { manifest, .. } in self.known.iter().rev() {
+            if manifest.advice.as_deref() == Some("") {
+                continue;
+            }
+            let advice = manifest.advice.as_ref().unwrap_or(&manifest.description);
+            if manifest.utilities {
+                // Utilities have too many commands to list, so their advice names the main ones.
+                lines.push(advice.clone());
+            } else {
+                lines.push(format!("{}: {advice}", manifest.programs[0].commands.join(", ")));
+            }
+        }
+        lines
     }
 
     pub fn list(&self) -> Result<Vec<Listing>> {
-        let store = Store::exists(&self.dir.join(STORE)).then(|| self.store()).transpose()?;
-        let listing = |Runtime { manifest, .. }: &Runtime| {
-            let tree = store.as_ref().map(|store| store.get_ref(&manifest.pin())).transpose()?.flatten();
-            Ok(Listing {
+        // Merely listing must not create the store.
+        let store = if Store::exists(&self.dir.join(STORE)) { Some(self.store()?) } else { None };
+        let mut listings = Vec::new();
+        for Runtime { manifest, .. } in self.known.iter().rev() {
+            let is_stored = match &store {
+                Some(store) => store.get_ref(&manifest.pin())?.is_some(),
+                None => false,
+            };
+            listings.push(Listing {
                 name: manifest.name.clone(),
-                installed: manifest.package.is_none() || tree.is_some(),
+                installed: manifest.package.is_none() || is_stored,
                 opt_in: false,
                 commands: manifest.offered_commands().cloned().collect(),
                 description: manifest.description.clone(),
-            })
-        };
-        self.known.iter().rev().map(listing).collect()
+            });
+        }
+        Ok(listings)
     }
 
     pub fn offers(&self, name: &str) -> bool {
@@ -125,36 +156,31 @@ impl Runtimes {
         Ok(name_or_path.into())
     }
 
-    /// Its commands are offered from the next start on.
+    /// Installs a user's runtime from the manifest at `path`. Its commands are offered from the next start on.
     fn add(&self, path: &Path, archive: Option<&Path>, cancel: &Cancel) -> Result<String> {
         let manifest = read_manifest(path)?;
-        let staying = self.known.iter().filter(|other| !other.gives_way_to(&manifest));
-        for Runtime { manifest: other, is_bundled, .. } in staying {
-            let clash = if other.name == manifest.name {
-                is_bundled.then_some(&other.name)
-            } else if other.utilities && *is_bundled && other.name != "shell" {
-                // A user's own `awk` or `jq` takes the place of the bundled one.
-                None
-            } else {
-                manifest.clash_with(other)
-            };
-            if let Some(taken) = clash {
-                let message = format!("{}: `{taken}` is taken by the runtime {}", path.display(), other.name);
+        for other in &self.known {
+            if let Some(taken) = other.blocks(&manifest) {
+                let message = format!("{}: `{taken}` is taken by the runtime {}", path.display(), other.manifest.name);
                 return Err(Error::invalid(message).with_hint("choose another name"));
             }
         }
         let beside = manifest.package.as_ref().and_then(|package| Some(path.parent()?.join(package.file.as_ref()?)));
         self.prepare(&manifest, archive.or(beside.as_deref()), cancel)?;
-        let save = || -> std::io::Result<_> {
-            let mut file = tempfile::NamedTempFile::new_in(&self.dir)?;
-            file.write_all(&manifest.text).and_then(|()| file.as_file().sync_all())?;
-            Ok(file.persist(self.manifest_path(&manifest.name))?)
-        };
-        save().or_failed(|| format!("cannot write to {}", self.dir.display()))?;
+        self.save_manifest(&manifest).or_failed(|| format!("cannot write to {}", self.dir.display()))?;
         Ok(manifest.name)
     }
 
-    /// Withdraws a runtime that the user added, or frees the room of a large one until it is next used.
+    /// Copies a manifest into the cache folder, completely or not at all.
+    fn save_manifest(&self, manifest: &Manifest) -> std::io::Result<()> {
+        let mut file = tempfile::NamedTempFile::new_in(&self.dir)?;
+        file.write_all(&manifest.text)?;
+        file.as_file().sync_all()?;
+        file.persist(self.manifest_path(&manifest.name))?;
+        Ok(())
+    }
+
+    /// Removes a runtime that the user added, or frees the space of a large bundled runtime until it is next used.
     pub fn remove(&self, name: &str) -> Result<()> {
         match self.named(name)? {
             Runtime { is_bundled: false, .. } => {
@@ -169,31 +195,32 @@ impl Runtimes {
         }
     }
 
+    /// Installs, compiles and sets up a runtime. After a fault of the machine or a repair, it tries once more.
     fn prepare(&self, manifest: &Manifest, archive: Option<&Path>, cancel: &Cancel) -> Result<()> {
         let prepare = || {
             let mut programs = self.programs(manifest, archive, cancel)?;
             programs.iter().try_for_each(|program| self.sandbox.precompile(program, cancel))?;
             (0..programs.len()).try_for_each(|number| self.set_up_program(manifest, &mut programs, number, cancel))
         };
-        match prepare().map_err(|error| self.mend_after(error)) {
+        match prepare().map_err(|error| self.repair_after(error)) {
             Err(error) if error.kind() == ErrorKind::Machine => prepare(),
             prepared => prepared,
         }
     }
 
     fn named(&self, name: &str) -> Result<&Runtime> {
-        let all = self.known.iter();
-        all.clone().find(|runtime| runtime.manifest.name == name).ok_or_else(|| {
-            let names = all.map(|runtime| runtime.manifest.name.as_str());
-            let hint = match settings::nearest(name, names.clone()) {
-                Some(nearest) => format!("did you mean `{nearest}`?"),
-                None => format!("name one of {}, or a manifest that ends in .toml", Vec::from_iter(names).join(", ")),
-            };
-            Error::invalid(format!("there is no runtime called `{name}`")).with_hint(hint)
-        })
+        if let Some(runtime) = self.known.iter().find(|runtime| runtime.manifest.name == name) {
+            return Ok(runtime);
+        }
+        let names = Vec::from_iter(self.known.iter().map(|runtime| runtime.manifest.name.as_str()));
+        let hint = match settings::nearest(name, names.iter().copied()) {
+            Some(nearest) => format!("did you mean `{nearest}`?"),
+            None => format!("name one of {}, or a manifest that ends in .toml", names.join(", ")),
+        };
+        Err(Error::invalid(format!("there is no runtime called `{name}`")).with_hint(hint))
     }
 
-    /// The runtime that has a command, and the place of the command's program in it.
+    /// The runtime that has a command, and the index of the command's program in that runtime.
     fn find(&self, command: &str) -> Option<(&Runtime, usize)> {
         let name = command.strip_prefix("/usr/bin/").or_else(|| command.strip_prefix("/bin/")).unwrap_or(command);
         self.known.iter().find_map(|runtime| Some((runtime, runtime.manifest.program_for(name)?)))
@@ -203,42 +230,46 @@ impl Runtimes {
         self.dir.join(format!("{name}.toml"))
     }
 
+    /// The store of installed runtimes, which is opened on first use.
     fn store(&self) -> Result<Store> {
         let mut store = self.store.lock();
         if let Some(store) = &*store {
             return Ok(store.clone());
         }
-        Ok(store.insert(Store::open(self.dir.join(STORE)).map_err(|error| self.with_way_out(error))?).clone())
+        let opened = Store::open(self.dir.join(STORE)).map_err(|error| self.with_cache_hint(error))?;
+        Ok(store.insert(opened).clone())
     }
 
-    fn with_way_out(&self, error: Error) -> Error {
+    /// If an error is about the runtimes' store, gives it a hint that this store is only a cache.
+    fn with_cache_hint(&self, error: Error) -> Error {
         let store = self.dir.join(STORE);
-        let is_about_store = error.concerns(&Store::file_in(&store));
-        let way_out = format!(
+        let is_about_store = error.is_about_file(&Store::file_in(&store));
+        let hint = format!(
             "that is only a cache: free space on its disk or, if it is damaged, remove {}; FORKFLUSH_CACHE names another",
             store.display()
         );
-        if is_about_store { error.with_hint(way_out) } else { error }
+        if is_about_store { error.with_hint(hint) } else { error }
     }
 
-    /// If a damaged runtime caused the error, it is uninstalled, so that another try installs it again.
-    pub fn mend_after(&self, error: Error) -> Error {
+    /// Uninstalls any damaged runtime that may have caused `error`, so that another try installs it again. Returns the
+    /// error to report, which is of the kind `Machine` after such a repair.
+    pub fn repair_after(&self, error: Error) -> Error {
         let Some(store) = self.store.lock().clone().filter(Store::has_met_damage) else {
-            return self.with_way_out(error);
+            return self.with_cache_hint(error);
         };
         let _activity = (self.announce)("a runtime is damaged, and will be installed again");
-        let mended = store.inspect().and_then(|mut inspection| {
+        let repaired = store.inspect().and_then(|mut inspection| {
             store.remove_refs(inspection.flawed_refs()?.into_iter().map(|(name, _)| name))?;
             inspection.drop_damaged()
         });
         self.known.iter().for_each(|runtime| runtime.programs.lock().clear());
-        match mended {
+        match repaired {
             Ok(()) => Error::machine(format!("{error}; it is dropped, and will be made again")).with_hint("try again"),
             Err(_) => error.with_hint(format!("remove {}; it is made again", self.dir.join(STORE).display())),
         }
     }
 
-    /// Of each runtime that is offered, by its name.
+    /// The hash of each runtime that is offered, by its name.
     pub fn hashes(&self) -> BTreeMap<String, String> {
         let pins = self.identity().split(' ').filter_map(|pin| pin.split_once('/'));
         pins.map(|(name, hash)| (name.into(), hash.into())).collect()
@@ -262,8 +293,8 @@ impl Resolver for Runtimes {
 
     fn stand_in(&self, launch: &Launch, read_file: ReadFile<'_>) -> Option<&str> {
         let (runtime, number) = self.find(&launch.command)?;
-        let whole = runtime.manifest.programs[number].unless_plain_python.as_deref()?;
-        (!plain_python::is_plain(&launch.args, &launch.env, read_file)).then_some(whole)
+        let full_python = runtime.manifest.programs[number].unless_plain_python.as_deref()?;
+        (!plain_python::is_plain(&launch.args, &launch.env, read_file)).then_some(full_python)
     }
 
     fn is_utility(&self, command: &str) -> Option<bool> {

@@ -1,4 +1,4 @@
-//! Mending a few bytes of a package's module.
+//! Patches, which replace a few bytes of a package's module.
 
 use serde::Deserialize;
 
@@ -8,7 +8,7 @@ use crate::common::{Error, Result};
 #[serde(deny_unknown_fields)]
 pub(super) struct Patch {
     offset: usize,
-    /// What must be there, so that another version of the package is not damaged unnoticed.
+    /// The bytes that must be at `offset`, so that another version of the package is not damaged unnoticed.
     old: Vec<u8>,
     new: Vec<u8>,
 }

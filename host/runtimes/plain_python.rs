@@ -1,17 +1,20 @@
-//! Whether a command of Python's is *plain*: a script that only computes, reads and writes.
+//! Decides whether a Python command is *plain*: a script that only computes, reads and writes.
 //!
-//! A plain one runs on a small image of an interpreter that has started already. Any other needs the whole Python, which
-//! is slower to fetch and to start. The source is only searched for words, and any doubt means that it is not plain.
+//! A plain script runs on the *image*, a small interpreter that has been started already. Any other command needs the
+//! full Python, which is slower to fetch and to start. The source is only searched for words, and any doubt counts as
+//! not plain.
 
 use std::collections::BTreeSet;
 
 use crate::sandbox::ReadFile;
 
-const MAX_FILES: usize = 32;
-/// The first line of a module of ours that runs on the image, although a search for words would doubt that.
+/// A script that leads to more modules than this is not plain.
+const MAX_MODULES: usize = 32;
+/// The first line of a module of ours that runs on the image, although a search for words would reject it.
 const KNOWN_AS_PLAIN: &str = "# forkflush: this module runs on either Python.";
-const VARIABLES: [&str; 2] = ["PYTHONUNBUFFERED", "PYTHONDONTWRITEBYTECODE"];
-/// Each is whole in the image, and leads to no process, thread, signal or further import.
+/// The only `PYTHON…` variables that a plain command may have.
+const PLAIN_VARIABLES: [&str; 2] = ["PYTHONUNBUFFERED", "PYTHONDONTWRITEBYTECODE"];
+/// The plain modules. Each is complete in the image, and leads to no process, thread, signal or further import.
 const MODULES: &str = "__future__ abc argparse array ast base64 binascii bisect calendar cmath collections configparser \
     contextlib copy csv dataclasses datetime decimal difflib enum errno fnmatch fractions functools glob graphlib gzip \
     hashlib heapq html io itertools json keyword math numbers operator pathlib pprint random re shlex statistics \
@@ -31,19 +34,20 @@ const PARTLY_PLAIN: [(&str, &str); 3] = [
         setrecursionlimit stderr stdin stdout",
     ),
 ];
-/// These run code that is not in the source.
+/// Words that can run code which is not in the source.
 const DYNAMIC_WORDS: &str = "__builtins__ __import__ __loader__ __spec__ breakpoint eval exec help";
-/// The image lacks these, or has them wrong. Its `__file__`, for one, is a relative path.
+/// Words for what the image lacks or gets wrong. Its `__file__`, for example, is a relative path.
 const UNLIKE_LINUX: &str = "__file__ chmod frozendict process_time process_time_ns st_mode";
-/// What the image has imported beside [`MODULES`].
+/// The modules that the image has imported in addition to [`MODULES`].
 const ALSO_IMPORTED: &str = "annotationlib asyncio atexit builtins codecs codeop compression concurrent contextvars \
     copyreg dis email encodings genericpath gettext http httpx httpx2 importlib inspect ipaddress linecache locale logging \
     marshal ntpath opcode posix posixpath pyexpat quopri reprlib requests runpy select selectors shutil signal site socket \
     sqlite3 stat subprocess threading token tokenize urllib uuid xml zipfile zipimport";
 
+/// Whether Python with these arguments and variables would run a plain script.
 pub(super) fn is_plain(args: &[Vec<u8>], env: &[Vec<u8>], read_file: ReadFile<'_>) -> bool {
     let is_special = |variable: &Vec<u8>| {
-        variable.starts_with(b"PYTHON") && !VARIABLES.iter().any(|name| variable.starts_with(name.as_bytes()))
+        variable.starts_with(b"PYTHON") && !PLAIN_VARIABLES.iter().any(|name| variable.starts_with(name.as_bytes()))
     };
     if env.iter().any(is_special) {
         return false;
@@ -56,16 +60,26 @@ pub(super) fn is_plain(args: &[Vec<u8>], env: &[Vec<u8>], read_file: ReadFile<'_
         }
         _ => return false,
     };
-    let Some(source) = source else { return false };
+    match source {
+        Some(source) => is_plain_with_imports(source, folder, read_file),
+        None => false,
+    }
+}
 
-    let (mut unread, mut seen) = (vec![source], BTreeSet::new());
+/// Whether a script is plain, and so are all modules that it imports from its own `folder`.
+fn is_plain_with_imports(source: Vec<u8>, folder: &str, read_file: ReadFile<'_>) -> bool {
+    let mut unread = vec![source];
+    let mut seen = BTreeSet::new();
     while let Some(source) = unread.pop() {
         let source = String::from_utf8_lossy(&source);
         if source.starts_with(KNOWN_AS_PLAIN) {
             continue;
         }
         let Some(imported) = imports_if_plain(&source) else { return false };
-        for module in imported.into_iter().filter(|module| seen.insert(module.to_string())) {
+        for module in imported {
+            if !seen.insert(module.to_owned()) {
+                continue;
+            }
             let is_library = has_word(MODULES, module) || plain_names_of(module).is_some();
             let is_package = read_file(&format!("{folder}/{module}/__init__.py")).is_some();
             match read_file(&format!("{folder}/{module}.py")) {
@@ -76,7 +90,7 @@ pub(super) fn is_plain(args: &[Vec<u8>], env: &[Vec<u8>], read_file: ReadFile<'_
                 _ => return false,
             }
         }
-        if seen.len() > MAX_FILES {
+        if seen.len() > MAX_MODULES {
             return false;
         }
     }
@@ -91,47 +105,65 @@ fn plain_names_of(module: &str) -> Option<&'static str> {
     PARTLY_PLAIN.iter().find(|(name, _)| *name == module).map(|(_, names)| *names)
 }
 
-/// The top-level modules that a source imports, or nothing if it is not plain for some other reason.
+/// The top-level modules that a source imports, or `None` if the source is not plain for another reason than those.
 fn imports_if_plain(source: &str) -> Option<Vec<&str>> {
-    let (tokens, mut imported, mut place) =
-        (Vec::from_iter(source.split_inclusive('\n').flat_map(tokens)), Vec::new(), 0);
-    while let Some(&token) = tokens.get(place) {
-        let rest = &tokens[place + 1..];
-        let statement = || rest.split(|token| ["\n", ";", "#"].contains(token)).next().unwrap_or_default();
-        place += 1;
-        if token == "from" && statement().contains(&"import") && starts_like_from_import(rest) {
-            let statement = statement();
-            let names = &statement[statement.iter().position(|token| *token == "import")? + 1..];
-            let plain_names = plain_names_of(statement[0]);
-            if plain_names.is_some_and(|plain| !names.iter().all(|name| *name == "," || has_word(plain, name))) {
-                return None;
-            }
-            imported.push(statement[0]);
-            place += statement.len();
+    let tokens = Vec::from_iter(source.split_inclusive('\n').flat_map(tokens));
+    let mut imported = Vec::new();
+    let mut index = 0;
+    while let Some(&token) = tokens.get(index) {
+        index += 1;
+        let rest = &tokens[index..];
+        if token == "from" && starts_like_from_import(rest) {
+            let statement = rest_of_statement(rest);
+            imported.push(module_of_from_import(statement)?);
+            index += statement.len();
         } else if token == "import" {
-            for item in statement().split(|token| *token == ",") {
-                let module = item.first().filter(|module| is_word(module) && !item.contains(&"\\"))?;
-                if plain_names_of(module).is_some() && item.contains(&"as") {
-                    return None;
-                }
-                imported.push(*module);
+            let statement = rest_of_statement(rest);
+            for item in statement.split(|token| *token == ",") {
+                imported.push(module_of_import(item)?);
             }
-            place += statement().len();
-        } else if let Some(plain_names) = plain_names_of(token) {
-            if !matches!(rest, [".", name, ..] if has_word(plain_names, name)) {
-                return None;
-            }
-        } else if token == "path" && matches!(rest, [".", "exists" | "lexists" | "isdir", ..]) {
-            // The image takes an empty path for the current directory.
-            return None;
-        } else if has_word(DYNAMIC_WORDS, token)
-            || has_word(UNLIKE_LINUX, token)
-            || (token == "lazy" && matches!(rest, ["import" | "from", ..]))
-        {
+            index += statement.len();
+        } else if !is_plain_use(token, rest) {
             return None;
         }
     }
     Some(imported)
+}
+
+/// The tokens up to the end of the statement that they start in.
+fn rest_of_statement<'a, 'source>(tokens: &'a [&'source str]) -> &'a [&'source str] {
+    tokens.split(|token| ["\n", ";", "#"].contains(token)).next().unwrap_or_default()
+}
+
+/// The top-level module in the tokens after a `from`, or `None` if a name that is imported from it is not plain.
+fn module_of_from_import<'a>(statement: &[&'a str]) -> Option<&'a str> {
+    let names = &statement[statement.iter().position(|token| *token == "import")? + 1..];
+    let module = statement[0];
+    match plain_names_of(module) {
+        Some(plain) if !names.iter().all(|name| *name == "," || has_word(plain, name)) => None,
+        _ => Some(module),
+    }
+}
+
+/// The top-level module of one item of an `import`, such as `math as m`, or `None` if the item is not plain.
+fn module_of_import<'a>(item: &[&'a str]) -> Option<&'a str> {
+    let module = *item.first()?;
+    // Under another name, the uses of a partly plain module would not be found.
+    let hides_uses = plain_names_of(module).is_some() && item.contains(&"as");
+    (is_word(module) && !item.contains(&"\\") && !hides_uses).then_some(module)
+}
+
+/// Whether a token outside an import statement is plain. `rest` are the tokens after it.
+fn is_plain_use(token: &str, rest: &[&str]) -> bool {
+    if let Some(plain_names) = plain_names_of(token) {
+        return matches!(rest, [".", name, ..] if has_word(plain_names, name));
+    }
+    match (token, rest) {
+        // The image takes an empty path for the current directory.
+        ("path", [".", "exists" | "lexists" | "isdir", ..]) => false,
+        ("lazy", ["import" | "from", ..]) => false,
+        _ => !has_word(DYNAMIC_WORDS, token) && !has_word(UNLIKE_LINUX, token),
+    }
 }
 
 /// Whether the tokens after a `from` are a dotted name and then `import`.
@@ -151,9 +183,11 @@ fn is_word(token: &str) -> bool {
     token.starts_with(is_word_character)
 }
 
-/// Each word of a line, its end, and each other character that is no space. What is surely a comment is left out.
+/// Splits a line into its words, its end, and each other character that is not a space. What is surely a comment is
+/// left out.
 fn tokens(mut line: &str) -> Vec<&str> {
-    let (mut tokens, mut may_be_in_string) = (Vec::new(), false);
+    let mut tokens = Vec::new();
+    let mut may_be_in_string = false;
     while let Some(first) = line.chars().next() {
         may_be_in_string |= matches!(first, '"' | '\'');
         if first == '#' && !may_be_in_string {

@@ -1,6 +1,6 @@
-//! Makes in a host folder the changes that lead from its snapshot to another, without losing anything that is there.
+//! Applies the difference between two snapshots to a host folder, without losing anything that is in the folder.
 //!
-//! A first walk only looks for conflicts. The second writes, and looks at each path again just before it does.
+//! A first walk only looks for conflicts. A second walk writes, and checks each path again just before it does.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -15,7 +15,7 @@ use super::tree::{check_depth, join};
 use super::{Change, Entry, Skipped, Store, TreeId};
 use crate::common::{Context, Error, Result, text};
 
-/// What has been done to a folder, even if the rest then failed.
+/// What [`Store::apply`] has done to a folder. It is filled in even if the rest of the work then fails.
 #[derive(Default)]
 pub(crate) struct Applied {
     /// Files and symlinks, in the order in which they were written.
@@ -50,25 +50,27 @@ impl Store {
             applied,
         };
         let trees = [Some(before), Some(after)];
-        apply
-            .find_conflicts(&dir, "", trees)
-            .and_then(|()| apply.refuse_conflicts())
-            .map_err(|error| error.about(format!("nothing was written to {}", folder.display())))?;
+        let checked = apply.find_conflicts(&dir, "", trees).and_then(|()| apply.refuse_conflicts());
+        checked.map_err(|error| error.about(format!("nothing was written to {}", folder.display())))?;
         apply.write_dir(&dir, "", trees).map_err(|error| {
             error.about(format!("writing stopped after {}", text::counted(apply.applied.written.len(), "file")))
         })
     }
 }
 
+/// The state of one call of [`Store::apply`].
 struct Apply<'a> {
     store: &'a Store,
-    /// As the user typed it.
+    /// The folder as the user typed it, for messages.
     folder: &'a Path,
-    /// From the folder, in lower case, since some filesystems ignore case.
+    /// The protected folders, relative to `folder`. They are in lower case, since some filesystems ignore case.
     protected: Vec<PathBuf>,
-    /// Its own, since other processes may be writing to the same folder.
+    /// The name of a file while it is being written. It has this process's id, since other processes may be writing to
+    /// the same folder.
     temporary_name: String,
+    /// Conflicts at paths that were imported, and have changed on disk since.
     changed_meanwhile: Vec<String>,
+    /// Conflicts at paths that are on disk, but not in the first snapshot.
     not_imported: Vec<String>,
     applied: &'a mut Applied,
 }
@@ -82,31 +84,34 @@ struct Step {
 }
 
 /// What is on disk at a step's path.
-enum Found {
-    /// The step has been taken already.
+enum OnDisk {
+    /// The disk already matches the second snapshot.
     Done,
     /// Nothing, as in the first snapshot.
     Nothing,
     /// The first snapshot's file or symlink.
     Imported(Metadata),
-    /// A folder that the first snapshot has too, or that the second one adds to.
+    /// A folder that the first snapshot has too, or that only the second snapshot has.
     Folder(Dir),
+    /// Something that neither snapshot accounts for.
     Conflict,
 }
 
 impl Step {
+    /// The step's directories in the two snapshots, where its entries are directories.
     fn trees(&self) -> [Option<TreeId>; 2] {
         [&self.before, &self.after].map(|entry| entry.as_ref()?.as_dir())
     }
 
-    /// Whether it leaves a file or a symlink.
+    /// Whether the second snapshot has a file or a symlink here.
     fn makes_file(&self) -> bool {
         self.after.as_ref().is_some_and(|entry| entry.as_dir().is_none())
     }
 }
 
 impl Apply<'_> {
-    /// Removals come first, since some filesystems take a name that changed only its case for the same name.
+    /// The steps for one directory. Removals come first, since on some filesystems a name that changed only its case is
+    /// still the same name.
     fn steps(&self, dir_path: &str, trees: [Option<TreeId>; 2]) -> Result<Vec<Step>> {
         check_depth(dir_path)?;
         let mut steps = Vec::new();
@@ -117,9 +122,10 @@ impl Apply<'_> {
         Ok(steps)
     }
 
+    /// Why a step must be skipped for safety, if it must.
     fn hazard(&self, step: &Step) -> Result<Option<&'static str>> {
         let path = PathBuf::from(step.path.to_lowercase());
-        // A symlink on the way to a protected folder would put another in its place.
+        // A symlink on the way to a protected folder would put another folder in its place.
         let is_affected = |folder: &PathBuf| *folder == path || (folder.starts_with(&path) && step.makes_file());
         if self.protected.iter().any(is_affected) {
             return Ok(Some("forkflush keeps its store or its cache there"));
@@ -135,9 +141,9 @@ impl Apply<'_> {
             if self.hazard(&step)?.is_some() {
                 continue;
             }
-            match self.look(dir, &step)? {
-                Found::Conflict => self.note_conflict(&step),
-                Found::Folder(folder) => {
+            match self.check_disk(dir, &step)? {
+                OnDisk::Conflict => self.note_conflict(&step),
+                OnDisk::Folder(folder) => {
                     self.find_conflicts(&folder, &step.path, step.trees())?;
                     if let Some(Entry::Dir(imported)) = step.before
                         && step.makes_file()
@@ -145,13 +151,14 @@ impl Apply<'_> {
                         self.find_unimported(&folder, &step.path, imported)?;
                     }
                 }
-                Found::Done | Found::Nothing | Found::Imported(_) => {}
+                OnDisk::Done | OnDisk::Nothing | OnDisk::Imported(_) => {}
             }
         }
         Ok(())
     }
 
-    /// Notes what would keep a folder from being emptied, so that a file could not take its place.
+    /// Notes the paths in a folder that were not imported. They would keep the folder from being emptied, so no file
+    /// could take its place.
     fn find_unimported(&mut self, dir: &Dir, dir_path: &str, imported: TreeId) -> Result<()> {
         let shown = self.folder.join(dir_path);
         let cannot_list = || format!("cannot list {}", shown.display());
@@ -159,7 +166,8 @@ impl Apply<'_> {
             let found = found.or_failed(cannot_list)?;
             let name = found.file_name().to_string_lossy().into_owned();
             let path = join(dir_path, &name);
-            match self.store.child(imported, &name)?.filter(|_| !is_reserved(&name)) {
+            match self.store.child(imported, &name)? {
+                _ if is_reserved(&name) => self.not_imported.push(path),
                 None => self.not_imported.push(path),
                 Some(Entry::Dir(tree)) if found.file_type().or_failed(cannot_list)?.is_dir() => {
                     self.find_unimported(&dir.open_dir_nofollow(&name).or_failed(cannot_list)?, &path, tree)?;
@@ -175,6 +183,7 @@ impl Apply<'_> {
         paths.push(step.path.clone());
     }
 
+    /// Fails if any conflict has been noted.
     fn refuse_conflicts(&mut self) -> Result<()> {
         let mut problems = Vec::new();
         for (what, paths) in [
@@ -205,22 +214,26 @@ impl Apply<'_> {
     }
 
     fn write(&mut self, dir: &Dir, step: &Step) -> Result<()> {
-        let (name, shown) = (step.name.as_str(), self.folder.join(&step.path));
+        let name = step.name.as_str();
+        let shown = self.folder.join(&step.path);
         let cannot_remove = || format!("cannot remove {}", shown.display());
-        match self.look(dir, step)? {
-            Found::Done => Ok(()),
-            Found::Conflict => {
+        match self.check_disk(dir, step)? {
+            OnDisk::Done => Ok(()),
+            OnDisk::Conflict => {
                 self.note_conflict(step);
                 self.refuse_conflicts()
             }
-            Found::Nothing => self.create(dir, step, None),
-            Found::Imported(old) if step.makes_file() => self.create(dir, step, Some(&old).filter(|old| old.is_file())),
-            Found::Imported(_) => {
+            OnDisk::Nothing => self.create(dir, step, None),
+            OnDisk::Imported(old) if step.makes_file() => {
+                let replaced_file = if old.is_file() { Some(&old) } else { None };
+                self.create(dir, step, replaced_file)
+            }
+            OnDisk::Imported(_) => {
                 dir.remove_file_or_symlink(name).or_failed(cannot_remove)?;
                 self.note_written(step);
                 self.create(dir, step, None)
             }
-            Found::Folder(folder) => {
+            OnDisk::Folder(folder) => {
                 self.write_dir(&folder, &step.path, step.trees())?;
                 if matches!(step.after, Some(Entry::Dir(_))) {
                     return Ok(());
@@ -231,15 +244,19 @@ impl Apply<'_> {
                         self.applied.remaining_folders.push(shown);
                         Ok(())
                     }
-                    removed => removed.or_failed(cannot_remove).and_then(|()| self.create(dir, step, None)),
+                    removed => {
+                        removed.or_failed(cannot_remove)?;
+                        self.create(dir, step, None)
+                    }
                 }
             }
         }
     }
 
-    /// Makes the second snapshot's entry, if it has one. No call here follows a symlink that has the name.
+    /// Creates the second snapshot's entry, if there is one. A symlink that already has the name is never followed.
     fn create(&mut self, dir: &Dir, step: &Step, replaces: Option<&Metadata>) -> Result<()> {
-        let (name, shown) = (step.name.as_str(), self.folder.join(&step.path));
+        let name = step.name.as_str();
+        let shown = self.folder.join(&step.path);
         let cannot_write = || format!("cannot write {}", shown.display());
         let temporary_name = self.temporary_name.as_str();
         match step.after {
@@ -249,17 +266,16 @@ impl Apply<'_> {
                 return self.write_dir(&folder.or_failed(cannot_write)?, &step.path, [None, Some(tree)]);
             }
             Some(Entry::File { blob, executable }) => {
-                self.store.write_host_file(
-                    dir,
-                    name,
-                    NewFile { blob, executable, temporary_name, replaces },
-                    &shown,
-                )?;
+                let file = NewFile { blob, executable, temporary_name, replaces };
+                self.store.write_host_file(dir, name, file, &shown)?;
             }
             Some(Entry::Symlink(ref target)) => {
-                let made = DirExt::symlink(dir, target, temporary_name);
-                let placed = made.and_then(|()| dir.rename(temporary_name, dir, name));
-                placed.inspect_err(|_| drop(dir.remove_file_or_symlink(temporary_name))).or_failed(cannot_write)?;
+                let created = DirExt::symlink(dir, target, temporary_name);
+                let renamed = created.and_then(|()| dir.rename(temporary_name, dir, name));
+                if renamed.is_err() {
+                    let _ = dir.remove_file_or_symlink(temporary_name);
+                }
+                renamed.or_failed(cannot_write)?;
             }
         }
         self.note_written(step);
@@ -267,19 +283,21 @@ impl Apply<'_> {
     }
 
     fn note_written(&mut self, step: &Step) {
-        let [before, after] = [&step.before, &step.after].map(|entry| entry.clone().filter(|it| it.as_dir().is_none()));
+        let before = step.before.clone().filter(|entry| entry.as_dir().is_none());
+        let after = step.after.clone().filter(|entry| entry.as_dir().is_none());
         self.applied.written.push(Change { path: step.path.clone(), before, after });
     }
 
-    fn look(&self, dir: &Dir, step: &Step) -> Result<Found> {
+    /// Compares what is on disk at a step's path with the two snapshots.
+    fn check_disk(&self, dir: &Dir, step: &Step) -> Result<OnDisk> {
         let name = step.name.as_str();
         let cannot_read = || format!("cannot read {}", self.folder.join(&step.path).display());
         let metadata = match dir.symlink_metadata(name) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
                 return Ok(match (&step.before, &step.after) {
-                    (None, _) => Found::Nothing,
-                    (_, None) => Found::Done,
-                    _ => Found::Conflict,
+                    (None, _) => OnDisk::Nothing,
+                    (_, None) => OnDisk::Done,
+                    _ => OnDisk::Conflict,
                 });
             }
             metadata => metadata.or_failed(cannot_read)?,
@@ -287,9 +305,9 @@ impl Apply<'_> {
         if metadata.is_dir() {
             return match (&step.before, &step.after) {
                 (Some(Entry::Dir(_)), _) | (None, Some(Entry::Dir(_))) => {
-                    dir.open_dir_nofollow(name).map(Found::Folder).or_failed(cannot_read)
+                    dir.open_dir_nofollow(name).map(OnDisk::Folder).or_failed(cannot_read)
                 }
-                _ => Ok(Found::Conflict),
+                _ => Ok(OnDisk::Conflict),
             };
         }
         let is_on_disk = |entry: &Option<Entry>| match entry {
@@ -304,16 +322,16 @@ impl Apply<'_> {
             _ => Ok(false),
         };
         if is_on_disk(&step.before)? {
-            Ok(Found::Imported(metadata))
+            Ok(OnDisk::Imported(metadata))
         } else if is_on_disk(&step.after)? {
-            Ok(Found::Done)
+            Ok(OnDisk::Done)
         } else {
-            Ok(Found::Conflict)
+            Ok(OnDisk::Conflict)
         }
     }
 }
 
-/// The ways from `root` to a folder inside it, in lower case: as it is named, and with its symlinks resolved.
+/// The paths from `root` to a folder inside it, in lower case: as the folder is named, and with its symlinks resolved.
 fn paths_within(root: &Path, folder: &Path) -> Vec<PathBuf> {
     let Ok(named) = std::path::absolute(folder) else { return Vec::new() };
     let mut paths = Vec::new();

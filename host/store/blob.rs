@@ -1,4 +1,5 @@
-//! A file's bytes: one object if they are few, and otherwise a list of chunks cut where the content decides.
+//! Blobs, which hold files' bytes. A small file is one object. A larger file is a list of chunks, whose boundaries
+//! depend on the content, so that an edit changes few chunks.
 
 use std::io::{self, Read};
 use std::ops::Range;
@@ -10,15 +11,16 @@ use serde::{Deserialize, Serialize};
 use super::{Kind, ObjectId, Store};
 use crate::common::{Context, Error, Result};
 
-// Part of format 1: ids depend on these.
+// The three chunk sizes are part of format 1, since ids depend on them.
 const MIN_CHUNK: usize = 16 << 10;
 const AVERAGE_CHUNK: usize = 64 << 10;
 pub(super) const MAX_CHUNK: usize = 256 << 10;
 /// Where a chunk ends depends on its own bytes and on this many after them.
 const LOOKAHEAD: u64 = 2;
+/// An item of a chunk list is the chunk's length and then its id.
 const LIST_ITEM_BYTES: usize = 4 + 32;
 
-/// Names a file's bytes.
+/// A reference to a file's bytes in the store.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Blob {
     pub(super) id: ObjectId,
@@ -59,7 +61,7 @@ impl Store {
 
     pub(crate) fn read_blob(&self, blob: Blob) -> Result<Vec<u8>> {
         let reader = BlobReader::open(self, blob)?;
-        // Room is made as chunks turn up, so that a size which is merely claimed takes none.
+        // The buffer grows as chunks are loaded, so that a false `size` cannot make it allocate.
         let mut bytes = Vec::new();
         reader.for_each_chunk(|chunk| {
             bytes.try_reserve(chunk.len()).map_err(|_| Error::machine("the machine has no memory for a file"))?;
@@ -69,20 +71,27 @@ impl Store {
         Ok(bytes)
     }
 
+    /// Reads a blob as text, and replaces what is not UTF-8.
     pub(crate) fn read_text(&self, blob: Blob) -> Result<String> {
         Ok(String::from_utf8_lossy(&self.read_blob(blob)?).into_owned())
     }
 }
 
-/// Each chunk's place in the file, and its id. Returns nothing if the bytes are no list of chunks.
+/// Parses a chunk list into each chunk's range in the file and its id. Returns `None` if the list is malformed.
 pub(super) fn chunks_in(list: &[u8]) -> Option<Vec<(Range<u64>, ObjectId)>> {
-    let ((items, []), mut end) = (list.as_chunks::<LIST_ITEM_BYTES>(), 0) else { return None };
-    let chunk = |[a, b, c, d, id @ ..]: &[u8; LIST_ITEM_BYTES]| {
-        let (start, length) = (end, u32::from_le_bytes([*a, *b, *c, *d]));
-        end += u64::from(length);
-        (1..=MAX_CHUNK as u32).contains(&length).then_some((start..end, ObjectId(*id)))
-    };
-    items.iter().map(chunk).collect()
+    let (items, []) = list.as_chunks::<LIST_ITEM_BYTES>() else { return None };
+    let mut chunks = Vec::new();
+    let mut start = 0;
+    for [a, b, c, d, id @ ..] in items {
+        let length = u32::from_le_bytes([*a, *b, *c, *d]);
+        if !(1..=MAX_CHUNK as u32).contains(&length) {
+            return None;
+        }
+        let end = start + u64::from(length);
+        chunks.push((start..end, ObjectId(*id)));
+        start = end;
+    }
+    Some(chunks)
 }
 
 /// Reads any part of a blob, and loads only the chunks that the part lies in.
@@ -97,9 +106,13 @@ impl BlobReader {
         if !blob.is_chunked() {
             return Ok(Self { store: store.clone(), chunks: [(0..blob.size, blob.id)].into() });
         }
-        let chunks = chunks_in(&store.get(blob.id, Kind::ChunkList)?[1..]);
-        let chunks = chunks.filter(|chunks| chunks.last().is_some_and(|(last, _)| last.end == blob.size));
-        Ok(Self { store: store.clone(), chunks: chunks.ok_or_else(|| store.damaged(blob.id))?.into() })
+        let list = store.get(blob.id, Kind::ChunkList)?;
+        match chunks_in(&list[1..]) {
+            Some(chunks) if chunks.last().is_some_and(|(last, _)| last.end == blob.size) => {
+                Ok(Self { store: store.clone(), chunks: chunks.into() })
+            }
+            _ => Err(store.damaged(blob.id)),
+        }
     }
 
     /// Fills `buffer`, which must not reach past the blob's end.
@@ -120,6 +133,7 @@ impl BlobReader {
         self.chunks.iter().try_for_each(|(range, id)| take(&self.load(range, *id)?[1..]))
     }
 
+    /// Loads a chunk's object, kind byte included, and checks that it is as long as `range`.
     fn load(&self, range: &Range<u64>, id: ObjectId) -> Result<Arc<[u8]>> {
         let object = self.store.get(id, Kind::Bytes)?;
         if object.len() as u64 == 1 + range.end - range.start { Ok(object) } else { Err(self.store.damaged(id)) }
@@ -127,8 +141,10 @@ impl BlobReader {
 
     /// The chunk that starts at `offset`, unless the end of the file may have decided its length.
     fn settled_chunk_at(&self, offset: u64) -> Option<&(Range<u64>, ObjectId)> {
-        let chunk = &self.chunks[self.chunks.binary_search_by_key(&offset, |(range, _)| range.start).ok()?];
-        (chunk.0.end + LOOKAHEAD <= self.chunks.last()?.0.end).then_some(chunk)
+        let index = self.chunks.binary_search_by_key(&offset, |(range, _)| range.start).ok()?;
+        let chunk @ (range, _) = &self.chunks[index];
+        let (last_range, _) = self.chunks.last()?;
+        (range.end + LOOKAHEAD <= last_range.end).then_some(chunk)
     }
 }
 
@@ -146,7 +162,10 @@ impl<'a> BlobWriter<'a> {
         Self { store, size }
     }
 
-    /// `read` is asked for each byte at most once, in order. Chunks that an earlier version shares are not read.
+    /// Stores the file whose bytes `read` supplies.
+    ///
+    /// `read` is given an offset and a buffer to fill. It is asked for each byte at most once, in order, and not for
+    /// the chunks that the `earlier` version shares.
     pub fn write(
         self,
         earlier: Option<EarlierVersion<'_>>,
@@ -158,7 +177,10 @@ impl<'a> BlobWriter<'a> {
             read(0, &mut bytes)?;
             return store.put_blob(&bytes);
         }
-        let (mut list, mut window, mut offset) = (Vec::new(), Vec::new(), 0);
+        let mut list = Vec::new();
+        // The bytes from `offset` on that have been read already.
+        let mut window = Vec::new();
+        let mut offset = 0;
         while offset < size {
             let shared = earlier.and_then(|(reader, is_unchanged)| {
                 reader.settled_chunk_at(offset).filter(|(range, _)| is_unchanged(range.start..range.end + LOOKAHEAD))

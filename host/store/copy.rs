@@ -8,24 +8,26 @@ use super::{ObjectId, Store, TreeId};
 use crate::common::Result;
 
 impl Store {
+    /// Copies a snapshot from `source` into this store.
     pub(crate) fn copy_from(&self, source: &Store, snapshot: TreeId) -> Result<()> {
         source.for_each_object(snapshot.0, &mut HashSet::new(), &mut |object| self.put_object(object).map(drop))
     }
 
-    /// Passes an object to `take`, after all that it names. Those in `seen` are skipped, and the others are added to it.
+    /// Passes the object `id` and all objects below it to `visit`, each after the objects that it refers to. Ids in
+    /// `seen` are skipped, and visited ids are added to `seen`.
     pub(crate) fn for_each_object(
         &self,
         id: ObjectId,
         seen: &mut HashSet<ObjectId>,
-        take: &mut dyn FnMut(Arc<[u8]>) -> Result<()>,
+        visit: &mut dyn FnMut(Arc<[u8]>) -> Result<()>,
     ) -> Result<()> {
         if !seen.insert(id) {
             return Ok(());
         }
         let object = self.object(id)?;
         for link in links_of(&object).ok_or_else(|| self.damaged(id))? {
-            self.for_each_object(link.id, seen, take)?;
+            self.for_each_object(link.id, seen, visit)?;
         }
-        take(object)
+        visit(object)
     }
 }

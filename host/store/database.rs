@@ -26,18 +26,20 @@ const SCHEMA: &str = "
     CREATE TABLE users (number INTEGER PRIMARY KEY AUTOINCREMENT, first_object INTEGER NOT NULL) STRICT;
     CREATE TABLE holds (id BLOB PRIMARY KEY, user INTEGER NOT NULL) STRICT, WITHOUT ROWID;
 ";
+/// How many rows [`SCHEMA`] makes in `sqlite_schema`.
 const TABLES_AND_INDEXES: i32 = 12;
-const BUSY_PATIENCE: Duration = Duration::from_secs(600);
-/// Each has descriptors and a cache of its own.
+const BUSY_TIMEOUT: Duration = Duration::from_secs(600);
+/// Idle connections are limited because each has its own file descriptors and cache.
 const MAX_IDLE_CONNECTIONS: usize = 16;
 const MAX_IDLE_WAL_BYTES: i64 = 64 << 20;
-const FREE_SPACE: &str = "free some disk space and try again; what was stored is intact";
+const FREE_SPACE_HINT: &str = "free some disk space and try again; what was stored is intact";
 
+/// How long a store must last, which decides whether writes wait for the disk.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Lifetime {
     /// A commit survives the death of the process, and once it is synced, a power cut.
     Lasting,
-    /// It is removed when the command ends, so nothing waits for the disk.
+    /// The store is removed when the command ends, so nothing waits for the disk.
     Passing,
 }
 
@@ -46,17 +48,43 @@ pub(super) struct Database {
     lifetime: Lifetime,
     /// Whether the file has been made, or found to be a store of this format.
     is_checked: Mutex<bool>,
-    /// It is taken at the first write, so a process that only reads needs a single connection.
+    /// The connection for writes. It is set at the first write, so a process that only reads needs a single connection.
     writer: Mutex<Option<Connection>>,
     idle: Mutex<Vec<Connection>>,
 }
 
+/// The right to write, which one thread of the process has at a time.
 pub(super) struct Writer<'a> {
     database: &'a Database,
     connection: MutexGuard<'a, Option<Connection>>,
 }
 
-/// Guards a row that, unlike an object, is not named by its content.
+/// Why database work failed, when the work can fail in other ways than through SQLite.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum QueryError {
+    #[error(transparent)]
+    Sqlite(#[from] rusqlite::Error),
+    /// An error that is already worded for the user, such as that a row is damaged.
+    #[error(transparent)]
+    Other(#[from] Error),
+}
+
+impl QueryError {
+    /// The error for the user. `path` is the SQLite file.
+    fn explained(self, path: &Path) -> Error {
+        match self {
+            Self::Sqlite(error) => explain(path, error),
+            Self::Other(error) => error,
+        }
+    }
+}
+
+/// Pauses between two transactions. SQLite's waiters poll, so without a pause they would hardly ever find the gap.
+pub(super) fn let_others_write() {
+    std::thread::sleep(Duration::from_millis(15));
+}
+
+/// A CRC of a row's columns. It detects damage to a row that, unlike an object, is not named by its hash.
 pub(super) fn checksum(parts: &[&[u8]]) -> i64 {
     let mut crc = flate2::Crc::new();
     parts.iter().for_each(|part| crc.update(part));
@@ -64,7 +92,8 @@ pub(super) fn checksum(parts: &[&[u8]]) -> i64 {
 }
 
 impl Database {
-    /// The file of a passing store is made when it is first needed, since a short command may never need it.
+    /// Opens the database in `dir`. The file of a temporary store is created only when it is first needed, since a
+    /// short command may never need it.
     pub fn open(dir: &Path, lifetime: Lifetime) -> Result<Self> {
         if !dir.exists() {
             create_folder(dir).or_failed(|| format!("cannot open the store {}", dir.display()))?;
@@ -107,14 +136,14 @@ impl Database {
 
     fn connect(&self) -> rusqlite::Result<Connection> {
         let connection = Connection::open(&self.path)?;
-        connection.busy_timeout(BUSY_PATIENCE)?;
+        connection.busy_timeout(BUSY_TIMEOUT)?;
         let synchronous = if self.lifetime == Lifetime::Lasting { "NORMAL" } else { "OFF" };
         let settings = format!("PRAGMA synchronous = {synchronous}; PRAGMA journal_size_limit = {MAX_IDLE_WAL_BYTES};");
         connection.execute_batch(&settings)?;
         Ok(connection)
     }
 
-    /// Makes the first connection. It refuses a file of another format, and gives a new file its tables.
+    /// Makes the first connection. A file of another format is refused, and a new file is given its tables.
     fn check_or_create(&self) -> Result<Connection> {
         let path = &self.path;
         // SQLite does not wait for another process while it switches a new file to WAL mode.
@@ -124,7 +153,8 @@ impl Database {
         let number = |query| connection.query_row(query, [], |row| row.get::<_, i32>(0)).map_err(explained);
         let application = number("PRAGMA application_id")?;
         let format = number("PRAGMA user_version")?;
-        let refusal = match (application, format, number("SELECT count(*) FROM sqlite_schema")?) {
+        let schema_rows = number("SELECT count(*) FROM sqlite_schema")?;
+        let refusal = match (application, format, schema_rows) {
             (APPLICATION_ID, FORMAT, TABLES_AND_INDEXES..) => return Ok(connection),
             (0, 0, 0) => {
                 let modes = "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;";
@@ -134,26 +164,34 @@ impl Database {
             }
             (APPLICATION_ID, FORMAT, _) => {
                 Error::invalid(format!("{} lacks tables that format {FORMAT} has", path.display()))
-                    .concerning(path)
+                    .with_file(path)
                     .with_hint("export what you need with the build that wrote it, and name a new store with --store")
             }
             (APPLICATION_ID, _, _) => {
                 let message = format!("{} has format {format}, and this version reads format {FORMAT}", path.display());
-                Error::invalid(message).concerning(path).with_hint("use a newer forkflush; the store was not changed")
+                Error::invalid(message).with_file(path).with_hint("use a newer forkflush; the store was not changed")
             }
             _ => not_a_store(path),
         };
+        // Closing the connection must not write to a file that is refused.
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true).map_err(explained)?;
         Err(refusal)
     }
 
+    /// Runs a query on a connection of the pool.
     pub fn read<T>(&self, query: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T> {
+        self.try_read(|connection| query(connection).map_err(QueryError::Sqlite))
+    }
+
+    /// Like [`read`](Self::read), for a query that can also fail with an [`Error`].
+    pub fn try_read<T>(&self, query: impl FnOnce(&Connection) -> Result<T, QueryError>) -> Result<T> {
         let connection = self.take_connection()?;
-        let value = query(&connection).map_err(|error| explain(&self.path, error));
+        let value = query(&connection).map_err(|error| error.explained(&self.path));
         self.give_back(connection);
         value
     }
 
+    /// Waits until no other thread of this process is writing.
     pub fn writer(&self) -> Writer<'_> {
         Writer { database: self, connection: self.writer.lock() }
     }
@@ -165,23 +203,24 @@ impl Database {
         }
         let mut writer = self.writer();
         let connection = writer.connection()?;
-        // Only a commit that writes something is synced, and with it the whole log.
+        // SQLite syncs only a commit that writes something, and syncs the whole write-ahead log with it.
         let synced = connection.execute_batch(&format!("PRAGMA synchronous = FULL; PRAGMA user_version = {FORMAT};"));
-        synced.and(connection.execute_batch("PRAGMA synchronous = NORMAL")).map_err(|error| explain(&self.path, error))
+        let restored = connection.execute_batch("PRAGMA synchronous = NORMAL");
+        synced.and(restored).map_err(|error| explain(&self.path, error))
     }
 
     /// Gives free pages back to the filesystem, a few at a time so that others can write in between.
     pub fn shrink(&self) -> Result<()> {
-        let step = |transaction: &Transaction<'_>| {
+        let free_some_pages = |transaction: &Transaction<'_>| {
             transaction
                 .prepare("PRAGMA incremental_vacuum(4096)")?
                 .query_map([], |_| Ok(()))?
                 .try_fold(0, |freed, page| page.map(|()| freed + 1))
         };
-        while self.writer().transact(step)? > 0 {
-            super::gc::let_others_write();
+        while self.writer().transact(free_some_pages)? > 0 {
+            let_others_write();
         }
-        // This holds writers up while it waits for readers. If it gives up, a later checkpoint does the work.
+        // The checkpoint blocks writers while it waits for readers. If it gives up, a later checkpoint does the work.
         let checkpoint = self.connect().and_then(|connection| {
             connection.busy_timeout(Duration::from_secs(2))?;
             connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")
@@ -189,7 +228,7 @@ impl Database {
         checkpoint.map_err(|error| explain(&self.path, error))
     }
 
-    /// In bytes, once its log is written back.
+    /// The size of the file in bytes, once the write-ahead log is written back.
     pub fn size(&self) -> Result<u64> {
         let query = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size";
         self.read(|connection| connection.query_row(query, [], |row| row.get::<_, i64>(0))).map(|size| size as u64)
@@ -197,14 +236,21 @@ impl Database {
 }
 
 impl Writer<'_> {
+    /// Runs `work` in a transaction, which is committed if `work` succeeds.
     pub fn transact<T>(&mut self, work: impl FnOnce(&Transaction<'_>) -> rusqlite::Result<T>) -> Result<T> {
+        self.try_transact(|transaction| work(transaction).map_err(QueryError::Sqlite))
+    }
+
+    /// Like [`transact`](Self::transact), for work that can also fail with an [`Error`].
+    pub fn try_transact<T>(&mut self, work: impl FnOnce(&Transaction<'_>) -> Result<T, QueryError>) -> Result<T> {
         let connection = self.connection()?;
-        let attempt = || {
+        let attempt = || -> Result<T, QueryError> {
             let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
             let value = work(&transaction)?;
-            transaction.commit().map(|()| value)
+            transaction.commit()?;
+            Ok(value)
         };
-        attempt().map_err(|error| explain(&self.database.path, error))
+        attempt().map_err(|error| error.explained(&self.database.path))
     }
 
     fn connection(&mut self) -> Result<&mut Connection> {
@@ -217,12 +263,13 @@ impl Writer<'_> {
 
 fn create_folder(dir: &Path) -> std::io::Result<()> {
     fs::create_dir_all(dir)?;
-    // SQLite syncs the folder that its files are in, but not that folder's own name. Not every system can.
+    // SQLite syncs the folder that its files are in, but not that folder's entry in its parent. A failure is ignored,
+    // since not every system can sync a folder.
     let _ = File::open(dir.join("..")).and_then(|parent| parent.sync_all());
     fs::write(dir.join(".gitignore"), "*\n")
 }
 
-/// `path` is that of the SQLite file.
+/// Takes the lock that lets one process at a time check or create the SQLite file at `path`.
 fn lock_opening(path: &Path) -> Result<File> {
     let cannot_open = || format!("cannot open the store {}", path.parent().unwrap_or(path).display());
     let file = File::options().write(true).create(true).truncate(false).open(path.with_file_name("open.lock"));
@@ -232,13 +279,14 @@ fn lock_opening(path: &Path) -> Result<File> {
     Ok(file)
 }
 
+/// Words SQLite's error about the file at `path` for the user, with a hint where one helps.
 fn explain(path: &Path, error: rusqlite::Error) -> Error {
-    let failed = Error::failed(format!("the store {}: {error}", path.display())).concerning(path);
+    let failed = Error::failed(format!("the store {}: {error}", path.display())).with_file(path);
     match error.sqlite_error_code() {
         Some(ErrorCode::NotADatabase) => not_a_store(path),
-        Some(ErrorCode::DiskFull) => failed.with_hint(FREE_SPACE),
+        Some(ErrorCode::DiskFull) => failed.with_hint(FREE_SPACE_HINT),
         Some(ErrorCode::SystemIoFailure) => {
-            failed.with_hint(format!("its disk may be full, over a quota or failing; {FREE_SPACE}"))
+            failed.with_hint(format!("its disk may be full, over a quota or failing; {FREE_SPACE_HINT}"))
         }
         Some(ErrorCode::DatabaseCorrupt) => failed.with_hint(super::RUN_VERIFY),
         _ => failed,
@@ -248,5 +296,5 @@ fn explain(path: &Path, error: rusqlite::Error) -> Error {
 fn not_a_store(path: &Path) -> Error {
     Error::invalid(format!("{} is not a forkflush store", path.display()))
         .with_hint("name another folder with --store")
-        .concerning(path)
+        .with_file(path)
 }

@@ -7,14 +7,15 @@ use super::tree::{check_depth, join};
 use super::{Entry, Store, TreeId};
 use crate::common::Result;
 
+/// Each name's entry in a first and a second directory.
 type EntryPairs = BTreeMap<Arc<str>, [Option<Entry>; 2]>;
 
-/// A file or symlink that differs between two snapshots.
+/// A file or symlink that differs between two snapshots. [`Store::diff`] returns these.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Change {
-    /// From the snapshot's root, with `/` between names.
+    /// The path from the snapshot's root, with `/` between names.
     pub path: String,
-    /// Neither side is a directory.
+    /// The entry in the first snapshot. Neither this nor `after` is ever a directory.
     pub(crate) before: Option<Entry>,
     pub(crate) after: Option<Entry>,
 }
@@ -22,16 +23,16 @@ pub struct Change {
 /// How a file differs between two snapshots.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ChangeKind {
-    /// Only the second has it.
+    /// Only the second snapshot has the file.
     Added,
-    /// Only the first has it.
+    /// Only the first snapshot has the file.
     Removed,
-    /// Its bytes, its executable bit or its target differ.
+    /// Both snapshots have the file, but its bytes, its executable bit or its symlink target differ.
     Modified,
 }
 
 impl Change {
-    /// How it differs.
+    /// Returns whether the file was added, removed or modified.
     pub fn kind(&self) -> ChangeKind {
         match (&self.before, &self.after) {
             (None, _) => ChangeKind::Added,
@@ -42,7 +43,14 @@ impl Change {
 }
 
 impl Store {
-    /// The files that differ, sorted by path. Directories that are equal are not opened.
+    /// Returns the files and symlinks that differ between two snapshots, sorted by path.
+    ///
+    /// Directories are not listed themselves, so an empty directory makes no difference. Directories that are equal in
+    /// both snapshots are not read, so the cost depends on what changed.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the store lacks a directory that must be compared, or is damaged.
     pub fn diff(&self, before: TreeId, after: TreeId) -> Result<Vec<Change>> {
         let mut changes = Vec::new();
         self.diff_dirs("", [Some(before), Some(after)], &mut changes)?;
@@ -70,7 +78,8 @@ impl Store {
     pub(super) fn differing_entries(&self, sides: [Option<TreeId>; 2]) -> Result<EntryPairs> {
         let mut pairs = EntryPairs::new();
         for (side, tree) in sides.into_iter().enumerate() {
-            for (name, entry) in tree.map(|tree| self.entries(tree)).transpose()?.unwrap_or_default() {
+            let Some(tree) = tree else { continue };
+            for (name, entry) in self.entries(tree)? {
                 pairs.entry(name).or_default()[side] = Some(entry);
             }
         }

@@ -1,4 +1,4 @@
-//! How a host folder has come to differ from the snapshot that was imported from it. Nothing is stored.
+//! Finds how a host folder has changed since a snapshot was imported from it. Nothing is written to the store.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -14,12 +14,15 @@ use super::tree::join;
 use super::{Entry, ImportOptions, Store, TreeId};
 use crate::common::{Context, Result};
 
-/// A larger file is read only if its size is as it was and it has been touched since the import.
+/// A file up to this size is compared by content. A larger file whose size is unchanged is read only if it has been
+/// touched since the import.
 const ALWAYS_READ_BYTES: u64 = 64 << 10;
 
 impl Store {
-    /// The paths that were added, removed or changed since `folder` was imported as `tree`, with those options and no
-    /// earlier than `imported`. A folder that was added or removed is one path.
+    /// The paths that were added, removed or changed since `folder` was imported as `tree`. A folder that was added or
+    /// removed counts as one path.
+    ///
+    /// `options` are those of the import, and `imported` is a time no later than the import.
     pub(crate) fn drift(
         &self,
         folder: &Path,
@@ -32,7 +35,7 @@ impl Store {
         let dir = Dir::open_ambient_dir(&root, ambient_authority()).or_failed(cannot_open)?;
         let rules = if options.honour_gitignore { rules_from_above(&root) } else { Vec::new() };
         let mut walk = Walk { store: self, root, options, imported, rules, paths: Vec::new() };
-        walk.dir(&dir, tree, "")?;
+        walk.compare_dir(&dir, tree, "")?;
         walk.paths.sort();
         Ok(walk.paths)
     }
@@ -45,11 +48,12 @@ struct Walk<'a> {
     imported: SystemTime,
     /// The `.gitignore` files in force, outermost first.
     rules: Vec<Gitignore>,
+    /// The paths that have been found to differ.
     paths: Vec<String>,
 }
 
 impl Walk<'_> {
-    fn dir(&mut self, dir: &Dir, tree: TreeId, relative: &str) -> Result<()> {
+    fn compare_dir(&mut self, dir: &Dir, tree: TreeId, relative: &str) -> Result<()> {
         let folder = self.root.join(relative);
         let cannot_list = || format!("cannot list {}", folder.display());
         let outer_rules = self.rules.len();
@@ -60,10 +64,11 @@ impl Walk<'_> {
         for found in dir.entries().or_failed(cannot_list)? {
             let found = found.or_failed(cannot_list)?;
             let Ok(name) = found.file_name().into_string() else { continue };
-            let (path, metadata) = (join(relative, &name), found.metadata().or_failed(cannot_list)?);
+            let path = join(relative, &name);
+            let metadata = found.metadata().or_failed(cannot_list)?;
             let differs = match unseen.remove(name.as_str()) {
                 Some(Entry::Dir(below)) if metadata.is_dir() => {
-                    self.dir(&dir.open_dir_nofollow(&name).or_failed(cannot_list)?, below, &path)?;
+                    self.compare_dir(&dir.open_dir_nofollow(&name).or_failed(cannot_list)?, below, &path)?;
                     false
                 }
                 Some(entry) => !self.is_same(dir, &name, &metadata, &entry)?,
@@ -106,7 +111,7 @@ impl Walk<'_> {
     }
 }
 
-/// This is the time of the last change of status, which `cp -p` and `tar` cannot set back.
+/// The time of a file's last change of status, rounded up. `cp -p` and `tar` cannot set that time back.
 #[cfg(unix)]
 fn last_touched(metadata: &Metadata) -> Option<SystemTime> {
     let seconds = u64::try_from(cap_std::fs::MetadataExt::ctime(metadata)).ok()?;

@@ -21,23 +21,30 @@ pub(crate) enum Overwrite {
 }
 
 impl Store {
-    /// Writes a snapshot's files into a folder. If a file there has other content, nothing at all is written.
+    /// Writes a snapshot's files into a folder, which is created if it is missing.
     ///
-    /// Returns the paths that it left out for safety: `.git`, stores, and symlinks that may point outside the folder.
+    /// Files in the folder that the snapshot lacks are left alone. Returns the paths that were left out for safety:
+    /// `.git` and `.forkflush`, a `HEAD` file that would make git take its folder for a repository, and symlinks that
+    /// may point outside the folder.
+    ///
+    /// # Errors
+    ///
+    /// Fails, and writes nothing, if the folder already has other content at one of the snapshot's paths. Also fails if
+    /// the folder cannot be written, or the store lacks the snapshot.
     pub fn export(&self, snapshot: TreeId, folder: impl AsRef<Path>) -> Result<Vec<PathBuf>> {
         let skipped = self.export_with(snapshot, folder.as_ref(), Overwrite::Refuse)?;
         Ok(skipped.into_iter().map(|skipped| skipped.path).collect())
     }
 
-    /// Files that the snapshot lacks stay.
+    /// Like [`export`](Self::export), but may overwrite files, and gives the reason for each path that it leaves out.
     pub(crate) fn export_with(&self, tree: TreeId, folder: &Path, overwrite: Overwrite) -> Result<Vec<Skipped>> {
         let cannot_open = || format!("cannot write to the folder {}", folder.display());
         std::fs::create_dir_all(folder).or_invalid(cannot_open)?;
         let dir = Dir::open_ambient_dir(folder, ambient_authority()).or_invalid(cannot_open)?;
-        let mut export = Export { store: self, folder, overwrite, in_the_way: Vec::new(), skipped: Vec::new() };
-        export.find_obstacles(&dir, tree, "")?;
-        if !export.in_the_way.is_empty() {
-            let names = text::first_few(&export.in_the_way, 10);
+        let mut export = Export { store: self, folder, overwrite, conflicts: Vec::new(), skipped: Vec::new() };
+        export.find_conflicts(&dir, tree, "")?;
+        if !export.conflicts.is_empty() {
+            let names = text::first_few(&export.conflicts, 10);
             let message =
                 format!("nothing was written, because {} already holds other content at: {names}", folder.display());
             return Err(Error::failed(message).with_hint(match overwrite {
@@ -50,15 +57,16 @@ impl Store {
     }
 }
 
+/// The state of one export.
 struct Export<'a> {
     store: &'a Store,
     folder: &'a Path,
     overwrite: Overwrite,
-    in_the_way: Vec<String>,
+    conflicts: Vec<String>,
     skipped: Vec<Skipped>,
 }
 
-/// What is at the place where an entry belongs.
+/// What is on disk at the path where an entry belongs.
 enum Existing {
     Nothing,
     Same,
@@ -67,16 +75,16 @@ enum Existing {
 }
 
 impl Export<'_> {
-    fn find_obstacles(&mut self, dir: &Dir, tree: TreeId, relative: &str) -> Result<()> {
+    fn find_conflicts(&mut self, dir: &Dir, tree: TreeId, relative: &str) -> Result<()> {
         for (name, entry) in self.store.entries(tree)? {
             let path = join(relative, &name);
             if self.store.hazard(&path, &name, &entry)?.is_some() {
                 continue;
             }
             match (self.existing(dir, &name, &entry, &path)?, entry) {
-                (Existing::Folder(folder), Entry::Dir(tree)) => self.find_obstacles(&folder, tree, &path)?,
-                (Existing::Folder(_), _) => self.in_the_way.push(path),
-                (Existing::Other, _) if self.overwrite == Overwrite::Refuse => self.in_the_way.push(path),
+                (Existing::Folder(folder), Entry::Dir(tree)) => self.find_conflicts(&folder, tree, &path)?,
+                (Existing::Folder(_), _) => self.conflicts.push(path),
+                (Existing::Other, _) if self.overwrite == Overwrite::Refuse => self.conflicts.push(path),
                 _ => {}
             }
         }
@@ -86,7 +94,8 @@ impl Export<'_> {
     fn write_dir(&mut self, dir: &Dir, tree: TreeId, relative: &str) -> Result<()> {
         check_depth(relative)?;
         for (name, entry) in self.store.entries(tree)? {
-            let (name, path) = (&*name, join(relative, &name));
+            let name = &*name;
+            let path = join(relative, name);
             let shown = self.folder.join(&path);
             let cannot_write = || format!("cannot write {}", shown.display());
             if let Some(reason) = self.store.hazard(&path, name, &entry)? {
@@ -104,10 +113,10 @@ impl Export<'_> {
                 (Existing::Other, _) if self.overwrite == Overwrite::Allow => {
                     dir.remove_file_or_symlink(name).or_failed(cannot_write)?;
                 }
-                // Some filesystems take two names that differ in case for one.
+                // The first walk found no conflict, but some filesystems treat names that differ in case as one name.
                 _ => return Err(Error::failed(format!("{}: the name is taken", cannot_write()))),
             }
-            // None of these follows a symlink that has the name.
+            // None of these calls follows a symlink that has the name.
             match entry {
                 Entry::Dir(tree) => {
                     let folder = dir.create_dir(name).and_then(|()| dir.open_dir_nofollow(name));
@@ -115,7 +124,7 @@ impl Export<'_> {
                 }
                 Entry::Symlink(target) => DirExt::symlink(dir, target, name).or_failed(cannot_write)?,
                 Entry::File { blob, executable } => {
-                    // The name is always the same, so that repeating an export which was cut off leaves none behind.
+                    // The temporary name never varies, so repeating an interrupted export leaves no such file behind.
                     let file = NewFile { blob, executable, temporary_name: UNFINISHED, replaces: None };
                     self.store.write_host_file(dir, name, file, &shown)?;
                 }

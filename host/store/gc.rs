@@ -1,40 +1,42 @@
-//! Garbage collection, which is safe beside live processes: see [`super::user`].
+//! Garbage collection by mark and sweep. It is safe while other processes use the store: see [`super::user`].
 //!
-//! All garbage that names other objects goes in one transaction, and the rest after it. So wherever it is stopped, what a
-//! stored object names is stored too.
+//! All garbage that refers to other objects is deleted in one transaction, and the rest afterwards. So wherever a
+//! collection is interrupted, every object that a stored object refers to is still stored.
 
 use std::collections::HashSet;
-use std::time::Duration;
 
 use rusqlite::{Connection, Transaction, params};
 
+use super::database::{QueryError, let_others_write};
 use super::graph::{Link, links_of};
 use super::locks::Lock;
 use super::user::User;
 use super::{Entry, Kind, ObjectId, Store};
 use crate::common::{Error, Result};
 
-/// Of at most 256 KiB each.
+/// How many objects of plain bytes one transaction deletes. Each has at most 256 KiB.
 const OBJECTS_PER_TRANSACTION: usize = 512;
 
-/// What must stay is marked, and the rest is swept.
+/// A garbage collection in progress. The objects that must stay are marked, and the rest are swept.
 pub(crate) struct Collection<'a> {
     store: &'a Store,
-    /// Of those that were live when it began, itself included.
+    /// The oldest of the users that were live when the collection began, this process included.
     oldest: User,
+    /// Whether no older user than this process was live.
     is_alone: bool,
     size_before: u64,
     marked: HashSet<ObjectId>,
-    /// The number of the newest object that is marked for being new.
+    /// The number of the newest object that has been marked because a live process may have stored it.
     marked_up_to: i64,
     _lock: Lock,
 }
 
-pub(crate) struct Swept {
+/// What a collection has freed.
+pub(crate) struct SweepReport {
     pub objects: u64,
     pub bytes_before: u64,
     pub bytes_after: u64,
-    /// Otherwise, what was stored since another process began has stayed.
+    /// Whether no older user was live. If one was, all that was stored since it began has been spared.
     pub was_alone: bool,
 }
 
@@ -43,15 +45,21 @@ struct Garbage {
     id: ObjectId,
 }
 
-/// SQLite's waiters poll, so they would hardly ever find the gap between two transactions.
-pub(super) fn let_others_write() {
-    std::thread::sleep(Duration::from_millis(15));
+/// The objects that were unmarked when they were listed.
+#[derive(Default)]
+struct Unmarked {
+    /// Objects of plain bytes.
+    plain: Vec<Garbage>,
+    /// Chunk lists and tree nodes, which refer to other objects.
+    with_links: Vec<Garbage>,
 }
 
 impl Store {
-    /// The caller must [mark](Collection::mark) all that logs name, and read them only after this call.
+    /// Begins a garbage collection. The caller must then read the logs, and [mark](Collection::mark) all that they
+    /// refer to. Logs that were read before this call may be out of date.
     pub(crate) fn begin_collection(&self) -> Result<Collection<'_>> {
-        let (lock, size_before) = (self.lock_upkeep()?, self.0.database.size()?);
+        let lock = self.lock_upkeep()?;
+        let size_before = self.0.database.size()?;
         // A log whose name is damaged would seem to need nothing.
         for table in ["logs", "records", "refs"] {
             let check = |connection: &Connection| {
@@ -69,6 +77,7 @@ impl Store {
         Ok(Collection { store: self, oldest, is_alone, size_before, marked: HashSet::new(), marked_up_to, _lock: lock })
     }
 
+    /// Takes the lock that lets one process at a time collect garbage or verify the store.
     pub(super) fn lock_upkeep(&self) -> Result<Lock> {
         self.lock("upkeep")?.ok_or_else(|| {
             Error::failed(format!("another process is collecting or verifying {}", self.0.dir.display()))
@@ -78,6 +87,7 @@ impl Store {
 }
 
 impl Collection<'_> {
+    /// Marks an entry and all that is below it as still needed.
     pub fn mark(&mut self, entry: &Entry) -> Result<()> {
         self.mark_all(Vec::from_iter(entry.link()))
     }
@@ -85,7 +95,7 @@ impl Collection<'_> {
     fn mark_all(&mut self, mut pending: Vec<Link>) -> Result<()> {
         while let Some(Link { id, names_others }) = pending.pop() {
             if self.marked.insert(id) && names_others {
-                // If it cannot be read, there is no telling what lies below it, and so nothing is swept.
+                // If the object cannot be read, what lies below it is unknown, so the whole collection fails.
                 pending.extend(links_of(&self.store.load(id)?).ok_or_else(|| self.store.damaged(id))?);
             }
         }
@@ -93,56 +103,70 @@ impl Collection<'_> {
     }
 
     /// Marks what live processes have stored or hold, as the connection sees it.
-    fn mark_in_use(&mut self, connection: &Connection) -> rusqlite::Result<Result<()>> {
+    fn mark_in_use(&mut self, connection: &Connection) -> Result<(), QueryError> {
         let query = format!(
-            "SELECT id, {NAMES_OTHERS}, number FROM objects WHERE number > ?
-             UNION ALL SELECT id, {NAMES_OTHERS}, 0 FROM holds JOIN objects USING (id) WHERE user >= ?"
+            "SELECT id, {HAS_LINKS}, number FROM objects WHERE number > ?
+             UNION ALL SELECT id, {HAS_LINKS}, 0 FROM holds JOIN objects USING (id) WHERE user >= ?"
         );
-        let (mut query, mut in_use) = (connection.prepare(&query)?, Vec::new());
+        let mut query = connection.prepare(&query)?;
+        let mut in_use = Vec::new();
         let mut rows = query.query([self.marked_up_to, self.oldest.number])?;
         while let Some(row) = rows.next()? {
             in_use.push(Link { id: ObjectId(row.get(0)?), names_others: row.get(1)? });
             self.marked_up_to = self.marked_up_to.max(row.get(2)?);
         }
-        Ok(self.mark_all(in_use))
+        Ok(self.mark_all(in_use)?)
     }
 
-    fn unmarked(&self, connection: &Connection) -> rusqlite::Result<[Vec<Garbage>; 2]> {
-        let mut query =
-            connection.prepare(&format!("SELECT number, id, {NAMES_OTHERS} FROM objects WHERE number < ?"))?;
-        let (mut rows, mut found) = (query.query([self.oldest.first_object])?, [Vec::new(), Vec::new()]);
+    fn unmarked(&self, connection: &Connection) -> rusqlite::Result<Unmarked> {
+        let mut query = connection.prepare(&format!("SELECT number, id, {HAS_LINKS} FROM objects WHERE number < ?"))?;
+        let mut rows = query.query([self.oldest.first_object])?;
+        let mut unmarked = Unmarked::default();
         while let Some(row) = rows.next()? {
             let garbage = Garbage { number: row.get(0)?, id: ObjectId(row.get(1)?) };
-            if !self.marked.contains(&garbage.id) {
-                found[usize::from(row.get::<_, bool>(2)?)].push(garbage);
+            if self.marked.contains(&garbage.id) {
+                continue;
+            }
+            let has_links: bool = row.get(2)?;
+            if has_links {
+                unmarked.with_links.push(garbage);
+            } else {
+                unmarked.plain.push(garbage);
             }
         }
-        Ok(found)
+        Ok(unmarked)
     }
 
+    /// Deletes the garbage that is still neither marked nor held. Returns how many objects were deleted.
     fn delete(&self, transaction: &Transaction<'_>, garbage: &[Garbage]) -> rusqlite::Result<u64> {
         let mut delete = transaction.prepare_cached(
             "DELETE FROM objects WHERE number = ? AND NOT EXISTS (SELECT 1 FROM holds WHERE id = ? AND user >= ?)",
         )?;
-        let mut unmarked = garbage.iter().filter(|garbage| !self.marked.contains(&garbage.id));
-        unmarked.try_fold(0, |count, it| {
-            Ok(count + delete.execute(params![it.number, it.id.0, self.oldest.number])? as u64)
-        })
+        let mut deleted = 0;
+        for Garbage { number, id } in garbage {
+            if !self.marked.contains(id) {
+                deleted += delete.execute(params![number, id.0, self.oldest.number])? as u64;
+            }
+        }
+        Ok(deleted)
     }
 
-    pub fn sweep(mut self) -> Result<Swept> {
-        let (store, database) = (self.store, &self.store.0.database);
+    /// Marks what refs and live processes need, and deletes all objects that are still unmarked.
+    pub fn sweep(mut self) -> Result<SweepReport> {
+        let store = self.store;
+        let database = &self.store.0.database;
         for (name, tree) in store.refs()? {
-            self.mark(&Entry::Dir(tree.ok_or_else(|| store.damaged_row(&format!("the name {name}")))?))?;
+            let tree = tree.ok_or_else(|| store.damaged_row(&format!("the name {name}")))?;
+            self.mark(&Entry::Dir(tree))?;
         }
-        // Most of the work is done here, so that little is left for the transaction, which holds others up.
-        database.read(|connection| self.mark_in_use(connection))??;
-        let [plain, naming] = database.read(|connection| self.unmarked(connection))?;
-        let mut objects = database.writer().transact(|transaction| match self.mark_in_use(transaction)? {
-            Ok(()) => self.delete(transaction, &naming).map(Ok),
-            Err(error) => Ok(Err(error)),
-        })??;
-        for batch in plain.chunks(OBJECTS_PER_TRANSACTION) {
+        // Most marking is done here, so that little is left for the transaction, which blocks other writers.
+        database.try_read(|connection| self.mark_in_use(connection))?;
+        let unmarked = database.read(|connection| self.unmarked(connection))?;
+        let mut objects = database.writer().try_transact(|transaction| {
+            self.mark_in_use(transaction)?;
+            Ok(self.delete(transaction, &unmarked.with_links)?)
+        })?;
+        for batch in unmarked.plain.chunks(OBJECTS_PER_TRANSACTION) {
             objects += database.writer().transact(|transaction| self.delete(transaction, batch))?;
             if !self.is_alone {
                 let_others_write();
@@ -153,10 +177,16 @@ impl Collection<'_> {
             transaction.execute("DELETE FROM holds WHERE user < ?", [self.oldest.number])
         })?;
         database.shrink()?;
-        Ok(Swept { objects, bytes_before: self.size_before, bytes_after: database.size()?, was_alone: self.is_alone })
+        Ok(SweepReport {
+            objects,
+            bytes_before: self.size_before,
+            bytes_after: database.size()?,
+            was_alone: self.is_alone,
+        })
     }
 }
 
-/// Only plain bytes are ever compressed.
-const NAMES_OTHERS: &str = "(NOT compressed AND substr(data, 1, 1) != x'00')";
+/// An SQL condition for whether an object refers to others, so is not plain bytes. Only plain bytes are ever
+/// compressed.
+const HAS_LINKS: &str = "(NOT compressed AND substr(data, 1, 1) != x'00')";
 const _: () = assert!(Kind::Bytes as u8 == 0);

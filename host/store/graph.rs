@@ -1,12 +1,14 @@
-//! What an object names, whatever its kind.
+//! The references from one object to others, whatever the object's kind.
 
 use super::node::Node;
 use super::{Entry, Kind, ObjectId, blob};
 
-/// An object that another names. Only chunk lists and tree nodes name others, so the rest need not be read.
+/// A reference to an object.
 #[derive(Clone, Copy)]
 pub(crate) struct Link {
     pub id: ObjectId,
+    /// Whether the object has references of its own. Only chunk lists and tree nodes do, so a walk need not read the
+    /// rest.
     pub names_others: bool,
 }
 
@@ -15,6 +17,7 @@ impl Entry {
         self.link().map(|link| link.id)
     }
 
+    /// The object that the entry refers to. A symlink has none, since its target is stored in the entry.
     pub(crate) fn link(&self) -> Option<Link> {
         match self {
             Self::File { blob, .. } => Some(Link { id: blob.id, names_others: blob.is_chunked() }),
@@ -24,16 +27,18 @@ impl Entry {
     }
 }
 
-/// Returns nothing if the bytes are no object.
+/// The references in an encoded object. Returns `None` if the object is malformed.
 pub(crate) fn links_of(object: &[u8]) -> Option<Vec<Link>> {
-    match object.split_first()? {
-        (&kind, body) if kind == Kind::Bytes as u8 => (body.len() <= blob::MAX_CHUNK).then(Vec::new),
-        (&kind, body) if kind == Kind::ChunkList as u8 => {
-            Some(blob::chunks_in(body)?.into_iter().map(|(_, id)| Link { id, names_others: false }).collect())
+    let (&kind, body) = object.split_first()?;
+    match Kind::from_byte(kind)? {
+        Kind::Bytes => (body.len() <= blob::MAX_CHUNK).then(Vec::new),
+        Kind::ChunkList => {
+            let chunks = blob::chunks_in(body)?;
+            Some(chunks.into_iter().map(|(_, id)| Link { id, names_others: false }).collect())
         }
-        (&kind, body) if kind == Kind::TreeNode as u8 => {
-            Some(Node::decode(body)?.items.iter().filter_map(|(_, entry)| entry.link()).collect())
+        Kind::TreeNode => {
+            let node = Node::decode(body)?;
+            Some(node.items.iter().filter_map(|(_, entry)| entry.link()).collect())
         }
-        _ => None,
     }
 }

@@ -1,4 +1,5 @@
-//! One file or symlink in a host folder: whether it is safe to write, whether it is there, and writing it whole.
+//! One file or symlink in a host folder: whether it is safe to write, whether it is already there, and how to write it
+//! atomically.
 
 use std::io::{self, Read, Write};
 use std::path::Path;
@@ -9,24 +10,27 @@ use super::import::RESERVED_NAMES;
 use super::{Blob, BlobReader, Entry, Store};
 use crate::common::{Context, Result};
 
-/// A file's name starts with this until the file is whole.
+/// The start of a file's name while the file is being written.
 pub(super) const UNFINISHED: &str = ".forkflush-unfinished";
 pub(super) const RESERVED_REASON: &str = "programs on the host would take it for their own settings";
 
+/// A file to write to the host.
 pub(super) struct NewFile<'a> {
     pub blob: Blob,
     pub executable: bool,
-    /// Its name until it is whole.
+    /// The file's name until it is complete.
     pub temporary_name: &'a str,
-    /// The file that it replaces, if it is to have that file's owner and permissions.
+    /// The metadata of the file that is replaced, if the new file is to keep that owner and those permissions.
     pub replaces: Option<&'a Metadata>,
 }
 
+/// Whether a name must never be written to the host, in any mix of upper and lower case.
 pub(super) fn is_reserved(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
     RESERVED_NAMES.contains(&name.as_str()) || name.starts_with(UNFINISHED)
 }
 
+/// Whether a symlink at the relative `path` with this `target` may lead out of the folder that `path` starts in.
 fn may_point_outside(path: &str, target: &str) -> bool {
     let steps: Vec<&str> = target.split('/').filter(|step| !matches!(*step, "" | ".")).collect();
     let ups = steps.iter().take_while(|step| **step == "..").count();
@@ -35,7 +39,7 @@ fn may_point_outside(path: &str, target: &str) -> bool {
 }
 
 impl Store {
-    /// Why an entry that an agent may have made must not reach the host.
+    /// Why an entry must not be written to the host, if it must not. An agent may have made the entry.
     pub(crate) fn hazard(&self, path: &str, name: &str, entry: &Entry) -> Result<Option<&'static str>> {
         Ok(match entry {
             _ if is_reserved(name) => Some(RESERVED_REASON),
@@ -49,7 +53,8 @@ impl Store {
         })
     }
 
-    /// Git knows a repository, whatever its name, by a `HEAD` that names a branch or a commit.
+    /// Whether an entry could be git's `HEAD`. Git recognises a repository, whatever its folder is called, by a `HEAD`
+    /// that names a branch or a commit.
     fn may_be_git_head(&self, entry: &Entry) -> Result<bool> {
         const COMMIT_DIGITS: usize = 40;
         let Entry::File { blob, .. } = entry else { return Ok(matches!(entry, Entry::Symlink(_))) };
@@ -69,18 +74,22 @@ impl Store {
         Ok(is_same)
     }
 
-    /// Writes a file whole or not at all. A symlink that has the name is replaced, and not followed.
+    /// Writes a file completely or not at all. A symlink that has the name is replaced, and not followed. `shown` is
+    /// the file's path in messages.
     pub(super) fn write_host_file(&self, dir: &Dir, name: &str, new: NewFile<'_>, shown: &Path) -> Result<()> {
         let cannot_write = || format!("cannot write {}", shown.display());
         let reader = BlobReader::open(self, new.blob)?;
         let mut file = new.create(dir).or_failed(cannot_write)?;
         let mut written = reader.for_each_chunk(|chunk| file.write_all(chunk).or_failed(cannot_write));
         if let Some(old) = new.replaces {
-            written = written.and_then(|()| take_over(&file, old, new.executable).or_failed(cannot_write));
+            written = written.and_then(|()| prepare_replacement(&file, old, new.executable).or_failed(cannot_write));
         }
         drop(file);
-        let placed = written.and_then(|()| dir.rename(new.temporary_name, dir, name).or_failed(cannot_write));
-        placed.inspect_err(|_| drop(dir.remove_file(new.temporary_name)))
+        let renamed = written.and_then(|()| dir.rename(new.temporary_name, dir, name).or_failed(cannot_write));
+        if renamed.is_err() {
+            let _ = dir.remove_file(new.temporary_name);
+        }
+        renamed
     }
 }
 
@@ -96,16 +105,17 @@ impl NewFile<'_> {
             cap_std::fs::OpenOptionsExt::mode(&mut options, 0o777);
         }
         match dir.open_with(self.temporary_name, &options) {
-            // A write that was cut off left it.
+            // An interrupted write may have left a file with this name.
             Err(_) if dir.remove_file(self.temporary_name).is_ok() => dir.open_with(self.temporary_name, &options),
             created => created,
         }
     }
 }
 
-/// Readies a file to take an old one's place. It is synced, so that a power cut leaves one of the two.
+/// Gives a file the owner and permissions of the `old` file that it will replace. The file is then synced, so that a
+/// power cut leaves one of the two complete.
 #[cfg(unix)]
-fn take_over(file: &File, old: &Metadata, executable: bool) -> io::Result<()> {
+fn prepare_replacement(file: &File, old: &Metadata, executable: bool) -> io::Result<()> {
     use cap_std::fs::{MetadataExt, Permissions, PermissionsExt};
 
     // Anyone may keep a group that they are in, but only root may keep another owner.
@@ -121,6 +131,6 @@ fn take_over(file: &File, old: &Metadata, executable: bool) -> io::Result<()> {
 }
 
 #[cfg(not(unix))]
-fn take_over(file: &File, _: &Metadata, _: bool) -> io::Result<()> {
+fn prepare_replacement(file: &File, _: &Metadata, _: bool) -> io::Result<()> {
     file.sync_all()
 }

@@ -1,3 +1,5 @@
+//! The ids of objects and snapshots, which are hashes of their content.
+
 use std::fmt::{self, Debug, Display};
 use std::str::FromStr;
 
@@ -37,8 +39,10 @@ impl TryFrom<String> for ObjectId {
     type Error = Error;
 
     fn try_from(text: String) -> Result<Self> {
-        let hash = blake3::Hash::from_hex(&text);
-        hash.map(|hash| Self(hash.into())).map_err(|_| Error::invalid(format!("`{text}` is not 64 hexadecimal digits")))
+        match blake3::Hash::from_hex(&text) {
+            Ok(hash) => Ok(Self(hash.into())),
+            Err(_) => Err(Error::invalid(format!("`{text}` is not 64 hexadecimal digits"))),
+        }
     }
 }
 
@@ -48,10 +52,12 @@ impl From<ObjectId> for String {
     }
 }
 
-/// Names a snapshot: a directory and all that is below it.
+/// The id of a snapshot, which is a directory and all that is below it.
 ///
-/// It covers names, bytes, executable bits and symlink targets, and nothing else. It is shown, and parsed, as 64
-/// hexadecimal digits.
+/// The id is a hash of names, bytes, executable bits and symlink targets, and of nothing else, so equal files have the
+/// same id in every store. Modification times and owners are not part of a snapshot.
+///
+/// `Display`, `FromStr` and serde all use 64 hexadecimal digits.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct TreeId(pub(super) ObjectId);

@@ -10,48 +10,51 @@ use super::{Change, Store, TreeId};
 use crate::common::Result;
 
 #[derive(Default)]
-pub(crate) struct SortedChanges {
+pub(crate) struct PartitionedChanges {
     pub kept: Vec<Change>,
     pub ignored: Vec<Change>,
 }
 
 impl Store {
-    /// Sorts changes as git would in a repository that tracks just the files of `start`, and has its `.gitignore` files.
-    pub(crate) fn set_ignored_aside(&self, start: TreeId, changes: Vec<Change>) -> Result<SortedChanges> {
+    /// Separates the changes that git would ignore from the rest, in a repository that tracks exactly the files of
+    /// `start` and has its `.gitignore` files.
+    pub(crate) fn set_ignored_aside(&self, start: TreeId, changes: Vec<Change>) -> Result<PartitionedChanges> {
         let mut rules = Rules { store: self, start, by_folder: HashMap::new() };
-        let mut sorted = SortedChanges::default();
+        let mut partitioned = PartitionedChanges::default();
         for change in changes {
             let is_tracked = self.entry_at(start, &change.path)?.is_some_and(|entry| entry.as_dir().is_none());
-            if !is_tracked && rules.ignore_file(&change.path)? {
-                sorted.ignored.push(change);
+            if !is_tracked && rules.ignores_file(&change.path)? {
+                partitioned.ignored.push(change);
             } else {
-                sorted.kept.push(change);
+                partitioned.kept.push(change);
             }
         }
-        Ok(sorted)
+        Ok(partitioned)
     }
 }
 
+/// The `.gitignore` files of a snapshot, each parsed when it is first needed.
 struct Rules<'a> {
     store: &'a Store,
     start: TreeId,
-    /// By the folder's path with a final slash. The root's is empty.
+    /// Each folder's rules, by its path with a final slash. The root's path is empty.
     by_folder: HashMap<String, Option<Gitignore>>,
 }
 
 impl Rules<'_> {
-    /// Git does not look into a folder that is ignored, so no `!` brings back a file below one.
-    fn ignore_file(&mut self, path: &str) -> Result<bool> {
+    /// Whether a file or a folder above it is ignored. Git does not look into an ignored folder, so no `!` pattern
+    /// brings back a file below one.
+    fn ignores_file(&mut self, path: &str) -> Result<bool> {
         for (end, _) in path.match_indices('/') {
-            if self.ignore_entry(&path[..end], true)? {
+            if self.ignores_entry(&path[..end], true)? {
                 return Ok(true);
             }
         }
-        self.ignore_entry(path, false)
+        self.ignores_entry(path, false)
     }
 
-    /// The innermost `.gitignore` with a pattern for the path decides.
-    fn ignore_entry(&mut self, path: &str, is_dir: bool) -> Result<bool> {
+    /// Whether the path itself is ignored. The innermost `.gitignore` with a pattern for the path decides.
+    fn ignores_entry(&mut self, path: &str, is_dir: bool) -> Result<bool> {
         for folder_end in path.rmatch_indices('/').map(|(at, _)| at + 1).chain([0]) {
             let (folder, relative) = path.split_at(folder_end);
             let Some(rules) = self.of_folder(folder)? else { continue };

@@ -11,21 +11,20 @@ use cap_std::ambient_authority;
 use cap_std::fs::{Dir, DirEntry, File, Metadata, OpenOptions};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
+use super::tree::GIT_DIR;
 use super::{Entry, MAX_DEPTH, Store, TreeId};
 use crate::common::units::Bytes;
 use crate::common::{Context, Error, Result, text};
 
-/// Never imported and never exported, at any depth.
-pub(super) const RESERVED_NAMES: [&str; 2] = [REPOSITORY, ".forkflush"];
-/// A folder, or in a linked worktree a file.
-pub(super) const REPOSITORY: &str = ".git";
+/// Names that are never imported or exported, at any depth.
+pub(super) const RESERVED_NAMES: [&str; 2] = [GIT_DIR, ".forkflush"];
 
-/// In a run's result, the folder of what the build made. An import leaves it out as if a `.gitignore` named it, so that
-/// the result can be scored and built on as the solution that it is.
+/// The folder of a run's result that holds what the build made. An import leaves the folder out as if a `.gitignore`
+/// named it, so that the result can be scored and built on like any other solution.
 pub(crate) const BUILT_FOLDER: &str = "forkflush-built";
 
 pub(crate) const MAX_FILES: u64 = 5_000_000;
-/// Its list of chunks is then about 36 MiB, and is read whole.
+/// The largest file. Its list of chunks is about 36 MiB, and such a list is read whole.
 const MAX_FILE_SIZE: Bytes = Bytes(64 << 30);
 
 /// How many files are opened before the first of them is read. The disk can then fetch them all at once, which is
@@ -37,7 +36,7 @@ pub(crate) struct ImportOptions {
     pub honour_gitignore: bool,
     /// Larger files are left out.
     pub max_file_size: Bytes,
-    /// Counting folders and symlinks too. An import of more fails.
+    /// An import fails if it finds more files, folders and symlinks than this.
     pub max_files: u64,
 }
 
@@ -67,14 +66,21 @@ impl Display for Skipped {
 }
 
 impl Store {
-    /// Takes a snapshot of a host folder and [keeps](Self::keep) it.
+    /// Takes a snapshot of a host folder, [keeps](Self::keep) it and returns its id.
     ///
-    /// It leaves out `.git`, the store itself, what `.gitignore` files name, and special files such as sockets.
-    /// Symlinks are stored as symlinks and never followed.
+    /// The snapshot leaves out `.git`, `.forkflush`, the store itself, folders called `forkflush-built`, whatever
+    /// `.gitignore` files name, names that are not UTF-8, and special files such as sockets. Symlinks are stored as
+    /// symlinks and never followed.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the folder or a file in it cannot be read, or if the folder is the store. Also fails for more than
+    /// 5,000,000 files, a file above 64 GiB, or folders nested more than 128 deep.
     pub fn import(&self, folder: impl AsRef<Path>) -> Result<TreeId> {
         let options = ImportOptions { honour_gitignore: true, ..ImportOptions::EVERYTHING };
         let tree = self.import_with(folder.as_ref(), options)?.tree;
-        self.keep(tree).map(|()| tree)
+        self.keep(tree)?;
+        Ok(tree)
     }
 
     pub(crate) fn import_with(&self, folder: &Path, options: ImportOptions) -> Result<Imported> {
@@ -88,14 +94,15 @@ impl Store {
         let rules = if options.honour_gitignore { rules_from_above(&root) } else { Vec::new() };
         let mut walk =
             Walk { store: self, options, shown_root: folder, root: &root, rules, skipped: Vec::new(), files: 0 };
-        let tree = walk.dir(&dir, Path::new(""))?;
+        let tree = walk.import_dir(&dir, Path::new(""))?;
         walk.skipped.sort_by(|a, b| a.path.cmp(&b.path));
         Ok(Imported { tree, skipped: walk.skipped })
     }
 
     /// Whether the `.gitignore` files of a snapshot name a file at this path, or a folder above it.
     ///
-    /// Unlike git, it lets a `!` bring back a file below an ignored folder. Stored runs replay only while that stays so.
+    /// Unlike in git, a `!` pattern can bring back a file below an ignored folder. Stored runs would not replay if that
+    /// changed.
     #[cfg(feature = "cli")]
     pub(crate) fn is_ignored_in(&self, tree: TreeId, path: &str) -> Result<bool> {
         let innermost_first = path.rmatch_indices('/').map(|(at, _)| at + 1).chain([0]);
@@ -112,6 +119,7 @@ impl Store {
     }
 }
 
+/// The state of one import.
 struct Walk<'a> {
     store: &'a Store,
     options: ImportOptions,
@@ -120,6 +128,7 @@ struct Walk<'a> {
     root: &'a Path,
     /// The `.gitignore` files in force, outermost first.
     rules: Vec<Gitignore>,
+    /// How many files, folders and symlinks have been found so far.
     files: u64,
     skipped: Vec<Skipped>,
 }
@@ -131,9 +140,10 @@ struct Listing {
     unread: Vec<UnreadFile>,
 }
 
+/// A file that is open but has not been read yet. See [`FILES_READ_AHEAD`].
 struct UnreadFile {
     name: Arc<str>,
-    /// Its path, for messages.
+    /// The file's path in messages.
     shown: String,
     file: File,
     size: u64,
@@ -151,7 +161,7 @@ impl Listing {
 }
 
 impl Walk<'_> {
-    fn dir(&mut self, dir: &Dir, relative: &Path) -> Result<TreeId> {
+    fn import_dir(&mut self, dir: &Dir, relative: &Path) -> Result<TreeId> {
         if relative.components().count() > MAX_DEPTH {
             let shown = self.shown(relative);
             return Err(Error::invalid(format!(
@@ -162,8 +172,8 @@ impl Walk<'_> {
         }
         let outer_rules = self.rules.len();
         if self.options.honour_gitignore {
-            self.rules
-                .extend(dir.read(".gitignore").ok().and_then(|text| parse_rules(&self.root.join(relative), &text)));
+            let text = dir.read(".gitignore").ok();
+            self.rules.extend(text.and_then(|text| parse_rules(&self.root.join(relative), &text)));
         }
         let mut listing = Listing::default();
         for found in dir.entries().or_failed(|| format!("cannot list {}", self.shown(relative)))? {
@@ -178,9 +188,10 @@ impl Walk<'_> {
         self.store.put_tree(listing.entries)
     }
 
-    /// Adds what was found to its folder's listing, unless it is left out.
+    /// Adds a directory entry to its folder's listing, unless the entry is to be left out.
     fn add(&mut self, listing: &mut Listing, parent: &Dir, found: &DirEntry, relative: &Path) -> Result<()> {
-        let (name, shown) = (found.file_name(), self.shown(relative));
+        let name = found.file_name();
+        let shown = self.shown(relative);
         let cannot_read = || format!("cannot read {shown}");
         let metadata = found.metadata().or_failed(cannot_read)?;
         let kind = metadata.file_type();
@@ -189,8 +200,9 @@ impl Walk<'_> {
         }
         self.files += 1;
         if self.files > self.options.max_files {
-            let (folder, most) = (self.shown_root.display(), self.options.max_files);
-            return Err(Error::invalid(format!("{folder} has more than {most} files"))
+            let folder = self.shown_root.display();
+            let limit = self.options.max_files;
+            return Err(Error::invalid(format!("{folder} has more than {limit} files"))
                 .with_hint("name a smaller folder, list what is not needed in a .gitignore, or raise --max-files"));
         }
         let Some(name) = name.to_str() else {
@@ -202,7 +214,7 @@ impl Walk<'_> {
             // Otherwise each level of the walk would keep files open.
             listing.store_unread(self.store)?;
             let dir = parent.open_dir_nofollow(name).or_failed(cannot_read)?;
-            listing.entries.insert(name.into(), Entry::Dir(self.dir(&dir, relative)?));
+            listing.entries.insert(name.into(), Entry::Dir(self.import_dir(&dir, relative)?));
         } else if kind.is_symlink() {
             if let Some(target) = parent.read_link_contents(name).or_failed(cannot_read)?.to_str() {
                 listing.entries.insert(name.into(), Entry::Symlink(target.into()));
@@ -241,7 +253,7 @@ impl Walk<'_> {
     }
 }
 
-/// Has the system begin to read the start of a file, without waiting for it.
+/// Asks the system to begin reading the start of a file, and does not wait.
 #[cfg(target_os = "linux")]
 fn read_ahead(file: &File) {
     const START_BYTES: u64 = 128 << 10;
@@ -262,7 +274,7 @@ pub(super) fn is_executable(_: &Metadata) -> bool {
     false
 }
 
-/// `rules` are the `.gitignore` files in force, outermost first.
+/// Whether an import that honours `.gitignore` leaves a path out. `rules` are the files in force, outermost first.
 pub(super) fn is_ignored(rules: &[Gitignore], path: &Path, is_dir: bool) -> bool {
     if is_dir && path.ends_with(BUILT_FOLDER) {
         return true;
@@ -277,7 +289,7 @@ pub(super) fn rules_from_above(folder: &Path) -> Vec<Gitignore> {
     let read = |dir: &Path| parse_rules(dir, &fs::read(dir.join(".gitignore")).ok()?);
     let mut rules: Vec<_> = folder.ancestors().skip(1).take(levels).filter_map(read).collect();
     rules.reverse();
-    // Whoever names a folder that the repository ignores as a whole wants its files all the same.
+    // If the repository ignores the folder as a whole, the user who named the folder still wants its files.
     let any_file = folder.join("any file");
     if rules.iter().any(|rules| rules.matched_path_or_any_parents(&any_file, false).is_ignore()) {
         rules.clear();
@@ -288,7 +300,7 @@ pub(super) fn rules_from_above(folder: &Path) -> Vec<Gitignore> {
 pub(super) fn parse_rules(dir: &Path, text: &[u8]) -> Option<Gitignore> {
     let mut builder = GitignoreBuilder::new(dir);
     for line in String::from_utf8_lossy(text).trim_start_matches('\u{feff}').lines() {
-        // Git, too, passes over a pattern that it cannot read.
+        // Git, too, skips a pattern that it cannot parse.
         let _ = builder.add_line(None, line);
     }
     builder.build().ok()

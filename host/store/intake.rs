@@ -1,7 +1,8 @@
-//! Takes in objects from someone who is not trusted.
+//! Validates and stores objects from an untrusted source.
 //!
-//! An object's id is its hash, so it cannot pass for another. But a made-up tree could be one that no import or guest
-//! can make: one that lists other files than a lookup finds, or that names one folder so often that a walk never ends.
+//! An object's id is its hash, so one object cannot pass for another. But a forged tree could have a shape that no
+//! import or guest can make. It could list other files than a lookup finds, or refer to one folder so often that a walk
+//! never ends.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -12,17 +13,19 @@ use super::{Entry, Kind, MAX_DEPTH, ObjectId, Store};
 use crate::common::units::Bytes;
 use crate::common::{Error, Result};
 
-/// What an object, a record or a folder's entry counts as at least, so that a bound on size is also one on number.
+/// The least size that an object, a record or a folder's entry counts as, so that a bound on size also bounds their
+/// number.
 pub(crate) const LEAST_ITEM_BYTES: u64 = 1 << 10;
-/// A task's folder holds snapshots a few levels down.
+/// A little more than [`MAX_DEPTH`], because a task's folder holds snapshots a few levels down.
 const MAX_TREE_DEPTH: usize = MAX_DEPTH + 8;
 
+/// Adds objects to a store, and checks each against the objects that it refers to.
 pub(crate) struct Intake<'a> {
     store: &'a Store,
     shapes: HashMap<ObjectId, Shape>,
 }
 
-/// What the objects that name an object must agree with.
+/// The facts about an added object that any reference to it must agree with.
 enum Shape {
     Bytes { size: u64 },
     ChunkList { size: u64 },
@@ -31,11 +34,11 @@ enum Shape {
 
 struct NodeShape {
     level: u8,
-    /// The first and the last name in it or in the nodes below it. An empty folder has none.
+    /// The first and the last name in the node or in the nodes below it. An empty folder has none.
     names: Option<(Arc<str>, Arc<str>)>,
-    /// How deeply folders nest in it.
+    /// How deeply folders nest below the node.
     depth: usize,
-    /// Of all its files and folders, if they were written out.
+    /// The size of all files and folders below the node, if they were written out.
     size: u64,
 }
 
@@ -44,7 +47,7 @@ impl<'a> Intake<'a> {
         Self { store, shapes: HashMap::new() }
     }
 
-    /// Stores an object. All that it names must have been added before.
+    /// Stores an object. All objects that it refers to must have been added before.
     pub fn add(&mut self, object: &[u8]) -> Result<()> {
         let id = ObjectId::of(object);
         let shape = self.shape_of(object).ok_or_else(|| {
@@ -61,18 +64,17 @@ impl<'a> Intake<'a> {
         Ok(Bytes(size))
     }
 
+    /// Returns `None` if the object is malformed, or disagrees with an object that it refers to.
     fn shape_of(&self, object: &[u8]) -> Option<Shape> {
         let (&kind, body) = object.split_first()?;
-        if kind == Kind::Bytes as u8 && body.len() <= MAX_CHUNK {
-            Some(Shape::Bytes { size: body.len() as u64 })
-        } else if kind == Kind::ChunkList as u8 {
-            self.shape_of_chunk_list(body)
-        } else if kind == Kind::TreeNode as u8 {
-            let node = Node::decode(body)?;
-            let shape = if node.level == 0 { self.shape_of_leaf(&node) } else { self.shape_of_inner_node(&node) };
-            shape.map(Shape::Node)
-        } else {
-            None
+        match Kind::from_byte(kind)? {
+            Kind::Bytes => (body.len() <= MAX_CHUNK).then_some(Shape::Bytes { size: body.len() as u64 }),
+            Kind::ChunkList => self.shape_of_chunk_list(body),
+            Kind::TreeNode => {
+                let node = Node::decode(body)?;
+                let shape = if node.level == 0 { self.shape_of_leaf(&node) } else { self.shape_of_inner_node(&node) };
+                shape.map(Shape::Node)
+            }
         }
     }
 
@@ -99,7 +101,8 @@ impl<'a> Intake<'a> {
         (shape.depth <= MAX_TREE_DEPTH).then_some(shape)
     }
 
-    /// Each item must be a node of the next level down, under its last name, and the nodes must not overlap.
+    /// The shape of a node above level 0. Each item must be a node of the next level down, listed under its own last
+    /// name, and those nodes must not overlap.
     fn shape_of_inner_node(&self, node: &Node) -> Option<NodeShape> {
         let mut shape = NodeShape { level: node.level, names: None, depth: 0, size: 0 };
         for (name, entry) in &node.items {
@@ -119,7 +122,8 @@ impl<'a> Intake<'a> {
         Some(shape)
     }
 
-    /// Returns nothing unless the entry's object has been added, and is what the entry says.
+    /// An entry's depth of folders and its total size. Returns `None` unless the entry's object has been added, and is
+    /// what the entry says.
     fn depth_and_size(&self, entry: &Entry) -> Option<(usize, u64)> {
         let Some(id) = entry.id() else { return Some((0, 0)) };
         match (entry, self.shapes.get(&id)?) {

@@ -3,8 +3,10 @@
 use super::{Entry, Store, TreeId};
 use crate::common::{Error, Result};
 
-/// A symlink with this name and an empty target, which neither a guest nor an imported folder can have.
+/// The name of the symlink that marks a live snapshot. Its target is empty, which neither a guest nor an imported
+/// folder can produce.
 const MARK: &str = "live";
+/// The directory of a live snapshot that holds `/workspace`.
 pub(crate) const LIVE_WORKSPACE: &str = "workspace";
 
 /// The entry that makes a tree the snapshot of a live sandbox.
@@ -18,7 +20,7 @@ impl Store {
         Ok(self.child(snapshot, name)? == Some(mark))
     }
 
-    /// The workspace of a live sandbox's snapshot. Any other snapshot is its own.
+    /// The workspace inside a live sandbox's snapshot. Any other snapshot is returned as it is.
     pub(crate) fn files_of(&self, snapshot: TreeId) -> Result<TreeId> {
         if !self.is_live(snapshot)? {
             return Ok(snapshot);

@@ -8,12 +8,13 @@ use std::time::Duration;
 use super::Store;
 use crate::common::{Cancel, Context, Result};
 
+/// A lock that is held until this is dropped.
 pub(crate) struct Lock {
     _file: File,
 }
 
 impl Store {
-    /// Returns nothing if it is taken. `name` must be usable as a file name.
+    /// Takes a lock, or returns `None` if it is held elsewhere. `name` must be usable as a file name.
     pub(crate) fn lock(&self, name: &str) -> Result<Option<Lock>> {
         // `is_locked` holds the lock for an instant, and must not be mistaken for an owner.
         for _ in 0..10 {
@@ -25,10 +26,11 @@ impl Store {
         Ok(None)
     }
 
-    /// Waits until it is free. `on_wait` is called once, if it is taken.
+    /// Waits until a lock is free, and takes it. `on_wait` is called once if there is a wait.
     pub(crate) fn wait_for_lock(&self, name: &str, cancel: &Cancel, on_wait: impl Fn()) -> Result<Lock> {
         let file = self.lock_file(name)?;
-        cancel.lock(&file, on_wait).map(|()| Lock { _file: file })
+        cancel.lock(&file, on_wait)?;
+        Ok(Lock { _file: file })
     }
 
     pub(crate) fn is_locked(&self, name: &str) -> Result<bool> {
@@ -43,10 +45,9 @@ impl Store {
     pub(super) fn try_lock(&self, name: &str) -> Result<Option<File>> {
         let file = self.lock_file(name)?;
         match file.try_lock() {
+            Ok(()) => Ok(Some(file)),
             Err(TryLockError::WouldBlock) => Ok(None),
-            locked => {
-                locked.map(|()| Some(file)).or_failed(|| format!("cannot lock {}", self.lock_path(name).display()))
-            }
+            Err(error) => Err(error).or_failed(|| format!("cannot lock {}", self.lock_path(name).display())),
         }
     }
 

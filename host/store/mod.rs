@@ -1,4 +1,8 @@
-//! Content-addressed files and directory trees, names for them, and append-only logs, in one SQLite file.
+//! The store: content-addressed files and directory trees, names for them (*refs*), and append-only logs, in one SQLite
+//! file.
+//!
+//! An *object* is a kind byte and a body, and its id is its hash. A new object is first *staged* in memory. It is
+//! written with the next transaction, so a ref or a log record is never on disk before the objects that it refers to.
 
 #[cfg(feature = "cli")]
 mod apply;
@@ -68,24 +72,31 @@ pub(crate) use import::{ImportOptions, MAX_FILES, Skipped};
 pub(crate) use intake::{Intake, LEAST_ITEM_BYTES};
 pub(crate) use live::{LIVE_WORKSPACE, live_mark};
 pub(crate) use locks::Lock;
-pub(crate) use node::Entry;
-pub(crate) use tree::{MAX_DEPTH, MAX_NAME_BYTES};
+pub(crate) use node::{Entry, MAX_NAME_BYTES};
+pub(crate) use tree::MAX_DEPTH;
 use user::User;
 pub(crate) use verify::Inspection;
 
 use crate::common::{Context, Error, KeyLocks, Result};
 
 const OBJECT_CACHE_BYTES: u64 = 64 << 20;
-/// Each turn reads a few small objects once. Counted by their bytes, those of a whole night would stay in the cache.
+/// The least that an object weighs in the cache. Each turn reads a few small objects once, and if they weighed only
+/// their bytes, those of a whole night would stay in the cache.
 const LEAST_OBJECT_WEIGHT: u64 = 16 << 10;
 const CACHED_NODES: usize = 8192;
-/// Beyond this much, new objects are written out without waiting for what will name them.
+/// When more than this is staged, it is written without waiting for the next ref or record.
 const MAX_STAGED_BYTES: usize = 32 << 20;
 const RUN_VERIFY: &str = "`forkflush verify` names what this affects";
 
-/// Snapshots of folders. A snapshot never changes, so forking one is copying its [`TreeId`].
+/// A database of snapshots, in a folder on disk.
 ///
-/// Clones share one connection pool, and other processes may use the same store at the same time.
+/// A snapshot is a directory with all its files. It never changes, so to fork a snapshot is to copy its [`TreeId`].
+/// Content that several snapshots share is stored once.
+///
+/// A new snapshot may exist only in this process's memory until you [`keep`](Self::keep) it.
+///
+/// Cloning a store is cheap, and clones share one pool of connections. Other threads and other processes may use the
+/// same store at the same time.
 #[derive(Clone)]
 pub struct Store(Arc<Shared>);
 
@@ -96,14 +107,14 @@ struct Shared {
     compressor: Mutex<Compressor<'static>>,
     objects: Cache<ObjectId, Arc<[u8]>, ByLength>,
     nodes: Cache<ObjectId, Arc<node::Node>>,
-    /// The keys of the results that threads of this process are working out.
+    /// The keys of the results that threads of this process are computing.
     result_locks: KeyLocks,
-    /// With the lock that shows it to be live.
+    /// This process as a user of the store, with the lock file that shows the user to be live.
     user: OnceLock<(User, File)>,
     has_met_damage: AtomicBool,
 }
 
-/// What has been put but not committed. It goes out in the next transaction, so a name never precedes its objects.
+/// What has been put but not committed. It is written in the next transaction.
 #[derive(Default, Clone)]
 struct Staged {
     objects: HashMap<ObjectId, Arc<[u8]>>,
@@ -111,6 +122,7 @@ struct Staged {
     bytes: usize,
 }
 
+/// Weighs an object for the cache.
 #[derive(Clone)]
 struct ByLength;
 
@@ -128,8 +140,19 @@ enum Kind {
     TreeNode = 2,
 }
 
+impl Kind {
+    fn from_byte(byte: u8) -> Option<Self> {
+        [Self::Bytes, Self::ChunkList, Self::TreeNode].into_iter().find(|kind| *kind as u8 == byte)
+    }
+}
+
 impl Store {
-    /// Opens the store in a folder, and creates it if there is none.
+    /// Opens the store in the folder `dir`, and creates the folder and the store if they are missing.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the folder cannot be written, or holds a database that is not a store of this format. Also fails on a
+    /// network filesystem, unless the store has been tied to this machine as the error's hint explains.
     pub fn open(dir: impl AsRef<Path>) -> Result<Self> {
         Self::open_for(dir.as_ref(), Lifetime::Lasting)
     }
@@ -153,6 +176,7 @@ impl Store {
         Self::file_in(dir).exists()
     }
 
+    /// The path of the SQLite file of the store in `dir`.
     pub(crate) fn file_in(dir: &Path) -> PathBuf {
         dir.join(database::FILE_NAME)
     }
@@ -161,7 +185,7 @@ impl Store {
         self.put_object([&[kind as u8], body].concat().into())
     }
 
-    /// All that it names must have been put before.
+    /// Stages an encoded object. All objects that it refers to must have been put before.
     pub(crate) fn put_object(&self, object: Arc<[u8]>) -> Result<ObjectId> {
         let id = ObjectId::of(&object);
         let mut staged = self.0.staged.lock();
@@ -177,17 +201,22 @@ impl Store {
         Ok(id)
     }
 
-    /// The whole object, its kind byte included.
+    /// The whole object, kind byte included. An object of another kind counts as damaged.
     fn get(&self, id: ObjectId, kind: Kind) -> Result<Arc<[u8]>> {
         let object = self.object(id)?;
         if object.first() == Some(&(kind as u8)) { Ok(object) } else { Err(self.damaged(id)) }
     }
 
+    /// The whole object, from those that are staged, the cache or the database.
     pub(crate) fn object(&self, id: ObjectId) -> Result<Arc<[u8]>> {
         let staged = self.0.staged.lock().objects.get(&id).cloned();
-        staged.map_or_else(|| self.0.objects.get_or_insert_with(&id, || self.load(id)), Ok)
+        match staged {
+            Some(object) => Ok(object),
+            None => self.0.objects.get_or_insert_with(&id, || self.load(id)),
+        }
     }
 
+    /// Reads an object from the database, and checks it against its id.
     fn load(&self, id: ObjectId) -> Result<Arc<[u8]>> {
         let row: Option<(bool, Vec<u8>)> = self.0.database.read(|connection| {
             let mut query = connection.prepare_cached("SELECT compressed, data FROM objects WHERE id = ?")?;
@@ -216,11 +245,13 @@ impl Store {
         self.0.has_met_damage.swap(false, Ordering::Relaxed)
     }
 
+    /// Commits all that is staged.
     pub(crate) fn flush(&self) -> Result<()> {
         self.commit(|_, _| Ok(()))
     }
 
-    /// Waits until the disk has all that was [kept](Self::keep) so far, so that it survives a power cut too.
+    /// Waits until the disk has every snapshot that was [kept](Self::keep) so far. Those snapshots then survive a power
+    /// cut, and not only the end of this process.
     pub fn sync(&self) -> Result<()> {
         self.0.database.sync()
     }
@@ -229,7 +260,7 @@ impl Store {
     fn commit<T>(&self, also: impl FnOnce(&Transaction<'_>, User) -> rusqlite::Result<T>) -> Result<T> {
         let mut writer = self.0.database.writer();
         let user = self.user(&mut writer)?;
-        // A copy, so that other threads can read and stage while it is being written.
+        // The batch is a copy, so that other threads can read and stage while it is being written.
         let batch = self.0.staged.lock().clone();
         let value = writer.transact(|transaction| {
             write_batch(transaction, user, &batch, &mut self.0.compressor.lock())?;
@@ -249,26 +280,33 @@ fn write_batch(
     batch: &Staged,
     compressor: &mut Compressor<'_>,
 ) -> rusqlite::Result<()> {
-    const WORTH_COMPRESSING: usize = 512;
     let mut insert = transaction.prepare_cached("INSERT INTO objects (id, compressed, data) VALUES (?, ?, ?)")?;
-    // In the index's order, or a large batch would write each of its pages out again and again.
+    // Insert in the index's order. Otherwise a large batch would write each page of the index many times.
     let mut objects = Vec::from_iter(&batch.objects);
     objects.sort_unstable_by_key(|(id, _)| id.0);
     for (id, object) in objects {
-        if user.hold(transaction, *id)? {
+        let is_stored = user.hold(transaction, *id)?;
+        if is_stored {
             continue;
         }
-        // A tree node is mostly hashes, which do not compress.
-        let compressed = (object.len() >= WORTH_COMPRESSING && object[0] == Kind::Bytes as u8)
-            .then(|| compressor.compress(object).ok())
-            .flatten()
-            .filter(|compressed| compressed.len() < object.len());
+        let compressed = compress(object, compressor);
         insert.execute(params![id.0, compressed.is_some(), compressed.as_deref().unwrap_or(object)])?;
     }
     batch.results.iter().try_for_each(|(key, value)| results::insert(transaction, key, value, false))
 }
 
-/// Returns nothing unless the row holds the object that it claims to.
+/// The compressed form of an object, if that is worth storing in place of the object.
+fn compress(object: &[u8], compressor: &mut Compressor<'_>) -> Option<Vec<u8>> {
+    const WORTH_COMPRESSING: usize = 512;
+    // Tree nodes and chunk lists are mostly hashes, which do not compress.
+    if object.len() < WORTH_COMPRESSING || object[0] != Kind::Bytes as u8 {
+        return None;
+    }
+    let compressed = compressor.compress(object).ok()?;
+    (compressed.len() < object.len()).then_some(compressed)
+}
+
+/// Decompresses a row's data if need be. Returns `None` unless the result is the object with this id.
 fn unpack(id: ObjectId, compressed: bool, data: Vec<u8>) -> Option<Vec<u8>> {
     let object = if compressed { zstd::bulk::decompress(&data, 1 + blob::MAX_CHUNK).ok()? } else { data };
     (ObjectId::of(&object) == id).then_some(object)

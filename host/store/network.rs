@@ -1,13 +1,14 @@
-//! SQLite's log is shared through memory, so a store on a network filesystem is sound only while one machine uses it.
+//! Guards a store on a network filesystem. SQLite shares its write-ahead log through memory, so such a store is safe
+//! only while a single machine uses it.
 
 use std::fs;
 use std::path::Path;
 
 use crate::common::{Error, Result};
 
-/// Names the one machine that may open the store.
+/// The file in the store's folder that names the one machine which may open the store.
 const MACHINE_FILE: &str = "machine";
-/// As Linux names them, without `fuse.` or a version.
+/// The types of network filesystem as Linux names them, without `fuse.` or a version.
 #[cfg(any(test, target_os = "linux"))]
 const NETWORK_FILESYSTEMS: [&str; 21] = [
     "9p",
@@ -33,16 +34,21 @@ const NETWORK_FILESYSTEMS: [&str; 21] = [
     "wekafs",
 ];
 
+/// Fails if `dir` is on a network filesystem and is not tied to this machine.
 pub(super) fn check(dir: &Path) -> Result<()> {
-    network_filesystem_and_machine(dir).map_or(Ok(()), |(filesystem, here)| check_claim(dir, &filesystem, &here))
+    match network_filesystem_and_machine(dir) {
+        Some((filesystem, this_machine)) => check_claim(dir, &filesystem, &this_machine),
+        None => Ok(()),
+    }
 }
 
-fn check_claim(dir: &Path, filesystem: &str, here: &str) -> Result<()> {
+fn check_claim(dir: &Path, filesystem: &str, this_machine: &str) -> Result<()> {
     let claim = dir.join(MACHINE_FILE);
-    let named = fs::read_to_string(&claim).unwrap_or_default();
-    let (dir, command) = (dir.display(), format!("uname -n > '{}'", claim.display()));
-    match named.trim() {
-        named if named == here => Ok(()),
+    let owner = fs::read_to_string(&claim).unwrap_or_default();
+    let dir = dir.display();
+    let command = format!("uname -n > '{}'", claim.display());
+    match owner.trim() {
+        owner if owner == this_machine => Ok(()),
         "" => Err(Error::invalid(format!(
             "{dir} is on a network filesystem ({filesystem}), where two machines at once would damage it"
         ))
@@ -50,13 +56,14 @@ fn check_claim(dir: &Path, filesystem: &str, here: &str) -> Result<()> {
             "name a local folder, with --store for a store or FORKFLUSH_CACHE for the cache; \
              or tie this one to this machine: {command}"
         ))),
-        named => {
-            Err(Error::invalid(format!("{dir} is on a network filesystem ({filesystem}), and is tied to {named}"))
+        owner => {
+            Err(Error::invalid(format!("{dir} is on a network filesystem ({filesystem}), and is tied to {owner}"))
                 .with_hint(format!("go to that machine or, once nothing there uses it, take it over: {command}")))
         }
     }
 }
 
+/// The type of the filesystem that `dir` is on and this machine's name, if that is a network filesystem.
 #[cfg(target_os = "linux")]
 fn network_filesystem_and_machine(dir: &Path) -> Option<(String, String)> {
     let device = rustix::fs::stat(dir).ok()?.st_dev;

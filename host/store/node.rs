@@ -6,11 +6,15 @@ use serde::{Deserialize, Serialize};
 
 use super::{Blob, ObjectId, TreeId};
 
+pub(crate) const MAX_NAME_BYTES: usize = 255;
+
+// The tag that follows each name in an encoded node.
 const FILE: u8 = 0;
 const EXECUTABLE: u8 = 1;
 const SYMLINK: u8 = 2;
 const TREE: u8 = 3;
-/// No name ranks higher than 6.
+
+/// The highest level of a node. No name has a rank above 6, so no tree needs more.
 const MAX_LEVEL: u8 = 7;
 
 /// What a name in a directory stands for.
@@ -38,7 +42,8 @@ impl Entry {
 
 pub(super) type Item = (Arc<str>, Entry);
 
-/// At level 0 the items are the directory's entries. Above, each is a node of the level below, under its last name.
+/// One node of a directory's tree. At level 0 the items are the directory's entries. At a higher level, each item is a
+/// node of the level below, listed under that node's last name.
 pub(super) struct Node {
     pub level: u8,
     pub items: Vec<Item>,
@@ -71,6 +76,7 @@ impl Node {
         bytes
     }
 
+    /// Returns `None` if the bytes are malformed, or the names are invalid or out of order.
     pub fn decode(mut bytes: &[u8]) -> Option<Self> {
         let bytes = &mut bytes;
         let [level] = take(bytes)?;
@@ -94,12 +100,13 @@ impl Node {
             }
             items.push((name.into(), entry));
         }
-        (level == 0 || level <= MAX_LEVEL && !items.is_empty()).then_some(Self { level, items })
+        let is_valid = level == 0 || (level <= MAX_LEVEL && !items.is_empty());
+        is_valid.then_some(Self { level, items })
     }
 }
 
 pub(super) fn is_valid_name(name: &str) -> bool {
-    !matches!(name, "" | "." | "..") && name.len() <= super::MAX_NAME_BYTES && !name.contains(['/', '\0'])
+    !matches!(name, "" | "." | "..") && name.len() <= MAX_NAME_BYTES && !name.contains(['/', '\0'])
 }
 
 fn take<const N: usize>(bytes: &mut &[u8]) -> Option<[u8; N]> {

@@ -20,8 +20,10 @@ struct Version {
 }
 
 impl Store {
+    /// One file's change as a git patch.
     pub(crate) fn patch(&self, change: &Change) -> Result<Vec<u8>> {
-        let [before, after] = [self.version(change.before.as_ref())?, self.version(change.after.as_ref())?];
+        let before = self.version(change.before.as_ref())?;
+        let after = self.version(change.after.as_ref())?;
         let mut patch = Vec::new();
         let written = match (&before, &after) {
             // Git has no change of type, only a removal and an addition.
@@ -60,12 +62,15 @@ fn write_file(out: &mut Vec<u8>, path: &str, before: Option<&Version>, after: Op
     if old == new {
         return Ok(());
     }
-    let same_mode =
-        before.zip(after).filter(|(old, new)| old.mode == new.mode).map(|(old, _)| format!(" {}", old.mode));
-    writeln!(out, "index {}..{}{}", git_id(before), git_id(after), same_mode.unwrap_or_default())?;
+    let same_mode = match (before, after) {
+        (Some(old), Some(new)) if old.mode == new.mode => format!(" {}", old.mode),
+        _ => String::new(),
+    };
+    writeln!(out, "index {}..{}{}", git_id(before), git_id(after), same_mode)?;
     if old.contains(&0) || new.contains(&0) {
         writeln!(out, "GIT binary patch")?;
-        return [new, old].into_iter().try_for_each(|bytes| write_literal(out, bytes));
+        write_literal(out, new)?;
+        return write_literal(out, old);
     }
     writeln!(out, "--- {}", if before.is_some() { &old_name } else { "/dev/null" })?;
     writeln!(out, "+++ {}", if after.is_some() { &new_name } else { "/dev/null" })?;
@@ -93,9 +98,10 @@ fn write_hunks(out: &mut Vec<u8>, old: &[u8], new: &[u8]) -> io::Result<()> {
     Ok(())
 }
 
-/// Deflated and in base 85. Each line starts with a letter that gives its length.
+/// Writes one side of a binary patch, deflated and in base 85. Each line starts with a letter that gives its length.
 fn write_literal(out: &mut Vec<u8>, bytes: &[u8]) -> io::Result<()> {
     const DIGITS: &[u8; 85] = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~";
+    /// The index in `DIGITS` of `A`, the letter for a line of one byte.
     const LENGTH_ONE: usize = 10;
     let mut deflater = ZlibEncoder::new(Vec::new(), Compression::default());
     deflater.write_all(bytes)?;
@@ -104,18 +110,20 @@ fn write_literal(out: &mut Vec<u8>, bytes: &[u8]) -> io::Result<()> {
         out.push(DIGITS[LENGTH_ONE + line.len() - 1]);
         for group in line.chunks(4) {
             let value = u32::from_be_bytes(std::array::from_fn(|i| group.get(i).copied().unwrap_or(0)));
-            out.extend((0..5).rev().map(|place| DIGITS[(value / 85u32.pow(place) % 85) as usize]));
+            out.extend((0..5).rev().map(|power| DIGITS[(value / 85u32.pow(power) % 85) as usize]));
         }
         out.push(b'\n');
     }
     writeln!(out)
 }
 
+/// The id that git gives a file's content, or zeros for a missing file.
 fn git_id(version: Option<&Version>) -> String {
     let Some(Version { bytes, .. }) = version else { return "0".repeat(40) };
     format!("{:x}", Sha1::new_with_prefix(format!("blob {}\0", bytes.len())).chain_update(bytes).finalize())
 }
 
+/// A path as a git patch spells it: in quotes and with octal escapes, unless every byte is plain.
 fn quoted(path: &str) -> String {
     let is_plain = |byte: u8| byte.is_ascii_graphic() && byte != b'"' && byte != b'\\';
     if path.bytes().all(is_plain) {

@@ -1,4 +1,4 @@
-//! Names for snapshots. Whatever has a name is kept.
+//! Refs, which are names for snapshots. Garbage collection spares every snapshot that has a ref.
 
 use rusqlite::{Connection, OptionalExtension, Row, params};
 
@@ -7,19 +7,27 @@ use super::{Kind, ObjectId, Store, TreeId};
 use crate::common::{Error, Result};
 
 const MIN_PREFIX_DIGITS: usize = 4;
+/// The prefix of the refs that [`Store::keep`] makes.
 const KEPT: &str = "kept/";
 
 /// A row's name, and its snapshot unless the row is damaged.
 fn ref_of(row: &Row<'_>) -> rusqlite::Result<(String, Option<TreeId>)> {
-    let (name, tree): (_, [u8; 32]) = (row.get_ref(0)?.as_bytes()?, row.get(1)?);
-    let is_sound = row.get(2) == Ok(checksum(&[name, &tree]));
-    Ok((String::from_utf8_lossy(name).into(), is_sound.then_some(TreeId(ObjectId(tree)))))
+    let name = row.get_ref(0)?.as_bytes()?;
+    let tree: [u8; 32] = row.get(1)?;
+    let is_intact = row.get(2) == Ok(checksum(&[name, &tree]));
+    Ok((String::from_utf8_lossy(name).into(), is_intact.then_some(TreeId(ObjectId(tree)))))
 }
 
 impl Store {
-    /// Stores a snapshot for good, so that other processes can use its id, now or later.
+    /// Writes a snapshot to the store and protects it from garbage collection, so that other processes can use its id,
+    /// now or later.
     ///
-    /// It then survives the death of this process, and after [`sync`](Self::sync), a power cut.
+    /// The snapshot then survives the end of this process. After [`sync`](Self::sync), it also survives a power cut.
+    /// The command `forkflush remove` releases a kept snapshot.
+    ///
+    /// # Errors
+    ///
+    /// Fails if this store does not have the snapshot, or cannot be written.
     pub fn keep(&self, snapshot: TreeId) -> Result<()> {
         self.node(snapshot)?;
         self.set_ref(&format!("{KEPT}{snapshot}"), snapshot)
@@ -30,11 +38,12 @@ impl Store {
         Ok(self.refs()?.iter().filter_map(|(name, _)| Some(name.strip_prefix(KEPT)?.into())).collect())
     }
 
-    /// Undoes `keep`.
+    /// Undoes [`keep`](Self::keep) for each id.
     pub(crate) fn release(&self, ids: &[String]) -> Result<()> {
         self.remove_refs(ids.iter().map(|id| format!("{KEPT}{id}")))
     }
 
+    /// Points a ref at a snapshot, and commits all that is staged.
     pub(crate) fn set_ref(&self, name: &str, tree: TreeId) -> Result<()> {
         let is_stored = self.commit(|transaction, user| {
             let mut insert = transaction.prepare_cached("INSERT OR REPLACE INTO refs VALUES (?, ?, ?)")?;
@@ -44,7 +53,7 @@ impl Store {
         if is_stored { Ok(()) } else { Err(self.missing(tree.0)) }
     }
 
-    /// A damaged one counts as missing.
+    /// The snapshot that a ref points at. A damaged ref counts as missing.
     pub(crate) fn get_ref(&self, name: &str) -> Result<Option<TreeId>> {
         let find = |connection: &Connection| {
             connection.query_row("SELECT * FROM refs WHERE name = ?", [name], ref_of).optional()
@@ -52,6 +61,7 @@ impl Store {
         Ok(self.0.database.read(find)?.and_then(|(_, tree)| tree))
     }
 
+    /// Each ref's name, with its snapshot unless the ref is damaged.
     pub(super) fn refs(&self) -> Result<Vec<(String, Option<TreeId>)>> {
         self.0.database.read(|connection| connection.prepare("SELECT * FROM refs")?.query_map([], ref_of)?.collect())
     }
@@ -66,12 +76,14 @@ impl Store {
     /// The one stored tree whose id starts with these hexadecimal digits.
     pub(crate) fn find_tree(&self, prefix: &str) -> Result<TreeId> {
         let padded = |digit: &str| format!("{prefix}{}", digit.repeat(64usize.saturating_sub(prefix.len())));
-        let (MIN_PREFIX_DIGITS.., Ok(low), Ok(high)) =
-            (prefix.len(), ObjectId::try_from(padded("0")), ObjectId::try_from(padded("f")))
-        else {
-            return Err(Error::invalid(format!("`{prefix}` does not name a snapshot")).with_hint(
-                "give an id, at least its first 4 digits, RUN:start, RUN:best or a branch such as RUN:2.1",
-            ));
+        let lowest = ObjectId::try_from(padded("0"));
+        let highest = ObjectId::try_from(padded("f"));
+        let (low, high) = match (lowest, highest) {
+            (Ok(low), Ok(high)) if prefix.len() >= MIN_PREFIX_DIGITS => (low, high),
+            _ => {
+                let hint = "give an id, at least its first 4 digits, RUN:start, RUN:best or a branch such as RUN:2.1";
+                return Err(Error::invalid(format!("`{prefix}` does not name a snapshot")).with_hint(hint));
+            }
         };
         let trees: Vec<[u8; 32]> = self.0.database.read(|connection| {
             let query = "SELECT id FROM objects WHERE id BETWEEN ? AND ? AND NOT compressed AND substr(data, 1, 1) = ?";

@@ -1,4 +1,4 @@
-//! Remembered results, by a hash of all that they depend on.
+//! A cache of results. Each is stored under a hash of all that it depends on.
 
 use std::sync::Arc;
 
@@ -9,12 +9,13 @@ use super::database::checksum;
 use crate::common::{Cancel, KeyGuard, Result};
 
 impl Store {
-    /// Waits while another thread of this process works the result out, and then makes others wait in turn.
+    /// Locks a result's key among this process's threads, so that only one of them computes the result at a time.
     pub(crate) fn lock_result(&self, key: [u8; 32], cancel: &Cancel) -> Result<KeyGuard<'_>> {
         self.0.result_locks.lock(key, cancel)
     }
 
-    /// A damaged one counts as missing. What it names may be gone unless it is [held](Self::hold_each).
+    /// The result that is stored under a key. A damaged result counts as missing. The objects that a result refers to
+    /// may have been collected, unless they are [held](Self::hold_each).
     pub(crate) fn cached_result(&self, key: &[u8; 32]) -> Result<Option<Vec<u8>>> {
         if let Some(value) = self.0.staged.lock().results.get(key) {
             return Ok(Some(value.to_vec()));
@@ -26,16 +27,18 @@ impl Store {
         Ok(row.filter(|(stored, value)| *stored == checksum(&[key, value])).map(|(_, value)| value))
     }
 
-    /// Garbage collection drops it.
+    /// Stages a result that can be computed again. Garbage collection drops such results.
     pub(crate) fn cache_result(&self, key: [u8; 32], value: Vec<u8>) {
         let mut staged = self.0.staged.lock();
         staged.bytes += value.len();
         staged.results.insert(key, Arc::from(value));
     }
 
-    /// For one that cost money. It is kept for good, and may name no object.
+    /// Stores and syncs a result that cost money. Garbage collection never drops it, so it must not refer to any
+    /// object.
     pub(crate) fn keep_result(&self, key: &[u8; 32], value: &[u8]) -> Result<()> {
-        self.commit(|transaction, _| insert(transaction, key, value, true)).and_then(|()| self.sync())
+        self.commit(|transaction, _| insert(transaction, key, value, true))?;
+        self.sync()
     }
 }
 

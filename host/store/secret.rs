@@ -13,7 +13,7 @@ use crate::common::{Context, Error, Result};
 const FILE_NAME: &str = "secret";
 
 impl Store {
-    /// A random text, which is made when it is first needed.
+    /// The store's secret: a random text, which is created when it is first needed.
     pub(crate) fn secret(&self) -> Result<String> {
         let path = self.0.dir.join(FILE_NAME);
         if !path.exists() {
@@ -29,10 +29,11 @@ impl Store {
     }
 }
 
-/// The file appears whole or not at all, and only its owner can read it. Of two processes, the first wins.
+/// Writes a new secret. The file appears complete or not at all, and only its owner can read it. If two processes race,
+/// the first wins.
 fn create(dir: &Path, path: &Path) -> io::Result<()> {
     let mut file = NamedTempFile::new_in(dir)?;
-    // Each has 122 random bits from the operating system.
+    // Each UUID has 122 random bits from the operating system.
     writeln!(file, "{}{}", Uuid::new_v4().simple(), Uuid::new_v4().simple())?;
     file.as_file().sync_all()?;
     match file.persist_noclobber(path) {

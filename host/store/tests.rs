@@ -1,3 +1,5 @@
+//! Tests of the store's encoding, its sharing of content, and its behaviour with damage and with other processes.
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 

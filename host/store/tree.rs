@@ -1,23 +1,25 @@
-//! Directories as trees of nodes.
+//! Stores a directory as a tree of nodes, so that a small edit of a large directory writes little.
 //!
-//! A node ends after each name whose hash ranks above the node's level. The shape therefore depends on the names alone:
-//! equal directories have equal ids, and an edit rewrites only the nodes on the way to its name.
+//! Each name has a *rank*, which comes from its hash. A node ends after each name whose rank is above the node's level.
+//! The tree's shape therefore depends on the names alone: equal directories have equal ids, and an edit rewrites only
+//! the nodes on the way to its name.
 
 use std::collections::BTreeMap;
 use std::mem;
 use std::sync::Arc;
 
-use super::import::REPOSITORY;
 use super::node::{Item, Node, is_valid_name};
 use super::{Entry, Kind, Store, TreeId};
 use crate::common::{Error, Result};
 
-pub(crate) const MAX_NAME_BYTES: usize = 255;
+/// The name of git's own folder. In a linked worktree it is a file.
+pub(super) const GIT_DIR: &str = ".git";
+
 /// How deeply directories may nest. Walks of a snapshot recurse, and rely on this.
 pub(crate) const MAX_DEPTH: usize = 128;
-/// Part of format 1. A node has 2^5 items on average.
+/// How many leading zero bits of a name's hash make one rank, so a node has 2^5 items on average. Part of format 1.
 const BITS_PER_RANK: u32 = 5;
-/// A smaller node is decoded in no time, and a run makes a new one with each turn.
+/// Nodes with fewer items are not cached. They are quick to decode, and a run makes a new one with each turn.
 const FEWEST_CACHED_ITEMS: usize = 8;
 
 /// A name with its new entry, or with none to remove it.
@@ -33,7 +35,8 @@ impl Store {
         self.edit_tree(None, &edits)
     }
 
-    /// `edits` must be sorted by name, with each name once.
+    /// Applies edits to a directory, or to an empty one, and returns the new directory. `edits` must be sorted by name,
+    /// with each name once.
     pub(crate) fn edit_tree(&self, tree: Option<TreeId>, edits: &[Edit]) -> Result<TreeId> {
         if let Some((name, _)) = edits.iter().find(|(name, _)| !is_valid_name(name)) {
             return Err(Error::invalid(format!("`{name}` cannot be the name of a file")));
@@ -73,12 +76,15 @@ impl Store {
         Ok(entry)
     }
 
+    /// The entry that a name has in a directory.
     pub(crate) fn child(&self, tree: TreeId, name: &str) -> Result<Option<Entry>> {
         let mut node = self.node(tree)?;
         loop {
-            match node.items.get(node.items.partition_point(|(last, _)| **last < *name)) {
+            let index = node.items.partition_point(|(last, _)| **last < *name);
+            match node.items.get(index) {
                 Some((_, Entry::Dir(below))) if node.level > 0 => node = self.node_below(&node, *below)?,
-                found => return Ok(found.filter(|(found, _)| **found == *name).map(|(_, entry)| entry.clone())),
+                Some((found, entry)) if **found == *name => return Ok(Some(entry.clone())),
+                _ => return Ok(None),
             }
         }
     }
@@ -86,15 +92,19 @@ impl Store {
     /// A directory's entries, sorted by name.
     pub(crate) fn entries(&self, tree: TreeId) -> Result<Vec<(Arc<str>, Entry)>> {
         let mut entries = Vec::new();
-        self.add_entries(tree, &*self.node(tree)?, &mut entries).map(|()| entries)
+        self.add_entries(tree, &*self.node(tree)?, &mut entries)?;
+        Ok(entries)
     }
 
     fn add_entries(&self, tree: TreeId, node: &Node, entries: &mut Vec<Item>) -> Result<()> {
         if node.level > 0 {
-            let mut below = node.items.iter().filter_map(|(_, entry)| entry.as_dir());
-            return below.try_for_each(|below| self.add_entries(tree, &*self.node_below(node, below)?, entries));
+            for below in node.items.iter().filter_map(|(_, entry)| entry.as_dir()) {
+                self.add_entries(tree, &*self.node_below(node, below)?, entries)?;
+            }
+            return Ok(());
         }
-        // A node that is named twice would list its entries twice, and a few such levels without end.
+        // Names must keep rising. A node that is referred to twice would list its entries twice, and a few such levels
+        // would make the list all but endless.
         if entries.last().zip(node.items.first()).is_some_and(|(last, next)| last.0 >= next.0) {
             return Err(self.damaged(tree.0));
         }
@@ -102,14 +112,16 @@ impl Store {
         Ok(())
     }
 
-    /// The first `most` files and symlinks below a tree, with their paths, in the order of a walk. Git's own are left out.
-    pub(crate) fn files(&self, tree: TreeId, most: usize) -> Result<Vec<(String, Entry)>> {
+    /// The first `limit` files and symlinks below a tree, with their paths, in depth-first order. `.git` is left out.
+    pub(crate) fn files(&self, tree: TreeId, limit: usize) -> Result<Vec<(String, Entry)>> {
         let mut files = Vec::new();
         let mut pending = vec![(String::new(), Entry::Dir(tree))];
-        while let Some((path, entry)) = pending.pop().filter(|_| files.len() < most) {
+        while files.len() < limit
+            && let Some((path, entry)) = pending.pop()
+        {
             match entry {
                 Entry::Dir(dir) => {
-                    let entries = self.entries(dir)?.into_iter().filter(|(name, _)| &**name != REPOSITORY);
+                    let entries = self.entries(dir)?.into_iter().filter(|(name, _)| &**name != GIT_DIR);
                     pending.extend(entries.rev().map(|(name, entry)| (join(&path, &name), entry)));
                 }
                 file => files.push((path, file)),
@@ -130,6 +142,7 @@ impl Store {
         Ok(node)
     }
 
+    /// Loads a child of the node `above`, and checks that the child is one level down and not empty.
     fn node_below(&self, above: &Node, tree: TreeId) -> Result<Arc<Node>> {
         let node = self.node(tree)?;
         if node.level + 1 == above.level && !node.items.is_empty() { Ok(node) } else { Err(self.damaged(tree.0)) }
@@ -144,7 +157,7 @@ pub(super) fn join(dir: &str, name: &str) -> String {
     if dir.is_empty() { name.to_owned() } else { format!("{dir}/{name}") }
 }
 
-/// For a walk that recurses. Neither an import nor a guest can make a snapshot that fails this.
+/// Fails if the path `dir` is too deep for a recursive walk. Neither an import nor a guest can make such a snapshot.
 pub(super) fn check_depth(dir: &str) -> Result<()> {
     let is_shallow = dir.matches('/').count() < MAX_DEPTH;
     if is_shallow { Ok(()) } else { Err(Error::invalid(format!("a snapshot is more than {MAX_DEPTH} folders deep"))) }
@@ -155,13 +168,15 @@ fn rank(name: &str) -> usize {
     (u32::from_be_bytes([a, b, c, d]).leading_zeros() / BITS_PER_RANK) as usize
 }
 
-/// Builds a tree from items in order. It holds the unfinished node of each level.
+/// Builds a directory's tree from items that arrive in the order of their names.
 struct Builder<'a> {
     store: &'a Store,
+    /// The items of the unfinished node at each level.
     levels: Vec<Vec<Item>>,
 }
 
 impl Builder<'_> {
+    /// Pushes the contents of an existing node, with `edits` applied.
     fn merge(&mut self, node: &Node, mut edits: &[Edit]) -> Result<()> {
         let level = usize::from(node.level);
         if level == 0 {
@@ -169,13 +184,14 @@ impl Builder<'_> {
         }
         for (index, item @ (last_name, below)) in node.items.iter().enumerate() {
             let is_last = index + 1 == node.items.len();
-            let own;
-            (own, edits) = edits.split_at(edits.partition_point(|(name, _)| is_last || name <= last_name));
-            // An untouched node stays, unless its neighbour lost the name that ended it and now runs on into it.
-            if own.is_empty() && self.levels.iter().take(level).all(Vec::is_empty) {
+            let own_count = edits.partition_point(|(name, _)| is_last || name <= last_name);
+            let (own_edits, later_edits) = edits.split_at(own_count);
+            edits = later_edits;
+            // An untouched node is reused, unless the node before it lost its last name and now runs on into it.
+            if own_edits.is_empty() && self.levels.iter().take(level).all(Vec::is_empty) {
                 self.push(level, item.clone())?;
             } else if let Entry::Dir(below) = below {
-                self.merge(&*self.store.node_below(node, *below)?, own)?;
+                self.merge(&*self.store.node_below(node, *below)?, own_edits)?;
             }
         }
         Ok(())
@@ -195,6 +211,7 @@ impl Builder<'_> {
         entries.try_for_each(|item| self.push(0, item.clone()))
     }
 
+    /// Adds an item to the unfinished node of a level, and closes that node if the item's name ends it.
     fn push(&mut self, level: usize, item: Item) -> Result<()> {
         if self.levels.len() <= level {
             self.levels.resize_with(level + 1, Vec::new);
@@ -204,6 +221,7 @@ impl Builder<'_> {
         if ends_node { self.close(level) } else { Ok(()) }
     }
 
+    /// Stores the unfinished node of a level, and adds it to the level above.
     fn close(&mut self, level: usize) -> Result<()> {
         let items = mem::take(&mut self.levels[level]);
         let Some((last_name, _)) = items.last().cloned() else { return Ok(()) };
@@ -220,10 +238,15 @@ impl Builder<'_> {
         // The root is the lowest node that holds everything.
         let mut root = Arc::new(Node { level: level as u8, items: self.levels.pop().unwrap_or_default() });
         let mut stored = None;
-        while let (1.., [(_, Entry::Dir(only))]) = (root.level, &root.items[..]) {
+        while root.level > 0
+            && let [(_, Entry::Dir(only))] = &root.items[..]
+        {
             stored = Some(*only);
             root = self.store.node(*only)?;
         }
-        stored.map_or_else(|| self.store.put(Kind::TreeNode, &root.encode()).map(TreeId), Ok)
+        match stored {
+            Some(tree) => Ok(tree),
+            None => self.store.put(Kind::TreeNode, &root.encode()).map(TreeId),
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! What files cost on the ledger.
+//! What files cost on the ledger: disk space, and fuel for loading them from the store.
 
 use std::ops::Range;
 
@@ -6,7 +6,7 @@ use super::content::BLOCK;
 use super::{Body, FsResult, Ino, Inode, Vfs};
 use crate::ledger::{Space, price};
 
-/// So many blocks fit in the store's cache, so that reading one of them again is cheap.
+/// How many blocks are remembered as paid for. This many fit in the store's cache, so reading one again is cheap.
 const RECENT_BLOCKS: usize = 128;
 
 impl Inode {
@@ -18,15 +18,16 @@ impl Inode {
         }
     }
 
-    /// A snapshot has no hard links, so each name after the first becomes a whole copy there.
+    /// How many extra copies of the file a snapshot would hold. A snapshot has no hard links, so each name after the
+    /// first becomes a whole copy.
     pub(super) fn copies(&self) -> u64 {
         self.links.saturating_sub(1)
     }
 
-    /// What it counts against the limits on disk and files.
+    /// What the inode counts against the limits on disk and files.
     pub(super) fn space(&self) -> Space {
         let own_bytes = match &self.body {
-            Body::File { content, .. } => content.cost(),
+            Body::File { content, .. } => content.disk_usage(),
             _ if self.is_new => self.size(),
             _ => 0,
         };
@@ -35,8 +36,9 @@ impl Inode {
 }
 
 impl Vfs {
-    /// Makes a change that may take less space than was `held` for the inode, and gives the difference back.
-    pub(super) fn shrinking<T>(&mut self, ino: Ino, held: Space, change: impl FnOnce(&mut Inode) -> T) -> T {
+    /// Changes an inode for which the ledger has been charged `held`, and refunds the space that the inode no longer
+    /// needs.
+    pub(super) fn change_and_refund<T>(&mut self, ino: Ino, held: Space, change: impl FnOnce(&mut Inode) -> T) -> T {
         let inode = self.inode(ino);
         let value = change(inode);
         let needed = inode.space();

@@ -16,7 +16,7 @@ pub(super) const BLOCK: u64 = 256 << 10;
 #[derive(Default)]
 pub(super) struct Content {
     base: Base,
-    /// By index. A page stands for its whole range: past its own length it reads as zeros.
+    /// The changed pages, by index. A page stands for its whole range, and reads as zeros past its own length.
     pages: BTreeMap<u64, Vec<u8>>,
     /// How many bytes of the base the pages hold copies of.
     copied: u64,
@@ -25,6 +25,7 @@ pub(super) struct Content {
     len: u64,
 }
 
+/// The stored blob that lies under the pages, if there is one.
 #[derive(Default)]
 struct Base {
     blob: Option<Blob>,
@@ -34,18 +35,23 @@ struct Base {
 }
 
 impl Base {
+    /// A reader of the blob, which is opened on first use.
     fn reader(&self, store: &Store) -> Result<Option<&BlobReader>> {
-        if let (None, Some(blob)) = (self.reader.get(), self.blob) {
+        if self.reader.get().is_none()
+            && let Some(blob) = self.blob
+        {
             let reader = BlobReader::open(store, blob)?;
             self.reader.get_or_init(|| reader);
         }
         Ok(self.reader.get())
     }
 
-    /// Returns how much of `buffer` the base reaches into.
+    /// Fills as much of `buffer` as the base reaches, and returns that many bytes.
     fn read(&self, store: &Store, offset: u64, buffer: &mut [u8]) -> Result<usize> {
         let count = self.len.saturating_sub(offset).min(buffer.len() as u64) as usize;
-        if let (1.., Some(reader)) = (count, self.reader(store)?) {
+        if let Some(reader) = self.reader(store)?
+            && count > 0
+        {
             reader.read_at(offset, &mut buffer[..count])?;
         }
         Ok(count)
@@ -56,6 +62,7 @@ impl Base {
     }
 }
 
+/// The indices of the pages that a range of bytes touches.
 fn pages_of(range: Range<u64>) -> Range<u64> {
     range.start / PAGE..range.end.div_ceil(PAGE)
 }
@@ -74,46 +81,51 @@ impl Content {
         self.len
     }
 
-    /// How many of its first bytes may have to come from the store.
+    /// How many of the file's first bytes may have to come from the store.
     pub fn stored_len(&self) -> u64 {
         self.base.len
     }
 
-    /// What it counts against the disk limit. Holes count, because a snapshot has to hash them.
-    pub fn cost(&self) -> u64 {
+    /// What the file counts against the disk limit. Holes count, because a snapshot has to hash them.
+    pub fn disk_usage(&self) -> u64 {
         self.len - self.base.len + self.copied
     }
 
-    pub fn cost_of_write(&self, range: Range<u64>) -> u64 {
+    /// By how much a write to this range would raise [`disk_usage`](Self::disk_usage).
+    pub fn disk_usage_of_write(&self, range: Range<u64>) -> u64 {
         let over_base = pages_of(range.start.min(self.base.len)..range.end.min(self.base.len));
         let uncopied = over_base.filter(|index| *index >= range.start / PAGE && !self.pages.contains_key(index));
         range.end.saturating_sub(self.len) + uncopied.map(|index| self.base.bytes_in_page(index)).sum::<u64>()
     }
 
-    /// The fuel for what a snapshot must do again with stored bytes, if this range changes.
+    /// The fuel for the stored bytes that a snapshot must load, hash or store again if this range changes.
     pub fn price_of_write(&self, range: Range<u64>) -> u64 {
         let stored = self.base.len;
         let blocks = range.start / BLOCK..range.end.min(stored).div_ceil(BLOCK);
         let is_untouched =
             |block: &u64| self.pages.range(pages_of(block * BLOCK..(block + 1) * BLOCK)).next().is_none();
-        // Even an append changes the last chunk.
-        let blocks = (blocks.filter(is_untouched).count() as u64).max(self.first_changed.is_none().into());
+        let newly_touched = blocks.filter(is_untouched).count() as u64;
+        // The first write pays for at least one block, since even an append changes the last chunk.
+        let blocks = if self.first_changed.is_none() { newly_touched.max(1) } else { newly_touched };
         let later_bytes = self.first_changed.unwrap_or(stored).min(stored).saturating_sub(range.start);
         blocks * stored.min(BLOCK) * (price::FETCHED_BYTE + price::STORED_BYTE) + later_bytes * price::REHASHED_BYTE
     }
 
-    /// The same for a new length, which changes the last chunk and the list of chunks.
+    /// The fuel for the stored bytes that a snapshot must process again after a resize, which changes the last chunk
+    /// and the list of chunks.
     pub fn price_of_resize(&self, len: u64) -> u64 {
         self.base.len.min(len).min(BLOCK) * (price::FETCHED_BYTE + price::STORED_BYTE)
     }
 
-    /// Returns how many bytes there were.
+    /// Reads from `offset` into `buffer`, and returns how many bytes were read.
     pub fn read(&self, store: &Store, mut offset: u64, buffer: &mut [u8]) -> Result<usize> {
         let total = self.len.saturating_sub(offset).min(buffer.len() as u64) as usize;
         let mut rest = &mut buffer[..total];
         while !rest.is_empty() {
-            let (index, within) = (offset / PAGE, (offset % PAGE) as usize);
+            let index = offset / PAGE;
+            let within = (offset % PAGE) as usize;
             let next_page = self.pages.range(index..).next();
+            // How many bytes from `offset` on have one source: this page, or the base up to the next page.
             let reach = match next_page {
                 Some((next, _)) if *next == index => PAGE - within as u64,
                 Some((next, _)) => next * PAGE - offset,
@@ -139,7 +151,8 @@ impl Content {
     pub fn write(&mut self, store: &Store, mut offset: u64, mut bytes: &[u8]) -> Result<()> {
         self.first_changed = Some(self.first_changed.unwrap_or(offset).min(offset));
         while !bytes.is_empty() {
-            let (index, within) = (offset / PAGE, (offset % PAGE) as usize);
+            let index = offset / PAGE;
+            let within = (offset % PAGE) as usize;
             let page = match self.pages.entry(index) {
                 MapEntry::Occupied(page) => page.into_mut(),
                 MapEntry::Vacant(vacant) => {
@@ -175,10 +188,14 @@ impl Content {
         self.len = len;
     }
 
+    /// Stores the bytes as they are now. Chunks of the base that have not changed are reused.
     pub fn to_blob(&self, store: &Store) -> Result<Blob> {
         let is_unchanged =
             |range: Range<u64>| range.end <= self.base.len && self.pages.range(pages_of(range)).next().is_none();
-        if let Some(blob) = self.base.blob.filter(|blob| blob.size == self.len && is_unchanged(0..blob.size)) {
+        if let Some(blob) = self.base.blob
+            && blob.size == self.len
+            && is_unchanged(0..blob.size)
+        {
             return Ok(blob);
         }
         let earlier = self.base.reader(store)?.map(|reader| (reader, &is_unchanged as _));

@@ -14,19 +14,22 @@ pub(super) struct Directory {
     base: Option<TreeId>,
     /// The stored modification times of the base.
     pub times: Option<TreeId>,
-    /// Meaningless once the directory is removed.
+    /// The directory above. It is meaningless once this directory is removed.
     pub parent: Ino,
+    /// The names that have been looked up, made or removed.
     slots: BTreeMap<Arc<str>, Slot>,
     generated: Option<Generated>,
-    /// Every name of the base has a slot.
+    /// Whether every name of the base has a slot.
     is_loaded: bool,
 }
 
+/// What a name stands for in the stored tree, and what it stands for now.
 struct Slot {
     in_base: Option<Entry>,
     current: Option<Ino>,
 }
 
+/// An entry of a directory's listing.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Listed {
     pub name: Arc<str>,
@@ -43,9 +46,15 @@ impl Directory {
         Self { generated: Some(generated), ..Self::new(None, parent) }
     }
 
-    /// The names that are in use hide those of the tree.
+    /// Lays a stored tree under the directory. The names that are in use hide the same names of the tree.
     pub fn set_base(&mut self, tree: TreeId) {
-        (self.base, self.is_loaded) = (Some(tree), false);
+        self.base = Some(tree);
+        self.is_loaded = false;
+    }
+
+    /// The stored tree, if it may have names that have no slot yet.
+    fn unloaded_base(&self) -> Option<TreeId> {
+        if self.is_loaded { None } else { self.base }
     }
 
     /// Each name that was looked up, made or removed, with what it now stands for.
@@ -81,6 +90,7 @@ impl Vfs {
         Ok(ancestors)
     }
 
+    /// Looks a name up in a directory, and loads its inode on first use.
     pub fn child(&mut self, dir: Ino, name: &str) -> FsResult<Option<Ino>> {
         self.ledger.charge(price::NAME)?;
         let directory = self.directory(dir)?;
@@ -93,38 +103,45 @@ impl Vfs {
             self.directory(dir)?.slots.insert(name.into(), Slot { in_base: None, current: Some(ino) });
             return Ok(Some(ino));
         }
-        let Some(base) = directory.base.filter(|_| !directory.is_loaded) else { return Ok(None) };
-        self.inode(dir).store.child(base, name)?.map(|entry| self.load(dir, name.into(), entry)).transpose()
+        let Some(base) = directory.unloaded_base() else { return Ok(None) };
+        let Some(entry) = self.inode(dir).store.child(base, name)? else { return Ok(None) };
+        self.load(dir, name.into(), entry).map(Some)
     }
 
+    /// Makes an inode for an entry of the stored tree of `dir`.
     fn load(&mut self, dir: Ino, name: Arc<str>, entry: Entry) -> FsResult<Ino> {
         let parent = self.inode(dir);
-        let (store, writable) = (parent.store.clone(), parent.writable);
+        let store = parent.store.clone();
+        let writable = parent.writable;
         let ino = self.add_inode(store, writable, Body::stored(entry.clone(), dir));
         self.load_time(dir, &name, ino)?;
         self.directory(dir)?.slots.insert(name, Slot { in_base: Some(entry), current: Some(ino) });
         Ok(ino)
     }
 
-    /// The name must have been looked up, so that its slot knows what the base has there.
+    /// Points a name at an inode, or removes the name. The name must have been looked up, so that its slot knows what
+    /// the base has there.
     pub(super) fn set_child(&mut self, dir: Ino, name: &str, child: Option<Ino>) -> FsResult<()> {
         let slots = &mut self.directory(dir)?.slots;
         match slots.get_mut(name) {
             Some(slot) if child.is_some() || slot.in_base.is_some() => slot.current = child,
-            Some(_) => drop(slots.remove(name)),
-            None => drop(slots.insert(name.into(), Slot { in_base: None, current: child })),
+            Some(_) => {
+                slots.remove(name);
+            }
+            None => {
+                slots.insert(name.into(), Slot { in_base: None, current: child });
+            }
         }
         self.inode(dir).modified = self.now;
         Ok(())
     }
 
-    /// Sorted by name, without `.` and `..`.
+    /// A directory's entries, sorted by name, without `.` and `..`.
     pub fn list(&mut self, dir: Ino) -> FsResult<Vec<Listed>> {
         for name in self.directory(dir)?.generated.as_ref().map(Generated::names).unwrap_or_default() {
             self.child(dir, &name)?;
         }
-        let directory = self.directory(dir)?;
-        if let Some(base) = directory.base.filter(|_| !directory.is_loaded) {
+        if let Some(base) = self.directory(dir)?.unloaded_base() {
             for (name, entry) in self.inode(dir).store.entries(base)? {
                 if !self.directory(dir)?.slots.contains_key(&name) {
                     self.load(dir, name, entry)?;
@@ -145,12 +162,16 @@ impl Vfs {
             .ok_or_else(|| Error::failed("only a directory has a snapshot"))
     }
 
-    /// `linked` keeps a file with many names from being hashed once for each.
+    /// Stores an inode and all below it. `linked` remembers the blobs of files with several names, so that each is
+    /// hashed once.
     fn to_entry(&self, ino: Ino, linked: &mut HashMap<Ino, Blob>) -> Result<Entry> {
         let inode = &self.inodes[&ino];
         match &inode.body {
             Body::File { content, executable } => {
-                let blob = linked.get(&ino).map_or_else(|| content.to_blob(&inode.store), |blob| Ok(*blob))?;
+                let blob = match linked.get(&ino) {
+                    Some(blob) => *blob,
+                    None => content.to_blob(&inode.store)?,
+                };
                 if inode.links > 1 {
                     linked.insert(ino, blob);
                 }

@@ -15,11 +15,12 @@ pub(crate) struct OpenOptions {
     pub directory: bool,
 }
 
-/// What an edit of a file will come to.
-struct Change {
+/// What an edit of a file will cost, which is charged before the edit is made.
+struct EditCost {
+    /// The file's length afterwards.
     len: u64,
-    /// The most by which [`Content::cost`] can rise.
-    cost: u64,
+    /// The most by which [`Content::disk_usage`] can rise.
+    disk_usage: u64,
     fuel: u64,
 }
 
@@ -29,35 +30,37 @@ impl OpenOptions {
 }
 
 impl Vfs {
-    /// The caller must `close` what it gets.
+    /// Opens or creates the file at a path. The caller must [`close`](Self::close) the inode.
     pub fn open(&mut self, at: At, path: &str, options: OpenOptions) -> FsResult<Ino> {
         let must_be_new = options.create && options.exclusive;
         let follows = (options.follow == Follow::Yes || path.ends_with('/')) && !must_be_new;
-        let place = self.place(at, path, if follows { Follow::Yes } else { Follow::No })?;
+        let end = self.resolve(at, path, if follows { Follow::Yes } else { Follow::No })?;
         if options.create && options.directory {
             return Err(FsError::Invalid);
         }
-        let ino = match place.ino {
+        let ino = match end.ino {
             Some(_) if must_be_new => return Err(FsError::Exists),
-            None if options.create && place.ends_in_slash => return Err(FsError::IsDir),
+            None if options.create && end.ends_in_slash => return Err(FsError::IsDir),
             None if options.create => {
-                self.create(&place, Body::File { content: Content::default(), executable: false })?
+                self.create(&end, Body::File { content: Content::default(), executable: false })?
             }
-            _ => self.existing(&place)?,
+            _ => self.existing(&end)?,
         };
-        let changes = options.write || options.truncate;
+        let may_change = options.write || options.truncate;
         match self.kind(ino) {
             Kind::Symlink => return Err(FsError::Loop),
-            Kind::Dir if changes || options.create => return Err(FsError::IsDir),
+            Kind::Dir if may_change || options.create => return Err(FsError::IsDir),
             Kind::File | Kind::Device(_) if options.directory => return Err(FsError::NotDir),
             Kind::File if options.truncate => self.set_len(ino, 0)?,
-            Kind::File if options.write => drop(self.writable(ino)?),
+            Kind::File if options.write => {
+                self.writable(ino)?;
+            }
             _ => {}
         }
         Ok(self.hold(ino))
     }
 
-    /// Returns how many bytes there were.
+    /// Reads from `offset` into `buffer`, and returns how many bytes were read.
     pub fn read(&mut self, ino: Ino, offset: u64, buffer: &mut [u8]) -> FsResult<usize> {
         let count = self.content(ino)?.len().saturating_sub(offset).min(buffer.len() as u64);
         self.ledger.charge_each(count, price::BYTE)?;
@@ -67,32 +70,34 @@ impl Vfs {
 
     pub fn read_all(&mut self, ino: Ino) -> FsResult<Vec<u8>> {
         let mut bytes = vec![0; self.content(ino)?.len() as usize];
-        self.read(ino, 0, &mut bytes).map(|_| bytes)
+        self.read(ino, 0, &mut bytes)?;
+        Ok(bytes)
     }
 
     pub fn write(&mut self, ino: Ino, offset: u64, bytes: &[u8]) -> FsResult<()> {
         if bytes.is_empty() {
             return Ok(());
         }
-        let (content, range) = (self.content(ino)?, offset..offset.saturating_add(bytes.len() as u64));
-        let change = Change {
+        let content = self.content(ino)?;
+        let range = offset..offset.saturating_add(bytes.len() as u64);
+        let cost = EditCost {
             len: content.len().max(range.end),
-            cost: content.cost_of_write(range.clone()),
+            disk_usage: content.disk_usage_of_write(range.clone()),
             fuel: content.price_of_write(range) + bytes.len() as u64 * price::BYTE,
         };
-        self.change(ino, change, |content, store| content.write(store, offset, bytes))
+        self.edit_file(ino, cost, |content, store| content.write(store, offset, bytes))
     }
 
     pub fn set_len(&mut self, ino: Ino, len: u64) -> FsResult<()> {
         let content = self.content(ino)?;
-        let change = Change { len, cost: len.saturating_sub(content.len()), fuel: content.price_of_resize(len) };
-        self.change(ino, change, |content, _| {
+        let cost = EditCost { len, disk_usage: len.saturating_sub(content.len()), fuel: content.price_of_resize(len) };
+        self.edit_file(ino, cost, |content, _| {
             content.set_len(len);
             Ok(())
         })
     }
 
-    /// Only files have the bit, so for anything else this does nothing.
+    /// Sets or clears a file's executable bit. Only files have the bit, so for anything else this does nothing.
     pub fn set_executable(&mut self, ino: Ino, value: bool) -> FsResult<()> {
         if self.kind(ino) == Kind::File
             && let Body::File { executable, .. } = &mut self.writable(ino)?.body
@@ -124,20 +129,22 @@ impl Vfs {
         }
     }
 
-    fn change(
+    /// Charges for an edit of a file, and then makes the edit.
+    fn edit_file(
         &mut self,
         ino: Ino,
-        change: Change,
+        cost: EditCost,
         edit: impl FnOnce(&mut Content, &Store) -> Result<()>,
     ) -> FsResult<()> {
         let inode = self.writable(ino)?;
         let before = inode.space();
-        let in_copies = change.len.saturating_sub(inode.size()).saturating_mul(inode.copies());
-        let added = Space { bytes: change.cost.saturating_add(in_copies), files: 0 };
-        self.ledger.charge(change.fuel)?;
+        let in_copies = cost.len.saturating_sub(inode.size()).saturating_mul(inode.copies());
+        let added = Space { bytes: cost.disk_usage.saturating_add(in_copies), files: 0 };
+        self.ledger.charge(cost.fuel)?;
         self.ledger.take_space(added)?;
         self.inode(ino).modified = self.now;
-        self.shrinking(ino, Space { bytes: before.bytes + added.bytes, ..before }, |inode| match &mut inode.body {
+        let held = Space { bytes: before.bytes + added.bytes, ..before };
+        self.change_and_refund(ino, held, |inode| match &mut inode.body {
             Body::File { content, .. } => Ok(edit(content, &inode.store)?),
             _ => Err(FsError::Invalid),
         })

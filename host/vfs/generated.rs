@@ -1,4 +1,4 @@
-//! Read-only directories whose entries are made when they are first used, so that they add nothing to a start.
+//! Read-only directories whose entries are made on first use, so that they do not slow an execution's start.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -27,6 +27,7 @@ impl Generated {
         }
     }
 
+    /// The file or device that has this name, if there is one.
     pub(super) fn make(&self, name: &str) -> Option<Body> {
         match self {
             Self::Scripts(scripts) => {

@@ -26,7 +26,7 @@ pub(crate) use generated::{Generated, Scripts};
 pub(crate) use mount::Source;
 pub(crate) use resolve::{At, Follow};
 use serde::{Deserialize, Serialize};
-pub(crate) use times::{Replaced, START_TIME, time_entry, time_in, time_key};
+pub(crate) use times::{ReplacedDir, START_TIME, time_entry, time_key, time_of_entry};
 
 use crate::common::Error;
 use crate::ledger::{Ledger, Limit};
@@ -35,7 +35,7 @@ use crate::store::{Entry, Store};
 /// The time of every stored file, in nanoseconds since 1970: the start of 2025.
 pub(crate) const STORED_TIME: u64 = 1_735_689_600_000_000_000;
 
-/// Numbers are given out in the order of first use, so the same calls see the same numbers.
+/// An inode's number. Numbers are given out in the order of first use, so the same calls see the same numbers.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Ino(pub u64);
 
@@ -43,7 +43,7 @@ pub(crate) const ROOT: Ino = Ino(1);
 
 pub(crate) type FsResult<T> = Result<T, FsError>;
 
-/// All but `Store` and the limit on time are for the caller's program to handle.
+/// Why a filesystem call failed. The guest handles all of these, except `Store` and the limit on time.
 #[derive(Debug)]
 pub(crate) enum FsError {
     NotFound,
@@ -56,20 +56,21 @@ pub(crate) enum FsError {
     NotPermitted,
     Invalid,
     NameTooLong,
+    /// A `..` leads above the directory that the path must stay in.
     Escapes,
     Limit(Limit),
     Store(Error),
 }
 
-/// What the caller serves itself.
+/// A special file. The filesystem only names it, and the caller serves its reads and writes.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Device {
     Null,
     Zero,
     Random,
-    /// It takes requests to run a program in a sandbox of its own.
+    /// Takes requests to run a program in a sandbox of its own.
     Isolated,
-    /// Opening it copies the caller's descriptor with this number.
+    /// Opening this device duplicates the caller's descriptor with this number.
     Descriptor(u32),
 }
 
@@ -91,10 +92,12 @@ pub(crate) struct Stat {
     pub executable: bool,
 }
 
+/// A filesystem in memory, whose unchanged files and directories stay in the store.
 pub(crate) struct Vfs {
     inodes: HashMap<Ino, Inode>,
     last_ino: u64,
-    /// The inodes that show the number which they had in an earlier call of a live interpreter.
+    /// For each inode that was open in an earlier call of a live interpreter, the number that it had then and still
+    /// shows.
     earlier_numbers: BTreeMap<u64, u64>,
     /// Every operation is charged here before it changes anything.
     pub ledger: Ledger,
@@ -102,19 +105,21 @@ pub(crate) struct Vfs {
     recent_blocks: HashSet<(Ino, u64)>,
     /// The time that changes are stamped with.
     pub now: u64,
-    /// Mounts everything, when the root is first looked into.
+    /// The function that mounts everything when the root is first looked into.
     deferred: Option<mount::Deferred>,
-    /// What is mounted in a root that was [made writable](Self::make_root_writable). It is no part of the root's snapshot.
+    /// What is mounted in a root that was [made writable](Self::make_root_writable). These inodes are not part of the
+    /// root's snapshot.
     mount_points: Vec<Ino>,
 }
 
 struct Inode {
-    /// Where its stored content is. All writable inodes share one store.
+    /// The store that has the inode's stored content. All writable inodes share one store.
     store: Store,
     writable: bool,
-    /// Whether it counts against the limit on files.
+    /// Whether the inode was created in this filesystem, and so counts against the limit on files.
     is_new: bool,
     links: u64,
+    /// How many times the inode is [held](Vfs::hold).
     handles: u64,
     accessed: u64,
     modified: u64,
@@ -177,13 +182,16 @@ impl Vfs {
         self.inodes.get_mut(&ino).expect("an inode lives while it has a name or a handle")
     }
 
+    /// The inode, unless it is read-only.
     fn writable(&mut self, ino: Ino) -> FsResult<&mut Inode> {
-        Some(self.inode(ino)).filter(|inode| inode.writable).ok_or(FsError::ReadOnly)
+        let inode = self.inode(ino);
+        if inode.writable { Ok(inode) } else { Err(FsError::ReadOnly) }
     }
 
     fn add_inode(&mut self, store: Store, writable: bool, body: Body) -> Ino {
         self.last_ino += 1;
-        let (accessed, modified) = (STORED_TIME, STORED_TIME);
+        let accessed = STORED_TIME;
+        let modified = STORED_TIME;
         let inode = Inode { store, writable, is_new: false, links: 1, handles: 0, accessed, modified, body };
         self.inodes.insert(Ino(self.last_ino), inode);
         Ino(self.last_ino)
@@ -211,7 +219,7 @@ impl From<Limit> for FsError {
 }
 
 impl FsError {
-    /// For a caller outside the sandbox, who named `path`.
+    /// Converts this to an error for a caller outside the sandbox, who named `path`.
     pub fn at(self, path: &str) -> Error {
         match self {
             Self::Store(error) => error,

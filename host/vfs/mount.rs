@@ -1,4 +1,4 @@
-//! Putting a filesystem together.
+//! Creating a filesystem, and mounting snapshots, files and devices in it.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -18,12 +18,14 @@ pub(crate) enum Source<'a> {
     Device(Device),
 }
 
+/// A function that mounts a filesystem's contents.
 pub(super) type Deferred = Box<dyn FnOnce(&mut Vfs) -> Result<()> + Send>;
 
 impl Vfs {
-    /// With a tree, that is the root and is writable. Without, the root is read-only and holds only what is mounted.
+    /// Creates a filesystem. If `root` is given, that tree is the root and is writable. Otherwise the root is
+    /// read-only, and holds only what is mounted.
     ///
-    /// Its time is unlimited until an execution puts its own ledger in.
+    /// Time is unlimited until an execution puts its own ledger in.
     pub fn new(store: &Store, root: Option<TreeId>, limits: Limits) -> Self {
         let ledger = Ledger::new(Limits { time: Fuel::MAX, ..limits });
         let mut vfs = Self {
@@ -50,14 +52,16 @@ impl Vfs {
         self.deferred = Some(Box::new(mount_all));
     }
 
-    /// Does what was deferred, if anything. That costs the execution nothing, as if it had been done before it.
+    /// Does the [deferred](Self::defer) mounting, if any is left. The execution pays nothing for it, as if it had been
+    /// done before the execution began.
     pub fn mount_deferred(&mut self) -> Result<()> {
         let Some(mount_all) = self.deferred.take() else { return Ok(()) };
         let unlimited = Ledger::new(Limits { time: Fuel::MAX, ..*self.ledger.limits() });
-        let (ledger, now) = (std::mem::replace(&mut self.ledger, unlimited), self.now);
-        self.now = STORED_TIME;
+        let ledger = std::mem::replace(&mut self.ledger, unlimited);
+        let now = std::mem::replace(&mut self.now, STORED_TIME);
         let mounted = mount_all(self);
-        (self.ledger, self.now) = (ledger, now);
+        self.ledger = ledger;
+        self.now = now;
         mounted
     }
 
@@ -73,7 +77,7 @@ impl Vfs {
         for name in names {
             dir = match self.child(dir, name)? {
                 Some(existing) => existing,
-                None => self.attach(dir, name, (store.clone(), false), Body::Dir(Directory::new(None, dir)))?,
+                None => self.attach(dir, name, store.clone(), false, Body::Dir(Directory::new(None, dir)))?,
             };
         }
         if self.child(dir, last)?.is_some() {
@@ -82,15 +86,15 @@ impl Vfs {
         let writable = matches!(source, Source::Writable(_));
         let body = match source {
             Source::Writable(tree) => Body::Dir(Directory::new(tree, dir)),
-            Source::Stored(its_store, entry) => {
-                store = its_store.clone();
+            Source::Stored(source_store, entry) => {
+                store = source_store.clone();
                 Body::stored(entry, dir)
             }
             Source::Bytes(bytes) => Body::File { content: Content::from_bytes(bytes), executable: false },
             Source::Generated(generated) => Body::Dir(Directory::generated(generated, dir)),
             Source::Device(device) => Body::Device(device),
         };
-        self.attach(dir, last, (store, writable), body)
+        self.attach(dir, last, store, writable, body)
     }
 
     /// Lays a writable tree under all that has been mounted, so that a program can make `/app`. Nothing can be mounted
@@ -107,16 +111,18 @@ impl Vfs {
         ino.is_some_and(|ino| self.mount_points.contains(&ino))
     }
 
-    /// Whether the root is one directory of WASI's, with nothing mounted in it.
+    /// Whether the root is a single writable directory with nothing mounted in it, as plain WASI has.
     pub(super) fn is_bare(&self) -> bool {
         self.inodes[&ROOT].writable && self.mount_points.is_empty()
     }
 
-    fn attach(&mut self, dir: Ino, name: &str, (store, writable): (Store, bool), body: Body) -> FsResult<Ino> {
+    /// Adds a new inode to a directory, which must be read-only.
+    fn attach(&mut self, dir: Ino, name: &str, store: Store, writable: bool, body: Body) -> FsResult<Ino> {
         if self.inode(dir).writable {
             return Err(FsError::NotPermitted);
         }
         let ino = self.add_inode(store, writable, body);
-        self.set_child(dir, name, Some(ino)).map(|()| ino)
+        self.set_child(dir, name, Some(ino))?;
+        Ok(ino)
     }
 }

@@ -1,22 +1,22 @@
 //! Making, moving and removing names.
 
-use super::resolve::{MAX_PATH_BYTES, Place};
+use super::resolve::{MAX_PATH_BYTES, PathEnd};
 use super::{At, Body, Directory, Follow, FsError, FsResult, Ino, Kind, Vfs};
 use crate::ledger::{Space, price};
 use crate::store::MAX_DEPTH;
 
 impl Vfs {
     pub fn create_dir(&mut self, at: At, path: &str) -> FsResult<()> {
-        let place = self.free_place(at, path)?;
-        if self.ancestors(place.dir)?.len() > MAX_DEPTH {
+        let end = self.resolve_unused(at, path)?;
+        if self.ancestors(end.dir)?.len() > MAX_DEPTH {
             return Err(FsError::NameTooLong);
         }
-        self.create(&place, Body::Dir(Directory::new(None, place.dir))).map(drop)
+        self.create(&end, Body::Dir(Directory::new(None, end.dir))).map(drop)
     }
 
     pub fn symlink(&mut self, target: &str, at: At, path: &str) -> FsResult<()> {
-        let place = self.free_place(at, path)?;
-        if target.is_empty() || place.ends_in_slash {
+        let end = self.resolve_unused(at, path)?;
+        if target.is_empty() || end.ends_in_slash {
             return Err(FsError::NotFound);
         }
         if target.contains('\0') {
@@ -25,7 +25,7 @@ impl Vfs {
         if target.len() >= MAX_PATH_BYTES {
             return Err(FsError::NameTooLong);
         }
-        self.create(&place, Body::Symlink(target.into())).map(drop)
+        self.create(&end, Body::Symlink(target.into())).map(drop)
     }
 
     pub fn read_link(&mut self, at: At, path: &str) -> FsResult<&str> {
@@ -33,38 +33,39 @@ impl Vfs {
         if let Body::Symlink(target) = &self.inodes[&ino].body { Ok(target) } else { Err(FsError::Invalid) }
     }
 
-    /// A snapshot has no hard links, so each name becomes a file of its own there. It is charged as one.
+    /// Makes a hard link. A snapshot has none, so each name becomes a file of its own there, and is charged as one.
     pub fn link(&mut self, ino: Ino, at: At, path: &str) -> FsResult<()> {
-        let place = self.free_place(at, path)?;
+        let end = self.resolve_unused(at, path)?;
         if self.kind(ino) == Kind::Dir {
             return Err(FsError::NotPermitted);
         }
-        if place.ends_in_slash {
+        if end.ends_in_slash {
             return Err(FsError::NotFound);
         }
-        self.check_accepts_names(place.dir)?;
+        self.check_accepts_names(end.dir)?;
         let bytes = self.writable(ino)?.size();
         self.ledger.charge(price::NAME_CHANGE)?;
         self.ledger.take_space(Space { bytes, files: 1 })?;
         self.inode(ino).links += 1;
-        self.set_child(place.dir, &place.name, Some(ino))
+        self.set_child(end.dir, &end.name, Some(ino))
     }
 
     pub fn remove_file(&mut self, at: At, path: &str) -> FsResult<()> {
-        let place = self.place(at, path, Follow::No)?;
-        let ino = self.existing(&place)?;
-        if self.kind(ino) == Kind::Dir { Err(FsError::IsDir) } else { self.remove(&place, ino) }
+        let end = self.resolve(at, path, Follow::No)?;
+        let ino = self.existing(&end)?;
+        if self.kind(ino) == Kind::Dir { Err(FsError::IsDir) } else { self.remove(&end, ino) }
     }
 
     pub fn remove_dir(&mut self, at: At, path: &str) -> FsResult<()> {
-        let place = self.place(at, path, Follow::No)?;
-        let ino = self.existing(&place)?;
+        let end = self.resolve(at, path, Follow::No)?;
+        let ino = self.existing(&end)?;
         self.check_empty(ino)?;
-        self.remove(&place, ino)
+        self.remove(&end, ino)
     }
 
     pub fn rename(&mut self, from_at: At, from: &str, to_at: At, to: &str) -> FsResult<()> {
-        let (from, to) = (self.place(from_at, from, Follow::No)?, self.place(to_at, to, Follow::No)?);
+        let from = self.resolve(from_at, from, Follow::No)?;
+        let to = self.resolve(to_at, to, Follow::No)?;
         let ino = self.existing(&from)?;
         let is_dir = self.kind(ino) == Kind::Dir;
         if from.name == "." || to.name == "." {
@@ -97,49 +98,54 @@ impl Vfs {
         self.set_child(to.dir, &to.name, Some(ino))
     }
 
-    pub(super) fn create(&mut self, place: &Place, body: Body) -> FsResult<Ino> {
-        self.check_accepts_names(place.dir)?;
+    pub(super) fn create(&mut self, end: &PathEnd, body: Body) -> FsResult<Ino> {
+        self.check_accepts_names(end.dir)?;
         self.ledger.charge(price::NAME_CHANGE)?;
         let bytes = if let Body::Symlink(target) = &body { target.len() as u64 } else { 0 };
         self.ledger.take_space(Space { bytes, files: 1 })?;
-        let (store, now) = (self.inode(place.dir).store.clone(), self.now);
+        let store = self.inode(end.dir).store.clone();
+        let now = self.now;
         let ino = self.add_inode(store, true, body);
         self.inode(ino).is_new = true;
         self.set_times(ino, Some(now), Some(now))?;
-        self.set_child(place.dir, &place.name, Some(ino)).map(|()| ino)
+        self.set_child(end.dir, &end.name, Some(ino))?;
+        Ok(ino)
     }
 
-    fn remove(&mut self, place: &Place, ino: Ino) -> FsResult<()> {
-        if place.name == "." {
+    fn remove(&mut self, end: &PathEnd, ino: Ino) -> FsResult<()> {
+        if end.name == "." {
             return Err(FsError::Invalid);
         }
-        self.check_removable(place)?;
+        self.check_removable(end)?;
         self.ledger.charge(price::NAME_CHANGE)?;
-        self.set_child(place.dir, &place.name, None)?;
+        self.set_child(end.dir, &end.name, None)?;
         let held = self.inode(ino).space();
-        self.shrinking(ino, held, |inode| inode.links -= 1);
+        self.change_and_refund(ino, held, |inode| inode.links -= 1);
         self.free_if_unused(ino);
         Ok(())
     }
 
-    fn free_place(&mut self, at: At, path: &str) -> FsResult<Place> {
-        let place = self.place(at, path, Follow::No)?;
-        if place.ino.is_some() { Err(FsError::Exists) } else { Ok(place) }
+    /// Resolves a path at which nothing may exist yet.
+    fn resolve_unused(&mut self, at: At, path: &str) -> FsResult<PathEnd> {
+        let end = self.resolve(at, path, Follow::No)?;
+        if end.ino.is_some() { Err(FsError::Exists) } else { Ok(end) }
     }
 
+    /// Fails if a directory is read-only, or has been removed.
     fn check_accepts_names(&mut self, dir: Ino) -> FsResult<()> {
         if self.writable(dir)?.links == 0 { Err(FsError::NotFound) } else { Ok(()) }
     }
 
-    fn check_removable(&mut self, place: &Place) -> FsResult<()> {
-        self.writable(place.dir)?;
-        if self.is_mount_point(place.ino) { Err(FsError::ReadOnly) } else { Ok(()) }
+    fn check_removable(&mut self, end: &PathEnd) -> FsResult<()> {
+        self.writable(end.dir)?;
+        if self.is_mount_point(end.ino) { Err(FsError::ReadOnly) } else { Ok(()) }
     }
 
     fn check_empty(&mut self, dir: Ino) -> FsResult<()> {
         if self.list(dir)?.is_empty() { Ok(()) } else { Err(FsError::NotEmpty) }
     }
 
+    /// Fails if moving `dir` from the directory `from` to `to` would put it inside itself, or nest it too deeply.
     fn check_move(&mut self, dir: Ino, from: Ino, to: Ino) -> FsResult<()> {
         let above = self.ancestors(to)?;
         if above.contains(&dir) {
@@ -151,8 +157,14 @@ impl Vfs {
         Ok(())
     }
 
+    /// How deeply directories nest below `dir`.
     fn levels_below(&mut self, dir: Ino) -> FsResult<usize> {
-        let mut below = self.list(dir)?.into_iter().filter(|entry| entry.kind == Kind::Dir);
-        below.try_fold(0, |most, entry| Ok(most.max(1 + self.levels_below(entry.ino)?)))
+        let mut levels = 0;
+        for entry in self.list(dir)? {
+            if entry.kind == Kind::Dir {
+                levels = levels.max(1 + self.levels_below(entry.ino)?);
+            }
+        }
+        Ok(levels)
     }
 }

@@ -30,11 +30,12 @@ impl Vfs {
         paths
     }
 
-    /// The number that programs see.
+    /// The inode number that programs see.
     pub fn number_of(&self, ino: Ino) -> u64 {
         self.earlier_numbers.get(&ino.0).copied().unwrap_or(ino.0)
     }
 
+    /// Makes an inode show the number that it had in an earlier filesystem.
     pub fn renumber(&mut self, ino: Ino, number: u64) {
         self.earlier_numbers.insert(ino.0, number);
     }
@@ -43,7 +44,7 @@ impl Vfs {
         self.last_ino
     }
 
-    /// Later inodes get higher numbers than this.
+    /// Makes later inodes get higher numbers than `number`.
     pub fn skip_numbers_to(&mut self, number: u64) {
         self.last_ino = self.last_ino.max(number);
     }
@@ -54,7 +55,7 @@ impl Vfs {
         content.to_blob(&self.inodes[&file].store)
     }
 
-    /// Makes a writable file that has no name. The caller must hold it.
+    /// Makes a writable file that has no name. The caller must [`hold`](Self::hold) it.
     pub fn add_unnamed_file(&mut self, blob: Blob) -> Ino {
         let store = self.inodes[&ROOT].store.clone();
         let ino = self.add_inode(store, true, Body::File { content: Content::stored(blob), executable: false });

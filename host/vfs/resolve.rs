@@ -1,4 +1,4 @@
-//! From a path to an inode.
+//! Resolves a path to an inode, following symlinks and `..`.
 
 use super::{Body, FsError, FsResult, Ino, Kind, ROOT, Vfs};
 use crate::ledger::price;
@@ -29,11 +29,12 @@ pub(crate) enum Follow {
     No,
 }
 
-/// The end of a path, which may not exist yet.
-pub(super) struct Place {
+/// The last name of a resolved path, and the directory that the name is in.
+pub(super) struct PathEnd {
     pub dir: Ino,
-    /// `.` if the path ends in `.` or `..`.
+    /// The last name, or `.` if the path ends in `.` or `..`.
     pub name: String,
+    /// What the name stands for, if it exists.
     pub ino: Option<Ino>,
     pub ends_in_slash: bool,
 }
@@ -41,16 +42,18 @@ pub(super) struct Place {
 impl Vfs {
     pub fn lookup(&mut self, at: At, path: &str, follow: Follow) -> FsResult<Ino> {
         let follow = if path.ends_with('/') { Follow::Yes } else { follow };
-        let place = self.place(at, path, follow)?;
-        self.existing(&place)
+        let end = self.resolve(at, path, follow)?;
+        self.existing(&end)
     }
 
-    pub(super) fn existing(&self, place: &Place) -> FsResult<Ino> {
-        let ino = place.ino.ok_or(FsError::NotFound)?;
-        if place.ends_in_slash && self.kind(ino) != Kind::Dir { Err(FsError::NotDir) } else { Ok(ino) }
+    /// The inode at the end of a path. It must exist, and be a directory if the path ends in a slash.
+    pub(super) fn existing(&self, end: &PathEnd) -> FsResult<Ino> {
+        let ino = end.ino.ok_or(FsError::NotFound)?;
+        if end.ends_in_slash && self.kind(ino) != Kind::Dir { Err(FsError::NotDir) } else { Ok(ino) }
     }
 
-    pub(super) fn place(&mut self, mut at: At, path: &str, follow: Follow) -> FsResult<Place> {
+    /// Follows a path up to its last name, which need not exist. Each symlink restarts the walk with a new path.
+    pub(super) fn resolve(&mut self, mut at: At, path: &str, follow: Follow) -> FsResult<PathEnd> {
         if path.contains('\0') {
             return Err(FsError::Invalid);
         }
@@ -79,7 +82,7 @@ impl Vfs {
                     continue 'restart;
                 }
                 if is_last {
-                    return Ok(Place { dir: at.dir, name: name.into(), ino, ends_in_slash: !after.is_empty() });
+                    return Ok(PathEnd { dir: at.dir, name: name.into(), ino, ends_in_slash: !after.is_empty() });
                 }
                 at.dir = ino.ok_or(FsError::NotFound)?;
             }
@@ -87,6 +90,7 @@ impl Vfs {
         Err(FsError::Loop)
     }
 
+    /// Looks up one name of a path. Also returns the name, with `.` in place of `..`.
     fn step<'a>(&mut self, at: At, name: &'a str) -> FsResult<(&'a str, Option<Ino>)> {
         self.directory(at.dir)?;
         self.ledger.charge(price::NAME)?;

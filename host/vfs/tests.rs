@@ -1,3 +1,5 @@
+//! Tests of large files, the limits on space, moves of directories, and read-only mounts.
+
 use super::*;
 use crate::common::units::Bytes;
 use crate::ledger::{Limits, Space};

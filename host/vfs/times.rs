@@ -17,21 +17,23 @@ pub(crate) const START_TIME: u64 = STORED_TIME + 86_400 * 1_000_000_000;
 const OWN_TIME: &str = "self";
 const KEY_DIGITS: usize = 16;
 
-/// The new entry of each key, or none to remove it.
+/// The new entry of each key, or `None` to remove the key.
 type Edits = BTreeMap<Arc<str>, Option<Entry>>;
 
-/// What stands for a name among times. A name itself could be [`OWN_TIME`], and may be too long to escape.
+/// The key under which a name's time is stored. The name itself will not do, since it could be [`OWN_TIME`] and may be
+/// too long to escape.
 pub(crate) fn time_key(name: &str) -> Arc<str> {
     blake3::hash(name.as_bytes()).to_hex()[..KEY_DIGITS].into()
 }
 
-/// A symlink, because its target is kept in the tree's node and needs no object of its own.
+/// Encodes a time as an entry. The entry is a symlink, whose target is kept in the tree's node and needs no object of
+/// its own.
 pub(crate) fn time_entry(time: u64) -> Entry {
     Entry::Symlink(time.to_string())
 }
 
 /// The reverse of [`time_entry`].
-pub(crate) fn time_in(entry: &Entry) -> Option<u64> {
+pub(crate) fn time_of_entry(entry: &Entry) -> Option<u64> {
     if let Entry::Symlink(digits) = entry { digits.parse().ok() } else { None }
 }
 
@@ -55,13 +57,15 @@ impl Vfs {
     }
 
     fn set_stored_time(&mut self, ino: Ino, entry: Option<Entry>) {
-        if let Some(time) = entry.as_ref().and_then(time_in) {
+        if let Some(time) = entry.as_ref().and_then(time_of_entry) {
             let inode = self.inode(ino);
-            (inode.accessed, inode.modified) = (time, time);
+            inode.accessed = time;
+            inode.modified = time;
         }
     }
 
-    /// Stores the times of a writable directory, unless all are [`STORED_TIME`]. The cost depends only on what was touched.
+    /// Stores the times of a writable directory. Returns `None` if there are none to store, as when all are
+    /// [`STORED_TIME`]. The cost depends only on what was touched.
     pub fn times(&self, dir: Ino) -> Result<Option<TreeId>> {
         Ok(self.to_time_entry(dir)?.and_then(|entry| entry.as_dir()))
     }
@@ -88,16 +92,17 @@ impl Vfs {
 }
 
 /// A directory that has become `after` by other means than a [`Vfs`].
-pub(crate) struct Replaced {
-    /// What it was, if it existed.
+pub(crate) struct ReplacedDir {
+    /// The directory's earlier snapshot, if it existed.
     pub before: Option<TreeId>,
     /// The times of `before`.
     pub times: Option<TreeId>,
     pub after: TreeId,
 }
 
-impl Replaced {
-    /// The times of `after`: `time` for whatever differs, and the earlier times for the rest.
+impl ReplacedDir {
+    /// Stores and returns the times of `after`: `time` for whatever differs from `before`, and the earlier times for
+    /// the rest.
     pub fn stamp(self, store: &Store, time: u64) -> Result<Option<TreeId>> {
         if self.before == Some(self.after) {
             return Ok(self.times);
@@ -134,10 +139,14 @@ impl Replaced {
 }
 
 fn stored_entry(store: &Store, times: Option<TreeId>, key: &str) -> Result<Option<Entry>> {
-    times.map_or(Ok(None), |times| store.child(times, key))
+    match times {
+        Some(times) => store.child(times, key),
+        None => Ok(None),
+    }
 }
 
-/// Leaves out the edits that change nothing, so that merely reading a directory stores nothing.
+/// Applies edits to a tree of times. Edits that change nothing are left out, so that merely reading a directory stores
+/// nothing.
 fn edit_times(store: &Store, times: Option<TreeId>, edits: Edits) -> Result<Option<TreeId>> {
     let mut changes = Vec::new();
     for (key, entry) in edits {

@@ -1,16 +1,17 @@
-//! Joins the kernels, which are faster forms of some of the large module's functions.
+//! Links in the kernels, which are faster forms of some of the large module's functions.
 //!
-//! They are joined by name, as the extension is, but are nothing other than code. Each takes over the place in the table
-//! of the function that it replaces, and goes into that function's part. So they change nothing that a live snapshot
-//! holds, and they are compiled only for a program that reaches them.
+//! Kernels are linked by name, as the extension is, but consist of code only. Each takes over the table slot of the
+//! function that it replaces, and goes into that function's part. So kernels change nothing that a live snapshot holds,
+//! and are compiled only for a program that reaches them.
 
 use std::collections::hash_map::Entry;
 
-use super::Failure;
+use super::SplitError;
 use super::link::{Program, join};
 use super::read::Module;
 
-pub(super) fn add<'a>(program: &mut Program<'a>, kernels: Module<'a>) -> Result<(), Failure> {
+/// Links the kernels into a program, and decides which function's part each goes into.
+pub(super) fn add<'a>(program: &mut Program<'a>, kernels: Module<'a>) -> Result<(), SplitError> {
     check_is_only_code(&kernels)?;
     let first = program.module.functions.len() as u32;
     join(program, kernels)?;
@@ -19,9 +20,9 @@ pub(super) fn add<'a>(program: &mut Program<'a>, kernels: Module<'a>) -> Result<
         let mut unvisited = vec![kernel];
         while let Some(id) = unvisited.pop() {
             if id >= first
-                && let Entry::Vacant(neighbour) = program.neighbours.entry(id)
+                && let Entry::Vacant(vacant) = program.placed_with.entry(id)
             {
-                neighbour.insert(replaced);
+                vacant.insert(replaced);
                 unvisited.extend(program.module.functions[id as usize].direct_callees());
             }
         }
@@ -29,7 +30,7 @@ pub(super) fn add<'a>(program: &mut Program<'a>, kernels: Module<'a>) -> Result<
     Ok(())
 }
 
-fn check_is_only_code(kernels: &Module<'_>) -> Result<(), Failure> {
+fn check_is_only_code(kernels: &Module<'_>) -> Result<(), SplitError> {
     let mut imported_from = kernels.functions.iter().filter_map(|function| function.imported_from);
     let forbidden = if !kernels.data.is_empty() {
         "data"
@@ -80,7 +81,7 @@ mod tests {
         assert!(part.contains("fast_double") && part.contains("helper"));
     }
 
-    /// The extension's variables and places in the table are in every live snapshot.
+    /// The extension's variables and table slots are in every live snapshot.
     #[test]
     fn earlier_cores_are_listed_only_while_the_extension_is_theirs() {
         let hash = blake3::hash(include_bytes!("../bundled/python-extension.wasm.xz")).to_string();

@@ -1,20 +1,22 @@
-//! Joins the extension to the large module.
+//! Links the extension into the large module.
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::Failure;
+use wasmparser::FuncType;
+
+use super::SplitError;
 use super::read::{Callee, Function, FunctionId, Module};
 
-/// Both modules as one. The large one's functions and types keep their numbers.
+/// The large module with our own modules linked in. The large module's functions and types keep their numbers.
 pub(super) struct Program<'a> {
     pub module: Module<'a>,
-    /// The extension's functions are those from here on.
+    /// The id of the extension's first function. All lower ids are the large module's.
     pub first_of_extension: FunctionId,
     /// For each function of the kernels, the function of the large module whose part it goes into.
-    pub neighbours: HashMap<FunctionId, FunctionId>,
+    pub placed_with: HashMap<FunctionId, FunctionId>,
     /// From each replaced function to the one that is used instead.
     pub replacements: BTreeMap<FunctionId, FunctionId>,
-    /// A name that several of the large module's functions have stands for none.
+    /// The large module's functions by name. A name that several of them share maps to `None`.
     names: HashMap<&'a str, Option<FunctionId>>,
 }
 
@@ -23,7 +25,7 @@ impl Program<'_> {
         &self.module.functions[id as usize]
     }
 
-    pub fn find(&self, name: &str) -> Result<FunctionId, Failure> {
+    pub fn find(&self, name: &str) -> Result<FunctionId, SplitError> {
         match self.names.get(name) {
             Some(Some(id)) => Ok(*id),
             Some(None) => Err(format!("several functions are called `{name}`").into()),
@@ -31,14 +33,15 @@ impl Program<'_> {
         }
     }
 
-    fn find_with_type(&self, name: &str, type_index: u32) -> Result<FunctionId, Failure> {
+    fn find_with_type(&self, name: &str, type_index: u32) -> Result<FunctionId, SplitError> {
         let id = self.find(name)?;
-        let [found, expected] = [self.function(id).type_index, type_index].map(|it| &self.module.types[it as usize]);
+        let [found, expected] =
+            [self.function(id).type_index, type_index].map(|index| &self.module.types[index as usize]);
         if found == expected { Ok(id) } else { Err(format!("`{name}` is a {found}, and not a {expected}").into()) }
     }
 }
 
-pub(super) fn link<'a>(mut large: Module<'a>, extension: Module<'a>) -> Result<Program<'a>, Failure> {
+pub(super) fn link<'a>(mut large: Module<'a>, extension: Module<'a>) -> Result<Program<'a>, SplitError> {
     check_room(&large, &extension)?;
     let mut names = HashMap::new();
     for (id, function) in (0..).zip(&large.functions).filter(|(_, function)| function.imported_from.is_none()) {
@@ -49,7 +52,7 @@ pub(super) fn link<'a>(mut large: Module<'a>, extension: Module<'a>) -> Result<P
     let mut program = Program {
         first_of_extension: large.functions.len() as u32,
         module: large,
-        neighbours: HashMap::new(),
+        placed_with: HashMap::new(),
         replacements: BTreeMap::new(),
         names,
     };
@@ -57,16 +60,11 @@ pub(super) fn link<'a>(mut large: Module<'a>, extension: Module<'a>) -> Result<P
     Ok(program)
 }
 
-/// Appends all functions of a module of ours. Those that only name one of the large module's are never used.
-pub(super) fn join<'a>(program: &mut Program<'a>, added: Module<'a>) -> Result<(), Failure> {
-    let types = Vec::from_iter(added.types.iter().map(|added| {
-        let types = &mut program.module.types;
-        let known = types.iter().position(|known| known == added);
-        known.unwrap_or_else(|| {
-            types.push(added.clone());
-            types.len() - 1
-        }) as u32
-    }));
+/// Appends all functions of a module of ours, and applies its replacements. Its imports of the large module's functions
+/// are appended too, but are never called.
+pub(super) fn join<'a>(program: &mut Program<'a>, added: Module<'a>) -> Result<(), SplitError> {
+    // The program's index for each of the added module's types.
+    let types = Vec::from_iter(added.types.iter().map(|added| find_or_add_type(&mut program.module.types, added)));
 
     let first = program.module.functions.len() as u32;
     for (name, id) in &added.exports {
@@ -80,6 +78,7 @@ pub(super) fn join<'a>(program: &mut Program<'a>, added: Module<'a>) -> Result<(
         }
     }
     let replace = |id| program.replacements.get(&id).copied().unwrap_or(id);
+    // The program's id for each of the added module's functions.
     let mut ids = Vec::new();
     for (id, function) in (first..).zip(&added.functions) {
         let find = || program.find_with_type(function.name, types[function.type_index as usize]);
@@ -102,11 +101,20 @@ pub(super) fn join<'a>(program: &mut Program<'a>, added: Module<'a>) -> Result<(
         renumber(&mut function, |id| ids[id as usize], |index| types[index as usize]);
         module.functions.push(function);
     }
-    module.table.extend(added.table.iter().map(|(place, id)| (*place, ids[*id as usize])));
+    module.table.extend(added.table.iter().map(|(slot, id)| (*slot, ids[*id as usize])));
     module.data.extend(added.data);
     Ok(())
 }
 
+fn find_or_add_type(types: &mut Vec<FuncType>, wanted: &FuncType) -> u32 {
+    if let Some(index) = types.iter().position(|known| known == wanted) {
+        return index as u32;
+    }
+    types.push(wanted.clone());
+    types.len() as u32 - 1
+}
+
+/// Maps the function's own type, and the functions and types that its calls name, to new numbers.
 fn renumber(function: &mut Function<'_>, new_id: impl Fn(FunctionId) -> FunctionId, new_type: impl Fn(u32) -> u32) {
     function.type_index = new_type(function.type_index);
     for call in &mut function.calls {
@@ -118,8 +126,8 @@ fn renumber(function: &mut Function<'_>, new_id: impl Fn(FunctionId) -> Function
     }
 }
 
-/// The extension was linked for fixed places in the memory and the table, which must be free.
-fn check_room(large: &Module<'_>, extension: &Module<'_>) -> Result<(), Failure> {
+/// Checks that the fixed addresses and table slots that the extension was linked for are free.
+fn check_room(large: &Module<'_>, extension: &Module<'_>) -> Result<(), SplitError> {
     let ([stack, ..], [own_stack]) = (&large.globals[..], &extension.globals[..]) else {
         return Err("the extension must have a stack pointer, and no other global".into());
     };

@@ -1,21 +1,22 @@
-//! Cuts a large module that someone else has linked into a *core* and *parts*, which are compiled when they are first called.
+//! Cuts a large module that someone else has linked into a *core* and *parts*. A part is compiled when it is first
+//! called.
 //!
-//! The core has the memory, the table and the globals, which the parts import. A call from
-//! one part to another goes through the table of functions. Until a part is loaded, its places there hold stubs, which
-//! ask the host for it with `load_part` and then make the call again.
+//! The core has the memory, the table and the globals, which the parts import. A call from one part to another goes
+//! through the table of functions. Until a part is loaded, its slots in the table hold stubs, which ask the host for
+//! the part with `load_part` and then make the call again.
 //!
-//! A [`Split`] also gives the core a shared memory, so that it may have threads, and an *extension*.
-//! That is a small module of ours, which is joined to the large one by the names of that one's functions:
+//! A [`Split`] also gives the core a shared memory, so that it may have threads, and an *extension*. The extension is a
+//! small module of ours, which is linked to the large module by the names of the large module's functions:
 //!
 //! | In the extension | Means |
 //! |---|---|
 //! | an import `env.NAME` | the function `NAME`, or its replacement |
 //! | an export `replace.NAME` | every use of `NAME` is of this function instead |
 //! | an import `original.NAME` | `NAME` itself, although it is replaced |
-//! | any other import or export of a function | one of the core's |
-//! | its stack pointer's first value | that of the whole program. Its data lies between this and the large module's |
+//! | any other import or export of a function | an import or export of the core |
+//! | its stack pointer's first value | the whole program's. The extension's data lies between this value and the large module's |
 //!
-//! The [*kernels*](kernels) are a second module of ours, which only replaces functions by faster ones.
+//! The [*kernels*](kernels) are a second module of ours, which only replaces functions with faster ones.
 
 mod kernels;
 mod layout;
@@ -30,27 +31,28 @@ use write::CoreKind;
 
 use crate::common::{Error, Result};
 
-/// The parser's errors, and sentences of our own.
-type Failure = Box<dyn std::error::Error + Send + Sync>;
+/// Why a module cannot be split: an error of the parser's, or a message of our own.
+type SplitError = Box<dyn std::error::Error + Send + Sync>;
 
+/// A program's `split` table in a manifest.
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Split {
     pub extension: String,
     pub kernels: Option<String>,
-    /// The hashes of the cores of earlier releases whose memory, globals and numbers of parts mean the same in this one.
+    /// The hashes of earlier releases' cores whose memory, globals and part numbers mean the same as this core's.
     #[serde(default)]
     pub earlier_cores: Vec<String>,
-    /// The first and the last function of each run that belongs to the core.
+    /// The first and the last function of each range of functions that belongs to the core.
     core: Vec<[String; 2]>,
-    /// These belong to the core too, with all that they call.
+    /// Functions that also belong to the core, with all that they call.
     core_with_callees: Vec<String>,
 }
 
 impl Split {
-    /// Returns the core, and then the parts.
+    /// Links and splits a module. Returns the core, and then the parts.
     pub fn apply(&self, module: &[u8], extension: &[u8], kernels: Option<&[u8]>) -> Result<Vec<Vec<u8>>> {
-        let apply = || -> Result<_, Failure> {
+        let apply = || -> Result<_, SplitError> {
             let mut program = link::link(read::read(module)?, read::read(extension)?)?;
             if let Some(kernels) = kernels {
                 kernels::add(&mut program, read::read(kernels)?)?;
@@ -62,8 +64,10 @@ impl Split {
     }
 }
 
-/// Returns the core, and then the parts. `core_functions` has a bit for each function, set for those of the core.
-/// Each call of a `trapping` function becomes a trap.
+/// Splits a module around a given core. Returns the core, and then the parts.
+///
+/// `core_functions` has a bit for each function, set for those of the core. Each call of a `trapping` function becomes
+/// a trap.
 pub(super) fn around_core(module: &[u8], core_functions: &[u8], trapping: &[FunctionId]) -> Result<Vec<Vec<u8>>> {
     let mut module = read::read(module).map_err(cannot_split)?;
     for call in module.functions.iter_mut().flat_map(|function| &mut function.calls) {
@@ -84,6 +88,6 @@ pub(super) fn recording_calls(module: &[u8]) -> Result<Vec<Vec<u8>>> {
     write::write(&module, &Layout::around_core(&module, |_| true), CoreKind::Recording).map_err(cannot_split)
 }
 
-fn cannot_split(failure: Failure) -> Error {
-    Error::failed(format!("cannot split the runtime's module: {failure}"))
+fn cannot_split(error: SplitError) -> Error {
+    Error::failed(format!("cannot split the runtime's module: {error}"))
 }

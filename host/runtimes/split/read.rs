@@ -1,32 +1,32 @@
-//! Reads a module as wasm-ld makes it from C. Anything that it would not make is an error.
+//! Parses a module of the kind that wasm-ld makes from C. Anything that wasm-ld would not make is an error.
 
 use std::ops::Range;
 
 use rayon::prelude::*;
 use wasmparser::{
     ConstExpr, DataKind, ElementItems, ElementKind, ExternalKind, FuncType, FunctionBody, KnownCustom, MemoryType,
-    Name, Operator, Parser, Payload, TypeRef,
+    Name, NameSectionReader, Operator, Parser, Payload, TypeRef,
 };
 
-use super::Failure;
+use super::SplitError;
 
-/// A place in [`Module::functions`].
+/// An index into [`Module::functions`].
 pub(super) type FunctionId = u32;
 
 #[derive(Default)]
 pub(super) struct Module<'a> {
     pub types: Vec<FuncType>,
-    /// The imported ones come first.
+    /// The imported functions come first.
     pub functions: Vec<Function<'a>>,
     pub memory: Option<MemoryType>,
-    /// The type of each.
+    /// The type index of each exception tag.
     pub tags: Vec<u32>,
-    /// The first is the stack pointer.
+    /// The first global is the stack pointer.
     pub globals: Vec<Global>,
     pub exports: Vec<(&'a str, FunctionId)>,
-    /// The filled places of the table, in order.
+    /// The filled slots of the table, in order, each with its function.
     pub table: Vec<(u32, FunctionId)>,
-    /// Each segment, after its address.
+    /// Each data segment's address and bytes.
     pub data: Vec<(u32, &'a [u8])>,
 }
 
@@ -38,7 +38,7 @@ pub(super) struct Global {
 pub(super) struct Function<'a> {
     pub name: &'a str,
     pub type_index: u32,
-    /// The module that it is imported from. It then has no code.
+    /// The module that the function is imported from. An imported function has no code.
     pub imported_from: Option<&'a str>,
     pub code: &'a [u8],
     /// Where in `code` the declaration of its locals ends.
@@ -46,9 +46,9 @@ pub(super) struct Function<'a> {
     pub calls: Vec<Call>,
 }
 
-/// An instruction that must be written anew.
+/// A call instruction, which must be rewritten when functions get new numbers.
 pub(super) struct Call {
-    /// Within its function's code.
+    /// Where the instruction is in its function's code.
     pub bytes: Range<usize>,
     pub callee: Callee,
 }
@@ -56,7 +56,7 @@ pub(super) struct Call {
 #[derive(Clone, Copy)]
 pub(super) enum Callee {
     Function(FunctionId),
-    /// Through the table.
+    /// An indirect call through the table, with its type index.
     OfType(u32),
     /// The call is replaced by a trap.
     Trap,
@@ -71,8 +71,9 @@ impl Function<'_> {
     }
 }
 
-pub(super) fn read(bytes: &[u8]) -> Result<Module<'_>, Failure> {
-    let (mut module, mut bodies) = (Module::default(), Vec::new());
+pub(super) fn read(bytes: &[u8]) -> Result<Module<'_>, SplitError> {
+    let mut module = Module::default();
+    let mut bodies = Vec::new();
     for payload in Parser::new(0).parse_all(bytes) {
         match payload? {
             Payload::CodeSectionEntry(body) => bodies.push(body),
@@ -84,7 +85,7 @@ pub(super) fn read(bytes: &[u8]) -> Result<Module<'_>, Failure> {
         function.code = body.as_bytes();
         function.first_instruction = body.get_operators_reader()?.original_position() - body.range().start;
         function.calls = find_calls(&body)?;
-        Ok::<_, Failure>(())
+        Ok::<_, SplitError>(())
     })?;
     module.table.sort_unstable();
     Ok(module)
@@ -95,7 +96,7 @@ impl<'a> Module<'a> {
         &self.functions[id as usize]
     }
 
-    fn read_section(&mut self, section: Payload<'a>) -> Result<(), Failure> {
+    fn read_section(&mut self, section: Payload<'a>) -> Result<(), SplitError> {
         let function = |name, type_index, imported_from| Function {
             name,
             type_index,
@@ -138,7 +139,9 @@ impl<'a> Module<'a> {
             Payload::ExportSection(exports) => {
                 for export in exports {
                     let export = export?;
-                    self.exports.extend((export.kind == ExternalKind::Func).then_some((export.name, export.index)));
+                    if export.kind == ExternalKind::Func {
+                        self.exports.push((export.name, export.index));
+                    }
                 }
             }
             Payload::ElementSection(segments) => {
@@ -149,8 +152,8 @@ impl<'a> Module<'a> {
                     else {
                         return Err("its table is not filled from a plain list".into());
                     };
-                    for (place, id) in (constant(&offset_expr)?..).zip(ids) {
-                        self.table.push((place, id?));
+                    for (slot, id) in (constant(&offset_expr)?..).zip(ids) {
+                        self.table.push((slot, id?));
                     }
                 }
             }
@@ -163,16 +166,8 @@ impl<'a> Module<'a> {
                 }
             }
             Payload::CustomSection(custom) => {
-                let KnownCustom::Name(subsections) = custom.as_known() else { return Ok(()) };
-                for subsection in subsections {
-                    let Name::Function(names) = subsection? else { continue };
-                    for naming in names {
-                        let naming = naming?;
-                        let function = self.functions.get_mut(naming.index as usize).ok_or("a name has no function")?;
-                        if function.imported_from.is_none() {
-                            function.name = naming.name;
-                        }
-                    }
+                if let KnownCustom::Name(subsections) = custom.as_known() {
+                    self.read_names(subsections)?;
                 }
             }
             Payload::DataCountSection { .. } => return Err("its code uses segments of data".into()),
@@ -181,17 +176,34 @@ impl<'a> Module<'a> {
         }
         Ok(())
     }
+
+    /// Names the functions that the module defines. An imported function keeps the name of its import.
+    fn read_names(&mut self, subsections: NameSectionReader<'a>) -> Result<(), SplitError> {
+        for subsection in subsections {
+            let Name::Function(names) = subsection? else { continue };
+            for naming in names {
+                let naming = naming?;
+                let function = self.functions.get_mut(naming.index as usize).ok_or("a name has no function")?;
+                if function.imported_from.is_none() {
+                    function.name = naming.name;
+                }
+            }
+        }
+        Ok(())
+    }
 }
 
-fn constant(expression: &ConstExpr<'_>) -> Result<u32, Failure> {
+fn constant(expression: &ConstExpr<'_>) -> Result<u32, SplitError> {
     match expression.get_operators_reader().read()? {
         Operator::I32Const { value } => Ok(value.cast_unsigned()),
         other => Err(format!("{other:?} is not a plain constant").into()),
     }
 }
 
-fn find_calls(body: &FunctionBody<'_>) -> Result<Vec<Call>, Failure> {
-    let (mut operators, mut calls, base) = (body.get_operators_reader()?, Vec::new(), body.range().start);
+fn find_calls(body: &FunctionBody<'_>) -> Result<Vec<Call>, SplitError> {
+    let mut operators = body.get_operators_reader()?;
+    let mut calls = Vec::new();
+    let base = body.range().start;
     while !operators.eof() {
         let start = operators.original_position();
         let callee = match operators.read()? {

@@ -11,31 +11,33 @@ use wasm_encoder::{
     TagType, TypeSection, ValType,
 };
 
-use super::Failure;
+use super::SplitError;
 use super::layout::{Home, Layout};
 use super::read::{self, Callee, FunctionId};
 use crate::sandbox::call_record;
 
-/// Puts the data in the memory. Each thread is an instance of the core, so instantiating must not do that.
+/// The export that copies the data segments into a shared memory. Instantiation must not do that, since each thread is
+/// an instance of the core.
 const COPY_DATA: &str = "forkflush_copy_data";
 const MAX_PAGES: u64 = 1 << 16;
 
-/// What a core does beside running the program.
+/// What a core does in addition to running the program.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum CoreKind {
     Plain,
-    /// It imports a shared memory.
+    /// The core imports a shared memory.
     Threaded,
     /// Each function sets its bit in a row of exported globals, for [`call_record`].
     Recording,
 }
 
 /// Returns the core, and then the parts.
-pub(super) fn write(program: &read::Module<'_>, layout: &Layout, kind: CoreKind) -> Result<Vec<Vec<u8>>, Failure> {
-    let types = program.types.iter().map(|it| FuncType::try_from(it.clone())).collect::<Result<Vec<_>, _>>()?;
+pub(super) fn write(program: &read::Module<'_>, layout: &Layout, kind: CoreKind) -> Result<Vec<Vec<u8>>, SplitError> {
+    let types = program.types.iter().map(|ty| FuncType::try_from(ty.clone())).collect::<Result<Vec<_>, _>>()?;
     let mut memory = MemoryType::from(program.memory.ok_or("it has no memory")?);
     if kind == CoreKind::Threaded {
-        (memory.shared, memory.maximum) = (true, Some(MAX_PAGES));
+        memory.shared = true;
+        memory.maximum = Some(MAX_PAGES);
     }
     let new = |home| Writer::new(program, layout, &types, home, kind, memory);
     let parts: Vec<_> = (0..layout.parts).into_par_iter().map(|part| new(Home::Part(part)).write_part()).collect();
@@ -44,7 +46,7 @@ pub(super) fn write(program: &read::Module<'_>, layout: &Layout, kind: CoreKind)
     Ok([core].into_iter().chain(parts.into_iter().map(|(module, _)| module)).collect())
 }
 
-/// The sections of one module.
+/// Builds the sections of one module, which is the core or a part.
 struct Writer<'a> {
     program: &'a read::Module<'a>,
     layout: &'a Layout,
@@ -52,7 +54,7 @@ struct Writer<'a> {
     home: Home,
     kind: CoreKind,
     memory: MemoryType,
-    /// The number in this module of each function that it has or imports.
+    /// The index in this module of each function that it defines or imports.
     numbers: HashMap<FunctionId, u32>,
     function_count: u32,
     types: TypeSection,
@@ -72,8 +74,11 @@ impl<'a> Writer<'a> {
         kind: CoreKind,
         memory: MemoryType,
     ) -> Self {
-        let (mut types, mut imports) = (TypeSection::new(), ImportSection::new());
-        function_types.iter().for_each(|it| types.ty().func_type(it));
+        let mut types = TypeSection::new();
+        let mut imports = ImportSection::new();
+        for function_type in function_types {
+            types.ty().func_type(function_type);
+        }
         if memory.shared || home != Home::Core {
             imports.import("env", "memory", memory);
         }
@@ -95,9 +100,11 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// Also returns the functions that it imports.
+    /// Returns the encoded part, and the functions that it imports from the core.
     fn write_part(mut self) -> (Vec<u8>, BTreeSet<FunctionId>) {
-        let (program, layout, home) = (self.program, self.layout, self.home);
+        let program = self.program;
+        let layout = self.layout;
+        let home = self.home;
         self.imports.import("core", "table", table_type(0));
         for (name, global, _) in self.globals() {
             self.imports.import("core", &name, global);
@@ -109,8 +116,8 @@ impl<'a> Writer<'a> {
         let imported = BTreeSet::from_iter(callees.filter(|id| layout.home(*id) == Home::Core));
         imported.iter().for_each(|id| self.import("core", &id.to_string(), *id));
         self.add_own_functions();
-        let own_places = layout.table.iter().filter(|(_, id)| layout.home(*id) == home);
-        self.fill_table(&Vec::from_iter(own_places.map(|(place, id)| (*place, self.numbers[id]))));
+        let own_slots = layout.table.iter().filter(|(_, id)| layout.home(*id) == home);
+        self.fill_table(&Vec::from_iter(own_slots.map(|(slot, id)| (*slot, self.numbers[id]))));
 
         let mut module = Module::new();
         module.section(&self.types).section(&self.imports).section(&self.functions).section(&self.elements);
@@ -118,8 +125,9 @@ impl<'a> Writer<'a> {
         (module.finish(), imported)
     }
 
+    /// Returns the encoded core. It exports the functions `needed_by_parts`.
     fn write_core(mut self, needed_by_parts: &BTreeSet<FunctionId>) -> Vec<u8> {
-        let (source, layout) = (self.program, self.layout);
+        let source = self.program;
         for (id, function) in (0..).zip(&source.functions) {
             if let Some(module) = function.imported_from.filter(|module| !["env", "original"].contains(module)) {
                 self.import(module, function.name, id);
@@ -130,13 +138,7 @@ impl<'a> Writer<'a> {
         let load_part = self.next_number();
         self.add_own_functions();
 
-        let mut stubs = BTreeMap::new();
-        let filled = Vec::from_iter(layout.table.iter().map(|(place, id)| {
-            let Home::Part(part) = layout.home(*id) else { return (*place, self.numbers[id]) };
-            let type_index = self.program.function(*id).type_index;
-            (*place, *stubs.entry((part, type_index)).or_insert_with(|| self.add_stub(part, type_index, load_part)))
-        }));
-        self.fill_table(&filled);
+        let table_size = self.fill_core_table(load_part);
 
         let mut exports = ExportSection::new();
         exports.export("memory", ExportKind::Memory, 0).export("table", ExportKind::Table, 0);
@@ -149,8 +151,10 @@ impl<'a> Writer<'a> {
         for id in needed_by_parts {
             exports.export(&id.to_string(), ExportKind::Func, self.numbers[id]);
         }
-        let (mut tables, mut tags, mut globals) = (TableSection::new(), TagSection::new(), GlobalSection::new());
-        tables.table(table_type(filled.last().map_or(0, |(place, _)| place + 1)));
+        let mut tables = TableSection::new();
+        let mut tags = TagSection::new();
+        let mut globals = GlobalSection::new();
+        tables.table(table_type(table_size));
         for (name, tag) in self.tags() {
             exports.export(&name, ExportKind::Tag, tags.len());
             tags.tag(tag);
@@ -166,14 +170,7 @@ impl<'a> Writer<'a> {
                 globals.global(bits, &ConstExpr::i64_const(0));
             }
         }
-        let mut data = DataSection::new();
-        for (address, bytes) in &source.data {
-            if self.memory.shared {
-                data.passive(bytes.iter().copied());
-            } else {
-                data.active(0, &ConstExpr::i32_const(address.cast_signed()), bytes.iter().copied());
-            }
-        }
+        let data = self.data_section();
 
         let mut module = Module::new();
         module.section(&self.types).section(&self.imports).section(&self.functions).section(&tables);
@@ -189,7 +186,40 @@ impl<'a> Writer<'a> {
         module.finish()
     }
 
-    /// The name, type and first value of each: the program's own, and then [`Self::called_place`].
+    /// Fills the table with the core's own functions, and with stubs for those of the parts. Returns the table's size.
+    fn fill_core_table(&mut self, load_part: u32) -> u32 {
+        let layout = self.layout;
+        // One stub serves all functions of a part that have the same type.
+        let mut stubs = BTreeMap::new();
+        let mut filled = Vec::new();
+        for (slot, id) in &layout.table {
+            let number = match layout.home(*id) {
+                Home::Core => self.numbers[id],
+                Home::Part(part) => {
+                    let type_index = self.program.function(*id).type_index;
+                    *stubs.entry((part, type_index)).or_insert_with(|| self.add_stub(part, type_index, load_part))
+                }
+            };
+            filled.push((*slot, number));
+        }
+        self.fill_table(&filled);
+        filled.last().map_or(0, |(slot, _)| slot + 1)
+    }
+
+    /// The program's data. With a shared memory the segments are passive, and [`COPY_DATA`] copies them.
+    fn data_section(&self) -> DataSection {
+        let mut data = DataSection::new();
+        for (address, bytes) in &self.program.data {
+            if self.memory.shared {
+                data.passive(bytes.iter().copied());
+            } else {
+                data.active(0, &ConstExpr::i32_const(address.cast_signed()), bytes.iter().copied());
+            }
+        }
+        data
+    }
+
+    /// The name, type and first value of each global: the program's own, and then [`Self::called_slot`].
     fn globals(&self) -> Vec<(String, GlobalType, u32)> {
         let own = self.program.globals.iter().map(|global| (global.is_mutable, global.value));
         let describe = |(number, (mutable, value))| {
@@ -199,8 +229,9 @@ impl<'a> Writer<'a> {
         own.chain([(true, 0)]).enumerate().map(describe).collect()
     }
 
-    /// The global that every call through the table leaves its place in, so that a stub knows what it stood for.
-    fn called_place(&self) -> u32 {
+    /// The global in which every call through the table leaves its slot, so that a stub knows which function it stood
+    /// for.
+    fn called_slot(&self) -> u32 {
         self.program.globals.len() as u32
     }
 
@@ -214,7 +245,7 @@ impl<'a> Writer<'a> {
         self.function_count - 1
     }
 
-    /// Of a function with no result.
+    /// Adds the type of a function that has no result, and returns the type's index.
     fn add_type(&mut self, parameters: &[ValType]) -> u32 {
         self.types.ty().function(parameters.iter().copied(), []);
         self.types.len() - 1
@@ -246,12 +277,13 @@ impl<'a> Writer<'a> {
         }
     }
 
+    /// A function's code for this module. A call of a function that this module lacks goes through the table.
     fn with_calls_rewritten(&self, id: FunctionId) -> Vec<u8> {
         let function = self.program.function(id);
         let mut copied = function.first_instruction;
         let mut code = function.code[..copied].to_vec();
         if self.kind == CoreKind::Recording {
-            let word = self.called_place() + 1 + id / 64;
+            let word = self.called_slot() + 1 + id / 64;
             InstructionSink::new(&mut code).global_get(word).i64_const(1 << (id % 64)).i64_or().global_set(word);
         }
         for call in &function.calls {
@@ -264,7 +296,7 @@ impl<'a> Writer<'a> {
                     continue;
                 }
                 Callee::Function(callee) => {
-                    sink.i32_const(self.layout.places[&callee].cast_signed());
+                    sink.i32_const(self.layout.slots[&callee].cast_signed());
                     self.program.function(callee).type_index
                 }
                 Callee::OfType(type_index) => type_index,
@@ -273,13 +305,14 @@ impl<'a> Writer<'a> {
                     continue;
                 }
             };
-            sink.global_set(self.called_place()).global_get(self.called_place()).call_indirect(0, type_index);
+            sink.global_set(self.called_slot()).global_get(self.called_slot()).call_indirect(0, type_index);
         }
         code.extend_from_slice(&function.code[copied..]);
         code
     }
 
-    /// Returns the number of a function that loads a part, and then calls what that has put in the stub's place.
+    /// Adds a function that loads a part, and then calls what the part has put in the stub's slot. Returns the stub's
+    /// number.
     fn add_stub(&mut self, part: u32, type_index: u32, load_part: u32) -> u32 {
         let mut stub = Function::new([]);
         let mut sink = stub.instructions();
@@ -287,7 +320,7 @@ impl<'a> Writer<'a> {
         for parameter in 0..self.function_types[type_index as usize].params().len() as u32 {
             sink.local_get(parameter);
         }
-        sink.global_get(self.called_place()).call_indirect(0, type_index).end();
+        sink.global_get(self.called_slot()).call_indirect(0, type_index).end();
         self.add_function(type_index, &stub)
     }
 
@@ -308,15 +341,15 @@ impl<'a> Writer<'a> {
         self.next_number()
     }
 
-    /// Takes places, in order, each with the number of its function.
+    /// Adds element segments for slots, which must be in order, each with the number of its function.
     fn fill_table(&mut self, filled: &[(u32, u32)]) {
-        for run in filled.chunk_by(|(place, _), (next, _)| place + 1 == *next) {
+        for run in filled.chunk_by(|(slot, _), (next, _)| slot + 1 == *next) {
             let numbers = Cow::from_iter(run.iter().map(|(_, number)| *number));
             self.elements.active(None, &ConstExpr::i32_const(run[0].0.cast_signed()), Elements::Functions(numbers));
         }
     }
 
-    /// A crash names its functions by this.
+    /// The names by which a crash reports functions.
     fn name_section(&self) -> NameSection {
         let mut section = NameSection::new();
         section.functions(&self.names);

@@ -1,4 +1,4 @@
-//! The same operations in a temporary folder. No path that they name leaves it.
+//! Applies the test's operations to a temporary folder on the host. No path that they name leaves the folder.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
@@ -21,7 +21,10 @@ impl Host {
         match *operation {
             Operation::Open { handle, ref path, create, exclusive, truncate } => {
                 let chosen = [(create, OFlags::CREATE), (exclusive, OFlags::EXCL), (truncate, OFlags::TRUNC)];
-                let flags = chosen.into_iter().filter(|it| it.0).fold(OFlags::RDWR, |flags, it| flags | it.1);
+                let flags = chosen
+                    .into_iter()
+                    .filter(|(is_set, _)| *is_set)
+                    .fold(OFlags::RDWR, |flags, (_, flag)| flags | flag);
                 self.handles[handle] = Some(rustix::fs::open(at(path), flags, Mode::RUSR | Mode::WUSR)?.into());
             }
             Operation::Write { handle, offset, length, byte } => {
@@ -47,7 +50,8 @@ impl Host {
         Ok(Vec::new())
     }
 
-    /// As `Vfs` would, it refuses a path whose `..` leaves the folder, which a symlink to `.` makes possible.
+    /// Whether a `..` in the operation's path leaves the folder, which a symlink to `.` makes possible. `Vfs` refuses
+    /// such a path.
     fn would_leave(&self, operation: &Operation) -> bool {
         let leaves = |path: &String| {
             let before = path.split_once("/..").and_then(|(dir, _)| self.folder.path().join(dir).canonicalize().ok());
@@ -78,7 +82,7 @@ impl Peer for Host {
         self.try_to(operation).map_err(|error| if is_loop(&error) { ErrorKind::Other } else { error.kind() })
     }
 
-    /// Like a snapshot, it makes each hard link a file of its own.
+    /// Copies the folder. As in a snapshot, each hard link becomes a file of its own.
     fn copy(&self) -> Self {
         let copy = Self::empty();
         for (path, seen) in self.listing() {

@@ -47,7 +47,7 @@ enum Operation {
     RemoveFile(String),
     Rename(String, String),
     List(String),
-    /// The model knows nothing of these two.
+    /// The trivial model supports neither this nor `HardLink`.
     Symlink {
         target: String,
         path: String,
@@ -59,11 +59,11 @@ enum Operation {
 enum Step {
     Do(Operation),
     Snapshot,
-    /// Goes on from one of the snapshots so far.
+    /// Continues from one of the snapshots so far.
     Fork(prop::sample::Index),
 }
 
-/// What it read, or how it failed.
+/// What an operation read, or how it failed.
 type Outcome = Result<Vec<u8>, ErrorKind>;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -73,26 +73,28 @@ enum Seen {
     Symlink(String),
 }
 
-/// By path.
+/// All that a filesystem holds, by path.
 type Listing = BTreeMap<String, Seen>;
 
+/// Another filesystem, which `Vfs` must agree with.
 trait Peer: Sized {
     fn empty() -> Self;
     fn apply(&mut self, operation: &Operation) -> Outcome;
-    /// Without its handles.
+    /// A copy of the files, with no open handles.
     fn copy(&self) -> Self;
     fn listing(&self) -> Listing;
-    /// The id that the store gives it when no `Vfs` is involved.
+    /// The id that the store gives these files when no `Vfs` is involved.
     fn store(&self, store: &Store) -> TreeId;
 }
 
-/// Each byte depends on its place, so that one in the wrong place is noticed.
+/// Bytes that depend on their offset, so that a byte at the wrong offset is noticed.
 fn pattern(length: usize, byte: u8) -> Vec<u8> {
     let mut bytes = vec![0; length];
     blake3::Hasher::new().update(&[byte]).finalize_xof().fill(&mut bytes);
     bytes
 }
 
+/// The filesystem under test.
 struct Subject {
     vfs: Vfs,
     handles: [Option<Ino>; HANDLES],
@@ -192,8 +194,8 @@ fn agree<P: Peer>(steps: &[Step]) {
                 assert!(
                     own == theirs || both_refuse,
                     "{operation:?}: {:?}, not {:?}",
-                    own.map(|it| it.len()),
-                    theirs.map(|it| it.len())
+                    own.map(|bytes| bytes.len()),
+                    theirs.map(|bytes| bytes.len())
                 );
             }
             Step::Snapshot => {
@@ -213,7 +215,7 @@ fn agree<P: Peer>(steps: &[Step]) {
     }
 }
 
-/// Few names, so that operations meet each other's files.
+/// Paths of few names, so that operations meet each other's files.
 fn path(has_links: bool) -> impl Strategy<Value = String> {
     let names = prop_oneof![6 => Just(1), 3 => Just(2), 1 => Just(3)]
         .prop_flat_map(|count| prop::collection::vec(select(["a", "b", "é c"].as_slice()), count));
@@ -221,7 +223,7 @@ fn path(has_links: bool) -> impl Strategy<Value = String> {
     (names, select(shapes)).prop_map(|(names, shape)| shape.replace("{}", &names.join("/")))
 }
 
-/// Around the edges of pages and of chunks.
+/// Sizes and offsets, many of them at the edges of pages and chunks.
 fn size() -> impl Strategy<Value = u64> {
     prop_oneof![4 => 0..20_u64, 3 => 16_380..16_390_u64, 2 => 0..50_000_u64, 1 => 262_140..262_150_u64, 1 => 0..700_000_u64]
 }

@@ -7,7 +7,7 @@ use super::{Entry, HANDLES, Listing, Operation, Outcome, Peer, Seen, Store, Tree
 
 #[derive(Clone, Default)]
 pub(super) struct Model {
-    /// A directory has no number.
+    /// Each path's index in `files`. A directory has none.
     paths: BTreeMap<String, Option<usize>>,
     files: Vec<Vec<u8>>,
     handles: [Option<usize>; HANDLES],
@@ -95,7 +95,7 @@ impl Peer for Model {
                 return Ok(self
                     .below(path)?
                     .into_iter()
-                    .filter(|it| !it.contains('/'))
+                    .filter(|name| !name.contains('/'))
                     .flat_map(String::into_bytes)
                     .collect());
             }

@@ -6,7 +6,7 @@ use proptest::prelude::*;
 
 use super::{HANDLES, Step, Subject, config, steps};
 use crate::store::{Lifetime, Store, TreeId};
-use crate::vfs::{At, Follow, ROOT, Replaced, START_TIME};
+use crate::vfs::{At, Follow, ROOT, ReplacedDir, START_TIME};
 
 /// A snapshot and its times.
 type Stored = (TreeId, Option<TreeId>);
@@ -35,8 +35,8 @@ fn times_by_path(subject: &mut Subject) -> BTreeMap<String, u64> {
     times
 }
 
-/// Takes the steps in one filesystem that lives on, and in one that is loaded anew between operations. Returns all
-/// that was stored.
+/// Takes the steps in one filesystem that lives on, and in another that is stored and loaded again between operations.
+/// Returns all that was stored.
 fn take_steps(store: &Store, steps: &[Step]) -> Vec<Stored> {
     let empty = (store.empty_tree().unwrap(), None);
     let (mut living, mut reloaded, mut history) = (load(store, empty), load(store, empty), vec![empty]);
@@ -59,7 +59,7 @@ fn take_steps(store: &Store, steps: &[Step]) -> Vec<Stored> {
 
 fn check_replacement(store: &Store, (before, times): Stored, after: TreeId) {
     const NOW: u64 = 2 * START_TIME;
-    let stamped = Replaced { before: Some(before), times, after }.stamp(store, NOW).unwrap();
+    let stamped = ReplacedDir { before: Some(before), times, after }.stamp(store, NOW).unwrap();
     let old_times = times_by_path(&mut load(store, (before, times)));
     let new_times = times_by_path(&mut load(store, (after, stamped)));
     for (path, time) in new_times.into_iter().filter(|(path, _)| path != ".") {
