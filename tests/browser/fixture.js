@@ -32,18 +32,22 @@ const PROGRAMS = [
 ];
 
 const acting = (...action) => JSON.stringify({ state_patch: {}, action });
-const answering = (answer, note = "") => acting({ tool: "write", path: "answer", content: String(answer) }, { tool: "submit", note });
+const answering = (answer, note = "") =>
+  acting({ tool: "write", path: "answer", content: String(answer) }, { tool: "submit", note });
 
 /** As the judge of a map. */
 function judgementOf(rules, question) {
-  if (rules.includes("Rewrite it")) return `${question.includes("random") ? "A random search" : "A greedy choice"} ${question.match(/\d+/g)} ${HTML}`;
+  if (rules.includes("Rewrite it"))
+    return `${question.includes("random") ? "A random search" : "A greedy choice"} ${question.match(/\d+/g)} ${HTML}`;
   const [a, b] = question.match(/A (random|greedy)/g);
   return JSON.stringify({ closer: a === b ? "B" : "C" });
 }
 
 function replyTo({ messages, seed }) {
-  if (messages[0].content.startsWith("The user's message")) return judgementOf(messages[0].content, messages.at(-1).content);
-  if (messages.at(-1).content.includes("# The ledger")) return `${HTML}\nLane 1: Anneal for ${seed % 1000} steps\nLane 2: ${HTML}\nLane 3: Use a table`;
+  if (messages[0].content.startsWith("The user's message"))
+    return judgementOf(messages[0].content, messages.at(-1).content);
+  if (messages.at(-1).content.includes("# The ledger"))
+    return `${HTML}\nLane 1: Anneal for ${seed % 1000} steps\nLane 2: ${HTML}\nLane 3: Use a table`;
   const best = Number(messages.at(-1).content.match(/Best score: (\d+)/)[1]) / 10;
   if (seed % 7 === 0) return `${HTML} is no JSON`;
   const write = (file, content) => ({ tool: "write", path: file, content: String(content) });
@@ -72,7 +76,14 @@ class Fixture {
       await this.gate();
       const usage = { prompt_tokens: Math.ceil(JSON.stringify(body.messages).length / 4), completion_tokens: 100 };
       response.setHeader("content-type", "application/json");
-      response.end(JSON.stringify({ choices: [{ message: { role: "assistant", content: this.replies.shift() ?? replyTo(body) }, finish_reason: "stop" }], usage }));
+      response.end(
+        JSON.stringify({
+          choices: [
+            { message: { role: "assistant", content: this.replies.shift() ?? replyTo(body) }, finish_reason: "stop" },
+          ],
+          usage,
+        }),
+      );
     });
     await once(this.model.listen(0, "127.0.0.1"), "listening");
     this.flags = `--model scripted --base-url http://127.0.0.1:${this.model.address().port}/v1 --price input=3,output=15`;
@@ -98,7 +109,11 @@ class Fixture {
 
   async cli(line) {
     const child = this.spawn(line);
-    const [stdout, stderr, [code]] = await Promise.all([child.stdout.toArray(), child.stderr.toArray(), once(child, "exit")]);
+    const [stdout, stderr, [code]] = await Promise.all([
+      child.stdout.toArray(),
+      child.stderr.toArray(),
+      once(child, "exit"),
+    ]);
     if (code !== 0) throw new Error(`${line}: ${stderr.join("")}`);
     return stdout.join("");
   }
@@ -118,10 +133,15 @@ class Fixture {
   addEvents(store, more) {
     const database = new DatabaseSync(path.join(this.folder, store, "store.sqlite"));
     const { number, name } = database.prepare("SELECT number, name FROM logs").get();
-    const records = database.prepare("SELECT body FROM records WHERE log = ? ORDER BY position").all(number).map(({ body }) => JSON.parse(body));
+    const records = database
+      .prepare("SELECT body FROM records WHERE log = ? ORDER BY position")
+      .all(number)
+      .map(({ body }) => JSON.parse(body));
     more(records.map(({ event }) => event)).forEach((event, at) => {
       const [position, body] = [records.length + at + 1, JSON.stringify({ time: records.at(-1).time, event })];
-      const checksum = crc32(Buffer.concat([Buffer.from(name), Buffer.from(BigUint64Array.of(BigInt(position)).buffer), Buffer.from(body)]));
+      const checksum = crc32(
+        Buffer.concat([Buffer.from(name), Buffer.from(BigUint64Array.of(BigInt(position)).buffer), Buffer.from(body)]),
+      );
       database.prepare("INSERT INTO records VALUES (?, ?, ?, ?)").run(number, position, checksum, body);
     });
     database.close();

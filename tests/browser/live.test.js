@@ -40,7 +40,15 @@ const newer = (page) => page.getByRole("button", { name: "Show the latest" });
 
 test("what is being read stays where it is, and every view learns that the run has ended", async (context) => {
   const { address, finish } = await liveRun("reading", 30, 36);
-  const read = { "/gains": "note 25 of", "/submissions": "note 8 of", "/files": /^30$/, "/diff": /^30$/, "/turn/1.1/30": "Reply and actions", "/map": "How far to trust it", "": "what each cost" };
+  const read = {
+    "/gains": "note 25 of",
+    "/submissions": "note 8 of",
+    "/files": /^30$/,
+    "/diff": /^30$/,
+    "/turn/1.1/30": "Reply and actions",
+    "/map": "How far to trust it",
+    "": "what each cost",
+  };
   const pages = [];
   for (const [view, text] of Object.entries(read)) {
     const page = await open(context, address + view, { viewport: { width: 1280, height: 500 } });
@@ -57,7 +65,10 @@ test("what is being read stays where it is, and every view learns that the run h
   const [gains, submissions, files, , turn] = pages.map(({ page }) => page);
   await sees(turn, "turn 30 of 36");
   assert.equal((await column(submissions, "score"))[0], "360");
-  for (const [page, text] of [[gains, "note 36 of"], [files, /^36$/]]) {
+  for (const [page, text] of [
+    [gains, "note 36 of"],
+    [files, /^36$/],
+  ]) {
     await newer(page).click();
     await sees(page, text);
     await newer(page).waitFor({ state: "hidden" });

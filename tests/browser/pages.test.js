@@ -1,3 +1,5 @@
+/* global editScript, gainText -- functions of the page, which tests call inside `evaluate` */
+
 const assert = require("node:assert/strict");
 const { after, before, test } = require("node:test");
 const { open, sees, visit } = require("./browser.js");
@@ -9,7 +11,11 @@ let server, run, comparison;
 before(async () => {
   await fixture.start();
   run = JSON.parse(await fixture.cli(`run task --policy forks.toml --budget 32turns --json ${fixture.flags}`));
-  comparison = JSON.parse(await fixture.cli(`compare task --policy single --policy best-of-4 --budget 12turns --seeds 2 --json ${fixture.flags}`));
+  comparison = JSON.parse(
+    await fixture.cli(
+      `compare task --policy single --policy best-of-4 --budget 12turns --seeds 2 --json ${fixture.flags}`,
+    ),
+  );
   await fixture.cli(`report ${run.run} ${comparison.runs.map((it) => it.run).join(" ")} --out report.html`);
   server = (await fixture.view()).address;
 });
@@ -23,14 +29,37 @@ async function tour(page) {
   await page.goBack();
   await visit(page, "map-of-runs", link("(5 runs)"), "held-out judgements", run.run);
   await page.goBack();
-  await visit(page, "overview", link(run.run), `held-out ${run.best.held_out_score}`, /\d basins/, "3 files", HTML, "round 2");
+  await visit(
+    page,
+    "overview",
+    link(run.run),
+    `held-out ${run.best.held_out_score}`,
+    /\d basins/,
+    "3 files",
+    HTML,
+    "round 2",
+  );
   assert.equal(await page.locator(".answers strong").first().innerText(), String(run.best.score));
   assert.deepEqual([await page.locator("a.node.led").count(), await page.locator(".chart .dropped").count()], [2, 4]);
-  await visit(page, "turn", link("Which branch found it?"), "# State record", `scored ${run.best.score}`, '"plan"', "cat */page.html");
+  await visit(
+    page,
+    "turn",
+    link("Which branch found it?"),
+    "# State record",
+    `scored ${run.best.score}`,
+    '"plan"',
+    "cat */page.html",
+  );
   await visit(page, "gains", link("How the best came about"), "What it changed", HTML);
-  assert.equal(await page.locator(".line.added").first().locator("span").first().innerText(), String(run.best.score / 10));
+  assert.equal(
+    await page.locator(".line.added").first().locator("span").first().innerText(),
+    String(run.best.score / 10),
+  );
   await visit(page, "branches", link("Branches and cost"), "found the best", "Prompt size", "not understood");
-  assert.equal(await page.locator("tr", { hasText: "not understood" }).locator(".number").innerText(), String(run.rejected.syntax));
+  assert.equal(
+    await page.locator("tr", { hasText: "not understood" }).locator(".number").innerText(),
+    String(run.rejected.syntax),
+  );
   await visit(page, "branch", link(new RegExp(`^${run.rounds[1].leader}$`)), "Forked from", "turn 4");
   await visit(page, "files", link(/^Files$/), "solve.py");
   await visit(page, "file", link('<b id="injected">/'), "page.html", HTML);
@@ -59,7 +88,12 @@ test("the keyboard reaches a turn and steps through the others", async (context)
     assert.ok(presses < 30);
     await page.keyboard.press("Tab");
   }
-  for (const [key, number] of [["Enter", 1], ["ArrowRight", 2], ["ArrowRight", 3], ["ArrowLeft", 2]]) {
+  for (const [key, number] of [
+    ["Enter", 1],
+    ["ArrowRight", 2],
+    ["ArrowRight", 3],
+    ["ArrowLeft", 2],
+  ]) {
     await page.keyboard.press(key);
     await sees(page, `, turn ${number} of`);
   }
@@ -76,10 +110,20 @@ test("a diff gives both texts back, and has no more changes than it needs", asyn
   const page = await open(context, server);
   const wrong = await page.evaluate(() => {
     const texts = Array.from({ length: 121 }, (_, number) => [...number.toString(3)].slice(1));
-    const common = (a, b) => (a.length && b.length ? Math.max(a[0] === b[0] ? 1 + common(a.slice(1), b.slice(1)) : 0, common(a.slice(1), b), common(a, b.slice(1))) : 0);
+    const common = (a, b) =>
+      a.length && b.length
+        ? Math.max(a[0] === b[0] ? 1 + common(a.slice(1), b.slice(1)) : 0, common(a.slice(1), b), common(a, b.slice(1)))
+        : 0;
     const isRight = (a, b, script = editScript(a, b)) =>
       script.length === a.length + b.length - common(a, b) &&
-      [["before", a], ["after", b]].every(([side, lines]) => String(script.filter((it) => it[side]).map((it) => [it[side], it.text])) === String(lines.map((text, at) => [at + 1, text])));
+      [
+        ["before", a],
+        ["after", b],
+      ].every(
+        ([side, lines]) =>
+          String(script.filter((it) => it[side]).map((it) => [it[side], it.text])) ===
+          String(lines.map((text, at) => [at + 1, text])),
+      );
     return texts.flatMap((a) => texts.filter((b) => !isRight(a, b)).map((b) => [a, b]));
   });
   assert.deepEqual(wrong, []);
@@ -88,12 +132,19 @@ test("a diff gives both texts back, and has no more changes than it needs", asyn
 /** Runs a policy in a store of its own, and gives the run's address on the server and in a report. */
 async function runOfPolicy(policy, turns) {
   const store = `--store ${policy}-store`;
-  const result = JSON.parse(await fixture.cli(`run task --policy ${policy}.toml --budget ${turns}turns --json ${store} ${fixture.flags}`));
+  const result = JSON.parse(
+    await fixture.cli(`run task --policy ${policy}.toml --budget ${turns}turns --json ${store} ${fixture.flags}`),
+  );
   const branches = new Map(result.rounds.flatMap((round) => round.branches).map((it) => [it.branch, it]));
-  return { result, branches, addresses: (await fixture.addresses(`${policy}-store`, result.run)).map((base) => `${base}#/run/${result.run}`) };
+  return {
+    result,
+    branches,
+    addresses: (await fixture.addresses(`${policy}-store`, result.run)).map((base) => `${base}#/run/${result.run}`),
+  };
 }
 
-const edgesOf = (page, kind) => page.locator(`${kind}[data-to]`).evaluateAll((edges) => edges.map(({ dataset }) => [dataset.from, dataset.to]));
+const edgesOf = (page, kind) =>
+  page.locator(`${kind}[data-to]`).evaluateAll((edges) => edges.map(({ dataset }) => [dataset.from, dataset.to]));
 
 test("each branch is drawn from its own parents, and generations are no forks", async (context) => {
   const { branches, addresses } = await runOfPolicy("islands", 50);
@@ -104,12 +155,18 @@ test("each branch is drawn from its own parents, and generations are no forks", 
     assert.ok(new Set(first.map(([from]) => from)).size > 8 && second.length > 0);
     for (const [from, to] of second) assert.equal(from, branches.get(to).parents.at(-1));
     // A crossover of the start has its second parent alone among its `parents`.
-    for (const [from, to] of first.filter(([name]) => name !== "start")) assert.equal(from, branches.get(to).parents[0]);
+    for (const [from, to] of first.filter(([name]) => name !== "start"))
+      assert.equal(from, branches.get(to).parents[0]);
     assert.equal(await page.locator(".chart .fork").count(), 0);
     const [other, child] = second[0];
     await page.goto(`${address}/branch/${child}`);
     await visit(page, "crossover", null, `also read a solution of branch ${other}`, "Its brief", "is at /other");
-    await visit(page, "parent", page.getByRole("link", { name: `branch ${other}`, exact: true }), new RegExp(`A parent of .*${child}`));
+    await visit(
+      page,
+      "parent",
+      page.getByRole("link", { name: `branch ${other}`, exact: true }),
+      new RegExp(`A parent of .*${child}`),
+    );
   }
 });
 
@@ -119,9 +176,16 @@ test("a long line of descent is drawn unbroken from the start to the best, withi
     const page = await open(context, address);
     await visit(page, "chain", null, "64 of 110 are drawn", "through branches that are not drawn");
     const line = await edgesOf(page, ".edge.descent");
-    assert.deepEqual(line.map(([from]) => from), ["start", ...line.slice(0, -1).map(([, to]) => to)]);
+    assert.deepEqual(
+      line.map(([from]) => from),
+      ["start", ...line.slice(0, -1).map(([, to]) => to)],
+    );
     await sees(page, `Branch ${line.at(-1)[1]}`);
-    assert.ok(await page.getByRole("group", { name: "The tree of branches" }).evaluate((svg) => svg.parentNode.scrollWidth <= svg.parentNode.clientWidth));
+    assert.ok(
+      await page
+        .getByRole("group", { name: "The tree of branches" })
+        .evaluate((svg) => svg.parentNode.scrollWidth <= svg.parentNode.clientWidth),
+    );
     await page.goto(`${address}/branches?page=2`);
     await visit(page, "chain-branches", null, "page 2 of 2", "110.1");
     const drawn = line.map(([, to]) => to);
@@ -130,7 +194,10 @@ test("a long line of descent is drawn unbroken from the start to the best, withi
     await page.getByLabel("Snapshot").fill(undrawn.branch);
     await page.getByRole("button", { name: "Show" }).click();
     await page.waitForURL(`**/files/${undrawn.branch}`);
-    await page.locator(".line > span").getByText(String(undrawn.score / 10), { exact: true }).waitFor();
+    await page
+      .locator(".line > span")
+      .getByText(String(undrawn.score / 10), { exact: true })
+      .waitFor();
   }
 });
 
@@ -149,8 +216,13 @@ test("the advisor's questions can be read, with what they cost and led to", asyn
 
 test("a step that lost is shown as a loss, whatever the goal", async (context) => {
   const page = await open(context, server);
-  const texts = await page.evaluate(() => ["maximize", "minimize"].map((goal) => [2, -2, 0].map((gain) => gainText({ goal }, gain))));
-  assert.deepEqual(texts, [["+2", "−2, a loss", "no change"], ["−2", "+2, a loss", "no change"]]);
+  const texts = await page.evaluate(() =>
+    ["maximize", "minimize"].map((goal) => [2, -2, 0].map((gain) => gainText({ goal }, gain))),
+  );
+  assert.deepEqual(texts, [
+    ["+2", "−2, a loss", "no change"],
+    ["−2", "+2, a loss", "no change"],
+  ]);
 });
 
 test("a live run appears and is followed without a reload, and keeps the focus", async (context) => {
@@ -175,12 +247,34 @@ test("metrics are plotted, and what the audit threw out is listed", async (conte
   const draw = "od -An -N8 -tx1 /dev/urandom";
   require("node:fs").writeFileSync(`${fixture.folder}/measured/start/solve.sh`, `${draw} >&2; echo 1`);
   const luck = JSON.parse(await fixture.cli("score measured --json")).cases[0].stderr;
-  const submitting = (content) => JSON.stringify({ state_patch: {}, action: [{ tool: "write", path: "solve.sh", content }, { tool: "submit", note: HTML }] });
+  const submitting = (content) =>
+    JSON.stringify({
+      state_patch: {},
+      action: [
+        { tool: "write", path: "solve.sh", content },
+        { tool: "submit", note: HTML },
+      ],
+    });
   fixture.replies = ["echo 3", `[ "$(${draw})" = "${luck}" ] && echo 40`, "echo 60", "echo 5"].map(submitting);
-  const measured = JSON.parse(await fixture.cli(`run measured --policy single --budget 4turns --json ${fixture.flags}`));
+  const measured = JSON.parse(
+    await fixture.cli(`run measured --policy single --budget 4turns --json ${fixture.flags}`),
+  );
   const page = await open(context, `${server}#/run/${measured.run}`);
-  await visit(page, "metrics", null, "constructor · 10, from 2", "<b id=injected> · 7, from 7", "Thrown out by the audit", "not always valid with other random seeds");
+  await visit(
+    page,
+    "metrics",
+    null,
+    "constructor · 10, from 2",
+    "<b id=injected> · 7, from 7",
+    "Thrown out by the audit",
+    "not always valid with other random seeds",
+  );
   const marks = async (kind) => (await page.locator(`.metric ${kind}`).first().getAttribute("d")).match(/M/g).length;
   assert.deepEqual([await page.locator(".metric").count(), await marks(".dot"), await marks(".unscored")], [2, 2, 2]);
-  await visit(page, "thrown-out", page.locator("section", { hasText: "Thrown out by the audit" }).getByRole("link"), "40 (thrown out)");
+  await visit(
+    page,
+    "thrown-out",
+    page.locator("section", { hasText: "Thrown out by the audit" }).getByRole("link"),
+    "40 (thrown out)",
+  );
 });

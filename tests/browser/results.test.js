@@ -15,7 +15,10 @@ async function runIn(store, line, replies = [], prepare = () => {}) {
   fixture.replies = replies;
   const result = JSON.parse(await fixture.cli(`run ${line} --json --store ${store} ${fixture.flags}`));
   await prepare(result);
-  return { result, addresses: (await fixture.addresses(store, result.run)).map((base) => `${base}#/run/${result.run}`) };
+  return {
+    result,
+    addresses: (await fixture.addresses(store, result.run)).map((base) => `${base}#/run/${result.run}`),
+  };
 }
 
 const shell = (command) => acting({ tool: "shell", command });
@@ -23,7 +26,14 @@ const lines = (page, kind = "") => page.locator(`.line${kind} > span`).allTextCo
 
 test("a branch's name stands for its best files, and stays in the fields and the address", async (context) => {
   fixture.write({ "serial.toml": "strategy = 'forget'\nbranches = 1\nbranch_turns = 2\nbranch_share = 0.5" });
-  const replies = [answering(52), answering(1), answering(74), answering(1), shell("echo 3 >answer"), shell("echo 4 >answer")];
+  const replies = [
+    answering(52),
+    answering(1),
+    answering(74),
+    answering(1),
+    shell("echo 3 >answer"),
+    shell("echo 4 >answer"),
+  ];
   const { addresses } = await runIn("names", "task --policy serial.toml --budget 6turns", replies);
   for (const address of addresses) {
     const page = await open(context, `${address}/diff`);
@@ -76,15 +86,22 @@ test("a diff never calls different files the same", async (context) => {
     "folder/": [null, "mkdir folder", "It is an empty folder"],
   };
   const all = Object.entries(changes);
-  fixture.writeTask("kinds", Object.fromEntries(all.filter(([, [old]]) => old != null).map(([name, [old]]) => [`start/${name}`, old])));
-  const { addresses } = await runIn("diffs", "kinds --policy single --budget 1turns", [shell(all.map(([, [, command]]) => command).join("\n"))]);
+  fixture.writeTask(
+    "kinds",
+    Object.fromEntries(all.filter(([, [old]]) => old != null).map(([name, [old]]) => [`start/${name}`, old])),
+  );
+  const { addresses } = await runIn("diffs", "kinds --policy single --budget 1turns", [
+    shell(all.map(([, [, command]]) => command).join("\n")),
+  ]);
   for (const address of addresses) {
     const page = await open(context, `${address}/turn/1.1/1`);
     const card = page.locator("section", { hasText: "Change to the files" });
     await card.waitFor();
     for (const summary of await card.locator("summary").all()) await summary.click();
     for (const [name, [, , shown]] of all) {
-      await card.locator(".code", { has: page.locator(".title", { hasText: new RegExp(`^${name}`) }), hasText: shown }).waitFor();
+      await card
+        .locator(".code", { has: page.locator(".title", { hasText: new RegExp(`^${name}`) }), hasText: shown })
+        .waitFor();
     }
   }
 });
@@ -110,7 +127,16 @@ test("a comparison lists its runs, which link back, and calls a tie a tie", asyn
 });
 
 test("the overview counts the turns that went wrong, and each count leads to its turns", async (context) => {
-  const replies = [answering(1), "no JSON", answering(2), shell("echo 7 >other; false"), "nor this", answering(3), acting(), acting({ tool: "shell", command: "rm answer" }, { tool: "submit", note: "" })];
+  const replies = [
+    answering(1),
+    "no JSON",
+    answering(2),
+    shell("echo 7 >other; false"),
+    "nor this",
+    answering(3),
+    acting(),
+    acting({ tool: "shell", command: "rm answer" }, { tool: "submit", note: "" }),
+  ];
   const { addresses } = await runIn("faults", "task --policy single --budget 8turns", replies);
   for (const address of addresses) {
     const page = await open(context, address);
@@ -138,10 +164,25 @@ test("the table of submissions sorts and filters over all of them", async (conte
   const scoreOf = (number) => (number * 7919) % 100_003;
   const addSubmissions = (events) => {
     const { branch, turn } = events.find((event) => event.acted).acted;
-    const submission = (number) => ({ ...turn.submissions[0], score: scoreOf(number), held_out_score: scoreOf(number), note: `try ${number}th`, metrics: { size: -number } });
-    return [{ acted: { branch, turn: { ...turn, submissions: Array.from({ length: count - 1 }, (_, at) => submission(at + 2)) } } }];
+    const submission = (number) => ({
+      ...turn.submissions[0],
+      score: scoreOf(number),
+      held_out_score: scoreOf(number),
+      note: `try ${number}th`,
+      metrics: { size: -number },
+    });
+    return [
+      {
+        acted: {
+          branch,
+          turn: { ...turn, submissions: Array.from({ length: count - 1 }, (_, at) => submission(at + 2)) },
+        },
+      },
+    ];
   };
-  const { addresses } = await runIn("many", "task --policy single --budget 1turns", [answering(1)], () => fixture.addEvents("many", addSubmissions));
+  const { addresses } = await runIn("many", "task --policy single --budget 1turns", [answering(1)], () =>
+    fixture.addEvents("many", addSubmissions),
+  );
   const scores = Array.from({ length: count - 1 }, (_, at) => scoreOf(at + 2)).sort((a, b) => b - a);
   for (const address of addresses) {
     const page = await open(context, address);
@@ -157,7 +198,12 @@ test("the table of submissions sorts and filters over all of them", async (conte
     await sees(page, /^1 row$/);
     assert.deepEqual(await column(page, "score"), [String(scoreOf(10_999))]);
     await page.getByLabel("Filter").fill("score > 99000 branch=1.1");
-    await visit(page, "filtered", null, new RegExp(`^${scores.filter((it) => it > 99_000).length.toLocaleString("en")} rows$`));
+    await visit(
+      page,
+      "filtered",
+      null,
+      new RegExp(`^${scores.filter((it) => it > 99_000).length.toLocaleString("en")} rows$`),
+    );
     await page.getByLabel("Filter").fill("score>high");
     await sees(page, "a number must follow");
   }
@@ -165,26 +211,45 @@ test("the table of submissions sorts and filters over all of them", async (conte
 
 test("submissions have the numbers that `table` gives them", async (context) => {
   const { addresses } = await runIn("numbered", "task --policy forks.toml --budget 32turns");
-  const rows = (await fixture.cli("table last --of submissions --format jsonl --store numbered")).trim().split("\n").map((line) => JSON.parse(line));
+  const rows = (await fixture.cli("table last --of submissions --format jsonl --store numbered"))
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line));
   const page = await open(context, `${addresses[0]}/submissions?sort=number`);
-  assert.deepEqual(await column(page, "score"), rows.map((row) => String(row.score)));
-  assert.deepEqual((await column(page, "turn")).slice(1), rows.slice(1).map((row) => `turn ${row.branch_turn}`));
+  assert.deepEqual(
+    await column(page, "score"),
+    rows.map((row) => String(row.score)),
+  );
+  assert.deepEqual(
+    (await column(page, "turn")).slice(1),
+    rows.slice(1).map((row) => `turn ${row.branch_turn}`),
+  );
 });
 
 test("on a phone, every view fits, its labels can be read, and its tab is in sight", async (context) => {
   const { result } = await runIn("phone", "task --policy forks.toml --budget 32turns");
-  const { runs } = JSON.parse(await fixture.cli(`compare task --policy single --policy best-of-4 --budget 12turns --seeds 2 --json --store phone ${fixture.flags}`));
+  const { runs } = JSON.parse(
+    await fixture.cli(
+      `compare task --policy single --policy best-of-4 --budget 12turns --seeds 2 --json --store phone ${fixture.flags}`,
+    ),
+  );
   for (const base of await fixture.addresses("phone", result.run, runs[0].run)) {
     const page = await open(context, base, { viewport: { width: 390, height: 800 } });
-    const views = ["", "/gains", "/submissions", "/branches", "/faults", "/turn/1.1/1", "/files", "/diff", "/map"].map((view) => `#/run/${result.run}${view}`);
+    const views = ["", "/gains", "/submissions", "/branches", "/faults", "/turn/1.1/1", "/files", "/diff", "/map"].map(
+      (view) => `#/run/${result.run}${view}`,
+    );
     for (const [at, view] of ["#/", await page.locator("td a").first().getAttribute("href"), ...views].entries()) {
       await page.goto(base + view);
       await visit(page, `phone-${at}`, null, /./);
       const faults = await page.evaluate(() => {
-        const isOutside = (element) => element.getBoundingClientRect().left < 0 || element.getBoundingClientRect().right > innerWidth;
+        const isOutside = (element) =>
+          element.getBoundingClientRect().left < 0 || element.getBoundingClientRect().right > innerWidth;
         const isSmall = (text) => parseFloat(getComputedStyle(text).fontSize) * text.getScreenCTM().a < 10;
         const all = (selector) => [...document.querySelectorAll(selector)];
-        const wrong = [...all("svg text").filter(isSmall), ...all(".tabs [aria-current], .chart").filter(isOutside)].map((it) => it.textContent);
+        const wrong = [
+          ...all("svg text").filter(isSmall),
+          ...all(".tabs [aria-current], .chart").filter(isOutside),
+        ].map((it) => it.textContent);
         return document.documentElement.scrollWidth > innerWidth ? ["the page's width"] : wrong;
       });
       assert.deepEqual(faults, [], view);
@@ -193,8 +258,15 @@ test("on a phone, every view fits, its labels can be read, and its tab is in sig
 });
 
 test("where lower is better, the lowest is best and first", async (context) => {
-  fixture.writeTask("low", { "task.toml": fs.readFileSync(`${fixture.folder}/task/task.toml`, "utf8").replace("maximize", "minimize"), "start/answer": "10" });
-  const { addresses } = await runIn("lowest", "low --policy single --budget 3turns", [answering(8), answering(5), answering(12)]);
+  fixture.writeTask("low", {
+    "task.toml": fs.readFileSync(`${fixture.folder}/task/task.toml`, "utf8").replace("maximize", "minimize"),
+    "start/answer": "10",
+  });
+  const { addresses } = await runIn("lowest", "low --policy single --budget 3turns", [
+    answering(8),
+    answering(5),
+    answering(12),
+  ]);
   for (const address of addresses) {
     const page = await open(context, address);
     await visit(page, "minimize", null, "lower is better", "−50 (50%) from 100");
@@ -214,7 +286,11 @@ test("an environment has steps and metrics, and no map", async (context) => {
     "world/TASK.md": "Say a number.",
     "world/scorer/world.sh": `n=0; [ $1 = act ] && n=$(cat); printf '{"observation": "heard %s", "score": %s, "metrics": {"twice": %s}}' $n $n $((2 * n))`,
   });
-  const { addresses } = await runIn("episode", "world --policy single --budget 2turns", ["3", "4"].map((command) => acting({ tool: "act", command })));
+  const { addresses } = await runIn(
+    "episode",
+    "world --policy single --budget 2turns",
+    ["3", "4"].map((command) => acting({ tool: "act", command })),
+  );
   for (const address of addresses) {
     const page = await open(context, `${address}/turn/1.1/2`);
     await sees(page, "heard 4");
@@ -239,12 +315,20 @@ test("a map that a model has judged says so", async (context) => {
   }
 });
 
-const submittingFile = (path, content, score) => acting({ tool: "write", path, content }, { tool: "write", path: "answer", content: String(score) }, { tool: "submit" });
+const submittingFile = (path, content, score) =>
+  acting(
+    { tool: "write", path, content },
+    { tool: "write", path: "answer", content: String(score) },
+    { tool: "submit" },
+  );
 
 test("a run whose program never changed has no basins", async (context) => {
   const training = [1, 2, 3, 4, 5, 6, 7, 8].map((turn) => submittingFile("weights.txt", "ab ".repeat(turn ** 3), turn));
   fixture.write({ "trained/start/train.py": "print(1)", "trained/start/answer": "0", "trained/TASK.md": "Train." });
-  fixture.write({ "trained/task.toml": "name = 't'\ngoal = 'maximize'\n[solution]\nrun = 'cat answer'\n[scorer]\nrun = 'sh s.sh'", "trained/scorer/s.sh": `echo "{\\"score\\": $(cat $2)}"` });
+  fixture.write({
+    "trained/task.toml": "name = 't'\ngoal = 'maximize'\n[solution]\nrun = 'cat answer'\n[scorer]\nrun = 'sh s.sh'",
+    "trained/scorer/s.sh": `echo "{\\"score\\": $(cat $2)}"`,
+  });
   const { addresses } = await runIn("unchanged", "trained --policy single --budget 8turns", training);
   for (const address of addresses) {
     const page = await open(context, `${address}/map`);
@@ -253,14 +337,28 @@ test("a run whose program never changed has no basins", async (context) => {
 });
 
 test("the map says what its points, colours and steps are, and keeps its labels apart", async (context) => {
-  const shapes = ["print(N)", "while x < N: x = x + 1", "import math\nfor a in range(N): math.exp(a)", "def f(): return sorted([N])[0]"];
-  const programs = shapes.flatMap((shape, kind) => [10, 11, 12, 13].map((size) => submittingFile("solve.py", shape.replace("N", size), 100 * kind + size)));
+  const shapes = [
+    "print(N)",
+    "while x < N: x = x + 1",
+    "import math\nfor a in range(N): math.exp(a)",
+    "def f(): return sorted([N])[0]",
+  ];
+  const programs = shapes.flatMap((shape, kind) =>
+    [10, 11, 12, 13].map((size) => submittingFile("solve.py", shape.replace("N", size), 100 * kind + size)),
+  );
   const { addresses } = await runIn("shapes", "task --policy single --budget 16turns", programs);
   for (const address of addresses) {
     for (const width of [1280, 390]) {
       const page = await open(context, `${address}/map`, { viewport: { width, height: 900 } });
-      for (const words of ["a sample of the programs in the 16 valid submissions", "The colour is the rank of the score", "A step leads from"]) await sees(page, words);
-      const boxes = await page.locator(".chart text.halo").evaluateAll((labels) => labels.map((label) => label.getBoundingClientRect().toJSON()));
+      for (const words of [
+        "a sample of the programs in the 16 valid submissions",
+        "The colour is the rank of the score",
+        "A step leads from",
+      ])
+        await sees(page, words);
+      const boxes = await page
+        .locator(".chart text.halo")
+        .evaluateAll((labels) => labels.map((label) => label.getBoundingClientRect().toJSON()));
       const overlap = (a, b) => a !== b && a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
       assert.ok(boxes.length >= 4);
       assert.ok(!boxes.some((a) => boxes.some((b) => overlap(a, b))), JSON.stringify(boxes));
@@ -269,12 +367,21 @@ test("the map says what its points, colours and steps are, and keeps its labels 
 });
 
 test("a cluster's run says where its executions ran", async (context) => {
-  const executed = () => [{ "worker-a": 3, "worker-b": 1200 }, { "worker-a": 4 }].map((places) => ({ executed: { places } }));
-  const { addresses } = await runIn("cluster", "task --policy single --budget 1turns", [answering(1)], () => fixture.addEvents("cluster", executed));
+  const executed = () =>
+    [{ "worker-a": 3, "worker-b": 1200 }, { "worker-a": 4 }].map((places) => ({ executed: { places } }));
+  const { addresses } = await runIn("cluster", "task --policy single --budget 1turns", [answering(1)], () =>
+    fixture.addEvents("cluster", executed),
+  );
   for (const address of addresses) {
     const page = await open(context, address);
     await visit(page, "cluster", null, "Where executions ran");
-    assert.deepEqual([await column(page, "machine"), await column(page, "executions")], [["worker-b", "worker-a"], ["1,200", "7"]]);
+    assert.deepEqual(
+      [await column(page, "machine"), await column(page, "executions")],
+      [
+        ["worker-b", "worker-a"],
+        ["1,200", "7"],
+      ],
+    );
   }
 });
 

@@ -10,6 +10,12 @@ function thrownOut(run) {
     ["why", (it) => [prose(it.reason), it.evidence && quiet(` · ${it.evidence}`)]],
     ["note", (it) => it.note],
   ];
-  const aside = quiet(latest.length < count ? `the latest ${latest.length} of ${whole(count)}` : counted(count, "submission"));
-  return card("Thrown out by the audit", aside, table(latest, columns, (it) => it.snapshot));
+  const aside = quiet(
+    latest.length < count ? `the latest ${latest.length} of ${whole(count)}` : counted(count, "submission"),
+  );
+  return card(
+    "Thrown out by the audit",
+    aside,
+    table(latest, columns, (it) => it.snapshot),
+  );
 }

@@ -1,8 +1,11 @@
 // Shows source text, and the difference between two texts.
 
-const KEYWORDS = `and as auto bool break case catch char class const constexpr continue def do double elif else enum except False false
+const KEYWORDS =
+  `and as auto bool break case catch char class const constexpr continue def do double elif else enum except False false
   finally float fn for from if import in inline int is lambda let long namespace None not null or pass raise return static struct switch
-  template True true try typedef unsigned using void while with yield`.split(/\s+/).join("|");
+  template True true try typedef unsigned using void while with yield`
+    .split(/\s+/)
+    .join("|");
 const tokenPattern = (comment) =>
   new RegExp(`(${comment})|("(?:\\\\.|[^"\\\\])*"|'(?:\\\\.|[^'\\\\])*')|\\b(\\d[\\w.]*)|\\b(${KEYWORDS})\\b`, "g");
 const SYNTAXES = [
@@ -27,7 +30,9 @@ function coloured(line, path, marked = [0, 0]) {
     end: match.index + match[0].length,
     kind: TOKEN_CLASSES[match.slice(1).findIndex(Boolean)],
   }));
-  const cuts = [...new Set([0, line.length, ...marked, ...spans.flatMap(({ start, end }) => [start, end])])].sort((a, b) => a - b);
+  const cuts = [...new Set([0, line.length, ...marked, ...spans.flatMap(({ start, end }) => [start, end])])].sort(
+    (a, b) => a - b,
+  );
   return cuts.slice(1).map((end, at) => {
     const [start, kind] = [cuts[at], spans.find((span) => span.start <= cuts[at] && end <= span.end)?.kind];
     const text = line.slice(start, end);
@@ -39,11 +44,20 @@ function coloured(line, path, marked = [0, 0]) {
 function codeBlock(title, rows, remarks = []) {
   const more = rows.length - MAX_SHOWN_LINES;
   const shown = rows.slice(0, MAX_SHOWN_LINES).map((draw) => draw());
-  return h("div.code", title && h("div.title", title), remarks, shown, more > 0 && h("div.gap", `${counted(more, "more line")} not shown`));
+  return h(
+    "div.code",
+    title && h("div.title", title),
+    remarks,
+    shown,
+    more > 0 && h("div.gap", `${counted(more, "more line")} not shown`),
+  );
 }
 
 function listing(title, path, text) {
-  return codeBlock(title, linesOf(text).map((line, at) => () => h("div.line", h("i", at + 1), h("span", coloured(withoutEnd(line), path)))));
+  return codeBlock(
+    title,
+    linesOf(text).map((line, at) => () => h("div.line", h("i", at + 1), h("span", coloured(withoutEnd(line), path)))),
+  );
 }
 
 /** Myers's algorithm. Gives each line with its numbers `before` and `after`, of which a changed line has one. */
@@ -77,7 +91,7 @@ function editScript(a, b) {
 /** Where as many lines are added as removed, marks the words that differ in each pair. */
 function markChangedWords(script) {
   for (let start = 0, end = 0; start < script.length; start = Math.max(end, start + 1)) {
-    for (end = start; end < script.length && !(script[end].before && script[end].after); ) end++;
+    for (end = start; end < script.length && !(script[end].before && script[end].after);) end++;
     const [removed, added] = ["before", "after"].map((side) => script.slice(start, end).filter((line) => line[side]));
     if (removed.length !== added.length) continue;
     removed.forEach((old, at) => {
@@ -110,10 +124,17 @@ function textDiff(title, path, before, after, remarks = []) {
     closeGap(hidden);
     hidden = 0;
     const [kind, sign] = !line.before ? ["added", "+"] : !line.after ? ["removed", "−"] : ["", ""];
-    const text = () => [h("span", coloured(withoutEnd(line.text), path, line.marked)), isChanged(line) && lineEnd(line.text)];
+    const text = () => [
+      h("span", coloured(withoutEnd(line.text), path, line.marked)),
+      isChanged(line) && lineEnd(line.text),
+    ];
     rows.push(() => h(`div.line.${kind}`, h("i", line.before), h("i", line.after), h("b", sign), text()));
   });
   closeGap(hidden);
   const count = (side) => script.filter((line) => !line[side]).length;
-  return codeBlock(title && [title, "  ", h("span.good", `+${count("before")}`), " ", h("span.bad", `−${count("after")}`)], rows, remarks);
+  return codeBlock(
+    title && [title, "  ", h("span.good", `+${count("before")}`), " ", h("span.bad", `−${count("after")}`)],
+    rows,
+    remarks,
+  );
 }

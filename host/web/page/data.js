@@ -31,7 +31,9 @@ async function readFromServer(parts, signal) {
 
 async function read(...parts) {
   if (!isReport) return readFromServer(parts);
-  const value = (await report)[parts.join("/")] ?? { error: "this part is not in the report; `forkflush view` has everything" };
+  const value = (await report)[parts.join("/")] ?? {
+    error: "this part is not in the report; `forkflush view` has everything",
+  };
   if (value.error) throw new Error(value.error);
   return value;
 }
@@ -59,6 +61,7 @@ const readText = async (blob) => (blob ? ((await readBlob(blob)).text ?? "[not t
 
 /** A map from each name to its entry. A report takes a unique prefix too, as the server does. */
 async function readTree(id) {
-  const matches = isReport && id.length < 64 ? Object.keys(await report).filter((path) => path.startsWith(`tree/${id}`)) : [];
+  const matches =
+    isReport && id.length < 64 ? Object.keys(await report).filter((path) => path.startsWith(`tree/${id}`)) : [];
   return new Map(await readOnce("tree", matches.length === 1 ? matches[0].slice("tree/".length) : id));
 }

@@ -10,13 +10,18 @@ async function changesBetween(trees, folder = "", changes = []) {
   if (trees[0] === trees[1]) return changes;
   const sides = await Promise.all(trees.map((id) => (id ? readTree(id) : new Map())));
   // No file would speak for a folder that comes or goes empty.
-  if (folder && sides.every((side) => side.size === 0)) changes.push({ path: folder, entries: trees.map((dir) => dir && { dir }) });
+  if (folder && sides.every((side) => side.size === 0))
+    changes.push({ path: folder, entries: trees.map((dir) => dir && { dir }) });
   for (const name of [...new Set(sides.flatMap((side) => [...side.keys()]))].sort()) {
     const entries = sides.map((side) => side.get(name));
     if (changes.length > MAX_CHANGED_FILES || JSON.stringify(entries[0]) === JSON.stringify(entries[1])) continue;
     const files = entries.map((entry) => (entry?.dir ? undefined : entry));
     if (files.some(Boolean)) changes.push({ path: folder + name, entries: files });
-    await changesBetween(entries.map((entry) => entry?.dir), `${folder}${name}/`, changes);
+    await changesBetween(
+      entries.map((entry) => entry?.dir),
+      `${folder}${name}/`,
+      changes,
+    );
   }
   return changes;
 }
@@ -35,12 +40,19 @@ function remarksOn(entries, contents) {
   if (kinds.length === 1 && kinds[0] !== "a plain file") remarks.push(`It ${entries[1] ? "is" : "was"} ${kinds[0]}.`);
   if (blobs[0]?.id === blobs[1]?.id) return remarks;
 
-  const sizes = blobs.filter(Boolean).map(({ size }) => counted(size, "byte")).join(", then ");
+  const sizes = blobs
+    .filter(Boolean)
+    .map(({ size }) => counted(size, "byte"))
+    .join(", then ");
   const [hasTwoFiles, hasSameText] = [blobs.every(Boolean), contents[0].text === contents[1].text];
   if (contents.some(({ text }) => text == null)) {
     remarks.push(hasTwoFiles ? `The contents differ, but are not text (${sizes}).` : `It is not text (${sizes}).`);
   } else if (contents.some(({ is_cut }) => is_cut)) {
-    remarks.push(hasSameText ? `The contents differ after the first MiB, which is all that is compared (${sizes}).` : `Only the first MiB is compared (${sizes}).`);
+    remarks.push(
+      hasSameText
+        ? `The contents differ after the first MiB, which is all that is compared (${sizes}).`
+        : `Only the first MiB is compared (${sizes}).`,
+    );
   } else if (hasSameText) {
     remarks.push(hasTwoFiles ? `The contents differ in bytes that are not UTF-8 (${sizes}).` : "The file is empty.");
   }
@@ -60,7 +72,9 @@ async function fileDiff({ path, entries }) {
 async function snapshotDiff(before, after) {
   const changes = await changesBetween([before, after]);
   const draw = (change, at) =>
-    at < UNFOLDED_FILES ? orProblem(() => fileDiff(change)) : foldable(before + after + change.path, change.path, () => fileDiff(change));
+    at < UNFOLDED_FILES
+      ? orProblem(() => fileDiff(change))
+      : foldable(before + after + change.path, change.path, () => fileDiff(change));
   return [
     changes.length === 0 && h("p.quiet", "No file differs."),
     await Promise.all(changes.slice(0, MAX_CHANGED_FILES).map(draw)),
@@ -69,7 +83,14 @@ async function snapshotDiff(before, after) {
 }
 
 async function diffView(run, before = "start", after = bestName(run)) {
-  const picker = snapshotPicker(run, [["From", before], ["to", after]], (...names) => diffUrl(run, ...names));
+  const picker = snapshotPicker(
+    run,
+    [
+      ["From", before],
+      ["to", after],
+    ],
+    (...names) => diffUrl(run, ...names),
+  );
   const sides = h("span.row", link(filesUrl(run, before), "files before"), link(filesUrl(run, after), "files after"));
   const diff = await orProblem(async () => snapshotDiff(...(await snapshotsNamed(run, before, after))));
   return [picker, card(`What changed from ${shortName(before)} to ${shortName(after)}`, sides, diff)];

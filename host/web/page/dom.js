@@ -2,6 +2,7 @@
 
 const SVG_TAGS = new Set(["svg", "g", "path", "circle", "rect", "text", "svg:a"]);
 /** Signs that a browser would obey or hide. */
+// eslint-disable-next-line no-control-regex -- finding them is the point
 const OBEYED = /[\0-\x08\x0b-\x1f\x7f-\x9f\u200b\ufeff\u202a-\u202e\u2066-\u2069]/g;
 /** The only events that an element of a view may handle, since `patchElement` has to carry them over. */
 const HANDLERS = ["oninput", "onsubmit", "ontoggle"];
@@ -36,7 +37,10 @@ function url(...parts) {
 
 function here() {
   const [path, query] = location.hash.replace(/^#\/?/, "").split("?");
-  return { path: path.split("/").filter(Boolean).map(decodeURIComponent), options: Object.fromEntries(new URLSearchParams(query)) };
+  return {
+    path: path.split("/").filter(Boolean).map(decodeURIComponent),
+    options: Object.fromEntries(new URLSearchParams(query)),
+  };
 }
 
 const withOptions = (options) => url(...here().path, { ...here().options, ...options });
@@ -44,19 +48,33 @@ const link = (href, ...text) => h("a", { href }, text);
 const quiet = (...text) => h("span.quiet", text);
 const badge = (text, kind = "") => h(`span.badge.${kind}`, text);
 /** One of our own messages, whose commands are in backticks. */
-const prose = (text) => text.replace(/^./, (first) => first.toUpperCase()).split("`").map((part, at) => (at % 2 ? h("code", part) : part));
+const prose = (text) =>
+  text
+    .replace(/^./, (first) => first.toUpperCase())
+    .split("`")
+    .map((part, at) => (at % 2 ? h("code", part) : part));
 const notice = (text) => h("p.notice", prose(text));
 const preformatted = (text) => h("pre", { tabindex: 0 }, text.replaceAll("\r\n", "\n"));
 
 /** A live page knows a card by the start of its title, less any count. */
 function card(title, aside, ...body) {
   const heading = h("h2", title);
-  return h("section.card", { "data-key": heading.firstChild.textContent.replace(/^[\d,]+ |s$/g, "") }, h("div.row.apart", heading, aside), body);
+  return h(
+    "section.card",
+    { "data-key": heading.firstChild.textContent.replace(/^[\d,]+ |s$/g, "") },
+    h("div.row.apart", heading, aside),
+    body,
+  );
 }
 
 /** Links that set one option of the view, and perhaps some `others`. */
 function choices(option, names, chosen, others = {}) {
-  const choice = (name) => h("a", { href: withOptions({ [option]: name, ...others }), "data-key": name, "aria-current": name === chosen && "true" }, name);
+  const choice = (name) =>
+    h(
+      "a",
+      { href: withOptions({ [option]: name, ...others }), "data-key": name, "aria-current": name === chosen && "true" },
+      name,
+    );
   return names.length > 1 && h("span.choices", names.map(choice));
 }
 
@@ -65,12 +83,20 @@ function choices(option, names, chosen, others = {}) {
  * else `{content, isNumber, sort}`. A live page knows a row by `keyOf`, or else by its first link.
  */
 function table(rows, columns, keyOf) {
-  const inFull = (heading) => (typeof heading === "string" ? { content: heading.replace(/^#/, ""), isNumber: heading.startsWith("#") } : heading);
+  const inFull = (heading) =>
+    typeof heading === "string" ? { content: heading.replace(/^#/, ""), isNumber: heading.startsWith("#") } : heading;
   const shown = columns.filter(Boolean).map(([heading, of]) => ({ ...inFull(heading), of }));
-  const head = h("tr", shown.map(({ content, isNumber, sort }) => h(isNumber ? "th.number" : "th", { "aria-sort": sort }, content)));
+  const head = h(
+    "tr",
+    shown.map(({ content, isNumber, sort }) => h(isNumber ? "th.number" : "th", { "aria-sort": sort }, content)),
+  );
   const line = (row, at) => {
-    const element = h("tr", shown.map(({ isNumber, of }) => h(isNumber ? "td.number" : "td", {}, of(row, at))));
-    element.dataset.key = keyOf?.(row) ?? element.querySelector("a")?.getAttribute("href") ?? element.firstChild.textContent;
+    const element = h(
+      "tr",
+      shown.map(({ isNumber, of }) => h(isNumber ? "td.number" : "td", {}, of(row, at))),
+    );
+    element.dataset.key =
+      keyOf?.(row) ?? element.querySelector("a")?.getAttribute("href") ?? element.firstChild.textContent;
     return element;
   };
   return h("div.scroll", h("table", h("thead", head), h("tbody", rows.map(line))));
@@ -86,8 +112,22 @@ const pageOf = (rows) => rows.slice(pageNumber() * PAGE_LENGTH, (pageNumber() + 
 
 function pager(count) {
   const [page, pages] = [pageNumber() + 1, Math.ceil(count / PAGE_LENGTH)];
-  const to = (number, text, rel) => number !== page && number >= 1 && number <= pages && h("a", { href: withOptions({ page: number }), rel, "data-key": text }, text);
-  return pages > 1 && h("nav.row", to(1, "first"), to(page - 1, "← previous", "prev"), quiet(`page ${page} of ${pages}`), to(page + 1, "next →", "next"), to(pages, "last"));
+  const to = (number, text, rel) =>
+    number !== page &&
+    number >= 1 &&
+    number <= pages &&
+    h("a", { href: withOptions({ page: number }), rel, "data-key": text }, text);
+  return (
+    pages > 1 &&
+    h(
+      "nav.row",
+      to(1, "first"),
+      to(page - 1, "← previous", "prev"),
+      quiet(`page ${page} of ${pages}`),
+      to(page + 1, "next →", "next"),
+      to(pages, "last"),
+    )
+  );
 }
 
 /** Whether each foldable is open, by its key. */
@@ -102,7 +142,12 @@ async function foldable(key, summary, makeBody, isOpenAtFirst = false) {
     unfolded.set(key, target.open);
     draw();
   };
-  return h("details", { open, ontoggle, "data-key": key }, h("summary", summary), open && h("div.stack", await orProblem(makeBody)));
+  return h(
+    "details",
+    { open, ontoggle, "data-key": key },
+    h("summary", summary),
+    open && h("div.stack", await orProblem(makeBody)),
+  );
 }
 
 /** A server that is gone is no problem of one part, so `draw` deals with that. */
@@ -120,8 +165,14 @@ const counted = (count, noun, plural = `${noun}s`) => `${whole(count)} ${count =
 const brief = (number) => number.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 3 });
 const percent = (part) => `${Math.round(100 * part)}%`;
 const dollars = (usd) => `$${usd.toFixed(usd > 0 && usd < 0.1 ? 4 : 2)}`;
-const bytes = (size) => (size < 1024 ? `${size} B` : size < 2 ** 20 ? `${(size / 1024).toFixed(1)} KiB` : `${(size / 2 ** 20).toFixed(1)} MiB`);
-const duration = (seconds) => (seconds < 120 ? `${+seconds.toFixed(1)} s` : seconds < 7200 ? `${+(seconds / 60).toFixed(1)} min` : `${+(seconds / 3600).toFixed(1)} h`);
+const bytes = (size) =>
+  size < 1024 ? `${size} B` : size < 2 ** 20 ? `${(size / 1024).toFixed(1)} KiB` : `${(size / 2 ** 20).toFixed(1)} MiB`;
+const duration = (seconds) =>
+  seconds < 120
+    ? `${+seconds.toFixed(1)} s`
+    : seconds < 7200
+      ? `${+(seconds / 60).toFixed(1)} min`
+      : `${+(seconds / 3600).toFixed(1)} h`;
 
 /** As the terminal prints it. */
 function score(value) {

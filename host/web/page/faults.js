@@ -34,7 +34,8 @@ function faultLine(run) {
 }
 
 function faultTable(run) {
-  if (run.faults.turns === 0) return card("Turns that went wrong", null, h("p.quiet", "No reply was rejected, and no action failed."));
+  if (run.faults.turns === 0)
+    return card("Turns that went wrong", null, h("p.quiet", "No reply was rejected, and no action failed."));
   const columns = [
     ["kind", ([kind]) => faultName(kind)],
     ["#turns", ([kind, count]) => link(faultsUrl(run, kind), whole(count))],
@@ -47,9 +48,18 @@ function faultTable(run) {
 async function faultsView(run) {
   if (run.faults.turns === 0) return faultTable(run);
   const { kind } = here().options;
-  const all = (await readList(run, "faults", run.faults.turns)).map(([branch, turn, ofRun, kinds]) => ({ branch, turn, ofRun, kinds }));
+  const all = (await readList(run, "faults", run.faults.turns)).map(([branch, turn, ofRun, kinds]) => ({
+    branch,
+    turn,
+    ofRun,
+    kinds,
+  }));
   const turns = kind ? all.filter((it) => it.kinds.includes(kind)) : all;
-  const columns = [["turn", (it) => foundAt(run, it)], ["what went wrong", (it) => faultBadges(it.kinds)], ["#turn of the run", (it) => whole(it.ofRun)]];
+  const columns = [
+    ["turn", (it) => foundAt(run, it)],
+    ["what went wrong", (it) => faultBadges(it.kinds)],
+    ["#turn of the run", (it) => whole(it.ofRun)],
+  ];
   const title = [counted(turns.length, "turn"), kind && quiet(` · ${faultName(kind)}`)];
   return [faultTable(run), card(title, pager(turns.length), table(pageOf(turns), columns))];
 }

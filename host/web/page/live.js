@@ -71,7 +71,8 @@ function awaitRelease() {
   pointerRelease = new Promise((resolve) => {
     // The click comes after the release, and before any timer.
     const onRelease = () => setTimeout(resolve);
-    for (const kind of ["pointerup", "pointercancel", "contextmenu", "blur"]) addEventListener(kind, onRelease, { signal: listening.signal });
+    for (const kind of ["pointerup", "pointercancel", "contextmenu", "blur"])
+      addEventListener(kind, onRelease, { signal: listening.signal });
     // A scroll bar may keep the release to itself.
     setTimeout(resolve, LONGEST_PRESS_MILLISECONDS);
   }).then(() => listening.abort());

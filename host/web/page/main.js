@@ -31,7 +31,10 @@ async function view() {
   if (kind === "map") return [[link(url(kind, id), "basin map")], [h("h1", "Basin map"), await mapView(id)]];
   if (kind !== "run" || !RUN_VIEWS.has(name)) throw new Error("there is no such view");
   const [run, [tab, draw]] = [await read("run", id), RUN_VIEWS.get(name)];
-  return [[link(url("run", run.run), `${run.task} ${run.run}`)], runFrame(run, tab, await orProblem(() => draw(run, ...rest)))];
+  return [
+    [link(url("run", run.run), `${run.task} ${run.run}`)],
+    runFrame(run, tab, await orProblem(() => draw(run, ...rest))),
+  ];
 }
 
 async function draw() {
@@ -54,7 +57,8 @@ async function draw() {
 function show(crumbs, body, next) {
   const [focused, isNewPath] = [document.activeElement, next.path !== shown.path];
   const nameOf = (element) => element.rel || element.textContent;
-  const namesakes = () => [...main.querySelectorAll(FOCUSABLE)].filter((element) => nameOf(element) === nameOf(focused));
+  const namesakes = () =>
+    [...main.querySelectorAll(FOCUSABLE)].filter((element) => nameOf(element) === nameOf(focused));
   const place = namesakes().indexOf(focused);
 
   const drawing = h("div", body);
@@ -103,7 +107,13 @@ function showTip(event) {
 
 function onKey(event) {
   const rel = { ArrowLeft: "prev", ArrowRight: "next" }[event.key];
-  const isPlain = !(event.altKey || event.ctrlKey || event.metaKey || event.shiftKey || event.target.closest("input, pre, .scroll"));
+  const isPlain = !(
+    event.altKey ||
+    event.ctrlKey ||
+    event.metaKey ||
+    event.shiftKey ||
+    event.target.closest("input, pre, .scroll")
+  );
   if (rel && isPlain) main.querySelector(`a[rel=${rel}]`)?.click();
   tip.hidden ||= event.key === "Escape";
 }

@@ -23,7 +23,8 @@ function patchChildren(parent, drawing) {
 }
 
 function patchElement(old, fresh) {
-  if (old instanceof HTMLInputElement && old.defaultValue !== fresh.defaultValue && old !== document.activeElement) old.value = fresh.value;
+  if (old instanceof HTMLInputElement && old.defaultValue !== fresh.defaultValue && old !== document.activeElement)
+    old.value = fresh.value;
   for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
     const value = fresh.getAttribute(name);
     // What is unfolded is the reader's to say.

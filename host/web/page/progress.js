@@ -14,7 +14,10 @@ const MAX_CURVE_BRANCHES = 48;
 function chosenMeasure(run) {
   const usable = MEASURES.filter(({ key }) => key === "turns" || run.spent[key] > 0);
   const part = ({ key }) => (run.budget[key] ? run.spent[key] / run.budget[key] : -1);
-  return [usable, usable.find(({ name }) => name === here().options.by) ?? usable.reduce((a, b) => (part(b) > part(a) ? b : a))];
+  return [
+    usable,
+    usable.find(({ name }) => name === here().options.by) ?? usable.reduce((a, b) => (part(b) > part(a) ? b : a)),
+  ];
 }
 
 function scoreChart(run) {
@@ -24,15 +27,27 @@ function scoreChart(run) {
   if (bests.length === 0) return card("Best score", null, h("p.quiet", "No submission has been valid."));
 
   // Early gains often dwarf the later ones, which are those that forks are about.
-  const settled = bests.slice(Math.max(0, bests.findLastIndex((it) => it.at[axis] <= 0.1 * spent)));
+  const settled = bests.slice(
+    Math.max(
+      0,
+      bests.findLastIndex((it) => it.at[axis] <= 0.1 * spent),
+    ),
+  );
   const span = (some) => Math.abs(some.at(-1).score - some[0].score);
   const canZoom = span(settled) > 0 && span(settled) < span(bests);
-  const zoom = (canZoom && here().options.zoom) || (canZoom && span(settled) < 0.3 * span(bests) ? "close-up" : "whole");
+  const zoom =
+    (canZoom && here().options.zoom) || (canZoom && span(settled) < 0.3 * span(bests) ? "close-up" : "whole");
   const heldOut = bests.filter((it) => it.held_out_score != null);
   const framed = (zoom === "close-up" ? settled : bests).flatMap((it) => [it.score, it.held_out_score ?? it.score]);
-  const across = { ...measure, domain: [0, Math.max(spent, run.status === "running" ? (run.budget[measure.key] ?? 0) : 0) || 1] };
+  const across = {
+    ...measure,
+    domain: [0, Math.max(spent, run.status === "running" ? (run.budget[measure.key] ?? 0) : 0) || 1],
+  };
   const width = chartWidth(CHART_WIDTH);
-  const { svg, plot, x, y, top, bottom } = chart("The best score against the budget spent", width, 330, across, { domain: padded(extent(framed), 0.1), format: score });
+  const { svg, plot, x, y, top, bottom } = chart("The best score against the budget spent", width, 330, across, {
+    domain: padded(extent(framed), 0.1),
+    format: score,
+  });
 
   const place = (at, value) => [x(at[axis]), Math.max(top - 20, Math.min(bottom + 20, y(value)))];
   const curve = (some, key) => `${staircase(some.map((it) => place(it.at, it[key])))}H${x(spent)}`;
@@ -48,11 +63,18 @@ function scoreChart(run) {
     const d = `${isOneOfFew ? `${staircase(points)}H${end}` : ""}${cross(end, points.at(-1)[1])}`;
     return h("path.dropped", { d, "data-tip": `Branch ${branch} was dropped; its best was ${score(own)}` });
   };
-  const point = (it) => linkedPoint(turnUrl(run, it.branch, it.turn), `${score(it.score)}, branch ${it.branch}, turn ${it.turn}\n${it.note}`, place(it.at, it.score));
+  const point = (it) =>
+    linkedPoint(
+      turnUrl(run, it.branch, it.turn),
+      `${score(it.score)}, branch ${it.branch}, turn ${it.turn}\n${it.note}`,
+      place(it.at, it.score),
+    );
   plot.append(
     h(
       "g",
-      forks.map((round) => h("path.fork", { d: `M${x(round.at[axis])},${top}V${bottom}`, opacity: Math.min(1, 30 / forks.length) })),
+      forks.map((round) =>
+        h("path.fork", { d: `M${x(round.at[axis])},${top}V${bottom}`, opacity: Math.min(1, 30 / forks.length) }),
+      ),
       h("path.dot", { d: dots(run.dots.map((it) => place(...it))) }),
       dropped.map(droppedLine),
       heldOut.length > 0 && h("path.held-out", { d: curve(heldOut, "held_out_score") }),
@@ -69,7 +91,15 @@ function scoreChart(run) {
   }
   return card(
     ["Best score ", quiet(run.goal === "maximize" ? "· higher is better" : "· lower is better")],
-    h("span.row", canZoom && choices("zoom", ["whole", "close-up"], zoom), choices("by", usable.map(({ name }) => name), measure.name)),
+    h(
+      "span.row",
+      canZoom && choices("zoom", ["whole", "close-up"], zoom),
+      choices(
+        "by",
+        usable.map(({ name }) => name),
+        measure.name,
+      ),
+    ),
     h("div.scroll", svg),
     legend(
       ["best", "best so far"],
@@ -77,7 +107,14 @@ function scoreChart(run) {
       hasOwnWay && ["ancestry", "the submissions that led to the best"],
       forks.length > 0 && ["fork", "fork", "M14,0V14"],
       dropped.length > 0 && ["dropped", "dropped branch", `M2,7H21${cross(21, 7)}`],
-      ["dot", "submission", dots([[8, 9], [19, 5]])],
+      [
+        "dot",
+        "submission",
+        dots([
+          [8, 9],
+          [19, 5],
+        ]),
+      ],
       zoom === "close-up" && quiet(`The start, ${score(run.start.score)}, is off the scale.`),
     ),
   );
@@ -111,11 +148,31 @@ async function gainsView(run) {
   const readPage = async () => ({ gains: await read("run", run.run, "gains", pageNumber()), count: run.gains });
   const { gains, count } = await held("gains", `${run.gains} ${run.last_gain.snapshot}`, readPage);
   const step = async (it, at) => {
-    const title = [`${it.number}. `, score(it.score), " ", gainMark(run, it.gain), run.has_held_out && quiet(` · held-out ${score(it.held_out_score)}`)];
-    const diff = await foldable(`gain ${it.number} ${it.snapshot}`, "What it changed", () => snapshotDiff(it.from, it.snapshot), at < 3);
-    const second = it.second_parent && [quiet(labelText(it) && " · ", "second parent "), branchLink(run, it.second_parent)];
+    const title = [
+      `${it.number}. `,
+      score(it.score),
+      " ",
+      gainMark(run, it.gain),
+      run.has_held_out && quiet(` · held-out ${score(it.held_out_score)}`),
+    ];
+    const diff = await foldable(
+      `gain ${it.number} ${it.snapshot}`,
+      "What it changed",
+      () => snapshotDiff(it.from, it.snapshot),
+      at < 3,
+    );
+    const second = it.second_parent && [
+      quiet(labelText(it) && " · ", "second parent "),
+      branchLink(run, it.second_parent),
+    ];
     const about = labelText(it) || second ? h("p", labelList(it), second) : null;
-    return card(title, h("span.row", foundAt(run, it), link(filesUrl(run, it.snapshot), "files")), about, it.note && h("p", it.note), !run.is_environment && diff);
+    return card(
+      title,
+      h("span.row", foundAt(run, it), link(filesUrl(run, it.snapshot), "files")),
+      about,
+      it.note && h("p", it.note),
+      !run.is_environment && diff,
+    );
   };
   const start = run.from_empty ? "an empty workspace" : `the start, ${score(run.start.score)},`;
   const opening = `${counted(count, "step")} led from ${start} to the best. The newest is first, and each is compared with the one before it.`;

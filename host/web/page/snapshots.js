@@ -14,12 +14,14 @@ async function snapshotNamed(run, name) {
   }
   const branch = await readBranch(run, branchName);
   if (isWorkspace) return branch.snapshot;
-  if (!branch.best_snapshot) throw new Error(`branch ${name} has no valid submission of its own; its last files are \`${name}:workspace\``);
+  if (!branch.best_snapshot)
+    throw new Error(`branch ${name} has no valid submission of its own; its last files are \`${name}:workspace\``);
   return branch.best_snapshot;
 }
 
 /** A report that is cut to size may have a branch only in the outline. */
-const readBranch = (run, name) => drawnBranches(run).find((it) => it.branch === name) ?? read("run", run.run, "branch", name);
+const readBranch = (run, name) =>
+  drawnBranches(run).find((it) => it.branch === name) ?? read("run", run.run, "branch", name);
 
 /** In a live run a name moves on to other files, but the page stays with those that are being read. */
 async function snapshotsNamed(run, ...names) {
@@ -46,6 +48,10 @@ function snapshotPicker(run, fields, addressOf) {
     fields.map(([title, name]) => h("label.row", title, input(name))),
     h("button", "Show"),
     quiet("start, best, 1.2 for a branch's best, 1.2:workspace for its last files, or a snapshot's id"),
-    h("datalist", { id: "snapshots" }, ["start", "best", ...branches.map((it) => it.branch)].map((value) => h("option", { value }))),
+    h(
+      "datalist",
+      { id: "snapshots" },
+      ["start", "best", ...branches.map((it) => it.branch)].map((value) => h("option", { value })),
+    ),
   );
 }

@@ -14,20 +14,28 @@ function nodeShape(run) {
     const height = drawnBranches(run).some(labelText) ? 44 : 28;
     return { kind: "wide", across, width: across - 56, height, down: height + 10 };
   }
-  if (run.rounds.length <= MAX_BOXED_COLUMNS) return { kind: "narrow", across, width: Math.max(76, across - 44), height: 40, down: 50 };
+  if (run.rounds.length <= MAX_BOXED_COLUMNS)
+    return { kind: "narrow", across, width: Math.max(76, across - 44), height: 40, down: 50 };
   return { kind: "dot", across, width: 10, height: 10, down: 20 };
 }
 
 /** Each drawn branch's place, by its name. The start's name is null. */
 function layOut(run, shape) {
-  const place = (x, width, row) => ({ left: x, right: x + width, row, y: TREE.top + 14 + row * shape.down + Math.max(0, shape.height / 2 - 14) });
+  const place = (x, width, row) => ({
+    left: x,
+    right: x + width,
+    row,
+    y: TREE.top + 14 + row * shape.down + Math.max(0, shape.height / 2 - 14),
+  });
   const places = new Map([[null, place(1, TREE.startWidth - 1, 0)]]);
   const lastOfDescent = run.rounds.findLastIndex((round) => round.branches.some((it) => it.is_in_descent));
   const columns = run.rounds.map((round, column) => {
     const x = TREE.startWidth + (column + 1) * shape.across - shape.width;
     // Beside their parents, so that few edges cross.
     const rowOfParent = (it) => places.get(it.ancestor)?.row ?? 0;
-    const branches = round.branches.toSorted((a, b) => b.is_in_descent - a.is_in_descent || rowOfParent(a) - rowOfParent(b));
+    const branches = round.branches.toSorted(
+      (a, b) => b.is_in_descent - a.is_in_descent || rowOfParent(a) - rowOfParent(b),
+    );
     // The top row stays free where the line of descent passes a round by.
     const firstRow = Number(column < lastOfDescent && !branches[0].is_in_descent);
     branches.forEach((it, at) => places.set(it.branch, place(x, shape.width, firstRow + at)));
@@ -53,13 +61,24 @@ function edgePath(from, to, shape, isInDescent) {
 function edgesInto(it, places, shape) {
   const to = places.get(it.branch);
   const edge = (kinds, from, isInDescent, tip) =>
-    h(`path.edge.${kinds.filter(Boolean).join(".")}`, { d: edgePath(places.get(from), to, shape, isInDescent), "data-from": from ?? "start", "data-to": it.branch, "data-tip": tip });
+    h(`path.edge.${kinds.filter(Boolean).join(".")}`, {
+      d: edgePath(places.get(from), to, shape, isInDescent),
+      "data-from": from ?? "start",
+      "data-to": it.branch,
+      "data-tip": tip,
+    });
   const descent = it.is_in_descent && "descent";
   const through = it.between > 0 ? `, through ${counted(it.between, "branch", "branches")} not drawn` : "";
   const hasSecond = it.second_parent && places.has(it.second_parent);
   return [
-    hasSecond && edge(["second", descent], it.second_parent, false, `${it.branch} could read a solution of ${it.second_parent}`),
-    edge([descent, it.between > 0 && "indirect"], it.ancestor, it.is_in_descent, `${it.branch} descends from ${it.ancestor ?? "the start"}${through}`),
+    hasSecond &&
+      edge(["second", descent], it.second_parent, false, `${it.branch} could read a solution of ${it.second_parent}`),
+    edge(
+      [descent, it.between > 0 && "indirect"],
+      it.ancestor,
+      it.is_in_descent,
+      `${it.branch} descends from ${it.ancestor ?? "the start"}${through}`,
+    ),
   ];
 }
 
@@ -76,12 +95,26 @@ function branchNode(run, it, { left, right, y }, shape) {
       label(weight, right - 10, top + 18, score(it.score), "end"),
       label("small", left + 10, top + 35, clipped(labelText(it), Math.floor((shape.width - 20) / 6.2))),
     ],
-    narrow: () => [label("", left + 7, top + 16, it.branch), label("mark", right - 6, top + 16, isBest ? "★" : "", "end"), label(weight, left + 7, top + 32, score(it.score))],
+    narrow: () => [
+      label("", left + 7, top + 16, it.branch),
+      label("mark", right - 6, top + 16, isBest ? "★" : "", "end"),
+      label(weight, left + 7, top + 32, score(it.score)),
+    ],
     dot: () => isBest && label("mark", left + 5, top - 4, "★", "middle"),
   };
   const kinds = [shape.kind === "dot" && "round", it.has_led && "led", it.is_in_descent && "descent"].filter(Boolean);
-  const attributes = { href: branchUrl(run, it.branch), "data-tip": tip, "aria-label": tip, tabindex: shape.kind === "dot" ? -1 : null };
-  return h(`svg:a.node.${kinds.join(".")}`, attributes, h("rect", { x: left, y: top, width: shape.width, height: shape.height, rx: 6 }), texts[shape.kind]());
+  const attributes = {
+    href: branchUrl(run, it.branch),
+    "data-tip": tip,
+    "aria-label": tip,
+    tabindex: shape.kind === "dot" ? -1 : null,
+  };
+  return h(
+    `svg:a.node.${kinds.join(".")}`,
+    attributes,
+    h("rect", { x: left, y: top, width: shape.width, height: shape.height, rx: 6 }),
+    texts[shape.kind](),
+  );
 }
 
 /** Its heading, and a link to the branches that are not drawn. */
@@ -90,7 +123,10 @@ function roundFrame(run, { round, x, rest }, column, shape) {
   const [middle, anchor] = isDot ? [x + 5, "middle"] : [x, "start"];
   const stall = round.cause === "stagnation" && shape.kind === "wide" ? ", after a stall" : "";
   const hasRoom = (run.rounds.length - 1 - column) % Math.ceil(30 / shape.across) === 0;
-  const attributes = { href: url("run", run.run, "branches", { page: round.page }), "data-tip": `${whole(more)} more in round ${round.number}` };
+  const attributes = {
+    href: url("run", run.run, "branches", { page: round.page }),
+    "data-tip": `${whole(more)} more in round ${round.number}`,
+  };
   return [
     hasRoom && label("", middle, 14, isDot ? round.number : `Round ${round.number}${stall}`, anchor),
     rest && h("svg:a.more", attributes, label("", middle, rest.y + 4, isDot ? "+" : `${whole(more)} more`, anchor)),
@@ -106,12 +142,23 @@ function tree(run) {
     { href: filesUrl(run, "start") },
     h("rect", { x: 1, y: y - 14, width: TREE.startWidth - 1, height: 28, rx: 6 }),
     label("", 9, y + 4, "start"),
-    label("strong", TREE.startWidth - 7, y + 4, run.from_empty && run.start.score == null ? "empty" : score(run.start.score), "end"),
+    label(
+      "strong",
+      TREE.startWidth - 7,
+      y + 4,
+      run.from_empty && run.start.score == null ? "empty" : score(run.start.score),
+      "end",
+    ),
   );
   const lowest = extent([...places.values(), ...columns.map(({ rest }) => rest || { y })].map((place) => place.y))[1];
   const svg = h(
     "svg",
-    { width: TREE.startWidth + columns.length * shape.across + 14, height: lowest + Math.max(16, shape.down / 2 + 2), role: "group", "aria-label": "The tree of branches" },
+    {
+      width: TREE.startWidth + columns.length * shape.across + 14,
+      height: lowest + Math.max(16, shape.down / 2 + 2),
+      role: "group",
+      "aria-label": "The tree of branches",
+    },
     branches.toSorted((a, b) => a.is_in_descent - b.is_in_descent).map((it) => edgesInto(it, places, shape)),
     columns.map((it, column) => roundFrame(run, it, column, shape)),
     shape.kind === "dot" && label("", 1, 14, "Round"),
@@ -121,7 +168,10 @@ function tree(run) {
   const isWhole = branches.length === run.branch_count;
   return card(
     ["Branches ", shape.kind !== "dot" && quiet("· the best that each submitted")],
-    link(url("run", run.run, "branches"), isWhole ? "what each cost" : `${whole(branches.length)} of ${whole(run.branch_count)} are drawn; see all`),
+    link(
+      url("run", run.run, "branches"),
+      isWhole ? "what each cost" : `${whole(branches.length)} of ${whole(run.branch_count)} are drawn; see all`,
+    ),
     h("div.scroll", svg),
     legend(
       run.descent_length > 0 && ["edge.descent", "the best's line of descent"],
@@ -143,6 +193,13 @@ function descentTable(run) {
     ["#its best", (it) => score(it.score)],
     hasLabels && ["labels", labelList],
   ];
-  const count = line.length < run.descent_length ? `${line.length} of its ${whole(run.descent_length)} branches` : counted(line.length, "branch", "branches");
-  return card(["The best's line of descent ", quiet(`· ${count}, newest first`)], null, h("div.tall", table(line.toReversed(), columns)));
+  const count =
+    line.length < run.descent_length
+      ? `${line.length} of its ${whole(run.descent_length)} branches`
+      : counted(line.length, "branch", "branches");
+  return card(
+    ["The best's line of descent ", quiet(`· ${count}, newest first`)],
+    null,
+    h("div.tall", table(line.toReversed(), columns)),
+  );
 }
