@@ -1,4 +1,4 @@
-// The module `_forkflush_kernel`: the sandbox's calls beyond WASI, as docs/processes.md defines them.
+// The module `_forkflush_kernel`: the sandbox's calls beyond WASI, as docs/reference/processes.md defines them.
 //
 // Each call returns a tuple of an error number and its results. `_forkflush` makes `os` of them.
 #include "extension.h"

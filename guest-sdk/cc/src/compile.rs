@@ -78,7 +78,8 @@ pub fn run(
         fs::write(&path, &source)?;
     }
     let text = String::from_utf8_lossy(&source);
-    let headers = sources::included_by(Path::new(&path), &text, &job.include_dirs).filter(|_| !job.forces_includes());
+    let headers =
+        if job.forces_includes() { None } else { sources::included_by(Path::new(&path), &text, &job.include_dirs) };
     let mut command =
         [args(job, language, features)?, vec!["-c".into(), path.clone(), "-o".into(), object.into()]].concat();
     if sources::any_text(&text, headers.as_deref(), sources::mentions_modes) {
@@ -94,10 +95,14 @@ pub fn run(
     if is_experimental {
         command.push("-D_LIBCPP_ENABLE_EXPERIMENTAL".into());
     }
-    let headers = headers.filter(|_| then.is_none_or(|then| then.reads.is_some()));
+    // The files that the whole step reads are known only if those of both its halves are.
+    let reads = match headers {
+        Some(headers) if then.is_none_or(|then| then.reads.is_some()) => Some([headers, vec![path.into()]].concat()),
+        _ => None,
+    };
     let step = Step {
         commands: [command].into_iter().chain(then.into_iter().flat_map(|then| then.commands.clone())).collect(),
-        reads: headers.map(|headers| [headers, vec![path.into()]].concat()),
+        reads,
     };
 
     let standard = job.cpp_standard.as_deref().unwrap_or(DEFAULT_STANDARD);
@@ -124,9 +129,10 @@ pub fn run(
 
 /// Writes a source's rule for make, if that is asked for. The library's headers never change, so they are left out.
 pub fn write_dependencies(job: &Job, input: &Input) -> Result<()> {
-    let Some(language) = input.language.filter(|_| job.dependencies.are_written && input.path != "-") else {
+    if !job.dependencies.are_written || input.path == "-" {
         return Ok(());
-    };
+    }
+    let Some(language) = input.language else { return Ok(()) };
     let target = job.output.clone().unwrap_or_else(|| format!("{}.o", input.stem()));
     let file = job.dependencies.file.as_ref().map_or_else(|| Path::new(&target).with_extension("d"), Into::into);
     let mut args = [args(job, language, Features::All)?, job.dependencies.flags.clone()].concat();

@@ -29,8 +29,8 @@ pub fn included_by(path: &Path, text: &str, include_dirs: &[String]) -> Option<V
         }
         for operand in header_operands(&text)? {
             let name = operand.strip_prefix(['"', '<'])?.split(['"', '>']).next()?;
-            let beside = path.parent().filter(|_| operand.starts_with('"') || name.starts_with('/'));
-            for header in beside.into_iter().chain(include_dirs.iter().map(Path::new)).map(|dir| dir.join(name)) {
+            let own_dir = if operand.starts_with('"') || name.starts_with('/') { path.parent() } else { None };
+            for header in own_dir.into_iter().chain(include_dirs.iter().map(Path::new)).map(|dir| dir.join(name)) {
                 if header.is_file() && !found.contains(&header) {
                     pending.push((header.clone(), String::from_utf8_lossy(&fs::read(&header).ok()?).into_owned()));
                     found.push(header);

@@ -53,10 +53,10 @@ impl Step {
     }
 }
 
-/// Nothing, unless a sealed step can have a file at the same path.
+/// The path as text, if a sealed step can have a file at that same path.
 fn sealed_path(path: &Path) -> Option<&str> {
     let is_plain = !path.components().any(|part| part == Component::ParentDir);
-    path.to_str().filter(|_| is_plain && (path.starts_with("/workspace") || path.starts_with("/tmp")))
+    if is_plain && (path.starts_with("/workspace") || path.starts_with("/tmp")) { path.to_str() } else { None }
 }
 
 /// The sealed side: unpacks the bundle, runs the step and prints what it wrote.

@@ -114,7 +114,10 @@ impl<'a> Evaluator<'a> {
     /// What stands before the `=`, if an assignment comes next.
     fn assigning_operator(&self) -> Option<&'static str> {
         let after = skip_blanks(split_reference(self.rest)?.2);
-        let length = after.iter().take(3).position(|byte| *byte == b'=').filter(|_| !after.starts_with(b"=="))?;
+        if after.starts_with(b"==") {
+            return None;
+        }
+        let length = after.iter().take(3).position(|byte| *byte == b'=')?;
         ASSIGNING_OPERATORS.into_iter().find(|operator| operator.as_bytes() == &after[..length])
     }
 
@@ -252,8 +255,9 @@ impl<'a> Evaluator<'a> {
             return Err(self.error("syntax error: operand expected"));
         };
         self.rest = skip_blanks(rest);
-        let Some(subscript) = subscript.filter(|_| !self.is_skipping) else {
-            return Ok(Place { name, subscript: None });
+        let subscript = match subscript {
+            Some(subscript) if !self.is_skipping => subscript,
+            _ => return Ok(Place { name, subscript: None }),
         };
         let mut subscript = self.shell.expand_subscript(subscript)?;
         let (array, _) = self.shell.follow(name)?;

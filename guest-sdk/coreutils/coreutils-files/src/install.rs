@@ -54,7 +54,7 @@ fn destinations<'a>(paths: &[&'a Path], matches: &ArgMatches) -> UResult<Vec<(&'
             (paths, directory)
         }
         (None, [source, destination]) if forbids_directory || !destination.is_dir() => {
-            if let Some(parent) = destination.parent().filter(|_| creates_parents) {
+            if creates_parents && let Some(parent) = destination.parent() {
                 create_directories(parent, matches)?;
             }
             return Ok(vec![(source, destination.into())]);

@@ -20,7 +20,7 @@ pub fn source(shell: &mut Shell, arguments: &[BString]) -> Flow {
     let [name, arguments @ ..] = Flags::parse(arguments, "")?.operands else {
         return Err(usage_error("filename argument required"));
     };
-    let found = shell.find_file_on_path(name).filter(|_| shell.options.contains(Options::SOURCEPATH));
+    let found = if shell.options.contains(Options::SOURCEPATH) { shell.find_file_on_path(name) } else { None };
     let path = found.unwrap_or_else(|| name.clone());
     match sys::read_file(&path) {
         Ok(text) => shell.run_sourced(path, text, arguments),

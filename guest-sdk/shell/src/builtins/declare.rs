@@ -80,7 +80,9 @@ pub fn local(shell: &mut Shell, arguments: &[BString]) -> Flow {
         return shell.list_variables(|name, _| shell.variables.is_local(name));
     }
     let (dashes, names): (Vec<_>, Vec<_>) = operands.iter().cloned().partition(|operand| operand == "-");
-    if let Some(call) = shell.calls.iter_mut().rfind(|call| call.function.is_some()).filter(|_| !dashes.is_empty()) {
+    if !dashes.is_empty()
+        && let Some(call) = shell.calls.iter_mut().rfind(|call| call.function.is_some())
+    {
         call.restored_options.get_or_insert(shell.options);
     }
     if names.is_empty() { Ok(0) } else { shell.run_declaration("local", &request, &names) }

@@ -37,9 +37,9 @@ pub fn pushd(shell: &mut Shell, arguments: &[BString]) -> Flow {
         [] => stack.swap(0, 1),
         [flag, path] if flag == "-n" => stack.insert(1, path.clone()),
         [path] if path == "-" => stack.insert(0, shell.variables.text("OLDPWD").cloned().unwrap_or_default()),
-        [place] if arguments[0] != "--" && matches!(place.first(), Some(b'+' | b'-')) => {
-            let place = stack_place(place, stack.len())?;
-            stack.rotate_left(place);
+        [position] if arguments[0] != "--" && matches!(position.first(), Some(b'+' | b'-')) => {
+            let index = stack_index(position, stack.len())?;
+            stack.rotate_left(index);
         }
         [path] => stack.insert(0, shell.search_cd_path(path).map_or(path.clone(), |(found, _)| found)),
         _ => return Err(failure("too many arguments")),
@@ -49,20 +49,20 @@ pub fn pushd(shell: &mut Shell, arguments: &[BString]) -> Flow {
 
 pub fn popd(shell: &mut Shell, arguments: &[BString]) -> Flow {
     let mut stack = shell.whole_stack();
-    let place = match after_dashes(arguments) {
+    let index = match after_dashes(arguments) {
         [] => 0,
         [flag] if flag == "-n" => 1,
-        [place, ..] => stack_place(place, stack.len())?,
+        [position, ..] => stack_index(position, stack.len())?,
     };
     if stack.len() < 2 {
         return Err(failure("directory stack empty"));
     }
-    stack.remove(place);
+    stack.remove(index);
     shell.use_stack(stack)
 }
 
 pub fn dirs(shell: &mut Shell, arguments: &[BString]) -> Flow {
-    let (places, options): (Vec<_>, Vec<_>) =
+    let (positions, options): (Vec<_>, Vec<_>) =
         arguments.iter().cloned().partition(|argument| integer(argument).is_some());
     let flags = Flags::parse(&options, "clpv")?;
     if let [operand, ..] = flags.operands {
@@ -76,19 +76,19 @@ pub fn dirs(shell: &mut Shell, arguments: &[BString]) -> Flow {
     if !flags.has(b'l') {
         stack = stack.iter().map(|path| shell.with_tilde(path)).collect();
     }
-    match places.last() {
-        Some(place) => shell.print_lines([&stack[stack_place(place, stack.len())?]]),
+    match positions.last() {
+        Some(position) => shell.print_lines([&stack[stack_index(position, stack.len())?]]),
         None if flags.has(b'v') => {
-            shell.print_lines((0..).zip(&stack).map(|(place, path)| format!("{place:2}  {path}")))
+            shell.print_lines((0..).zip(&stack).map(|(index, path)| format!("{index:2}  {path}")))
         }
         None if flags.has(b'p') => shell.print_lines(stack),
         None => shell.print_lines([bstr::join(" ", stack)]),
     }
 }
 
-/// `+N` counts from the top of the stack, and `-N` from its bottom.
-fn stack_place(text: &BString, count: usize) -> Flow<usize> {
-    let number = integer(text).filter(|_| matches!(text.first(), Some(b'+' | b'-')));
+/// The index of the entry that `text` names in a stack of `count`. `+N` counts from the top, and `-N` from the bottom.
+fn stack_index(text: &BString, count: usize) -> Flow<usize> {
+    let number = if matches!(text.first(), Some(b'+' | b'-')) { integer(text) } else { None };
     let number = number.ok_or_else(|| usage_error(format!("{text}: invalid number")))?;
     let distance = usize::try_from(number.unsigned_abs()).ok().filter(|distance| *distance < count);
     let distance = distance.ok_or_else(|| failure(format!("{text}: directory stack index out of range")))?;

@@ -24,11 +24,13 @@ impl<'a> Flags<'a> {
             let mut letters = &argument[1..];
             while let [letter, after @ ..] = letters {
                 let name = char::from(*letter);
-                let place = known.find(name).filter(|_| name != ':');
-                let place = place.ok_or_else(|| usage_error(format!("-{name}: invalid or unsupported option")))?;
+                let index = match known.find(name) {
+                    Some(index) if name != ':' => index,
+                    _ => return Err(usage_error(format!("-{name}: invalid or unsupported option"))),
+                };
                 letters = after;
                 let mut value = &[][..];
-                if known[place + 1..].starts_with(':') {
+                if known[index + 1..].starts_with(':') {
                     value = std::mem::take(&mut letters);
                     if value.is_empty() {
                         let missing = || usage_error(format!("-{name}: option requires an argument"));

@@ -36,14 +36,14 @@ impl Cursor {
             }
         }
         let (letter, rest) = (argument[self.offset], &argument[self.offset + 1..]);
-        let place = known.find_byte(letter).filter(|_| letter != b':');
-        let takes_value = place.is_some_and(|place| known.get(place + 1) == Some(&b':'));
+        let known_at = if letter == b':' { None } else { known.find_byte(letter) };
+        let takes_value = known_at.is_some_and(|index| known.get(index + 1) == Some(&b':'));
         self.offset += 1;
         if rest.is_empty() || takes_value {
             *self = Self { index: self.index + 1, offset: 0 };
         }
         match arguments.get(self.index) {
-            _ if place.is_none() => Found::Unknown(letter),
+            _ if known_at.is_none() => Found::Unknown(letter),
             _ if !takes_value => Found::Option(letter, None),
             _ if !rest.is_empty() => Found::Option(letter, Some(rest.into())),
             None => Found::MissingValue(letter),

@@ -66,9 +66,11 @@ pub fn jobs(shell: &mut Shell, arguments: &[BString]) -> Flow {
         Some(_) => shell.describe_job(job, &format!("{:5}", job.pids[0])),
         None => shell.describe_job(job, ""),
     }))?;
-    for job in listed.iter().filter(|_| !flags.has(b'p')) {
-        if shell.jobs.is_done(job) {
-            shell.jobs.remove(job.number);
+    if !flags.has(b'p') {
+        for job in &listed {
+            if shell.jobs.is_done(job) {
+                shell.jobs.remove(job.number);
+            }
         }
     }
     Ok(0)
@@ -166,7 +168,10 @@ impl Shell {
             Some(1) => '-',
             _ => ' ',
         };
-        let ended = job.pids.last().and_then(|pid| self.jobs.ending(*pid)).filter(|_| self.jobs.is_done(job));
+        let ended = match job.pids.last() {
+            Some(pid) if self.jobs.is_done(job) => self.jobs.ending(*pid),
+            _ => None,
+        };
         let state = match ended.map(|ended| (ended.status, ended.signal)) {
             None => "Running".into(),
             Some((0, _)) => "Done".into(),

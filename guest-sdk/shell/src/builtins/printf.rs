@@ -134,7 +134,9 @@ impl Layout {
 
 impl<'a> Printer<'a> {
     fn print_format(&mut self, mut format: &[u8]) -> Flow<()> {
-        while let Some(&byte) = format.split_off_first().filter(|_| !self.is_cut_short) {
+        while !self.is_cut_short
+            && let Some(&byte) = format.split_off_first()
+        {
             match byte {
                 b'\\' => format = &format[escapes::push_escape(format, Style::Format, &mut self.output)..],
                 b'%' if format.starts_with(b"%") => self.output.extend(format.split_off_first()),

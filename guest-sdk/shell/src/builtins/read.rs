@@ -158,21 +158,21 @@ struct Fields<'a> {
 }
 
 impl Fields<'_> {
-    /// The length of the separator at a place, if there is one.
-    fn separator_at(&self, place: usize) -> Option<usize> {
+    /// The length of the separator at an index of the line, if there is one and it is not escaped.
+    fn separator_at(&self, index: usize) -> Option<usize> {
         let text = &self.line.text;
-        let length = match *text.get(place)? {
+        let length = match *text.get(index)? {
             byte @ ..0x80 => self.separators.contains(&byte).then_some(1),
             0x80..0xc0 => None,
             _ => {
-                Some(bstr::decode_utf8(&text[place..]).1).filter(|n| self.separators.contains_str(&text[place..][..*n]))
+                Some(bstr::decode_utf8(&text[index..]).1).filter(|n| self.separators.contains_str(&text[index..][..*n]))
             }
-        };
-        length.filter(|_| self.line.escaped.binary_search(&place).is_err())
+        }?;
+        if self.line.escaped.binary_search(&index).is_ok() { None } else { Some(length) }
     }
 
-    fn is_space_at(&self, place: usize) -> bool {
-        self.separator_at(place).is_some() && self.line.text[place].is_ascii_whitespace()
+    fn is_space_at(&self, index: usize) -> bool {
+        self.separator_at(index).is_some() && self.line.text[index].is_ascii_whitespace()
     }
 
     fn skip_spaces(&mut self) {
@@ -186,7 +186,7 @@ impl Fields<'_> {
         if start == length {
             return None;
         }
-        let end = (start..length).find(|place| self.separator_at(*place).is_some()).unwrap_or(length);
+        let end = (start..length).find(|index| self.separator_at(*index).is_some()).unwrap_or(length);
         self.position = end;
         self.skip_spaces();
         self.position += self.separator_at(self.position).unwrap_or(0);

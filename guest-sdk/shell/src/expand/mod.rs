@@ -72,8 +72,9 @@ fn quote_wildcards(text: &[u8]) -> BString {
 impl Shell {
     /// Adds a word's fields to a list.
     pub fn expand_word(&mut self, word: &Word, fields: &mut Vec<BString>) -> Flow<()> {
-        let Some(unquoted) = word.unquoted.as_ref().filter(|_| self.options.contains(Options::BRACEEXPAND)) else {
-            return self.expand_to_fields(&word.parts, fields);
+        let unquoted = match &word.unquoted {
+            Some(unquoted) if self.options.contains(Options::BRACEEXPAND) => unquoted,
+            _ => return self.expand_to_fields(&word.parts, fields),
         };
         for source in braces::expand(&word.source, unquoted).map_err(|stop| self.escalate(stop))? {
             if source.iter().all(|byte| byte.is_ascii_alphanumeric() || b"-_./".contains(byte)) {

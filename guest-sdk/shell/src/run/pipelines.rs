@@ -86,9 +86,11 @@ impl Shell {
 
     /// A job leaves the shell's own input alone, but reads one that was redirected for it.
     fn enter_background(&mut self, has_shells_input: bool) -> Flow<()> {
-        for signal in KEYBOARD_SIGNALS.into_iter().filter(|_| !self.options.contains(Options::MONITOR)) {
-            self.traps.set_signals.insert(signal.0);
-            set_action(signal, Action::Ignore).map_err(|error| io_failure("trap", &error))?;
+        if !self.options.contains(Options::MONITOR) {
+            for signal in KEYBOARD_SIGNALS {
+                self.traps.set_signals.insert(signal.0);
+                set_action(signal, Action::Ignore).map_err(|error| io_failure("trap", &error))?;
+            }
         }
         if !has_shells_input || self.saved_descriptors.iter().any(|(fd, _)| *fd == STDIN) {
             return Ok(());

@@ -84,8 +84,10 @@ impl Shell {
     }
 
     pub(super) fn run_program(&mut self, fields: &[BString], is_last: bool) -> Flow {
-        let handler = self.functions.get(b"command_not_found_handle".as_bstr());
-        if let Some(handler) = handler.filter(|_| self.locate(&fields[0]).is_none()).cloned() {
+        if let Some(handler) = self.functions.get(b"command_not_found_handle".as_bstr())
+            && self.locate(&fields[0]).is_none()
+        {
+            let handler = handler.clone();
             let fields = [&["command_not_found_handle".into()], fields].concat();
             let child = self.fork(|shell| {
                 shell.functions.remove(&fields[0]);

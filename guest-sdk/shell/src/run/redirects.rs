@@ -60,7 +60,8 @@ impl Shell {
         let target = self.redirect_target(redirect)?;
         let is_copy = matches!(redirect.operator, Operator::CopyInput | Operator::CopyOutput);
         let is_of_stdout = matches!(redirect.from, Redirected::Default | Redirected::Number(STDOUT));
-        let (source, takes_stderr_too) = match copied_descriptor(&target).filter(|_| is_copy) {
+        let copied = if is_copy { copied_descriptor(&target) } else { None };
+        let (source, takes_stderr_too) = match copied {
             Some(source) => (source, false),
             // `>&file` is `&>file`.
             None if redirect.operator == Operator::CopyOutput && is_of_stdout => {

@@ -24,11 +24,11 @@ impl Shell {
         }
     }
 
-    /// The action leaves `$?` as it was.
+    /// Runs the event's trap, unless that trap is already running. Its action leaves `$?` as it was.
     pub(super) fn run_trap(&mut self, event: Event) -> Flow<()> {
-        let Some(action) = self.traps.actions.get(&event).filter(|_| !self.traps.running.contains(&event)).cloned()
-        else {
-            return Ok(());
+        let action = match self.traps.actions.get(&event) {
+            Some(action) if !self.traps.running.contains(&event) => action.clone(),
+            _ => return Ok(()),
         };
         let (status, line, pipe_statuses) = (self.status, self.line, self.pipe_statuses.clone());
         let status_before = self.traps.status_before.replace(status);

@@ -30,9 +30,9 @@ impl Shell {
                 let result = shell.redirect_for_good(redirects);
                 return shell.recover(result);
             }
-            shell.with_redirects(redirects, |shell| match shell.functions.get(&fields[0]).filter(|_| !is_special) {
-                Some(function) => shell.call_function(function.clone(), &fields),
-                None => shell.run_builtin_or_program(&fields, is_last),
+            shell.with_redirects(redirects, |shell| match shell.functions.get(&fields[0]) {
+                Some(function) if !is_special => shell.call_function(function.clone(), &fields),
+                _ => shell.run_builtin_or_program(&fields, is_last),
             })
         });
         self.last_argument.clone_from(last_field);

@@ -66,7 +66,10 @@ impl Shell {
         let attributes = variable.map_or(Attributes::empty(), |variable| variable.attributes);
         if attributes.contains(Attributes::INTEGER) {
             let earlier = variable.and_then(|variable| variable.element(key.as_ref().unwrap_or(&Key::Index(0))));
-            let earlier = earlier.filter(|_| appends).cloned().unwrap_or_default();
+            let earlier = match earlier {
+                Some(earlier) if appends => earlier.clone(),
+                _ => BString::default(),
+            };
             value = self.evaluate(&earlier)?.wrapping_add(self.evaluate(&value)?).to_string().into();
             appends = false;
         } else if attributes.contains(Attributes::LOWERCASE) {

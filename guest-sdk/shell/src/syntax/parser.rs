@@ -88,7 +88,9 @@ impl Parser {
 
     /// The byte that is `offset` places ahead.
     pub(super) fn raw(&mut self, offset: usize) -> Option<u8> {
-        while let Some(input) = self.input.filter(|_| self.position + offset >= self.text.len()) {
+        while let Some(input) = self.input
+            && self.position + offset >= self.text.len()
+        {
             self.read_line(input);
         }
         self.text.get(self.position + offset).copied()
@@ -197,7 +199,10 @@ impl Parser {
             let start = self.position;
             self.active_aliases.retain(|(_, end)| *end > start);
             let is_active = self.active_aliases.iter().any(|(active, _)| *active == name);
-            let Some(value) = aliases.get(&name).filter(|_| !is_active) else { return has_expanded };
+            if is_active {
+                return has_expanded;
+            }
+            let Some(value) = aliases.get(&name) else { return has_expanded };
             self.line();
             self.text.splice(start..start + name.len(), value.iter().copied());
             let later_ends = self.active_aliases.iter_mut().map(|(_, end)| end).chain(&mut self.alias_chain);

@@ -82,9 +82,12 @@ impl Parser {
         let (length, start) = (token.len(), self.position);
         self.position += length;
         let found = OPERATORS.iter().find(|(text, _)| self.is_at(text) && (length == 0 || !text.starts_with('&')));
-        let Some(&(text, operator)) = found.filter(|_| !self.is_at_process_substitution()) else {
-            self.position = start;
-            return Ok(None);
+        let (text, operator) = match found {
+            Some(&found) if !self.is_at_process_substitution() => found,
+            _ => {
+                self.position = start;
+                return Ok(None);
+            }
         };
         self.position += text.len();
         let mut redirect = Redirect { from, operator, target: self.word()?, document: None };

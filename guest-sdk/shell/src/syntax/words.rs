@@ -294,15 +294,18 @@ fn mark_tildes_after(parts: Vec<Part>, value_start: Option<usize>) -> Vec<Part> 
             continue;
         };
         let mut done = 0;
-        for place in text.find_iter("~") {
-            let is_at_start = number == 0 && place == value_start.unwrap_or(0);
-            let follows_colon = value_start.is_some() && text[..place].ends_with(b":");
+        for tilde in text.find_iter("~") {
+            let is_at_start = number == 0 && tilde == value_start.unwrap_or(0);
+            let follows_colon = value_start.is_some() && text[..tilde].ends_with(b":");
             // The prefix must end within this part, since none of it may be quoted.
-            let end = text[place..].find_byteset(b"/:").map(|length| place + length);
+            let end = text[tilde..].find_byteset(b"/:").map(|length| tilde + length);
             let end = end.or((number + 1 == count).then_some(text.len()));
-            if let Some(end) = end.filter(|_| place >= done && (is_at_start || follows_colon)) {
-                marked.push(Part::Literal(text[done..place].into()));
-                marked.push(Part::Tilde(text[place + 1..end].into()));
+            if let Some(end) = end
+                && tilde >= done
+                && (is_at_start || follows_colon)
+            {
+                marked.push(Part::Literal(text[done..tilde].into()));
+                marked.push(Part::Tilde(text[tilde + 1..end].into()));
                 done = end;
             }
         }

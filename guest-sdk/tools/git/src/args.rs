@@ -34,7 +34,8 @@ impl Args {
                     Some((spelling, value)) => (spelling, Some(value)),
                     None => (long, None),
                 };
-                let Some((name, takes)) = look_up(supported, spelling).filter(|_| spelling.len() > 1) else {
+                let option = if spelling.len() > 1 { look_up(supported, spelling) } else { None };
+                let Some((name, takes)) = option else {
                     unsupported!("the option '--{spelling}'");
                 };
                 args.push(name, takes, attached, &mut words)?;

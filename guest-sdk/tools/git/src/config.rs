@@ -144,7 +144,7 @@ impl ConfigFile {
         let setting = Some((key.clone(), value.into()));
         let line = Line { text: format!("\t{name} = {escaped}"), section: section.into(), setting };
         let existing = self.lines.iter().position(|line| line.setting.as_ref().is_some_and(|(name, _)| *name == key));
-        if let Some(at) = existing.filter(|_| replaces) {
+        if replaces && let Some(at) = existing {
             self.remove(&key);
             self.lines.insert(at, line);
         } else if let Some(last) = self.lines.iter().rposition(|line| line.section == section) {

@@ -91,7 +91,9 @@ fn read_rules(path: &Path, name: &str) -> Result<Vec<Rule>> {
     }
     for (number, line) in disk::read_text(path)?.trim_start_matches('\u{feff}').lines().enumerate() {
         let line = if line.ends_with("\\ ") { line } else { line.trim_end_matches(' ') };
-        if let Some(pattern) = gix_glob::parse(line).filter(|_| !line.starts_with('#')) {
+        if !line.starts_with('#')
+            && let Some(pattern) = gix_glob::parse(line)
+        {
             rules.push(Rule { pattern, origin: format!("{name}:{}:{line}", number + 1) });
         }
     }

@@ -102,7 +102,8 @@ impl<'a> Parser<'a> {
             let text = self.text();
             // `diff -N` dates a missing file at the start of 1970.
             let is_missing = text.contains("\t1970-01-01 00:00:00");
-            *path = self.path(&text[4..], self.strip)?.filter(|_| !is_missing);
+            let named = self.path(&text[4..], self.strip)?;
+            *path = if is_missing { None } else { named };
             self.next += 1;
         }
         // Two names, such as `f.orig` and `f`, stand for one file.

@@ -132,8 +132,9 @@ fn split<'a>(options: &Options, mut line: &'a str) -> Vec<&'a str> {
         if line.is_empty() && (options.separators.is_none() || cells.is_empty()) {
             return cells;
         }
-        let Some((cell, rest)) = line.split_once(is_separator).filter(|_| options.limit != Some(cells.len() + 1))
-        else {
+        let is_last_column = options.limit == Some(cells.len() + 1);
+        let split = if is_last_column { None } else { line.split_once(is_separator) };
+        let Some((cell, rest)) = split else {
             cells.push(line);
             return cells;
         };

@@ -84,7 +84,7 @@ impl Options {
     }
 
     fn convert(&self, line: &[u8], is_first: bool, output: &mut Vec<u8>) {
-        let unmarked = line.strip_prefix(BYTE_ORDER_MARK).filter(|_| is_first);
+        let unmarked = if is_first { line.strip_prefix(BYTE_ORDER_MARK) } else { None };
         if is_first && (self.add_mark || (self.keep_mark && unmarked.is_some())) {
             output.extend(BYTE_ORDER_MARK);
         }

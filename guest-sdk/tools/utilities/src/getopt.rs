@@ -121,7 +121,10 @@ impl<'a> Scanner<'a> {
 
     /// The number of colons after a short option, if it exists.
     fn colons(&self, letter: char) -> Option<usize> {
-        let (_, after) = self.letters.split_once(letter).filter(|_| letter != ':')?;
+        if letter == ':' {
+            return None;
+        }
+        let (_, after) = self.letters.split_once(letter)?;
         Some(after.bytes().take_while(|&byte| byte == b':').count())
     }
 

@@ -289,7 +289,9 @@ fn reverse(options: &Options, input: &mut dyn BufRead, output: &mut Patcher) -> 
         }
         let (mut count, mut others) = (0, 0);
         // The text at the right starts after the last column, or after three characters that make no byte.
-        while let Some(digit) = digits.next().filter(|_| is_plain || count < options.columns()) {
+        while (is_plain || count < options.columns())
+            && let Some(digit) = digits.next()
+        {
             match (high_digit.take(), digit) {
                 (Some(high), Some(low)) => {
                     output.put(offset.wrapping_add_signed(options.start), (high << 4 | low) as u8)?;

@@ -130,7 +130,10 @@ fn count(text: &[u8], letter: char, least: i64) -> Result<usize> {
 }
 
 fn delimiter(text: &[u8]) -> Result<u8> {
-    let value = |mut digits: &[u8], radix| take_byte_value(&mut digits, radix, 3).filter(|_| digits.is_empty());
+    let value = |mut digits: &[u8], radix| {
+        let byte = take_byte_value(&mut digits, radix, 3);
+        if digits.is_empty() { byte } else { None }
+    };
     let byte = match text {
         [byte] | [b'\\', byte @ b'\\'] => Some(*byte),
         [b'\\', b'x', digits @ ..] => value(digits, 16),

@@ -100,7 +100,10 @@ fn read_rows(lines: &mut Lines<'_, '_>, header: &Line<'_>, jobs: usize, width: u
         let expected = || format!("expected row {} of {jobs} of {what}", rows.len() + 1);
         let value = |word: &&str| {
             let problem = || format!("{}, but `{word:.40}` is not a whole number from 0 to {}", expected(), u32::MAX);
-            word.parse().ok().filter(|_| is_number(word)).ok_or_else(|| fault(line.number, problem()))
+            match word.parse() {
+                Ok(number) if is_number(word) => Ok(number),
+                _ => Err(fault(line.number, problem())),
+            }
         };
         let values = line.words.iter().map(value).collect::<Result<Vec<u32>>>()?;
         if values.len() != width {

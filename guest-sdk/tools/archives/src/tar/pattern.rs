@@ -30,15 +30,19 @@ impl Pattern {
         Self { text: text.trim_end_matches('/').to_owned(), has_wildcards, is_anchored, matching }
     }
 
-    /// Whether it matches the name, or a directory above it. Unless it is anchored, a match may start after any slash.
+    /// Whether the pattern matches the name, or a directory above the name.
+    /// Unless the pattern is anchored, a match may start after any slash.
     pub fn matches(&self, name: &[u8]) -> bool {
         let name = name.strip_suffix(b"/").unwrap_or(name);
         let slashes = || (0..name.len()).filter(|&index| name[index] == b'/');
-        let starts = slashes().filter(|_| !self.is_anchored).map(|index| index + 1);
-        std::iter::once(0).chain(starts).any(|start| {
+        let matches_from = |start: usize| {
             let ends = slashes().filter(|&end| end >= start && !self.matching.no_recursion);
             ends.chain([name.len()]).any(|end| self.matches_whole(&name[start..end]))
-        })
+        };
+        if matches_from(0) {
+            return true;
+        }
+        !self.is_anchored && slashes().any(|slash| matches_from(slash + 1))
     }
 
     fn matches_whole(&self, name: &[u8]) -> bool {

@@ -83,7 +83,7 @@ impl<'a> Selection<'a> {
         }
         let is_excluded = options.excludes.iter().any(|pattern| pattern.matches(&member.name));
         let is_too_old = options.newer_than.is_some_and(|limit| member.modified < limit);
-        directory.filter(|_| !is_excluded && !is_too_old)
+        if is_excluded || is_too_old { None } else { directory }
     }
 
     pub fn report_missing(&self, report: &mut Report) {

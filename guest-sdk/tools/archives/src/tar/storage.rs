@@ -40,7 +40,7 @@ pub fn open(options: &Options) -> Result<Box<dyn Read>, Error> {
     let (start, input) = peek(file, BLOCK_SIZE)?;
     // A member's name may look like a magic number.
     let is_plain = start.get(257..262) == Some(b"ustar") && Format::detect(&start) != Some(Format::Gzip);
-    let found = Format::detect(&start).filter(|_| !is_plain);
+    let found = if is_plain { None } else { Format::detect(&start) };
     if let Some((_, name)) = OTHER_MAGIC.iter().find(|(magic, _)| start.starts_with(magic) && !is_plain) {
         return Err(Error::Message(format!("{name} compression is not supported")));
     }
@@ -81,7 +81,10 @@ pub fn create(options: &Options) -> Result<Box<dyn Encoder>, Error> {
 }
 
 fn format_to_write(options: &Options) -> Result<Option<Format>, Error> {
-    let name = options.archive.as_deref().filter(|_| options.format_from_suffix).unwrap_or_default();
+    let name = match options.archive.as_deref() {
+        Some(name) if options.format_from_suffix => name,
+        _ => "",
+    };
     if let Some(suffix) = OTHER_SUFFIXES.iter().find(|suffix| name.ends_with(**suffix)) {
         return Err(Error::Message(format!("compression for {suffix} is not supported")));
     }

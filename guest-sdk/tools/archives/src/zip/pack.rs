@@ -173,9 +173,11 @@ fn run(options: &Options) -> Result<u8, Failure> {
         members.iter().try_for_each(|member| member.copy_to(io::sink())).map_err(|_| damaged())?;
         options.say(&format!("test of {name} OK"));
     }
-    for source in sources.iter().rev().filter(|_| options.has('m')) {
-        // A directory stays if some of its files were left out.
-        let _ = fs::remove_file(&source.path).or_else(|_| fs::remove_dir(&source.path));
+    if options.has('m') {
+        for source in sources.iter().rev() {
+            // A directory stays if some of its files were left out.
+            let _ = fs::remove_file(&source.path).or_else(|_| fs::remove_dir(&source.path));
+        }
     }
     Ok(0)
 }

@@ -27,7 +27,7 @@ impl Search<'_> {
         let highest = self.lines.len() as i64 - length + tail.max(0) + 1;
         let fits = |start: &i64| self.matches(hunk, *start, head.max(0), tail.max(0));
         if head < 0 && hunk.old.start <= 1 {
-            return Some(1).filter(|_| self.consumed <= leading).filter(fits);
+            return if self.consumed <= leading && fits(&1) { Some(1) } else { None };
         }
         if tail < 0 {
             return Some(highest).filter(|start| *start >= lowest).filter(fits);

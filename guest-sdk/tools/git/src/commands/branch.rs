@@ -52,7 +52,9 @@ pub fn check_new_name(repo: &Repository, name: &str, may_exist: bool) -> Result 
 
 fn check_replaceable(repo: &Repository, name: &str, force: bool) -> Result {
     check_new_name(repo, name, force)?;
-    if let Some(root) = repo.worktree_on(name)?.filter(|_| force) {
+    if let Some(root) = repo.worktree_on(name)?
+        && force
+    {
         fatal!("cannot force update the branch '{name}' used by worktree at '{}'", root.display());
     }
     Ok(())

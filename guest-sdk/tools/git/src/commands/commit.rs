@@ -35,7 +35,7 @@ pub fn run(repo: &Repository, words: &[String]) -> Result {
     }
 
     let mut commit = repo.new_commit(&files, parents, message(repo, &args, amended.as_ref())?)?;
-    let kept_author = amended.map(|commit| commit.author).filter(|_| !args.has("reset-author"));
+    let kept_author = if args.has("reset-author") { None } else { amended.map(|commit| commit.author) };
     let shows_date = kept_author.is_some() || args.has("date");
     commit.author = author(&args, kept_author.unwrap_or(commit.author))?;
     let id = repo.write_commit(&commit)?;

@@ -85,7 +85,9 @@ pub fn run(name: &str, words: &[String], overrides: &Config) -> Result {
     let settings = settings(overrides)?;
     let alias = settings.get(&format!("alias.{name}")).unwrap_or("");
     let mut expansion: Vec<String> = alias.split_whitespace().map(String::from).collect();
-    let Some(command) = expansion.first().and_then(|name| find(name)).filter(|_| !alias.contains(['"', '\''])) else {
+    let has_quotes = alias.contains(['"', '\'']);
+    let command = if has_quotes { None } else { expansion.first().and_then(|name| find(name)) };
+    let Some(command) = command else {
         unsupported!("the command '{name}' (see 'git help')");
     };
     expansion.extend_from_slice(words);

@@ -36,7 +36,9 @@ pub fn run(repo: &Repository, words: &[String]) -> Result {
             index.save(repo)?;
         }
     }
-    if let Some(target) = target.filter(|_| pathspec.is_empty()) {
+    if let Some(target) = target
+        && pathspec.is_empty()
+    {
         repo.remember_head()?;
         repo.advance_head(target, &format!("reset: moving to {name}"))?;
     }

@@ -80,7 +80,7 @@ fn move_head(repo: &Repository, args: &Args, target: Option<&str>) -> Result {
         (None, Some(name)) => Some(repo.resolve_commit(name)?),
         (None, None) => old_id,
     };
-    let new_branch = created.or(target_branch.filter(|_| !args.has("detach")));
+    let new_branch = if args.has("detach") { created } else { created.or(target_branch) };
     let existed = new_branch.map_or(Ok(None), |name| repo.branch(name))?.is_some();
     if let Some(name) = created {
         branch::check_new_name(repo, name, args.has("force-create"))?;
@@ -103,7 +103,7 @@ fn move_head(repo: &Repository, args: &Args, target: Option<&str>) -> Result {
     }
 
     let start = target.unwrap_or("HEAD");
-    let id = id.filter(|_| !args.has("orphan"));
+    let id = if args.has("orphan") { None } else { id };
     if let (Some(name), Some(id)) = (created, id) {
         let verb = if existed { "Reset to" } else { "Created from" };
         repo.update_ref(&branch_ref(name), id, &format!("branch: {verb} {start}"))?;
@@ -119,7 +119,10 @@ fn move_head(repo: &Repository, args: &Args, target: Option<&str>) -> Result {
     if args.has("quiet") {
         return Ok(());
     }
-    if let Some(left) = old_id.filter(|_| old_branch.is_none() && old_id != id) {
+    if let Some(left) = old_id
+        && old_branch.is_none()
+        && old_id != id
+    {
         report_left_commit(repo, left)?;
     }
     let is_same = new_branch == old_branch.as_deref();

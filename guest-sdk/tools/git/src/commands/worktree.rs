@@ -43,7 +43,8 @@ fn add(repo: &Repository, args: &Args) -> Result {
         fatal!("invalid reference: {start}");
     }
     let id = repo.resolve_commit(start)?;
-    let existing = repo.branch(start)?.map(|_| start).filter(|_| created.is_none() && !args.has("detach"));
+    let is_branch = repo.branch(start)?.is_some();
+    let existing = if is_branch && created.is_none() && !args.has("detach") { Some(start) } else { None };
     match (created, existing) {
         _ if args.has("quiet") => {}
         (Some(name), _) => note!("Preparing worktree (new branch '{name}')"),
@@ -56,7 +57,8 @@ fn add(repo: &Repository, args: &Args) -> Result {
     if repo.worktrees()?.iter().any(|worktree| worktree.root == root) {
         fatal!("'{typed}' is a missing but already registered worktree;\nuse 'prune' or 'remove' to clear");
     }
-    if let Some(name) = existing.filter(|_| !args.has("force"))
+    if let Some(name) = existing
+        && !args.has("force")
         && let Some(other) = repo.worktree_on(name)?
     {
         fatal!("'{name}' is already used by worktree at '{}'", other.display());
@@ -112,7 +114,8 @@ fn remove(repo: &Repository, args: &Args) -> Result {
     let (worktrees, root) = (repo.worktrees()?, disk::absolute(typed)?);
     let by_name: Vec<_> = worktrees.iter().filter(|worktree| worktree.root.ends_with(typed)).collect();
     let by_path = worktrees.iter().find(|worktree| worktree.root == root);
-    let Some(worktree) = by_path.or(by_name.first().copied().filter(|_| by_name.len() == 1)) else {
+    let only_one_by_name = if by_name.len() == 1 { Some(by_name[0]) } else { None };
+    let Some(worktree) = by_path.or(only_one_by_name) else {
         fatal!("'{typed}' is not a working tree");
     };
     if worktree.git_dir == worktree.common_dir {

@@ -99,8 +99,10 @@ impl Fingerprint {
         let is_text = !lines::is_binary(&data);
         let mut pieces = HashMap::new();
         for line in lines::split(&data) {
-            let line =
-                line.strip_suffix(b"\r\n").filter(|_| is_text).map_or(line.to_vec(), |text| [text, b"\n"].concat());
+            let line = match line.strip_suffix(b"\r\n") {
+                Some(text) if is_text => [text, b"\n"].concat(),
+                _ => line.to_vec(),
+            };
             for piece in line.chunks(64) {
                 *pieces.entry(piece.to_vec()).or_default() += piece.len() as u64;
             }

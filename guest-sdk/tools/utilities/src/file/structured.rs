@@ -3,10 +3,12 @@
 const DEEPEST: usize = 500;
 const CSV_LINES_EXAMINED: usize = 10;
 
-/// The description and the MIME type.
+/// The description and the MIME type of the bytes, if they are JSON or CSV.
 pub fn identify(bytes: &[u8]) -> Option<(&'static str, &'static str)> {
     let bytes = bytes.trim_ascii_start();
-    if let Some(rest) = skip_value(bytes, 0).filter(|_| matches!(bytes[0], b'[' | b'{')) {
+    if matches!(bytes.first(), Some(b'[' | b'{'))
+        && let Some(rest) = skip_value(bytes, 0)
+    {
         if rest.is_empty() {
             return Some(("JSON text data", "application/json"));
         }
@@ -19,7 +21,10 @@ pub fn identify(bytes: &[u8]) -> Option<(&'static str, &'static str)> {
 
 /// What follows a JSON value and the white space after it.
 fn skip_value(text: &[u8], depth: usize) -> Option<&[u8]> {
-    let rest = match text.first().filter(|_| depth < DEEPEST)? {
+    if depth >= DEEPEST {
+        return None;
+    }
+    let rest = match text.first()? {
         b'"' => skip_string(text)?,
         b'[' => skip_items(&text[1..], b']', depth)?,
         b'{' => skip_items(&text[1..], b'}', depth)?,

@@ -56,12 +56,14 @@ pub fn run(out: &mut Output) -> Outcome {
         has_started: false,
     };
     // A file is written last, since it may be the input too.
-    let mut held = Vec::new();
-    let output: &mut dyn Write = if file.is_some() { &mut held } else { out };
+    let mut converted = Vec::new();
+    let output: &mut dyn Write = if file.is_some() { &mut converted } else { out };
     let subject = |name: &str| format!("iconv: cannot open input file `{name}'");
     let exit_code = input::each_file(&names, subject, |_, input| converter.convert(input, output))?;
-    if let Some(name) = file.filter(|_| exit_code == 0) {
-        std::fs::write(name, held).map_err(Error::at("cannot open output file"))?;
+    if exit_code == 0
+        && let Some(name) = file
+    {
+        std::fs::write(name, converted).map_err(Error::at("cannot open output file"))?;
     }
     match converter.omitted {
         Some(position) if !omits_silently => Err(illegal_at(position)),

@@ -123,7 +123,10 @@ impl<'a> Walker<'a> {
     fn matches(&self, patterns: &[String], node: &Node) -> bool {
         let mode = if self.options.ignore_case { Mode::IGNORE_CASE } else { Mode::empty() };
         patterns.iter().flat_map(|pattern| pattern.split('|')).any(|pattern| {
-            let pattern = pattern.strip_suffix('/').filter(|_| node.is_directory).unwrap_or(pattern);
+            let pattern = match pattern.strip_suffix('/') {
+                Some(without_slash) if node.is_directory => without_slash,
+                _ => pattern,
+            };
             gix_glob::wildmatch(pattern.into(), node.name.as_str().into(), mode)
         })
     }
