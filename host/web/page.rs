@@ -1,4 +1,4 @@
-//! The page, with its style and script inside it.
+//! The dashboard's one HTML page, with its style and script inside it.
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -7,8 +7,11 @@ use sha2::{Digest, Sha256};
 use crate::common::text;
 
 const STYLE: &str = include_str!("page/style.css");
+/// The files share their top-level names, so a file whose constants use another file's must come after that file.
+/// `eslint.config.js` reads this list to check the names across files.
 const SCRIPT: &str = concat!(
     "\"use strict\";\n",
+    include_str!("page/format.js"),
     include_str!("page/dom.js"),
     include_str!("page/patch.js"),
     include_str!("page/data.js"),
@@ -33,9 +36,11 @@ const SCRIPT: &str = concat!(
     include_str!("page/comparison.js"),
     include_str!("page/main.js"),
 );
+/// The start of the element that holds a report's data.
 const REPORT_MARK: &str = "<script id=\"forkflush-report\"";
 
-/// `data` is a report's, compressed. The page's policy lets nothing run or load but what is here.
+/// Returns the page: a report if it is given the report's compressed `data`, and otherwise the dashboard, which reads
+/// from the server. The page's security policy lets no other script run and nothing else load.
 pub(super) fn html(data: Option<&[u8]>) -> String {
     // A browser hashes the text after it has dropped carriage returns, which a checkout may have added.
     let [script, style] =
@@ -57,6 +62,7 @@ pub(super) fn html(data: Option<&[u8]>) -> String {
     })
 }
 
+/// Whether a file is a report that [`html`] wrote.
 pub(crate) fn is_report(file: &[u8]) -> bool {
     String::from_utf8_lossy(file).contains(REPORT_MARK)
 }

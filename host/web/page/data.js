@@ -1,16 +1,18 @@
-// Reads by path: from the server, or in a report from the page itself.
+// Reads the page's data by path, such as `run/ID/branches/0`: from the server or, in a report, from the page itself.
 
 const packedReport = document.getElementById("forkflush-report");
 const isReport = packedReport !== null;
+/** In a report, a promise of an object with the value of each path. */
 const report = isReport && unpack(packedReport.textContent);
-const MAX_REMEMBERED = 2000;
+const MAX_CACHED = 2000;
+/** The same as in `lists.rs`. */
 const CHUNK_LENGTH = 5000;
-/** Trees and blobs never change, and lists only grow. */
-const remembered = new Map();
+/** Values by path. Trees and blobs never change, and lists only grow. */
+const cache = new Map();
 
 function unpack(base64) {
   const text = atob(base64);
-  const packed = new Uint8Array(text.length).map((_, at) => text.charCodeAt(at));
+  const packed = new Uint8Array(text.length).map((_, index) => text.charCodeAt(index));
   return new Response(new Blob([packed]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
 }
 
@@ -21,7 +23,8 @@ class ServerGone extends Error {
 async function readFromServer(parts, signal) {
   let value;
   try {
-    value = await (await fetch(`api/${parts.map(encodeURIComponent).join("/")}`, { signal })).json();
+    const response = await fetch(`api/${parts.map(encodeURIComponent).join("/")}`, { signal });
+    value = await response.json();
   } catch {
     throw new ServerGone();
   }
@@ -31,37 +34,47 @@ async function readFromServer(parts, signal) {
 
 async function read(...parts) {
   if (!isReport) return readFromServer(parts);
-  const value = (await report)[parts.join("/")] ?? {
-    error: "this part is not in the report; `forkflush view` has everything",
-  };
+  const value = (await report)[parts.join("/")];
+  if (value == null) throw new Error("this part is not in the report; `forkflush view` has everything");
   if (value.error) throw new Error(value.error);
   return value;
 }
 
-async function readOnce(...parts) {
+async function readCached(...parts) {
   const path = parts.join("/");
-  if (remembered.size > MAX_REMEMBERED) remembered.clear();
-  const value = remembered.get(path) ?? (await read(...parts));
-  remembered.set(path, value);
+  if (cache.size > MAX_CACHED) cache.clear();
+  const value = cache.get(path) ?? (await read(...parts));
+  cache.set(path, value);
   return value;
 }
 
-/** The first `count` rows of one of a run's lists. These only grow, so a chunk is read again only for more rows. */
+/** The first `count` rows of one of a run's lists. A list only grows, so a chunk is read again only for more rows. */
 async function readList(run, name, count) {
-  const chunk = async (_, number) => {
-    const [parts, length] = [["run", run.run, name, number], Math.min(CHUNK_LENGTH, count - number * CHUNK_LENGTH)];
-    if (remembered.get(parts.join("/"))?.length < length) remembered.delete(parts.join("/"));
-    return (await readOnce(...parts)).slice(0, length);
+  const readChunk = async (index) => {
+    const parts = ["run", run.run, name, index];
+    const path = parts.join("/");
+    const length = Math.min(CHUNK_LENGTH, count - index * CHUNK_LENGTH);
+    if (cache.get(path)?.length < length) cache.delete(path);
+    return (await readCached(...parts)).slice(0, length);
   };
-  return (await Promise.all(Array.from({ length: Math.ceil(count / CHUNK_LENGTH) }, chunk))).flat();
+  const chunks = Array.from({ length: Math.ceil(count / CHUNK_LENGTH) }, (_, index) => readChunk(index));
+  return (await Promise.all(chunks)).flat();
 }
 
-const readBlob = (blob) => readOnce("blob", blob.id, blob.size);
-const readText = async (blob) => (blob ? ((await readBlob(blob)).text ?? "[not text]") : "");
+const readBlob = (blob) => readCached("blob", blob.id, blob.size);
 
-/** A map from each name to its entry. A report takes a unique prefix too, as the server does. */
+async function readText(blob) {
+  if (!blob) return "";
+  const { text } = await readBlob(blob);
+  return text ?? "[not text]";
+}
+
+/** A folder, as a map from each name to its entry. `id` may be a unique prefix, in a report as on the server. */
 async function readTree(id) {
-  const matches =
-    isReport && id.length < 64 ? Object.keys(await report).filter((path) => path.startsWith(`tree/${id}`)) : [];
-  return new Map(await readOnce("tree", matches.length === 1 ? matches[0].slice("tree/".length) : id));
+  let wholeId = id;
+  if (isReport && id.length < 64) {
+    const matches = Object.keys(await report).filter((path) => path.startsWith(`tree/${id}`));
+    if (matches.length === 1) wholeId = matches[0].slice("tree/".length);
+  }
+  return new Map(await readCached("tree", wholeId));
 }

@@ -1,17 +1,25 @@
-// Builds elements. Text only ever becomes a text node, so nothing that an agent wrote can be markup.
+// Builds elements, and the small parts that all views use. Text only ever becomes a text node, so nothing that an agent
+// wrote can be markup.
 
+/** `svg:a` is SVG's link, which has the same tag as HTML's. */
 const SVG_TAGS = new Set(["svg", "g", "path", "circle", "rect", "text", "svg:a"]);
-/** Signs that a browser would obey or hide. */
-// eslint-disable-next-line no-control-regex -- finding them is the point
-const OBEYED = /[\0-\x08\x0b-\x1f\x7f-\x9f\u200b\ufeff\u202a-\u202e\u2066-\u2069]/g;
-/** The only events that an element of a view may handle, since `patchElement` has to carry them over. */
-const HANDLERS = ["oninput", "onsubmit", "ontoggle"];
+/** Characters that a browser would hide, or would obey by changing the direction of the text. */
+// eslint-disable-next-line no-control-regex -- finding control characters is the point
+const CONTROL_CHARACTERS = /[\0-\x08\x0b-\x1f\x7f-\x9f\u200b\ufeff\u202a-\u202e\u2066-\u2069]/g;
+/** The only events that an element of a view may handle, since `patchElement` has to copy the handlers. */
+const EVENT_HANDLERS = ["oninput", "onsubmit", "ontoggle"];
 
-const printable = (text) => String(text).replace(OBEYED, (sign) => `\\u{${sign.codePointAt(0).toString(16)}}`);
+/** The text with each control character written as an escape, such as `\u{1b}`. */
+function printable(text) {
+  return String(text).replace(CONTROL_CHARACTERS, (character) => `\\u{${character.codePointAt(0).toString(16)}}`);
+}
 
-/** `h("p.quiet", {attributes}, ...children)`. The attributes are optional. */
-function h(name, ...children) {
-  const [tag, ...classes] = name.split(".");
+/**
+ * Makes an element: `h("p.quiet", {attributes}, ...children)`. The attributes are optional. Children may be nested in
+ * arrays. A child or an attribute that is false, null or undefined is left out, so `condition && child` works.
+ */
+function h(tagAndClasses, ...children) {
+  const [tag, ...classes] = tagAndClasses.split(".");
   const element = SVG_TAGS.has(tag)
     ? document.createElementNS("http://www.w3.org/2000/svg", tag.replace("svg:", ""))
     : document.createElement(tag);
@@ -19,7 +27,7 @@ function h(name, ...children) {
   element.classList.add(...classes.filter(Boolean));
   for (const [key, value] of Object.entries(attributes)) {
     if (key === "style") Object.assign(element.style, value);
-    else if (HANDLERS.includes(key)) element[key] = value;
+    else if (EVENT_HANDLERS.includes(key)) element[key] = value;
     else if (value != null && value !== false) element.setAttribute(key, value);
   }
   for (const child of children.flat(Infinity)) {
@@ -28,14 +36,16 @@ function h(name, ...children) {
   return element;
 }
 
-/** A view's URL, from the parts of its path and, last, its options. */
+/** A view's URL, from the parts of its path. The last argument may be an object of options, which become the query. */
 function url(...parts) {
   const options = parts.at(-1)?.constructor === Object ? parts.pop() : {};
   const query = new URLSearchParams(Object.entries(options).filter(([, value]) => value != null)).toString();
-  return `#/${parts.map(encodeURIComponent).join("/")}${query && "?"}${query}`;
+  const path = `#/${parts.map(encodeURIComponent).join("/")}`;
+  return query ? `${path}?${query}` : path;
 }
 
-function here() {
+/** The `path` and the `options` of the page's address, as `url` takes them. */
+function currentRoute() {
   const [path, query] = location.hash.replace(/^#\/?/, "").split("?");
   return {
     path: path.split("/").filter(Boolean).map(decodeURIComponent),
@@ -43,140 +53,127 @@ function here() {
   };
 }
 
-const withOptions = (options) => url(...here().path, { ...here().options, ...options });
+/** The current view's URL with some options changed. Null removes an option. */
+function withOptions(changes) {
+  const { path, options } = currentRoute();
+  return url(...path, { ...options, ...changes });
+}
+
 const link = (href, ...text) => h("a", { href }, text);
 const quiet = (...text) => h("span.quiet", text);
 const badge = (text, kind = "") => h(`span.badge.${kind}`, text);
-/** One of our own messages, whose commands are in backticks. */
-const prose = (text) =>
-  text
-    .replace(/^./, (first) => first.toUpperCase())
-    .split("`")
-    .map((part, at) => (at % 2 ? h("code", part) : part));
 const notice = (text) => h("p.notice", prose(text));
 const preformatted = (text) => h("pre", { tabindex: 0 }, text.replaceAll("\r\n", "\n"));
 
-/** A live page knows a card by the start of its title, less any count. */
-function card(title, aside, ...body) {
-  const heading = h("h2", title);
-  return h(
-    "section.card",
-    { "data-key": heading.firstChild.textContent.replace(/^[\d,]+ |s$/g, "") },
-    h("div.row.apart", heading, aside),
-    body,
-  );
+/** One of the program's own messages as a sentence: with a capital letter, and with what is in backticks as code. */
+function prose(message) {
+  const capitalised = message.replace(/^./, (first) => first.toUpperCase());
+  return capitalised.split("`").map((part, index) => (index % 2 === 1 ? h("code", part) : part));
 }
 
-/** Links that set one option of the view, and perhaps some `others`. */
-function choices(option, names, chosen, others = {}) {
-  const choice = (name) =>
-    h(
-      "a",
-      { href: withOptions({ [option]: name, ...others }), "data-key": name, "aria-current": name === chosen && "true" },
-      name,
-    );
-  return names.length > 1 && h("span.choices", names.map(choice));
+/** A box with a title. `aside` goes to the right of the title. */
+function card(title, aside, ...body) {
+  const heading = h("h2", title);
+  // The key leaves out a count and a plural, so that "1 run" and "2 runs" are the same card to `patchChildren`.
+  const key = heading.firstChild.textContent.replace(/^[\d,]+ |s$/g, "");
+  return h("section.card", { "data-key": key }, h("div.row.apart", heading, aside), body);
+}
+
+/** A link for each value that an option of the view can have, if there are several. Each also sets `otherOptions`. */
+function optionLinks(option, values, chosen, otherOptions = {}) {
+  if (values.length <= 1) return null;
+  const links = values.map((value) => {
+    const href = withOptions({ [option]: value, ...otherOptions });
+    return h("a", { href, "data-key": value, "aria-current": value === chosen && "true" }, value);
+  });
+  return h("span.choices", links);
+}
+
+/** A column's heading as `{content, isNumber, sort}`. A text stands for that, and starts with `#` above numbers. */
+function parseHeading(heading) {
+  if (typeof heading !== "string") return heading;
+  return { content: heading.replace(/^#/, ""), isNumber: heading.startsWith("#") };
 }
 
 /**
- * Each column is a heading and a function that gives a row's cell. A heading is a text, after `#` if it is of numbers, or
- * else `{content, isNumber, sort}`. A live page knows a row by `keyOf`, or else by its first link.
+ * Each column is `[heading, cellOf]`, or false to leave it out. `cellOf` is given a row and its index.
+ * `patchChildren` recognises a row by `keyOf`, or else by the row's first link, or else by its first cell.
  */
 function table(rows, columns, keyOf) {
-  const inFull = (heading) =>
-    typeof heading === "string" ? { content: heading.replace(/^#/, ""), isNumber: heading.startsWith("#") } : heading;
-  const shown = columns.filter(Boolean).map(([heading, of]) => ({ ...inFull(heading), of }));
-  const head = h(
-    "tr",
-    shown.map(({ content, isNumber, sort }) => h(isNumber ? "th.number" : "th", { "aria-sort": sort }, content)),
+  const shownColumns = columns.filter(Boolean).map(([heading, cellOf]) => ({ ...parseHeading(heading), cellOf }));
+  const headings = shownColumns.map(({ content, isNumber, sort }) =>
+    h(isNumber ? "th.number" : "th", { "aria-sort": sort }, content),
   );
-  const line = (row, at) => {
-    const element = h(
-      "tr",
-      shown.map(({ isNumber, of }) => h(isNumber ? "td.number" : "td", {}, of(row, at))),
-    );
-    element.dataset.key =
-      keyOf?.(row) ?? element.querySelector("a")?.getAttribute("href") ?? element.firstChild.textContent;
-    return element;
-  };
-  return h("div.scroll", h("table", h("thead", head), h("tbody", rows.map(line))));
+  const lines = rows.map((row, index) => {
+    const cells = shownColumns.map(({ isNumber, cellOf }) => h(isNumber ? "td.number" : "td", {}, cellOf(row, index)));
+    const line = h("tr", cells);
+    line.dataset.key = keyOf?.(row) ?? line.querySelector("a")?.getAttribute("href") ?? line.firstChild.textContent;
+    return line;
+  });
+  return h("div.scroll", h("table", h("thead", h("tr", headings)), h("tbody", lines)));
 }
 
-function bar(part) {
-  return h("div.track", h("div.bar", { style: { width: `${100 * (part || 0)}%` } }));
+function bar(fraction) {
+  return h("div.track", h("div.bar", { style: { width: `${100 * (fraction || 0)}%` } }));
 }
 
 const PAGE_LENGTH = 100;
-const pageNumber = () => Math.max(0, Math.trunc(here().options.page) - 1 || 0);
-const pageOf = (rows) => rows.slice(pageNumber() * PAGE_LENGTH, (pageNumber() + 1) * PAGE_LENGTH);
+/** Which page of a long list is shown, from 0. The URL counts pages from 1. */
+const pageIndex = () => Math.max(0, Math.trunc(currentRoute().options.page) - 1 || 0);
+const pageOf = (rows) => rows.slice(pageIndex() * PAGE_LENGTH, (pageIndex() + 1) * PAGE_LENGTH);
 
-function pager(count) {
-  const [page, pages] = [pageNumber() + 1, Math.ceil(count / PAGE_LENGTH)];
-  const to = (number, text, rel) =>
-    number !== page &&
-    number >= 1 &&
-    number <= pages &&
-    h("a", { href: withOptions({ page: number }), rel, "data-key": text }, text);
+/** Links to the other pages of a list of `rowCount` rows, if the list has several pages. */
+function pager(rowCount) {
+  const page = pageIndex() + 1;
+  const pageCount = Math.ceil(rowCount / PAGE_LENGTH);
+  const pageLink = (number, text, rel) => {
+    if (number === page || number < 1 || number > pageCount) return null;
+    return h("a", { href: withOptions({ page: number }), rel, "data-key": text }, text);
+  };
   return (
-    pages > 1 &&
+    pageCount > 1 &&
     h(
       "nav.row",
-      to(1, "first"),
-      to(page - 1, "← previous", "prev"),
-      quiet(`page ${page} of ${pages}`),
-      to(page + 1, "next →", "next"),
-      to(pages, "last"),
+      pageLink(1, "first"),
+      pageLink(page - 1, "← previous", "prev"),
+      quiet(`page ${page} of ${pageCount}`),
+      pageLink(page + 1, "next →", "next"),
+      pageLink(pageCount, "last"),
     )
   );
 }
 
-/** Whether each foldable is open, by its key. */
-const unfolded = new Map();
-
-/** Its body is made only while it is open. */
-async function foldable(key, summary, makeBody, isOpenAtFirst = false) {
-  if (!unfolded.has(key)) unfolded.set(key, isOpenAtFirst);
-  const open = unfolded.get(key);
-  const ontoggle = ({ target }) => {
-    if (!target.isConnected || target.open === unfolded.get(key)) return;
-    unfolded.set(key, target.open);
-    draw();
-  };
+/** Links to the items before and after item `number`, of `count` that are numbered from 1. */
+function neighbourLinks(number, count, urlOf) {
   return h(
-    "details",
-    { open, ontoggle, "data-key": key },
-    h("summary", summary),
-    open && h("div.stack", await orProblem(makeBody)),
+    "nav.row",
+    number > 1 && h("a", { href: urlOf(number - 1), rel: "prev" }, "← previous"),
+    number < count && h("a", { href: urlOf(number + 1), rel: "next" }, "next →"),
   );
 }
 
-/** A server that is gone is no problem of one part, so `draw` deals with that. */
-async function orProblem(make) {
+/** Whether each foldable is open, by its key. */
+const isOpenByKey = new Map();
+
+/** A section that the reader can fold and unfold. `makeBody` is called only while the section is open. */
+async function foldable(key, summary, makeBody, isOpenAtFirst = false) {
+  if (!isOpenByKey.has(key)) isOpenByKey.set(key, isOpenAtFirst);
+  const open = isOpenByKey.get(key);
+  const ontoggle = ({ target }) => {
+    if (!target.isConnected || target.open === isOpenByKey.get(key)) return;
+    isOpenByKey.set(key, target.open);
+    draw();
+  };
+  const body = open && h("div.stack", await orNotice(makeBody));
+  return h("details", { open, ontoggle, "data-key": key }, h("summary", summary), body);
+}
+
+/** What `make` returns, or a notice with its error. `ServerGone` concerns the whole page, so it is left to `draw`. */
+async function orNotice(make) {
   try {
     return await make();
   } catch (error) {
     if (error instanceof ServerGone) throw error;
     return notice(error.message);
   }
-}
-
-const whole = (number) => Math.round(number).toLocaleString("en");
-const counted = (count, noun, plural = `${noun}s`) => `${whole(count)} ${count === 1 ? noun : plural}`;
-const brief = (number) => number.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 3 });
-const percent = (part) => `${Math.round(100 * part)}%`;
-const dollars = (usd) => `$${usd.toFixed(usd > 0 && usd < 0.1 ? 4 : 2)}`;
-const bytes = (size) =>
-  size < 1024 ? `${size} B` : size < 2 ** 20 ? `${(size / 1024).toFixed(1)} KiB` : `${(size / 2 ** 20).toFixed(1)} MiB`;
-const duration = (seconds) =>
-  seconds < 120
-    ? `${+seconds.toFixed(1)} s`
-    : seconds < 7200
-      ? `${+(seconds / 60).toFixed(1)} min`
-      : `${+(seconds / 3600).toFixed(1)} h`;
-
-/** As the terminal prints it. */
-function score(value) {
-  if (value == null) return "none";
-  const size = Math.abs(value);
-  return size !== 0 && (size < 1e-4 || size >= 1e15) ? value.toExponential(5) : String(+value.toFixed(6));
 }

@@ -1,6 +1,6 @@
 // The turns that went wrong.
 
-const FAULTS = new Map([
+const FAULT_NAMES = new Map([
   ["overwrite", "rejected: patch would overwrite entries"],
   ["schema", "rejected: patch broke the schema"],
   ["syntax", "rejected: not understood"],
@@ -11,15 +11,15 @@ const FAULTS = new Map([
   ["wasted", "wasted"],
 ]);
 
-const faultName = (kind) => FAULTS.get(kind) ?? `${kind.replace("failed:", "")} failed`;
+const faultName = (kind) => FAULT_NAMES.get(kind) ?? `${kind.replace("failed:", "")} failed`;
 const faultBadges = (kinds) => kinds.map((kind) => [badge(faultName(kind), "bad"), " "]);
 const faultsUrl = (run, kind) => url("run", run.run, "faults", { kind });
-const faultCount = (run) => `${whole(run.faults.turns)} of ${counted(run.spent.turns, "turn")}`;
-/** Each with its count, the commonest first. */
-const faultKinds = (run) => Object.entries(run.faults.by_kind).sort(([, a], [, b]) => b - a);
+const faultCount = (run) => `${formatInteger(run.faults.turns)} of ${counted(run.spent.turns, "turn")}`;
+/** Each kind of fault as `[kind, count]`, the commonest first. */
+const faultCountsByKind = (run) => Object.entries(run.faults.by_kind).sort(([, a], [, b]) => b - a);
 
-/** For the overview, right below its answers. */
-function faultLine(run) {
+/** One line on the faults and the invalid submissions, for the overview. */
+function faultSummary(run) {
   const invalid = run.invalid_submissions - (run.audit?.thrown_out_count ?? 0);
   if (run.faults.turns === 0 && invalid === 0) return null;
   return h(
@@ -27,7 +27,9 @@ function faultLine(run) {
     h(
       "p.row",
       run.faults.turns > 0 && h("a", { href: faultsUrl(run) }, h("strong", `${faultCount(run)} went wrong`)),
-      faultKinds(run).map(([kind, count]) => link(faultsUrl(run, kind), `${faultName(kind)} (${whole(count)})`)),
+      faultCountsByKind(run).map(([kind, count]) =>
+        link(faultsUrl(run, kind), `${faultName(kind)} (${formatInteger(count)})`),
+      ),
       invalid > 0 && link(submissionsUrl(run, { show: "invalid" }), counted(invalid, "invalid submission")),
     ),
   );
@@ -38,27 +40,28 @@ function faultTable(run) {
     return card("Turns that went wrong", null, h("p.quiet", "No reply was rejected, and no action failed."));
   const columns = [
     ["kind", ([kind]) => faultName(kind)],
-    ["#turns", ([kind, count]) => link(faultsUrl(run, kind), whole(count))],
+    ["#turns", ([kind, count]) => link(faultsUrl(run, kind), formatInteger(count))],
     ["part of all turns", ([, count]) => bar(count / run.spent.turns)],
   ];
   const note = h("p.quiet", "A turn may be of several kinds. It is wasted if it achieved nothing at all.");
-  return card("Turns that went wrong", link(faultsUrl(run), faultCount(run)), table(faultKinds(run), columns), note);
+  return card(
+    "Turns that went wrong",
+    link(faultsUrl(run), faultCount(run)),
+    table(faultCountsByKind(run), columns),
+    note,
+  );
 }
 
 async function faultsView(run) {
   if (run.faults.turns === 0) return faultTable(run);
-  const { kind } = here().options;
-  const all = (await readList(run, "faults", run.faults.turns)).map(([branch, turn, ofRun, kinds]) => ({
-    branch,
-    turn,
-    ofRun,
-    kinds,
-  }));
-  const turns = kind ? all.filter((it) => it.kinds.includes(kind)) : all;
+  const { kind } = currentRoute().options;
+  const rows = await readList(run, "faults", run.faults.turns);
+  const allTurns = rows.map(([branch, turn, turnOfRun, kinds]) => ({ branch, turn, turnOfRun, kinds }));
+  const turns = kind ? allTurns.filter(({ kinds }) => kinds.includes(kind)) : allTurns;
   const columns = [
-    ["turn", (it) => foundAt(run, it)],
-    ["what went wrong", (it) => faultBadges(it.kinds)],
-    ["#turn of the run", (it) => whole(it.ofRun)],
+    ["turn", (turn) => turnLink(run, turn)],
+    ["what went wrong", ({ kinds }) => faultBadges(kinds)],
+    ["#turn of the run", ({ turnOfRun }) => formatInteger(turnOfRun)],
   ];
   const title = [counted(turns.length, "turn"), kind && quiet(` · ${faultName(kind)}`)];
   return [faultTable(run), card(title, pager(turns.length), table(pageOf(turns), columns))];

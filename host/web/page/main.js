@@ -1,65 +1,79 @@
-// Chooses the view that the URL names, and keeps it up to date.
+// Chooses the view that the URL names, and keeps it up to date. A view is a function that returns elements.
 
+/** The views of a run by their names in the URL, each with the tab that it belongs to. */
 const RUN_VIEWS = new Map([
-  ["", ["", overview]],
-  ["gains", ["gains", gainsView]],
-  ["submissions", ["submissions", submissionsView]],
-  ["branches", ["branches", branchesView]],
-  ["faults", ["branches", faultsView]],
-  ["branch", ["branches", branchView]],
-  ["turn", ["branches", turnView]],
-  ["questions", ["questions", questionsView]],
-  ["question", ["questions", questionView]],
-  ["files", ["files", filesView]],
-  ["diff", ["diff", diffView]],
-  ["map", ["map", (run) => mapView(run.run, run)]],
+  ["", { tab: "", view: overview }],
+  ["gains", { tab: "gains", view: gainsView }],
+  ["submissions", { tab: "submissions", view: submissionsView }],
+  ["branches", { tab: "branches", view: branchesView }],
+  ["faults", { tab: "branches", view: faultsView }],
+  ["branch", { tab: "branches", view: branchView }],
+  ["turn", { tab: "branches", view: turnView }],
+  ["questions", { tab: "questions", view: questionsView }],
+  ["question", { tab: "questions", view: questionView }],
+  ["files", { tab: "files", view: filesView }],
+  ["diff", { tab: "diff", view: diffView }],
+  ["map", { tab: "map", view: (run) => mapView(run.run, run) }],
 ]);
 const FOCUSABLE = "a[href], summary, input, button, pre";
 
 const main = document.querySelector("main");
-const tip = document.getElementById("tip");
-let drawings = 0;
+const tooltip = document.getElementById("tip");
+/** Counts the calls of `draw`, so that a call can tell that a later one has begun. */
+let latestDrawing = 0;
 let isDrawing = false;
 /** The `path` and the `visit` that the page shows. */
 let shown = {};
 
-/** Gives the links to where we are, and the view. */
-async function view() {
-  const [kind, id, name = "", ...rest] = here().path;
+/** Makes the view that the URL names. Returns `[crumbs, body]`, where the crumbs are the links in the page's header. */
+async function makeView() {
+  const [kind, id, name = "", ...rest] = currentRoute().path;
   if (!kind) return [[], await runsView()];
   if (kind === "comparison") return [[link(url(kind, id), "comparison")], await comparisonView(id)];
   if (kind === "map") return [[link(url(kind, id), "basin map")], [h("h1", "Basin map"), await mapView(id)]];
   if (kind !== "run" || !RUN_VIEWS.has(name)) throw new Error("there is no such view");
-  const [run, [tab, draw]] = [await read("run", id), RUN_VIEWS.get(name)];
-  return [
-    [link(url("run", run.run), `${run.task} ${run.run}`)],
-    runFrame(run, tab, await orProblem(() => draw(run, ...rest))),
-  ];
+  const run = await read("run", id);
+  const { tab, view } = RUN_VIEWS.get(name);
+  const body = await orNotice(() => view(run, ...rest));
+  return [[link(url("run", run.run), `${run.task} ${run.run}`)], runFrame(run, tab, body)];
 }
 
+/** Makes the current view and shows it, unless a later call or a navigation has overtaken this call. */
 async function draw() {
-  const [drawing, visit, path, ofView] = [++drawings, currentVisit(), location.hash.split("?")[0], pulseOfView()];
+  const drawing = ++latestDrawing;
+  const visit = currentVisit();
+  const path = location.hash.split("?")[0];
+  const drawnPulse = pulseOfView();
   isDrawing = true;
-  const drawn = await orProblem(view).catch((gone) => gone);
+  // The result is `[crumbs, body]`, a notice, or a `ServerGone`.
+  const result = await orNotice(makeView).catch((serverGone) => serverGone);
   await pointerRelease;
-  if (drawing !== drawings) return;
+  if (drawing !== latestDrawing) return;
   isDrawing = false;
-  // The address changes a moment before we are told of it.
+  // The address changes a moment before the event `hashchange` says so.
   if (visit !== currentVisit()) return;
-  const isGone = drawn instanceof ServerGone;
-  shownPulse = isGone ? undefined : ofView;
-  if (isGone && visit === shown.visit) return;
-  if (isGone) return show([], notice(drawn.message), {});
-  const [crumbs, body] = Array.isArray(drawn) ? drawn : [[], drawn];
+  if (result instanceof ServerGone) {
+    shownPulse = undefined;
+    // A view that is already shown stays, although it may be out of date.
+    if (visit !== shown.visit) show([], notice(result.message), {});
+    return;
+  }
+  shownPulse = drawnPulse;
+  const [crumbs, body] = Array.isArray(result) ? result : [[], result];
   show(crumbs, body, { path, visit });
 }
 
+/** The focusable elements with the same `rel` or text as `element`. One takes over the focus if `element` is gone. */
+function lookalikesOf(element) {
+  const nameOf = ({ rel, textContent }) => rel || textContent;
+  return [...main.querySelectorAll(FOCUSABLE)].filter((other) => nameOf(other) === nameOf(element));
+}
+
+/** Puts a view on the page, and keeps or restores the focus and the scroll positions. `next` becomes `shown`. */
 function show(crumbs, body, next) {
-  const [focused, isNewPath] = [document.activeElement, next.path !== shown.path];
-  const nameOf = (element) => element.rel || element.textContent;
-  const namesakes = () =>
-    [...main.querySelectorAll(FOCUSABLE)].filter((element) => nameOf(element) === nameOf(focused));
-  const place = namesakes().indexOf(focused);
+  const isNewPath = next.path !== shown.path;
+  const focused = document.activeElement;
+  const focusIndex = lookalikesOf(focused).indexOf(focused);
 
   const drawing = h("div", body);
   if (isNewPath) main.replaceChildren(...drawing.childNodes);
@@ -73,8 +87,8 @@ function show(crumbs, body, next) {
   if (next.visit !== shown.visit && next.visit?.positions) restoreScroll(next.visit.positions);
   else if (isNewPath) scrollTo(0, 0);
   if (isNewPath) centreCurrentTab();
-  if (isNewPath || !focused.isConnected) (namesakes()[place] ?? main).focus({ preventScroll: true });
-  tip.hidden ||= isNewPath;
+  if (isNewPath || !focused.isConnected) (lookalikesOf(focused)[focusIndex] ?? main).focus({ preventScroll: true });
+  if (isNewPath) tooltip.hidden = true;
   shown = next;
 }
 
@@ -94,28 +108,26 @@ function onResize() {
   if (main.querySelector(".chart")) draw();
 }
 
-function showTip(event) {
+/** Shows the `data-tip` of the element that the pointer or the focus has reached. */
+function showTooltip(event) {
   const subject = event.target.closest("[data-tip]");
-  tip.hidden = !subject;
+  tooltip.hidden = !subject;
   if (!subject) return;
-  tip.textContent = printable(subject.dataset.tip);
+  tooltip.textContent = printable(subject.dataset.tip);
   const box = subject.getBoundingClientRect();
-  const [x, y] = [event.clientX ?? box.right, event.clientY ?? box.bottom];
-  tip.style.left = `${Math.max(4, Math.min(x + 12, innerWidth - tip.offsetWidth - 24))}px`;
-  tip.style.top = `${y + 14 + tip.offsetHeight < innerHeight ? y + 14 : y - 14 - tip.offsetHeight}px`;
+  const x = event.clientX ?? box.right;
+  const y = event.clientY ?? box.bottom;
+  tooltip.style.left = `${Math.max(4, Math.min(x + 12, innerWidth - tooltip.offsetWidth - 24))}px`;
+  const fitsBelow = y + 14 + tooltip.offsetHeight < innerHeight;
+  tooltip.style.top = `${fitsBelow ? y + 14 : y - 14 - tooltip.offsetHeight}px`;
 }
 
+/** The left and right arrows follow the links to the previous and the next item, and Escape hides the tooltip. */
 function onKey(event) {
   const rel = { ArrowLeft: "prev", ArrowRight: "next" }[event.key];
-  const isPlain = !(
-    event.altKey ||
-    event.ctrlKey ||
-    event.metaKey ||
-    event.shiftKey ||
-    event.target.closest("input, pre, .scroll")
-  );
-  if (rel && isPlain) main.querySelector(`a[rel=${rel}]`)?.click();
-  tip.hidden ||= event.key === "Escape";
+  const hasModifier = event.altKey || event.ctrlKey || event.metaKey || event.shiftKey;
+  if (rel && !hasModifier && !event.target.closest("input, pre, .scroll")) main.querySelector(`a[rel=${rel}]`)?.click();
+  if (event.key === "Escape") tooltip.hidden = true;
 }
 
 function switchTheme() {
@@ -124,22 +136,28 @@ function switchTheme() {
   style.colorScheme = isDark ? "light" : "dark";
 }
 
-async function start() {
+async function startPage() {
   document.getElementById("theme").addEventListener("click", switchTheme);
   document.addEventListener("keydown", onKey);
-  ["pointerover", "focusin"].forEach((kind) => document.addEventListener(kind, showTip));
+  document.addEventListener("pointerover", showTooltip);
+  document.addEventListener("focusin", showTooltip);
   document.getElementById("newer").addEventListener("click", showNewer);
-  addEventListener("pointerdown", awaitRelease);
+  addEventListener("pointerdown", onPointerDown);
   addEventListener("hashchange", onNavigation);
   addEventListener("resize", onResize);
-  // The browser would restore the position before the view has been read.
+  // The browser would restore the scroll position before the view's data has been read.
   history.scrollRestoration = "manual";
   addEventListener("beforeunload", () => history.replaceState({ ...history.state, positions: scrollPositions() }, ""));
-  const runs = isReport && !location.hash ? (await read("runs")).runs : [];
-  if (runs.length === 1) history.replaceState(null, "", url("run", runs[0].run));
-  if (!isReport) await readPulse();
+
+  if (!isReport) {
+    await readPulse();
+    setTimeout(poll, POLL_MILLISECONDS);
+  } else if (!location.hash) {
+    // A report of one run opens at that run.
+    const { runs } = await read("runs");
+    if (runs.length === 1) history.replaceState(null, "", url("run", runs[0].run));
+  }
   draw();
-  if (!isReport) setTimeout(follow, POLL_MILLISECONDS);
 }
 
-start();
+startPage();

@@ -1,4 +1,4 @@
-// The basin map.
+// The basin map: sampled programs as points, where near means alike. A basin is a cluster of points.
 
 /** Viridis, without its darkest end, which a dark page would hide. */
 const RAMP = ["#4b4aa0", "#2c7a96", "#22a884", "#7ad151", "#f5d920"];
@@ -12,27 +12,29 @@ const MAP_SIZE = {
   },
   margin: 56,
 };
+const LABEL_HEIGHT = 18;
 const LISTED_JUMPS = 8;
 /** Below this token distance, clusters may be of details rather than of strategies. */
 const NEARLY_ALIKE = 0.2;
 
-const areNearlyAlike = (map) => map.largest_token_distance < NEARLY_ALIKE;
-
+/** The steps of branches' paths that lead to another basin, the longest first. */
 function jumpsOf(map) {
   const steps = map.paths.flatMap((path) => path.steps.map((step) => ({ ...step, path })));
   return steps.filter((step) => step.is_jump).sort((a, b) => b.size - a.size);
 }
 
-function rampColour(part) {
-  const at = Math.min(RAMP.length - 2, Math.floor(part * (RAMP.length - 1)));
-  return `color-mix(in oklab, ${RAMP[at]}, ${RAMP[at + 1]} ${100 * (part * (RAMP.length - 1) - at)}%)`;
+/** The colour at a fraction of the way along `RAMP`. */
+function rampColour(fraction) {
+  const position = fraction * (RAMP.length - 1);
+  const index = Math.min(RAMP.length - 2, Math.floor(position));
+  return `color-mix(in oklab, ${RAMP[index]}, ${RAMP[index + 1]} ${100 * (position - index)}%)`;
 }
 
-/** Andrew's monotone chain. */
-function hull(points) {
-  const half = (sorted) => {
+/** The convex hull of some points, by Andrew's monotone chain. */
+function convexHull(points) {
+  const turnsRight = ([ax, ay], [bx, by], [cx, cy]) => (bx - ax) * (cy - ay) <= (by - ay) * (cx - ax);
+  const halfHull = (sorted) => {
     const chain = [];
-    const turnsRight = ([ax, ay], [bx, by], [cx, cy]) => (bx - ax) * (cy - ay) <= (by - ay) * (cx - ax);
     for (const point of sorted) {
       while (chain.length > 1 && turnsRight(chain.at(-2), chain.at(-1), point)) chain.pop();
       chain.push(point);
@@ -40,245 +42,274 @@ function hull(points) {
     return chain;
   };
   const sorted = points.toSorted((a, b) => a[0] - b[0] || a[1] - b[1]);
-  return [...half(sorted), ...half(sorted.toReversed())];
+  return [...halfHull(sorted), ...halfHull(sorted.toReversed())];
 }
 
-/** One scale for both axes. Points that would hide each other are fanned out by a few pixels. */
-function placesOf(points) {
-  const { width, height, margin } = MAP_SIZE;
-  const [xs, ys] = ["x", "y"].map((axis) => extent(points.map((point) => point[axis])));
-  const factor = Math.min((width - 2 * margin) / (xs[1] - xs[0] || 1), (height - 2 * margin) / (ys[1] - ys[0] || 1));
-  const places = [];
-  for (const point of points) {
-    const centre = [
-      width / 2 + factor * (point.x - (xs[0] + xs[1]) / 2),
-      height / 2 - factor * (point.y - (ys[0] + ys[1]) / 2),
-    ];
-    const around = (turn) =>
-      [Math.cos, Math.sin].map((wave, axis) => +(centre[axis] + 4 * Math.sqrt(turn) * wave(2.4 * turn)).toFixed(1));
-    let turn = 0;
-    while (turn < 40 && places.some(([x, y]) => Math.hypot(x - around(turn)[0], y - around(turn)[1]) < 7)) turn++;
-    places.push(around(turn));
+/** The first position on a small spiral around `[x, y]` that is clear of those `taken`, or else the spiral's end. */
+function freePositionNear([x, y], taken) {
+  for (let step = 0; ; step++) {
+    const radius = 4 * Math.sqrt(step);
+    const angle = 2.4 * step;
+    const position = [roundTo(x + radius * Math.cos(angle), 1), roundTo(y + radius * Math.sin(angle), 1)];
+    const isCovered = taken.some(([otherX, otherY]) => Math.hypot(otherX - position[0], otherY - position[1]) < 7);
+    if (!isCovered || step === 40) return position;
   }
-  return places;
 }
 
-/** Gives a function that puts a label at the first of its spots that no earlier label covers, or else a little further off. */
+/** Each point's `[x, y]` in pixels, with one scale for both axes. Points that would hide each other are moved apart. */
+function pixelPositions(points) {
+  const { width, height, margin } = MAP_SIZE;
+  const [minX, maxX] = extent(points.map(({ x }) => x));
+  const [minY, maxY] = extent(points.map(({ y }) => y));
+  const factor = Math.min((width - 2 * margin) / (maxX - minX || 1), (height - 2 * margin) / (maxY - minY || 1));
+  const positions = [];
+  for (const { x, y } of points) {
+    const exact = [width / 2 + factor * (x - (minX + maxX) / 2), height / 2 - factor * (y - (minY + maxY) / 2)];
+    positions.push(freePositionNear(exact, positions));
+  }
+  return positions;
+}
+
+/**
+ * Returns a function that makes labels which do not overlap. That function takes a text and `spotsFor`, which lists the
+ * wanted spots for a label of some width. It uses the first free spot, or one a few lines off, or else returns null.
+ */
 function labelPlacer() {
-  const [boxes, height] = [[], 18];
-  const isFree = (box) =>
-    boxes.every(
-      (other) => box.x > other.x + other.width || other.x > box.x + box.width || Math.abs(box.y - other.y) >= height,
-    );
-  return (text, spots) => {
+  const taken = [];
+  const areApart = (a, b) => a.x > b.x + b.width || b.x > a.x + a.width || Math.abs(a.y - b.y) >= LABEL_HEIGHT;
+  const isOnMap = ({ x, y, width }) =>
+    x >= 0 && x + width <= MAP_SIZE.width && y >= LABEL_HEIGHT && y <= MAP_SIZE.height;
+  return (text, spotsFor) => {
     const width = 8 * text.length + 4;
     const shifts = [0, -1, 1, -2, 2, -3, 3, -4, 4];
-    const choices = shifts.flatMap((lines) => spots(width).map(([x, y]) => ({ x, y: y + lines * height, width })));
-    const box = choices.find(
-      (it) => it.x >= 0 && it.x + width <= MAP_SIZE.width && it.y >= height && it.y <= MAP_SIZE.height && isFree(it),
+    const candidates = shifts.flatMap((lines) =>
+      spotsFor(width).map(([x, y]) => ({ x, y: y + lines * LABEL_HEIGHT, width })),
+    );
+    const box = candidates.find(
+      (candidate) => isOnMap(candidate) && taken.every((other) => areApart(candidate, other)),
     );
     if (!box) return null;
-    boxes.push(box);
-    return label("strong.halo", box.x + width / 2, box.y, text, "middle");
+    taken.push(box);
+    return svgText("strong.halo", box.x + width / 2, box.y, text, "middle");
   };
 }
 
+/** A point has its run's id in `run`, so it can stand for the run in a URL. A point without a branch is a start. */
 function pointUrl(point) {
   return point.branch ? turnUrl(point, point.branch, point.turn) : filesUrl(point, point.snapshot);
 }
 
-const pointName = (map, point) =>
-  [map.runs.length > 1 && point.run, point.branch ? `branch ${point.branch}, turn ${point.turn}` : "the start"]
-    .filter(Boolean)
-    .join(", ");
+function pointTip(map, point) {
+  const origin = point.branch ? `branch ${point.branch}, turn ${point.turn}` : "the start";
+  const name = map.runs.length > 1 ? `${point.run}, ${origin}` : origin;
+  return [formatScore(point.score), name, point.note, point.specification?.slice(0, 300)].filter(Boolean).join("\n");
+}
 
-function aboutMap(map, colouring) {
+/** The value of the URL's option `path` that highlights a branch's path. */
+const pathKey = (path) => `${path.run}/${path.branch}`;
+const runColour = (map, id) => RUN_COLOURS[map.runs.indexOf(id) % RUN_COLOURS.length];
+
+/** The shaded `areas` of the basins and their `labels`, if there are several basins. */
+function basinLayers(map, positions, placeLabel) {
+  const areas = [];
+  const labels = [];
+  if (map.basins <= 1) return { areas, labels };
+  for (let number = 1; number <= map.basins; number++) {
+    const members = positions.filter((_, index) => map.points[index].basin === number);
+    const [minX, maxX] = extent(members.map(([x]) => x));
+    const [minY, maxY] = extent(members.map(([, y]) => y));
+    const aboveOrBelow = (width) => [minY - 28, maxY + 38].map((y) => [(minX + maxX - width) / 2, y]);
+    areas.push(h("path.basin", { d: `${linePath(convexHull(members))}Z`, style: { fill: "var(--sunken)" } }));
+    labels.push(placeLabel(`Basin ${number}`, aboveOrBelow));
+  }
+  return { areas, labels };
+}
+
+/** The `dots` of the points, and the `marks` of the starts and the bests, which are rings and labels. */
+function pointLayers(map, positions, colourOf, placeLabel) {
+  const dots = [];
+  const marks = [];
+  const labelled = [];
+  for (const [index, point] of map.points.entries()) {
+    const [cx, cy] = positions[index];
+    const style = { radius: 6, fill: colourOf(point), isTabStop: true };
+    dots.push(linkedPoint(pointUrl(point), pointTip(map, point), [cx, cy], style));
+    if (point.branch && !point.is_best) continue;
+
+    marks.push(h("circle.ring", { cx, cy, r: 9 }));
+    const name = point.is_best ? "best" : "start";
+    // Several runs share their start, and often their best. One label serves all that are close together.
+    if (labelled.some((other) => other.name === name && Math.hypot(other.cx - cx, other.cy - cy) <= 45)) continue;
+    labelled.push({ name, cx, cy });
+    const rightOrLeft = (width) => [cx + 11, cx - 11 - width].map((x) => [x, cy + 4]);
+    marks.push(placeLabel(name, rightOrLeft));
+  }
+  return { dots, marks };
+}
+
+function branchPathLine(map, path, positions, colouring) {
+  const pointIndices = [path.steps[0].from, ...path.steps.map((step) => step.to)];
+  const d = linePath(pointIndices.map((index) => positions[index]));
+  const style = colouring === "run" ? { stroke: runColour(map, path.run) } : {};
+  const isChosen = currentRoute().options.path === pathKey(path);
+  return h(isChosen ? "path.way.chosen" : "path.way", { d, "data-tip": `Branch ${path.branch}`, style });
+}
+
+function jumpArrow({ from, to, size }, positions) {
+  const [fromX, fromY] = positions[from];
+  const [toX, toY] = positions[to];
+  const angle = Math.atan2(toY - fromY, toX - fromX);
+  const beforeEnd = (distance, spread) => [
+    toX - distance * Math.cos(angle + spread),
+    toY - distance * Math.sin(angle + spread),
+  ];
+  const shaft = linePath([[fromX, fromY], beforeEnd(9, 0)]);
+  const head = linePath([beforeEnd(19, 0.27), beforeEnd(9, 0), beforeEnd(19, -0.27)]);
+  return h("path.jump", { d: shaft + head, "data-tip": `${formatInteger(size)} median steps` });
+}
+
+/** How points are coloured: `colourOf` a point, and the items of the legend that explain the colours. */
+function colourScheme(map, run, colouring) {
+  if (colouring === "run") {
+    const swatch = (id) => h("span.ramp", { style: { width: "12px", background: runColour(map, id) } });
+    return {
+      colourOf: (point) => runColour(map, point.run),
+      legendItems: map.runs.map((id) => h("span", swatch(id), id)),
+    };
+  }
+  const merits = [...new Set(map.points.map((point) => merit(run, point.score)))].sort((a, b) => a - b);
+  // `merit` at most changes the sign, so it also turns a merit back into its score.
+  const worst = formatScore(merit(run, merits[0]));
+  const best = formatScore(merit(run, merits.at(-1)));
+  const ramp = h("span.ramp", { style: { background: `linear-gradient(to right, ${RAMP})` } });
+  return {
+    colourOf: (point) => rampColour(merits.indexOf(merit(run, point.score)) / (merits.length - 1 || 1)),
+    legendItems: [h("span", `score: ${worst}`, ramp, `${best}, by rank`)],
+  };
+}
+
+function mapCaption(map, colouring) {
   const all = map.submissions == null ? "the valid submissions" : `the ${counted(map.submissions, "valid submission")}`;
   return [
-    `The points are a sample of the programs in ${all}. Data, trained models and notes do not count, and a program that was submitted several times has its best score.`,
+    `The points are a sample of the programs in ${all}.`,
+    "Data, trained models and notes do not count, and a program that was submitted several times has its best score.",
     colouring === "run"
       ? "The colour is the run."
       : "The colour is the rank of the score, from purple for the worst to yellow for the best.",
-    "A step leads from one sampled program of a branch to its next, and may span several turns. Its length is given in median steps: 1 is a typical step of this map.",
+    "A step leads from one sampled program of a branch to its next, and may span several turns.",
+    "Its length is given in median steps: 1 is a typical step of this map.",
   ].join(" ");
 }
 
+/** `colouring` is `score` or `run`. */
 function mapPicture(map, run, colouring) {
-  const places = placesOf(map.points);
-  const merits = [...new Set(map.points.map((point) => merit(run, point.score)))].sort((a, b) => a - b);
-  const colour = (point) =>
-    colouring === "run"
-      ? RUN_COLOURS[map.runs.indexOf(point.run) % RUN_COLOURS.length]
-      : rampColour(merits.indexOf(merit(run, point.score)) / (merits.length - 1 || 1));
+  const positions = pixelPositions(map.points);
+  const { colourOf, legendItems } = colourScheme(map, run, colouring);
   const placeLabel = labelPlacer();
-  const basin = (number) => {
-    const own = places.filter((_, at) => map.points[at].basin === number);
-    const [xs, ys] = [0, 1].map((axis) => extent(own.map((place) => place[axis])));
-    const aboveOrBelow = (width) => [ys[0] - 28, ys[1] + 38].map((y) => [(xs[0] + xs[1] - width) / 2, y]);
-    return [
-      h("path.basin", { d: `${polyline(hull(own))}Z`, style: { fill: "var(--sunken)" } }),
-      placeLabel(`Basin ${number}`, aboveOrBelow),
-    ];
-  };
-  const basins = map.basins > 1 ? Array.from({ length: map.basins }, (_, at) => basin(at + 1)) : [];
-  const way = (path) => {
-    const d = polyline([path.steps[0].from, ...path.steps.map((step) => step.to)].map((at) => places[at]));
-    const isChosen = here().options.path === `${path.run}/${path.branch}`;
-    return h(isChosen ? "path.way.chosen" : "path.way", {
-      d,
-      "data-tip": `Branch ${path.branch}`,
-      style: colouring === "run" ? { stroke: colour(path) } : {},
-    });
-  };
+  const basins = basinLayers(map, positions, placeLabel);
+  const points = pointLayers(map, positions, colourOf, placeLabel);
+  const paths = map.paths.map((path) => branchPathLine(map, path, positions, colouring));
   const jumps = jumpsOf(map)
     .slice(0, LISTED_JUMPS)
-    .map(({ from, to, size }) => {
-      const [[ax, ay], [bx, by]] = [places[from], places[to]];
-      const angle = Math.atan2(by - ay, bx - ax);
-      const back = (length, turn) => [bx - length * Math.cos(angle + turn), by - length * Math.sin(angle + turn)];
-      return h("path.jump", {
-        d: polyline([[ax, ay], back(9, 0)]) + polyline([back(19, 0.27), back(9, 0), back(19, -0.27)]),
-        "data-tip": `${whole(size)} median steps`,
-      });
-    });
-  const named = [];
-  const point = (it, at) => {
-    const tip = [score(it.score), pointName(map, it), it.note, it.specification?.slice(0, 300)]
-      .filter(Boolean)
-      .join("\n");
-    const [cx, cy] = places[at];
-    const name = it.is_best ? "best" : !it.branch && "start";
-    // Several runs share their start, and often their best.
-    const isFirstHere = name && named.every(([other, x, y]) => other !== name || Math.hypot(x - cx, y - cy) > 45);
-    if (isFirstHere) named.push([name, cx, cy]);
-    return [
-      linkedPoint(pointUrl(it), tip, places[at], { radius: 6, fill: colour(it), isStop: true }),
-      name && [
-        h("circle.ring", { cx, cy, r: 9 }),
-        isFirstHere &&
-          placeLabel(name, (width) => [
-            [cx + 11, cy + 4],
-            [cx - 11 - width, cy + 4],
-          ]),
-      ],
-    ];
+    .map((jump) => jumpArrow(jump, positions));
+  const attributes = {
+    viewBox: `0 0 ${MAP_SIZE.width} ${MAP_SIZE.height}`,
+    role: "group",
+    "aria-label": "The basin map",
   };
-  const points = map.points.map(point);
-  const [worst, best] = [merits[0], merits.at(-1)].map((value) => score(merit(run, value)));
-  const key =
-    colouring === "run"
-      ? map.runs.map((id) =>
-          h("span", h("span.ramp", { style: { width: "12px", background: colour({ run: id }) } }), id),
-        )
-      : [
-          h(
-            "span",
-            `score: ${worst}`,
-            h("span.ramp", { style: { background: `linear-gradient(to right, ${RAMP})` } }),
-            `${best}, by rank`,
-          ),
-        ];
-  const layers = [
-    basins.map(([area]) => area),
-    map.paths.map(way),
-    jumps,
-    points.map(([dot]) => dot),
-    points.map(([, name]) => name),
-    basins.map(([, name]) => name),
-  ];
   return [
-    h(
-      "div.scroll",
-      h(
-        "svg.chart",
-        { viewBox: `0 0 ${MAP_SIZE.width} ${MAP_SIZE.height}`, role: "group", "aria-label": "The basin map" },
-        layers,
-      ),
-    ),
-    legend(...key, ["way", "a branch's path"], jumps.length > 0 && ["jump", "jump to another basin"]),
-    h("p.quiet", aboutMap(map, colouring)),
+    h("div.scroll", h("svg.chart", attributes, basins.areas, paths, jumps, points.dots, points.marks, basins.labels)),
+    legend(...legendItems, ["way", "a branch's path"], jumps.length > 0 && ["jump", "jump to another basin"]),
+    h("p.quiet", mapCaption(map, colouring)),
   ];
 }
 
+function basinTable(map, run) {
+  const basins = Array.from({ length: map.basins }, (_, index) =>
+    map.points.filter(({ basin }) => basin === index + 1),
+  );
+  const bestCell = (points) => {
+    const best = points.reduce((a, b) => (merit(run, b.score) > merit(run, a.score) ? b : a));
+    return link(pointUrl(best), formatScore(best.score));
+  };
+  const columns = [
+    ["basin", (_, index) => index + 1],
+    ["#points", (points) => points.length],
+    ["#its best", bestCell],
+  ];
+  return card(counted(map.basins, "basin"), null, table(basins, columns));
+}
+
+function jumpTable(map) {
+  const jumps = jumpsOf(map).slice(0, LISTED_JUMPS);
+  if (jumps.length === 0) return null;
+  const branchCell = ({ path }) => {
+    const name = map.runs.length > 1 ? `${path.run.slice(0, 4)} ${path.branch}` : path.branch;
+    return link(withOptions({ path: pathKey(path) }), name);
+  };
+  const basinsCell = (jump) => {
+    const from = map.points[jump.from];
+    const to = map.points[jump.to];
+    return link(diffUrl(to, from.snapshot, to.snapshot), `${from.basin} → ${to.basin}`);
+  };
+  const columns = [
+    ["branch", branchCell],
+    ["basins", basinsCell],
+    ["#median steps", ({ size }) => formatInteger(size)],
+  ];
+  const note = "A path begins at the nearest ancestor on the map, so an ancestor may have made its first jump.";
+  return card("The longest jumps", null, table(jumps, columns), h("p.quiet", note));
+}
+
+function reliabilityCard(map) {
+  const method = map.model
+    ? `Model-labelled: ${map.model} wrote a specification of each submission and judged which are alike, ` +
+      "when the map was made."
+    : "Judged by a distance between normalised token sequences, with no model. " +
+      "For a model's judgement, run `forkflush map RUN --model NAME`.";
+  const judgements = formatInteger(map.held_out_triplets);
+  const secondAgreement = formatPercent(map.cross_check.agreement);
+  const likeness = map.cross_check.basin_likeness.toFixed(2);
+  return card(
+    "How far to trust it",
+    null,
+    h(
+      "p",
+      h("strong", formatPercent(map.agreement)),
+      ` of ${judgements} held-out judgements hold on the map. Chance is 50%.`,
+    ),
+    h("p", `A second embedding gets ${secondAgreement}, and its clusters match these by ${likeness} of 1.`),
+    h("p.quiet", prose(method)),
+  );
+}
+
+/** A warning if the programs are too alike for the map to say much. */
+function likenessNotice(map) {
+  if (map.only_constants_differ) {
+    return notice(
+      "These are one program, and differ only in their constants. " +
+        "So there is one basin, and the map shows its settings.",
+    );
+  }
+  if (map.largest_token_distance < NEARLY_ALIKE) {
+    const distance = formatPercent(map.largest_token_distance);
+    return notice(`These programs are nearly alike: they differ in at most ${distance} of their token sequences.`);
+  }
+  return null;
+}
+
+/** `ids` are those of one or more runs, joined by `+`. `run` is given if the map is a tab of that run. */
 async function mapView(ids, run) {
   const version = run?.submissions ?? String(ids.split("+").map((id) => pulse?.runs[id]?.[0]));
-  const map = await held(ids, version, () => read("map", ids));
+  const map = await pinForVisit(ids, version, () => read("map", ids));
   run ??= await read("run", map.runs[0]);
-  const colouring = here().options.colour ?? (map.runs.length > 1 ? "run" : "score");
-  const basins = Array.from({ length: map.basins }, (_, at) => map.points.filter((point) => point.basin === at + 1));
-  const bestOf = (points) => points.reduce((a, b) => (merit(run, b.score) > merit(run, a.score) ? b : a));
-  const basinColumns = [
-    ["basin", (_, at) => at + 1],
-    ["#points", (points) => points.length],
-    ["#its best", (points) => link(pointUrl(bestOf(points)), score(bestOf(points).score))],
-  ];
-  const jumpColumns = [
-    [
-      "branch",
-      ({ path }) =>
-        link(
-          withOptions({ path: `${path.run}/${path.branch}` }),
-          map.runs.length > 1 ? `${path.run.slice(0, 4)} ${path.branch}` : path.branch,
-        ),
-    ],
-    [
-      "basins",
-      ({ from, to }) =>
-        link(
-          diffUrl(map.points[to], map.points[from].snapshot, map.points[to].snapshot),
-          `${map.points[from].basin} → ${map.points[to].basin}`,
-        ),
-    ],
-    ["#median steps", ({ size }) => whole(size)],
-  ];
-  const jumps = jumpsOf(map).slice(0, LISTED_JUMPS);
-  const judge = map.model
-    ? `Model-labelled: ${map.model} wrote a specification of each submission and judged which are alike, when the map was made.`
-    : "Judged by a distance between normalised token sequences, with no model. For a model's judgement, run `forkflush map RUN --model NAME`.";
-  return [
-    map.only_constants_differ
-      ? notice(
-          "These are one program, and differ only in their constants. So there is one basin, and the map shows its settings.",
-        )
-      : areNearlyAlike(map) &&
-        notice(
-          `These programs are nearly alike: they differ in at most ${percent(map.largest_token_distance)} of their token sequences.`,
-        ),
-    h(
-      "div.sidebar.right",
-      card(
-        [counted(map.points.length, "sampled program"), quiet(" · near means alike")],
-        map.runs.length > 1 && choices("colour", ["score", "run"], colouring),
-        mapPicture(map, run, colouring),
-      ),
-      h(
-        "div.stack",
-        card(counted(map.basins, "basin"), null, table(basins, basinColumns)),
-        jumps.length > 0 &&
-          card(
-            "The longest jumps",
-            null,
-            table(jumps, jumpColumns),
-            h(
-              "p.quiet",
-              "A path begins at the nearest ancestor on the map, so an ancestor may have made its first jump.",
-            ),
-          ),
-        card(
-          "How far to trust it",
-          null,
-          h(
-            "p",
-            h("strong", percent(map.agreement)),
-            ` of ${whole(map.held_out_triplets)} held-out judgements hold on the map. Chance is 50%.`,
-          ),
-          h(
-            "p",
-            `A second embedding gets ${percent(map.cross_check.agreement)}, and its clusters match these by ${map.cross_check.basin_likeness.toFixed(2)} of 1.`,
-          ),
-          h("p.quiet", prose(judge)),
-        ),
-      ),
-    ),
-  ];
+  const hasSeveralRuns = map.runs.length > 1;
+  const colouring = currentRoute().options.colour ?? (hasSeveralRuns ? "run" : "score");
+  const picture = card(
+    [counted(map.points.length, "sampled program"), quiet(" · near means alike")],
+    hasSeveralRuns && optionLinks("colour", ["score", "run"], colouring),
+    mapPicture(map, run, colouring),
+  );
+  const sidebar = h("div.stack", basinTable(map, run), jumpTable(map), reliabilityCard(map));
+  return [likenessNotice(map), h("div.sidebar.right", picture, sidebar)];
 }

@@ -1,74 +1,58 @@
-// The scorer's further numbers, each against the budget spent.
+// Charts of the metrics, which are the numbers that a scorer reports beside the score, against the budget spent.
 
-/** A metric's name may be any text, such as `constructor`. */
+/** A metric's value, or null. Only own properties count, since a metric may have any name, such as `constructor`. */
 const metricOf = (metrics, name) => (metrics && Object.hasOwn(metrics, name) ? metrics[name] : null);
 
 function metricChart(run, name, measure) {
-  const [axis, spent] = [MEASURES.indexOf(measure), run.spent[measure.key]];
-  const bests = [{ at: [0, 0, 0, 0], ...run.start }, ...run.bests]
-    .filter((it) => it.score != null)
-    .map((it) => ({ at: it.at, value: metricOf(it.metrics, name) }))
-    .filter((it) => it.value != null);
+  const measureIndex = MEASURES.indexOf(measure);
+  const spent = run.spent[measure.key];
+  const bests = bestsFromStart(run)
+    .map(({ at, metrics }) => ({ at, value: metricOf(metrics, name) }))
+    .filter(({ value }) => value != null);
   const submissions = run.metric_dots
-    .map(([at, own, metrics]) => ({ at, isValid: own != null, value: metricOf(metrics, name) }))
-    .filter((it) => it.value != null);
-  const values = [...bests, ...submissions].map((it) => it.value);
-  const across = { ...measure, domain: [0, spent || 1] };
-  const { svg, plot, x, y } = chart(`${name} against the budget spent`, halfChartWidth(), 220, across, {
-    domain: padded(extent(values), 0.1),
-    format: score,
-  });
-  const place = (it) => [x(it.at[axis]), y(it.value)];
+    .map(([at, score, metrics]) => ({ at, isValid: score != null, value: metricOf(metrics, name) }))
+    .filter(({ value }) => value != null);
+  const values = [...bests, ...submissions].map(({ value }) => value);
+  const xAxis = { ...measure, domain: [0, spent || 1] };
+  const yAxis = { domain: padded(extent(values), 0.1), format: formatScore };
+  const { svg, plot, x, y } = chart(`${name} against the budget spent`, halfChartWidth(), 220, xAxis, yAxis);
+
+  const pointOf = ({ at, value }) => [x(at[measureIndex]), y(value)];
+  const validPoints = submissions.filter(({ isValid }) => isValid).map(pointOf);
+  const invalidPoints = submissions.filter(({ isValid }) => !isValid).map(pointOf);
   plot.append(
     h(
       "g",
-      h("path.dot", { d: dots(submissions.filter((it) => it.isValid).map(place)) }),
-      h("path.unscored", {
-        d: submissions
-          .filter((it) => !it.isValid)
-          .map((it) => cross(...place(it)))
-          .join(""),
-      }),
-      bests.length > 0 && h("path.best", { d: `${staircase(bests.map(place))}H${x(spent)}` }),
+      h("path.dot", { d: dotsPath(validPoints) }),
+      h("path.unscored", { d: invalidPoints.map((point) => crossPath(...point)).join("") }),
+      bests.length > 0 && h("path.best", { d: `${staircasePath(bests.map(pointOf))}H${x(spent)}` }),
     ),
   );
-  const [first, last] = [run.start, run.best].map((it) => score(metricOf(it?.metrics, name)));
-  return h(
-    "div.metric",
-    { "data-key": name },
-    h("p", h("strong", name), quiet(` · ${last}, from ${first}`)),
-    h("div.scroll", svg),
-  );
+  const atStart = formatScore(metricOf(run.start.metrics, name));
+  const atBest = formatScore(metricOf(run.best?.metrics, name));
+  const caption = h("p", h("strong", name), quiet(` · ${atBest}, from ${atStart}`));
+  return h("div.metric", { "data-key": name }, caption, h("div.scroll", svg));
 }
 
 function metricCharts(run) {
-  const measured = [
+  const allMetrics = [
     run.start.score != null && run.start.metrics,
-    ...run.bests.map((it) => it.metrics),
+    ...run.bests.map(({ metrics }) => metrics),
     ...run.metric_dots.map(([, , metrics]) => metrics),
   ];
-  const names = [...new Set(measured.flatMap((metrics) => Object.keys(metrics || {})))].slice(0, PAGE_LENGTH);
+  const names = [...new Set(allMetrics.flatMap((metrics) => Object.keys(metrics || {})))].slice(0, PAGE_LENGTH);
   if (names.length === 0) return null;
-  const [, measure] = chosenMeasure(run);
-  const hasUnscored = run.metric_dots.some(([, own]) => own == null);
+  const measure = chosenMeasure(run);
+  const charts = names.map((name) => metricChart(run, name, measure));
+  const hasUnscored = run.metric_dots.some(([, score]) => score == null);
   return card(
     "Metrics",
     null,
-    h(
-      "div.columns",
-      names.map((name) => metricChart(run, name, measure)),
-    ),
+    h("div.columns", charts),
     legend(
       ["best", "of the best so far"],
-      [
-        "dot",
-        "submission",
-        dots([
-          [8, 9],
-          [19, 5],
-        ]),
-      ],
-      hasUnscored && ["unscored", "invalid or thrown out", cross(14, 7)],
+      SUBMISSIONS_IN_LEGEND,
+      hasUnscored && ["unscored", "invalid or thrown out", crossPath(14, 7)],
     ),
   );
 }

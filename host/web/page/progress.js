@@ -1,180 +1,199 @@
 // The best score against the budget spent, and how the best came about.
 
-/** In the order in which the server gives them. */
+/** The measures of a budget. In the server's data, `at` lists how much of each had been spent, in this order. */
 const MEASURES = [
-  { name: "turns", key: "turns", format: brief, smallestStep: 1 },
-  { name: "tokens", key: "tokens", format: brief, smallestStep: 1 },
+  { name: "turns", key: "turns", format: formatCompact, smallestStep: 1 },
+  { name: "tokens", key: "tokens", format: formatCompact, smallestStep: 1 },
   { name: "dollars", key: "usd", format: (usd) => `$${usd}` },
-  { name: "time", key: "seconds", format: duration },
+  { name: "time", key: "seconds", format: formatDuration },
 ];
+const NOTHING_SPENT = [0, 0, 0, 0];
 const FORK_LABEL_WIDTH = 72;
+/** With more dropped branches than this, each is only a cross, without its curve. */
 const MAX_CURVE_BRANCHES = 48;
+const SUBMISSIONS_IN_LEGEND = [
+  "dot",
+  "submission",
+  dotsPath([
+    [8, 9],
+    [19, 5],
+  ]),
+];
 
-/** The measure that the URL names, or else the one of which the budget is most spent. */
+const usableMeasures = (run) => MEASURES.filter(({ key }) => key === "turns" || run.spent[key] > 0);
+
+/** The measure that the URL names, or else the measure in which the largest part of the budget is spent. */
 function chosenMeasure(run) {
-  const usable = MEASURES.filter(({ key }) => key === "turns" || run.spent[key] > 0);
-  const part = ({ key }) => (run.budget[key] ? run.spent[key] / run.budget[key] : -1);
-  return [
-    usable,
-    usable.find(({ name }) => name === here().options.by) ?? usable.reduce((a, b) => (part(b) > part(a) ? b : a)),
-  ];
+  const usable = usableMeasures(run);
+  const named = usable.find(({ name }) => name === currentRoute().options.by);
+  if (named) return named;
+  const fractionSpent = ({ key }) => (run.budget[key] ? run.spent[key] / run.budget[key] : -1);
+  return usable.reduce((a, b) => (fractionSpent(b) > fractionSpent(a) ? b : a));
+}
+
+/** The start, if it is valid, and then the submissions that were a new best. */
+const bestsFromStart = (run) =>
+  [{ at: NOTHING_SPENT, ...run.start }, ...run.bests].filter((best) => best.score != null);
+
+/**
+ * The chart's `zoom`, and the bests that are `inFrame`. Early gains often dwarf the later ones, which are what forks
+ * are for. So the close-up begins at the best that held when a tenth of `spent` was gone.
+ */
+function chooseZoom(bests, measureIndex, spent) {
+  const lastEarly = bests.findLastIndex((best) => best.at[measureIndex] <= 0.1 * spent);
+  const later = bests.slice(Math.max(0, lastEarly));
+  const span = (series) => Math.abs(series.at(-1).score - series[0].score);
+  const canZoom = span(later) > 0 && span(later) < span(bests);
+  let zoom = "whole";
+  if (canZoom) zoom = currentRoute().options.zoom || (span(later) < 0.3 * span(bests) ? "close-up" : "whole");
+  return { canZoom, zoom, inFrame: zoom === "close-up" ? later : bests };
+}
+
+/**
+ * The submissions that led to the best, each as `[at, score]`, or null if they all lie on the curve of the best score.
+ * They leave that curve when a strategy builds on a submission that is not the best.
+ */
+function separateDescent(run, bests) {
+  const descent = [[NOTHING_SPENT, run.start.score], ...run.descent].filter(([, score]) => score != null);
+  const isOnBestCurve = ([at, score]) => bests.some((best) => best.at[0] === at[0] && best.score === score);
+  return run.descent.length > 0 && !descent.every(isOnBestCurve) ? descent : null;
+}
+
+/** A dropped branch's curve, which ends in a cross at `endX`. `pointOf` turns an `at` and a score into pixels. */
+function droppedBranchPath(dropped, pointOf, endX, hasCurve) {
+  const points = dropped.points.filter(([, score]) => score != null).map(([at, score]) => pointOf(at, score));
+  if (points.length === 0) return null;
+  const curve = hasCurve ? `${staircasePath(points)}H${endX}` : "";
+  const tip = `Branch ${dropped.branch} was dropped; its best was ${formatScore(dropped.score)}`;
+  return h("path.dropped", { d: curve + crossPath(endX, points.at(-1)[1]), "data-tip": tip });
+}
+
+/** A label above each fork's line, except where it would overlap the label before or leave the chart. */
+function forkLabels(forks, xOf, y, width) {
+  const labels = [];
+  let freeFrom = -Infinity;
+  for (const fork of forks) {
+    const x = xOf(fork.at);
+    if (x < freeFrom || x + FORK_LABEL_WIDTH > width) continue;
+    labels.push(svgText("fork", x + 1, y, `round ${fork.number}`));
+    freeFrom = x + FORK_LABEL_WIDTH;
+  }
+  return labels;
 }
 
 function scoreChart(run) {
-  const [usable, measure] = chosenMeasure(run);
-  const [axis, spent] = [MEASURES.indexOf(measure), run.spent[measure.key]];
-  const bests = [{ at: [0, 0, 0, 0], ...run.start }, ...run.bests].filter((it) => it.score != null);
+  const bests = bestsFromStart(run);
   if (bests.length === 0) return card("Best score", null, h("p.quiet", "No submission has been valid."));
 
-  // Early gains often dwarf the later ones, which are those that forks are about.
-  const settled = bests.slice(
-    Math.max(
-      0,
-      bests.findLastIndex((it) => it.at[axis] <= 0.1 * spent),
-    ),
-  );
-  const span = (some) => Math.abs(some.at(-1).score - some[0].score);
-  const canZoom = span(settled) > 0 && span(settled) < span(bests);
-  const zoom =
-    (canZoom && here().options.zoom) || (canZoom && span(settled) < 0.3 * span(bests) ? "close-up" : "whole");
-  const heldOut = bests.filter((it) => it.held_out_score != null);
-  const framed = (zoom === "close-up" ? settled : bests).flatMap((it) => [it.score, it.held_out_score ?? it.score]);
-  const across = {
-    ...measure,
-    domain: [0, Math.max(spent, run.status === "running" ? (run.budget[measure.key] ?? 0) : 0) || 1],
-  };
+  const measure = chosenMeasure(run);
+  const measureIndex = MEASURES.indexOf(measure);
+  const spent = run.spent[measure.key];
+  const budget = run.status === "running" ? (run.budget[measure.key] ?? 0) : 0;
+  const { canZoom, zoom, inFrame } = chooseZoom(bests, measureIndex, spent);
+  const scoresInFrame = inFrame.flatMap((best) => [best.score, best.held_out_score ?? best.score]);
+  const xAxis = { ...measure, domain: [0, Math.max(spent, budget) || 1] };
+  const yAxis = { domain: padded(extent(scoresInFrame), 0.1), format: formatScore };
   const width = chartWidth(CHART_WIDTH);
-  const { svg, plot, x, y, top, bottom } = chart("The best score against the budget spent", width, 330, across, {
-    domain: padded(extent(framed), 0.1),
-    format: score,
-  });
+  const { svg, plot, x, y, top, bottom } = chart("The best score against the budget spent", width, 330, xAxis, yAxis);
 
-  const place = (at, value) => [x(at[axis]), Math.max(top - 20, Math.min(bottom + 20, y(value)))];
-  const curve = (some, key) => `${staircase(some.map((it) => place(it.at, it[key])))}H${x(spent)}`;
-  const { forks, dropped } = run;
-  // A strategy that builds on others than the best reaches its result by a way of its own.
-  const isOnBestCurve = ([at, value]) => bests.some((it) => it.at[0] === at[0] && it.score === value);
-  const descent = [[[0, 0, 0, 0], run.start.score], ...run.descent].filter(([, value]) => value != null);
-  const hasOwnWay = run.descent.length > 0 && !descent.every(isOnBestCurve);
-  const droppedLine = ({ points: all, ended, branch, score: own }) => {
-    const points = all.filter(([, value]) => value != null).map((it) => place(...it));
-    if (points.length === 0) return null;
-    const [end, isOneOfFew] = [x(ended[axis]), dropped.length <= MAX_CURVE_BRANCHES];
-    const d = `${isOneOfFew ? `${staircase(points)}H${end}` : ""}${cross(end, points.at(-1)[1])}`;
-    return h("path.dropped", { d, "data-tip": `Branch ${branch} was dropped; its best was ${score(own)}` });
+  const xOf = (at) => x(at[measureIndex]);
+  const pointOf = (at, score) => [xOf(at), Math.max(top - 20, Math.min(bottom + 20, y(score)))];
+  const curve = (series, key) => `${staircasePath(series.map((best) => pointOf(best.at, best[key])))}H${x(spent)}`;
+  const bestPoint = (best) => {
+    const tip = `${formatScore(best.score)}, branch ${best.branch}, turn ${best.turn}\n${best.note}`;
+    return linkedPoint(turnUrl(run, best.branch, best.turn), tip, pointOf(best.at, best.score));
   };
-  const point = (it) =>
-    linkedPoint(
-      turnUrl(run, it.branch, it.turn),
-      `${score(it.score)}, branch ${it.branch}, turn ${it.turn}\n${it.note}`,
-      place(it.at, it.score),
-    );
+  const { forks, dropped } = run;
+  const heldOut = bests.filter((best) => best.held_out_score != null);
+  const descent = separateDescent(run, bests);
+  const hasFewDropped = dropped.length <= MAX_CURVE_BRANCHES;
   plot.append(
     h(
       "g",
-      forks.map((round) =>
-        h("path.fork", { d: `M${x(round.at[axis])},${top}V${bottom}`, opacity: Math.min(1, 30 / forks.length) }),
+      forks.map((fork) =>
+        h("path.fork", { d: `M${xOf(fork.at)},${top}V${bottom}`, opacity: Math.min(1, 30 / forks.length) }),
       ),
-      h("path.dot", { d: dots(run.dots.map((it) => place(...it))) }),
-      dropped.map(droppedLine),
+      h("path.dot", { d: dotsPath(run.dots.map(([at, score]) => pointOf(at, score))) }),
+      dropped.map((branch) => droppedBranchPath(branch, pointOf, xOf(branch.ended), hasFewDropped)),
       heldOut.length > 0 && h("path.held-out", { d: curve(heldOut, "held_out_score") }),
-      hasOwnWay && h("path.ancestry", { d: staircase(descent.map((it) => place(...it))) }),
+      descent && h("path.ancestry", { d: staircasePath(descent.map(([at, score]) => pointOf(at, score))) }),
       h("path.best", { d: curve(bests, "score") }),
-      run.bests.length <= PAGE_LENGTH && run.bests.map(point),
+      run.bests.length <= PAGE_LENGTH && run.bests.map(bestPoint),
     ),
   );
-  let labelledUpTo = -Infinity;
-  for (const round of forks) {
-    if (x(round.at[axis]) < labelledUpTo || x(round.at[axis]) + FORK_LABEL_WIDTH > width) continue;
-    svg.append(label("fork", x(round.at[axis]) + 1, top - 7, `round ${round.number}`));
-    labelledUpTo = x(round.at[axis]) + FORK_LABEL_WIDTH;
-  }
+  svg.append(...forkLabels(forks, xOf, top - 7, width));
+
+  const measureNames = usableMeasures(run).map(({ name }) => name);
   return card(
     ["Best score ", quiet(run.goal === "maximize" ? "· higher is better" : "· lower is better")],
     h(
       "span.row",
-      canZoom && choices("zoom", ["whole", "close-up"], zoom),
-      choices(
-        "by",
-        usable.map(({ name }) => name),
-        measure.name,
-      ),
+      canZoom && optionLinks("zoom", ["whole", "close-up"], zoom),
+      optionLinks("by", measureNames, measure.name),
     ),
     h("div.scroll", svg),
     legend(
       ["best", "best so far"],
       heldOut.length > 0 && ["held-out", "its held-out score"],
-      hasOwnWay && ["ancestry", "the submissions that led to the best"],
+      descent && ["ancestry", "the submissions that led to the best"],
       forks.length > 0 && ["fork", "fork", "M14,0V14"],
-      dropped.length > 0 && ["dropped", "dropped branch", `M2,7H21${cross(21, 7)}`],
-      [
-        "dot",
-        "submission",
-        dots([
-          [8, 9],
-          [19, 5],
-        ]),
-      ],
-      zoom === "close-up" && quiet(`The start, ${score(run.start.score)}, is off the scale.`),
+      dropped.length > 0 && ["dropped", "dropped branch", `M2,7H21${crossPath(21, 7)}`],
+      SUBMISSIONS_IN_LEGEND,
+      zoom === "close-up" && quiet(`The start, ${formatScore(run.start.score)}, is off the scale.`),
     ),
   );
 }
 
-/** The change of the score itself. A step on the way to the best may be a loss. */
+/** A gain as the change of the score, so with a minus where lower is better. A step towards the best may be a loss. */
 function gainText(run, gain) {
   if (gain == null) return "first valid";
   if (gain === 0) return "no change";
-  const hasRisen = gain > 0 === (run.goal === "maximize");
-  return `${hasRisen ? "+" : "−"}${score(Math.abs(gain))}${gain < 0 ? ", a loss" : ""}`;
+  const hasRisen = run.goal === "maximize" ? gain > 0 : gain < 0;
+  return `${hasRisen ? "+" : "−"}${formatScore(Math.abs(gain))}${gain < 0 ? ", a loss" : ""}`;
 }
 
-const gainMark = (run, gain) => h(gain < 0 ? "span.bad" : gain === 0 ? "span.quiet" : "span.good", gainText(run, gain));
-const foundAt = (run, it) => link(turnUrl(run, it.branch, it.turn), `branch ${it.branch}, turn ${it.turn}`);
+function colouredGain(run, gain) {
+  const text = gainText(run, gain);
+  if (gain < 0) return h("span.bad", text);
+  return gain === 0 ? quiet(text) : h("span.good", text);
+}
 
 function largestGains(run) {
+  if (run.gains === 0) return null;
   const columns = [
-    ["#gain", (it) => h("a.good", { href: diffUrl(run, it.from, it.snapshot) }, gainText(run, it.gain))],
-    ["#score", (it) => score(it.score)],
-    ["found by", (it) => foundAt(run, it)],
-    ["note", (it) => it.note],
+    ["#gain", (step) => h("a.good", { href: diffUrl(run, step.from, step.snapshot) }, gainText(run, step.gain))],
+    ["#score", (step) => formatScore(step.score)],
+    ["found by", (step) => turnLink(run, step)],
+    ["note", (step) => step.note],
   ];
-  const all = link(url("run", run.run, "gains"), `all ${counted(run.gains, "step")}, with diffs`);
-  return run.gains > 0 && card("The largest gains on the way to the best", all, table(run.largest_gains, columns));
+  const linkToAll = link(url("run", run.run, "gains"), `all ${counted(run.gains, "step")}, with diffs`);
+  return card("The largest gains on the way to the best", linkToAll, table(run.largest_gains, columns));
+}
+
+/** One submission on the way to the best, with its diff. */
+async function stepCard(run, step, isOpenAtFirst) {
+  const heldOut = run.has_held_out && quiet(` · held-out ${formatScore(step.held_out_score)}`);
+  const title = [`${step.number}. `, formatScore(step.score), " ", colouredGain(run, step.gain), heldOut];
+  const makeDiff = () => snapshotDiff(step.from, step.snapshot);
+  const diff = await foldable(`gain ${step.number} ${step.snapshot}`, "What it changed", makeDiff, isOpenAtFirst);
+  const secondParent = step.second_parent && [
+    quiet(labelText(step) && " · ", "second parent "),
+    branchLink(run, step.second_parent),
+  ];
+  const origin = labelText(step) || secondParent ? h("p", labelList(step), secondParent) : null;
+  const links = h("span.row", turnLink(run, step), link(filesUrl(run, step.snapshot), "files"));
+  return card(title, links, origin, step.note && h("p", step.note), !run.is_environment && diff);
 }
 
 async function gainsView(run) {
   if (run.gains === 0) return h("p.quiet", "No submission has beaten the start.");
-  // A new best may come by another way altogether.
-  const readPage = async () => ({ gains: await read("run", run.run, "gains", pageNumber()), count: run.gains });
-  const { gains, count } = await held("gains", `${run.gains} ${run.last_gain.snapshot}`, readPage);
-  const step = async (it, at) => {
-    const title = [
-      `${it.number}. `,
-      score(it.score),
-      " ",
-      gainMark(run, it.gain),
-      run.has_held_out && quiet(` · held-out ${score(it.held_out_score)}`),
-    ];
-    const diff = await foldable(
-      `gain ${it.number} ${it.snapshot}`,
-      "What it changed",
-      () => snapshotDiff(it.from, it.snapshot),
-      at < 3,
-    );
-    const second = it.second_parent && [
-      quiet(labelText(it) && " · ", "second parent "),
-      branchLink(run, it.second_parent),
-    ];
-    const about = labelText(it) || second ? h("p", labelList(it), second) : null;
-    return card(
-      title,
-      h("span.row", foundAt(run, it), link(filesUrl(run, it.snapshot), "files")),
-      about,
-      it.note && h("p", it.note),
-      !run.is_environment && diff,
-    );
-  };
-  const start = run.from_empty ? "an empty workspace" : `the start, ${score(run.start.score)},`;
-  const opening = `${counted(count, "step")} led from ${start} to the best. The newest is first, and each is compared with the one before it.`;
-  return [h("p.quiet", opening), await Promise.all(gains.map(step)), pager(count)];
+  const readPage = async () => ({ steps: await read("run", run.run, "gains", pageIndex()), count: run.gains });
+  // The steps are pinned, since a new best may descend from quite other submissions.
+  const { steps, count } = await pinForVisit("gains", `${run.gains} ${run.last_gain.snapshot}`, readPage);
+  const start = run.from_empty ? "an empty workspace" : `the start, ${formatScore(run.start.score)},`;
+  const introduction =
+    `${counted(count, "step")} led from ${start} to the best. ` +
+    "The newest is first, and each is compared with the one before it.";
+  const cards = await Promise.all(steps.map((step, index) => stepCard(run, step, index < 3)));
+  return [h("p.quiet", introduction), cards, pager(count)];
 }

@@ -2,145 +2,158 @@
 
 const submissionsUrl = (run, options = {}) => url("run", run.run, "submissions", options);
 
+/** The values of the option `show`, each with its test of a submission. */
 const SUBMISSION_KINDS = new Map([
   ["all", () => true],
-  ["valid", (it) => it.score != null],
-  ["new best", (it) => it.isNewBest],
-  ["invalid", (it) => it.score == null && it.thrownOutScore == null],
-  ["thrown out", (it) => it.thrownOutScore != null],
+  ["valid", ({ score }) => score != null],
+  ["new best", ({ isNewBest }) => isNewBest],
+  ["invalid", ({ score, thrownOutScore }) => score == null && thrownOutScore == null],
+  ["thrown out", ({ thrownOutScore }) => thrownOutScore != null],
 ]);
 const COMPARATORS = {
   "<=": (a, b) => a <= b,
   ">=": (a, b) => a >= b,
   "<": (a, b) => a < b,
   ">": (a, b) => a > b,
-  "=": (a, b) => score(a) === score(b),
+  "=": (a, b) => formatScore(a) === formatScore(b),
 };
 const collator = new Intl.Collator("en", { numeric: true });
 
-function submissionOf([branch, turn, value, heldOut, thrownOutScore, note, snapshot, metrics], number) {
-  return { number, branch, turn, score: value, heldOut, thrownOutScore, note, snapshot, metrics, isNewBest: false };
+/** Names the values of a row that `lists.rs` sends as an array. */
+function submissionOf([branch, turn, score, heldOut, thrownOutScore, note, snapshot, metrics], number) {
+  return { number, branch, turn, score, heldOut, thrownOutScore, note, snapshot, metrics, isNewBest: false };
 }
 
 async function readSubmissions(run) {
   // The start has a row too.
-  const all = (await readList(run, "submissions", run.submissions + 1)).map(submissionOf);
+  const submissions = (await readList(run, "submissions", run.submissions + 1)).map(submissionOf);
   let best = null;
-  for (const it of all) {
-    it.isNewBest = merit(run, it.score) > merit(run, best);
-    if (it.isNewBest) best = it.score;
+  for (const submission of submissions) {
+    submission.isNewBest = merit(run, submission.score) > merit(run, best);
+    if (submission.isNewBest) best = submission.score;
   }
-  return all;
+  return submissions;
 }
 
-/** Each has the `name` by which it is sorted and filtered, a `value` for that, and a `cell`. */
-function submissionColumns(run, all) {
-  const numbers = (name, value, cell = (it) => value(it) != null && score(value(it))) => ({
-    name,
-    value,
-    cell,
-    isNumber: true,
-  });
-  const scoreCell = (it) => {
-    if (it.score != null) return h(it.isNewBest ? "strong.good" : "span", score(it.score));
-    return badge(it.thrownOutScore == null ? "invalid" : `${score(it.thrownOutScore)}, thrown out`, "bad");
-  };
-  const metrics = new Set();
-  for (const it of all) Object.keys(it.metrics).forEach((name) => metrics.add(name));
-  const own = [
-    numbers("number", (it) => it.number),
-    { ...numbers("score", (it) => it.score, scoreCell), isScore: true },
-    run.has_held_out && { ...numbers("held-out", (it) => it.heldOut), isScore: true },
-    { name: "branch", value: (it) => it.branch, cell: (it) => (it.branch ? branchLink(run, it.branch) : "the start") },
-    numbers(
-      "turn",
-      (it) => it.turn,
-      (it) => it.branch && link(turnUrl(run, it.branch, it.turn), `turn ${it.turn}`),
-    ),
-    { name: "note", value: (it) => it.note, cell: (it) => h("div.note", it.note) },
+function numberColumn(name, value) {
+  return { name, value, cell: (row) => value(row) != null && formatScore(value(row)), isNumber: true };
+}
+
+function scoreCell({ score, isNewBest, thrownOutScore }) {
+  if (score != null) return h(isNewBest ? "strong.good" : "span", formatScore(score));
+  return badge(thrownOutScore == null ? "invalid" : `${formatScore(thrownOutScore)}, thrown out`, "bad");
+}
+
+/** The table's columns. Each has a `name` for the URL and the filter, a `value` to sort and filter by, and a `cell`. */
+function submissionColumns(run, submissions) {
+  const branchCell = ({ branch }) => (branch ? branchLink(run, branch) : "the start");
+  const turnCell = ({ branch, turn }) => branch && link(turnUrl(run, branch, turn), `turn ${turn}`);
+  const fixedColumns = [
+    numberColumn("number", (row) => row.number),
+    { ...numberColumn("score", (row) => row.score), cell: scoreCell, isScore: true },
+    run.has_held_out && { ...numberColumn("held-out", (row) => row.heldOut), isScore: true },
+    { name: "branch", value: (row) => row.branch, cell: branchCell },
+    { ...numberColumn("turn", (row) => row.turn), cell: turnCell },
+    { name: "note", value: (row) => row.note, cell: (row) => h("div.note", row.note) },
   ].filter(Boolean);
-  const ofMetric = (name) =>
-    numbers(own.some((column) => column.name === name) ? `metric_${name}` : name, (it) => metricOf(it.metrics, name));
-  return [...own, ...[...metrics].sort().slice(0, PAGE_LENGTH).map(ofMetric)];
+
+  const metricNames = new Set();
+  for (const { metrics } of submissions) {
+    for (const name of Object.keys(metrics)) metricNames.add(name);
+  }
+  const metricColumn = (name) => {
+    const isNameTaken = fixedColumns.some((column) => column.name === name);
+    return numberColumn(isNameTaken ? `metric_${name}` : name, (row) => metricOf(row.metrics, name));
+  };
+  return [...fixedColumns, ...[...metricNames].sort().slice(0, PAGE_LENGTH).map(metricColumn)];
 }
 
-/** A word is a test of a column, such as `score>5` or `branch=2.1`, or else text that the note must have. */
+/**
+ * The test of a row that one word of the filter stands for. The word is a comparison, such as `score>5` or
+ * `branch=2.1`, or else a branch's name or text that the note must have.
+ */
 function wordFilter(word, columns) {
-  const [, name, sign, wanted] = word.match(/^(.+?)(<=|>=|<|>|=)(.*)$/) ?? [];
-  const column = columns.find((it) => it.name === name);
-  if (!column) return (it) => it.note.toLowerCase().includes(word.toLowerCase()) || it.branch === word;
-  if (!column.isNumber && sign === "=") return (it) => column.value(it) === wanted;
-  if (!column.isNumber) throw new Error(`in \`${word}\`, only \`=\` can follow \`${name}\``);
-  if (wanted === "" || Number.isNaN(Number(wanted)))
-    throw new Error(`in \`${word}\`, a number must follow \`${sign}\``);
-  return (it) => column.value(it) != null && COMPARATORS[sign](column.value(it), Number(wanted));
+  const [, name, operator, wanted] = word.match(/^(.+?)(<=|>=|<|>|=)(.*)$/) ?? [];
+  const column = columns.find((candidate) => candidate.name === name);
+  if (!column) return (row) => row.note.toLowerCase().includes(word.toLowerCase()) || row.branch === word;
+  if (!column.isNumber) {
+    if (operator !== "=") throw new Error(`in \`${word}\`, only \`=\` can follow \`${name}\``);
+    return (row) => column.value(row) === wanted;
+  }
+  if (wanted === "" || Number.isNaN(Number(wanted))) {
+    throw new Error(`in \`${word}\`, a number must follow \`${operator}\``);
+  }
+  return (row) => column.value(row) != null && COMPARATORS[operator](column.value(row), Number(wanted));
 }
 
-/** Rows without a value come last in either direction. Equal ones stay oldest first. */
+/** Sorts rows by a column. Rows without a value come last in either direction, and equal rows stay oldest first. */
 function sortedBy(rows, { value, isNumber }, isDescending) {
   const compare = isNumber ? (a, b) => a - b : collator.compare;
-  const known = rows
-    .filter((it) => value(it) != null)
-    .sort((a, b) => (isDescending ? -1 : 1) * compare(value(a), value(b)));
-  return known.concat(rows.filter((it) => value(it) == null));
+  const direction = isDescending ? -1 : 1;
+  const withValue = rows.filter((row) => value(row) != null).sort((a, b) => direction * compare(value(a), value(b)));
+  return withValue.concat(rows.filter((row) => value(row) == null));
 }
 
 function submissionTable(run, rows, columns) {
-  const { sort, order, filter = "" } = here().options;
+  const { sort, order, filter = "" } = currentRoute().options;
   const words = filter
     .replace(/\s*(<=|>=|<|>|=)\s*/g, "$1")
     .split(/\s+/)
     .filter(Boolean);
   const tests = words.map((word) => wordFilter(word, columns));
-  const matches = rows.filter((it) => tests.every((test) => test(it)));
+  const matches = rows.filter((row) => tests.every((test) => test(row)));
   if (matches.length === 0) return h("p.quiet", "No submission matches.");
 
-  const chosen = columns.find(({ name }) => name === sort) ?? columns.find(({ isScore }) => isScore);
-  const firstOrder = (column) => (column.isScore && run.goal === "maximize" ? "descending" : "ascending");
-  const isDescending = (order ?? firstOrder(chosen)) === "descending";
-  const heading = (column) => {
-    const [current, opposite] = isDescending ? ["descending", "ascending"] : ["ascending", "descending"];
-    const href = withOptions({
-      sort: column.name,
-      order: column === chosen ? opposite : firstOrder(column),
-      page: null,
-    });
-    return {
-      isNumber: column.isNumber,
-      sort: column === chosen && current,
-      content: h("a", { href, "data-key": "sort" }, column.name),
-    };
-  };
-  const files = !run.is_environment && ["files", (it) => link(filesUrl(run, it.snapshot), "files")];
+  const sortColumn = columns.find(({ name }) => name === sort) ?? columns.find(({ isScore }) => isScore);
+  const defaultOrder = (column) => (column.isScore && run.goal === "maximize" ? "descending" : "ascending");
+  const isDescending = (order ?? defaultOrder(sortColumn)) === "descending";
+  const currentOrder = isDescending ? "descending" : "ascending";
+  const oppositeOrder = isDescending ? "ascending" : "descending";
+  const tableColumns = columns.map((column) => {
+    const isSorted = column === sortColumn;
+    const href = withOptions({ sort: column.name, order: isSorted ? oppositeOrder : defaultOrder(column), page: null });
+    const content = h("a", { href, "data-key": "sort" }, column.name);
+    return [{ isNumber: column.isNumber, sort: isSorted && currentOrder, content }, column.cell];
+  });
+  if (!run.is_environment) tableColumns.push(["files", (row) => link(filesUrl(run, row.snapshot), "files")]);
+  const caption = h("span.quiet", h("span", counted(matches.length, "row")), " · a green score was a new best");
   return [
-    h(
-      "div.row.apart",
-      h("span.quiet", h("span", counted(matches.length, "row")), " · a green score was a new best"),
-      pager(matches.length),
-    ),
-    table(
-      pageOf(sortedBy(matches, chosen, isDescending)),
-      [...columns.map((column) => [heading(column), column.cell]), files],
-      (it) => it.number,
-    ),
+    h("div.row.apart", caption, pager(matches.length)),
+    table(pageOf(sortedBy(matches, sortColumn, isDescending)), tableColumns, (row) => row.number),
   ];
 }
 
-async function submissionsView(run) {
-  const all = await readSubmissions(run);
-  const columns = submissionColumns(run, all);
-  const kind = SUBMISSION_KINDS.has(here().options.show) ? here().options.show : "all";
-  const kinds = [...SUBMISSION_KINDS].filter(([name, test]) => name === kind || all.some(test)).map(([name]) => name);
+function filterField() {
   const oninput = (event) => {
-    // Back should not step through each letter.
+    // The entry of the history is replaced, so that Back does not step through each letter.
     history.replaceState(history.state, "", withOptions({ filter: event.target.value || null, page: null }));
     draw();
   };
-  const input = h("input", { type: "search", value: here().options.filter ?? "", spellcheck: "false", oninput });
+  const input = h("input", {
+    type: "search",
+    value: currentRoute().options.filter ?? "",
+    spellcheck: "false",
+    oninput,
+  });
+  return h(
+    "div.row",
+    h("label.row", "Filter", input),
+    quiet("words of the note, and tests such as score>5 or branch=1.2"),
+  );
+}
+
+async function submissionsView(run) {
+  const submissions = await readSubmissions(run);
+  const columns = submissionColumns(run, submissions);
+  const askedKind = currentRoute().options.show;
+  const kind = SUBMISSION_KINDS.has(askedKind) ? askedKind : "all";
+  const offeredKinds = [...SUBMISSION_KINDS]
+    .filter(([name, test]) => name === kind || submissions.some(test))
+    .map(([name]) => name);
   return card(
     [counted(run.submissions, "submission"), quiet(" and the start")],
-    choices("show", kinds, kind, { page: null }),
-    h("div.row", h("label.row", "Filter", input), quiet("words of the note, and tests such as score>5 or branch=1.2")),
-    await orProblem(() => submissionTable(run, all.filter(SUBMISSION_KINDS.get(kind)), columns)),
+    optionLinks("show", offeredKinds, kind, { page: null }),
+    filterField(),
+    await orNotice(() => submissionTable(run, submissions.filter(SUBMISSION_KINDS.get(kind)), columns)),
   );
 }
