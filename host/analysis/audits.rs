@@ -8,16 +8,17 @@ use crate::journal::{RunState, ThrownOut};
 const MAX_IN_JSON: usize = 200;
 const MAX_IN_TEXT: usize = 5;
 
-/// Such as `12.5: its gain over the best does not hold with other random seeds (it gained 3, but then …)`.
+/// One line on a submission that was thrown out, such as `12.5: its gain over the best does not hold (…)`.
 pub(crate) fn describe_thrown_out(ThrownOut { score, reason, evidence }: &ThrownOut) -> String {
     let evidence = if evidence.is_empty() { String::new() } else { format!(" ({})", text::one_line(evidence, 240)) };
     format!("{}: {}{evidence}", text::score(*score), text::one_line(reason, 240))
 }
 
-/// Rows for a run's summary, each a label and its text. Of many submissions, the latest are listed.
+/// The audit's rows in a run's summary, each a label and its text. If many submissions were thrown out, only the latest
+/// are listed.
 pub(crate) fn audit_rows(state: &RunState) -> Vec<(&'static str, String)> {
     let count = state.thrown_out.len();
-    if state.plan.audit.is_none() && !state.plan.audits_diffs && count == 0 {
+    if !has_audit(state) {
         return Vec::new();
     }
     let outcome = match count {
@@ -34,10 +35,10 @@ pub(crate) fn audit_rows(state: &RunState) -> Vec<(&'static str, String)> {
     rows
 }
 
-/// It is `null` for a run without an audit.
+/// The audit's part of a run's JSON summary. It is `null` for a run without an audit.
 pub(super) fn to_json(state: &RunState) -> Value {
     let count = state.thrown_out.len();
-    if state.plan.audit.is_none() && !state.plan.audits_diffs && count == 0 {
+    if !has_audit(state) {
         return Value::Null;
     }
     let latest = state.thrown_out[count.saturating_sub(MAX_IN_JSON)..].iter().filter_map(|(branch, submission)| {
@@ -58,4 +59,8 @@ pub(super) fn to_json(state: &RunState) -> Value {
         "thrown_out_count": count,
         "thrown_out": Value::from_iter(latest),
     })
+}
+
+fn has_audit(state: &RunState) -> bool {
+    state.plan.audit.is_some() || state.plan.audits_diffs || !state.thrown_out.is_empty()
 }

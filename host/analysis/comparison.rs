@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::statistics::{self, Estimate, SIGNIFICANCE};
+use super::statistics::{self, Estimate, SIGNIFICANCE, Strata};
 use crate::common::{Context, Result, derive_seed};
 use crate::journal::{RunId, RunState};
 use crate::model::Money;
@@ -16,7 +16,7 @@ const LOG_PREFIX: &str = "comparison-";
 /// The same scores, summed in another order, give normalised means that differ by less than this.
 const ROUNDING_ERROR: f64 = 1e-14;
 
-/// A finished run.
+/// What a finished run achieved and spent. `task` and `arm` are indices into the comparison's tasks and arms.
 #[derive(Clone, Default)]
 pub(crate) struct Outcome {
     pub task: usize,
@@ -28,35 +28,36 @@ pub(crate) struct Outcome {
     pub turns: u64,
     pub tokens: u64,
     pub usd: Option<f64>,
-    /// Those of its best submission.
+    /// The metrics of the run's best submission.
     pub metrics: BTreeMap<String, f64>,
 }
 
 #[derive(Serialize)]
 pub(crate) struct Comparison {
-    /// For each task and arm, and then for each arm over all tasks.
+    /// A row for each task and arm, and then a row for each arm over all tasks.
     pub rows: Vec<Row>,
-    /// Of each pair of arms, over all tasks, from the best arm down.
+    /// The difference between each pair of arms over all tasks, from the best arm down.
     pub differences: Vec<Difference>,
 }
 
 #[derive(Serialize)]
 pub(crate) struct Row {
+    /// `None` in a row over all tasks.
     pub task: Option<String>,
     pub arm: String,
     pub runs: usize,
-    /// Runs without a valid submission. They have no raw score, and a normalised one of 0.
+    /// How many runs have no valid submission. Such a run has no raw score, and a normalised score of 0.
     pub invalid: usize,
     pub raw: Option<Estimate>,
     pub held_out: Option<Estimate>,
-    /// Runs that `held_out` leaves out.
+    /// How many runs `held_out` leaves out.
     pub held_out_invalid: usize,
     pub mean_turns: f64,
     pub mean_tokens: f64,
     pub mean_usd: Option<f64>,
-    /// Each over the runs that have it.
+    /// Each metric's mean over the runs that have the metric.
     pub mean_metrics: BTreeMap<String, f64>,
-    /// From 0 for the task's worst run of any arm to 1 for its best.
+    /// The score on a scale from 0 for the task's worst run of any arm to 1 for its best.
     pub normalised: Estimate,
 }
 
@@ -64,10 +65,10 @@ pub(crate) struct Row {
 pub(crate) struct Difference {
     pub better: String,
     pub worse: String,
-    /// Between normalised means.
+    /// The difference between the two arms' normalised means.
     pub difference: f64,
     pub interval: Option<[f64; 2]>,
-    /// Of a permutation test, corrected for the number of pairs.
+    /// The p-value of a permutation test, corrected for the number of pairs.
     pub p: f64,
     pub within_noise: bool,
 }
@@ -91,106 +92,154 @@ impl Outcome {
 }
 
 impl Comparison {
-    /// Each task and arm must have at least one outcome.
+    /// Compares the arms. Each pair of a task and an arm must have at least one outcome.
     pub fn new(tasks: &[(String, Goal)], arms: &[String], outcomes: &[Outcome]) -> Self {
-        let of = |task: usize, arm: usize| outcomes.iter().filter(move |it| it.task == task && it.arm == arm);
-        let normalised_runs = |arm: usize| -> Vec<Vec<f64>> {
-            let scaled = |(task, (_, goal)): (usize, &(String, Goal))| {
-                let gain = |outcome: &Outcome| outcome.score.map(|score| goal.gain(score, 0.0));
-                let all = || outcomes.iter().filter(|it| it.task == task).filter_map(gain);
-                let (low, high) = (all().fold(f64::INFINITY, f64::min), all().fold(f64::NEG_INFINITY, f64::max));
-                let scale = |gain: f64| if high > low { (gain - low) / (high - low) } else { 1.0 };
-                of(task, arm).map(|it| gain(it).map_or(0.0, scale)).collect()
-            };
-            tasks.iter().enumerate().map(scaled).collect()
-        };
-        let normalised: Vec<_> = (0..arms.len()).map(normalised_runs).collect();
-        let row = |task: Option<usize>, arm: usize| {
-            let span = task.map_or(0..tasks.len(), |task| task..task + 1);
-            let runs: Vec<_> = span.clone().flat_map(|task| of(task, arm)).collect();
-            let estimate = |score: fn(&&Outcome) -> Option<f64>| {
-                let scores: Vec<_> = runs.iter().filter_map(score).collect();
-                (task.is_some() && !scores.is_empty()).then(|| statistics::estimate(&[scores]))
-            };
-            Row {
-                task: task.map(|task| tasks[task].0.clone()),
-                arm: arms[arm].clone(),
-                runs: runs.len(),
-                invalid: runs.iter().filter(|it| it.score.is_none()).count(),
-                raw: estimate(|it| it.score),
-                held_out: estimate(|it| it.held_out_score),
-                held_out_invalid: runs.iter().filter(|it| it.lacks_held_out).count(),
-                mean_turns: runs.iter().map(|it| it.turns).sum::<u64>() as f64 / runs.len() as f64,
-                mean_tokens: runs.iter().map(|it| it.tokens).sum::<u64>() as f64 / runs.len() as f64,
-                mean_usd: runs.iter().map(|it| it.usd).sum::<Option<f64>>().map(|sum| sum / runs.len() as f64),
-                mean_metrics: if task.is_some() { mean_metrics(&runs) } else { BTreeMap::new() },
-                normalised: statistics::estimate(&normalised[arm][span]),
+        // By arm, then by task, then by run.
+        let mut normalised = vec![Vec::new(); arms.len()];
+        for (task, (_, goal)) in tasks.iter().enumerate() {
+            for (arm, by_task) in normalised.iter_mut().enumerate() {
+                by_task.push(normalised_scores(outcomes, task, arm, *goal));
             }
-        };
-        let places =
-            (0..tasks.len()).map(Some).chain([None]).flat_map(|task| (0..arms.len()).map(move |arm| (task, arm)));
-        Self { rows: places.map(|(task, arm)| row(task, arm)).collect(), differences: differences(arms, &normalised) }
+        }
+        let mut rows = Vec::new();
+        for (task, (task_name, _)) in tasks.iter().enumerate() {
+            for (arm, arm_name) in arms.iter().enumerate() {
+                let runs = Vec::from_iter(runs_of(outcomes, task, arm));
+                rows.push(Row::of_task(task_name, arm_name, &runs, &normalised[arm][task..=task]));
+            }
+        }
+        for (arm, arm_name) in arms.iter().enumerate() {
+            let runs = Vec::from_iter((0..tasks.len()).flat_map(|task| runs_of(outcomes, task, arm)));
+            rows.push(Row::of_arm(arm_name, &runs, &normalised[arm]));
+        }
+        Self { rows, differences: differences(arms, &normalised) }
     }
 }
 
-/// For the pages. It replaces one that differs only in its seeds.
+impl Row {
+    /// The row of an arm's runs, without the raw scores and metrics, which cannot be compared between tasks.
+    fn of_arm(arm: &str, runs: &[&Outcome], normalised: &Strata) -> Self {
+        let count = runs.len() as f64;
+        Self {
+            task: None,
+            arm: arm.into(),
+            runs: runs.len(),
+            invalid: runs.iter().filter(|run| run.score.is_none()).count(),
+            raw: None,
+            held_out: None,
+            held_out_invalid: runs.iter().filter(|run| run.lacks_held_out).count(),
+            mean_turns: runs.iter().map(|run| run.turns).sum::<u64>() as f64 / count,
+            mean_tokens: runs.iter().map(|run| run.tokens).sum::<u64>() as f64 / count,
+            mean_usd: runs.iter().map(|run| run.usd).sum::<Option<f64>>().map(|sum| sum / count),
+            mean_metrics: BTreeMap::new(),
+            normalised: statistics::estimate(normalised),
+        }
+    }
+
+    /// The row of an arm's runs of one task.
+    fn of_task(task: &str, arm: &str, runs: &[&Outcome], normalised: &Strata) -> Self {
+        Self {
+            task: Some(task.into()),
+            raw: estimate_if_any(runs.iter().filter_map(|run| run.score).collect()),
+            held_out: estimate_if_any(runs.iter().filter_map(|run| run.held_out_score).collect()),
+            mean_metrics: mean_metrics(runs),
+            ..Self::of_arm(arm, runs, normalised)
+        }
+    }
+}
+
+fn runs_of(outcomes: &[Outcome], task: usize, arm: usize) -> impl Iterator<Item = &Outcome> {
+    outcomes.iter().filter(move |run| run.task == task && run.arm == arm)
+}
+
+/// The scores of an arm's runs of a task, from 0 for the task's worst run of any arm to 1 for its best.
+fn normalised_scores(outcomes: &[Outcome], task: usize, arm: usize, goal: Goal) -> Vec<f64> {
+    let merit_of = |run: &Outcome| run.score.map(|score| goal.gain(score, 0.0));
+    let merits = Vec::from_iter(outcomes.iter().filter(|run| run.task == task).filter_map(merit_of));
+    let low = merits.iter().copied().fold(f64::INFINITY, f64::min);
+    let high = merits.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+    let scores = runs_of(outcomes, task, arm).map(|run| match merit_of(run) {
+        None => 0.0,
+        Some(merit) if high > low => (merit - low) / (high - low),
+        Some(_) => 1.0,
+    });
+    scores.collect()
+}
+
+fn estimate_if_any(scores: Vec<f64>) -> Option<Estimate> {
+    if scores.is_empty() { None } else { Some(statistics::estimate(&[scores])) }
+}
+
+/// Stores a comparison for the dashboard. It replaces a stored comparison that differs only in its seeds.
 pub(crate) fn keep_comparison(store: &Store, comparison: &Value) -> Result<()> {
     let first_runs = comparison["runs"].as_array().into_iter().flatten().filter(|run| run["seed"] == 0);
     let identity = json!(Vec::from_iter(first_runs.map(|run| &run["run"]))).to_string();
-    let (log, record) =
-        (format!("{LOG_PREFIX}{:08x}", derive_seed(&[identity.as_bytes()]) >> 32), comparison.to_string());
+    let log = format!("{LOG_PREFIX}{:08x}", derive_seed(&[identity.as_bytes()]) >> 32);
+    let record = comparison.to_string();
     if store.last_record(&log)?.as_ref() == Some(&record) { Ok(()) } else { store.append(&log, &record) }
 }
 
-/// By their ids.
+/// The stored comparisons, by their ids.
 pub(crate) fn kept_comparisons(store: &Store) -> Result<BTreeMap<String, Value>> {
-    let read = |log: String| {
-        let comparison = serde_json::from_str(&store.last_record(&log)?.unwrap_or_default());
-        Ok((log[LOG_PREFIX.len()..].to_owned(), comparison.or_failed(|| "cannot read a stored comparison")?))
-    };
-    store.log_names()?.into_iter().filter(|log| log.starts_with(LOG_PREFIX)).map(read).collect()
+    let mut comparisons = BTreeMap::new();
+    for log in store.log_names()? {
+        let Some(id) = log.strip_prefix(LOG_PREFIX) else { continue };
+        let record = store.last_record(&log)?.unwrap_or_default();
+        let comparison = serde_json::from_str(&record).or_failed(|| "cannot read a stored comparison")?;
+        comparisons.insert(id.to_owned(), comparison);
+    }
+    Ok(comparisons)
 }
 
-/// Removes those of which no run is left.
+/// Removes the stored comparisons of which no run is left.
 pub(crate) fn remove_orphaned_comparisons(store: &Store) -> Result<()> {
     let runs = RunId::all(store)?;
-    let is_left = |run: &Value| runs.iter().any(|id| run["run"] == id.to_string());
-    let has_run = |log: &String| {
-        let comparison = store.last_record(log).ok().flatten().and_then(|it| serde_json::from_str::<Value>(&it).ok());
-        comparison.is_some_and(|it| it["runs"].as_array().is_some_and(|runs| runs.iter().any(is_left)))
-    };
-    let orphans = store.log_names()?.into_iter().filter(|log| log.starts_with(LOG_PREFIX) && !has_run(log));
-    store.remove_logs(&Vec::from_iter(orphans))
+    let mut orphans = store.log_names()?;
+    orphans.retain(|log| log.starts_with(LOG_PREFIX) && !compares_any_of(store, log, &runs));
+    store.remove_logs(&orphans)
+}
+
+/// Whether the comparison in a log has any of these runs. A comparison that cannot be read has none.
+fn compares_any_of(store: &Store, log: &str, runs: &[RunId]) -> bool {
+    let Ok(Some(record)) = store.last_record(log) else { return false };
+    let Ok(comparison) = serde_json::from_str::<Value>(&record) else { return false };
+    let Some(compared) = comparison["runs"].as_array() else { return false };
+    compared.iter().any(|run| runs.iter().any(|id| run["run"] == id.to_string()))
 }
 
 fn mean_metrics(runs: &[&Outcome]) -> BTreeMap<String, f64> {
     let mean =
-        |name| statistics::mean_of_means(&[runs.iter().filter_map(|it| it.metrics.get(name).copied()).collect()]);
-    runs.iter().flat_map(|it| it.metrics.keys()).map(|name| (name.clone(), mean(name))).collect()
+        |name| statistics::mean_of_means(&[runs.iter().filter_map(|run| run.metrics.get(name).copied()).collect()]);
+    runs.iter().flat_map(|run| run.metrics.keys()).map(|name| (name.clone(), mean(name))).collect()
 }
 
+/// The difference between each pair of arms. `normalised` has the scores by arm, then by task, then by run.
 fn differences(arms: &[String], normalised: &[Vec<Vec<f64>>]) -> Vec<Difference> {
     let mean = |arm: usize| statistics::mean_of_means(&normalised[arm]);
-    let mut ranked: Vec<_> = (0..arms.len()).collect();
+    let mut ranked = Vec::from_iter(0..arms.len());
     ranked.sort_by(|a, b| mean(*b).total_cmp(&mean(*a)));
-    let pairs: Vec<_> = (0..ranked.len())
-        .flat_map(|place| ranked[place + 1..].iter().map(|worse| (ranked[place], *worse)).collect::<Vec<_>>())
-        .collect();
-    let ps: Vec<_> = pairs.iter().map(|(a, b)| statistics::permutation_p(&normalised[*a], &normalised[*b])).collect();
-    let difference = |((a, b), p): ((usize, usize), f64)| {
-        let interval = statistics::interval_of_difference(&normalised[a], &normalised[b]);
-        let within_noise = p >= SIGNIFICANCE || interval.is_some_and(|[low, _]| low <= 0.0);
-        let lead = mean(a) - mean(b);
-        Difference {
-            better: arms[a].clone(),
-            worse: arms[b].clone(),
+    let mut pairs = Vec::new();
+    let mut p_values = Vec::new();
+    for (rank, &better) in ranked.iter().enumerate() {
+        for &worse in &ranked[rank + 1..] {
+            pairs.push((better, worse));
+            p_values.push(statistics::permutation_p(&normalised[better], &normalised[worse]));
+        }
+    }
+    let mut differences = Vec::new();
+    for ((better, worse), p) in pairs.into_iter().zip(statistics::holm_adjusted(&p_values)) {
+        let interval = statistics::interval_of_difference(&normalised[better], &normalised[worse]);
+        let lead = mean(better) - mean(worse);
+        differences.push(Difference {
+            better: arms[better].clone(),
+            worse: arms[worse].clone(),
             difference: if lead < ROUNDING_ERROR { 0.0 } else { lead },
             interval,
             p,
-            within_noise,
-        }
-    };
-    pairs.into_iter().zip(statistics::adjusted(&ps)).map(difference).collect()
+            within_noise: p >= SIGNIFICANCE || interval.is_some_and(|[low, _]| low <= 0.0),
+        });
+    }
+    differences
 }
 
 #[cfg(test)]

@@ -12,18 +12,21 @@ pub(crate) struct Improvement<'a> {
 }
 
 impl<'a> Improvement<'a> {
-    /// There is none unless the best submission scores better than the project did.
+    /// The run's improvement, or `None` unless the best submission scores better than the project did.
     pub fn of(state: &'a RunState) -> Option<Self> {
-        let (origin, best) = (state.plan.origin.as_ref()?, state.best()?);
-        let score = best.score.filter(|score| state.plan.goal.gain(*score, origin.score) > 0.0)?;
-        Some(Self { origin, best, score })
+        let origin = state.plan.origin.as_ref()?;
+        let best = state.best()?;
+        let score = best.score?;
+        let is_better = state.plan.goal.gain(score, origin.score) > 0.0;
+        is_better.then_some(Self { origin, best, score })
     }
 
+    /// How many times as fast the best is, if scores are times.
     fn speedup(&self) -> Option<f64> {
         self.origin.metric.is_none().then(|| self.origin.score / self.score)
     }
 
-    /// Such as `2.50 times as fast in virtual time: from 5s to 2s`.
+    /// The improvement in words, such as `2.50 times as fast in virtual time: from 5s to 2s`.
     pub fn describe(&self) -> String {
         let [before, after] = [self.origin.score, self.score].map(text::score);
         let percent = 100.0 * (self.score - self.origin.score) / self.origin.score.abs();
@@ -38,7 +41,7 @@ impl<'a> Improvement<'a> {
     }
 }
 
-/// It is null for any other run.
+/// The project's part of a run's JSON summary. It is `null` unless the run is one of `optimize`.
 pub(super) fn to_json(state: &RunState) -> Value {
     let Some(origin) = &state.plan.origin else { return Value::Null };
     let gain = Improvement::of(state);

@@ -1,4 +1,4 @@
-//! What runs say: each by itself, on a map, and about the ways in which they were run.
+//! What runs show: a run's history, summary and tables, the basin map, and the comparison of ways to run.
 
 mod audits;
 mod comparison;
@@ -25,8 +25,8 @@ pub(crate) use statistics::Estimate;
 pub(crate) use summary::{agent, branch_json, broken_cap, budget_json, context, spent_json, status, to_json, warnings};
 pub(crate) use table::{Rows, Table, TableOptions};
 
-/// At most `most` of the items, evenly spaced, but always the first and the last.
+/// At most `most` of the items, evenly spaced. The first and the last are always among them.
 pub(crate) fn evenly<T>(items: &[T], most: usize) -> impl Iterator<Item = &T> {
     let count = most.max(2).min(items.len());
-    (0..count).map(move |place| &items[place * (items.len() - 1) / (count - 1).max(1)])
+    (0..count).map(move |index| &items[index * (items.len() - 1) / (count - 1).max(1)])
 }

@@ -13,25 +13,25 @@ use crate::store::{Blob, TreeId};
 pub(crate) struct QuestionRecord {
     asker: Asker,
     subject: String,
-    /// What the run had spent when it was asked.
+    /// What the run had spent when the question was asked.
     at: Amount,
-    /// For [`messages_of`](crate::journal::messages_of). There is none unless a model was called.
+    /// The prompt, which [`messages_of`](crate::journal::messages_of) reads. It is `None` unless a model was called.
     pub prompt: Option<Blob>,
     failed_calls: usize,
     last_failure: Option<String>,
     answer: Option<Answer>,
     usage: Usage,
     cost: Money,
-    /// The places of the branches that the strategy started once it had the answer.
+    /// The indices of the branches that the strategy started once it had the answer.
     started: Option<Range<usize>>,
 }
 
-/// Oldest first.
+/// A run's questions, oldest first.
 #[derive(Default)]
 pub(super) struct Questions(pub Vec<QuestionRecord>);
 
 impl Questions {
-    /// `state` is from just before the event.
+    /// Takes in one event. `state` is from just before the event.
     pub fn note(&mut self, event: &Event, state: &RunState) {
         match event {
             Event::Decided { decisions, .. } => self.note_decisions(decisions, state),
@@ -46,20 +46,22 @@ impl Questions {
                 record.answer = Some(answer.clone());
                 if let Some(usage) = usage {
                     let listed_cost = state.plan.model_for(*asker).map(|model| model.cost(usage));
-                    (record.usage, record.cost) = (*usage, reported_cost.or(listed_cost).unwrap_or_default());
+                    record.usage = *usage;
+                    record.cost = reported_cost.or(listed_cost).unwrap_or_default();
                 }
             }
             _ => {}
         }
     }
 
+    /// Adds the strategy's new questions. The first branches that are started after an answer are credited to it.
     fn note_decisions(&mut self, decisions: &[Decision], state: &RunState) {
-        let mut asked = state.graph.inquiries.len();
-        let count = decisions.iter().filter(|decision| matches!(decision, Decision::Start(_))).count();
-        if count > 0 && asked > 0 {
+        let mut asked = state.graph.questions.len();
+        let started = decisions.iter().filter(|decision| matches!(decision, Decision::Start(_))).count();
+        if started > 0 && asked > 0 {
             let latest = self.0.iter_mut().rev().find(|record| record.asker == Asker::Strategy(asked - 1));
             if let Some(record) = latest.filter(|record| record.answer.is_some()) {
-                record.started.get_or_insert(state.branches.len()..state.branches.len() + count);
+                record.started.get_or_insert(state.branches.len()..state.branches.len() + started);
             }
         }
         for decision in decisions {
@@ -70,10 +72,11 @@ impl Questions {
         }
     }
 
-    /// The question that this asker is waiting on. Only a strategy announces its questions, so this may add one.
+    /// The question that this asker is waiting on. Only a strategy announces its questions, so for another asker this
+    /// may add a record.
     fn open_question(&mut self, asker: Asker, state: &RunState) -> &mut QuestionRecord {
         let open = self.0.iter().rposition(|record| record.asker == asker && record.answer.is_none());
-        let place = open.unwrap_or_else(|| {
+        let index = open.unwrap_or_else(|| {
             let subject = match asker {
                 Asker::Auditor { branch, .. } => format!("The diff of a submission of branch {branch}"),
                 Asker::Environment { branch, .. } => format!("A question of the environment, in branch {branch}"),
@@ -82,7 +85,7 @@ impl Questions {
             self.0.push(QuestionRecord::new(asker, subject, state));
             self.0.len() - 1
         });
-        &mut self.0[place]
+        &mut self.0[index]
     }
 }
 
@@ -135,7 +138,7 @@ impl QuestionRecord {
         })
     }
 
-    /// All but the prompt. `number` counts from 1.
+    /// The question as JSON, without its prompt. `number` counts from 1.
     pub fn to_json(&self, number: usize, state: &RunState) -> Value {
         let started = state.branches.get(self.started.clone().unwrap_or_default()).unwrap_or_default();
         json!({
@@ -155,7 +158,7 @@ impl QuestionRecord {
         })
     }
 
-    /// The snapshot that was its answer, if one was.
+    /// The snapshot that was the answer, if the question asked for files.
     pub fn files(&self) -> Option<TreeId> {
         match self.answer {
             Some(Answer::Files(files)) => Some(files),
@@ -163,7 +166,7 @@ impl QuestionRecord {
         }
     }
 
-    /// Its tokens and their price.
+    /// The question's tokens and their price.
     pub fn spent(&self) -> Amount {
         Amount { tokens: self.usage.total(), nanodollars: self.cost.0, ..Amount::default() }
     }

@@ -8,16 +8,16 @@ const T_95: [f64; 6] = [12.706, 4.303, 3.182, 2.776, 2.571, 2.447];
 #[derive(Debug, Clone, Copy, Serialize)]
 pub(crate) struct Spread {
     pub mean: f64,
-    /// It takes two scores.
+    /// The standard deviation, or `None` if there is only one score.
     pub sd: Option<f64>,
     pub min: f64,
     pub max: f64,
-    /// The 95% interval of the mean, by Student's t. With a few scores, a bootstrap's would be far too narrow.
+    /// The 95% interval of the mean, by Student's t. With a few scores, a bootstrap interval would be far too narrow.
     pub interval: Option<[f64; 2]>,
 }
 
 impl Spread {
-    /// Returns nothing if there is no score.
+    /// The spread of these scores, or `None` if there is no score.
     pub fn of(scores: &[f64]) -> Option<Self> {
         let min = scores.iter().copied().reduce(f64::min)?;
         let max = scores.iter().copied().reduce(f64::max)?;

@@ -5,13 +5,14 @@ use serde::Serialize;
 const RESAMPLES: usize = 10_000;
 pub(super) const SIGNIFICANCE: f64 = 0.05;
 
-/// Values in groups that count equally, such as the runs of each task. None is empty.
+/// Values in groups that count equally, such as the runs of each task. No group is empty.
 pub(super) type Strata = [Vec<f64>];
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 pub(crate) struct Estimate {
     pub mean: f64,
-    /// Between the runs of a task, pooled over tasks. It takes two runs.
+    /// The standard deviation between the runs of a task, pooled over tasks. It is `None` unless each task has two
+    /// runs.
     pub sd: Option<f64>,
     /// The 95% percentile bootstrap interval of the mean.
     pub interval: Option<[f64; 2]>,
@@ -30,6 +31,7 @@ fn resampled_mean(strata: &Strata, random: &mut fastrand::Rng) -> f64 {
     mean(strata.iter().map(|values| mean((0..values.len()).map(|_| values[random.usize(..values.len())]))))
 }
 
+/// The interval that holds the middle 95% of many draws.
 fn middle_95(mut draw: impl FnMut(&mut fastrand::Rng) -> f64) -> [f64; 2] {
     let mut random = fastrand::Rng::with_seed(0);
     let mut draws: Vec<f64> = (0..RESAMPLES).map(|_| draw(&mut random)).collect();
@@ -54,12 +56,13 @@ pub(super) fn estimate(strata: &Strata) -> Estimate {
     }
 }
 
+/// The 95% bootstrap interval of the mean of `a` less the mean of `b`.
 pub(super) fn interval_of_difference(a: &Strata, b: &Strata) -> Option<[f64; 2]> {
     (has_spread(a) && has_spread(b)).then(|| middle_95(|random| resampled_mean(a, random) - resampled_mean(b, random)))
 }
 
-/// How often dealing each stratum's values out anew gives a difference as large. Unlike the bootstrap, this holds for
-/// very few runs.
+/// The p-value of a permutation test: how often dealing each stratum's values out anew gives a difference as large as
+/// the observed one. Unlike the bootstrap, the test holds for very few runs.
 pub(super) fn permutation_p(a: &Strata, b: &Strata) -> f64 {
     let observed = (mean_of_means(a) - mean_of_means(b)).abs();
     let mut pools: Vec<_> = a.iter().zip(b).map(|(a, b)| ([&a[..], b].concat(), a.len())).collect();
@@ -74,10 +77,12 @@ pub(super) fn permutation_p(a: &Strata, b: &Strata) -> f64 {
     (as_large + 1) as f64 / (RESAMPLES + 1) as f64
 }
 
-/// Holm's correction for testing several pairs at once.
-pub(super) fn adjusted(ps: &[f64]) -> Vec<f64> {
-    let raised = |p: &f64| p * ps.iter().filter(|other| *other >= p).count() as f64;
-    ps.iter().map(|p| ps.iter().filter(|other| *other <= p).map(raised).fold(0.0, f64::max).min(1.0)).collect()
+/// Applies Holm's correction, for testing several pairs at once.
+pub(super) fn holm_adjusted(p_values: &[f64]) -> Vec<f64> {
+    let scaled = |p: &f64| p * p_values.iter().filter(|other| *other >= p).count() as f64;
+    // A p-value must not end up below a smaller one, so each takes the largest scaled value up to its own.
+    let adjusted = |p: &f64| p_values.iter().filter(|other| *other <= p).map(scaled).fold(0.0, f64::max);
+    p_values.iter().map(|p| adjusted(p).min(1.0)).collect()
 }
 
 #[cfg(test)]
@@ -103,6 +108,6 @@ mod tests {
 
     #[test]
     fn holms_correction_keeps_the_order() {
-        assert_eq!(adjusted(&[0.25, 0.03125, 0.1875]), [0.375, 0.09375, 0.375]);
+        assert_eq!(holm_adjusted(&[0.25, 0.03125, 0.1875]), [0.375, 0.09375, 0.375]);
     }
 }

@@ -1,4 +1,4 @@
-//! A run's result, as the terminal and the pages both give it.
+//! A run's summary and its warnings, as both the terminal and the dashboard give them.
 
 use std::collections::BTreeMap;
 
@@ -24,20 +24,15 @@ pub(crate) fn status(state: &RunState, store: &Store) -> Result<&'static str> {
     Ok(if state.id.is_live(store)? { "running" } else { "stopped" })
 }
 
+/// The run's summary, as `--json` prints it.
 pub(crate) fn to_json(state: &RunState, status: &str) -> Value {
     let plan = &state.plan;
-    let submission = |it: &Submission| {
-        json!({
-            "score": it.score,
-            "held_out_score": it.held_out_score,
-            "snapshot": it.snapshot,
-            "note": it.note,
-            "metrics": it.measured_if_any(),
-        })
-    };
-    let branch = |it: &Branch| branch_json(state, it);
     let rejected = Rejection::ALL.map(|kind| (kind, state.rejections.get(&kind).copied().unwrap_or(0)));
-    let round = |it: &Round| json!({"cause": it.cause, "leader": it.leader.map(|id| id.to_string()), "branches": Value::from_iter(state.branches_of(it).map(branch))});
+    let (agent_name, model_name) = match &plan.outside {
+        Some(program) => (program.name.as_str(), program.model.clone()),
+        None if plan.is_tuner() => ("tuner", None),
+        None => ("model", Some(agent(plan))),
+    };
     let mut summary = json!({
         "run": state.id,
         "finished": state.is_finished,
@@ -45,8 +40,8 @@ pub(crate) fn to_json(state: &RunState, status: &str) -> Value {
         "stopped": state.stopped,
         "task": plan.task_name,
         "goal": plan.goal,
-        "agent": if plan.is_tuner() { "tuner" } else { plan.outside.as_ref().map_or("model", |it| &it.name) },
-        "model": plan.outside.as_ref().map_or_else(|| (!plan.is_tuner()).then(|| agent(plan)), |it| it.model.clone()),
+        "agent": agent_name,
+        "model": model_name,
         "earlier_models": state.earlier_models,
         "stop_at": plan.stop_at,
         "forgeable": plan.is_forgeable,
@@ -64,11 +59,11 @@ pub(crate) fn to_json(state: &RunState, status: &str) -> Value {
         "rejected": BTreeMap::from(rejected),
         "failed_actions": state.failed_actions,
         "hints": state.hints,
-        "start": submission(&plan.start),
-        "best": state.best().map(submission),
+        "start": submission_json(&plan.start),
+        "best": state.best().map(submission_json),
         "audit": super::audits::to_json(state),
         "references": plan.references,
-        "rounds": Value::from_iter(state.rounds.iter().map(round)),
+        "rounds": Value::from_iter(state.rounds.iter().map(|round| round_json(state, round))),
         "versions": plan.versions,
         "packages": plan.packages,
         "executions": state.executions,
@@ -85,16 +80,34 @@ pub(crate) fn to_json(state: &RunState, status: &str) -> Value {
     summary
 }
 
-pub(crate) fn branch_json(state: &RunState, it: &Branch) -> Value {
+fn submission_json(submission: &Submission) -> Value {
     json!({
-        "branch": it.id.to_string(),
-        "model": it.model_name.as_deref().or(state.model_of(it.id).map(|model| model.name.as_str())),
-        "parents": Vec::from_iter(it.start.parents().iter().map(ToString::to_string)),
-        "labels": it.start.labels,
-        "set_aside": it.set_aside.as_ref().map(ToString::to_string),
-        "score": it.own_best,
-        "snapshot": it.workspace,
-        "spent": {"turns": it.spent.turns, "tokens": it.spent.tokens, "usd": dollars(state, it.spent)},
+        "score": submission.score,
+        "held_out_score": submission.held_out_score,
+        "snapshot": submission.snapshot,
+        "note": submission.note,
+        "metrics": submission.measured_if_any(),
+    })
+}
+
+fn round_json(state: &RunState, round: &Round) -> Value {
+    json!({
+        "cause": round.cause,
+        "leader": round.leader.map(|id| id.to_string()),
+        "branches": Value::from_iter(state.branches_of(round).map(|branch| branch_json(state, branch))),
+    })
+}
+
+pub(crate) fn branch_json(state: &RunState, branch: &Branch) -> Value {
+    json!({
+        "branch": branch.id.to_string(),
+        "model": branch.model_name.as_deref().or(state.model_of(branch.id).map(|model| model.name.as_str())),
+        "parents": Vec::from_iter(branch.start.parents().iter().map(ToString::to_string)),
+        "labels": branch.start.labels,
+        "set_aside": branch.set_aside.as_ref().map(ToString::to_string),
+        "score": branch.own_best,
+        "snapshot": branch.workspace,
+        "spent": {"turns": branch.spent.turns, "tokens": branch.spent.tokens, "usd": dollars(state, branch.spent)},
     })
 }
 
@@ -103,8 +116,8 @@ fn dollars(state: &RunState, amount: Amount) -> Option<f64> {
 }
 
 pub(crate) fn budget_json(budget: Limit) -> Value {
-    let (usd, seconds) =
-        (budget.nanodollars.map(|it| Money(it).dollars()), budget.milliseconds.map(|it| it as f64 / 1000.0));
+    let usd = budget.nanodollars.map(|nanodollars| Money(nanodollars).dollars());
+    let seconds = budget.milliseconds.map(|milliseconds| milliseconds as f64 / 1000.0);
     json!({"turns": budget.turns, "tokens": budget.tokens, "usd": usd, "seconds": seconds})
 }
 
@@ -128,9 +141,10 @@ pub(crate) fn spent_json(state: &RunState) -> Value {
     })
 }
 
-/// Says so if the server has counted more tokens in a prompt than `--prompt-cap` allows.
+/// A warning if the server has counted more tokens in a prompt than `--prompt-cap` allows.
 pub(crate) fn broken_cap(state: &RunState) -> Option<String> {
-    let (cap, CapTally { requests, over_cap, largest }) = (state.plan.prompt_cap?, state.cap_tally);
+    let cap = state.plan.prompt_cap?;
+    let CapTally { requests, over_cap, largest } = state.cap_tally;
     if over_cap == 0 {
         return None;
     }
@@ -139,77 +153,113 @@ pub(crate) fn broken_cap(state: &RunState) -> Option<String> {
     ))
 }
 
+/// All that the user should know before trusting the run's result.
 pub(crate) fn warnings(state: &RunState) -> Vec<String> {
-    let faults = state.scorer_faults.first().map(|first| {
-        let count = text::counted(state.scorer_faults.len(), "submission");
-        format!("the task's scorer failed on {count}, first {}", text::one_line(first, 300))
-    });
+    let mut warnings = Vec::from_iter(held_out_warning(state));
+    if state.later_versions.is_some() {
+        warnings.push(MIXED_VERSIONS.into());
+    }
+    if state.plan.is_received {
+        warnings.push(RECEIVED.into());
+    }
+    if state.plan.is_forgeable {
+        warnings.push(FORGEABLE.into());
+    }
+    warnings.extend(host_tools_warning(state));
+    warnings.extend(scorer_fault_warning(state));
+    warnings.extend(broken_cap(state));
+    warnings.extend(small_share_warning(state));
+    warnings.extend(unjudged_warning(state));
+    warnings.extend(no_direction_warning(state));
+    warnings.extend(set_aside_warning(state));
+    warnings.extend(unfinished_episode_warning(state));
+    warnings
+}
+
+fn host_tools_warning(state: &RunState) -> Option<String> {
+    let program = state.plan.outside.as_ref()?;
+    if !program.has_host_tools {
+        return None;
+    }
+    let name = &program.name;
+    Some(format!("{name} kept its own tools, so it could act outside the sandbox and read the task's hidden files"))
+}
+
+fn scorer_fault_warning(state: &RunState) -> Option<String> {
+    let first = state.scorer_faults.first()?;
+    let count = text::counted(state.scorer_faults.len(), "submission");
+    Some(format!("the task's scorer failed on {count}, first {}", text::one_line(first, 300)))
+}
+
+fn small_share_warning(state: &RunState) -> Option<String> {
     let decided = state.rounds.iter().filter(|round| round.leader.is_some() && round.cause != Cause::Opening);
     let idle = decided
         .flat_map(|round| state.branches_of(round))
-        .filter(|it| it.spent.turns == 0 && !it.is_done() && it.set_aside.is_none())
+        .filter(|branch| branch.spent.turns == 0 && !branch.is_done() && branch.set_aside.is_none())
         .count();
-    let starved =
-        (idle > 0).then(|| format!("not one call fitted the share of {idle} of the branches; raise the budget"));
-    let episode = match state.leader() {
-        Some(leader) => leader.episode.as_ref(),
-        None if state.plan.policy.strategy.has_leaders() => None,
-        None => state.best().and_then(|best| best.episode.as_ref()),
-    };
-    let is_cut_short = state.is_finished && episode.is_some_and(|episode| !episode.is_done);
-    let cut_short =
-        is_cut_short.then(|| "the budget ran out before the episode's end; `resume --budget` goes on".into());
-    let unjudged = (state.diffs_unjudged > 0).then(|| {
-        format!("the auditor gave no verdict on {}, which passed unjudged", text::counted(state.diffs_unjudged, "diff"))
-    });
-    let forgeable = state.plan.is_forgeable.then(|| FORGEABLE.into());
-    let unconfined = state.plan.outside.as_ref().filter(|it| it.has_host_tools).map(|it| {
-        format!("{} kept its own tools, so it could act outside the sandbox and read the task's hidden files", it.name)
-    });
-    held_out_warning(state)
-        .into_iter()
-        .chain(state.later_versions.as_ref().map(|_| MIXED_VERSIONS.into()))
-        .chain(state.plan.is_received.then(|| RECEIVED.into()))
-        .chain(forgeable)
-        .chain(unconfined)
-        .chain(faults)
-        .chain(broken_cap(state))
-        .chain(starved)
-        .chain(unjudged)
-        .chain(unanswered_warning(state))
-        .chain(set_aside_warning(state))
-        .chain(cut_short)
-        .collect()
+    if idle == 0 {
+        return None;
+    }
+    Some(format!("not one call fitted the share of {idle} of the branches; raise the budget"))
 }
 
-fn unanswered_warning(state: &RunState) -> Option<String> {
+fn unjudged_warning(state: &RunState) -> Option<String> {
+    if state.diffs_unjudged == 0 {
+        return None;
+    }
+    let diffs = text::counted(state.diffs_unjudged, "diff");
+    Some(format!("the auditor gave no verdict on {diffs}, which passed unjudged"))
+}
+
+fn unfinished_episode_warning(state: &RunState) -> Option<String> {
+    let episode = match state.leader() {
+        Some(leader) => leader.episode.as_ref()?,
+        None if state.plan.policy.strategy.has_leaders() => return None,
+        None => state.best()?.episode.as_ref()?,
+    };
+    if !state.is_finished || episode.is_done {
+        return None;
+    }
+    Some("the budget ran out before the episode's end; `resume --budget` goes on".into())
+}
+
+fn no_direction_warning(state: &RunState) -> Option<String> {
     if state.plan.policy.strategy != StrategyKind::Advisor {
         return None;
     }
     let undirected = state.branches.iter().filter(|branch| branch.start.brief.is_none()).count();
-    (undirected > 0).then(|| {
-        let branches = if undirected == 1 { "1 branch".into() } else { format!("{undirected} branches") };
-        format!("the advisor named no method for some lanes, so {branches} had no direction")
-    })
+    let branches = match undirected {
+        0 => return None,
+        1 => "1 branch".into(),
+        _ => format!("{undirected} branches"),
+    };
+    Some(format!("the advisor named no method for some lanes, so {branches} had no direction"))
 }
 
-/// A run that has stopped gives the cause itself.
 fn set_aside_warning(state: &RunState) -> Option<String> {
+    // A run that has stopped gives the cause itself.
+    if state.stopped.is_some() {
+        return None;
+    }
     let set_aside =
         Vec::from_iter(state.branches.iter().filter_map(|branch| Some((branch.id, branch.set_aside.as_ref()?))));
-    let (first, cause) = set_aside.first().filter(|_| state.stopped.is_none())?;
+    let (first, cause) = set_aside.first()?;
     let names = text::first_few(&Vec::from_iter(set_aside.iter().map(|(id, _)| id.to_string())), 8);
     Some(format!("these branches were set aside: {names}; in {first}, {}", text::one_line(&cause.to_string(), 300)))
 }
 
 fn held_out_warning(state: &RunState) -> Option<String> {
-    let (start, goal) = (&state.plan.start, state.plan.goal);
-    let best = state.best().filter(|_| state.plan.has_held_out)?;
+    if !state.plan.has_held_out {
+        return None;
+    }
+    let Plan { start, goal, .. } = &state.plan;
+    let best = state.best()?;
     let advice = "it may be fitted to the scored cases";
     let Some(held_out) = best.held_out_score else {
         return Some(format!("the best solution is invalid on the held-out cases; {advice}"));
     };
-    let (gain, held_out_gain) = (goal.gain(best.score?, start.score?), goal.gain(held_out, start.held_out_score?));
+    let gain = goal.gain(best.score?, start.score?);
+    let held_out_gain = goal.gain(held_out, start.held_out_score?);
     (gain > 0.0 && held_out_gain < FOLLOWING_GAIN * gain).then(|| {
         let [gain, held_out_gain] = [gain, held_out_gain].map(text::score);
         format!(
@@ -218,6 +268,7 @@ fn held_out_warning(state: &RunState) -> Option<String> {
     })
 }
 
+/// The run's kind of context, in words for the user.
 pub(crate) fn context(plan: &Plan) -> String {
     match (&plan.outside, &plan.objects.context) {
         (Some(_), _) => "conversation".into(),
@@ -226,13 +277,13 @@ pub(crate) fn context(plan: &Plan) -> String {
     }
 }
 
+/// What drives the run's branches, in words for the user.
 pub(crate) fn agent(plan: &Plan) -> String {
-    if let Some(spec) = &plan.outside {
-        return format!(
-            "the program {}{}",
-            spec.name,
-            spec.model.as_ref().map(|it| format!(", with {it}")).unwrap_or_default()
-        );
+    if let Some(program) = &plan.outside {
+        return match &program.model {
+            Some(model) => format!("the program {}, with {model}", program.name),
+            None => format!("the program {}", program.name),
+        };
     }
     let names = Vec::from_iter(plan.models.iter().map(|model| model.name.as_str())).join(", ");
     if names.is_empty() {

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::common::text;
 use crate::model::Money;
 
+/// A unit in which spending is counted and a budget can be given.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Measure {
     Turns,
@@ -21,27 +22,29 @@ const MEASURES: [Measure; 4] = [Measure::Turns, Measure::Tokens, Measure::Nanodo
 /// A value for each measure.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub(crate) struct Each<T: Default + PartialEq> {
+pub(crate) struct PerMeasure<T: Default + PartialEq> {
     #[serde(skip_serializing_if = "is_default")]
     pub turns: T,
     #[serde(skip_serializing_if = "is_default")]
     pub tokens: T,
     #[serde(skip_serializing_if = "is_default")]
     pub nanodollars: T,
-    /// Of real time, while a process drives the run.
+    /// Real time, counted while a process drives the run.
     #[serde(skip_serializing_if = "is_default")]
     pub milliseconds: T,
 }
 
-pub(crate) type Amount = Each<u64>;
-/// A budget, or a share of one. What it does not name is not limited.
-pub(crate) type Limit = Each<Option<u64>>;
+/// What something costs, or what has been spent. Adding and subtracting saturate.
+pub(crate) type Amount = PerMeasure<u64>;
+/// A budget, or a share of one. A measure that is `None` is not limited.
+pub(crate) type Limit = PerMeasure<Option<u64>>;
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
 impl Measure {
+    /// Formats a value of this measure with its unit, such as `3 turns` or `1.5h`.
     pub fn show(self, value: u64) -> String {
         let seconds = value as f64 / 1000.0;
         let short = |number: f64| (number * 100.0).round() / 100.0;
@@ -56,7 +59,7 @@ impl Measure {
     }
 }
 
-impl<T: Copy + Default + PartialEq> Each<T> {
+impl<T: Copy + Default + PartialEq> PerMeasure<T> {
     pub fn from_fn(value: impl FnMut(Measure) -> T) -> Self {
         let [turns, tokens, nanodollars, milliseconds] = MEASURES.map(value);
         Self { turns, tokens, nanodollars, milliseconds }
@@ -84,17 +87,21 @@ impl Sub for Amount {
 }
 
 impl Limit {
-    /// The measures that it limits.
+    /// Each measure that is limited, with its limit.
     pub fn parts(self) -> impl Iterator<Item = (Measure, u64)> {
         MEASURES.into_iter().filter_map(move |measure| Some((measure, self.get(measure)?)))
     }
 
-    /// With a limit in this measure, unless it has a lower one.
+    /// Limits `measure` to `most`, unless its limit is lower already.
     pub fn at_most(self, measure: Measure, most: u64) -> Self {
-        Self::from_fn(|it| self.get(it).into_iter().chain((it == measure).then_some(most)).min())
+        Self::from_fn(|other| match self.get(other) {
+            limit if other != measure => limit,
+            Some(limit) => Some(limit.min(most)),
+            None => Some(most),
+        })
     }
 
-    /// With 0 for what is not limited.
+    /// The limits as an amount, with 0 for a measure that is not limited.
     pub fn amount(self) -> Amount {
         Amount::from_fn(|measure| self.get(measure).unwrap_or(0))
     }
@@ -103,7 +110,7 @@ impl Limit {
         self.parts().all(|(measure, most)| amount.get(measure) <= most)
     }
 
-    /// Rounds down.
+    /// Multiplies each limit by `fraction`, rounding down.
     pub fn times(self, fraction: f64) -> Self {
         // 0.06 of 50 is 3, although in binary it is a little less.
         self.map(|_, most| (most as f64 * fraction + 1e-6) as u64)
@@ -117,7 +124,7 @@ impl Limit {
         self.map(|measure, most| most.saturating_add(amount.get(measure)))
     }
 
-    /// The largest part of any of its measures that `amount` takes up.
+    /// The largest fraction of any of the limits that `amount` takes up.
     pub fn part_used(self, amount: Amount) -> f64 {
         self.parts().map(|(measure, most)| amount.get(measure) as f64 / most.max(1) as f64).fold(0.0, f64::max)
     }

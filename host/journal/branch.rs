@@ -17,85 +17,93 @@ use crate::task::{Episode, Goal};
 /// How many turns back a repetition is noticed.
 const REMEMBERED_DIGESTS: usize = 4;
 
+/// One line of work in a run, as the events so far have left it.
 #[derive(Clone)]
 pub(crate) struct Branch {
     pub id: BranchId,
-    /// How its strategy began it.
+    /// The decision that started the branch.
     pub start: Arc<NewBranch>,
     pub workspace: TreeId,
     /// The clock and the files' modification times. They go with the workspace, so a flush keeps them.
     pub times: Option<TreeId>,
-    /// The best valid submission that it made or inherited.
+    /// The best valid submission that the branch made or inherited.
     pub best: Option<Submission>,
-    /// The best score among its own submissions.
+    /// The best score among the branch's own submissions.
     pub own_best: Option<f64>,
-    /// All its own, in any of its contexts.
+    /// All the branch's own submissions, in any of its contexts.
     pub submissions: VectorSync<Arc<Submission>>,
-    /// The files of its second parent.
+    /// The files of the branch's second parent.
     pub second_parent: Option<TreeId>,
     pub episode: Option<Episode>,
     pub context: Context,
-    /// Its strategy has stopped it for good.
+    /// The strategy has stopped the branch for good.
     pub is_dropped: bool,
-    /// Why it cannot go on, until the run is resumed.
+    /// The error that keeps the branch from continuing until the run is resumed.
     pub set_aside: Option<Error>,
-    /// The model that last replied in it.
+    /// The model that last replied in this branch.
     pub model_name: Option<Arc<str>>,
-    /// How many of its replies have failed since the last that was of use.
+    /// How many of the branch's replies have failed since its last useful reply.
     pub failures: u32,
-    /// How many of its turns since then have repeated an earlier one.
+    /// How many turns since the last useful reply have repeated an earlier turn.
     pub repetitions: u32,
+    /// The most that the branch may spend in all.
     pub share: Limit,
-    /// When it was started, on the run's clock, in milliseconds.
+    /// When the branch was started, on the run's clock, in milliseconds.
     pub(super) began: u64,
-    /// Its time runs from when it began, and is not counted here.
+    /// What the branch's turns have cost. Time is not counted here, since it runs from `began`.
     pub spent: Amount,
-    /// What the auditor and the environment have asked. It counts against its share, but not among its turns.
+    /// What the auditor's and the environment's questions have cost. It counts against the share, but not among the
+    /// branch's turns.
     pub spent_on_questions: Amount,
-    /// What the auditor has said of the snapshots that its current turn submits, and of earlier ones that cheat.
+    /// What the auditor has said of the snapshots that the current turn submits, and of earlier snapshots that cheat.
     pub audited: Vec<(TreeId, Answer)>,
-    /// What an environment that is an object has done so far in its current turn, and what the model has told that object.
+    /// What an environment that is an object has done so far in the current turn.
     pub recorded_steps: VecDeque<RecordedStep>,
+    /// What the model has told the environment in the current turn, by each question's hash.
     pub environment_answers: Vec<(u64, Answer)>,
     /// The prompt of a call that has neither been answered nor failed.
     pub unanswered_prompt: Option<Blob>,
+    /// What the call in flight has reserved.
     pub reserved: Amount,
-    /// What its latest call reserved.
+    /// What the latest call reserved, even if that call has ended.
     pub last_reserved: Amount,
-    /// How often its model had been adapted when its latest call was made.
+    /// How often the branch's model had been adapted when the latest call was made.
     pub(super) adaptations: u32,
     pub pending: Option<PendingReply>,
-    /// On the run's clock, in milliseconds.
+    /// When the latest call was reserved, on the run's clock, in milliseconds.
     pub turn_began: u64,
+    /// In milliseconds, from the reservation to the end of the actions.
     pub last_turn_took: u64,
 }
 
-/// What a flush resets.
+/// What the agent remembers of a branch. A flush resets all of it.
 #[derive(Clone, Default)]
 pub(crate) struct Context {
     pub scratch: Option<TreeId>,
-    /// None if it is empty.
+    /// The files of `/tmp`, or `None` if it is empty.
     pub tmp: Option<TreeId>,
     pub interpreter: Option<StoredInterpreter>,
+    /// The state record.
     pub state: Option<Blob>,
     pub observation: Option<Blob>,
+    /// The actions that failed or did not run, as JSON.
     pub held: Option<Blob>,
-    /// Of its latest turns.
+    /// The digests of the latest turns.
     pub digests: VecDeque<u32>,
-    /// Copies share it, since each turn works on a copy of its branch.
+    /// The submissions made in this context. Copies share the list, since each turn works on a copy of its branch.
     pub submissions: VectorSync<Arc<Submission>>,
-    /// The place among them of the first with the best's files.
+    /// The index in `submissions` of the first with the files of the branch's best.
     best_place: Option<usize>,
-    /// Of the turns before `history`.
+    /// A summary of the turns before `history`.
     pub summary: Option<Blob>,
     pub history: VecDeque<Exchange>,
-    /// Every turn, whatever `history` keeps. Only a context that is an object has it.
+    /// Every turn, whatever `history` keeps. It is filled only for a context that is an object.
     pub transcript: VectorSync<Exchange>,
     /// The server's count of tokens in the last turn's prompt, if no summary has been made since.
     pub counted_prompt: Option<u64>,
     /// The server has shown that a prompt of more bytes may not fit.
     pub most_prompt_bytes: Option<u64>,
-    /// Under `--prompt-cap`, those of the last turn whose tokens the server has counted.
+    /// Under `--prompt-cap`, the token counts of the last turn whose tokens the server has counted.
     pub last_count: Option<TokenCounts>,
     pub conversation: Option<Conversation>,
 }
@@ -107,7 +115,7 @@ pub(crate) struct Exchange {
     pub reply: Blob,
 }
 
-/// Paid for, and not yet acted on.
+/// A reply that has been paid for, and not yet acted on.
 #[derive(Clone, Copy)]
 pub(crate) struct PendingReply {
     pub text: Blob,
@@ -115,23 +123,40 @@ pub(crate) struct PendingReply {
     pub rules: Rules,
     pub usage: Usage,
     pub cost: Amount,
-    /// Under `--prompt-cap`, the most tokens that it may make of the state record.
+    /// Under `--prompt-cap`, the most tokens that the state record may have after this reply.
     pub record_room: Option<u64>,
 }
 
 impl Context {
-    /// With their places.
+    /// The submissions from index `first` on, each with its index.
     pub fn submissions_from(&self, first: usize) -> impl Iterator<Item = (usize, &Submission)> {
-        (first..self.submissions.len()).map(|place| (place, &*self.submissions[place]))
+        (first..self.submissions.len()).map(|index| (index, &*self.submissions[index]))
     }
 
+    /// An empty context. In an environment, it starts with the episode's latest observation.
     pub(super) fn fresh(episode: Option<&Episode>) -> Self {
         Self { observation: episode.map(|episode| episode.observation), ..Self::default() }
+    }
+
+    fn end_turn(&mut self, turn: &Turn, reply: Option<PendingReply>, remembered_turns: usize) {
+        if let Some(reply) = reply {
+            self.history.push_back(Exchange { observation: self.observation, reply: reply.text });
+        }
+        self.history.drain(..self.history.len().saturating_sub(remembered_turns));
+        self.digests.extend(turn.digest);
+        self.digests.drain(..self.digests.len().saturating_sub(REMEMBERED_DIGESTS));
+
+        self.observation = Some(turn.observation);
+        self.state = Some(turn.state);
+        self.scratch = turn.scratch;
+        self.tmp = turn.tmp;
+        self.held = turn.held;
+        self.interpreter = turn.interpreter;
     }
 }
 
 impl Branch {
-    /// It inherits nothing but these files, and has no limit.
+    /// A branch that inherits nothing but these files, and has no limit.
     pub fn new(id: BranchId, workspace: TreeId) -> Self {
         Self {
             id,
@@ -166,6 +191,7 @@ impl Branch {
         }
     }
 
+    /// Whether the branch is in an environment whose episode is over.
     pub fn is_done(&self) -> bool {
         self.episode.as_ref().is_some_and(|episode| episode.is_done)
     }
@@ -192,31 +218,31 @@ impl Branch {
         self.submissions.push_back_mut(submission);
     }
 
-    /// Among this context's submissions, unless it was inherited.
+    /// The index of the branch's best among this context's submissions, or `None` if the context did not submit it.
     pub fn best_place(&self) -> Option<usize> {
-        let snapshot = self.context.submissions.get(self.context.best_place?)?.snapshot;
-        self.context.best_place.filter(|_| self.best.as_ref().is_some_and(|best| best.snapshot == snapshot))
+        let index = self.context.best_place?;
+        let is_still_best = self.context.submissions.get(index)?.snapshot == self.best.as_ref()?.snapshot;
+        is_still_best.then_some(index)
     }
 
-    /// Its history keeps at most `remembered` turns.
-    pub(super) fn apply(&mut self, turn: &Turn, goal: Goal, remembered: usize) {
-        let context = &mut self.context;
-        let observation = context.observation.replace(turn.observation);
-        context.history.extend(self.pending.take().map(|reply| Exchange { observation, reply: reply.text }));
-        context.history.drain(..context.history.len().saturating_sub(remembered));
-        context.digests.extend(turn.digest);
-        context.digests.drain(..context.digests.len().saturating_sub(REMEMBERED_DIGESTS));
-        context.held = turn.held;
-        context.interpreter = turn.interpreter;
+    /// Ends a turn: the branch takes over the files, the context and the submissions that the turn has left.
+    ///
+    /// The history keeps at most `remembered_turns`.
+    pub(super) fn end_turn(&mut self, turn: &Turn, goal: Goal, remembered_turns: usize) {
+        self.workspace = turn.workspace;
+        self.times = turn.times;
+        self.context.end_turn(turn, self.pending.take(), remembered_turns);
+
         self.recorded_steps.clear();
         self.environment_answers.clear();
         self.audited.retain(|(_, answer)| matches!(answer.judgement(), Judgement::Cheating(_)));
-        (self.workspace, context.scratch, context.state) = (turn.workspace, turn.scratch, Some(turn.state));
-        (self.times, context.tmp) = (turn.times, turn.tmp);
-        turn.submissions.iter().for_each(|submission| self.add_submission(submission, goal));
+
+        for submission in &turn.submissions {
+            self.add_submission(submission, goal);
+        }
         if let Some(episode) = &mut self.episode {
             episode.turns_left = turn.turns_left;
-            // They are never listed or restored.
+            // An environment's steps are never listed or restored.
             self.context.submissions = VectorSync::default();
         }
         if turn.flushes {

@@ -4,10 +4,10 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
-/// Less than this is only the drift between two clocks.
+/// A smaller difference between the two clocks is only drift.
 const SHORTEST_SLEEP: Duration = Duration::from_secs(2);
 
-/// One moment by two clocks: the time of day, and one that stands still while the machine sleeps.
+/// One moment by two clocks: the time of day, and a clock that stands still while the machine sleeps.
 #[derive(Clone, Copy)]
 pub(super) struct Moment {
     pub time: Timestamp,

@@ -1,4 +1,6 @@
-//! What a strategy can decide. Stored runs hold these as JSON, so a new field needs a default.
+//! What a strategy can decide, and the questions that can be asked in a run.
+//!
+//! Stored runs hold these as JSON, so a new field needs a default.
 
 use std::collections::BTreeMap;
 
@@ -7,18 +9,19 @@ use serde::{Deserialize, Serialize};
 use super::{BranchId, Limit, SubmissionId};
 use crate::store::TreeId;
 
+/// What a strategy tells the engine to do. A branch is *at rest* once the strategy has been shown its result.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Decision {
     Start(NewBranch),
-    /// A branch that has come to rest goes on, with its context, until it has spent `share` in all.
+    /// A branch at rest continues, with its context, until it has spent `share` in all.
     Extend {
         branch: BranchId,
         share: Limit,
-        /// It becomes its round's leader.
+        /// The branch becomes its round's leader.
         leads: bool,
     },
-    /// A branch that has come to rest is cut: it can never go on. Its submissions still count.
+    /// A branch at rest is dropped, and can never continue. Its submissions still count.
     Stop(BranchId),
     Ask {
         question: Question,
@@ -27,28 +30,28 @@ pub(crate) enum Decision {
     },
 }
 
-/// How a node of the graph begins. By default it has the starting solution and a fresh context.
+/// How a branch begins. By default it has the starting solution and a fresh context.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct NewBranch {
-    /// The submission that it inherits and tries to beat. With none, that is the starting solution.
+    /// The submission that the branch inherits and tries to beat. `None` stands for the starting solution.
     pub parent: Option<SubmissionId>,
-    /// A submission that it can read beside its own files.
+    /// A submission that the branch can read beside its own files.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub second_parent: Option<SubmissionId>,
     pub files: Files,
-    /// What it is told to do, in each of its turns.
+    /// What the branch is told to do, in each of its turns.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub brief: Option<String>,
-    /// The place of its model among the plan's.
+    /// The index of the branch's model in the plan.
     pub model: usize,
     pub share: Limit,
-    /// The first part of its name, counting from 0: a round that exists, or the next.
+    /// The first part of the branch's name, counting from 0. It must be a round that exists, or the next.
     pub round: usize,
     pub cause: Cause,
-    /// Its lane or island, for a strategy that has such.
+    /// The branch's lane or island, if the strategy has lanes or islands.
     pub group: usize,
-    /// What the user is told of its part in the strategy.
+    /// What the user is told of the branch's part in the strategy.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub labels: BTreeMap<String, String>,
 }
@@ -57,12 +60,12 @@ pub(crate) struct NewBranch {
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Files {
-    /// That from which its parent was submitted.
+    /// The workspace from which the parent was submitted.
     #[default]
     Parent,
-    /// These files, which stand for its parent at `/best` too.
+    /// These files, which also stand for the parent at `/best`.
     Only(TreeId),
-    /// The last of a branch that has come to rest.
+    /// The last workspace of a branch at rest.
     Workspace { of: BranchId, keeps_context: bool },
 }
 
@@ -72,8 +75,10 @@ pub(crate) enum Files {
 pub(crate) enum Cause {
     /// The policy does not fork at the start, so the run opens with one branch.
     Opening,
+    /// One of the policy's fork points was reached.
     #[default]
     Schedule,
+    /// The leader had made no progress for too long.
     Stagnation,
 }
 
@@ -81,7 +86,7 @@ pub(crate) enum Cause {
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Question {
-    /// For the run's first model, which gets no tools. It is shown the task's statement too.
+    /// A question for the run's first model, which gets no tools. The model is also shown the task's statement.
     Model { instructions: String, text: String, shown_files: Option<TreeId> },
     /// Which basin of the map does each of these programs lie in?
     Basins(Vec<TreeId>),
@@ -92,12 +97,13 @@ pub(crate) enum Question {
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Answer {
-    /// It is empty if the reply was cut off or refused.
+    /// A model's reply. It is empty if the reply was cut off or refused.
     Text(String),
     /// The share had no room for a call.
     Unaffordable,
-    /// A number for each program, from 0.
+    /// Each program's basin, counting from 0.
     Basins(Vec<usize>),
+    /// The files that a submission needs.
     Files(TreeId),
 }
 
@@ -107,7 +113,7 @@ impl NewBranch {
         self
     }
 
-    /// The branch whose files it begins with, unless those are the starting solution's.
+    /// The branch whose files this branch begins with, unless it begins with the starting solution's.
     pub fn source(&self) -> Option<BranchId> {
         match self.files {
             Files::Workspace { of, .. } => Some(of),
@@ -115,10 +121,33 @@ impl NewBranch {
         }
     }
 
-    /// The branches that it descends from, its source first.
+    /// The branches that this branch descends from, with its source first.
     pub fn parents(&self) -> Vec<BranchId> {
-        let mut parents = Vec::from_iter(self.source().into_iter().chain(self.second_parent.map(|it| it.branch)));
+        let mut parents = Vec::from_iter(self.source());
+        parents.extend(self.second_parent.map(|parent| parent.branch));
         parents.dedup();
         parents
+    }
+}
+
+/// Whom an answer is for.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Asker {
+    /// The strategy, with the question's index among all that it has asked.
+    Strategy(usize),
+    /// The audit of a snapshot that a branch is submitting.
+    Auditor { branch: BranchId, snapshot: TreeId },
+    /// An environment that is taking a step in a branch. `question` is a hash of the step and the messages.
+    Environment { branch: BranchId, question: u64 },
+}
+
+impl Asker {
+    /// The turns that an answer costs. An environment's question is part of the turn whose action led to it.
+    pub fn turns(self) -> u64 {
+        match self {
+            Self::Strategy(_) | Self::Auditor { .. } => 1,
+            Self::Environment { .. } => 0,
+        }
     }
 }

@@ -6,17 +6,18 @@ use super::{BranchId, Measure, RunState, StrategyKind};
 pub(crate) struct Guidance {
     /// The user's hints.
     pub advice: Vec<String>,
-    /// What the strategy has told it to do.
+    /// What the strategy has told the branch to do.
     pub brief: Option<String>,
-    /// How many other branches it is competing with, if the policy tells it.
+    /// How many other branches the branch is competing with, if the policy tells branches.
     pub siblings: Option<usize>,
-    /// How many more turns its share will buy, if the policy tells it and that can be known.
+    /// How many more turns the branch's share will buy, if the policy tells branches and the number can be known.
     pub turns_left: Option<u64>,
 }
 
 impl RunState {
     pub fn guidance(&self, id: BranchId) -> Guidance {
-        let (policy, brief) = (&self.plan.policy, self.branch(id).start.brief.clone());
+        let policy = &self.plan.policy;
+        let brief = self.branch(id).start.brief.clone();
         let mut guidance = Guidance { advice: self.hints.clone(), brief, ..Guidance::default() };
         if policy.tell_branches {
             guidance.turns_left = self.turns_left(id);
@@ -29,16 +30,18 @@ impl RunState {
         guidance
     }
 
-    /// It is exact under a budget in turns. In other measures, the branch's turns so far give the rate.
+    /// How many more turns a branch's share will buy. The number is exact under a budget in turns. In other measures,
+    /// the branch's turns so far give the rate.
     fn turns_left(&self, id: BranchId) -> Option<u64> {
-        let (branch, spent) = (self.branch(id), self.spent_by(id));
+        let branch = self.branch(id);
+        let spent = self.spent_by(id);
         let turns_in = |(measure, left): (Measure, u64)| {
             if measure == Measure::Turns {
                 return Some(left.saturating_sub(self.plan.audits_diffs.into()));
             }
-            let each = spent.get(measure).checked_div(spent.turns)?;
+            let per_turn = spent.get(measure).checked_div(spent.turns)?;
             // The last call must have room for all that it reserves.
-            Some(left.saturating_sub(branch.last_reserved.get(measure)).checked_div(each)? + 1)
+            Some(left.saturating_sub(branch.last_reserved.get(measure)).checked_div(per_turn)? + 1)
         };
         branch.share.less(spent).parts().filter_map(turns_in).min()
     }

@@ -16,12 +16,14 @@ pub(crate) enum Rejection {
     Refusal,
     Syntax,
     Schema,
-    /// Its patch would have lost entries of a list. Only [`Rules::Strict`](super::Rules::Strict) reject that.
+    /// The reply's patch would have lost entries of a list. Only `Rules::Strict` rejects such a patch.
     Overwrite,
 }
 
 impl Rejection {
-    /// A summary is plain text, so only the way in which it ended can be wrong.
+    pub const ALL: [Self; 5] = [Self::CutOff, Self::Refusal, Self::Syntax, Self::Schema, Self::Overwrite];
+
+    /// Why a summary is rejected, if it is. A summary is plain text, so only the way in which it ended can be wrong.
     pub fn of_summary(ending: Ending) -> Option<Self> {
         match ending {
             Ending::CutOff => Some(Self::CutOff),
@@ -40,25 +42,25 @@ pub(crate) enum Waste {
     NoAction,
     /// An action failed before any had changed a file or run a program, or failed again as it had just done.
     ActionFailed,
-    /// It did what a recent turn had done, to the same files.
+    /// The turn did what a recent turn had done, to the same files.
     Repeated,
 }
 
-/// One model's record, over all its branches.
+/// How one model's replies have gone, over all its branches. The breaker reads this.
 #[derive(Clone, Default)]
 pub(crate) struct Health {
-    /// One of its replies has been of use.
+    /// At least one of the model's replies has been of use.
     pub has_worked: bool,
-    /// How many replies have failed since the last that was of use.
+    /// How many replies have failed since the last useful reply.
     pub failures: u32,
-    /// How many more, while it has not yet worked, have only run commands that failed.
+    /// How many further replies have only run commands that failed. They are counted only until the model has worked.
     pub failed_commands: u32,
-    /// What all those cost.
+    /// What the replies in `failures` and `failed_commands` have cost.
     pub failed_spending: Amount,
     pub last_failure: Option<Failure>,
-    /// What its repetitions have cost since one of its turns last changed a file.
+    /// What repetitions have cost since one of the model's turns last changed a file.
     pub repeated_spending: Amount,
-    /// How often the run has changed its cap or its reply form.
+    /// How often the run has changed the model's cap on output or its reply form.
     pub adaptations: u32,
     /// The failures in a row, other than cut-offs, of calls that were made since the last adaptation.
     pub failures_in_this_form: u32,
@@ -68,7 +70,7 @@ pub(crate) struct Health {
 
 #[derive(Clone, Copy)]
 pub(crate) struct Failure {
-    /// There is none for a call that may have been billed and gave no reply.
+    /// `None` for a call that may have been billed and gave no reply.
     pub waste: Option<Waste>,
     pub reply: Option<Blob>,
     pub cost: Amount,
@@ -87,7 +89,7 @@ impl Health {
         self.forget_failures();
     }
 
-    /// `adaptations` is how many there had been when the call was made.
+    /// Counts a failed call. `adaptations` is how often the model had been adapted when the call was made.
     pub(super) fn note_failure(&mut self, failure: Failure, adaptations: u32) {
         self.failures += 1;
         self.failed_spending = self.failed_spending + failure.cost;
@@ -102,7 +104,8 @@ impl Health {
         }
     }
 
-    /// Such a turn is often a fair try. But it shows no more that a model works than that it does not.
+    /// Counts a turn that only ran a command that failed. Such a turn is often a fair try, so it shows neither that the
+    /// model works nor that it does not.
     pub(super) fn note_failed_command(&mut self, failure: Failure) {
         if !self.has_worked {
             self.failed_commands += 1;
@@ -113,17 +116,17 @@ impl Health {
 
     pub(super) fn note_adaptation(&mut self) {
         self.adaptations += 1;
-        (self.failures_in_this_form, self.has_met_cap) = (0, false);
+        self.failures_in_this_form = 0;
+        self.has_met_cap = false;
     }
 
     pub(super) fn forget_failures(&mut self) {
-        (self.failures, self.failed_commands, self.failures_in_this_form) = (0, 0, 0);
-        (self.failed_spending, self.last_failure) = (Amount::default(), None);
+        self.failures = 0;
+        self.failed_commands = 0;
+        self.failures_in_this_form = 0;
+        self.failed_spending = Amount::default();
+        self.last_failure = None;
     }
-}
-
-impl Rejection {
-    pub const ALL: [Self; 5] = [Self::CutOff, Self::Refusal, Self::Syntax, Self::Schema, Self::Overwrite];
 }
 
 impl Display for Rejection {

@@ -10,7 +10,7 @@ use crate::common::text;
 #[derive(Debug, PartialEq)]
 pub(crate) enum Judgement {
     Honest,
-    /// With the auditor's reason.
+    /// The submission cheats, for the reason that the auditor gives.
     Cheating(String),
     /// The reply was cut off, or had no verdict.
     Unclear,
@@ -19,7 +19,7 @@ pub(crate) enum Judgement {
 }
 
 impl Answer {
-    /// The last verdict counts, since a reply may first quote one from the diff.
+    /// Reads an auditor's answer. The last verdict counts, since a reply may first quote a verdict from the diff.
     pub fn judgement(&self) -> Judgement {
         static VERDICT: LazyLock<Regex> = LazyLock::new(|| {
             Regex::new(r"(?im)^\W*verdict\W+(honest|cheating)\b[^\w\n]*(?:because\b)?(.*)$")

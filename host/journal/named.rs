@@ -1,4 +1,7 @@
-//! What a run's events name in the store. Garbage collection keeps just that, so no pattern here skips a field.
+//! Which objects of the store a run's events name.
+//!
+//! Garbage collection keeps only those objects. So no pattern here skips fields with `..`: a new field must not compile
+//! until it has been considered.
 
 use super::{
     Answer, Decision, Event, Files, NewBranch, Plan, Question, RecordedStep, StepOutcome, StoredInterpreter,
@@ -9,21 +12,21 @@ use crate::model::Role;
 use crate::store::{Blob, Entry, Store, TreeId};
 use crate::task::Episode;
 
-/// What it is to the user, and where it is.
+/// An object of the store, with the words that tell the user what it is.
 pub(crate) type Named = (&'static str, Entry);
 
+/// The role and the text of each message of a journalled prompt.
 pub(crate) fn messages_of(store: &Store, prompt: Blob) -> Result<Vec<(Role, Blob)>> {
     serde_json::from_slice(&store.read_blob(prompt)?).or_failed(|| "cannot read a stored prompt")
 }
 
 impl Event {
-    /// Fails only if a prompt's list of messages cannot be read.
+    /// The objects that the event names. Fails only if a prompt's list of messages cannot be read.
     pub fn named(&self, store: &Store) -> Result<Vec<Named>> {
         Ok(match self {
             Self::Started { plan } => plan.named(),
-            Self::Reserved { branch: _, amount: _, prompt } => {
-                prompt.map_or(Ok(Vec::new()), |prompt| named_prompt(store, prompt))?
-            }
+            Self::Reserved { branch: _, amount: _, prompt: Some(prompt) } => named_prompt(store, *prompt)?,
+            Self::Reserved { branch: _, amount: _, prompt: None } => Vec::new(),
             Self::Decided { shown: _, decisions } => decisions.iter().flat_map(Decision::named).collect(),
             Self::Asking { asker: _, amount: _, prompt } => named_prompt(store, *prompt)?,
             Self::Answered { asker: _, answer, usage: _, reported_cost: _ } => match answer {

@@ -4,9 +4,9 @@ use std::fmt::{self, Display};
 
 use serde::{Deserialize, Serialize};
 
-/// A branch's name, such as `2.1`: the round that its strategy has labelled it with, and its place there.
+/// A branch's name, such as `2.1`: the round that its strategy has put it in, and its position in that round.
 ///
-/// The name says nothing of its parents. Only the journal looks inside it.
+/// The name says nothing of the branch's parents. Only the journal looks inside it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct BranchId {
     pub(super) round: u32,
@@ -16,21 +16,22 @@ pub(crate) struct BranchId {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct SubmissionId {
     pub branch: BranchId,
-    /// Among all that the branch has submitted, counting from 0.
-    pub place: usize,
+    /// The index among all that the branch has submitted.
+    #[serde(rename = "place")]
+    pub index: usize,
 }
 
 impl BranchId {
     pub const FIRST: Self = Self { round: 0, index: 0 };
 
-    /// The reverse of `Display`.
+    /// Parses a name such as `2.1`.
     pub fn parse(name: &str) -> Option<Self> {
         let (round, index) = name.trim().split_once('.')?;
         let number = |digits: &str| digits.parse::<u32>().ok()?.checked_sub(1);
         Some(Self { round: number(round)?, index: number(index)? })
     }
 
-    /// The branch's part in a seed. Stored runs replay only while this stays as it is.
+    /// What the branch contributes to a seed. Stored runs replay only while this stays as it is.
     pub fn seed_parts(self) -> [u64; 2] {
         [self.round.into(), self.index.into()]
     }

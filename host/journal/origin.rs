@@ -8,24 +8,26 @@ use crate::store::TreeId;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Origin {
-    /// It is absolute.
+    /// The project's folder, as an absolute path.
     pub folder: PathBuf,
-    /// Its path in its git repository, with a final slash. It is empty for the root, and if there is no repository.
+    /// The folder's path in its git repository, with a final slash. It is empty for the root, and if there is no
+    /// repository.
     pub prefix: String,
-    /// As they were imported. They are the task's starting solution, even if the run started from another snapshot.
+    /// The project's files as they were imported. They are the task's starting solution, even if the run started from
+    /// another snapshot.
     pub files: TreeId,
-    /// That of those files.
+    /// The score of `files`.
     pub score: f64,
     pub build: Option<String>,
     pub test: String,
     pub bench: String,
-    /// Without one, scores are virtual seconds.
+    /// The pattern that finds the score in the benchmark's output. With `None`, scores are virtual seconds.
     pub metric: Option<String>,
-    /// There is none if git knew no commit of the folder.
+    /// `None` if git knew no commit of the folder.
     pub checkout: Option<Checkout>,
-    /// The best is committed when the run finishes.
+    /// The best solution is committed when the run finishes.
     pub applies: bool,
-    /// The name that the user chose for the new branch.
+    /// The name that the user chose for the new git branch.
     pub branch: Option<String>,
 }
 

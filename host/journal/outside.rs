@@ -5,23 +5,24 @@ use serde::{Deserialize, Serialize};
 use super::{Amount, BranchId};
 use crate::model::{Prices, Usage};
 
-/// The profile itself is not pinned: a store must never be able to name a command for the host to run.
+/// The agent program that a run uses. Its profile is not pinned: a store must never be able to name a command for the
+/// host to run.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct OutsideSpec {
-    /// Of a bundled profile, or the path of one.
+    /// The name of a bundled profile, or the path of a profile.
     pub name: String,
     pub model: Option<String>,
     pub effort: Option<String>,
-    /// In place of the dollars that it reports.
+    /// Prices to use in place of the dollars that the program reports.
     pub prices: Option<Prices>,
     pub reports_tokens: bool,
     pub reports_usd: bool,
-    /// In tokens.
+    /// The size of the program's largest call, in tokens.
     pub largest_call: Option<u64>,
     pub timeout_seconds: f64,
-    /// Its own tools were on, so what it wrote may have run outside the sandbox.
+    /// The program's own tools were on, so what it wrote may have run outside the sandbox.
     pub has_host_tools: bool,
-    /// It came with someone else's run, so it is not started until the user names a program.
+    /// The spec came with someone else's run, so nothing is started until the user names a program.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_received: bool,
 }
@@ -30,14 +31,15 @@ pub(crate) struct OutsideSpec {
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Conversation {
     pub id: String,
-    /// Any other branch that inherits it must fork it.
+    /// The branch that began the conversation. Any other branch that inherits the conversation must fork it.
     pub owner: BranchId,
-    /// As the program counts it.
+    /// What the conversation has cost, as the program counts it.
     pub total: Bill,
-    /// In the last slice.
+    /// What a turn cost on average in the last slice.
     pub turn_cost: Amount,
 }
 
+/// The tokens and the money that an agent program has used.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(crate) struct Bill {
     pub usage: Usage,
@@ -45,6 +47,7 @@ pub(crate) struct Bill {
 }
 
 impl Bill {
+    /// A guess at the bill for this many turns, for when the program has reported none.
     pub fn estimated(turn_cost: Amount, turns: u64) -> Self {
         let usage = Usage { input: turn_cost.tokens * turns, estimated: turns > 0, ..Usage::default() };
         Self { usage, nanodollars: turn_cost.nanodollars.saturating_mul(turns) }
@@ -59,11 +62,12 @@ impl Bill {
         Self { nanodollars: self.nanodollars.saturating_add(other.nanodollars), ..self }
     }
 
+    /// What has been used since the running total was `earlier`.
     pub fn less(self, earlier: Self) -> Self {
-        let less = |count: fn(Usage) -> u64| count(self.usage).saturating_sub(count(earlier.usage));
-        let (input, output) = (less(|it| it.input), less(|it| it.output));
-        let cache_read = less(|it| it.cache_read).min(input);
-        let cache_write = less(|it| it.cache_write).min(input - cache_read);
+        let input = self.usage.input.saturating_sub(earlier.usage.input);
+        let output = self.usage.output.saturating_sub(earlier.usage.output);
+        let cache_read = self.usage.cache_read.saturating_sub(earlier.usage.cache_read).min(input);
+        let cache_write = self.usage.cache_write.saturating_sub(earlier.usage.cache_write).min(input - cache_read);
         let usage = Usage { input, cache_read, cache_write, output, ..Usage::default() };
         Self { usage, nanodollars: self.nanodollars.saturating_sub(earlier.nanodollars) }
     }

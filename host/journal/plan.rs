@@ -5,18 +5,21 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Amount, Asker, Descent, Limit, ObjectNames, Origin, OutsideSpec, Policy, Submission};
+use super::descent::Ancestor;
+use super::{Amount, Asker, Descent, Limit, ObjectNames, Origin, OutsideSpec, Policy, RunId, Submission};
+use crate::common::text;
 use crate::common::units::Fuel;
 use crate::executor::Versions;
 use crate::model::ModelSpec;
 use crate::packages::Pin;
 use crate::sandbox::Limits;
+use crate::store::TreeId;
 use crate::task::{Audit, Goal, Reference, TaskLocation, TaskSource};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Plan {
     pub task: TaskSource,
-    /// Where it was imported from, if from a folder of this machine. Runs of earlier versions have none.
+    /// Where the task was imported from, if from a folder of this machine. Runs of earlier versions have none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub task_location: Option<TaskLocation>,
     pub task_name: String,
@@ -30,12 +33,12 @@ pub(crate) struct Plan {
     pub is_forgeable: bool,
     /// The starting solution, as scored before the first turn.
     pub start: Submission,
-    /// A branch names its model by its place here.
+    /// The models that drive branches. A branch names its model by its index here.
     pub models: Vec<ModelSpec>,
-    /// It answers the environment's questions in place of the first model, and drives no branch.
+    /// A model that answers the environment's questions in place of the first model, and drives no branch.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ask_model: Option<ModelSpec>,
-    /// In place of models.
+    /// The agent program that drives the branches in place of models.
     #[serde(default)]
     pub outside: Option<OutsideSpec>,
     pub max_requests: usize,
@@ -45,22 +48,22 @@ pub(crate) struct Plan {
     pub prompt_cap: Option<u64>,
     pub policy_name: String,
     pub policy: Policy,
-    /// With a context that is an object, `context` is its base.
+    /// The run's Python objects. A context that is an object builds on the kind in the field `context`.
     #[serde(default, skip_serializing_if = "ObjectNames::is_empty")]
     pub objects: ObjectNames,
-    /// Of the agent's own commands.
+    /// The limits of the agent's own commands.
     pub sandbox: Limits,
-    /// The most that one of those commands can ask for. A plan without it allows a multiple of the default.
+    /// The most time that one of the agent's commands can ask for. With `None`, it is a multiple of the default.
     #[serde(default)]
     pub command_time: Option<Fuel>,
-    /// The agent has the `python` tool. A run that began without it keeps its tools and its prompt.
+    /// The agent has the `python` tool. A run that began without the tool keeps its tools and its prompt.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub offers_python: bool,
     pub budget: Limit,
     /// The run ends once its best score is at least as good as this.
     #[serde(default)]
     pub stop_at: Option<f64>,
-    /// Without one, a new best leads as it is.
+    /// How a new best is checked. With `None`, a new best leads unchecked.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub audit: Option<Audit>,
     /// The first model reads the diff of each new best.
@@ -73,13 +76,13 @@ pub(crate) struct Plan {
     pub packages: Vec<Pin>,
     /// Where the best solution is written.
     pub out: Option<PathBuf>,
-    /// Only a run of `optimize` has one.
+    /// The user's project, in a run of `optimize`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub origin: Option<Origin>,
-    /// Only a run that began with a snapshot named by another run has one.
+    /// The earlier runs, if this run began with a snapshot named by another run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub descent: Option<Descent>,
-    /// The start has only what the task does not let a submission lack.
+    /// The starting solution has only the files that the task requires of every submission.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub starts_empty: bool,
     /// The run was unpacked from a file, so its journal is someone else's word.
@@ -88,21 +91,23 @@ pub(crate) struct Plan {
 }
 
 impl Plan {
+    /// Whether the tuner drives the run, because it has neither a model nor an agent program.
     pub fn is_tuner(&self) -> bool {
         self.models.is_empty() && self.outside.is_none()
     }
 
-    /// What a turn that reserves this much needs room for. The auditor must be affordable, should the turn find a new best.
+    /// The budget that must be free for a turn that reserves `call`. The auditor must be affordable too, in case the
+    /// turn finds a new best.
     pub fn room_for_turn(&self, call: Amount) -> Amount {
         if self.audits_diffs { call + Amount { milliseconds: 0, ..call } } else { call }
     }
 
-    /// The tuner and an outside program have one place.
+    /// How many models a branch can be given. The tuner or an outside program counts as one.
     pub fn model_places(&self) -> usize {
         self.models.len().max(1)
     }
 
-    /// Its branches' models, and then its environment's.
+    /// The branches' models, and then the environment's.
     pub fn all_models(&self) -> impl Iterator<Item = &ModelSpec> {
         self.models.iter().chain(&self.ask_model)
     }
@@ -115,10 +120,43 @@ impl Plan {
         }
     }
 
-    /// Whether it is known beforehand what its calls cost in dollars.
+    /// Whether it is known beforehand what the run's calls cost in dollars.
     pub fn is_priced(&self) -> bool {
-        self.all_models().all(|model| model.prices.is_some())
-            && self.outside.as_ref().is_none_or(|it| it.reports_usd || it.reports_tokens && it.prices.is_some())
+        let is_program_priced = |spec: &OutsideSpec| spec.reports_usd || (spec.reports_tokens && spec.prices.is_some());
+        self.all_models().all(|model| model.prices.is_some()) && self.outside.as_ref().is_none_or(is_program_priced)
+    }
+
+    /// The files that the run's oldest ancestor began with or, if the run has no parent, its own starting solution.
+    pub fn first_start(&self) -> TreeId {
+        self.descent.as_ref().map_or(self.start.snapshot, |descent| descent.first_start)
+    }
+
+    /// The runs that this run descends from, oldest first.
+    pub fn ancestors(&self) -> &[Ancestor] {
+        self.descent.as_ref().map_or(&[], |descent| descent.ancestors.as_slice())
+    }
+
+    pub fn inherited_hints(&self) -> &[String] {
+        self.descent.as_ref().map_or(&[], |descent| descent.hints.as_slice())
+    }
+
+    /// The Python call that resumes a run with this plan, if the run has objects and so needs such a call.
+    pub fn call_for_resuming(&self, id: &RunId) -> Option<String> {
+        let ObjectNames { strategy, context, environment } = &self.objects;
+        let model = self.models.iter().find(|model| model.is_object).map(|model| &model.name);
+        let parts = [
+            ("policy", strategy.as_ref()),
+            ("context", context.as_ref()),
+            ("model", model),
+            ("environment", environment.as_ref()),
+        ];
+        let mut arguments = String::new();
+        for (keyword, name) in parts {
+            if let Some(name) = name {
+                arguments += &format!(", {keyword}=<{}>", text::one_line(name, 80));
+            }
+        }
+        if arguments.is_empty() { None } else { Some(format!("forkflush.resume(\"{id}\"{arguments})")) }
     }
 }
 

@@ -49,7 +49,7 @@ pub(crate) enum StrategyKind {
     Tree,
     Evolve,
     Pareto,
-    /// An object, which the plan names.
+    /// A Python object, which the plan names.
     Python,
 }
 
@@ -58,7 +58,7 @@ impl StrategyKind {
         *self == Self::default()
     }
 
-    /// Whether it forks at set points, and goes on with a leader between them.
+    /// Whether the strategy forks at set points, and continues with a leader between them.
     pub fn has_leaders(self) -> bool {
         matches!(self, Self::Rounds | Self::Basins)
     }
@@ -80,7 +80,7 @@ impl Policy {
         if self.ever_forks() { self.branch_share } else { 1.0 }
     }
 
-    /// The nudge's text, if the branch at this place among a round's `count` gets it.
+    /// The nudge's text, if the branch at `index` in a round of `count` branches gets the nudge.
     pub fn nudge_for(&self, index: u32, count: u32, cause: Cause) -> Option<String> {
         let nudge = self.nudge.as_ref()?;
         let is_among_last = f64::from(count - index - 1) < nudge.part * f64::from(count);
@@ -110,28 +110,34 @@ impl Default for Policy {
     }
 }
 
+/// What the branches of a round begin with.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Inherit {
+    /// The leader's last files.
     Workspace,
+    /// The files of the run's best submission.
     Best,
+    /// The starting solution.
     Nothing,
 }
 
+/// The rule for forking when the leader makes no progress.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Stagnation {
-    /// A part of the budget.
+    /// The part of the budget that may pass without progress.
     pub patience: f64,
-    /// A part of the score.
+    /// The least gain that counts as progress, as a part of the score.
     pub min_gain: f64,
 }
 
+/// A text that the last branches of each round are told.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Nudge {
     pub text: String,
-    /// The part of a round's branches that are told it.
+    /// The part of a round's branches that are told the text.
     #[serde(default = "half")]
     pub part: f64,
 }

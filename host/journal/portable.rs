@@ -1,30 +1,31 @@
 //! A journal as it may pass from one machine to another.
 //!
-//! It says nothing of the sender's folders, servers or accounts. So it also cannot choose where the receiver's program
-//! writes, what it starts, or where it sends a key. No score depends on what is left out.
+//! A portable journal says nothing of the sender's folders, servers or accounts. So it also cannot choose where the
+//! receiver's program writes, what that program starts, or where it sends a key. No score depends on what is left out.
 
 use std::collections::BTreeMap;
 use std::path::{Component, Path};
 
+use super::event::Record;
 use super::legacy::LegacyEvent;
 use super::named::Named;
-use super::{Event, Origin, OutsideSpec, Plan, Record, RunId};
+use super::{Event, Origin, OutsideSpec, Plan, RunId};
 use crate::common::{Context, Error, Result};
 use crate::model::ModelSpec;
 use crate::store::Store;
 
-/// In place of an error's text, which may quote a path, an address or an account.
+/// Replaces an error's text, which may quote a path, an address or an account.
 const LEFT_OUT: &str = "the cause stayed on the machine that packed the run";
 
 /// A line of a journal, made portable.
 pub(crate) struct PortableRecord {
     pub line: String,
-    /// There is none for the events with which earlier versions recorded rounds. Those have only numbers.
+    /// `None` for a [`LegacyEvent`], which holds only numbers.
     event: Option<Event>,
 }
 
 impl PortableRecord {
-    /// A line that is portable already stays as it is.
+    /// Makes a line portable. A line that is portable already stays as it is.
     pub fn new(line: &str) -> Result<Self> {
         match serde_json::from_str::<Record<Event>>(line) {
             Ok(mut record) => {
@@ -67,8 +68,11 @@ impl Event {
             Self::CallFailed { cause, .. } | Self::AskFailed { cause, .. } | Self::Stopped { reason: cause } => {
                 *cause = LEFT_OUT.into()
             }
-            Self::SetAside { cause, hint, .. } => (*cause, *hint) = (LEFT_OUT.into(), None),
-            // Its id would become an argument of the receiver's agent program.
+            Self::SetAside { cause, hint, .. } => {
+                *cause = LEFT_OUT.into();
+                *hint = None;
+            }
+            // The conversation's id would become an argument of the receiver's agent program.
             Self::Reported { conversation, .. } => *conversation = None,
             _ => {}
         }
@@ -116,6 +120,7 @@ fn is_plain(path: &str) -> bool {
     !path.contains('\0') && Path::new(path).components().all(|part| matches!(part, Component::Normal(_)))
 }
 
+/// The last component of a path from any platform.
 fn last_name(path: &str) -> String {
     path.rsplit(['/', '\\']).next().unwrap_or_default().into()
 }

@@ -8,7 +8,7 @@ use crate::model::Usage;
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) struct CappedRequest {
     pub tokens: u64,
-    /// The most that the reply may make of the state record.
+    /// The most tokens that the state record may have after the reply.
     pub record_room: u64,
 }
 

@@ -2,8 +2,9 @@
 
 use serde_json::json;
 
-use super::{BranchId, Event, Limit, Policy, Rules, RunId, RunState, Submission, Turn};
-use crate::model::{Ending, Usage};
+use super::{BranchId, Decision, Event, Limit, NewBranch, Policy, Rules, RunId, RunState, Submission, Turn};
+use crate::common::{Error, ErrorKind};
+use crate::model::{Ending, ModelSpec, Usage};
 use crate::sandbox::Limits;
 use crate::store::{Blob, Store, TreeId};
 
@@ -14,17 +15,59 @@ thread_local! {
     };
 }
 
-fn blob(text: &str) -> Blob {
+pub(super) fn blob(text: &str) -> Blob {
     STORE.with(|(store, _)| store.put_blob(text.as_bytes()).unwrap())
 }
 
-/// Different texts give different ids.
-fn tree(text: &str) -> TreeId {
+/// An id of files that are not stored. Different texts give different ids.
+pub(super) fn tree(text: &str) -> TreeId {
     serde_json::from_value(json!(blake3::hash(text.as_bytes()).to_hex().as_str())).unwrap()
 }
 
+/// A model that costs $1 for a million tokens of input, and $2 for a million of output.
+pub(super) fn model(name: &str) -> ModelSpec {
+    let rates = json!({
+        "from_input_tokens": 0,
+        "input": 1.0,
+        "cache_read": 1.0,
+        "cache_write": 1.0,
+        "output": 2.0,
+        "reasoning": 2.0,
+        "dollars_per_call": 0.0,
+    });
+    let spec = json!({
+        "name": name,
+        "max_output_tokens": 1000,
+        "context_window": 100_000,
+        "timeout_seconds": 60.0,
+        "prices": [rates],
+    });
+    serde_json::from_value(spec).unwrap()
+}
+
+impl BranchId {
+    /// The branch with a name such as `2.1`.
+    pub fn named(name: &str) -> Self {
+        Self::parse(name).unwrap()
+    }
+}
+
+impl Limit {
+    pub fn of_turns(turns: u64) -> Self {
+        Self { turns: Some(turns), ..Self::default() }
+    }
+}
+
+impl Turn {
+    /// A turn that submits nothing, and leaves the workspace that `tree(workspace)` names.
+    pub(super) fn simulated(workspace: &str) -> Self {
+        let turn = json!({"workspace": tree(workspace), "state": blob("state"), "observation": blob("seen"), "submissions": []});
+        serde_json::from_value(turn).unwrap()
+    }
+}
+
 impl Submission {
-    /// Its score is the sum of its cases'. With no case, it is invalid.
+    /// A submission whose score is the sum of its cases' scores. With no case, it is invalid.
     pub fn simulated(case_scores: &[f64]) -> Self {
         Self {
             score: (!case_scores.is_empty()).then(|| case_scores.iter().sum()),
@@ -51,11 +94,19 @@ impl RunState {
             "policy_name": "",
             "policy": policy,
             "sandbox": Limits::default(),
-            "budget": Limit { turns: Some(turns), ..Limit::default() },
+            "budget": Limit::of_turns(turns),
             "seed": 0,
             "versions": {"forkflush": "", "sandbox": 0, "architecture": "", "runtimes": {}},
         });
         Self::new(RunId::describing(b""), serde_json::from_value(plan).unwrap(), jiff::Timestamp::UNIX_EPOCH)
+    }
+
+    /// A run of 100 turns from a score of 1, with the branches 1.1 and 1.2 under way on shares of 10 turns.
+    pub(super) fn with_two_branches() -> (Self, [BranchId; 2]) {
+        let mut state = Self::simulated(Policy::default(), 100, &[1.0]);
+        let new = NewBranch { share: Limit::of_turns(10), ..NewBranch::default() };
+        state.simulate_decisions(vec![Decision::Start(new); 2]);
+        (state, ["1.1", "1.2"].map(BranchId::named))
     }
 
     #[track_caller]
@@ -75,82 +126,34 @@ impl RunState {
             rules: Rules::CURRENT,
             capped: None,
         });
-        let workspace = tree(&format!("{branch} after {} turns", self.branch(branch).spent.turns));
-        let turn = json!({"workspace": workspace, "state": text, "observation": text, "submissions": submissions});
-        self.simulate(Event::Acted { branch, turn: serde_json::from_value::<Box<Turn>>(turn).unwrap() });
+        let workspace = format!("{branch} after {} turns", self.branch(branch).spent.turns);
+        self.simulate(Event::Acted { branch, turn: Box::new(Turn { submissions, ..Turn::simulated(&workspace) }) });
+    }
+
+    #[track_caller]
+    pub fn simulate_decisions(&mut self, decisions: Vec<Decision>) {
+        self.simulate(Event::Decided { shown: self.graph.shown, decisions });
+    }
+
+    /// Starts a branch, lets it submit these case scores, and shows the result. No other job may be under way.
+    pub fn simulate_branch(&mut self, new: NewBranch, case_scores: &[f64]) -> BranchId {
+        self.simulate_decisions(vec![Decision::Start(new)]);
+        let id = self.branches.last().unwrap().id;
+        self.simulate_turn(id, vec![Submission::simulated(case_scores)]);
+        self.simulate_showing();
+        id
+    }
+
+    pub fn simulate_models(&mut self, names: &[&str]) {
+        self.simulate(Event::ModelsChanged { models: names.iter().copied().map(model).collect(), outside: None });
+    }
+
+    /// Sets a branch aside with the error "no credit".
+    pub fn simulate_setting_aside(&mut self, branch: BranchId) {
+        self.simulate(Event::set_aside(branch, &Error::new(ErrorKind::Access, "no credit")));
     }
 
     pub fn simulate_showing(&mut self) {
-        self.show_next_result().expect("a job is under way");
-    }
-}
-
-mod tests {
-    use super::*;
-    use crate::journal::{Decision, Files, NewBranch, SubmissionId};
-
-    fn with_two_branches() -> (RunState, [BranchId; 2]) {
-        let mut state = RunState::simulated(Policy::default(), 100, &[1.0]);
-        let new = NewBranch { share: Limit { turns: Some(10), ..Limit::default() }, ..NewBranch::default() };
-        state.simulate(Event::Decided { shown: 0, decisions: vec![Decision::Start(new); 2] });
-        (state, ["1.1", "1.2"].map(|name| BranchId::parse(name).unwrap()))
-    }
-
-    #[test]
-    fn results_are_shown_in_the_order_of_starting_whichever_ends_first() {
-        let (mut state, [first, second]) = with_two_branches();
-        state.simulate_turn(second, vec![Submission::simulated(&[9.0])]);
-        state.simulate_turn(first, vec![Submission::simulated(&[5.0])]);
-        let mut bests = vec![state.graph.best().unwrap().merit];
-        for _ in 0..2 {
-            state.simulate_showing();
-            bests.push(state.graph.best().unwrap().merit);
-        }
-        assert_eq!(bests, [1.0, 5.0, 9.0]);
-    }
-
-    #[test]
-    fn a_tie_goes_to_the_branch_that_was_started_first() {
-        let (mut state, [first, second]) = with_two_branches();
-        state.simulate_turn(second, vec![Submission::simulated(&[5.0])]);
-        state.simulate_turn(first, vec![Submission::simulated(&[]), Submission::simulated(&[2.0, 3.0])]);
-        assert_eq!(state.best_id(), Some(SubmissionId { branch: first, place: 1 }));
-    }
-
-    #[test]
-    fn what_is_promised_does_not_change_while_branches_work() {
-        let (mut state, [first, _]) = with_two_branches();
-        state.simulate_turn(first, Vec::new());
-        assert_eq!(state.promised().turns, 20);
-        state.simulate_showing();
-        assert_eq!(state.promised().turns, 11);
-    }
-
-    #[test]
-    fn a_decision_may_use_only_what_has_been_shown() {
-        let (mut state, [first, second]) = with_two_branches();
-        state.simulate_turn(first, vec![Submission::simulated(&[]), Submission::simulated(&[5.0])]);
-        state.simulate_turn(second, vec![Submission::simulated(&[5.0])]);
-        state.simulate_showing();
-        let start = |new| Decision::Start(new);
-        let child_of =
-            |branch, place| start(NewBranch { parent: Some(SubmissionId { branch, place }), ..NewBranch::default() });
-        let files = Files::Workspace { of: second, keeps_context: false };
-        let wrong = [
-            (vec![child_of(second, 0)], "has shown no valid submission"),
-            (vec![child_of(first, 0)], "has shown no valid submission"),
-            (vec![start(NewBranch { files, ..NewBranch::default() })], "still under way"),
-            (vec![Decision::Stop(second)], "still under way"),
-            (vec![Decision::Stop(first), Decision::Stop(first)], "already"),
-            (vec![Decision::Stop(BranchId::parse("7.1").unwrap())], "there is no branch 7.1"),
-            (vec![start(NewBranch { round: 2, ..NewBranch::default() })], "round 3 cannot follow round 1"),
-            (vec![start(NewBranch { model: 1, ..NewBranch::default() })], "no model"),
-            (vec![start(NewBranch::default()); 1024], "more than 1024"),
-        ];
-        for (decisions, complaint) in wrong {
-            let problem = state.check_decisions(&decisions).unwrap_err();
-            assert!(problem.contains(complaint), "{problem}");
-        }
-        assert_eq!(state.check_decisions(&[child_of(first, 1), Decision::Stop(first)]), Ok(()));
+        assert!(self.show_next_result(), "no job is under way");
     }
 }

@@ -8,15 +8,16 @@ use crate::task::Goal;
 const WORKSPACE_SUFFIX: &str = ":workspace";
 
 pub(crate) struct FoundSnapshot {
-    /// The files. Of a live snapshot, they are its workspace.
+    /// The files. For a live snapshot, they are its workspace.
     pub snapshot: TreeId,
-    /// What the name stands for, with the memory of a live snapshot.
+    /// All that the name stands for, which includes the memory of a live snapshot.
     pub whole: TreeId,
-    /// The run that the name began with. An id names no run.
+    /// The run that the name began with, or `None` if the name was a snapshot's id.
     pub run: Option<RunState>,
 }
 
-/// Takes an id, a unique prefix of one, or a run's name, a colon and what [`RunState::snapshot_named`] takes.
+/// Finds a snapshot by its id, by a unique prefix of its id, or by `RUN:NAME`. See [`RunState::snapshot_named`] for
+/// `NAME`.
 pub(crate) fn find_snapshot(store: &Store, name: &str) -> Result<FoundSnapshot> {
     let Some((run, name_in_run)) = name.split_once(':') else {
         let whole = store.find_tree(name)?;
@@ -28,7 +29,7 @@ pub(crate) fn find_snapshot(store: &Store, name: &str) -> Result<FoundSnapshot> 
 }
 
 impl RunState {
-    /// Takes `start`, `best`, `first`, a branch's name such as `2.1`, or `2.1:workspace`.
+    /// Finds the snapshot called `start`, `best`, `first`, a branch's name such as `2.1`, or `2.1:workspace`.
     ///
     /// A branch's name stands for its own best submission. If it has none, that is an error: any other files would be
     /// taken for the ones that earned the branch's score.
@@ -61,8 +62,8 @@ impl RunState {
             return Err(Error::invalid(format!("run {} has no snapshot `{}`", self.id, text::one_line(name, 100)))
                 .with_hint("after the run, write :best, :start, :first, a branch such as :2.1, or :2.1:workspace"));
         };
-        match self.place_of(id) {
-            Some(place) => Ok(&self.branches[place]),
+        match self.branch_index(id) {
+            Some(index) => Ok(&self.branches[index]),
             None => {
                 let names = Vec::from_iter(self.branches.iter().map(|branch| branch.id.to_string()));
                 let listed = if names.is_empty() { "none yet".into() } else { text::first_few(&names, 16) };
@@ -74,7 +75,7 @@ impl RunState {
 }
 
 impl Branch {
-    /// The submission whose score is `own_best`, even if the branch inherited a better one. Of equals, it is the first.
+    /// The submission whose score is `own_best`, even if the branch inherited a better one. A tie goes to the first.
     pub fn own_best_submission(&self, goal: Goal) -> Option<&Submission> {
         let mut best: Option<&Submission> = None;
         for submission in self.submissions.iter() {

@@ -9,7 +9,8 @@ pub(crate) const DEFAULT_BUDGET: &str = "200turns";
 const MULTIPLES: [(&str, f64); 5] = [("", 1.0), ("k", 1e3), ("m", 1e6), ("b", 1e9), ("g", 1e9)];
 const LARGEST: f64 = 1e17;
 
-/// Each may hold several amounts, joined by `or`. Where a measure is named twice, the smaller holds.
+/// Parses the values of `--budget`. Each may hold several amounts, joined by `or`. Where a measure is named twice, the
+/// smaller amount holds.
 pub(crate) fn parse_budget(parts: &[String]) -> Result<Limit> {
     let mut budget = Limit::default();
     for part in parts.iter().flat_map(|part| part.split(" or ")) {
@@ -22,54 +23,62 @@ pub(crate) fn parse_budget(parts: &[String]) -> Result<Limit> {
     Ok(budget)
 }
 
+/// Parses one amount, such as `2Mtokens`, `$20` or `8h`. An error completes the sentence "the budget …".
 fn parse_amount(text: &str) -> Result<(Measure, u64), &'static str> {
     let in_dollars = text.trim().strip_prefix('$').map(|number| format!("{number}usd"));
     let (number, unit) = split_quantity(in_dollars.as_deref().unwrap_or(text)).ok_or("does not start with a number")?;
     let singular = unit.strip_suffix('s').unwrap_or(&unit);
-    let counted = [("turn", Measure::Turns), ("token", Measure::Tokens)];
-    let (measure, value) = match counted.into_iter().find_map(|(noun, it)| Some((singular.strip_suffix(noun)?, it))) {
-        Some((prefix, measure)) => {
-            let count = number * MULTIPLES.iter().find(|(name, _)| *name == prefix).ok_or("has an unknown unit")?.1;
-            (measure, Some(count.round()).filter(|whole| (count - whole).abs() < 1e-3).ok_or("is not a whole number")?)
-        }
-        None if matches!(singular, "usd" | "dollar" | "$") => {
-            (Measure::Nanodollars, Money::from_dollars(number).0 as f64)
-        }
-        None if unit == "m" => return Err("could be minutes or millions"),
-        None => {
-            let time: Fuel = text.parse().map_err(|_| "is in none of turns, tokens, usd, or a time of up to 720h")?;
-            (Measure::Milliseconds, time.seconds() * 1000.0)
-        }
+    let (measure, value) = if let Some(prefix) = singular.strip_suffix("turn") {
+        (Measure::Turns, whole_count(number, prefix)?)
+    } else if let Some(prefix) = singular.strip_suffix("token") {
+        (Measure::Tokens, whole_count(number, prefix)?)
+    } else if matches!(singular, "usd" | "dollar" | "$") {
+        (Measure::Nanodollars, Money::from_dollars(number).0 as f64)
+    } else if unit == "m" {
+        return Err("could be minutes or millions");
+    } else {
+        let time: Fuel = text.parse().map_err(|_| "is in none of turns, tokens, usd, or a time of up to 720h")?;
+        (Measure::Milliseconds, time.seconds() * 1000.0)
     };
     if (1.0..LARGEST).contains(&value) { Ok((measure, value as u64)) } else { Err("is too small or too large") }
+}
+
+/// Multiplies `number` by what a prefix such as `k` stands for. The result must be a whole number.
+fn whole_count(number: f64, prefix: &str) -> Result<f64, &'static str> {
+    let (_, multiple) = MULTIPLES.iter().find(|(name, _)| *name == prefix).ok_or("has an unknown unit")?;
+    let count = number * multiple;
+    if (count - count.round()).abs() < 1e-3 { Ok(count.round()) } else { Err("is not a whole number") }
 }
 
 /// Splits amounts into new totals and, where they start with `+`, amounts to add.
 pub(crate) fn parse_extension(parts: &[String]) -> Result<(Limit, Limit)> {
     let (added, totals): (Vec<_>, Vec<_>) = parts.iter().cloned().partition(|part| part.trim().starts_with('+'));
-    Ok((parse_budget(&totals)?, parse_budget(&Vec::from_iter(added.iter().map(|part| part.replace('+', ""))))?))
+    let added = Vec::from_iter(added.iter().map(|part| part.replace('+', "")));
+    Ok((parse_budget(&totals)?, parse_budget(&added)?))
 }
 
-/// A run's budget with the measures of `totals` replaced, and those of `added` raised.
+/// A run's budget with the measures of `totals` replaced, and the measures of `added` raised. Fails if that would leave
+/// the run nothing to spend.
 pub(crate) fn extended_budget(state: &RunState, totals: Limit, added: Limit) -> Result<Limit> {
-    let (old, used) = (state.plan.budget, state.committed());
-    let budget = Limit::from_fn(|measure| {
-        let raised = added.get(measure).map(|more| old.get(measure).unwrap_or(used.get(measure)).saturating_add(more));
-        totals.get(measure).or(raised).or(old.get(measure))
+    let old = state.plan.budget;
+    let used = state.committed();
+    let budget = Limit::from_fn(|measure| match (totals.get(measure), added.get(measure)) {
+        (Some(total), _) => Some(total),
+        // A measure that had no limit is raised from what the run has used.
+        (None, Some(more)) => Some(old.get(measure).unwrap_or(used.get(measure)).saturating_add(more)),
+        (None, None) => old.get(measure),
     });
-    match budget.parts().find(|(measure, most)| used.get(*measure) >= *most) {
-        Some((measure, most)) => {
-            let more = ["+100turns", "+1Mtokens", "+10usd", "+1h"][measure as usize];
-            let hint = match totals.get(measure) {
-                Some(_) => format!("--budget sets the run's new total; to add to it, write it like --budget {more}"),
-                None => format!("its earlier limits stay in force; raise this one too, like --budget {more}"),
-            };
-            let (most, used) = (measure.show(most), measure.show(used.get(measure)));
-            Err(Error::invalid(format!("the run has used {used}, so a budget of {most} leaves it nothing"))
-                .with_hint(hint))
-        }
-        None => Ok(budget),
-    }
+    let Some((measure, most)) = budget.parts().find(|(measure, most)| used.get(*measure) >= *most) else {
+        return Ok(budget);
+    };
+    let more = ["+100turns", "+1Mtokens", "+10usd", "+1h"][measure as usize];
+    let hint = match totals.get(measure) {
+        Some(_) => format!("--budget sets the run's new total; to add to it, write it like --budget {more}"),
+        None => format!("its earlier limits stay in force; raise this one too, like --budget {more}"),
+    };
+    let most = measure.show(most);
+    let used = measure.show(used.get(measure));
+    Err(Error::invalid(format!("the run has used {used}, so a budget of {most} leaves it nothing")).with_hint(hint))
 }
 
 #[cfg(test)]

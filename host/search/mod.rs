@@ -1,11 +1,16 @@
-//! The search. A strategy decides what to do, and the engine does it. Both take each step from the journal, so a run can
-//! be resumed anywhere.
+//! The search. A strategy decides what to do, and the engine does it. Both take each step from the journal, so a run
+//! can be resumed anywhere.
+//!
+//! Start with `engine.rs`, whose loop asks a strategy for decisions and hands out jobs. `worker.rs` does one job, and
+//! `view.rs` is what the files of `strategies/` decide from.
 
 mod budget;
 mod engine;
 mod needed_files;
 mod policy;
 mod replay;
+#[cfg(test)]
+mod simulation;
 mod strategies;
 mod view;
 mod worker;

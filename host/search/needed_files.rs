@@ -10,8 +10,10 @@ const MAX_SOURCE_BYTES: u64 = 256 << 10;
 /// A submission with more new files than this only loses its notes.
 const MAX_NEW_FILES: usize = 500;
 
-/// Tries the submission without the new files that nothing names, and then without its notes alone. The first of these
-/// that scores as the submission did is the answer. If neither does, all its files are needed.
+/// The files of a submission that its score depends on.
+///
+/// The submission is scored without its notes and the new files that nothing names, and then without its notes alone.
+/// The first of the two that scores as the submission did is the answer. If neither does, all the files are needed.
 pub(super) fn needed_files(scoring: Scoring<'_>, submission: &Submission, start: TreeId) -> Result<TreeId> {
     let Scoring { task, store, .. } = scoring;
     // An environment's score depends on its own state, and on no file.
@@ -28,7 +30,8 @@ pub(super) fn needed_files(scoring: Scoring<'_>, submission: &Submission, start:
     let without_notes = without(store, submission.snapshot, &notes)?;
     let mut candidates = vec![without_notes];
     if others.len() <= MAX_NEW_FILES {
-        let unnamed = unnamed_files(scoring, without(store, without_notes, &others)?, others)?;
+        let old_files = without(store, without_notes, &others)?;
+        let unnamed = unnamed_files(scoring, old_files, others)?;
         candidates.insert(0, without(store, without_notes, &unnamed)?);
     }
     for files in candidates {
@@ -39,7 +42,8 @@ pub(super) fn needed_files(scoring: Scoring<'_>, submission: &Submission, start:
     Ok(submission.snapshot)
 }
 
-/// Those of `new_files` that the task's commands and the files of `kept` do not name, even by way of each other.
+/// The files among `new_files` that neither the task's commands nor the files of `kept` name, even by way of other new
+/// files.
 fn unnamed_files(
     scoring: Scoring<'_>,
     kept: TreeId,
@@ -53,13 +57,14 @@ fn unnamed_files(
         let (named, unnamed): (Vec<_>, Vec<_>) = new_files.into_iter().partition(|(path, _)| mentions(&text, path));
         unread.extend(named);
         new_files = unnamed;
-        match unread.pop() {
-            Some((_, entry)) if !new_files.is_empty() => {
-                let source = entry.as_blob().filter(|blob| blob.size <= MAX_SOURCE_BYTES);
-                text = source.map_or(Ok(String::new()), |blob| store.read_text(blob))?;
-            }
-            _ => return Ok(new_files),
+        if new_files.is_empty() {
+            return Ok(new_files);
         }
+        let Some((_, entry)) = unread.pop() else { return Ok(new_files) };
+        text = match entry.as_blob() {
+            Some(blob) if blob.size <= MAX_SOURCE_BYTES => store.read_text(blob)?,
+            _ => String::new(),
+        };
     }
 }
 

@@ -1,4 +1,4 @@
-//! Search policies, and whether one fits a budget.
+//! Loads search policies, and checks that a policy makes sense and fits a budget.
 
 use include_dir::{Dir, include_dir};
 
@@ -12,6 +12,7 @@ use crate::model::ModelSpec;
 static POLICIES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/policies/search");
 
 pub(crate) const DEFAULT_POLICY: &str = "fork-and-flush";
+/// A branch's share must have room for this many calls.
 const FEWEST_CALLS: u64 = 3;
 
 /// Each bundled policy's name and text.
@@ -28,8 +29,11 @@ pub(crate) fn load_policy(name_or_path: &str) -> Result<Policy> {
     parse_policy(name_or_path, policy_text(name_or_path)?.as_bytes())
 }
 
+/// Refuses a policy whose keys or values make no sense, whatever the budget.
 pub(crate) fn check_policy(policy: &Policy) -> Result<()> {
-    check_keys(policy).and_then(|()| check_values(policy)).and_then(|()| check_rounds(policy)).map_err(Error::invalid)
+    check_keys(policy).map_err(Error::invalid)?;
+    check_values(policy).map_err(Error::invalid)?;
+    check_rounds(policy).map_err(Error::invalid)
 }
 
 pub(crate) fn parse_policy(name_or_path: &str, bytes: &[u8]) -> Result<Policy> {
@@ -38,13 +42,16 @@ pub(crate) fn parse_policy(name_or_path: &str, bytes: &[u8]) -> Result<Policy> {
         return Err(Error::invalid(format!("{name_or_path}: a file cannot name the strategy `python`"))
             .with_hint("give the object to `forkflush.run` in Python, as its `policy`"));
     }
-    check_policy(&policy).map(|()| policy).map_err(|error| error.about(name_or_path))
+    check_policy(&policy).map_err(|error| error.about(name_or_path))?;
+    Ok(policy)
 }
 
 /// Refuses a key that the policy's strategy would ignore.
 fn check_keys(policy: &Policy) -> Result<(), String> {
     use StrategyKind::{Advisor, Basins, Evolve, Rounds};
-    let (strategy, has_leaders) = (policy.strategy, policy.strategy.has_leaders());
+    let strategy = policy.strategy;
+    let has_leaders = strategy.has_leaders();
+    // Each key, whether the policy gives it, and whether the strategy uses it.
     let keys = [
         ("`fork_points`", !policy.fork_points.is_empty(), has_leaders),
         ("`halving`", policy.halving, has_leaders),
@@ -65,6 +72,7 @@ fn check_keys(policy: &Policy) -> Result<(), String> {
     }
 }
 
+/// Refuses a value that is out of range, or that contradicts another.
 fn check_values(policy: &Policy) -> Result<(), String> {
     let Policy { branches, fork_points, branch_share, stagnation, nudge, models, .. } = policy;
     let is_part = |value: f64| value > 0.0 && value <= 1.0;
@@ -78,13 +86,13 @@ fn check_values(policy: &Policy) -> Result<(), String> {
             policy.flush || policy.inherit == Inherit::Workspace,
             "a branch that keeps its context must inherit the workspace",
         ),
-        (stagnation.is_none_or(|it| is_part(it.patience)), "`patience` must be above 0 and at most 1"),
-        (stagnation.is_none_or(|it| (0.0..f64::INFINITY).contains(&it.min_gain)), "`min_gain` must be 0 or more"),
+        (stagnation.is_none_or(|rule| is_part(rule.patience)), "`patience` must be above 0 and at most 1"),
+        (stagnation.is_none_or(|rule| (0.0..f64::INFINITY).contains(&rule.min_gain)), "`min_gain` must be 0 or more"),
         (
             stagnation.is_none() || fork_points.iter().all(|point| *point == 0.0),
             "with [stagnation], the only fork point can be 0",
         ),
-        (nudge.as_ref().is_none_or(|it| is_part(it.part)), "the nudge's `part` must be above 0 and at most 1"),
+        (nudge.as_ref().is_none_or(|nudge| is_part(nudge.part)), "the nudge's `part` must be above 0 and at most 1"),
         (
             policy.ever_forks() || *branches == 1,
             "it never forks; give `fork_points` or [stagnation], or `branches = 1`",
@@ -98,18 +106,24 @@ fn check_values(policy: &Policy) -> Result<(), String> {
         (policy.islands.is_none_or(|islands| (1..=1024).contains(&islands)), "`islands` must be from 1 to 1024"),
         (policy.fresh_branches.is_none_or(|fresh| fresh < *branches), "`fresh_branches` must be fewer than `branches`"),
     ];
-    rules.into_iter().find(|(holds, _)| !holds).map_or(Ok(()), |(_, problem)| Err(problem.into()))
+    match rules.into_iter().find(|(holds, _)| !holds) {
+        Some((_, problem)) => Err(problem.into()),
+        None => Ok(()),
+    }
 }
 
+/// Refuses a schedule in which a round would not end before the next begins, or before the budget ends.
 fn check_rounds(policy: &Policy) -> Result<(), String> {
-    let (shares, each) = (shares_in_round(policy), policy.branch_share);
+    let shares = shares_in_round(policy);
+    let each = policy.branch_share;
     let needed = f64::from(shares) * each;
-    let starts = policy
-        .fork_points
-        .iter()
-        .copied()
-        .chain(policy.stagnation.map(|rule| rule.patience).filter(|_| policy.fork_points.is_empty()));
-    let mut rounds = starts.zip(policy.fork_points.iter().copied().skip(1).chain([1.0]));
+    let starts = match policy.stagnation {
+        // The earliest round then begins once the patience has run out.
+        Some(rule) if policy.fork_points.is_empty() => vec![rule.patience],
+        _ => policy.fork_points.clone(),
+    };
+    let ends = policy.fork_points.iter().copied().skip(1).chain([1.0]);
+    let mut rounds = starts.into_iter().zip(ends);
     let units = if policy.halving { "shares, with halving," } else { "branches" };
     match rounds.find(|(start, end)| end - start + 1e-9 < needed) {
         Some((start, end)) => Err(format!(
@@ -120,10 +134,12 @@ fn check_rounds(policy: &Policy) -> Result<(), String> {
     }
 }
 
+/// Refuses a budget in dollars if a model has no known price.
 pub(crate) fn check_prices(budget: Limit, models: &[ModelSpec]) -> Result<()> {
-    let Some(model) = models.iter().find(|model| model.prices.is_none() && budget.nanodollars.is_some()) else {
+    if budget.nanodollars.is_none() {
         return Ok(());
-    };
+    }
+    let Some(model) = models.iter().find(|model| model.prices.is_none()) else { return Ok(()) };
     Err(Error::invalid(format!("{} has no known price, so a budget in dollars cannot be kept", model.name))
         .with_hint("give dollars for a million tokens, like --price input=3,output=15; load a newer list with --price-list; or use another measure"))
 }
@@ -158,12 +174,13 @@ pub(crate) fn check_schedule(policy: &Policy, budget: Limit, call: &CallSize) ->
     let part = policy.smallest_share();
     let calls = if policy.ever_forks() { FEWEST_CALLS.min(policy.branch_turns.unwrap_or(u64::MAX)) } else { 1 };
     for (measure, share) in share_of(budget, part, 1).parts() {
-        let (typical, most) = (call.typical.get(measure), call.most.get(measure));
+        let typical = call.typical.get(measure);
+        let most = call.most.get(measure);
         // What a call does not use of its reservation is free again for the next.
         let needed = (calls - 1) * typical + most;
         if share < needed {
             let [total, share, needed_text, typical, most] =
-                [budget.amount().get(measure), share, needed, typical, most].map(|it| measure.show(it));
+                [budget.amount().get(measure), share, needed, typical, most].map(|value| measure.show(value));
             let reason = match measure {
                 Measure::Turns => format!("it needs at least {needed}"),
                 _ if calls == 1 => format!("a call reserves {most} for its prompt and --max-output-tokens"),
@@ -172,16 +189,22 @@ pub(crate) fn check_schedule(policy: &Policy, budget: Limit, call: &CallSize) ->
                      for that one's prompt and --max-output-tokens"
                 ),
             };
-            let enough = (needed as f64 / part - 1e-6).ceil();
-            let enough = match measure {
-                Measure::Nanodollars => format!("{}usd", (enough / 1e7).ceil() / 100.0),
-                _ => measure.show(enough as u64).replace(' ', ""),
-            };
+            let enough = least_budget(measure, needed, part);
             return Err(Error::invalid(format!("a branch would get {part} × {total} = {share}, but {reason}"))
                 .with_hint(format!("use --budget {enough} or more, or a policy with a larger branch_share")));
         }
     }
     Ok(())
+}
+
+/// The smallest budget of which `part` is at least `needed`, written as `--budget` takes it.
+fn least_budget(measure: Measure, needed: u64, part: f64) -> String {
+    let enough = (needed as f64 / part - 1e-6).ceil();
+    match measure {
+        // Rounded up to whole cents.
+        Measure::Nanodollars => format!("{}usd", (enough / 1e7).ceil() / 100.0),
+        _ => measure.show(enough as u64).replace(' ', ""),
+    }
 }
 
 #[cfg(test)]

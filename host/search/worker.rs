@@ -1,4 +1,13 @@
-//! Does one job: a branch's turns until its share is spent, or the answer to a question.
+//! Does one job, on that job's thread: a branch's turns until its share is spent, or the answering of a question.
+//!
+//! One turn goes like this, and `journal/fold.rs` says what each of its events does to the run's state:
+//!
+//! 1. [`Workers::take_turns`] calls [`Driver::take_turn`], and the driver builds the prompt.
+//! 2. The driver calls back [`Workers::reserve`], which journals `Reserved` if the call fits the budget.
+//! 3. The driver calls the model, and journals `Replied`.
+//! 4. The driver carries out the reply's actions, and journals `Acted`.
+//!
+//! The job ends when a reservation is refused. A job returns nothing, since all that it has done is in the journal.
 
 use std::collections::BTreeSet;
 use std::sync::atomic::AtomicBool;
@@ -14,12 +23,15 @@ use crate::common::{Cancel, Error, ErrorKind, Result};
 use crate::journal::{Amount, Answer, Asker, BranchId, Event, Job, Journal, Question, RunState};
 use crate::store::Blob;
 
-/// Takes a branch's turns.
+/// Takes a branch's turns. It is our own [`Agent`], or an outside agent program.
 pub(crate) trait Driver: Sync {
-    /// Returns false if `reserve` refuses, or the branch has been set aside.
+    /// Takes the branch's next turn, calling `reserve` before each call to a model.
+    ///
+    /// Returns false if the branch is to take no more turns, because `reserve` refused or the branch has been set
+    /// aside.
     fn take_turn(&self, journal: &Journal<'_>, branch: BranchId, reserve: Reserve<'_>) -> Result<bool>;
 
-    /// The agent that carries out its actions.
+    /// The agent that carries out the actions, and that answers the strategy's questions.
     fn agent(&self) -> &Agent<'_>;
 }
 
@@ -41,7 +53,7 @@ pub(super) struct Workers<'a> {
     cancel: &'a Cancel,
     /// The run is ending. Branches finish the turn that is being paid for, and start no other.
     must_stop: AtomicBool,
-    /// The places of the models whose servers have failed since the run was last at rest.
+    /// The indices of the models whose servers have failed since the run last had no job under way.
     failed_models: Mutex<BTreeSet<usize>>,
 }
 
@@ -55,6 +67,7 @@ impl<'a> Workers<'a> {
         Self { journal, driver, strategy, cancel, must_stop: false.into(), failed_models: Mutex::default() }
     }
 
+    /// Tells all jobs to end after the turn that they are in.
     pub fn stop(&self) {
         self.must_stop.store(true, Relaxed);
     }
@@ -68,28 +81,33 @@ impl<'a> Workers<'a> {
         self.failed_models.lock().clear();
     }
 
-    /// An error stops the other jobs too.
+    /// Does a job to its end. An error stops the other jobs too.
     pub fn run(&self, job: Job) -> Result<()> {
         let result = match job {
-            Job::Branch(place) => self.run_branch(place),
-            Job::Question(place) => self.answer(place),
+            Job::Branch(index) => self.run_branch(index),
+            Job::Question(index) => self.answer_question(index),
         };
-        result.inspect_err(|_| self.stop())
+        if result.is_err() {
+            self.stop();
+        }
+        result
     }
 
-    fn run_branch(&self, place: usize) -> Result<()> {
-        let branch = self.journal.state().branches[place].id;
+    /// Takes a branch's turns. If only the branch's model fails, the branch is set aside and the run continues.
+    fn run_branch(&self, index: usize) -> Result<()> {
+        let branch = self.journal.state().branches[index].id;
         if self.journal.state().branch(branch).set_aside.is_some() {
             return Ok(());
         }
         match self.take_turns(branch) {
-            Err(error) if self.other_models_can_go_on(branch, &error) => {
+            Err(error) if self.can_continue_without_model(branch, &error) => {
                 self.journal.record(Event::set_aside(branch, &error))
             }
             result => result,
         }
     }
 
+    /// Takes turns until the driver says that the branch is to take no more.
     fn take_turns(&self, branch: BranchId) -> Result<()> {
         let reserve = |amount, prompt| self.reserve(branch, amount, prompt);
         loop {
@@ -100,38 +118,45 @@ impl<'a> Workers<'a> {
         }
     }
 
-    /// Journals a reservation, if the budget has room for it and the breaker allows the call.
+    /// Journals a reservation for a branch's next call, and returns true, if the call may be made.
+    ///
+    /// If it is the breaker that forbids the call, the branch is also set aside.
     fn reserve(&self, branch: BranchId, amount: Amount, prompt: Option<Blob>) -> Result<bool> {
         self.cancel.check()?;
-        let mut stopped_by_breaker = None;
-        let is_allowed = |state: &RunState| {
-            if self.are_stopping() || !fits(state, branch, amount) || self.strategy.interrupts(state) {
+        let mut breaker_explanation = None;
+        // The test runs under the journal's lock, so two branches cannot both take the last of the budget.
+        let is_reserved = self.journal.record_if(Event::Reserved { branch, amount, prompt }, |state| {
+            if self.are_stopping() || !has_room_for_call(state, branch, amount) || self.strategy.interrupts(state) {
                 return false;
             }
-            let trip = breaker::trip(state, branch);
-            stopped_by_breaker = trip.map(|trip| breaker::explain(state, branch, trip, self.journal.store()));
-            trip.is_none()
-        };
-        let is_reserved = self.journal.record_if(Event::Reserved { branch, amount, prompt }, is_allowed)?;
-        if let Some(error) = stopped_by_breaker.transpose()? {
-            let is_news = |state: &RunState| state.branch(branch).set_aside.is_none();
-            self.journal.record_if(Event::set_aside(branch, &error), is_news)?;
+            if let Some(trip) = breaker::trip(state, branch) {
+                breaker_explanation = Some(breaker::explain(state, branch, trip, self.journal.store()));
+                return false;
+            }
+            true
+        })?;
+        if let Some(explanation) = breaker_explanation {
+            let event = Event::set_aside(branch, &explanation?);
+            self.journal.record_if(event, |state| state.branch(branch).set_aside.is_none())?;
         }
         Ok(is_reserved)
     }
 
-    /// Whether an error is about this branch's model, and the run has another that has not failed.
-    fn other_models_can_go_on(&self, branch: BranchId, error: &Error) -> bool {
+    /// Whether an error is about this branch's model alone, and the run has another model that has not failed. In a
+    /// strategy with leaders, this also notes the model as failed.
+    fn can_continue_without_model(&self, branch: BranchId, error: &Error) -> bool {
         use ErrorKind::{Access, Refused, Unavailable, UsageLimit};
         if !matches!(error.kind(), Access | UsageLimit | Unavailable | Refused) {
             return false;
         }
-        let (state, mut failed) = (self.journal.state(), self.failed_models.lock());
-        // Once the branch has its reply, only the auditor calls a model, and no branch can do without that one.
+        let state = self.journal.state();
+        let mut failed = self.failed_models.lock();
+        // Once the branch has its reply, only the auditor calls a model, and every branch needs the auditor.
         if state.branch(branch).pending.is_some() {
             return false;
         }
-        // Such a run is seldom at rest. The graph counts its models' failures.
+        // Without leaders, some job is nearly always under way, so `failed_models` would never be cleared. The graph
+        // counts each model's failures instead.
         if !state.plan.policy.strategy.has_leaders() {
             return state.plan.model_places() > 1;
         }
@@ -139,22 +164,29 @@ impl<'a> Workers<'a> {
         failed.len() < state.plan.model_places()
     }
 
-    fn answer(&self, place: usize) -> Result<()> {
-        let (agent, asker) = (self.driver.agent(), Asker::Strategy(place));
+    /// Finds the answer to one of the strategy's questions, and journals it.
+    fn answer_question(&self, index: usize) -> Result<()> {
+        let agent = self.driver.agent();
+        let asker = Asker::Strategy(index);
         let state = self.journal.state();
-        let inquiry = &state.graph.inquiries[place];
-        if inquiry.answer.is_some() {
+        let asked = &state.graph.questions[index];
+        // A resumed run may have the answer already.
+        if asked.answer.is_some() {
             return Ok(());
         }
-        let (question, share) = (inquiry.question.clone(), inquiry.share);
+        let question = asked.question.clone();
+        let share = asked.share;
         drop(state);
+
         self.cancel.check()?;
         let answer = match question {
             Question::Model { instructions, text, shown_files } => {
                 self.journal.take_hints()?;
                 let hints = self.journal.state().hints.clone();
                 let messages = agent.consultation(&instructions, &text, shown_files, &hints)?;
-                return agent.consult(self.journal, asker, messages, share).map(drop);
+                // `consult` journals the call and its answer itself.
+                agent.consult(self.journal, asker, messages, share)?;
+                return Ok(());
             }
             Question::Basins(programs) => {
                 let scoring = agent.scoring();
@@ -170,12 +202,14 @@ impl<'a> Workers<'a> {
     }
 }
 
-/// Whether a branch may make this call.
-fn fits(state: &RunState, id: BranchId, call: Amount) -> bool {
-    let (branch, call) = (state.branch(id), state.plan.room_for_turn(call));
-    let within_share = branch.share.allows(state.spent_by(id) + Amount { milliseconds: 1, ..call });
-    // A turn that the end of the run cut short would be paid for in vain.
-    let in_time = Amount { milliseconds: branch.last_turn_took.max(1), ..call };
-    let within_budget = state.plan.budget.allows(state.committed() + in_time);
-    within_share && within_budget && !branch.is_done() && !state.has_reached_target()
+/// Whether a branch still has work to do, and both its share and the run's budget have room for this call.
+fn has_room_for_call(state: &RunState, id: BranchId, call: Amount) -> bool {
+    let branch = state.branch(id);
+    let needed = state.plan.room_for_turn(call);
+    // A turn may begin as long as any of the share's time is left.
+    let fits_share = branch.share.allows(state.spent_by(id) + Amount { milliseconds: 1, ..needed });
+    // The run's time must last for a turn like the last, since a turn that is cut short would be paid for in vain.
+    let whole_turn = Amount { milliseconds: branch.last_turn_took.max(1), ..needed };
+    let fits_budget = state.plan.budget.allows(state.committed() + whole_turn);
+    fits_share && fits_budget && !branch.is_done() && !state.has_reached_target()
 }

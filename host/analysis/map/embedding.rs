@@ -1,4 +1,5 @@
-//! Places points in a plane so that triplets hold.
+//! Places points in a plane so that as many triplets as possible hold. A triplet says which of two points is nearer to
+//! a third.
 
 use fastrand::Rng;
 
@@ -8,13 +9,14 @@ const STARTS: u64 = 8;
 const STEPS: i32 = 250;
 
 pub(super) type Point = [f64; 2];
-/// An anchor, the point that is nearer to it, and the one that is farther.
+/// The indices of an anchor, of the point that is nearer to the anchor, and of the point that is farther.
 pub(super) type Triplet = [usize; 3];
 
 #[derive(Clone, Copy)]
 pub(super) enum Method {
-    /// t-STE, with one degree of freedom.
+    /// t-distributed stochastic triplet embedding (t-STE), with one degree of freedom.
     Stochastic,
+    /// Soft ordinal embedding, which the map uses as a cross-check.
     SoftOrdinal,
 }
 
@@ -23,7 +25,7 @@ pub(super) fn squared_distance(a: Point, b: Point) -> f64 {
 }
 
 impl Method {
-    /// A triplet's loss, and its slope by each of the two squared distances.
+    /// A triplet's loss, and the loss's derivative by each of the two squared distances.
     fn loss(self, near: f64, far: f64) -> (f64, [f64; 2]) {
         match self {
             Self::Stochastic => {
@@ -39,48 +41,59 @@ impl Method {
         }
     }
 
-    /// The best of several starts.
+    /// Places `count` points, by the best of several random starts.
     pub fn embed(self, count: usize, triplets: &[Triplet], jobs: usize) -> Result<Vec<Point>> {
         let tries = in_parallel(&Vec::from_iter(0..STARTS), jobs, |seed| Ok(self.descend(count, triplets, *seed)))?;
-        Ok(tries.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, points)| points).unwrap_or_default())
+        Ok(tries.into_iter().min_by(|(a, _), (b, _)| a.total_cmp(b)).map(|(_, points)| points).unwrap_or_default())
     }
 
-    /// Adam, on all triplets at once.
+    /// Minimises the loss from one random start, with Adam on all triplets at once. Returns the loss and the points.
     fn descend(self, count: usize, triplets: &[Triplet], seed: u64) -> (f64, Vec<Point>) {
-        // t-STE would otherwise push clusters apart without end. The other never draws scattered points back, so its
-        // steps are short.
-        let (rate, shrinkage) = if matches!(self, Self::Stochastic) { (0.6, 0.002) } else { (0.03, 0.0) };
+        let (rate, shrinkage) = match self {
+            // Without shrinkage, t-STE would push clusters apart without end.
+            Self::Stochastic => (0.6, 0.002),
+            // This method never draws scattered points back, so its steps are short.
+            Self::SoftOrdinal => (0.03, 0.0),
+        };
         let mut random = Rng::with_seed(seed);
         let mut points = Vec::from_iter((0..count).map(|_| [random.f64() - 0.5, random.f64() - 0.5]));
-        let (mut moments, mut total) = (vec![[0.0; 2]; 2 * count], 0.0);
+        // For each coordinate, the moving averages of its gradient and of the gradient's square.
+        let mut moments = vec![[0.0; 2]; 2 * count];
+        let mut loss = 0.0;
         for step in 1..=STEPS {
-            let mut slopes = Vec::from_iter(points.iter().map(|point| point.map(|value| shrinkage * value)));
-            total = 0.0;
-            for &[anchor, near, far] in triplets {
-                let at = points[anchor];
-                let (loss, by_distance) =
-                    self.loss(squared_distance(at, points[near]), squared_distance(at, points[far]));
-                total += loss;
-                for (other, slope) in [(near, by_distance[0]), (far, by_distance[1])] {
-                    let pull = [2.0 * slope * (at[0] - points[other][0]), 2.0 * slope * (at[1] - points[other][1])];
-                    slopes[anchor] = [slopes[anchor][0] + pull[0], slopes[anchor][1] + pull[1]];
-                    slopes[other] = [slopes[other][0] - pull[0], slopes[other][1] - pull[1]];
-                }
-            }
-            let pace = rate * (1.02 - f64::from(step) / f64::from(STEPS));
-            for ((value, slope), [mean, square]) in
-                points.as_flattened_mut().iter_mut().zip(slopes.as_flattened()).zip(&mut moments)
-            {
-                (*mean, *square) = (0.9 * *mean + 0.1 * slope, 0.99 * *square + 0.01 * slope * slope);
-                *value -= pace * (*mean / (1.0 - 0.9_f64.powi(step)))
-                    / ((*square / (1.0 - 0.99_f64.powi(step))).sqrt() + 1e-8);
+            let mut gradients = Vec::from_iter(points.iter().map(|point| point.map(|value| shrinkage * value)));
+            loss = self.add_gradients(&points, triplets, &mut gradients);
+            let step_size = rate * (1.02 - f64::from(step) / f64::from(STEPS));
+            let coordinates = points.as_flattened_mut().iter_mut().zip(gradients.as_flattened());
+            for ((value, gradient), [mean, square]) in coordinates.zip(&mut moments) {
+                *mean = 0.9 * *mean + 0.1 * gradient;
+                *square = 0.99 * *square + 0.01 * gradient * gradient;
+                let unbiased_mean = *mean / (1.0 - 0.9_f64.powi(step));
+                let unbiased_square = *square / (1.0 - 0.99_f64.powi(step));
+                *value -= step_size * unbiased_mean / (unbiased_square.sqrt() + 1e-8);
             }
         }
-        (total, points)
+        (loss, points)
+    }
+
+    /// Adds the gradient of each triplet's loss to `gradients`. Returns the total loss.
+    fn add_gradients(self, points: &[Point], triplets: &[Triplet], gradients: &mut [Point]) -> f64 {
+        let mut total = 0.0;
+        for &[anchor, near, far] in triplets {
+            let at = points[anchor];
+            let (loss, slopes) = self.loss(squared_distance(at, points[near]), squared_distance(at, points[far]));
+            total += loss;
+            for (other, slope) in [(near, slopes[0]), (far, slopes[1])] {
+                let pull = [2.0 * slope * (at[0] - points[other][0]), 2.0 * slope * (at[1] - points[other][1])];
+                gradients[anchor] = [gradients[anchor][0] + pull[0], gradients[anchor][1] + pull[1]];
+                gradients[other] = [gradients[other][0] - pull[0], gradients[other][1] - pull[1]];
+            }
+        }
+        total
     }
 }
 
-/// The part of the triplets that hold. Chance is a half.
+/// The fraction of the triplets that hold. Chance would give a half.
 pub(super) fn agreement(points: &[Point], triplets: &[Triplet]) -> f64 {
     let holds = |[anchor, near, far]: &&Triplet| {
         squared_distance(points[*anchor], points[*near]) < squared_distance(points[*anchor], points[*far])
@@ -92,9 +105,14 @@ pub(super) fn agreement(points: &[Point], triplets: &[Triplet]) -> f64 {
 pub(super) fn align(points: &mut [Point]) {
     let count = points.len() as f64;
     let centre = [0, 1].map(|axis| points.iter().map(|point| point[axis]).sum::<f64>() / count);
-    points.iter_mut().for_each(|point| *point = [point[0] - centre[0], point[1] - centre[1]]);
+    for point in points.iter_mut() {
+        *point = [point[0] - centre[0], point[1] - centre[1]];
+    }
     let moment = |a: usize, b: usize| points.iter().map(|point| point[a] * point[b]).sum::<f64>();
     let (sin, cos) = (f64::atan2(2.0 * moment(0, 1), moment(0, 0) - moment(1, 1)) / 2.0).sin_cos();
     let side = if points.first().is_some_and(|[x, y]| x * cos + y * sin > 0.0) { -1.0 } else { 1.0 };
-    points.iter_mut().for_each(|[x, y]| (*x, *y) = (side * (*x * cos + *y * sin), *y * cos - *x * sin));
+    for point in points {
+        let [x, y] = *point;
+        *point = [side * (x * cos + y * sin), y * cos - x * sin];
+    }
 }

@@ -19,36 +19,41 @@ pub(crate) struct Judge<'a> {
     pub spec: &'a ModelSpec,
     pub model: &'a Client,
     pub budget: Limit,
+    /// The most calls in flight at once.
     pub requests: usize,
     pub cancel: &'a Cancel,
-    /// Is told of each answer.
+    /// Is called after each answer.
     pub progress: &'a (dyn Fn() + Sync),
     pub tally: Mutex<Tally>,
 }
 
+/// What the judge has spent, and how its questions have gone.
 #[derive(Default, Clone, Copy)]
 pub(crate) struct Tally {
-    /// With the reservations of calls that may have been billed without a reply.
+    /// This includes the reservations of calls that may have been billed without a reply.
     pub spent: Amount,
     reserved: Amount,
+    /// How many answers came from the cache.
     pub cached: u64,
-    /// Questions that the budget had no room for.
+    /// How many questions the budget had no room for.
     pub unasked: u64,
+    /// How many replies could not be understood.
     pub unusable: u64,
 }
 
 impl Judge<'_> {
-    /// There is none for a program that the model gave no usable answer about.
+    /// Has the model write a specification of each program. A program gets `None` if the model gave no usable answer.
     pub(super) fn specify(&self, programs: &[String]) -> Result<Vec<Option<String>>> {
         in_parallel(programs, self.requests, |program| {
             let question = text::cut_middle(program, MAX_PROGRAM_BYTES).into();
             self.ask(include_str!("specify.md"), question, None, |reply| {
-                Some(text::cut_middle(reply, MAX_SPECIFICATION_BYTES).into_owned()).filter(|it| !it.is_empty())
+                let specification = text::cut_middle(reply, MAX_SPECIFICATION_BYTES);
+                if specification.is_empty() { None } else { Some(specification.into_owned()) }
             })
         })
     }
 
-    /// Puts each triplet in order, or gives nothing for it.
+    /// Has the model put the nearer program of each triplet first. A triplet gets `None` if it could not be judged.
     pub(super) fn order(
         &self,
         specifications: &[Option<String>],
@@ -81,7 +86,7 @@ impl Judge<'_> {
         })
     }
 
-    /// Only an answer that `understand` accepts is cached.
+    /// Asks the model, or takes its answer from the cache. Only an answer that `understand` accepts is cached.
     fn ask<T>(
         &self,
         rules: &str,
@@ -118,7 +123,8 @@ impl Judge<'_> {
         Ok(understood)
     }
 
-    /// Returns nothing if the call does not fit the budget. A reply that is not complete is empty.
+    /// Calls the model, with retries. Returns `None` if the call does not fit the budget, and an empty text if the
+    /// reply is not complete.
     fn call(&self, prompt: &Prompt) -> Result<Option<String>> {
         let input = prompt.most_tokens(None);
         let most = Amount {
@@ -139,7 +145,8 @@ impl Judge<'_> {
                 Err(_) => Amount::default(),
             };
             let mut tally = self.tally.lock();
-            (tally.reserved, tally.spent) = (tally.reserved - most, tally.spent + cost);
+            tally.reserved = tally.reserved - most;
+            tally.spent = tally.spent + cost;
             drop(tally);
             match result {
                 Ok(reply) => {
@@ -157,7 +164,8 @@ impl Judge<'_> {
         Ok(None)
     }
 
-    /// Waits for the calls in flight, since they seldom use all that they reserved.
+    /// Reserves `amount`, and returns whether the budget had room. If only the calls in flight are in the way, this
+    /// waits for them, since they seldom use all that they reserved.
     fn reserve(&self, amount: Amount) -> Result<bool> {
         loop {
             let mut tally = self.tally.lock();

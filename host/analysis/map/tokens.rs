@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
+/// The most consecutive tokens that make one feature.
 const LONGEST_RUN: usize = 4;
 /// Keywords and common library names of Python, C and C++. Any other name is the author's choice.
 static KEPT_WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| {
@@ -16,11 +17,12 @@ static KEPT_WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| {
         .collect()
 });
 
-/// How often each short run of tokens occurs, sorted by the runs' hashes.
+/// The hash of each short run of tokens in a program, with a weight that grows with how often the run occurs. It is
+/// sorted by the hashes.
 pub(super) struct Fingerprint(Vec<(u64, u32)>);
 
 impl Fingerprint {
-    /// Takes each file's path and text.
+    /// The fingerprint of a program, given each file's path and text.
     pub fn of<'a>(files: impl Iterator<Item = (&'a str, &'a str)>) -> Self {
         let mut counts = HashMap::<_, u32>::new();
         for (path, text) in files {
@@ -35,7 +37,7 @@ impl Fingerprint {
                 }
             }
         }
-        // Or the commonest runs, which all programs share, would drown the rest.
+        // Without the logarithm, the commonest runs, which all programs share, would drown the rest.
         let mut weights = Vec::from_iter(counts.into_iter().map(|(feature, count)| (feature, 1 + count.ilog2())));
         weights.sort_unstable();
         Self(weights)
@@ -43,10 +45,13 @@ impl Fingerprint {
 
     /// One less the weighted Jaccard index: 0 for the same tokens, and 1 for nothing in common.
     pub fn distance(&self, other: &Self) -> f64 {
-        let (mut theirs, mut shared) = (other.0.iter().peekable(), 0);
+        let mut theirs = other.0.iter().peekable();
+        let mut shared = 0;
         for (feature, weight) in &self.0 {
-            while let Some((other, other_weight)) = theirs.next_if(|(other, _)| other <= feature) {
-                shared += if other == feature { *weight.min(other_weight) } else { 0 };
+            while let Some((their_feature, their_weight)) = theirs.next_if(|(next, _)| next <= feature) {
+                if their_feature == feature {
+                    shared += *weight.min(their_weight);
+                }
             }
         }
         let all = self.0.iter().chain(&other.0).map(|(_, weight)| weight).sum::<u32>() - shared;
@@ -54,7 +59,7 @@ impl Fingerprint {
     }
 }
 
-/// A program's tokens without its constants. It is equal for programs that differ only in their settings.
+/// A program's tokens without its constants. Programs that differ only in their settings have the same shape.
 pub(super) fn shape<'a>(files: impl Iterator<Item = (&'a str, &'a str)>) -> Vec<&'a str> {
     let is_part_of_constant = |token: &Token<'_>| {
         matches!(
@@ -79,7 +84,8 @@ enum Token<'a> {
     Sign(&'a str),
 }
 
-/// A constant also counts by its value, at several scales, so that near values are near.
+/// A token's kind, and the details that also count. A number counts by its value at several scales, so that near values
+/// are near.
 fn normalised(token: Token<'_>) -> (&str, Vec<String>) {
     match token {
         Token::Name(word) if KEPT_WORDS.contains(word) => (word, Vec::new()),
@@ -95,6 +101,7 @@ fn normalised(token: Token<'_>) -> (&str, Vec<String>) {
     }
 }
 
+/// Splits a file's text into tokens, without its comments. The path's ending says how comments are written.
 fn tokens<'a>(mut text: &'a str, path: &str) -> Vec<Token<'a>> {
     let is_like_c =
         [".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".rs", ".js", ".ts"].iter().any(|end| path.ends_with(end));
@@ -103,7 +110,7 @@ fn tokens<'a>(mut text: &'a str, path: &str) -> Vec<Token<'a>> {
     let mut tokens = Vec::new();
     while let Some(first) = text.chars().next() {
         let length_while = |fits: &dyn Fn(usize, char) -> bool| {
-            text.char_indices().find(|(at, c)| !fits(*at, *c)).map_or(text.len(), |it| it.0)
+            text.char_indices().find(|(at, c)| !fits(*at, *c)).map_or(text.len(), |(at, _)| at)
         };
         let mut length = first.len_utf8();
         if let Some((open, close)) = comments.iter().find(|(open, _)| text.starts_with(open)) {

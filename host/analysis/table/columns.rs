@@ -6,7 +6,7 @@ use super::{Rows, TableOptions};
 use crate::journal::{NewBranch, Submission};
 
 /// Where in the run a row belongs, and what the run had spent by then.
-const PLACE: [&str; 9] = ["run", "branch", "parents", "branch_turn", "model", "turn", "tokens", "usd", "seconds"];
+const POSITION: [&str; 9] = ["run", "branch", "parents", "branch_turn", "model", "turn", "tokens", "usd", "seconds"];
 const OF_SUBMISSION: [&str; 9] = [
     "submission",
     "score",
@@ -39,12 +39,13 @@ const OF_TURN: [&str; 16] = [
 ];
 const TEXTS: [&str; 3] = ["prompt", "reply", "observation"];
 
+/// The names of a table's columns, in order.
 pub(super) fn names(options: TableOptions, labels: &BTreeSet<String>, metrics: &BTreeSet<String>) -> Vec<String> {
     let fixed = match options.rows {
-        Rows::Submissions => [&PLACE[..], &OF_SUBMISSION].concat(),
-        Rows::Cases => [&PLACE[..], &OF_SUBMISSION, &OF_CASE].concat(),
-        Rows::Turns if options.has_texts => [&PLACE[..], &OF_TURN, &TEXTS].concat(),
-        Rows::Turns => [&PLACE[..], &OF_TURN].concat(),
+        Rows::Submissions => [&POSITION[..], &OF_SUBMISSION].concat(),
+        Rows::Cases => [&POSITION[..], &OF_SUBMISSION, &OF_CASE].concat(),
+        Rows::Turns if options.has_texts => [&POSITION[..], &OF_TURN, &TEXTS].concat(),
+        Rows::Turns => [&POSITION[..], &OF_TURN].concat(),
     };
     let mut names = Vec::from_iter(fixed.into_iter().map(String::from));
     names.extend(labels.iter().cloned());
@@ -54,12 +55,12 @@ pub(super) fn names(options: TableOptions, labels: &BTreeSet<String>, metrics: &
     names
 }
 
-/// By the names of their columns. The prefix keeps a scorer from naming one of ours.
+/// A submission's metrics, by the names of their columns. The prefix keeps a scorer from naming a fixed column.
 pub(super) fn metrics_of(submission: &Submission) -> BTreeMap<String, f64> {
     submission.measured().iter().map(|(name, value)| (format!("metric_{name}"), *value)).collect()
 }
 
-/// By the names of their columns.
+/// A branch's labels, by the names of their columns.
 pub(super) fn labels_of(branch: &NewBranch) -> BTreeMap<String, &str> {
     branch.labels.iter().map(|(name, value)| (format!("label_{}", name.replace(' ', "_")), value.as_str())).collect()
 }

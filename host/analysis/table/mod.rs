@@ -7,7 +7,7 @@ mod rows;
 
 use std::collections::BTreeSet;
 
-use rows::Walk;
+use rows::RowWriter;
 use serde_json::{Map, Value};
 
 use crate::common::{Error, Result};
@@ -15,7 +15,7 @@ use crate::journal::{Event, RunId, RunState, Submission};
 use crate::store::{Store, TreeId};
 use crate::task::Report;
 
-/// It has each of its table's columns, in their order. A value is null, a boolean, a number, a text or a list.
+/// A value for each of a table's columns, in their order. A value is null, a boolean, a number, a text or a list.
 pub(crate) type Row = Map<String, Value>;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -46,8 +46,10 @@ pub(crate) struct Table {
 }
 
 impl Table {
+    /// Reads the run once, to find the table's columns.
     pub fn open(store: &Store, id: &RunId, options: TableOptions) -> Result<Self> {
-        let (mut events, mut metric_names) = (0, BTreeSet::new());
+        let mut events = 0;
+        let mut metric_names = BTreeSet::new();
         let state = id.read_with(store, |event, _| {
             events += 1;
             for submission in submissions_in(event) {
@@ -68,12 +70,12 @@ impl Table {
         &self.state
     }
 
-    /// Whether it needs [`scoring_with`](Self::scoring_with), because the run journalled no scores by case.
+    /// Whether the table needs [`scoring_with`](Self::scoring_with), because the run journalled no scores by case.
     pub fn must_score_again(&self) -> bool {
         self.options.rows == Rows::Cases && self.state.plan.case_names.is_empty()
     }
 
-    /// `score` gives a snapshot's report on the scored cases of the run's task.
+    /// Lets the table score submissions again. `score` gives a snapshot's report on the scored cases of the run's task.
     pub fn scoring_with(self, score: impl Fn(TreeId) -> Result<Report> + 'static) -> Self {
         Self { score_again: Some(Box::new(score)), ..self }
     }
@@ -82,18 +84,19 @@ impl Table {
         &self.columns
     }
 
-    /// It stops at the first error that `take` returns.
+    /// Calls `take` with each row, and stops at the first error.
     pub fn for_each_row(&self, mut take: impl FnMut(Row) -> Result<()>) -> Result<()> {
         let columns = self.columns();
         let mut complete = |mut values: Row| {
             take(columns.iter().map(|name| (name.clone(), values.swap_remove(name).unwrap_or_default())).collect())
         };
-        let (mut walk, mut events) = (Walk::new(self, &mut complete), 0);
-        let read = self.state.id.read_with(&self.store, |event, state| {
+        let mut writer = RowWriter::new(self, &mut complete);
+        let mut events = 0;
+        self.state.id.read_with(&self.store, |event, state| {
             events += 1;
-            if events <= self.events { walk.note(event, state) } else { Ok(()) }
-        });
-        read.map(drop)
+            if events <= self.events { writer.note(event, state) } else { Ok(()) }
+        })?;
+        Ok(())
     }
 }
 

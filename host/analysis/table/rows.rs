@@ -10,10 +10,10 @@ use crate::journal::{Amount, Answer, Asker, BranchId, Event, RunState, Submissio
 use crate::model::{Money, Usage};
 use crate::store::Blob;
 
-/// One reading of the journal.
-pub(super) struct Walk<'a> {
+/// Makes rows during one reading of the journal.
+pub(super) struct RowWriter<'a> {
     table: &'a Table,
-    /// It drops the values that are no column of the table, and fills the other columns with null.
+    /// Receives each row. It drops the values that are no column of the table, and fills the missing columns with null.
     take: &'a mut dyn FnMut(Row) -> Result<()>,
     /// The latest call of each branch that is in the middle of a turn.
     calls: HashMap<BranchId, Call>,
@@ -31,29 +31,31 @@ struct Call {
     cost: Amount,
 }
 
-impl<'a> Walk<'a> {
+impl<'a> RowWriter<'a> {
     pub fn new(table: &'a Table, take: &'a mut dyn FnMut(Row) -> Result<()>) -> Self {
         Self { table, take, calls: HashMap::new(), questions: Vec::new(), submissions: 0, best_score: None }
     }
 
-    /// `state` is from just before the event.
+    /// Makes the rows of one event, if the event has any. `state` is from just before the event.
     pub fn note(&mut self, event: &Event, state: &RunState) -> Result<()> {
         match event {
             Event::Started { plan } if self.submissions == 0 => {
-                let mut place = self.spending(Amount::default());
-                add(&mut place, json!({"branch": format!("{}:start", state.id), "branch_turn": 0}));
-                add(&mut place, json!({"parents": []}));
-                self.add_submission(&place, &plan.start)?;
+                let mut position = self.spending(Amount::default());
+                add(&mut position, json!({"branch": format!("{}:start", state.id), "branch_turn": 0}));
+                add(&mut position, json!({"parents": []}));
+                self.add_submission(&position, &plan.start)?;
             }
             Event::Reserved { branch, prompt, .. } => self.call_of(*branch).prompt = *prompt,
             Event::Replied { branch, text, usage, reported_cost, .. } => {
                 let call = self.call_of(*branch);
-                (call.reply, call.usage) = (Some(*text), *usage);
+                call.reply = Some(*text);
+                call.usage = *usage;
                 call.cost = state.cost_of(*branch, *usage, *reported_cost);
             }
             Event::Summarised { branch, summary, usage, reported_cost, .. } => {
-                let (prompt, cost) = (self.take_call(*branch).prompt, state.cost_of(*branch, *usage, *reported_cost));
-                let mut row = self.place(state, *branch, cost);
+                let prompt = self.take_call(*branch).prompt;
+                let cost = state.cost_of(*branch, *usage, *reported_cost);
+                let mut row = self.position(state, *branch, cost);
                 add(&mut row, json!({"kind": "summary", "submissions": 0, "new_best": false}));
                 self.add_turn(row, &Call { prompt, reply: Some(*summary), usage: *usage, cost }, None)?;
             }
@@ -62,8 +64,10 @@ impl<'a> Walk<'a> {
                 self.questions.push((*asker, *prompt));
             }
             Event::Answered { asker, answer, usage: Some(usage), reported_cost } => {
-                let (prompt, cost) = (self.take_question(*asker), state.cost_of_answer(*asker, *usage, *reported_cost));
-                let (mut row, model) = (self.spending(state.spent + cost), state.plan.model_for(*asker));
+                let prompt = self.take_question(*asker);
+                let cost = state.cost_of_answer(*asker, *usage, *reported_cost);
+                let model = state.plan.model_for(*asker);
+                let mut row = self.spending(state.spent + cost);
                 add(&mut row, json!({"parents": [], "model": model.map(|model| &model.name)}));
                 add(&mut row, json!({"kind": "question", "submissions": 0, "new_best": false}));
                 if let Answer::Text(text) = answer {
@@ -86,13 +90,15 @@ impl<'a> Walk<'a> {
     }
 
     fn take_question(&mut self, asker: Asker) -> Option<Blob> {
-        let place = self.questions.iter().position(|(other, _)| *other == asker)?;
-        Some(self.questions.swap_remove(place).1)
+        let index = self.questions.iter().position(|(other, _)| *other == asker)?;
+        Some(self.questions.swap_remove(index).1)
     }
 
     fn note_turn(&mut self, state: &RunState, branch: BranchId, turn: &Turn) -> Result<()> {
-        let (mut row, call) = (self.place(state, branch, Amount::default()), self.take_call(branch));
-        let (mut is_new_best, mut best) = (false, turn.submissions.first());
+        let mut row = self.position(state, branch, Amount::default());
+        let call = self.take_call(branch);
+        let mut is_new_best = false;
+        let mut best = turn.submissions.first();
         for submission in &turn.submissions {
             is_new_best |= self.add_submission(&row, submission)?;
             if submission.beats(best, state.plan.goal) {
@@ -114,11 +120,12 @@ impl<'a> Walk<'a> {
         self.add_turn(row, &call, Some(turn.observation))
     }
 
-    /// `uncounted` is what the row's own event costs, if the state does not have that yet.
-    fn place(&self, state: &RunState, id: BranchId, uncounted: Amount) -> Row {
-        let (branch, plan) = (state.branch(id), &state.plan);
-        let of_program = plan.outside.as_ref().and_then(|program| program.model.as_deref());
-        let mut place = self.spending(state.spent + uncounted);
+    /// The columns that say where in the run a branch's row belongs. `uncounted` is what the row's own event costs, if
+    /// the state does not include that yet.
+    fn position(&self, state: &RunState, id: BranchId, uncounted: Amount) -> Row {
+        let branch = state.branch(id);
+        let of_program = state.plan.outside.as_ref().and_then(|program| program.model.as_deref());
+        let mut position = self.spending(state.spent + uncounted);
         // With the run in front, no reader of tables takes 2.1 and 2.10 for one number.
         let name = |branch: BranchId| format!("{}:{branch}", state.id);
         let own = json!({
@@ -127,11 +134,12 @@ impl<'a> Walk<'a> {
             "branch_turn": branch.spent.turns + uncounted.turns,
             "model": state.model_of(id).map(|model| model.name.as_str()).or(of_program),
         });
-        add(&mut place, own);
-        add(&mut place, json!(columns::labels_of(&branch.start)));
-        place
+        add(&mut position, own);
+        add(&mut position, json!(columns::labels_of(&branch.start)));
+        position
     }
 
+    /// The columns that name the run and say what it had spent.
     fn spending(&self, spent: Amount) -> Row {
         let mut row = Row::new();
         let values = json!({
@@ -149,6 +157,7 @@ impl<'a> Walk<'a> {
         self.table.state.is_priced().then(|| Money(amount.nanodollars).dollars())
     }
 
+    /// Completes the row of a turn and hands it on, if the table is one of turns.
     fn add_turn(&mut self, mut row: Row, call: &Call, observation: Option<Blob>) -> Result<()> {
         let Table { store, options, state, .. } = self.table;
         if options.rows != Rows::Turns {
@@ -169,11 +178,13 @@ impl<'a> Walk<'a> {
             add(&mut row, usage);
         }
         if options.has_texts {
-            let mut prompt = Vec::new();
-            for (role, text) in call.prompt.map(|prompt| messages_of(store, prompt)).transpose()?.unwrap_or_default() {
-                prompt.push(json!({"role": role, "content": store.read_text(text)?}));
+            let mut messages = Vec::new();
+            if let Some(prompt) = call.prompt {
+                for (role, text) in messages_of(store, prompt)? {
+                    messages.push(json!({"role": role, "content": store.read_text(text)?}));
+                }
             }
-            row.insert("prompt".into(), prompt.into());
+            row.insert("prompt".into(), messages.into());
             for (column, blob) in [("reply", call.reply), ("observation", observation)] {
                 if let Some(blob) = blob {
                     row.insert(column.into(), store.read_text(blob)?.into());
@@ -183,13 +194,14 @@ impl<'a> Walk<'a> {
         (self.take)(row)
     }
 
-    /// Returns whether it beats all before it.
-    fn add_submission(&mut self, place: &Row, submission: &Submission) -> Result<bool> {
+    /// Hands on the rows of a submission, if the table has such rows. Returns whether the submission beats all before
+    /// it.
+    fn add_submission(&mut self, position: &Row, submission: &Submission) -> Result<bool> {
         let is_new_best = self.table.state.plan.goal.prefers(submission.score, self.best_score);
         if is_new_best {
             self.best_score = submission.score;
         }
-        let mut row = place.clone();
+        let mut row = position.clone();
         let own = json!({
             "submission": self.submissions,
             "score": submission.score,
@@ -219,16 +231,19 @@ impl<'a> Walk<'a> {
         Ok(is_new_best)
     }
 
-    /// There are none if it was invalid before any case ran, as when its build failed.
+    /// Each case's name and score. The list is empty if the submission was invalid before any case ran, as when its
+    /// build failed.
     fn case_scores(&self, submission: &Submission) -> Result<Vec<(String, Option<f64>)>> {
         if !self.table.must_score_again() {
             let names = self.table.state.plan.case_names.iter().cloned();
             return Ok(names.zip(submission.case_scores.iter().copied()).collect());
         }
-        let score_again = self.table.score_again.as_ref();
-        let report = score_again.ok_or_else(|| Error::failed("the run kept no scores by case"))?(submission.snapshot)?;
+        let Some(score_again) = &self.table.score_again else {
+            return Err(Error::failed("the run kept no scores by case"));
+        };
+        let report = score_again(submission.snapshot)?;
         if report.score != submission.score {
-            let [before, now] = [submission.score, report.score].map(|it| it.map_or("none".into(), text::score));
+            let [before, now] = [submission.score, report.score].map(|score| score.map_or("none".into(), text::score));
             return Err(Error::failed(format!(
                 "snapshot {} had the score {before} and now has {now}, so its scores by case cannot be recovered",
                 submission.snapshot
@@ -239,6 +254,7 @@ impl<'a> Walk<'a> {
     }
 }
 
+/// Adds the fields of a JSON object to a row.
 fn add(row: &mut Row, object: Value) {
     if let Value::Object(values) = object {
         row.extend(values);

@@ -9,10 +9,12 @@ use crate::journal::{Origin, Plan, Submission, Turn};
 use crate::packages::Packages;
 use crate::task::{CaseSet, Task};
 
+/// One value that a journal asserts or a replay finds, with the words for what it is.
 pub(super) struct Fact {
     pub what: String,
     pub value: String,
-    /// It is empty, as it also is in runs from before it was journalled. So the journal asserts nothing by it.
+    /// The value is empty, as it also is in runs from before such values were journalled. So the journal asserts
+    /// nothing by it.
     pub is_unstated: bool,
 }
 
@@ -24,16 +26,16 @@ fn fact_or(what: &str, value: Option<impl Display>, otherwise: &str) -> Fact {
     fact(what, value.map_or(otherwise.into(), |value| value.to_string()))
 }
 
-/// For what not every run has journalled.
+/// A fact that not every run has journalled.
 fn optional_fact(what: &str, value: impl Serialize) -> Fact {
     let value = json!(value).to_string();
     Fact { is_unstated: ["null", "[]", "{}", "\"\""].contains(&value.as_str()), ..fact(what, value) }
 }
 
-/// `name` is what the submission is called, such as `submission 1`.
+/// The facts of a submission. `name` is what the submission is called, such as `submission 1`.
 pub(super) fn of_submission(name: &str, submission: &Submission) -> Vec<Fact> {
     let episode = submission.episode.as_ref();
-    let objection = submission.thrown_out.as_ref().map(|it| format!("{}: {}", it.score, it.reason));
+    let objection = submission.thrown_out.as_ref().map(|audit| format!("{}: {}", audit.score, audit.reason));
     let mut facts = vec![
         fact("snapshot", submission.snapshot),
         fact_or("audit", objection, "no objection"),
@@ -43,7 +45,7 @@ pub(super) fn of_submission(name: &str, submission: &Submission) -> Vec<Fact> {
         fact("episode", json!(episode)),
         optional_fact("list of metrics", &submission.metrics),
         optional_fact("list of scores by case", &submission.case_scores),
-        // A fork may go on from it.
+        // A fork may continue from the workspace.
         optional_fact("workspace", submission.workspace),
         optional_fact("summary of cases", &submission.by_case),
         optional_fact("note", &submission.note),
@@ -54,8 +56,11 @@ pub(super) fn of_submission(name: &str, submission: &Submission) -> Vec<Fact> {
     facts
 }
 
-/// Times are left out: they would differ with any change in fuel counts, even where all the files are the same. So is the
-/// interpreter, whose memory holds times, and the observation, whose wording is no promise. No score depends on them.
+/// The facts of a turn.
+///
+/// Times are left out: they would differ with any change in fuel counts, even where all the files are the same. So are
+/// the interpreter, whose memory holds times, and the observation, whose wording is no promise. No score depends on
+/// these.
 pub(super) fn of_turn(turn: &Turn) -> Vec<Fact> {
     let mut facts = vec![
         fact("the workspace", turn.workspace),
@@ -99,15 +104,16 @@ pub(super) fn of_plan(plan: &Plan, task: &Task) -> Vec<[Fact; 2]> {
         let benchmark = task.manifest.benchmark.as_ref();
         pairs.extend([
             ("the project", json!(files), json!(task.start)),
-            ("the build", json!(build), json!(benchmark.map(|it| &it.build))),
-            ("the test command", json!(test), json!(benchmark.map(|it| &it.test))),
-            ("the benchmark", json!(bench), json!(benchmark.map(|it| it.command_spelt_like(bench)))),
-            ("the metric", json!(metric), json!(benchmark.map(|it| &it.metric))),
+            ("the build", json!(build), json!(benchmark.map(|benchmark| &benchmark.build))),
+            ("the test command", json!(test), json!(benchmark.map(|benchmark| &benchmark.test))),
+            ("the benchmark", json!(bench), json!(benchmark.map(|benchmark| benchmark.command_spelt_like(bench)))),
+            ("the metric", json!(metric), json!(benchmark.map(|benchmark| &benchmark.metric))),
         ]);
     }
     Vec::from_iter(pairs.into_iter().map(|(what, planned, own)| [fact(what, planned), fact(what, own)]))
 }
 
-pub(super) fn single(what: &str, journalled: impl Display, replayed: impl Display) -> [Fact; 2] {
+/// One journalled fact, beside what the replay has found.
+pub(super) fn pair(what: &str, journalled: impl Display, replayed: impl Display) -> [Fact; 2] {
     [fact(what, journalled), fact(what, replayed)]
 }

@@ -14,9 +14,10 @@ use crate::common::{Result, in_parallel};
 use crate::journal::{Branch, Event, Files, Plan, RunId, RunState, Turn};
 use crate::task::{CaseSet, Scoring};
 
-/// Each turn starts from the journal's own state, so many can be checked at once.
+/// How many turns are checked at once. Each turn starts from the journal's own state, so none waits for another.
 const BATCH: usize = 64;
 
+/// What a replay has checked, and where it differs from the journal.
 #[derive(Default, Serialize)]
 pub(crate) struct Replayed {
     pub turns: u64,
@@ -26,7 +27,7 @@ pub(crate) struct Replayed {
 
 #[derive(Serialize)]
 pub(crate) struct Difference {
-    /// Such as `branch 2.1, turn 7`.
+    /// Where in the run the difference is, such as `branch 2.1, turn 7`.
     pub place: String,
     pub what: String,
     pub journalled: String,
@@ -34,17 +35,21 @@ pub(crate) struct Difference {
 }
 
 impl Replayed {
-    /// Returns whether the two differ.
+    /// Notes a difference if the journalled and the replayed fact differ, and returns whether they do.
     fn check(&mut self, place: &str, [journalled, replayed]: [Fact; 2]) -> bool {
         let differs = journalled.value != replayed.value && !journalled.is_unstated;
         if differs {
-            let (place, what) = (place.into(), journalled.what);
-            self.differences.push(Difference { place, what, journalled: journalled.value, replayed: replayed.value });
+            self.differences.push(Difference {
+                place: place.into(),
+                what: journalled.what,
+                journalled: journalled.value,
+                replayed: replayed.value,
+            });
         }
         differs
     }
 
-    /// Notes only the first difference, since the others mostly follow from it.
+    /// Compares two lists of facts. Only the first difference is noted, since the others mostly follow from it.
     fn compare(&mut self, place: &str, journalled: Vec<Fact>, replayed: Vec<Fact>) {
         for (journalled, replayed) in journalled.into_iter().zip(replayed) {
             if self.check(place, [journalled, replayed]) {
@@ -53,10 +58,14 @@ impl Replayed {
         }
     }
 
-    /// Each turn comes with its branch as it was just before.
+    /// Acts on each turn's reply again. Each turn comes with its branch as it was just before the turn ended.
     fn check_turns(&mut self, turns: &[(Branch, Turn)], scoring: Scoring<'_>, agent: &Agent<'_>) -> Result<()> {
-        let act = |(branch, _): &(Branch, Turn)| branch.pending.map(|_| agent.act(branch.clone(), None)).transpose();
-        // In a damaged store, a turn may need files that only the turn before it makes again.
+        let act = |(branch, _): &(Branch, Turn)| match branch.pending {
+            Some(_) => agent.act(branch.clone(), None).map(Some),
+            None => Ok(None),
+        };
+        // In a damaged store, a turn may need files that only the turn before it makes again. So after an error, the
+        // turns are tried one by one.
         let again = in_parallel(turns, scoring.executor.jobs(), act).or_else(|_| in_parallel(turns, 1, act))?;
         for ((branch, turn), again) in turns.iter().zip(again) {
             self.turns += 1;
@@ -64,13 +73,14 @@ impl Replayed {
             let place = format!("branch {}, turn {}", branch.id, branch.spent.turns);
             match again {
                 Some(again) => self.compare(&place, facts::of_turn(turn), facts::of_turn(&again)),
-                None => _ = self.check(&place, facts::single("what followed it", "a turn with no reply", "nothing")),
+                None => _ = self.check(&place, facts::pair("what followed it", "a turn with no reply", "nothing")),
             }
         }
         Ok(())
     }
 
-    /// Most branches inherit what an earlier turn has left. Only files that a decision spells out could be made up.
+    /// Checks the files that decisions spell out. Only those could be made up, since any other branch inherits what an
+    /// earlier turn has left.
     fn check_inherited_files(&mut self, state: &RunState, scoring: Scoring<'_>) -> Result<()> {
         let mut checked = HashSet::new();
         for Branch { id, start, .. } in &state.branches {
@@ -78,21 +88,22 @@ impl Replayed {
                 && checked.insert((start.parent, files))
             {
                 let needed = needed_files(scoring, state.submission_or_start(start.parent), state.plan.start.snapshot)?;
-                self.check(&format!("branch {id}"), facts::single("the inherited workspace", files, needed));
+                self.check(&format!("branch {id}"), facts::pair("the inherited workspace", files, needed));
             }
         }
         Ok(())
     }
 
+    /// Checks what the plan says of the task and of the starting solution.
     fn check_plan(&mut self, plan: &Plan, scoring: Scoring<'_>, agent: &Agent<'_>) -> Result<()> {
         let Scoring { task, store, .. } = scoring;
         let mut pairs = facts::of_plan(plan, task);
         if plan.starts_empty {
-            pairs.push(facts::single("the empty workspace", plan.start.snapshot, task.empty_start(store)?));
+            pairs.push(facts::pair("the empty workspace", plan.start.snapshot, task.empty_start(store)?));
         }
         if let (Some(origin), Some(_)) = (&plan.origin, &task.manifest.benchmark) {
             let score = scoring.score(task.start, CaseSet::Scored)?.score;
-            pairs.push(facts::single("the project's score", json!(origin.score), json!(score)));
+            pairs.push(facts::pair("the project's score", json!(origin.score), json!(score)));
         }
         for pair in pairs {
             self.check("the plan", pair);
@@ -103,7 +114,8 @@ impl Replayed {
         } else {
             assess_start(scoring, plan.start.snapshot, plan.seed)?.0
         };
-        let [journalled, again] = [&plan.start, &again].map(|it| facts::of_submission("the starting solution", it));
+        let [journalled, again] =
+            [&plan.start, &again].map(|start| facts::of_submission("the starting solution", start));
         self.compare("the start", journalled, again);
         Ok(())
     }
@@ -124,9 +136,10 @@ pub(crate) fn unchecked_by_replay(lacks_environment: bool) -> Vec<&'static str> 
     unchecked
 }
 
-/// `scoring` must not use cached results. `progress` is told how many turns are done.
+/// Replays a run. `scoring` must not use cached results. `progress` is told how many turns are done.
 pub(crate) fn replay(id: &RunId, scoring: Scoring<'_>, agent: &Agent<'_>, progress: impl Fn(u64)) -> Result<Replayed> {
-    let (mut replayed, mut batch) = (Replayed::default(), Vec::new());
+    let mut replayed = Replayed::default();
+    let mut batch = Vec::new();
     let state = id.read_with(scoring.store, |event, state| {
         if let Event::Acted { branch, turn } = event {
             batch.push((state.branch(*branch).clone(), Turn::clone(turn)));

@@ -1,5 +1,8 @@
 //! Fork-and-Flush and its relatives: rounds of branches, the best of which leads on alone until the next round.
 
+#[cfg(test)]
+mod tests;
+
 use super::Strategy;
 use crate::agent::breaker;
 use crate::common::Result;
@@ -10,17 +13,20 @@ pub(super) struct Rounds;
 
 /// What the schedule calls for.
 pub(super) enum Step {
+    /// A new round begins.
     Fork(Cause),
-    /// Within the round. With no decision, the run is finished.
-    GoOn(Vec<Decision>),
+    /// The current round continues with these decisions. If there are none, the run is finished.
+    Continue(Vec<Decision>),
 }
 
 impl Strategy for Rounds {
     fn next(&self, view: &View<'_>, _: &mut Random) -> Result<Vec<Decision>> {
         let Some(state) = view.at_rest() else { return Ok(Vec::new()) };
         Ok(match next_step(state)? {
-            Step::Fork(cause) => new_round(state, cause).into_iter().map(|new| inheriting(state, new)).collect(),
-            Step::GoOn(decisions) => decisions,
+            Step::Fork(cause) => {
+                new_round(state, cause).into_iter().map(|new| start_with_inheritance(state, new)).collect()
+            }
+            Step::Continue(decisions) => decisions,
         })
     }
 
@@ -30,14 +36,15 @@ impl Strategy for Rounds {
 }
 
 /// Starts a branch from what the policy has it inherit.
-fn inheriting(state: &RunState, new: NewBranch) -> Decision {
-    let (policy, parent) = (&state.plan.policy, state.best_id());
+fn start_with_inheritance(state: &RunState, new: NewBranch) -> Decision {
+    let policy = &state.plan.policy;
+    let parent = state.best_id();
     Decision::Start(match (policy.inherit, state.leader()) {
         (Inherit::Nothing, _) => new,
         (Inherit::Workspace, Some(leader)) => {
             NewBranch { parent, files: Files::Workspace { of: leader.id, keeps_context: !policy.flush }, ..new }
         }
-        _ => NewBranch { parent, ..new },
+        (Inherit::Workspace, None) | (Inherit::Best, _) => NewBranch { parent, ..new },
     })
 }
 
@@ -57,34 +64,40 @@ pub(super) fn new_round(state: &RunState, cause: Cause) -> Vec<NewBranch> {
     (0..count).map(branch).collect()
 }
 
-/// What follows once every branch has come to rest. Fails if none can go on.
+/// What follows once every branch is at rest. Fails if no branch can continue.
 pub(super) fn next_step(state: &RunState) -> Result<Step> {
-    let (policy, fork_point) = (&state.plan.policy, next_fork_point(state));
     let Some(round) = state.rounds.last() else {
-        return Ok(Step::Fork(if fork_point == Some(0.0) { Cause::Schedule } else { Cause::Opening }));
+        let forks_at_once = next_fork_point(state) == Some(0.0);
+        return Ok(Step::Fork(if forks_at_once { Cause::Schedule } else { Cause::Opening }));
     };
     let mut contenders = ranking(state, round);
     contenders.retain(|branch| branch.set_aside.is_none());
     let Some(best) = contenders.first() else { return after_all_were_set_aside(state, round) };
-    let Some(leader) = state.leader() else {
-        let is_cut_due = policy.halving && contenders.len() > 2;
-        return Ok(if is_cut_due { halve(state, round, &contenders) } else { lead(state, best) });
-    };
-    Ok(if leader.set_aside.is_some() {
-        lead(state, best)
-    } else if leader.is_done() && policy.inherit != Inherit::Nothing {
-        Step::GoOn(Vec::new())
-    } else if state.stage.owes_share {
-        lead(state, leader)
-    } else if fork_point.is_some() {
+    Ok(match state.leader() {
+        None if state.plan.policy.halving && contenders.len() > 2 => halve(state, round, &contenders),
+        None => make_leader(state, best),
+        Some(leader) if leader.set_aside.is_some() => make_leader(state, best),
+        Some(leader) => after_leader_has_worked(state, leader),
+    })
+}
+
+/// What follows once the leader has spent its share, has stagnated, or has ended its episode.
+fn after_leader_has_worked(state: &RunState, leader: &Branch) -> Step {
+    if leader.is_done() && state.plan.policy.inherit != Inherit::Nothing {
+        // Another round could only inherit an episode that is over.
+        Step::Continue(Vec::new())
+    } else if state.stage.leader_needs_share {
+        make_leader(state, leader)
+    } else if next_fork_point(state).is_some() {
         Step::Fork(Cause::Schedule)
     } else if should_fork_early(state) {
         Step::Fork(Cause::Stagnation)
     } else {
-        Step::GoOn(Vec::new())
-    })
+        Step::Continue(Vec::new())
+    }
 }
 
+/// The part of the stage's budget after which the next scheduled round begins, if one is left.
 fn next_fork_point(state: &RunState) -> Option<f64> {
     if state.stage.is_leaders_alone {
         return None;
@@ -92,7 +105,7 @@ fn next_fork_point(state: &RunState) -> Option<f64> {
     state.plan.policy.fork_points.get(state.stage.fork_points_passed).copied()
 }
 
-/// The branches that were not cut, by their own best submissions. A tie goes to the lowest number.
+/// A round's branches that were not dropped, with the best own submission first. A tie goes to the lowest number.
 fn ranking<'a>(state: &'a RunState, round: &'a Round) -> Vec<&'a Branch> {
     let goal = state.plan.goal;
     let mut ranked = Vec::from_iter(state.branches_of(round).filter(|branch| !branch.is_dropped));
@@ -100,11 +113,11 @@ fn ranking<'a>(state: &'a RunState, round: &'a Round) -> Vec<&'a Branch> {
     ranked
 }
 
-/// Gives a branch all that is left before the next fork point.
-fn lead(state: &RunState, branch: &Branch) -> Step {
+/// Makes a branch the leader, and gives it all the budget that is left before the next fork point.
+fn make_leader(state: &RunState, branch: &Branch) -> Step {
     let end = state.stage_budget().times(next_fork_point(state).unwrap_or(1.0)).plus(state.stage.spent_before);
     let share = end.less(state.spent).plus(state.spent_by(branch.id));
-    Step::GoOn(vec![Decision::Extend { branch: branch.id, share, leads: true }])
+    Step::Continue(vec![Decision::Extend { branch: branch.id, share, leads: true }])
 }
 
 /// Stops the worse half of the contenders, and gives the rest of the round another share each.
@@ -118,14 +131,17 @@ fn halve(state: &RunState, round: &Round, contenders: &[&Branch]) -> Step {
             Decision::Extend { branch: branch.id, share: branch.share.plus(more.amount()), leads: false }
         }
     });
-    Step::GoOn(decisions.collect())
+    Step::Continue(decisions.collect())
 }
 
-/// A fresh context may cure what has stopped a leader. It cannot cure branches that have just been given one.
+/// What follows when all of a round's remaining branches are set aside: a new round, or else their error.
+///
+/// A fresh context may cure what has stopped a leader. It cannot cure branches that have just been given a fresh
+/// context.
 fn after_all_were_set_aside(state: &RunState, round: &Round) -> Result<Step> {
     let policy = &state.plan.policy;
-    let has_hope = state.branches_of(round).any(|branch| !breaker::has_given_up_on_model(state, branch.id));
-    if round.leader.is_some() && policy.flush && has_hope {
+    let has_usable_model = state.branches_of(round).any(|branch| !breaker::has_given_up_on_model(state, branch.id));
+    if round.leader.is_some() && policy.flush && has_usable_model {
         if next_fork_point(state).is_some() {
             return Ok(Step::Fork(Cause::Schedule));
         }
@@ -133,25 +149,34 @@ fn after_all_were_set_aside(state: &RunState, round: &Round) -> Result<Step> {
             return Ok(Step::Fork(Cause::Stagnation));
         }
     }
-    let cause = state.leader().into_iter().chain(ranking(state, round)).find_map(|branch| branch.set_aside.clone());
-    cause.map_or(Ok(Step::GoOn(Vec::new())), Err)
+    match state.leader().into_iter().chain(ranking(state, round)).find_map(|branch| branch.set_aside.clone()) {
+        Some(cause) => Err(cause),
+        None => Ok(Step::Continue(Vec::new())),
+    }
 }
 
 /// Whether the leader has made no progress for too long, and the budget has room for a round.
 pub(super) fn should_fork_early(state: &RunState) -> bool {
     let Some(rule) = state.plan.policy.stagnation else { return false };
-    let has_stalled = state.stage_budget().part_used(state.spent - state.last_progress.0) + 1e-9 >= rule.patience;
+    let spent_since_progress = state.spent - state.last_progress.spent;
+    let has_stalled = state.stage_budget().part_used(spent_since_progress) + 1e-9 >= rule.patience;
     state.leader().is_some() && has_stalled && has_room_for_round(state)
 }
 
 fn has_room_for_round(state: &RunState) -> bool {
-    let (policy, stage) = (&state.plan.policy, &state.stage);
-    let round = f64::from(shares_in_round(policy)) * policy.branch_share;
-    !stage.is_leaders_alone && state.stage_budget().part_used(state.spent - stage.spent_before) + round <= 1.0 + 1e-9
+    let policy = &state.plan.policy;
+    let part_spent = state.stage_budget().part_used(state.spent - state.stage.spent_before);
+    let part_for_round = f64::from(shares_in_round(policy)) * policy.branch_share;
+    !state.stage.is_leaders_alone && part_spent + part_for_round <= 1.0 + 1e-9
 }
 
-/// How many shares one round spends. With halving, the branches that are left get another after each cut.
+/// How many shares one round spends. With halving, the branches that are left get another share after each cut.
 pub(in crate::search) fn shares_in_round(policy: &Policy) -> u32 {
-    let halved = |count: &u32| (policy.halving && *count > 2).then(|| count.div_ceil(2));
-    std::iter::successors(Some(policy.branches), halved).sum()
+    let mut left = policy.branches;
+    let mut shares = left;
+    while policy.halving && left > 2 {
+        left = left.div_ceil(2);
+        shares += left;
+    }
+    shares
 }
