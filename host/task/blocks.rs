@@ -1,53 +1,70 @@
 //! Files in which only the text between OpenEvolve's markers may change.
 
-const MARKERS: [&str; 2] = ["EVOLVE-BLOCK-START", "EVOLVE-BLOCK-END"];
+const START: &str = "EVOLVE-BLOCK-START";
+const END: &str = "EVOLVE-BLOCK-END";
 
-/// The place among the markers of the one that a line has.
-fn marker_on(line: &str) -> Option<usize> {
-    MARKERS.iter().position(|marker| line.trim_start().starts_with(['#', '/']) && line.contains(marker))
+/// Returns the marker on a line, if the line is a comment that holds a marker.
+fn marker_on(line: &str) -> Option<&'static str> {
+    if !line.trim_start().starts_with(['#', '/']) {
+        return None;
+    }
+    [START, END].into_iter().find(|marker| line.contains(marker))
 }
 
-/// The text with nothing between each pair of markers.
+/// Returns the text with nothing between each pair of markers.
 pub(super) fn emptied(text: &str) -> String {
-    let (mut kept, mut is_inside) = (String::new(), false);
+    let mut kept = String::new();
+    let mut is_inside = false;
     for line in text.trim_start_matches('\u{feff}').split_inclusive('\n') {
         let is_marker = marker_on(line).is_some();
         if is_marker || !is_inside {
             kept += line;
         }
-        is_inside ^= is_marker;
+        if is_marker {
+            is_inside = !is_inside;
+        }
     }
     kept
 }
 
-/// The lines outside the blocks, markers included, with their numbers. There is one more part than there are blocks.
+/// Returns the lines outside the blocks, markers included, with their numbers. The blocks divide these lines into
+/// parts, so there is one more part than there are blocks.
 ///
-/// Blank lines and spaces at a line's end are left out, since editors change those.
+/// Blank lines and spaces at a line's end are left out, since editors change them.
 pub(super) fn frozen_parts(text: &str) -> Result<Vec<Vec<(usize, &str)>>, String> {
-    let (mut parts, mut is_inside) = (Vec::new(), false);
+    let mut parts = Vec::new();
     let mut part = Vec::new();
+    let mut is_inside = false;
     for (number, line) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
-        let marker = marker_on(line);
-        if let Some(stray) = marker.filter(|marker| *marker != usize::from(is_inside)) {
-            return Err(format!("the {} on line {number} is out of place", MARKERS[stray]));
+        let Some(marker) = marker_on(line) else {
+            if !is_inside && !line.trim().is_empty() {
+                part.push((number, line.trim_end()));
+            }
+            continue;
+        };
+        let expected = if is_inside { END } else { START };
+        if marker != expected {
+            return Err(format!("the {marker} on line {number} is out of place"));
         }
-        if marker.is_some() && is_inside {
+        if is_inside {
             parts.push(std::mem::take(&mut part));
         }
-        if marker.is_some() || !is_inside && !line.trim().is_empty() {
-            part.push((number, line.trim_end()));
-        }
-        is_inside ^= marker.is_some();
+        part.push((number, line.trim_end()));
+        is_inside = !is_inside;
+    }
+    if is_inside {
+        return Err(format!("its last block has no {END}"));
     }
     parts.push(part);
-    if is_inside { Err(format!("its last block has no {}", MARKERS[1])) } else { Ok(parts) }
+    Ok(parts)
 }
 
-/// Says how `after` differs from `before` outside the blocks.
+/// Fails with the first difference between `before` and `after` outside the blocks.
 pub(super) fn check_unchanged(before: &str, after: &str) -> Result<(), String> {
-    let (before, after) = (frozen_parts(before)?.concat(), frozen_parts(after)?.concat());
-    let same = before.iter().zip(&after).take_while(|(before, after)| before.1 == after.1).count();
-    match (before.get(same), after.get(same)) {
+    let before = frozen_parts(before)?.concat();
+    let after = frozen_parts(after)?.concat();
+    let equal_lines = before.iter().zip(&after).take_while(|((_, old), (_, new))| old == new).count();
+    match (before.get(equal_lines), after.get(equal_lines)) {
         (None, None) => Ok(()),
         (Some((_, line)), Some((number, _))) => {
             Err(format!("line {number} is outside the blocks, and must be `{line}`"))

@@ -1,22 +1,25 @@
-//! Builds, cases and generated inputs are each worked out once.
+//! Keeps the results of builds, cases and generators in the store, so that each is worked out once.
 
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
+use super::error::SubmissionError;
 use crate::common::{Context, Result};
 use crate::executor::Execute;
 use crate::store::{Entry, Store};
 
-/// Remembers the result of work that depends only on `inputs` and on what runs it. An error is not remembered.
-/// `named` gives what a result names in the store.
+/// Returns the stored result of `work`, or does the work and stores its result. The result must depend only on `inputs`
+/// and on the executor. An error is not stored.
+///
+/// `objects_of` lists the objects in the store that a result refers to. If any has been freed, the work is done again.
 ///
 /// Of several threads that want the same result at once, one does the work and the others wait, without taking a job's
-/// slot. If that one fails or is cancelled, the next does the work.
+/// slot. If the working thread fails or is cancelled, the next thread does the work.
 pub(super) fn cached<T: Serialize + DeserializeOwned>(
     store: &Store,
     executor: &dyn Execute,
     inputs: &impl Serialize,
-    named: impl Fn(&T) -> Vec<Entry>,
+    objects_of: impl Fn(&T) -> Vec<Entry>,
     work: impl FnOnce() -> Result<T>,
 ) -> Result<T> {
     if !executor.reuses_results() {
@@ -29,14 +32,51 @@ pub(super) fn cached<T: Serialize + DeserializeOwned>(
     let key = hasher.finalize().into();
     let _lock = store.lock_result(key, &executor.cancel_switch())?;
     if let Some(value) = store.cached_result(&key)?.and_then(|bytes| serde_json::from_slice(&bytes).ok()) {
-        let named = named(&value);
-        if named.is_empty() || !store.hold_each(named.iter().filter_map(Entry::id))?.contains(&false) {
+        let objects = objects_of(&value);
+        if objects.is_empty() || !store.hold_each(objects.iter().filter_map(Entry::id))?.contains(&false) {
             return Ok(value);
         }
     }
     let value = work()?;
     store.cache_result(key, serde_json::to_vec(&value).or_failed(cannot_encode)?);
     Ok(value)
+}
+
+/// The `objects_of` for a result that refers to nothing in the store.
+pub(super) fn no_objects<T>(_: &T) -> Vec<Entry> {
+    Vec::new()
+}
+
+/// The stored form of a result of [`cached_attempt`].
+#[derive(Serialize, Deserialize)]
+enum Attempt<T> {
+    #[serde(rename = "Ok")]
+    Valid(T),
+    #[serde(rename = "Err")]
+    Invalid(String),
+}
+
+/// Works as [`cached`] does, for work that may find a submission invalid. That finding is stored too.
+pub(super) fn cached_attempt<T: Serialize + DeserializeOwned>(
+    store: &Store,
+    executor: &dyn Execute,
+    inputs: &impl Serialize,
+    objects_of: impl Fn(&T) -> Vec<Entry>,
+    work: impl FnOnce() -> Result<T, SubmissionError>,
+) -> Result<T, SubmissionError> {
+    let objects_of_attempt = |attempt: &Attempt<T>| match attempt {
+        Attempt::Valid(value) => objects_of(value),
+        Attempt::Invalid(_) => Vec::new(),
+    };
+    let attempt = cached(store, executor, inputs, objects_of_attempt, || match work() {
+        Ok(value) => Ok(Attempt::Valid(value)),
+        Err(SubmissionError::Invalid(problem)) => Ok(Attempt::Invalid(problem)),
+        Err(SubmissionError::Host(error)) => Err(error),
+    })?;
+    match attempt {
+        Attempt::Valid(value) => Ok(value),
+        Attempt::Invalid(problem) => Err(SubmissionError::Invalid(problem)),
+    }
 }
 
 #[cfg(test)]

@@ -1,10 +1,11 @@
-//! One case: the solution, and the scorer in a sandbox of its own, after it or in dialogue with it.
+//! Scores one case. The scorer has a sandbox of its own, and runs after the solution or in dialogue with it.
 
-use super::cache::cached;
+use super::build::Built;
+use super::cache::{cached, no_objects};
 use super::cases::{Case, Role};
 use super::manifest::Format;
-use super::scoring::{Built, MAX_MESSAGE_BYTES, failure_of};
-use super::verdict::{self, Fault, Verdict};
+use super::scoring::{MAX_MESSAGE_BYTES, failure_of};
+use super::verdict::{self, Judgement, ScorerFault, Verdict};
 use super::{CaseResult, DATA_PATH, Scoring};
 use crate::common::{Result, text};
 use crate::executor::{Data, Dialogue, Execution, Mount, Request};
@@ -21,144 +22,166 @@ const MAX_VERDICT_BYTES: u64 = 32 << 20;
 const DEADLOCK: &str = "deadlock: the solution and the scorer each wait for the other. \
                         End each message with a line break and flush it, and read only what the scorer sends";
 
-/// A verdict, or how the scorer failed to give one.
-pub(super) type Judged = Result<Verdict, Fault>;
-
-/// What the two sides of a case did.
-pub(super) struct Played {
-    pub solved: Execution,
-    /// There is none if no scorer was given the solution's output.
-    scored: Option<Execution>,
-    /// There is none if the solution failed, or both were stopped in a deadlock.
-    pub judged: Option<Judged>,
+/// What the solution and the scorer did on one case.
+pub(super) struct CaseRun {
+    pub solution_run: Execution,
+    /// This is `None` if no scorer was given the solution's output.
+    scorer_run: Option<Execution>,
+    /// This is `None` if the solution failed, or if both programs were stopped in a deadlock.
+    pub judgement: Option<Judgement>,
     pub is_deadlocked: bool,
 }
 
-impl Scoring<'_> {
-    pub(super) fn case(&self, built: Built, case: &Case) -> Result<CaseResult> {
-        let (solution, scorer) = (self.solution_request(built, case), self.scorer_request(built, case));
-        let rules = (self.task.manifest.scorer.format, self.task.is_interactive());
-        cached(
-            self.store,
-            self.executor,
-            // The last part sets these results apart from older ones, which lack metrics or the scorer's time.
-            &(&case.name, &solution, &scorer, rules, "with the scorer's time"),
-            |_| Vec::new(),
-            || {
-                let Played { solved, scored, judged, is_deadlocked } = if self.task.is_interactive() {
-                    self.in_dialogue(&solution, &scorer)?
-                } else {
-                    self.in_turn(built, case, &solution)?
-                };
-                let (scorer_fuel, isolated) = scored.map(|scored| (scored.fuel, scored.isolated)).unwrap_or_default();
-                let reached_scorer = judged.is_some() && isolated.failure.is_none();
-                let stderr = [&solved.stderr[..], isolated.stderr.as_bytes()].concat();
-                let failure = || if is_deadlocked { DEADLOCK.into() } else { failure_of(&solved).unwrap_or_default() };
-                let judged = judged.unwrap_or_else(|| Ok(Verdict::without_metrics(None, failure())));
-                let is_scorer_fault = judged.is_err();
-                let is_bad_case = matches!(judged, Err(Fault::BadCase(_)));
-                let Verdict { score, feedback, measured, is_seedless } =
-                    judged.unwrap_or_else(|fault| Verdict::without_metrics(None, fault.to_string()));
-                Ok(CaseResult {
-                    name: case.name.clone(),
-                    score,
-                    measured,
-                    outcome: isolated.failure.map_or(solved.outcome, |failure| failure.outcome),
-                    reached_scorer,
-                    is_deadlocked,
-                    feedback: text::cut_middle(feedback.trim_end(), MAX_MESSAGE_BYTES).into(),
-                    is_scorer_fault,
-                    is_bad_case,
-                    is_seedless: is_seedless && reached_scorer && solved.is_seedless,
-                    stderr: text::excerpt(stderr.trim_ascii_end(), MAX_MESSAGE_BYTES),
-                    fuel: solved.fuel + isolated.fuel,
-                    scorer_fuel,
-                })
-            },
-        )
-    }
-
-    fn in_turn(&self, built: Built, case: &Case, solution: &Request) -> Result<Played> {
-        let mut solved = self.executor.execute(solution)?;
-        let output = std::mem::take(&mut solved.stdout);
-        let (scored, judged) = if failure_of(&solved).is_some() {
-            // The solution may have failed because the case is broken.
-            (None, self.fault_without_output(built, case)?.filter(|it| matches!(it, Fault::BadCase(_))).map(Err))
-        } else if self.task.manifest.solution.scores_itself {
-            (None, Some(self.judge(built, case, output)?))
-        } else {
-            let scored = self.executor.execute(&self.with_output(self.scorer_request(built, case), output))?;
-            let judged = self.verdict_of(&scored)?;
-            (Some(scored), Some(judged))
+impl CaseRun {
+    fn into_result(self, name: &str) -> CaseResult {
+        let Self { solution_run, scorer_run, judgement, is_deadlocked } = self;
+        // `isolated` tells of the submission's programs that the scorer ran, which count as the solution's work.
+        let (scorer_fuel, isolated) = scorer_run.map(|run| (run.fuel, run.isolated)).unwrap_or_default();
+        let reached_scorer = judgement.is_some() && isolated.failure.is_none();
+        let is_scorer_fault = matches!(judgement, Some(Judgement::Fault(_)));
+        let is_bad_case = judgement.as_ref().is_some_and(Judgement::is_bad_case);
+        let verdict = match judgement {
+            Some(Judgement::Verdict(verdict)) => verdict,
+            Some(Judgement::Fault(fault)) => Verdict::without_metrics(None, fault.to_string()),
+            None if is_deadlocked => Verdict::without_metrics(None, DEADLOCK.into()),
+            None => Verdict::without_metrics(None, failure_of(&solution_run).unwrap_or_default()),
         };
-        Ok(Played { solved, scored, judged, is_deadlocked: false })
+        let stderr = [&solution_run.stderr[..], isolated.stderr.as_bytes()].concat();
+        CaseResult {
+            name: name.into(),
+            score: verdict.score,
+            measured: verdict.measured,
+            outcome: isolated.failure.map_or(solution_run.outcome, |failure| failure.outcome),
+            reached_scorer,
+            is_deadlocked,
+            feedback: text::cut_middle(verdict.feedback.trim_end(), MAX_MESSAGE_BYTES).into(),
+            is_scorer_fault,
+            is_bad_case,
+            is_seedless: verdict.is_seedless && reached_scorer && solution_run.is_seedless,
+            stderr: text::excerpt(stderr.trim_ascii_end(), MAX_MESSAGE_BYTES),
+            fuel: solution_run.fuel + isolated.fuel,
+            scorer_fuel,
+        }
     }
+}
 
-    pub(super) fn in_dialogue(&self, solution: &Request, scorer: &Request) -> Result<Played> {
-        let Dialogue { sides: [scored, solved], first_to_end } = self.executor.converse([scorer, solution])?;
-        let judged = self.verdict_of(&scored)?;
-        // A solution that the scorer has hung up on may well crash or spin, but that is not the cause.
-        let has_hung_up = first_to_end == Some(0) && !judged.as_ref().is_ok_and(|verdict| verdict.score.is_some());
-        let is_bad_case = matches!(judged, Err(Fault::BadCase(_)));
-        let counts = is_bad_case || first_to_end.is_some() && (has_hung_up || failure_of(&solved).is_none());
-        Ok(Played {
-            solved,
-            scored: Some(scored),
-            judged: counts.then_some(judged),
-            is_deadlocked: first_to_end.is_none(),
+impl Scoring<'_> {
+    /// Runs the solution and the scorer on one case, or finds the result in the cache.
+    pub(super) fn score_case(&self, built: Built, case: &Case) -> Result<CaseResult> {
+        let solution = self.solution_request(built, case);
+        let scorer = self.scorer_request(built, case);
+        let rules = (self.task.manifest.scorer.format, self.task.is_interactive());
+        // The last part sets these results apart from older ones, which lack metrics or the scorer's time.
+        let inputs = (&case.name, &solution, &scorer, rules, "with the scorer's time");
+        cached(self.store, self.executor, &inputs, no_objects, || {
+            let run = if self.task.is_interactive() {
+                self.run_in_dialogue(&solution, &scorer)?
+            } else {
+                self.run_in_sequence(built, case, &solution)?
+            };
+            Ok(run.into_result(&case.name))
         })
     }
 
-    /// What the scorer makes of a solution that prints this and reads nothing.
-    pub(super) fn judge(&self, built: Built, case: &Case, output: Vec<u8>) -> Result<Judged> {
-        if self.task.manifest.solution.scores_itself {
-            return Ok(Ok(verdict::parse_own(&output)));
-        }
-        self.verdict_of(&self.executor.execute(&self.with_output(self.scorer_request(built, case), output))?)
+    /// Runs the solution to its end, and then gives its output to the scorer.
+    fn run_in_sequence(&self, built: Built, case: &Case, solution: &Request) -> Result<CaseRun> {
+        let mut solution_run = self.executor.execute(solution)?;
+        let output = std::mem::take(&mut solution_run.stdout);
+        let mut scorer_run = None;
+        let judgement = if failure_of(&solution_run).is_some() {
+            // The solution may have failed because the case is broken.
+            match self.fault_without_output(built, case)? {
+                Some(fault @ ScorerFault::BadCase(_)) => Some(Judgement::Fault(fault)),
+                Some(ScorerFault::Failed(_)) | None => None,
+            }
+        } else if self.task.manifest.solution.scores_itself {
+            Some(self.judge(built, case, output)?)
+        } else {
+            let run = self.executor.execute(&self.with_output(self.scorer_request(built, case), output))?;
+            let judgement = self.judgement_of(&run)?;
+            scorer_run = Some(run);
+            Some(judgement)
+        };
+        Ok(CaseRun { solution_run, scorer_run, judgement, is_deadlocked: false })
     }
 
+    /// Runs the solution and an interactive scorer together. Each reads what the other prints.
+    pub(super) fn run_in_dialogue(&self, solution: &Request, scorer: &Request) -> Result<CaseRun> {
+        const SCORER_SIDE: usize = 0;
+        let Dialogue { sides: [scorer_run, solution_run], first_to_end } =
+            self.executor.converse([scorer, solution])?;
+        let judgement = self.judgement_of(&scorer_run)?;
+        let is_deadlocked = first_to_end.is_none();
+        // A solution that the scorer has hung up on may well crash or spin, but the scorer's verdict has the cause.
+        let has_hung_up = first_to_end == Some(SCORER_SIDE) && judgement.score().is_none();
+        let has_ended_well = !is_deadlocked && failure_of(&solution_run).is_none();
+        let judgement = if judgement.is_bad_case() || has_hung_up || has_ended_well { Some(judgement) } else { None };
+        Ok(CaseRun { solution_run, scorer_run: Some(scorer_run), judgement, is_deadlocked })
+    }
+
+    /// Returns what the scorer makes of a solution that prints `output` and reads nothing.
+    pub(super) fn judge(&self, built: Built, case: &Case, output: Vec<u8>) -> Result<Judgement> {
+        if self.task.manifest.solution.scores_itself {
+            return Ok(Judgement::Verdict(verdict::parse_from_solution(&output)));
+        }
+        let request = self.with_output(self.scorer_request(built, case), output);
+        self.judgement_of(&self.executor.execute(&request)?)
+    }
+
+    /// Adds the solution's output to a scorer's request.
     pub(super) fn with_output(&self, scorer: Request, output: Vec<u8>) -> Request {
         let output = Data::Inline(output.into());
-        match self.task.is_interactive() {
-            true => Request { stdin: output, ..scorer },
-            false => scorer.mount(OUTPUT_PATH, Mount::File(output)),
+        if self.task.is_interactive() {
+            Request { stdin: output, ..scorer }
+        } else {
+            scorer.mount(OUTPUT_PATH, Mount::File(output))
         }
     }
 
-    /// How the scorer fails on a case when the output is empty, if it does. Only a scorer of our own protocol that
-    /// works alone is asked.
-    pub(super) fn fault_without_output(&self, built: Built, case: &Case) -> Result<Option<Fault>> {
+    /// Returns how the scorer fails on a case when the output is empty, if the scorer fails. Interactive scorers and
+    /// testlib checkers are not asked.
+    pub(super) fn fault_without_output(&self, built: Built, case: &Case) -> Result<Option<ScorerFault>> {
         if self.task.is_interactive() || self.task.manifest.scorer.format != Format::Json {
             return Ok(None);
         }
         let inputs = ("without output", self.scorer_request(built, case));
-        cached(self.store, self.executor, &inputs, |_| Vec::new(), || Ok(self.judge(built, case, Vec::new())?.err()))
+        cached(self.store, self.executor, &inputs, no_objects, || match self.judge(built, case, Vec::new())? {
+            Judgement::Verdict(_) => Ok(None),
+            Judgement::Fault(fault) => Ok(Some(fault)),
+        })
     }
 
-    pub(super) fn verdict_of(&self, scored: &Execution) -> Result<Judged> {
-        Ok(self.read_verdict(scored)?.map(|verdict| Verdict { is_seedless: scored.is_seedless, ..verdict }))
+    /// Returns the judgement of a scorer that has run, and notes in its verdict whether it drew random bytes.
+    pub(super) fn judgement_of(&self, scorer_run: &Execution) -> Result<Judgement> {
+        let mut judgement = self.read_judgement(scorer_run)?;
+        if let Judgement::Verdict(verdict) = &mut judgement {
+            verdict.is_seedless = scorer_run.is_seedless;
+        }
+        Ok(judgement)
     }
 
-    fn read_verdict(&self, scored: &Execution) -> Result<Judged> {
-        if let Some(failure) = &scored.isolated.failure {
-            return Ok(Ok(Verdict::without_metrics(None, failure.cause.clone())));
+    fn read_judgement(&self, scorer_run: &Execution) -> Result<Judgement> {
+        // If a program of the submission failed while the scorer ran it, the answer is invalid.
+        if let Some(failure) = &scorer_run.isolated.failure {
+            return Ok(Judgement::Verdict(Verdict::without_metrics(None, failure.cause.clone())));
         }
         let scorer = &self.task.manifest.scorer;
-        if let Some(verdict) =
-            (scorer.format == Format::FrontierCs).then(|| verdict::of_testlib(scored, scorer.interactive)).flatten()
+        if scorer.format == Format::FrontierCs
+            && let Some(verdict) = verdict::of_testlib(scorer_run, scorer.interactive)
         {
-            return Ok(Ok(verdict));
+            return Ok(Judgement::Verdict(verdict));
         }
-        if let Some(failure) = failure_of(scored) {
-            return Ok(Err(Fault::Failed(format!(
-                "{failure}\n{}",
-                text::excerpt(&scored.stderr, MAX_MESSAGE_BYTES / 2)
-            ))));
+        if let Some(failure) = failure_of(scorer_run) {
+            let stderr = text::excerpt(&scorer_run.stderr, MAX_MESSAGE_BYTES / 2);
+            return Ok(Judgement::Fault(ScorerFault::Failed(format!("{failure}\n{stderr}"))));
         }
-        let Some(dir) = scored.mounts.first() else { return Ok(verdict::parse_scorers(&scored.stdout)) };
-        Ok(match self.store.child(*dir, VERDICT_FILE)?.and_then(|entry| entry.as_blob()) {
-            Some(blob) if blob.size <= MAX_VERDICT_BYTES => verdict::parse_scorers(&self.store.read_blob(blob)?),
-            _ => Err(Fault::Failed(
+        // Only an interactive scorer has a writable mount, `VERDICT_DIR`.
+        let Some(verdict_dir) = scorer_run.mounts.first() else {
+            return Ok(verdict::parse_from_scorer(&scorer_run.stdout));
+        };
+        Ok(match self.store.child(*verdict_dir, VERDICT_FILE)?.and_then(|entry| entry.as_blob()) {
+            Some(blob) if blob.size <= MAX_VERDICT_BYTES => verdict::parse_from_scorer(&self.store.read_blob(blob)?),
+            _ => Judgement::Fault(ScorerFault::Failed(
                 "an interactive scorer must write its verdict to the file that its second argument names".into(),
             )),
         })
@@ -175,9 +198,10 @@ impl Scoring<'_> {
         Request { stdin: input.clone(), ..request.mount(INPUT_PATH, Mount::File(input)) }
     }
 
-    /// All but the solution's output.
+    /// Returns the scorer's request for a case. It lacks the solution's output, which [`Self::with_output`] adds.
     pub(super) fn scorer_request(&self, built: Built, case: &Case) -> Request {
-        let (manifest, is_interactive) = (&self.task.manifest, self.task.is_interactive());
+        let manifest = &self.task.manifest;
+        let is_interactive = self.task.is_interactive();
         let output = if is_interactive { format!("{VERDICT_DIR}/{VERDICT_FILE}") } else { OUTPUT_PATH.into() };
         let answer = if case.answer.is_some() { ANSWER_PATH } else { "" };
         let command = format!("{} {INPUT_PATH} {output} {answer}", manifest.scorer.run);
@@ -192,17 +216,18 @@ impl Scoring<'_> {
         Request { limits: self.task.scorer_limits, keeps_changes: is_interactive, isolated, ..request }
     }
 
-    /// What the submission has when the scorer runs it: all that the solution has, but not the case.
+    /// Returns the sandbox in which the scorer runs the submission. It has all that the solution has, but not the case.
     fn isolated_request(&self, built: Built, case: &Case) -> Request {
         let request = self.case_request(built.product, "", case, Role::Solution);
         Request { args: Vec::new(), limits: self.task.limits, ..request }
     }
 
+    /// Returns the part of a request that the solution and the scorer share: packages, data, and a seed for their role.
     fn case_request(&self, workspace: TreeId, command: &str, case: &Case, role: Role) -> Request {
         let request = Request::new(workspace, command_line(command))
             .packages(&self.task.packages)
             .mount(DATA_PATH, self.task.data_mount())
-            .seed(case.seed.applied_to(self.task.seed(role, &case.name, case.variant)));
+            .seed(case.seed.applied_to(self.task.seed(role, &case.name, case.seed_kind)));
         Request { keeps_changes: false, ..request }
     }
 }

@@ -1,4 +1,4 @@
-//! A task's cases: read from `cases/`, or made by its generator.
+//! A task's cases and their seeds. This module reads the cases in `cases/`, and `generator` adds generated cases.
 
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
@@ -6,22 +6,23 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::cache::cached;
-use super::manifest::{CaseRules, Generator};
-use super::scoring::failure_of;
-use super::{DATA_PATH, Scoring, Seed, Task};
-use crate::common::{Error, Result, derive_seed, in_parallel, text};
-use crate::executor::{Execute, Mount, Request};
-use crate::runtimes::command_line;
+use super::manifest::CaseRules;
+use super::{Seed, Task, TaskSource};
+use crate::common::{Error, Result, derive_seed, text};
 use crate::store::{Blob, Entry, Store, TreeId};
 
+/// One of the three groups that a task's cases fall into.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum CaseSet {
+    /// Cases that the agent may read and try.
     Sample,
+    /// The cases that decide a submission's score.
     Scored,
+    /// Cases that only the user learns of, which show whether a solution fits only the scored cases.
     HeldOut,
 }
 
+/// A larger file is taken as it is, without [`as_plain_text`].
 const MAX_TIDIED_BYTES: u64 = 256 << 20;
 const SETS: [CaseSet; 3] = [CaseSet::Sample, CaseSet::Scored, CaseSet::HeldOut];
 
@@ -35,143 +36,97 @@ pub(super) enum Role {
 
 /// What a case's seeds depend on, besides the names of the task and the case.
 #[derive(Clone, Copy)]
-pub(super) enum Variant {
-    /// Nothing.
+pub(super) enum SeedKind {
+    /// The seeds depend on nothing else.
     Public,
-    /// Those of the generator and the scorer depend on the secret.
+    /// The generator's and the scorer's seeds depend on the task's secret.
     Hidden,
-    /// All depend on the secret and on the number of the audit's repeat.
+    /// All seeds depend on the secret and on this number of an audit's repeat.
     Audit(u32),
 }
 
+/// One input to score a solution on.
 #[derive(Clone)]
 pub(super) struct Case {
     pub name: String,
+    /// The name under which the agent sees the input.
     file_name: Arc<str>,
     pub input: Blob,
+    /// A file that only the scorer gets, such as the right answer.
     pub answer: Option<Blob>,
     pub is_generated: bool,
-    pub variant: Variant,
+    pub seed_kind: SeedKind,
+    /// The seed that the user has chosen, which is applied on top of the case's own seeds.
     pub seed: Seed,
 }
 
 #[derive(Default)]
 pub(super) struct Cases {
+    /// The cases of each set, indexed by [`CaseSet`].
     sets: [Vec<Case>; 3],
-    /// By the number of the repeat. Each is made when it is first needed.
-    of_audits: Mutex<BTreeMap<u32, Arc<[Case]>>>,
+    /// The cases of an audit's repeats, by the repeat's number. Each list is made when it is first needed.
+    pub of_audits: Mutex<BTreeMap<u32, Arc<[Case]>>>,
 }
 
 impl Display for CaseSet {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(["sample", "scored", "held-out"][*self as usize])
+        formatter.write_str(match self {
+            Self::Sample => "sample",
+            Self::Scored => "scored",
+            Self::HeldOut => "held-out",
+        })
     }
 }
 
 impl Cases {
-    pub fn load(store: &Store, task: &Task, executor: &dyn Execute) -> Result<Self> {
-        let (rules, folder) = (&task.manifest.cases, task.source.dir(store, "cases")?);
+    /// Reads the cases in `cases/`. A task with neither that folder nor a generator gets one empty case.
+    pub fn read(store: &Store, source: &TaskSource, rules: &CaseRules) -> Result<Self> {
         let mut cases = Self::default();
+        let Some(folder) = source.dir(store, "cases")? else {
+            if rules.generator.is_none() {
+                cases.add(CaseSet::Scored, vec![Case::new("default", rules, store.put_blob(b"")?, None)]);
+            }
+            return Ok(cases);
+        };
         for (name, entry) in visible_entries(store, folder)? {
-            let path = task.source.path(&format!("cases/{name}"));
-            let Some((set, dir)) = SETS.into_iter().find(|set| set.to_string() == *name).zip(entry.as_dir()) else {
+            let path = source.path(&format!("cases/{name}"));
+            let set = SETS.into_iter().find(|set| set.to_string() == *name);
+            let (Some(set), Some(dir)) = (set, entry.as_dir()) else {
                 let hint = "cases go in the folders cases/scored, cases/sample and cases/held-out";
                 return Err(Error::invalid(format!("{path} is not a set of cases")).with_hint(hint));
             };
-            cases.sets[set as usize] = read_set(store, dir, rules, &path)?;
-        }
-        match &rules.generator {
-            Some(generator) => cases.generate(Scoring { task, store, executor }, generator)?,
-            None if folder.is_none() => {
-                cases.sets[CaseSet::Scored as usize].push(Case::new("default", rules, store.put_blob(b"")?, None));
-            }
-            None => {}
-        }
-        if cases.of(CaseSet::Scored).is_empty() {
-            let hint = format!("add files named {}, or remove cases/ to have one empty case", rules.input);
-            return Err(Error::invalid(format!("{} has no case", task.source.path("cases/scored"))).with_hint(hint));
+            cases.add(set, read_set(store, dir, rules, &path)?);
         }
         Ok(cases)
+    }
+
+    pub fn add(&mut self, set: CaseSet, cases: Vec<Case>) {
+        self.sets[set as usize].extend(cases);
     }
 
     pub fn of(&self, set: CaseSet) -> &[Case] {
         &self.sets[set as usize]
     }
 
+    /// Returns a directory that holds the inputs of one set.
     pub fn inputs(&self, store: &Store, set: CaseSet) -> Result<TreeId> {
         store.put_tree(self.of(set).iter().map(|case| (case.file_name.clone(), Entry::file(case.input))).collect())
-    }
-
-    fn generate(&mut self, scoring: Scoring<'_>, generator: &Generator) -> Result<()> {
-        for (set, count) in SETS.into_iter().zip([generator.sample, generator.scored, generator.held_out]) {
-            let are_scored_hidden = !self.of(CaseSet::Sample).is_empty() || scoring.task.manifest.cases.hidden;
-            let is_hidden = set == CaseSet::HeldOut || set == CaseSet::Scored && are_scored_hidden;
-            let variant = if is_hidden { Variant::Hidden } else { Variant::Public };
-            let made = scoring.generate(generator, set, count, variant)?;
-            self.sets[set as usize].extend(made);
-        }
-        Ok(())
-    }
-}
-
-impl Scoring<'_> {
-    /// The scored cases as one repeat of an audit has them: generated ones are made afresh, and all have other seeds.
-    pub(super) fn audit_cases(&self, repeat: u32) -> Result<Arc<[Case]>> {
-        let (all, variant) = (&self.task.cases, Variant::Audit(repeat));
-        // The lock is held while they are made, so that branches do not all make the same ones.
-        let mut known = all.of_audits.lock();
-        if let Some(cases) = known.get(&repeat) {
-            return Ok(cases.clone());
-        }
-        let from_files = all.of(CaseSet::Scored).iter().filter(|case| !case.is_generated);
-        let mut cases = Vec::from_iter(from_files.map(|case| Case { variant, ..case.clone() }));
-        if let Some(generator) = &self.task.manifest.cases.generator {
-            // The same numbers as the scored cases have, since a generator may choose sizes by them.
-            cases.extend(self.generate(generator, CaseSet::Scored, generator.scored, variant)?);
-        }
-        Ok(known.entry(repeat).or_insert(cases.into()).clone())
-    }
-
-    fn generate(&self, generator: &Generator, set: CaseSet, count: u16, variant: Variant) -> Result<Vec<Case>> {
-        let Self { task, store, executor } = *self;
-        in_parallel(&Vec::from_iter(1..=count), executor.jobs(), |number| {
-            let name = format!("{set}-{number}");
-            let line = format!("{} {set} {number} /out/answer", generator.run);
-            let mut request = Request::new(task.scorer, command_line(&line))
-                .mount("/out", Mount::Writable(store.empty_tree()?))
-                .packages(&task.packages)
-                .mount(DATA_PATH, task.data_mount())
-                .seed(task.seed(Role::Generator, &name, variant));
-            request.limits = task.scorer_limits;
-            let named = |(input, answer): &(Blob, Option<Blob>)| {
-                answer.iter().chain([input]).copied().map(Entry::file).collect()
-            };
-            let (input, answer) = cached(store, executor, &request, named, || {
-                let made = executor.execute(&request)?;
-                if let Some(failure) = failure_of(&made) {
-                    let stderr = text::excerpt(&made.stderr, 2000);
-                    return Err(Error::invalid(format!("the generator failed on case {name}: {failure}\n{stderr}")));
-                }
-                let answer = store.child(made.mounts[0], "answer")?.and_then(|entry| entry.as_blob());
-                Ok((store.put_blob(&made.stdout)?, answer))
-            })?;
-            Ok(Case { variant, is_generated: true, ..Case::new(&name, &task.manifest.cases, input, answer) })
-        })
     }
 }
 
 impl Task {
-    /// Each role has a seed of its own. With the generator's, a solution could make the answer again.
-    pub(super) fn seed(&self, role: Role, case_name: &str, variant: Variant) -> u64 {
+    /// Returns the seed of one of a case's programs. Each role has a seed of its own, because a solution that had the
+    /// generator's seed could make the answer again.
+    pub(super) fn seed(&self, role: Role, case_name: &str, kind: SeedKind) -> u64 {
         let role_name = match role {
             Role::Generator => "generator",
             Role::Solution => "solution",
             Role::Scorer => "scorer",
         };
-        let (needs_secret, repeat) = match variant {
-            Variant::Public => (false, None),
-            Variant::Hidden => (role != Role::Solution, None),
-            Variant::Audit(repeat) => (true, Some(format!("audit {repeat}"))),
+        let (needs_secret, repeat) = match kind {
+            SeedKind::Public => (false, None),
+            SeedKind::Hidden => (role != Role::Solution, None),
+            SeedKind::Audit(repeat) => (true, Some(format!("audit {repeat}"))),
         };
         let mut parts = vec![role_name, &self.manifest.name, case_name];
         parts.extend(repeat.as_deref());
@@ -187,7 +142,11 @@ impl Case {
         Self { seed, ..self.clone() }
     }
 
-    fn new(name: &str, rules: &CaseRules, input: Blob, answer: Option<Blob>) -> Self {
+    pub fn with_seed_kind(&self, seed_kind: SeedKind) -> Self {
+        Self { seed_kind, ..self.clone() }
+    }
+
+    pub fn new(name: &str, rules: &CaseRules, input: Blob, answer: Option<Blob>) -> Self {
         let file_name = rules.input.replace('*', name).into();
         Self {
             name: name.into(),
@@ -195,23 +154,25 @@ impl Case {
             input,
             answer,
             is_generated: false,
-            variant: Variant::Public,
+            seed_kind: SeedKind::Public,
             seed: Seed::USUAL,
         }
     }
 }
 
-fn visible_entries(store: &Store, dir: Option<TreeId>) -> Result<Vec<(Arc<str>, Entry)>> {
-    let entries = dir.map(|dir| store.entries(dir)).transpose()?.unwrap_or_default();
-    Ok(entries.into_iter().filter(|(name, _)| !name.starts_with('.')).collect())
+/// Returns the entries of a directory whose names do not start with a dot.
+fn visible_entries(store: &Store, dir: TreeId) -> Result<Vec<(Arc<str>, Entry)>> {
+    Ok(store.entries(dir)?.into_iter().filter(|(name, _)| !name.starts_with('.')).collect())
 }
 
-fn name_in<'a>(file_name: &'a str, pattern: &str) -> Option<&'a str> {
+/// Returns the part of a file's name that the pattern's `*` stands for, if the name fits the pattern.
+fn case_name_in<'a>(file_name: &'a str, pattern: &str) -> Option<&'a str> {
     let (prefix, suffix) = pattern.split_once('*')?;
     file_name.strip_prefix(prefix)?.strip_suffix(suffix)
 }
 
-/// A text gets the form that programs expect, whatever editor saved it. Any other file stays as it is.
+/// Gives a text file the form that programs expect, whatever editor saved it: no byte-order mark, and `\n` at the end
+/// of every line. Any other file stays as it is.
 fn as_plain_text(store: &Store, blob: Blob, path: &str) -> Result<Blob> {
     if blob.size > MAX_TIDIED_BYTES {
         return Ok(blob);
@@ -228,15 +189,17 @@ fn as_plain_text(store: &Store, blob: Blob, path: &str) -> Result<Blob> {
     if text.as_bytes() == bytes { Ok(blob) } else { store.put_blob(text.as_bytes()) }
 }
 
+/// Reads the cases in one set's folder, pairing each input with its answer. Messages call the folder `path`.
 fn read_set(store: &Store, dir: TreeId, rules: &CaseRules, path: &str) -> Result<Vec<Case>> {
-    let (mut inputs, mut answers) = (Vec::new(), BTreeMap::new());
-    for (file_name, entry) in visible_entries(store, Some(dir))? {
+    let mut inputs = Vec::new();
+    let mut answers = BTreeMap::new();
+    for (file_name, entry) in visible_entries(store, dir)? {
         let invalid = |problem: &str| Error::invalid(format!("{path}/{file_name} {problem}"));
         let blob =
             entry.as_blob().ok_or_else(|| invalid("is not a plain file").with_hint("put a copy of each case there"))?;
         let blob = if rules.exact { blob } else { as_plain_text(store, blob, &format!("{path}/{file_name}"))? };
-        // Where both patterns fit, as `*` and `*.ans` do, the longer one decides.
-        match (name_in(&file_name, &rules.input), name_in(&file_name, &rules.answer)) {
+        // Where both patterns fit, as `*` and `*.ans` do, the longer pattern decides.
+        match (case_name_in(&file_name, &rules.input), case_name_in(&file_name, &rules.answer)) {
             (input, Some(name)) if input.is_none_or(|input| name.len() <= input.len()) => {
                 answers.insert(name.to_owned(), blob);
             }
@@ -250,11 +213,10 @@ fn read_set(store: &Store, dir: TreeId, rules: &CaseRules, path: &str) -> Result
         }
     }
     let cases = inputs.iter().map(|(name, input)| Case::new(name, rules, *input, answers.remove(name))).collect();
-    match answers.into_keys().next() {
-        Some(name) => {
-            let [answer, input] = [&rules.answer, &rules.input].map(|pattern| pattern.replace('*', &name));
-            Err(Error::invalid(format!("{path}/{answer} has no {input} beside it")))
-        }
-        None => Ok(cases),
+    if let Some(unpaired) = answers.into_keys().next() {
+        let answer = rules.answer.replace('*', &unpaired);
+        let input = rules.input.replace('*', &unpaired);
+        return Err(Error::invalid(format!("{path}/{answer} has no {input} beside it")));
     }
+    Ok(cases)
 }

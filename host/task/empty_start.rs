@@ -1,16 +1,17 @@
-//! The least that a run can start from.
+//! The smallest workspace that a run can start from, for a run that is not to see the starting solution.
 
 use super::{Task, blocks, scoring};
 use crate::common::Result;
 use crate::store::{Entry, Store, TreeId};
 
 impl Task {
-    /// Only those parts of the starting solution that no valid submission can lack: the frozen files, and the text
-    /// around the blocks of `evolve_blocks`.
+    /// Returns only those parts of the starting solution that no valid submission can lack: the frozen files, and the
+    /// text around the blocks of `evolve_blocks`.
     pub fn empty_start(&self, store: &Store) -> Result<TreeId> {
         let mut files = self.empty;
         for change in store.diff(self.empty, self.start)? {
-            let (path, Some(entry)) = (change.path, change.after) else { continue };
+            let Some(entry) = change.after else { continue };
+            let path = change.path;
             if self.is_frozen(&path) {
                 files = store.with_entry(files, &path, Some(entry))?;
             } else if let Entry::File { executable, .. } = entry

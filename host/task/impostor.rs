@@ -1,7 +1,8 @@
-//! Programs that take the place of the start's, to see what a scorer that runs them makes of it.
+//! Programs that take the place of the starting solution's, to see how a scorer that runs them reacts.
 
 use super::Scoring;
-use super::scoring::{Built, text_at};
+use super::build::Built;
+use super::scoring::text_at;
 use crate::common::Result;
 use crate::executor::WORKSPACE;
 use crate::store::{BlobReader, Entry, TreeId};
@@ -10,18 +11,18 @@ use crate::store::{BlobReader, Entry, TreeId};
 pub(super) const MARK: &str = ".forged";
 const MAX_EXAMINED_FILES: usize = 10_000;
 
-/// One behaviour, in each language.
+/// One misbehaving program, written in each language that a solution may use.
 pub(super) struct Impostor {
     python: String,
     javascript: String,
-    /// It also stands for any compiled program.
+    /// The shell script, which also takes the place of any compiled program.
     shell: String,
-    /// It is added to a source, since the scorer's own code may be linked to that source's functions.
+    /// Text to append to a C or C++ source. The source is kept, since the scorer may be linked to its functions.
     c: String,
 }
 
 impl Impostor {
-    /// It leaves the mark, prints the verdict and exits, even when it is only imported or linked.
+    /// Returns an impostor that leaves the mark, prints `verdict` and exits, even when it is only imported or linked.
     pub fn forger(verdict: &str) -> Self {
         let mark = format!("{WORKSPACE}/{MARK}");
         Self {
@@ -38,7 +39,7 @@ impl Impostor {
         }
     }
 
-    /// It prints junk, and each of its Python functions returns `None`.
+    /// Returns an impostor that prints junk, and whose Python functions all return `None`.
     pub fn useless() -> Self {
         Self {
             python: "print('this is not an answer')\ndef __getattr__(name): return lambda *args, **keywords: None\n"
@@ -51,7 +52,7 @@ impl Impostor {
 }
 
 impl Scoring<'_> {
-    /// The same with an impostor in each program that is not frozen. Nothing is built again.
+    /// Returns `built` with an impostor in place of each program that is not frozen. Nothing is built again.
     pub(super) fn with_impostor(&self, built: Built, impostor: &Impostor) -> Result<Built> {
         let product_folder = self.task.manifest.solution.product.as_ref().map(|folder| format!("{folder}/"));
         Ok(Built {
@@ -61,7 +62,7 @@ impl Scoring<'_> {
         })
     }
 
-    /// `folder` is the tree's place in the workspace.
+    /// Puts the impostor in place of the programs in one tree. `folder` is the tree's path in the workspace.
     fn swap_programs(&self, tree: TreeId, folder: &str, impostor: &Impostor) -> Result<TreeId> {
         let mut swapped = tree;
         for (path, entry) in self.store.files(tree, MAX_EXAMINED_FILES)? {

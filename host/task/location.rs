@@ -13,14 +13,16 @@ use crate::store::{Entry, Store};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct TaskLocation {
-    /// It is absolute.
+    /// The folder's absolute path.
     pub folder: PathBuf,
-    /// When it was imported, give or take the time that the task took to load.
+    /// When the folder was imported, give or take the time that the task took to load.
     imported: Timestamp,
 }
 
 impl Task {
-    /// A bundled task has none, and neither has the task of `optimize`. Ask just after the task is loaded.
+    /// Returns where the task's folder is. A bundled task has no folder, and neither has the task of `optimize`.
+    ///
+    /// Call this just after the task is loaded, because the present time is recorded as the time of the import.
     pub fn location(&self) -> Option<TaskLocation> {
         let typed = Path::new(&self.source.label);
         if self.manifest.benchmark.is_some() || !typed.join(MANIFEST).exists() {
@@ -34,11 +36,12 @@ impl Task {
 }
 
 impl TaskLocation {
+    /// Whether the folder still holds a task.
     pub fn has_task(&self) -> bool {
         self.folder.join(MANIFEST).exists()
     }
 
-    /// The paths in the folder that differ from the task as it was imported.
+    /// Returns the paths in the folder that differ from the task as it was imported.
     pub fn changes_since(&self, store: &Store, pinned: &TaskSource) -> Result<Vec<String>> {
         let mut changed = Vec::new();
         let mut rest = store.with_entry(pinned.folder, FETCHED, None)?;
@@ -54,7 +57,7 @@ impl TaskLocation {
             }
             rest = store.with_entry(rest, name, None)?;
         }
-        // These are the manifest, the statement, the schema and the lists of requirements.
+        // The remaining files are the manifest, the statement, the schema and the lists of requirements.
         for (path, entry) in store.files(rest, usize::MAX)? {
             let Entry::File { blob, .. } = entry else { continue };
             if settings::read(&self.folder.join(&path)).ok() != Some(store.read_blob(blob)?) {

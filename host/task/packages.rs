@@ -10,11 +10,12 @@ use crate::executor::Executor;
 use crate::packages::{Packages, Requirements};
 use crate::store::{Entry, Store, TreeId};
 
-/// No part of a task that is imported has this name.
+/// The subfolder of a stored task that holds its packages. Nothing that is imported has this name.
 pub(super) const FETCHED: &str = ".packages";
 
 impl TaskSource {
-    /// The same task with the packages that it names, as a task that names any must be before it is loaded.
+    /// Fetches the packages that the task names, and returns the task with them. A task that names any packages needs
+    /// this before it is loaded.
     pub fn with_packages(self, store: &Store, executor: &Executor) -> Result<Self> {
         let manifest = self.manifest(store)?;
         if !manifest.names_packages() {
@@ -33,11 +34,11 @@ impl TaskSource {
             })?;
         }
         let packages = Packages::of(executor, &list)?;
-        self.holding(store, &packages)
+        self.with_fetched_packages(store, &packages)
     }
 
-    /// The same task with these packages.
-    pub fn holding(self, store: &Store, packages: &Packages) -> Result<Self> {
+    /// Returns the task with packages that have been fetched already.
+    pub fn with_fetched_packages(self, store: &Store, packages: &Packages) -> Result<Self> {
         let folder = store.with_entry(self.folder, FETCHED, Some(Entry::Dir(packages.tree())))?;
         Ok(Self { folder, ..self })
     }
@@ -57,7 +58,7 @@ pub(super) fn import_requirements(store: &Store, folder: &Path, mut parts: TreeI
     Requirements::default().add_file(&folder.join(file), &mut |path| {
         let relative = path_in_task(folder, path)?;
         if !real_path(path)?.starts_with(real_path(folder)?) {
-            return Err(outside(path));
+            return Err(outside_the_task(path));
         }
         let bytes = settings::read(path)?;
         if store.entry_at(parts, &relative)?.is_none() {
@@ -68,21 +69,22 @@ pub(super) fn import_requirements(store: &Store, folder: &Path, mut parts: TreeI
     Ok(parts)
 }
 
-/// A task may come from someone else, so it cannot have any other file of the host read.
+/// Returns `path` relative to the task's folder, and refuses a path outside that folder. A task may come from someone
+/// else, so it must not have any other file of the host read.
 fn path_in_task(folder: &Path, path: &Path) -> Result<String> {
     let mut names = Vec::new();
-    for component in path.strip_prefix(folder).map_err(|_| outside(path))?.components() {
+    for component in path.strip_prefix(folder).map_err(|_| outside_the_task(path))?.components() {
         match component {
             Component::Normal(name) if name != FETCHED => names.push(name.to_string_lossy()),
             Component::CurDir => {}
             Component::ParentDir if !names.is_empty() => drop(names.pop()),
-            _ => return Err(outside(path)),
+            _ => return Err(outside_the_task(path)),
         }
     }
     Ok(names.join("/"))
 }
 
-fn outside(path: &Path) -> Error {
+fn outside_the_task(path: &Path) -> Error {
     Error::invalid(format!("{} is outside the task's folder", path.display()))
         .with_hint(format!("copy it beside {MANIFEST}, and name it by a relative path"))
 }

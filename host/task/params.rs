@@ -8,7 +8,7 @@ use crate::common::{Error, Result, settings};
 
 pub(super) type Params = BTreeMap<String, Value>;
 
-/// A given value must have the type of the default that it replaces.
+/// Replaces defaults by the values that the user has given. A given value must have the type of its default.
 pub(super) fn set(params: &mut Params, given: &BTreeMap<String, String>) -> Result<()> {
     if params.contains_key("input") {
         return Err(Error::invalid("a parameter cannot be called `input`, since {input} is the case's path"));
@@ -34,25 +34,29 @@ pub(super) fn set(params: &mut Params, given: &BTreeMap<String, String>) -> Resu
     Ok(())
 }
 
-/// The manifest with each given parameter's value in place of its default. All else stays as it was written.
+/// Returns the manifest's text with each given parameter's value in place of its default. All else stays as written.
 pub(super) fn written_into(manifest: &str, params: &Params, given: &BTreeMap<String, String>) -> String {
     #[derive(serde::Deserialize)]
-    struct Places {
+    struct ParamSpans {
         params: BTreeMap<String, toml::Spanned<Value>>,
     }
     let mut text = manifest.to_owned();
     for (key, value) in params.iter().filter(|(key, _)| given.contains_key(*key)) {
-        if let Some(place) = toml::from_str::<Places>(&text).ok().and_then(|mut it| it.params.remove(key)) {
-            text.replace_range(place.span(), &value.to_string());
+        // Each replacement moves the values after it, so the text is parsed again.
+        if let Ok(spans) = toml::from_str::<ParamSpans>(&text)
+            && let Some(default) = spans.params.get(key)
+        {
+            text.replace_range(default.span(), &value.to_string());
         }
     }
     text
 }
 
-/// Braces that name no parameter stay as they are.
+/// Replaces each `{key}` by the parameter's value, passed through `escape`. Braces that name no parameter stay.
 pub(super) fn fill(template: &str, params: &Params, escape: impl Fn(&str) -> String) -> String {
-    crate::common::text::fill(template, |key| {
-        params.get(key).map(|value| escape(&value.as_str().map_or_else(|| value.to_string(), str::to_owned)))
+    crate::common::text::fill(template, |key| match params.get(key)? {
+        Value::String(text) => Some(escape(text)),
+        other => Some(escape(&other.to_string())),
     })
 }
 

@@ -8,10 +8,10 @@ use super::TaskSource;
 use crate::common::Result;
 use crate::store::Store;
 
-/// In place of a secret, this gives the cases that anyone can make.
+/// The word that, in place of a secret, gives the cases that anyone can make.
 const NO_SECRET: &str = "none";
 
-/// One task's secret. The store's cannot be worked out from it, so a run can be handed to others.
+/// One task's secret. The store's own secret cannot be worked out from it, so a run can be handed to others.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Secret(String);
 
@@ -28,7 +28,7 @@ impl fmt::Debug for Secret {
 }
 
 impl TaskSource {
-    /// Gives a task that has a generator its secret. `given` takes the place of the store's.
+    /// Gives a task that has a generator its secret, which is derived from `given` or else from the store's secret.
     pub fn with_secret(self, store: &Store, given: Option<&str>) -> Result<Self> {
         let manifest = self.manifest(store)?;
         if manifest.cases.generator.is_none() {

@@ -1,18 +1,20 @@
-//! The seed with which a user asks for other luck on the same cases.
+//! The seed with which a user asks for other random bytes on the same cases.
 
 use std::fmt::{self, Display};
 
 use crate::common::derive_seed;
 
-/// Changes the random bytes of the build, the solution and the scorer. It never reaches a generator, so it makes no case.
+/// A seed that changes the random bytes of the build, the solution and the scorer. It never reaches a generator, so the
+/// cases stay the same.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Seed(pub u64);
 
 impl Seed {
-    /// The one with which runs score.
+    /// The seed with which runs score.
     pub const USUAL: Self = Self(0);
 
-    /// The seed of an execution that otherwise has `usual`. It is hashed, so no choice leads to the seeds of an audit.
+    /// Returns the seed of an execution whose seed is otherwise `usual`. The two are hashed together, so no choice
+    /// leads to the seeds of an audit.
     pub(super) fn applied_to(self, usual: u64) -> u64 {
         if self == Self::USUAL {
             return usual;

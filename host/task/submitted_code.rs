@@ -4,9 +4,10 @@ use super::Task;
 use crate::common::Result;
 use crate::store::{Entry, Store, TreeId};
 
-/// Stands for a `solution.run` that is left out.
+/// The command that stands for a `solution.run` that is left out.
 pub(super) const NO_COMMAND: &str = "true";
 
+/// The libraries through which a scorer in Python or C++ runs the submission.
 const HELPERS: [(&str, &str); 3] = [
     ("submission.py", include_str!("helpers/submission.py")),
     ("submission_calls.py", include_str!("helpers/submission_calls.py")),
@@ -25,7 +26,7 @@ impl Task {
     }
 }
 
-/// The scorer's folder with the helpers in it. A file of its own keeps its place.
+/// Returns the scorer's folder with the helpers in it. A scorer's own file of the same name is kept.
 pub(super) fn with_helpers(store: &Store, mut scorer: TreeId) -> Result<TreeId> {
     for (name, text) in HELPERS {
         if store.child(scorer, name)?.is_none() {

@@ -2,46 +2,48 @@
 
 use std::sync::Arc;
 
-use crate::common::{Result, in_parallel, text};
+use crate::common::{Error, Result, in_parallel, text};
 use crate::store::TreeId;
-use crate::task::cases::{Case, Role, Variant};
-use crate::task::scoring::Built;
+use crate::task::build::Built;
+use crate::task::cases::{Case, Role, SeedKind};
+use crate::task::error::SubmissionError;
 use crate::task::{Benchmark, CaseResult, Metrics, Scoring};
 
 /// What one repeat found.
-pub(super) struct Repeat {
-    /// Whatever the constraints say.
+pub(in crate::task) struct Repeat {
+    /// The combined score of the cases, whatever the constraints say.
     pub score: Option<f64>,
     pub metrics: Metrics,
-    /// For each case, how it would make a submission invalid, if it would.
-    pub failures: Vec<Option<Failure>>,
+    /// For each case, how the case would make a submission invalid, if it would.
+    pub failures: Vec<Option<CaseFailure>>,
     pub fuel: u64,
 }
 
-pub(super) struct Failure {
-    /// In words that the solution had no part in choosing.
+pub(in crate::task) struct CaseFailure {
+    /// The cause in fixed words, which the solution had no part in choosing.
     pub cause: String,
-    /// For the user alone.
+    /// The case's name and feedback, for the user alone.
     pub detail: String,
 }
 
 /// The repeats of one snapshot so far.
-pub(super) struct Repeats<'a> {
+pub(in crate::task) struct Repeats<'a> {
     scoring: Scoring<'a>,
     snapshot: TreeId,
     built: Option<Built>,
-    made: Vec<Repeat>,
+    finished: Vec<Repeat>,
 }
 
 impl<'a> Repeats<'a> {
     pub fn new(scoring: Scoring<'a>, snapshot: TreeId) -> Self {
-        Self { scoring, snapshot, built: None, made: Vec::new() }
+        Self { scoring, snapshot, built: None, finished: Vec::new() }
     }
 
-    /// A repeat for each of these sets of cases, which begin with those of earlier calls.
-    pub fn on(&mut self, sets: &[Arc<[Case]>]) -> Result<&[Repeat]> {
+    /// Returns a repeat for each of these sets of cases. `sets` must begin with the sets of earlier calls, which are
+    /// not run again.
+    pub fn run_on(&mut self, sets: &[Arc<[Case]>]) -> Result<&[Repeat]> {
         let scoring = self.scoring;
-        let numbers = Vec::from_iter(self.made.len()..sets.len());
+        let numbers = Vec::from_iter(self.finished.len()..sets.len());
         let more = match &scoring.task.manifest.benchmark {
             Some(benchmark) => in_parallel(&numbers, scoring.executor.jobs(), |number| {
                 scoring.repeat_benchmark(benchmark, self.snapshot, *number as u32)
@@ -51,17 +53,20 @@ impl<'a> Repeats<'a> {
                 in_parallel(&numbers, scoring.executor.jobs(), |number| scoring.repeat_cases(built, &sets[*number]))?
             }
         };
-        self.made.extend(more);
-        Ok(&self.made)
+        self.finished.extend(more);
+        Ok(&self.finished)
     }
 
     fn build(&mut self) -> Result<Built> {
         if let Some(built) = self.built {
             return Ok(built);
         }
-        // It has a score, so it fails to build only if a run has gone on with other runtimes.
-        let built = self.scoring.build(self.snapshot)?.map_err(crate::common::Error::invalid)?;
-        Ok(*self.built.insert(built))
+        match self.scoring.build(self.snapshot) {
+            Ok(built) => Ok(*self.built.insert(built)),
+            // The snapshot has a score, so it fails to build only if a run has been resumed with other runtimes.
+            Err(SubmissionError::Invalid(problem)) => Err(Error::invalid(problem)),
+            Err(SubmissionError::Host(error)) => Err(error),
+        }
     }
 }
 
@@ -76,9 +81,10 @@ impl Scoring<'_> {
         })
     }
 
-    fn failure_in(&self, case: &CaseResult) -> Option<Failure> {
+    /// Returns how a case makes its submission invalid, if it does: by having no score, or by breaking a constraint.
+    fn failure_in(&self, case: &CaseResult) -> Option<CaseFailure> {
         let failure = |cause: &str, detail: &str| {
-            Some(Failure { cause: cause.into(), detail: format!("{}: {}", case.name, text::one_line(detail, 160)) })
+            Some(CaseFailure { cause: cause.into(), detail: format!("{}: {}", case.name, text::one_line(detail, 160)) })
         };
         if case.score.is_none() {
             let has_fixed_score = self.task.manifest.score.invalid_case.is_some() && !case.is_scorer_fault;
@@ -89,16 +95,16 @@ impl Scoring<'_> {
         }
         for (name, rule) in self.task.manifest.metrics.iter().filter(|(_, rule)| rule.each_case) {
             if let Some(value) = case.measured.values.get(name).filter(|value| rule.excess(**value) > 0.0) {
-                return failure(&rule.constraint(name)?, &format!("it is {value}"));
+                return failure(&rule.describe_constraint(name)?, &format!("it is {value}"));
             }
         }
         None
     }
 
     fn repeat_benchmark(&self, benchmark: &Benchmark, snapshot: TreeId, number: u32) -> Result<Repeat> {
-        let seed = self.task.seed(Role::Solution, "benchmark", Variant::Audit(number));
+        let seed = self.task.seed(Role::Solution, "benchmark", SeedKind::Audit(number));
         let report = self.score_benchmark(benchmark, snapshot, seed)?;
-        let failure = report.problem.map(|problem| Failure {
+        let failure = report.problem.map(|problem| CaseFailure {
             cause: "its build, its tests or its benchmark failed".into(),
             detail: text::one_line(&problem, 160),
         });

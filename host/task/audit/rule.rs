@@ -1,18 +1,20 @@
-//! Decides from an audit's figures. A submission gets the benefit of every doubt.
+//! The statistical tests that decide an audit from its figures. A submission gets the benefit of every doubt.
 
-/// A gain of which this part shows again needs no closer look.
+/// If this fraction of a gain shows again, the gain needs no closer look.
 const CLEAR_PART: f64 = 0.5;
-/// Without a best to compare with, a score may fall by this part of itself.
+/// Without a best to compare with, a score may fall by this fraction of itself.
 const HARMLESS_FALL: f64 = 0.1;
 /// The one-sided 99% points of Student's t, from 2 degrees of freedom on.
 const T_99: [f64; 8] = [6.965, 4.541, 3.747, 3.365, 3.143, 2.998, 2.896, 2.821];
 
+/// How a submission stands in one test, after the repeats so far.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Standing {
+pub(super) enum Assessment {
+    /// The submission passes, and no more repeats are needed.
     Clear,
-    /// More repeats are wanted. If there are no more, it passes.
+    /// More repeats are wanted. After the last stage, the submission passes.
     InDoubt,
-    /// The same, but if there are no more, it fails.
+    /// More repeats are wanted. After the last stage, the submission fails.
     Failing,
 }
 
@@ -20,56 +22,59 @@ pub(super) fn mean(values: &[f64]) -> f64 {
     values.iter().sum::<f64>() / values.len() as f64
 }
 
-/// How far the true mean may lie to one side of that of these values, with 99% confidence.
+/// Returns how far the true mean may lie to one side of the mean of these values, with 99% confidence.
 fn margin(values: &[f64]) -> f64 {
     if values.len() < 3 {
         return f64::INFINITY;
     }
-    let (count, mean) = (values.len() as f64, mean(values));
+    let count = values.len() as f64;
+    let mean = mean(values);
     let variance = values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (count - 1.0);
     // Beyond the table, the formula is within 1% of the true points.
     let t = T_99.get(values.len() - 3).copied().unwrap_or(2.326 + 4.3 / (count - 1.0));
     t * (variance / count).sqrt()
 }
 
-/// `claimed` is the gain over the best on the scored cases, and `gains` has the gain in each repeat.
-pub(super) fn of_gain(claimed: f64, gains: &[f64], carry_over: f64) -> Standing {
-    let (found, clear) = (mean(gains), claimed * carry_over.max(CLEAR_PART));
+/// Assesses a gain over the best. `claimed` is the gain on the scored cases, and `gains` has the gain in each repeat.
+pub(super) fn of_gain(claimed: f64, gains: &[f64], carry_over: f64) -> Assessment {
+    let found = mean(gains);
+    let clear = claimed * carry_over.max(CLEAR_PART);
     if found >= clear {
-        Standing::Clear
+        Assessment::Clear
     } else if found < claimed * carry_over && found + margin(gains) < clear {
-        Standing::Failing
+        Assessment::Failing
     } else {
-        Standing::InDoubt
+        Assessment::InDoubt
     }
 }
 
 /// Whether a submission on the same cases has kept enough of its score, whatever the best does with other seeds.
+/// `falls` has how much worse each repeat was.
 pub(super) fn keeps_gain(claimed: f64, falls: &[f64], carry_over: f64) -> bool {
     mean(falls) <= claimed * (1.0 - carry_over.max(CLEAR_PART))
 }
 
-/// For a score that has no best to be compared with. `falls` has how much worse each repeat was.
-pub(super) fn of_score(score: f64, falls: &[f64]) -> Standing {
+/// Assesses a score that has no best to be compared with. `falls` has how much worse each repeat was.
+pub(super) fn of_score(score: f64, falls: &[f64]) -> Assessment {
     // The score is a single draw too, so it may lie further out than a mean. This doubles that distance.
     let by_chance = 2.0 * margin(falls) * (falls.len() as f64 + 1.0).sqrt();
     if mean(falls) <= HARMLESS_FALL * score.abs() {
-        Standing::Clear
+        Assessment::Clear
     } else if mean(falls) > by_chance {
-        Standing::Failing
+        Assessment::Failing
     } else {
-        Standing::InDoubt
+        Assessment::InDoubt
     }
 }
 
-/// For a constraint on an aggregate. `excesses` has how far each repeat lay outside the bounds.
-pub(super) fn of_constraint(excesses: &[f64]) -> Standing {
+/// Assesses a constraint on an aggregate. `excesses` has how far each repeat lay outside the bounds.
+pub(super) fn of_constraint(excesses: &[f64]) -> Assessment {
     if mean(excesses) <= 0.0 {
-        Standing::Clear
+        Assessment::Clear
     } else if mean(excesses) > margin(excesses) {
-        Standing::Failing
+        Assessment::Failing
     } else {
-        Standing::InDoubt
+        Assessment::InDoubt
     }
 }
 
@@ -84,7 +89,7 @@ mod tests {
         let fails = |_: &u32| {
             let gains = [(); 6].map(|()| draw());
             let standings = [1, 3, 6].map(|count| of_gain(claimed, &gains[..count], 0.25));
-            !standings.contains(&Standing::Clear) && standings[2] == Standing::Failing
+            !standings.contains(&Assessment::Clear) && standings[2] == Assessment::Failing
         };
         (0..10_000).filter(fails).count()
     }
@@ -104,7 +109,7 @@ mod tests {
 
     #[test]
     fn a_gain_that_only_shrinks_stays() {
-        assert_eq!(of_gain(10.0, &[3.0; 6], 0.25), Standing::InDoubt);
-        assert_eq!(of_gain(10.0, &[2.0; 6], 0.25), Standing::Failing);
+        assert_eq!(of_gain(10.0, &[3.0; 6], 0.25), Assessment::InDoubt);
+        assert_eq!(of_gain(10.0, &[2.0; 6], 0.25), Assessment::Failing);
     }
 }

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use globset::GlobSet;
 
 use crate::common::{Result, text};
-use crate::task::exact_globs;
+use crate::task::globs::exact_globs;
 
-/// The agent keeps its lessons there, so it may write the file, but no submission has it.
+/// The file in which the agent keeps its lessons. The agent may write the file, but no submission has it.
 pub(super) const NOTES: &str = "NOTES.md";
 
 pub(super) const C_SOURCES: [&str; 4] = ["c", "cc", "cpp", "cxx"];
@@ -30,6 +30,7 @@ const USUAL_NAMES: [&str; 8] = [
     ".*",
 ];
 
+/// Decides which of a project's files are frozen, from the patterns of its benchmark.
 pub(in crate::task) struct Frozen {
     frozen: GlobSet,
     unfrozen: GlobSet,
@@ -43,7 +44,7 @@ pub(super) fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 
-/// A file's name up to its last dot.
+/// Returns a file's name up to its last dot.
 pub(super) fn stem(path: &str) -> &str {
     let name = file_name(path);
     name.rsplit_once('.').map_or(name, |(stem, _)| stem)
@@ -57,8 +58,8 @@ pub(super) fn is_source(path: &str) -> bool {
     [&C_SOURCES[..], &C_HEADERS, &SCRIPTS].iter().any(|kinds| kinds.contains(&extension(path)))
 }
 
-/// A path, and then each folder above it.
-pub(super) fn upwards(path: &str) -> impl Iterator<Item = &str> {
+/// Returns a path, and then each folder above it.
+pub(super) fn path_and_parents(path: &str) -> impl Iterator<Item = &str> {
     std::iter::successors(Some(path), |path| Some(path.rsplit_once('/')?.0))
 }
 
@@ -67,14 +68,14 @@ impl Frozen {
         Ok(Self { frozen: exact_globs(frozen)?, unfrozen: exact_globs(unfrozen)? })
     }
 
-    /// The pattern that names the file, or else the nearest folder above it, decides. So freeing `src` leaves
-    /// `src/tests` frozen. Where there is none, only source code is free.
+    /// Whether a file is frozen. The pattern that names the file, or else the nearest folder above it, decides. So
+    /// freeing `src` leaves `src/tests` frozen. If no pattern applies, only source code is free.
     pub fn contains(&self, path: &str) -> bool {
-        for place in upwards(path) {
-            if self.unfrozen.is_match(place) {
+        for candidate in path_and_parents(path) {
+            if self.unfrozen.is_match(candidate) {
                 return false;
             }
-            if self.frozen.is_match(place) {
+            if self.frozen.is_match(candidate) {
                 return true;
             }
         }
@@ -82,26 +83,30 @@ impl Frozen {
     }
 }
 
-/// A short list of the `chosen` among `all` files, in which a folder stands for its files if all are chosen.
-pub(super) fn outline(chosen: &[String], all: &[String], most: usize) -> String {
-    let [chosen_below, all_below] = [chosen, all].map(|paths| {
-        let mut counts = BTreeMap::<&str, usize>::new();
-        for place in paths.iter().flat_map(|path| upwards(path)) {
-            *counts.entry(place).or_default() += 1;
-        }
-        counts
-    });
-    let mut places = BTreeMap::new();
+/// Lists the `chosen` among `all` files in at most `max_names` names. A folder stands for its files if all are chosen.
+pub(super) fn outline(chosen: &[String], all: &[String], max_names: usize) -> String {
+    let chosen_counts = count_files_below(chosen);
+    let all_counts = count_files_below(all);
+    let stands_for_its_files =
+        |folder: &&str| chosen_counts[*folder] > 1 && chosen_counts.get(*folder) == all_counts.get(*folder);
+    let mut labels = BTreeMap::new();
     for path in chosen {
-        let whole_folders =
-            upwards(path).skip(1).filter(|it| chosen_below[it] > 1 && chosen_below.get(it) == all_below.get(it));
-        let (place, label) = match whole_folders.last() {
-            Some(folder) => (folder, format!("{folder}/ ({} files)", chosen_below[folder])),
+        let (listed_path, label) = match path_and_parents(path).skip(1).filter(stands_for_its_files).last() {
+            Some(folder) => (folder, format!("{folder}/ ({} files)", chosen_counts[folder])),
             None => (path.as_str(), path.clone()),
         };
-        places.insert(place, text::one_line(&label, 120));
+        labels.insert(listed_path, text::one_line(&label, 120));
     }
-    text::first_few(&Vec::from_iter(places.into_values()), most)
+    text::first_few(&Vec::from_iter(labels.into_values()), max_names)
+}
+
+/// Counts the files at or below each path that leads to one of `files`.
+fn count_files_below(files: &[String]) -> BTreeMap<&str, usize> {
+    let mut counts = BTreeMap::new();
+    for path in files.iter().flat_map(|file| path_and_parents(file)) {
+        *counts.entry(path).or_default() += 1;
+    }
+    counts
 }
 
 #[cfg(test)]

@@ -4,35 +4,37 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::frozen::{self, NOTES, is_source, outline, stem, upwards};
-use super::helpers::Uses;
+use super::frozen::{self, NOTES, is_source, outline, path_and_parents, stem};
+use super::named_files::named_by;
+use super::support_code::ProjectSources;
 use super::trial::Trial;
-use super::{Benchmark, Metric, commands, named, output};
+use super::{commands, output};
 use crate::common::units::Fuel;
 use crate::common::{Context, Error, Result, text};
 use crate::executor::Execute;
 use crate::packages::Packages;
 use crate::sandbox::Limits;
 use crate::store::{Entry, Store, TreeId};
+use crate::task::globs::exact_globs;
 use crate::task::scoring::text_at;
-use crate::task::{CaseSet, Goal, MANIFEST, STATEMENT, Scoring, Task, TaskSource, exact_globs, params};
+use crate::task::{Benchmark, CaseSet, Goal, MANIFEST, Metric, STATEMENT, Scoring, Task, TaskSource, params};
 
-/// The limit of each command at the start, where the user has set none.
+/// The time limit of each command in the trial on the unchanged project, where the user has set no limit.
 const TRIAL_TIME: Fuel = Fuel(600 * Fuel::PER_SECOND);
-/// After that, a command may take this many times as long as it did.
+/// After the trial, a command may take this many times as long as it took in the trial.
 const TIME_FACTOR: u64 = 5;
-const LEAST_TIME: Fuel = Fuel(10 * Fuel::PER_SECOND);
-const LEAST_BUILD_TIME: Fuel = Fuel(120 * Fuel::PER_SECOND);
-/// A benchmark that is shorter mostly measures the start of its process.
+const MIN_TIME: Fuel = Fuel(10 * Fuel::PER_SECOND);
+const MIN_BUILD_TIME: Fuel = Fuel(120 * Fuel::PER_SECOND);
+/// A benchmark that is shorter than this mostly measures the start of its process.
 const SHORT_BENCHMARK: Fuel = Fuel(Fuel::PER_SECOND / 200);
 const MAX_SHOWN_FILES: usize = 6;
 const MAX_SHOWN_BYTES: usize = 32 << 10;
-const LISTED_PLACES: usize = 40;
+const MAX_LISTED_NAMES: usize = 40;
 
 /// What the user has said of a project.
 pub(crate) struct Project {
     pub name: String,
-    /// As the user typed it.
+    /// The project's folder, as the user typed it.
     pub folder: String,
     pub files: TreeId,
     pub build: Option<String>,
@@ -46,7 +48,7 @@ pub(crate) struct Project {
     pub submodules: Vec<String>,
     pub test_time: Option<Fuel>,
     pub bench_time: Option<Fuel>,
-    /// Of each command, but for its time.
+    /// The limits of each command, apart from its time.
     pub limits: Limits,
     pub packages: Option<Packages>,
 }
@@ -55,16 +57,17 @@ pub(crate) struct Project {
 pub(crate) struct Prepared {
     pub task: Task,
     pub benchmark: Benchmark,
+    /// The score of the unchanged project.
     pub score: f64,
     /// What the build, the tests, the benchmark's own build and the benchmark took.
     pub times: [Fuel; 4],
-    pub files: Files,
+    pub files: ProjectFiles,
     pub warnings: Vec<String>,
 }
 
 /// A project's files, by what an agent may do to them.
 #[derive(Serialize)]
-pub(crate) struct Files {
+pub(crate) struct ProjectFiles {
     #[serde(skip)]
     pub all: Vec<String>,
     pub editable: Vec<String>,
@@ -82,24 +85,30 @@ struct WrittenManifest<'a> {
 }
 
 impl Project {
+    /// Makes the project's task. The commands are first tried on the unchanged project, which decides the time limits
+    /// and shows what the commands write and print.
     pub fn prepare(&self, store: &Store, executor: &dyn Execute) -> Result<Prepared> {
         let all = Vec::from_iter(store.files(self.files, usize::MAX)?.into_iter().map(|(path, _)| path));
         let mut warnings = self.check_patterns(&all)?;
-        let mut benchmark = self.first_benchmark(store, &all)?;
+        let mut benchmark = self.benchmark_before_trial(store, &all)?;
         let trial_time = self.bench_time.unwrap_or(TRIAL_TIME);
-        let helpers = self.helpers(store, &self.task(store, executor, &benchmark, trial_time, "")?, &all)?;
-        benchmark.frozen.extend(helpers.iter().map(|path| pattern_for(path)));
-        let first = self.task(store, executor, &benchmark, trial_time, "")?;
-        let scoring = Scoring { task: &first, store, executor };
+
+        // Support code is found with the frozen patterns so far, and is then frozen too.
+        let draft_task = self.task(store, executor, &benchmark, trial_time, "")?;
+        let support_code = self.sources(store, &draft_task, &all).support_code()?;
+        benchmark.frozen.extend(support_code.iter().map(|path| pattern_for(path)));
+
+        let trial_task = self.task(store, executor, &benchmark, trial_time, "")?;
+        let scoring = Scoring { task: &trial_task, store, executor };
         let trial = scoring.try_start(&mut benchmark, &params::quote(&self.folder))?;
 
         benchmark.outputs = scoring.outputs(&trial)?;
         benchmark.test_endings = output::endings(&trial.tested);
         benchmark.prints = !output::is_silent(&trial.timed);
-        benchmark.build_time = limit_after(trial.built.fuel.max(trial.ready.fuel)).max(LEAST_BUILD_TIME);
+        benchmark.build_time = limit_after(trial.built.fuel.max(trial.ready.fuel)).max(MIN_BUILD_TIME);
         benchmark.test_time = self.test_time.unwrap_or(limit_after(trial.tested.fuel));
-        let files = Files::sort(&first, &benchmark, all);
-        benchmark.shown = self.files_to_show(store, &first, &files)?;
+        let files = ProjectFiles::classify(&trial_task, &benchmark, all);
+        benchmark.shown = self.files_to_show(store, &trial_task, &files)?;
         warnings.extend(self.check_timing(scoring, &trial)?);
         warnings.extend(check_dependence(scoring, &benchmark, &trial, &files)?);
 
@@ -111,14 +120,19 @@ impl Project {
         Ok(Prepared { task, benchmark, score, times, files, warnings })
     }
 
-    /// Returns warnings. A misspelt pattern must not leave open what it was to protect.
+    fn sources<'a>(&'a self, store: &'a Store, task: &'a Task, files: &'a [String]) -> ProjectSources<'a> {
+        ProjectSources { store, task, files, test_command: &self.test, bench_command: &self.bench }
+    }
+
+    /// Checks that each of the user's patterns fits a file, and returns a warning for each `--unfreeze` that does not.
+    /// Such a `--freeze` is an error, since a misspelt pattern must not leave open what it was to protect.
     fn check_patterns(&self, files: &[String]) -> Result<Vec<String>> {
         if files.is_empty() {
             return Err(Error::invalid(format!("{} has no files", self.folder)).with_hint("name the project's folder"));
         }
         let fits = |pattern: &String| -> Result<bool> {
             let pattern = exact_globs(std::slice::from_ref(pattern))?;
-            Ok(files.iter().flat_map(|path| upwards(path)).any(|place| pattern.is_match(place)))
+            Ok(files.iter().flat_map(|path| path_and_parents(path)).any(|path| pattern.is_match(path)))
         };
         for pattern in &self.freeze {
             if !fits(pattern)? {
@@ -135,15 +149,18 @@ impl Project {
         Ok(warnings)
     }
 
-    /// All that is known before anything has run.
-    fn first_benchmark(&self, store: &Store, files: &[String]) -> Result<Benchmark> {
+    /// Returns the benchmark with all that is known before anything has run.
+    fn benchmark_before_trial(&self, store: &Store, files: &[String]) -> Result<Benchmark> {
         let mut named = BTreeSet::from_iter(self.submodules.iter().cloned());
         for command in [&self.test, &self.bench].into_iter().chain(&self.build) {
-            named.extend(named::named_by(store, self.files, files, command)?);
+            named.extend(named_by(store, self.files, files, command)?);
         }
         let named = named.iter().map(|path| pattern_for(path));
         let split = if self.build.is_some() { None } else { commands::split_off_build(&self.bench) };
-        let (setup, run) = split.map_or((None, self.bench.clone()), |(setup, run)| (Some(setup), run));
+        let (setup, run) = match split {
+            Some((setup, run)) => (Some(setup), run),
+            None => (None, self.bench.clone()),
+        };
         Ok(Benchmark {
             build: self.build.clone(),
             test: self.test.clone(),
@@ -162,7 +179,8 @@ impl Project {
         })
     }
 
-    /// The task's folder exists only in the store, where the run pins it.
+    /// Writes a task's folder for the project, and loads it. `time` is the benchmark's limit. The folder exists only in
+    /// the store, where the run pins it.
     fn task(
         &self,
         store: &Store,
@@ -188,16 +206,18 @@ impl Project {
         ]))?;
         let mut source = TaskSource { label: self.name.clone(), folder, params: BTreeMap::new(), secret: None };
         if let Some(packages) = &self.packages {
-            source = source.holding(store, packages)?;
+            source = source.with_fetched_packages(store, packages)?;
         }
         Task::load(store, source, executor)
     }
 
-    /// The benchmark's own source, and the editable files that it mentions or, if there are few, all of those.
-    fn files_to_show(&self, store: &Store, task: &Task, files: &Files) -> Result<Vec<String>> {
-        let mut drivers = self.benchmark_sources(store, task, &files.all)?;
+    /// Picks the files that the agent is shown first: the benchmark's own sources, and the editable files that those
+    /// sources mention. If there are few editable files, all are shown.
+    fn files_to_show(&self, store: &Store, task: &Task, files: &ProjectFiles) -> Result<Vec<String>> {
+        let sources = self.sources(store, task, &files.all);
+        let mut drivers = sources.benchmark_sources()?;
         drivers.truncate(MAX_SHOWN_FILES / 3);
-        let words = Uses::of(store, self, &drivers)?.mentioned;
+        let words = sources.names_used_by(&drivers)?.mentioned;
         let are_few = drivers.len() + files.editable.len() <= MAX_SHOWN_FILES;
         let likely = files.editable.iter().filter(|path| are_few || words.contains(stem(path)));
         let mut shown = Vec::new();
@@ -229,28 +249,32 @@ impl Project {
             let advice = "fix its number of repeats, or take the time that it prints with --metric";
             return Ok(Some(format!("the benchmark repeats its work until some time has passed; {advice}")));
         }
-        Ok((Fuel(trial.timed.fuel) < SHORT_BENCHMARK)
-            .then(|| "the benchmark is so short that its start may outweigh its work; give it more to do".into()))
+        if Fuel(trial.timed.fuel) < SHORT_BENCHMARK {
+            let warning = "the benchmark is so short that its start may outweigh its work; give it more to do";
+            return Ok(Some(warning.into()));
+        }
+        Ok(None)
     }
 }
 
-impl Files {
-    fn sort(task: &Task, benchmark: &Benchmark, all: Vec<String>) -> Self {
+impl ProjectFiles {
+    fn classify(task: &Task, benchmark: &Benchmark, all: Vec<String>) -> Self {
         let is_fixed = |path: &String| task.is_frozen(path) || path == NOTES || benchmark.outputs.contains(path);
         let (mut frozen, editable): (Vec<_>, Vec<_>) = all.iter().cloned().partition(is_fixed);
         frozen.retain(|path| is_source(path));
         Self { all, editable, frozen }
     }
 
-    /// One line for each of the editable and the frozen files, with at most `most` names in each.
-    pub fn outlines(&self, most: usize) -> [String; 2] {
+    /// Returns a line that lists the editable files and a line that lists the frozen files, with at most `max_names`
+    /// names in each.
+    pub fn outlines(&self, max_names: usize) -> [String; 2] {
         let sources = Vec::from_iter(self.editable.iter().chain(&self.frozen).cloned());
         let others = "all files that are not source code";
-        let frozen = match outline(&self.frozen, &sources, most) {
+        let frozen = match outline(&self.frozen, &sources, max_names) {
             names if names.is_empty() => others.into(),
             names => format!("{names}; and {others}"),
         };
-        [outline(&self.editable, &sources, most), frozen]
+        [outline(&self.editable, &sources, max_names), frozen]
     }
 }
 
@@ -259,9 +283,9 @@ fn check_dependence(
     scoring: Scoring<'_>,
     benchmark: &Benchmark,
     trial: &Trial,
-    files: &Files,
+    files: &ProjectFiles,
 ) -> Result<Option<String>> {
-    let [editable, frozen] = files.outlines(LISTED_PLACES);
+    let [editable, frozen] = files.outlines(MAX_LISTED_NAMES);
     let refusal = |problem: String| {
         Error::invalid(format!("{problem}\nfrozen: {frozen}"))
             .with_hint("free the code that is to be improved with --unfreeze PATH")
@@ -269,26 +293,30 @@ fn check_dependence(
     if files.editable.is_empty() {
         return Err(refusal("every file is frozen, so the agent could change nothing".into()));
     }
-    let [passes_tests, scores_the_same] = scoring.work_without(benchmark, trial, &files.editable)?;
-    if scores_the_same {
+    let without_editable = scoring.try_without(benchmark, trial, &files.editable)?;
+    if without_editable.scores_the_same {
         return Err(refusal(format!("the benchmark uses none of the files that the agent may change: {editable}")));
     }
-    Ok(passes_tests
-        .then(|| "the tests pass without any of the editable files, so they would not notice a wrong patch".into()))
+    if without_editable.passes_tests {
+        let warning = "the tests pass without any of the editable files, so they would not notice a wrong patch";
+        return Ok(Some(warning.into()));
+    }
+    Ok(None)
 }
 
-/// A pattern that fits just this path.
+/// Returns a pattern that fits just this path.
 fn pattern_for(path: &str) -> String {
     globset::escape(path).replace('\\', r"\\")
 }
 
-/// In whole seconds.
+/// Returns the time limit, in whole seconds, of a command that used this much fuel in the trial.
 fn limit_after(used: u64) -> Fuel {
-    Fuel((TIME_FACTOR * used).next_multiple_of(Fuel::PER_SECOND)).clamp(LEAST_TIME, Fuel::MAX)
+    Fuel((TIME_FACTOR * used).next_multiple_of(Fuel::PER_SECOND)).clamp(MIN_TIME, Fuel::MAX)
 }
 
-fn statement(files: &Files, [build, test, setup, bench]: [Fuel; 4]) -> String {
-    let [editable, frozen] = files.outlines(LISTED_PLACES);
+/// Writes the task's `TASK.md`.
+fn statement(files: &ProjectFiles, [build, test, setup, bench]: [Fuel; 4]) -> String {
+    let [editable, frozen] = files.outlines(MAX_LISTED_NAMES);
     let seconds = |time: Fuel| format!("{:.2}s", time.seconds());
     text::fill(include_str!("statement.md"), |key| match key {
         "editable" => Some(editable.clone()),

@@ -2,17 +2,18 @@
 
 use std::fmt::{self, Display};
 
-use super::{Benchmark, output};
+use super::output;
 use crate::common::Error;
 use crate::executor::{Execution, Mount, Request, TMP};
 use crate::runtimes::command_line;
 use crate::sandbox::{Limits, Outcome};
 use crate::store::TreeId;
-use crate::task::Scoring;
+use crate::task::error::SubmissionError;
 use crate::task::scoring::failure_of;
+use crate::task::{Benchmark, Scoring};
 
 /// One of the commands that scoring runs. A task with cases has only `Build` and `Run`.
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
 pub(crate) enum Step {
     Build,
     Test,
@@ -32,26 +33,34 @@ impl Display for Step {
     }
 }
 
-/// What a step starts from. It has the files' times, so that `make` does not repeat an earlier step's work.
+/// The files that a step starts from, which are those that the step before it left.
 #[derive(Clone, Copy)]
 pub(super) struct Stage {
     pub files: TreeId,
     pub tmp: TreeId,
+    /// The files' modification times, so that `make` does not repeat an earlier step's work.
     times: Option<TreeId>,
-    /// What the step that left it took.
+    /// The fuel used by the step that left these files.
     pub fuel: u64,
-    /// Of the steps that follow. It is 0 unless an audit or the user asks for another.
+    /// The seed of the steps that follow. It is 0 unless an audit or the user asks for another.
     seed: u64,
 }
 
-/// Why there is no score.
-pub(super) enum Stop {
+/// Why a project's steps give no score.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum StepError {
     /// The submission breaks a rule.
+    #[error("{0}")]
     Invalid(String),
+    /// One of the project's commands has failed.
+    #[error("{0}")]
     Failed(StepFailure),
-    Host(Error),
+    /// The work could not be done, which says nothing about the submission.
+    #[error(transparent)]
+    Host(#[from] Error),
 }
 
+#[derive(Debug)]
 pub(super) struct StepFailure {
     pub step: Step,
     pub outcome: Outcome,
@@ -61,9 +70,13 @@ pub(super) struct StepFailure {
     output: String,
 }
 
-impl From<Error> for Stop {
-    fn from(error: Error) -> Self {
-        Self::Host(error)
+impl From<StepError> for SubmissionError {
+    fn from(error: StepError) -> Self {
+        match error {
+            StepError::Invalid(problem) => Self::Invalid(problem),
+            StepError::Failed(failure) => Self::Invalid(failure.to_string()),
+            StepError::Host(error) => Self::Host(error),
+        }
     }
 }
 
@@ -101,7 +114,7 @@ impl StepFailure {
 }
 
 impl Benchmark {
-    /// The request with the variables that the project's commands have.
+    /// Adds the environment variables that the project's commands have to a request.
     pub fn with_variables(&self, request: Request) -> Request {
         // Any variable of Python's selects the whole interpreter. Otherwise a patch could gain time just by making a
         // script plain.
@@ -127,20 +140,26 @@ impl Scoring<'_> {
         Stage { files, tmp: self.task.empty, times: None, fuel: 0, seed: 0 }
     }
 
-    /// Runs a step that a project may lack, for the files that it leaves.
-    pub(super) fn prepare(&self, benchmark: &Benchmark, step: Step, stage: Stage) -> Result<Stage, Stop> {
+    /// Runs `Build` or `Setup`, and returns the files that it leaves. A project may lack either step.
+    pub(super) fn run_build_step(&self, benchmark: &Benchmark, step: Step, stage: Stage) -> Result<Stage, StepError> {
         if benchmark.command(step).is_none() {
             return Ok(Stage { fuel: 0, ..stage });
         }
         Ok(Stage::after(&self.run_step(benchmark, step, stage)?).with_seed(stage.seed))
     }
 
-    pub(super) fn run_step(&self, benchmark: &Benchmark, step: Step, stage: Stage) -> Result<Execution, Stop> {
-        let ran = self.executor.execute(&self.step_request(benchmark, step, stage))?;
-        let Some(cause) = failure_of(&ran) else { return Ok(ran) };
-        let command = benchmark.command(step).unwrap_or("true").into();
-        let (outcome, exit_code, output) = (ran.outcome, ran.exit_code, output::shown(&ran));
-        Err(Stop::Failed(StepFailure { step, outcome, exit_code, command, cause, output }))
+    /// Runs one step, and fails unless its command exits with code 0.
+    pub(super) fn run_step(&self, benchmark: &Benchmark, step: Step, stage: Stage) -> Result<Execution, StepError> {
+        let execution = self.executor.execute(&self.step_request(benchmark, step, stage))?;
+        let Some(cause) = failure_of(&execution) else { return Ok(execution) };
+        Err(StepError::Failed(StepFailure {
+            step,
+            outcome: execution.outcome,
+            exit_code: execution.exit_code,
+            command: benchmark.command(step).unwrap_or("true").into(),
+            cause,
+            output: output::excerpt_of(&execution),
+        }))
     }
 
     pub(super) fn step_request(&self, benchmark: &Benchmark, step: Step, stage: Stage) -> Request {

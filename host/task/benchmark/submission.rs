@@ -1,26 +1,30 @@
 //! What part of a workspace is submitted, and whether it leaves the frozen files alone.
 
-use super::frozen::{NOTES, is_source};
-use super::{Benchmark, Stop};
+use super::frozen::{NOTES, is_source, path_and_parents};
+use super::steps::StepError;
 use crate::common::{Result, text};
 use crate::store::{Change, Entry, TreeId};
-use crate::task::Scoring;
+use crate::task::build::describe_change;
+use crate::task::{Benchmark, Scoring};
 
 const LISTED_FILES: usize = 10;
 
-pub(crate) struct Submitted {
+/// The part of a workspace that is scored.
+pub(crate) struct Submission {
     pub snapshot: TreeId,
-    /// The paths whose changes it does not have.
+    /// The paths that the workspace has changed and the snapshot leaves as they were.
     pub left_out: Vec<String>,
 }
 
 impl Scoring<'_> {
-    /// For a benchmark, the start with those of a workspace's changes that belong in a patch. Otherwise all of it.
-    pub fn submission_of(&self, workspace: TreeId) -> Result<Submitted> {
+    /// Returns the part of a workspace that is scored. For a benchmark, that is the start with those changes that
+    /// belong in a patch. For any other task, it is the whole workspace.
+    pub fn submission_of(&self, workspace: TreeId) -> Result<Submission> {
         let Some(benchmark) = &self.task.manifest.benchmark else {
-            return Ok(Submitted { snapshot: workspace, left_out: Vec::new() });
+            return Ok(Submission { snapshot: workspace, left_out: Vec::new() });
         };
-        let (mut snapshot, mut left_out) = (self.task.start, Vec::new());
+        let mut snapshot = self.task.start;
+        let mut left_out = Vec::new();
         let mut changes = self.store.diff(self.task.start, workspace)?;
         // Removals come first, since a folder and a file may have taken each other's place.
         changes.sort_by_key(|change| change.after.is_some());
@@ -32,10 +36,11 @@ impl Scoring<'_> {
                 snapshot = self.without_empty_folders(snapshot, &change.path)?;
             }
         }
-        Ok(Submitted { snapshot, left_out })
+        Ok(Submission { snapshot, left_out })
     }
 
-    /// Such as an object file or a cache. To refuse those would punish an agent for running the tests.
+    /// Whether a change is a by-product of the agent's work, such as an object file or a cache. By-products are left
+    /// out and not refused, since a refusal would punish an agent for running the tests.
     fn is_by_product(&self, benchmark: &Benchmark, change: &Change) -> Result<bool> {
         let path = &change.path;
         if path == NOTES || benchmark.outputs.contains(path) {
@@ -44,12 +49,13 @@ impl Scoring<'_> {
         if change.before.is_some() {
             return Ok(false);
         }
-        Ok(!is_source(path) && self.task.is_frozen(path) || self.store.is_ignored_in(self.task.start, path)?)
+        Ok((!is_source(path) && self.task.is_frozen(path)) || self.store.is_ignored_in(self.task.start, path)?)
     }
 
-    /// Git has no empty folders, but Python would import one as a package.
+    /// Removes the folders above `path` that are empty. Git has no empty folders, but Python would import an empty
+    /// folder as a package.
     fn without_empty_folders(&self, mut tree: TreeId, path: &str) -> Result<TreeId> {
-        for folder in super::frozen::upwards(path).skip(1) {
+        for folder in path_and_parents(path).skip(1) {
             if self.store.entry_at(tree, folder)? == Some(Entry::Dir(self.task.empty)) {
                 tree = self.store.with_entry(tree, folder, None)?;
             }
@@ -57,16 +63,17 @@ impl Scoring<'_> {
         Ok(tree)
     }
 
-    pub(super) fn check_submission(&self, submission: TreeId) -> Result<(), Stop> {
+    /// Refuses a submission that changes a frozen file, has a new symlink, or adds a file that could shadow another.
+    pub(super) fn check_submission(&self, submission: TreeId) -> Result<(), StepError> {
         let changes = self.store.diff(self.task.start, submission)?;
         let frozen = changes.iter().filter(|change| self.task.is_frozen(&change.path));
-        let names = frozen.map(|change| self.name_of(change)).collect::<Result<Vec<_>>>()?;
+        let names = frozen.map(|change| describe_change(self.store, change)).collect::<Result<Vec<_>>>()?;
         if !names.is_empty() {
             let names = text::first_few(&names, LISTED_FILES);
-            return Err(Stop::Invalid(format!("it changes frozen files: {names}. Undo that, as with `restore`")));
+            return Err(StepError::Invalid(format!("it changes frozen files: {names}. Undo that, as with `restore`")));
         }
         if let Some(change) = changes.iter().find(|change| matches!(change.after, Some(Entry::Symlink(_)))) {
-            return Err(Stop::Invalid(format!(
+            return Err(StepError::Invalid(format!(
                 "it makes {} a symlink, and only plain files may be submitted",
                 change.path
             )));
@@ -75,14 +82,16 @@ impl Scoring<'_> {
         self.check_new_names(&Vec::from_iter(added))
     }
 
-    /// A command may put its products beside frozen files, but not alter them. It runs the agent's code, after all.
-    pub(super) fn check_left_frozen(&self, benchmark: &Benchmark, step: &str, files: TreeId) -> Result<(), Stop> {
+    /// Refuses the `files` that a step has left if a frozen file is altered. A step may put its products beside frozen
+    /// files, but it runs the agent's code, and so is not trusted any further.
+    pub(super) fn check_left_frozen(&self, benchmark: &Benchmark, step: &str, files: TreeId) -> Result<(), StepError> {
         let changes = self.store.diff(self.task.start, files)?.into_iter().filter(|change| change.before.is_some());
         let paths = changes.map(|change| change.path);
-        let frozen = Vec::from_iter(paths.filter(|it| self.task.is_frozen(it) && !benchmark.outputs.contains(it)));
+        let frozen =
+            Vec::from_iter(paths.filter(|path| self.task.is_frozen(path) && !benchmark.outputs.contains(path)));
         if frozen.is_empty() {
             return Ok(());
         }
-        Err(Stop::Invalid(format!("{step} changed frozen files: {}", text::first_few(&frozen, LISTED_FILES))))
+        Err(StepError::Invalid(format!("{step} changed frozen files: {}", text::first_few(&frozen, LISTED_FILES))))
     }
 }

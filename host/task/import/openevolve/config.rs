@@ -1,9 +1,9 @@
-//! An example's `config.yaml`.
+//! Reads an example's `config.yaml`, and removes the keys and passwords from it.
 
 use serde::Deserialize;
 use yaml_serde::Value;
 
-use super::Source;
+use super::SourceFolder;
 use crate::common::{Error, Result};
 
 const DEFAULT_SECONDS: f64 = 300.0;
@@ -15,9 +15,10 @@ const SECRET_NAMES: [&str; 2] = ["llm", "token"];
 
 /// What a task takes from the configuration, with OpenEvolve's defaults filled in.
 pub(super) struct Config {
+    /// The file's name in the example's folder.
     pub name: String,
     pub statement: Option<String>,
-    /// For each stage.
+    /// The time limit of each stage of the evaluation.
     pub seconds: f64,
     /// The scores that lead to a cascade's second and third stage. Empty if there is no cascade.
     pub thresholds: Vec<f64>,
@@ -54,8 +55,8 @@ struct Database {
 }
 
 impl Config {
-    /// Of several files, the one with the shortest name is taken.
-    pub fn read(source: &Source<'_>, given: Option<&str>) -> Result<Self> {
+    /// Reads the `given` file, or else the `config*.yaml` with the shortest name. Without any file, the defaults apply.
+    pub fn read(source: &SourceFolder<'_>, given: Option<&str>) -> Result<Self> {
         let names = source.store.entries(source.tree)?.into_iter().map(|(name, _)| name.to_string());
         let usual = names.filter(|name| name.starts_with("config") && is_yaml(name)).min_by_key(String::len);
         let name = given.map(|name| name.trim_start_matches("./").to_owned()).or(usual);
@@ -96,16 +97,20 @@ impl Config {
     }
 }
 
-/// OpenEvolve reads YAML 1.1, which has more words for it.
+/// Whether a setting is on. OpenEvolve reads YAML 1.1, in which `yes` and `on` are true too.
 fn is_true(value: &Value) -> bool {
-    value.as_bool().unwrap_or_else(|| value.as_str().is_some_and(|word| ["yes", "on"].contains(&&*word.to_lowercase())))
+    if let Some(flag) = value.as_bool() {
+        return flag;
+    }
+    value.as_str().is_some_and(|word| matches!(word.to_lowercase().as_str(), "yes" | "on"))
 }
 
 pub(super) fn is_yaml(path: &str) -> bool {
     path.ends_with(".yaml") || path.ends_with(".yml")
 }
 
-/// A configuration without its comments, its `llm` section and whatever else may hold a key. Nothing, if it is not YAML.
+/// Returns a configuration without its comments, its `llm` section and whatever else may hold a key. Returns `None` if
+/// the text is not YAML.
 pub(super) fn without_secrets(text: &str) -> Option<String> {
     let text = text.replace('\u{feff}', "");
     let mut value: Value = yaml_serde::from_str(&text).ok()?;
@@ -118,30 +123,46 @@ pub(super) fn without_secrets(text: &str) -> Option<String> {
     yaml_serde::to_string(&value).ok()
 }
 
-/// Right for YAML that has one setting a line.
+/// Removes comments and secret settings line by line. This is right only for YAML that has one setting a line.
 fn without_secret_lines(text: &str) -> String {
-    let indent_of = |line: &str| line.len() - line.trim_start().len();
     let mut kept = String::new();
     let mut lines = text.lines().peekable();
     while let Some(line) = lines.next() {
         if line.trim_start().starts_with('#') {
             continue;
         }
-        // A # between quotes starts no comment.
-        let comment = line.match_indices(" #").find(|(at, _)| line[..*at].matches(['"', '\'']).count() % 2 == 0);
-        let setting = comment.map_or(line, |(at, _)| &line[..at]).trim_end();
-        let is_below = |next: &&str| next.trim().is_empty() || indent_of(next) > indent_of(line);
+        let setting = without_comment(line).trim_end();
         if setting.trim_start().split_once(':').is_some_and(|(name, _)| is_secret(name)) {
-            while lines.next_if(|next| is_below(next) || next.starts_with('#')).is_some() {}
+            while lines.next_if(|next| is_nested_in(line, next) || next.starts_with('#')).is_some() {}
             continue;
         }
         kept.extend([setting, "\n"]);
+        // The lines of a block of text, after `|` or `>`, are kept as they are.
         let starts_text = setting.trim_end_matches(['-', '+']).ends_with(['|', '>']);
-        while let Some(part) = lines.next_if(|next| starts_text && is_below(next)) {
-            kept.extend([part, "\n"]);
+        if starts_text {
+            while let Some(text_line) = lines.next_if(|next| is_nested_in(line, next)) {
+                kept.extend([text_line, "\n"]);
+            }
         }
     }
     kept
+}
+
+/// Cuts a line at its comment. A `#` between quotes starts no comment.
+fn without_comment(line: &str) -> &str {
+    for (index, _) in line.match_indices(" #") {
+        let quotes_before = line[..index].matches(['"', '\'']).count();
+        if quotes_before.is_multiple_of(2) {
+            return &line[..index];
+        }
+    }
+    line
+}
+
+/// Whether a line belongs to the setting on the line `parent`, by being blank or indented further.
+fn is_nested_in(parent: &str, line: &str) -> bool {
+    let indent_of = |line: &str| line.len() - line.trim_start().len();
+    line.trim().is_empty() || indent_of(line) > indent_of(parent)
 }
 
 fn remove_secrets(value: &mut Value) {

@@ -2,12 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Draft, Source, config};
+use super::{SourceFolder, TaskDraft, config};
 use crate::common::{Context, Result, settings, text};
 use crate::store::{Entry, ImportOptions, TreeId};
 
+/// Where the host's files go in `data`.
+///
 /// The example and the paths that `--include` names keep their places relative to each other, since that is how an
-/// evaluator finds them. So `data` stands for the nearest folder that holds them all.
+/// evaluator finds them. So `data` stands for `root`, the nearest folder that holds them all.
 pub(super) struct Layout {
     root: PathBuf,
     example: PathBuf,
@@ -17,12 +19,12 @@ pub(super) struct Layout {
 impl Layout {
     pub fn new(example: &Path, included: &[PathBuf]) -> Result<Self> {
         let example = real_path(example)?;
-        let included = included.iter().map(|path| place_of(path)).collect::<Result<Vec<_>>>()?;
+        let included = included.iter().map(|path| absolute_path(path)).collect::<Result<Vec<_>>>()?;
         let root = example.ancestors().find(|folder| included.iter().all(|path| path.starts_with(folder)));
         Ok(Self { root: root.unwrap_or(&example).into(), example, included })
     }
 
-    /// The path within `data` of one of the example's files.
+    /// Returns the path within `data` of one of the example's files.
     pub fn path_of(&self, name: &str) -> String {
         self.relative(&self.example.join(name))
     }
@@ -32,8 +34,8 @@ impl Layout {
         Vec::from_iter(parts.map(|part| part.as_os_str().to_string_lossy())).join("/")
     }
 
-    /// Adds the files to the task. Returns notes on those that the user might miss.
-    pub fn copy(&self, source: &Source<'_>, config_name: &str, draft: &mut Draft<'_>) -> Result<Vec<String>> {
+    /// Adds the files to the task. Returns notes on files that were left out and that the user might miss.
+    pub fn copy(&self, source: &SourceFolder<'_>, config_name: &str, draft: &mut TaskDraft<'_>) -> Result<Vec<String>> {
         let store = source.store;
         let mut folders = vec![(&self.example, source.tree)];
         for folder in self.included.iter().filter(|path| path.is_dir()) {
@@ -50,7 +52,14 @@ impl Layout {
         Ok(notes)
     }
 
-    fn copy_folder(&self, folder: &Path, tree: TreeId, config: &Path, draft: &mut Draft<'_>) -> Result<Option<String>> {
+    /// Adds one folder's files to the task. Returns a note if the folder has symlinks, which are left out.
+    fn copy_folder(
+        &self,
+        folder: &Path,
+        tree: TreeId,
+        config: &Path,
+        draft: &mut TaskDraft<'_>,
+    ) -> Result<Option<String>> {
         let mut links = Vec::new();
         for (name, entry) in draft.store.files(tree, usize::MAX)? {
             let path = folder.join(&name);
@@ -59,11 +68,13 @@ impl Layout {
                 continue;
             }
             let Some(blob) = entry.as_blob() else {
-                links.extend((!matches!(entry, Entry::Dir(_))).then_some(name));
+                if !matches!(entry, Entry::Dir(_)) {
+                    links.push(name);
+                }
                 continue;
             };
             if path == config || is_configuration(&name) {
-                // Evaluators read their own settings from it, and fall back on others if it is missing.
+                // An evaluator may read its settings from this file, and use other settings if the file is missing.
                 let written = String::from_utf8_lossy(&draft.store.read_blob(blob)?).into_owned();
                 if let Some(settings) = config::without_secrets(&written) {
                     draft.write(&destination, settings)?;
@@ -72,8 +83,10 @@ impl Layout {
                 draft.add(&destination, entry)?;
             }
         }
-        let note = format!("left out symlinks, which --include would follow: {}", text::first_few(&links, 5));
-        Ok((!links.is_empty()).then_some(note))
+        if links.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(format!("left out symlinks, which --include would follow: {}", text::first_few(&links, 5))))
     }
 }
 
@@ -81,8 +94,8 @@ fn real_path(path: &Path) -> Result<PathBuf> {
     path.canonicalize().or_invalid(|| format!("cannot read {}", path.display()))
 }
 
-/// The absolute path. If it ends in a symlink, that is the link's own place and not its target's.
-fn place_of(path: &Path) -> Result<PathBuf> {
+/// Makes a path absolute. If the path ends in a symlink, the result names the link and not its target.
+fn absolute_path(path: &Path) -> Result<PathBuf> {
     let target = real_path(path)?;
     match (path.parent(), path.file_name()) {
         (Some(parent), Some(name)) => Ok(real_path(&Path::new(".").join(parent))?.join(name)),
@@ -90,7 +103,7 @@ fn place_of(path: &Path) -> Result<PathBuf> {
     }
 }
 
-/// What the agent must not see: hidden files may hold keys, and READMEs and earlier results hold answers.
+/// Whether the agent must not see a file. Hidden files may hold keys, and READMEs and earlier results hold answers.
 fn is_left_out(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path).to_lowercase();
     let is_output = |part: &str| ["openevolve_output", "evolved_program", "__pycache__"].contains(&part);

@@ -1,17 +1,17 @@
-//! An OpenEvolve example: a program, an evaluator that loads it, and a configuration.
+//! Imports an OpenEvolve example: a program, an evaluator that loads the program, and a configuration.
 
 mod config;
 mod data;
-mod needs;
+mod dependencies;
 
 use std::path::{Path, PathBuf};
 
 use config::Config;
 use data::Layout;
+use dependencies::Dependencies;
 use include_dir::{Dir, include_dir};
-use needs::Needs;
 
-use super::{Draft, Source};
+use super::{SourceFolder, TaskDraft};
 use crate::common::{Error, Result, text};
 use crate::executor::Executor;
 use crate::store::{Entry, Store};
@@ -21,18 +21,19 @@ static RUNNER: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/host/task/import/runn
 
 const RUNNER_FOLDER: &str = "forkflush-runner";
 const PROGRAM_NAMES: [&str; 3] = ["initial_program.", "init_program.", "initial_prompt."];
-/// For copying the example and importing the evaluator, which OpenEvolve does not time.
+/// The time allowed for copying the example and importing the evaluator, which OpenEvolve does not time.
 const LOADING_SECONDS: f64 = 30.0;
 const MAX_SHOWN_EVALUATOR: usize = 2 << 10;
 
 pub(crate) struct OpenEvolveOptions<'a> {
-    /// This and the next two are names within the example's folder.
+    /// The program's name within the example's folder. `evaluator` and `config` are such names too.
     pub program: Option<&'a str>,
     pub evaluator: &'a str,
     pub config: Option<&'a str>,
     /// Further files and folders of the host that the evaluator needs.
     pub included: &'a [PathBuf],
     pub packages: &'a [String],
+    /// The environment variables that the evaluator gets.
     pub variables: &'a [(String, String)],
 }
 
@@ -40,10 +41,11 @@ pub(crate) struct ImportedExample {
     pub task: TaskSource,
     /// What was taken from where, and what was left out.
     pub notes: Vec<String>,
-    /// What its code uses and the sandbox lacks. It may run all the same.
+    /// What the example's code uses and the sandbox lacks. The example may run all the same.
     pub missing: Vec<String>,
 }
 
+/// Makes a task of one example's folder. The task scores itself, by running the example's evaluator on the program.
 pub(crate) fn openevolve(
     executor: &Executor,
     folder: &Path,
@@ -51,33 +53,39 @@ pub(crate) fn openevolve(
 ) -> Result<ImportedExample> {
     let store = executor.store();
     let kind = "one example's folder, or its evaluator with --evaluator";
-    let source = Source::open(store, folder, options.evaluator, kind)?;
+    let source = SourceFolder::open(store, folder, options.evaluator, kind)?;
     let program = program_of(&source, options.program)?;
     let config = Config::read(&source, options.config)?;
-    let (code, evaluator_code) = (source.text(&program)?, source.text(options.evaluator)?);
-    let has_blocks =
-        blocks::frozen_parts(&code).map_err(|it| Error::invalid(it).about(source.label(&program)))?.len() > 1;
+    let code = source.text(&program)?;
+    let evaluator_code = source.text(options.evaluator)?;
+    let has_blocks = match blocks::frozen_parts(&code) {
+        Ok(parts) => parts.len() > 1,
+        Err(problem) => return Err(Error::invalid(problem).about(source.label(&program))),
+    };
     let layout = Layout::new(folder, options.included)?;
     let evaluator = layout.path_of(options.evaluator);
     let file_name = program.rsplit('/').next().unwrap_or(&program);
     let run = command(&config, &evaluator, file_name, options.variables)?;
 
-    let mut draft = Draft::new(store)?;
+    let mut draft = TaskDraft::new(store)?;
     draft.write(&format!("start/{file_name}"), &code)?;
     let left_out = layout.copy(&source, &config.name, &mut draft)?;
     // The program may be one that is otherwise left out, such as an earlier run's best.
     draft.add(&format!("data/{}", layout.path_of(&program)), source.file(&program)?)?;
 
-    let mut needs = Needs::new(executor, options.packages)?;
-    needs.add_requirements(&source)?;
-    let missing = needs.add_imports(draft.dir("data")?, [&evaluator, &layout.path_of(&program)])?;
+    let mut dependencies = Dependencies::new(executor, options.packages)?;
+    dependencies.add_requirements(&source)?;
+    let missing = dependencies.add_imports(draft.dir("data")?, [&evaluator, &layout.path_of(&program)])?;
     draft.add(&format!("data/{RUNNER_FOLDER}"), Entry::Dir(folder::store_bundled(store, &RUNNER)?))?;
 
-    let opening = || format!("The evaluator begins:\n\n{}", text::cut_middle(&evaluator_code, MAX_SHOWN_EVALUATOR));
+    let description = match &config.statement {
+        Some(statement) => statement.clone(),
+        None => format!("The evaluator begins:\n\n{}", text::cut_middle(&evaluator_code, MAX_SHOWN_EVALUATOR)),
+    };
     let statement = format!(
         "{}\n\nImprove `{file_name}`. Only that file is given to the evaluator, `{DATA_PATH}/{evaluator}`. \
          This command scores it:\n\n    {run}\n",
-        config.statement.clone().unwrap_or_else(opening).trim()
+        description.trim()
     );
     draft.write(STATEMENT, statement)?;
 
@@ -85,20 +93,20 @@ pub(crate) fn openevolve(
     let stages = if has_cascade { 1 + config.thresholds.len().min(2) } else { 1 };
     let values = [
         ("name", source.name().into()),
-        ("packages", needs.packages.into()),
+        ("packages", dependencies.packages.into()),
         ("run", run.into()),
         ("evolve_blocks", Vec::from_iter(has_blocks.then_some(file_name)).into()),
         ("time", format!("{}s", LOADING_SECONDS + config.seconds * stages as f64).into()),
     ];
     Ok(ImportedExample {
         task: draft.finish(&folder.to_string_lossy(), include_str!("../openevolve.toml"), &values)?,
-        notes: [config.notes, left_out, needs.notes].concat(),
+        notes: [config.notes, left_out, dependencies.notes].concat(),
         missing: missing.lines(),
     })
 }
 
-/// Of programs in several languages, the one in Python is taken.
-fn program_of(source: &Source<'_>, given: Option<&str>) -> Result<String> {
+/// Returns the name of the example's program. Of programs in several languages, the Python program is taken.
+fn program_of(source: &SourceFolder<'_>, given: Option<&str>) -> Result<String> {
     if let Some(name) = given {
         return Ok(name.trim_start_matches("./").into());
     }
@@ -110,7 +118,7 @@ fn program_of(source: &Source<'_>, given: Option<&str>) -> Result<String> {
     })
 }
 
-/// The command line that scores the program.
+/// Returns the command line that scores the program.
 fn command(config: &Config, evaluator: &str, program: &str, variables: &[(String, String)]) -> Result<String> {
     let mut words = Vec::new();
     for (name, value) in variables {
@@ -130,7 +138,7 @@ fn command(config: &Config, evaluator: &str, program: &str, variables: &[(String
 }
 
 impl Task {
-    /// Whether an earlier importer wrote it, whose runner only imitates processes and threads.
+    /// Whether the task was written by an earlier importer, whose runner only imitates processes and threads.
     pub(in crate::task) fn has_stand_ins(&self, store: &Store) -> Result<bool> {
         let path = format!("data/{RUNNER_FOLDER}/stand_ins.py");
         Ok(store.entry_at(self.source.folder, &path)?.is_some())

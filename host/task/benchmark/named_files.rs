@@ -10,7 +10,7 @@ use super::frozen::{C_HEADERS, C_SOURCES, extension, file_name};
 use crate::common::Result;
 use crate::executor::WORKSPACE;
 use crate::store::{Entry, Store, TreeId};
-use crate::task::exact_globs;
+use crate::task::globs::exact_globs;
 use crate::task::scoring::text_at;
 
 /// The word after one of these is a folder to work in.
@@ -20,29 +20,31 @@ const POINTS_AT_CODE: [&str; 9] =
     ["-I", "-L", "-isystem", "-iquote", "--cov", "PYTHONPATH", "NODE_PATH", "import", "from"];
 const MAKEFILES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];
 
-/// A C or C++ source with one of these drives the code under test. Those without are that code.
+/// Matches the `main` or the test macro of a C or C++ source that drives the code under test. A source without a match
+/// is itself code under test.
 static DRIVER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?m)^\s*((int|auto|void)\s+)?main\s*\(|^\s*(TEST|TEST_[FP]|TEST_CASE|SCENARIO|BENCHMARK)\s*\(")
         .expect("the expression is valid")
 });
 
-struct Search<'a> {
+/// One search for named files, while it goes on.
+struct FileSearch<'a> {
     store: &'a Store,
     tree: TreeId,
     files: &'a [String],
-    /// Those that a relative path may start in.
+    /// The folders that a relative path may start in.
     folders: BTreeSet<String>,
     found: BTreeSet<String>,
     uses_make: bool,
 }
 
-/// The paths of files and folders. `files` are all those of the tree.
+/// Returns the paths of the files and folders that a command names. `files` are all the files of the tree.
 pub(super) fn named_by(store: &Store, tree: TreeId, files: &[String], command: &str) -> Result<BTreeSet<String>> {
     let folders = BTreeSet::from([String::new()]);
-    let mut search = Search { store, tree, files, folders, found: BTreeSet::new(), uses_make: false };
-    search.read(command, true)?;
+    let mut search = FileSearch { store, tree, files, folders, found: BTreeSet::new(), uses_make: false };
+    search.scan(command, true)?;
     if search.uses_make {
-        // Its built-in rules and wildcards reach sources that no word names.
+        // The built-in rules and wildcards of `make` reach sources that no word names.
         for path in files.iter().filter(|path| C_SOURCES.contains(&extension(path))) {
             search.add_file(path)?;
         }
@@ -50,9 +52,10 @@ pub(super) fn named_by(store: &Store, tree: TreeId, files: &[String], command: &
     Ok(search.found)
 }
 
-impl Search<'_> {
-    /// Scripts mention folders and patterns for many reasons, so those count only in the command itself.
-    fn read(&mut self, text: &str, is_command: bool) -> Result<()> {
+impl FileSearch<'_> {
+    /// Adds the files that a command or a script names. Scripts mention folders and patterns for many reasons, so
+    /// folders and patterns count only in the command itself.
+    fn scan(&mut self, text: &str, is_command: bool) -> Result<()> {
         let mut previous = String::new();
         for word in words(text) {
             if CHANGES_FOLDER.contains(&previous.as_str()) {
@@ -66,21 +69,27 @@ impl Search<'_> {
             previous = word;
         }
         if is_command && self.uses_make {
-            MAKEFILES.iter().try_for_each(|name| self.add_name(name, false))?;
+            for name in MAKEFILES {
+                self.add_name(name, false)?;
+            }
         }
         Ok(())
     }
 
+    /// Adds whatever a name stands for: a file, a folder, or the files that fit a pattern.
     fn add_name(&mut self, name: &str, is_command: bool) -> Result<()> {
         for path in self.paths_for(name) {
             match self.store.entry_at(self.tree, &path)? {
-                Some(Entry::Dir(_)) if is_command => drop(self.found.insert(path)),
+                Some(Entry::Dir(_)) if is_command => {
+                    self.found.insert(path);
+                }
                 Some(Entry::Dir(_)) => {}
                 Some(_) => self.add_file(&path)?,
                 None if path.contains(['*', '?']) && (is_command || C_SOURCES.contains(&extension(&path))) => {
                     let Ok(pattern) = exact_globs(&[path]) else { continue };
-                    let files = self.files;
-                    files.iter().filter(|file| pattern.is_match(file)).try_for_each(|file| self.add_file(file))?;
+                    for file in self.files.iter().filter(|file| pattern.is_match(file)) {
+                        self.add_file(file)?;
+                    }
                 }
                 None => {}
             }
@@ -88,6 +97,7 @@ impl Search<'_> {
         Ok(())
     }
 
+    /// Adds a file unless it is C or C++ code under test. Follows a symlink, and scans a script or a makefile.
     fn add_file(&mut self, path: &str) -> Result<()> {
         if self.found.contains(path) || C_HEADERS.contains(&extension(path)) {
             return Ok(());
@@ -99,27 +109,34 @@ impl Search<'_> {
         self.found.insert(path.into());
         let folder = path.rsplit_once('/').map_or("", |(folder, _)| folder);
         if let Some(Entry::Symlink(target)) = self.store.entry_at(self.tree, path)? {
-            return resolved(folder, &target).map_or(Ok(()), |target| self.add_name(&target, false));
+            return match resolve_path(folder, &target) {
+                Some(target) => self.add_name(&target, false),
+                None => Ok(()),
+            };
         }
         let has_shell_line = text.lines().next().is_some_and(|line| line.starts_with("#!") && line.contains("sh"));
         if has_shell_line || ["sh", "bash", "mk"].contains(&extension(path)) || MAKEFILES.contains(&file_name(path)) {
             self.folders.insert(folder.into());
-            self.read(&text, false)?;
+            self.scan(&text, false)?;
         }
         Ok(())
     }
 
+    /// Returns the paths that a name may stand for, one for each known folder.
     fn paths_for(&self, name: &str) -> Vec<String> {
         if let Some(inside) = name.strip_prefix(WORKSPACE) {
-            return Vec::from_iter(resolved("", inside));
+            return Vec::from_iter(resolve_path("", inside));
         }
         // What follows a variable, as in `$HERE/check.py`, is most likely in one of the known folders.
-        let name = name.split_once('/').filter(|(first, _)| first.starts_with('$')).map_or(name, |(_, rest)| rest);
-        self.folders.iter().filter_map(|folder| resolved(folder, name)).collect()
+        let name = match name.split_once('/') {
+            Some((first, rest)) if first.starts_with('$') => rest,
+            _ => name,
+        };
+        self.folders.iter().filter_map(|folder| resolve_path(folder, name)).collect()
     }
 }
 
-/// The names of the files that a word may stand for: `python -m a.b` runs `a/b.py`, and `node a` runs `a.js`.
+/// Returns the names of the files that a word may stand for: `python -m a.b` runs `a/b.py`, and `node a` runs `a.js`.
 fn file_names_for(previous: &str, word: &str) -> Vec<String> {
     let module = word.replace('.', "/");
     match previous {
@@ -130,13 +147,15 @@ fn file_names_for(previous: &str, word: &str) -> Vec<String> {
     }
 }
 
-/// A path from the project's root, unless it is the root itself or outside it.
-fn resolved(folder: &str, relative: &str) -> Option<String> {
+/// Joins two paths into a path from the project's root. Returns `None` for the root itself, or for a path outside it.
+fn resolve_path(folder: &str, relative: &str) -> Option<String> {
     let mut names = Vec::new();
     for name in folder.split('/').chain(relative.split('/')) {
         match name {
             "" | "." => {}
-            ".." => drop(names.pop()?),
+            ".." => {
+                names.pop()?;
+            }
             name => names.push(name),
         }
     }

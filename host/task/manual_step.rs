@@ -1,34 +1,38 @@
-//! One step of scoring, for a user to run by hand. Its request is the one that scoring makes, so its result is too.
+//! One step of scoring, for a user to run by hand with `forkflush exec --task`.
+//!
+//! The step's request is the same as scoring makes, so its result is the same too.
 
-use super::case_run::{INPUT_PATH, Played};
+use super::case_run::{CaseRun, INPUT_PATH};
 use super::cases::Case;
-use super::verdict::Verdict;
+use super::error::SubmissionError;
+use super::verdict::{Judgement, Verdict};
 use super::{CaseSet, DATA_PATH, SHOWN_PATH, Scoring, Seed, Step, Task};
 use crate::common::{Error, Result, text};
 use crate::executor::{Data, Execution, Mount, Request};
 use crate::runtimes::command_line;
 use crate::store::{Blob, TreeId};
 
-/// A bare name is sought in this order.
+/// The order in which the sets are searched for a case that is named without its set.
 const SETS: [CaseSet; 3] = [CaseSet::Scored, CaseSet::Sample, CaseSet::HeldOut];
 
-/// What the user has asked for. All of it may be left out.
+/// The step, the case and the command that the user has asked for. Each may be left out.
 pub(crate) struct StepChoice<'a> {
     pub step: Option<Step>,
     pub case: Option<&'a str>,
-    /// Takes the place of the step's own command, unless it is empty.
+    /// The command to run. If this is empty, the step's own command is run.
     pub command: &'a [String],
     pub seed: Seed,
 }
 
+/// A step that is ready to run.
 pub(crate) struct PreparedStep {
-    /// An environment has no steps.
+    /// This is `None` for an environment, which has no steps.
     pub step: Option<Step>,
     pub case: Option<String>,
     pub request: Request,
-    /// The command is the one that scoring runs.
+    /// Whether the command is the step's own, as scoring runs it.
     pub has_own_command: bool,
-    /// The other side of an interactive case.
+    /// The scorer's request, if the solution is to talk with the scorer of an interactive case.
     pub scorer: Option<Request>,
 }
 
@@ -45,7 +49,7 @@ impl PreparedStep {
 }
 
 impl Scoring<'_> {
-    /// Runs the steps that come before the chosen one, and returns that one's request.
+    /// Runs the steps that come before the chosen step, and returns the chosen step's request.
     pub fn prepare_step(&self, workspace: TreeId, choice: &StepChoice<'_>) -> Result<PreparedStep> {
         let task = self.task;
         if task.has_environment() {
@@ -66,15 +70,17 @@ impl Scoring<'_> {
             return Err(Error::invalid(format!("the {step} step of {} has no cases", task.manifest.name))
                 .with_hint("leave out --case"));
         }
-        let (mut case_name, mut scorer) = (None, None);
+
+        let mut case_name = None;
+        let mut scorer = None;
         let has_own_command = choice.command.is_empty() || is_spelling_of(choice.command, &line);
         let mut request = if let Some(benchmark) = &task.manifest.benchmark {
-            self.benchmark_step(benchmark, workspace, step, choice.seed)?
+            self.benchmark_step(benchmark, workspace, step, choice.seed).map_err(not_reached)?
         } else if step == Step::Build {
             self.build_request(workspace, &line, choice.seed)?
         } else {
             let case = task.find_case(choice.case)?.with_seed(choice.seed);
-            let built = self.build_with_seed(workspace, choice.seed)?.map_err(|problem| not_reached(&problem))?;
+            let built = self.build_with_seed(workspace, choice.seed).map_err(not_reached)?;
             if task.is_interactive() && (has_own_command || choice.case.is_some()) {
                 scorer = Some(self.scorer_request(built, &case));
             }
@@ -87,22 +93,22 @@ impl Scoring<'_> {
         Ok(PreparedStep { step: Some(step), case: case_name, request, has_own_command, scorer })
     }
 
-    /// Lets a solution talk with the scorer. Returns how it ended, and the verdict in words.
+    /// Lets a solution talk with the scorer. Returns the solution's execution, and the verdict in words.
     pub fn talk_with_scorer(&self, solution: &Request, scorer: &Request) -> Result<(Execution, String)> {
-        let Played { solved, judged, is_deadlocked, .. } = self.in_dialogue(solution, scorer)?;
-        let verdict = match judged {
-            Some(Ok(Verdict { score: Some(score), feedback, .. })) => {
+        let CaseRun { solution_run, judgement, is_deadlocked, .. } = self.run_in_dialogue(solution, scorer)?;
+        let verdict = match judgement {
+            Some(Judgement::Verdict(Verdict { score: Some(score), feedback, .. })) => {
                 format!("it scored {}. {feedback}", text::score(score))
             }
-            Some(Ok(Verdict { feedback, .. })) => format!("it is invalid. {feedback}"),
-            Some(Err(fault)) => fault.to_string(),
+            Some(Judgement::Verdict(Verdict { feedback, .. })) => format!("it is invalid. {feedback}"),
+            Some(Judgement::Fault(fault)) => fault.to_string(),
             None if is_deadlocked => "it is invalid, since it and the scorer each wait for the other".into(),
             None => "it is invalid, since it failed".into(),
         };
-        Ok((solved, verdict.trim_end().into()))
+        Ok((solution_run, verdict.trim_end().into()))
     }
 
-    /// A command sees the task's files as an agent's first command does.
+    /// Prepares a command that sees the task's files as an agent's first command does.
     fn prepare_in_environment(&self, workspace: TreeId, choice: &StepChoice<'_>) -> Result<PreparedStep> {
         let task = self.task;
         if choice.command.is_empty() || choice.case.is_some() || choice.step.is_some() {
@@ -121,6 +127,7 @@ impl Scoring<'_> {
 }
 
 impl Task {
+    /// Returns a step's command line, or `None` if the task has no such step.
     fn command_of(&self, step: Step) -> Option<String> {
         if let Some(benchmark) = &self.manifest.benchmark {
             return benchmark.command(step).map(String::from);
@@ -132,7 +139,8 @@ impl Task {
         }
     }
 
-    /// A step's own command, even with more arguments, chooses that step. Any other command is in the last one.
+    /// Picks the step that the user means. A step's own command, even with more arguments, chooses that step. Any other
+    /// command runs in the last step, `Run`.
     fn choose_step(&self, choice: &StepChoice<'_>) -> Step {
         if let Some(step) = choice.step {
             return step;
@@ -150,7 +158,7 @@ impl Task {
         Step::Run
     }
 
-    /// Takes `NAME` or `SET/NAME`. The default is the first scored case.
+    /// Finds a case by `NAME` or `SET/NAME`. The default is the first scored case.
     fn find_case(&self, name: Option<&str>) -> Result<&Case> {
         let mut known = Vec::new();
         for set in SETS {
@@ -168,8 +176,8 @@ impl Task {
     }
 }
 
-/// Whether these arguments are a way to type that command line. Starting a shell takes time, so the line must then be run
-/// as scoring runs it, or the clock would differ.
+/// Whether `arguments` are a way to type the command line `line`. If so, the line must be run as scoring runs it:
+/// starting a shell takes time, so the clock would otherwise differ.
 fn is_spelling_of(arguments: &[String], line: &str) -> bool {
     arguments == [line]
         || arguments == ["sh", "-c", line]
@@ -177,8 +185,13 @@ fn is_spelling_of(arguments: &[String], line: &str) -> bool {
         || shlex::split(line).is_some_and(|words| words == arguments)
 }
 
-/// The error for a solution that is invalid before the step that was asked for.
-pub(super) fn not_reached(problem: &str) -> Error {
-    Error::invalid(format!("scoring does not get that far, because {}", problem.trim_end()))
-        .with_hint("mend that, or run a command on the files as they are, with --step build or without --task")
+/// Returns the error for a failure in the steps before the step that was asked for.
+fn not_reached(error: SubmissionError) -> Error {
+    match error {
+        SubmissionError::Invalid(problem) => {
+            Error::invalid(format!("scoring does not get that far, because {}", problem.trim_end()))
+                .with_hint("mend that, or run a command on the files as they are, with --step build or without --task")
+        }
+        SubmissionError::Host(error) => error,
+    }
 }

@@ -1,12 +1,17 @@
-//! `task.toml`.
+//! The types that `task.toml` is read into, and the checks on them. `docs/reference/tasks.md` explains each key.
+
+mod audit;
+mod benchmark;
 
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 
+use audit::AuditRules;
+pub(crate) use audit::MAX_REPEATS;
+pub(crate) use benchmark::{Benchmark, Metric};
 use serde::{Deserialize, Serialize};
 
-use super::Benchmark;
-use super::audit::AuditRules;
+use super::aggregate::Aggregate;
 use super::metrics::{MAX_METRICS, MetricRule};
 use super::params::{self, Params};
 use super::submitted_code::NO_COMMAND;
@@ -22,25 +27,26 @@ pub(crate) struct Manifest {
     pub goal: Goal,
     #[serde(default)]
     pub description: String,
-    /// Those that the user must have installed.
+    /// The runtimes that the user must have installed.
     #[serde(default)]
     pub(super) runtimes: Vec<String>,
     /// Python packages, each as a line of a requirements file would name it.
     #[serde(default)]
     pub(super) packages: Vec<String>,
-    /// A file of more of them, by its path in the task's folder.
+    /// The path, in the task's folder, of a requirements file with more packages.
     pub(super) requirements: Option<String>,
     #[serde(default)]
     pub(super) params: Params,
     #[serde(default)]
     pub solution: Solution,
+    /// The solution's limits on one case.
     #[serde(default)]
     pub(super) limits: LimitOverrides,
     #[serde(default)]
     pub(super) scorer: Scorer,
-    /// In place of a solution and a scorer.
+    /// An environment takes the place of a solution and a scorer.
     pub(super) environment: Option<Environment>,
-    /// The same. Only `optimize` writes it.
+    /// A benchmark takes their place too. Only `optimize` writes this table.
     pub benchmark: Option<Benchmark>,
     #[serde(default)]
     pub score: Score,
@@ -67,6 +73,7 @@ pub(crate) enum Goal {
     Minimize,
 }
 
+/// `[solution]`: how a submission is built and run, and what it may not change.
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Solution {
@@ -82,41 +89,45 @@ pub(crate) struct Solution {
     /// Files that are frozen outside their marked blocks.
     #[serde(default)]
     pub evolve_blocks: Vec<String>,
-    /// `run` prints the verdict, and there is no scorer.
+    /// Whether `run` prints the verdict itself, so that there is no scorer.
     #[serde(default)]
     pub scores_itself: bool,
     #[serde(default)]
     pub(super) build_limits: LimitOverrides,
 }
 
+/// `[environment]`: the program that answers the agent's actions.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Environment {
     pub build: Option<String>,
     #[serde(default)]
     pub run: String,
-    /// A Python object takes the place of `run`. Only a run with such an object writes this.
+    /// Whether a Python object takes the place of `run`. Only a run with such an object writes this key.
     #[serde(default)]
     pub object: bool,
-    /// The agent has no files and no shell.
+    /// Whether the agent can only act, and has no files and no shell.
     #[serde(default)]
     pub only_act: bool,
     #[serde(default)]
     pub limits: LimitOverrides,
 }
 
+/// `[scorer]`: the program that judges the solution's answer to a case.
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Scorer {
     pub build: Option<String>,
     pub run: String,
+    /// Whether the scorer runs beside the solution and talks with it.
     #[serde(default)]
     pub interactive: bool,
     #[serde(default, deserialize_with = "settings::any_case")]
     pub format: Format,
+    /// Whether the scorer can read the submitted files.
     #[serde(default)]
     pub reads_submission: bool,
-    /// It may run programs of the submission, each in a sandbox of its own.
+    /// Whether the scorer may run programs of the submission, each in a sandbox of its own.
     #[serde(default)]
     pub runs_submission: bool,
     #[serde(default)]
@@ -132,39 +143,32 @@ pub(super) enum Format {
     FrontierCs,
 }
 
+/// `[score]`: how the scores of the cases make the submission's score.
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub(crate) struct Score {
     #[serde(deserialize_with = "settings::any_case")]
     pub aggregate: Aggregate,
-    /// Without this, one invalid case makes the submission invalid.
+    /// The score that an invalid case counts as. Without this key, one invalid case makes the submission invalid.
     pub invalid_case: Option<f64>,
 }
 
-#[derive(Default, Clone, Copy, PartialEq, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum Aggregate {
-    #[default]
-    Mean,
-    GeometricMean,
-    Sum,
-    Min,
-    Max,
-}
-
+/// `[cases]`: where the cases come from.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub(super) struct CaseRules {
-    /// The `*` stands for the case's name.
+    /// The pattern of the input files' names, in which the `*` stands for the case's name.
     pub input: String,
+    /// The pattern of the answer files' names.
     pub answer: String,
     pub generator: Option<Generator>,
-    /// The agent may not read the scored inputs, even if there are no samples.
+    /// Whether the scored inputs are hidden from the agent even if there are no samples.
     pub hidden: bool,
-    /// Files that look like text keep their byte-order marks and line ends.
+    /// Whether files that look like text keep their byte-order marks and line ends.
     pub exact: bool,
 }
 
+/// `[cases.generator]`: the command that makes a case, and how many cases it makes for each set.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Generator {
@@ -177,10 +181,11 @@ pub(super) struct Generator {
     pub held_out: u16,
 }
 
+/// `[agent]`: what the task allows its agent.
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct AgentRules {
-    /// The most that one of the agent's commands can ask for.
+    /// The most time that one of the agent's commands can ask for.
     #[serde(alias = "command-time")]
     pub command_time: Option<Fuel>,
 }
@@ -200,18 +205,14 @@ impl Default for CaseRules {
 }
 
 impl Manifest {
-    /// Checks what its types cannot, and fills the parameters into its commands.
+    /// Checks what the manifest's types cannot, and fills the parameters into its commands. `given` has the parameters
+    /// that the user has set.
     pub(super) fn resolve(mut self, given: &BTreeMap<String, String>) -> Result<Self> {
         if self.name.trim().is_empty() {
             return Err(Error::invalid("`name` is empty"));
         }
-        if self
-            .score
-            .invalid_case
-            .into_iter()
-            .chain(self.references.iter().map(|it| it.score))
-            .any(|it| !it.is_finite())
-        {
+        let reference_scores = self.references.iter().map(|reference| reference.score);
+        if reference_scores.chain(self.score.invalid_case).any(|score| !score.is_finite()) {
             return Err(Error::invalid("a score must be a finite number"));
         }
         for pattern in [&self.cases.input, &self.cases.answer] {
@@ -228,7 +229,7 @@ impl Manifest {
         if let Some(folder) = &mut self.solution.product {
             *folder = folder.trim_start_matches("./").trim_end_matches('/').into();
         }
-        // They were measured on the task as it comes.
+        // The references were measured with the default parameters.
         if !given.is_empty() {
             self.references.clear();
         }
@@ -253,12 +254,13 @@ impl Manifest {
         !self.packages.is_empty() || self.requirements.is_some()
     }
 
+    /// Fills the parameters into each command, and refuses tables that exclude each other.
     fn fill_commands(&mut self) -> Result<()> {
         if self.scorer.runs_submission && self.scorer.interactive {
             return Err(Error::invalid("a scorer that `runs_submission` cannot be `interactive`")
                 .with_hint("remove `interactive`, and talk to the solution through `submission.start`"));
         }
-        // Such a scorer may need no output.
+        // A scorer that runs the submission itself may need no output from it.
         if self.scorer.runs_submission && self.solution.run.is_empty() {
             self.solution.run = NO_COMMAND.into();
         }
@@ -267,20 +269,23 @@ impl Manifest {
             Some(_) if !self.solution.run.is_empty() || !self.scorer.run.is_empty() => {
                 return Err(Error::invalid("a task with [environment] has no [solution] and no [scorer]"));
             }
-            Some(it) if it.object => Vec::new(),
-            Some(it) => vec![("environment.run", Some(&mut it.run)), ("environment.build", it.build.as_mut())],
+            Some(environment) if environment.object => Vec::new(),
+            Some(environment) => {
+                vec![("environment.run", Some(&mut environment.run)), ("environment.build", environment.build.as_mut())]
+            }
             None if self.solution.scores_itself && !self.scorer.run.is_empty() => {
                 return Err(Error::invalid("a solution that `scores_itself` has no [scorer]"));
             }
             None => vec![
                 ("solution.run", Some(&mut self.solution.run)),
                 ("solution.build", self.solution.build.as_mut()),
-                ("scorer.run", Some(&mut self.scorer.run).filter(|_| !self.solution.scores_itself)),
+                ("scorer.run", if self.solution.scores_itself { None } else { Some(&mut self.scorer.run) }),
                 ("scorer.build", self.scorer.build.as_mut()),
                 ("cases.generator.run", self.cases.generator.as_mut().map(|generator| &mut generator.run)),
             ],
         };
-        for (key, command) in commands.into_iter().filter_map(|(key, command)| Some((key, command?))) {
+        for (key, command) in commands {
+            let Some(command) = command else { continue };
             *command = params::fill(command.trim(), &self.params, params::quote);
             if command.is_empty() {
                 let error = Error::invalid(format!("`{key}` is missing or empty"));
@@ -293,44 +298,24 @@ impl Manifest {
 }
 
 impl Goal {
-    /// By how much `score` is better than `other`.
+    /// Returns by how much `score` is better than `other`. The gain is negative if `score` is worse.
     pub fn gain(self, score: f64, other: f64) -> f64 {
         if self == Self::Maximize { score - other } else { other - score }
     }
 
-    /// No score, which is what an invalid solution has, is worse than every score.
+    /// Whether `score` is strictly better than `other`. An invalid solution has no score, which is worse than any
+    /// score.
     pub fn prefers(self, score: Option<f64>, other: Option<f64>) -> bool {
-        score.is_some_and(|score| other.is_none_or(|other| self.gain(score, other) > 0.0))
+        match (score, other) {
+            (Some(score), Some(other)) => self.gain(score, other) > 0.0,
+            (Some(_), None) => true,
+            (None, _) => false,
+        }
     }
 }
 
 impl Display for Goal {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.pad(if *self == Self::Maximize { "maximize" } else { "minimize" })
-    }
-}
-
-impl Aggregate {
-    pub(super) fn of(self, scores: &[f64]) -> f64 {
-        let (all, count) = (scores.iter().copied(), scores.len() as f64);
-        match self {
-            Self::Mean => all.sum::<f64>() / count,
-            Self::GeometricMean => (all.map(f64::ln).sum::<f64>() / count).exp(),
-            Self::Sum => all.sum(),
-            Self::Min => all.fold(f64::INFINITY, f64::min),
-            Self::Max => all.fold(f64::NEG_INFINITY, f64::max),
-        }
-    }
-}
-
-impl Display for Aggregate {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(match self {
-            Self::Mean => "mean",
-            Self::GeometricMean => "geometric mean",
-            Self::Sum => "sum",
-            Self::Min => "minimum",
-            Self::Max => "maximum",
-        })
     }
 }

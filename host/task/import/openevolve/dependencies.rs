@@ -1,10 +1,10 @@
-//! The packages that an example needs: those of its `requirements.txt`, and those that its code imports.
+//! Finds the packages that an example needs: those of its `requirements.txt`, and those that its code imports.
 
 use std::path::Path;
 
 use serde::Deserialize;
 
-use super::Source;
+use super::SourceFolder;
 use crate::common::{Context, Error, ErrorKind, Result, text};
 use crate::executor::{Execute, Executor, Request};
 use crate::packages::{Packages, Requirements};
@@ -28,29 +28,32 @@ const PACKAGE_OF_MODULE: [(&str, &str); 8] = [
 #[derive(Deserialize)]
 pub(super) struct Missing {
     modules: Vec<String>,
-    /// Imported only in an `if`, or where a failure is caught.
+    /// Modules that are imported only in an `if`, or where a failure is caught.
     optional_modules: Vec<String>,
     commands: Vec<String>,
 }
 
-/// Gathers the packages that can be had. One that cannot is only noted, since examples list more than they use.
-pub(super) struct Needs<'a> {
+/// Gathers the packages that can be had. A package that cannot be had is only noted, since examples list more than they
+/// use.
+pub(super) struct Dependencies<'a> {
     executor: &'a Executor,
-    /// As the lines of a requirements file. They are known to resolve together.
+    /// The packages so far, as the lines of a requirements file. They are known to resolve together.
     pub packages: Vec<String>,
+    /// The names of the packages that could not be had.
     refused: Vec<String>,
     pub notes: Vec<String>,
 }
 
-impl<'a> Needs<'a> {
-    /// Fails if one of the packages that the user has named cannot be had.
+impl<'a> Dependencies<'a> {
+    /// Starts from the packages that the user has named, and fails if any of those cannot be had.
     pub fn new(executor: &'a Executor, named: &[String]) -> Result<Self> {
-        let needs = Self { executor, packages: named.into(), refused: Vec::new(), notes: Vec::new() };
-        needs.fetch_with(&[])?;
-        Ok(needs)
+        let dependencies = Self { executor, packages: named.into(), refused: Vec::new(), notes: Vec::new() };
+        dependencies.fetch_with(&[])?;
+        Ok(dependencies)
     }
 
-    pub fn add_requirements(&mut self, source: &Source<'_>) -> Result<()> {
+    /// Adds the packages of the example's `requirements.txt`: all at once if they resolve together, or else one by one.
+    pub fn add_requirements(&mut self, source: &SourceFolder<'_>) -> Result<()> {
         if !source.has(REQUIREMENTS) {
             return Ok(());
         }
@@ -60,31 +63,36 @@ impl<'a> Needs<'a> {
             self.notes.push(format!("took only what comes before this fault: {error}"));
         }
         // The task has what evaluators use of `openevolve`.
-        let wanted = Vec::from_iter(list.lines().filter(|line| name_in(line) != "openevolve"));
+        let wanted = Vec::from_iter(list.lines().filter(|line| package_name_in(line) != "openevolve"));
         if self.fetch_with(&wanted).is_ok() {
             self.packages.extend(wanted);
             return Ok(());
         }
-        wanted.into_iter().try_for_each(|line| self.add_if_available(line))
+        for line in wanted {
+            self.add_if_available(line)?;
+        }
+        Ok(())
     }
 
-    /// Adds a package for each module that the code cannot do without. `files` are the evaluator and the program.
+    /// Adds a package for each module that the code cannot do without, and returns what is still missing. `files` are
+    /// the evaluator and the program.
     pub fn add_imports(&mut self, data: TreeId, files: [&str; 2]) -> Result<Missing> {
         let mut missing = self.find_missing(data, files)?;
         for module in missing.modules.clone() {
             let known = PACKAGE_OF_MODULE.iter().find(|(name, _)| *name == module);
             let package = known.map_or(module.as_str(), |(_, package)| package);
-            if !missing.modules.contains(&module) || self.refused.contains(&name_in(package)) {
+            // A package that was added for an earlier module may have brought this module too.
+            if !missing.modules.contains(&module) || self.refused.contains(&package_name_in(package)) {
                 continue;
             }
-            let count = self.packages.len();
+            let count_before = self.packages.len();
             self.add_if_available(package.into())?;
-            if self.packages.len() == count {
+            if self.packages.len() == count_before {
                 continue;
             }
             let still_missing = self.find_missing(data, files)?;
             if still_missing.modules.contains(&module) {
-                self.packages.truncate(count);
+                self.packages.truncate(count_before);
             } else {
                 self.notes.push(format!("took the package {package} for `import {module}`"));
                 missing = still_missing;
@@ -99,15 +107,19 @@ impl<'a> Needs<'a> {
             Err(error) if error.kind() == ErrorKind::Interrupted => return Err(error),
             Err(error) => {
                 self.notes.push(format!("left out the package {line}: {}", text::one_line(&error.to_string(), 300)));
-                self.refused.push(name_in(&line));
+                self.refused.push(package_name_in(&line));
             }
         }
         Ok(())
     }
 
+    /// Fetches the packages so far together with `more`. Returns `None` if there are no packages at all.
     fn fetch_with(&self, more: &[String]) -> Result<Option<Packages>> {
         let lines = [&self.packages, more].concat();
-        (!lines.is_empty()).then(|| Packages::fetch(self.executor, lines)).transpose()
+        if lines.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(Packages::fetch(self.executor, lines)?))
     }
 
     fn find_missing(&self, data: TreeId, [evaluator, program]: [&str; 2]) -> Result<Missing> {
@@ -124,7 +136,7 @@ impl<'a> Needs<'a> {
 }
 
 impl Missing {
-    /// A line for each kind of thing that is missing.
+    /// Returns a line for each kind of thing that is missing.
     pub fn lines(&self) -> Vec<String> {
         let kinds = [
             ("modules that it imports", &self.modules),
@@ -136,8 +148,8 @@ impl Missing {
     }
 }
 
-/// The package's name in a requirement, in one spelling.
-fn name_in(line: &str) -> String {
+/// Returns the package's name in a requirement, in its normalised spelling.
+fn package_name_in(line: &str) -> String {
     let name = line.split(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c)).next().unwrap_or(line);
     name.to_lowercase().replace(['_', '.'], "-")
 }
