@@ -9,15 +9,16 @@ const FIRST_WAIT: Duration = Duration::from_millis(500);
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
 /// While other calls succeed, the server is well and there is no outage to wait out.
 const LONGEST_WAIT_WHILE_OTHERS_SUCCEED: Duration = Duration::from_secs(1);
+/// The cap on a wait that a server asks for.
 const LONGEST_ASKED_WAIT: Duration = Duration::from_secs(900);
-/// These last about ten minutes.
-const PATIENT_RETRIES: u32 = 12;
-/// So many times, a server is believed when it asks for only a short wait.
-const TRUSTING_RETRIES: u32 = 8;
+/// The retries in an outage or under a rate limit. Their waits add up to about ten minutes.
+const OUTAGE_RETRIES: u32 = 12;
+/// How often a call waits only as long as the server asks, before the growing waits apply too.
+const ASKED_WAIT_RETRIES: u32 = 8;
 const BRIEF_RETRIES: u32 = 2;
-/// Each of these uses budget, so they are few.
+/// The retries after failures that may have been billed. Each such failure uses budget, so they are few.
 const COSTLY_RETRIES: u32 = 4;
-/// More than all the changes that a request can go through.
+/// The retries with a changed request. This is more than all the changes that a request can go through.
 const ADJUSTED_RETRIES: u32 = 48;
 
 /// The failures of one call so far.
@@ -26,14 +27,16 @@ pub(crate) struct Backoff {
     first_failure: Option<Instant>,
     failures: u32,
     costly_failures: u32,
-    trusted: u32,
+    /// How often the call has waited just as long as the server asked.
+    asked_waits: u32,
     adjustments: u32,
-    /// The latest wait is for an outage, which another call's reply would show to be none.
+    /// Whether the latest wait is for an outage. A reply to another call then ends the wait, by showing that the server
+    /// is up.
     suspects_outage: bool,
 }
 
 impl Backoff {
-    /// Counts a failure. Returns how long to wait, or nothing when it is time to give up.
+    /// Counts a failure. Returns how long to wait, or `None` when it is time to give up.
     ///
     /// `time_left` is what remains of a budget in time.
     pub fn next_wait(&mut self, failure: &CallError, client: &Client, time_left: Option<Duration>) -> Option<Duration> {
@@ -44,7 +47,7 @@ impl Backoff {
             Retry::After(limit) => return limit.wait(time_left),
             other => other,
         };
-        self.wait_for(retry, failure.may_be_billed, self.others_succeed(client))
+        self.next_wait_for(retry, failure.may_be_billed, self.others_succeed(client))
     }
 
     /// Waits for as long as [`next_wait`](Self::next_wait) has said, or until the server proves to be well.
@@ -62,17 +65,17 @@ impl Backoff {
         Ok(())
     }
 
-    /// Whether other calls have got replies since this one first failed.
+    /// Whether other calls have got replies since this call first failed.
     pub fn others_succeed(&self, client: &Client) -> bool {
         self.first_failure.is_some_and(|moment| client.has_worked_since(moment))
     }
 
-    /// How many of the failures have used budget.
+    /// Returns how many of the failures have used budget.
     pub fn costly_failures(&self) -> u32 {
         self.costly_failures
     }
 
-    fn wait_for(&mut self, retry: Retry, may_be_billed: bool, others_succeed: bool) -> Option<Duration> {
+    fn next_wait_for(&mut self, retry: Retry, may_be_billed: bool, others_succeed: bool) -> Option<Duration> {
         let (asked, longest, retries) = match retry {
             Retry::Adjusted => {
                 self.adjustments += 1;
@@ -80,19 +83,19 @@ impl Backoff {
             }
             Retry::Briefly => (None, LONGEST_WAIT, BRIEF_RETRIES),
             Retry::Patiently { server_asks } if others_succeed => {
-                (server_asks, LONGEST_WAIT_WHILE_OTHERS_SUCCEED, PATIENT_RETRIES)
+                (server_asks, LONGEST_WAIT_WHILE_OTHERS_SUCCEED, OUTAGE_RETRIES)
             }
             Retry::Patiently { server_asks } | Retry::MoreSlowly { server_asks } => {
-                (server_asks, LONGEST_WAIT, PATIENT_RETRIES)
+                (server_asks, LONGEST_WAIT, OUTAGE_RETRIES)
             }
             Retry::Never | Retry::Shorter | Retry::WithoutTools | Retry::Unexplained | Retry::After(_) => return None,
         };
         let asked = asked.map(|asked| asked.min(LONGEST_ASKED_WAIT));
-        if asked.is_some() && !may_be_billed && self.trusted < TRUSTING_RETRIES {
-            self.trusted += 1;
+        if asked.is_some() && !may_be_billed && self.asked_waits < ASKED_WAIT_RETRIES {
+            self.asked_waits += 1;
             return asked;
         }
-        // The few costly tries are spread over minutes.
+        // The wait grows faster after a costly failure, so that the few costly tries are spread over minutes.
         let doublings = self.failures + if may_be_billed { 2 * self.costly_failures } else { 0 };
         // The jitter keeps branches from all coming back at once.
         let wait = (FIRST_WAIT * (1 << doublings)).min(longest).mul_f64(0.75 + fastrand::f64() / 4.0);
@@ -111,7 +114,7 @@ mod tests {
 
     fn waits(retry: Retry, may_be_billed: bool, others_succeed: bool) -> Vec<Duration> {
         let mut backoff = Backoff::default();
-        std::iter::from_fn(|| backoff.wait_for(retry, may_be_billed, others_succeed)).take(100).collect()
+        std::iter::from_fn(|| backoff.next_wait_for(retry, may_be_billed, others_succeed)).take(100).collect()
     }
 
     fn outage(server_asks: Option<Duration>) -> Retry {

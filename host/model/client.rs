@@ -1,4 +1,4 @@
-//! Calls one model, be it behind a server or an object of the caller's.
+//! Calls one model, which is either behind a server or an object of the caller's, such as a Python object.
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -16,7 +16,7 @@ enum Kind {
 }
 
 impl Client {
-    /// `requests` caps how many calls are in flight.
+    /// Returns a client for the model's server. `requests` caps how many calls are in flight.
     pub fn new(spec: &ModelSpec, variables: &Variables, requests: Arc<Slots>, cancel: Cancel) -> Result<Self> {
         Ok(Self(Kind::Server(Box::new(ServerClient::new(spec, variables, requests, cancel)?))))
     }
@@ -25,7 +25,8 @@ impl Client {
         Self(Kind::Object(ObjectClient::new(object, requests, cancel)))
     }
 
-    /// The cap on output that a request will have, which is lower than is wanted if the server has refused that.
+    /// Returns the cap on output that a request will have. It is lower than `wanted` if the server has refused so high
+    /// a cap.
     pub fn output_cap(&self, wanted: u64) -> u64 {
         match &self.0 {
             Kind::Server(server) => server.output_cap(wanted),
@@ -42,6 +43,7 @@ impl Client {
         }
     }
 
+    /// Whether any call has got a reply.
     pub fn has_answered(&self) -> bool {
         match &self.0 {
             Kind::Server(server) => server.has_answered(),

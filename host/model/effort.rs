@@ -24,16 +24,25 @@ impl Effort {
         [Self::None, Self::Minimal, Self::Low, Self::Medium, Self::High, Self::Xhigh, Self::Max];
 
     pub(super) fn name(self) -> &'static str {
-        ["none", "minimal", "low", "medium", "high", "xhigh", "max"][self as usize]
+        match self {
+            Self::None => "none",
+            Self::Minimal => "minimal",
+            Self::Low => "low",
+            Self::Medium => "medium",
+            Self::High => "high",
+            Self::Xhigh => "xhigh",
+            Self::Max => "max",
+        }
     }
 
-    /// The candidate that is closest to this level. Of two, the cheaper is taken, unless it would not think at all.
+    /// Returns the candidate that is closest to this level. Of two that are equally close, the cheaper is taken, unless
+    /// it would not think at all.
     pub(super) fn nearest(self, candidates: impl IntoIterator<Item = Self>) -> Option<Self> {
         let distance = |other: Self| (self as usize).abs_diff(other as usize);
         candidates.into_iter().min_by_key(|other| (distance(*other), *other == Self::None, *other))
     }
 
-    /// The tokens of thought that stand for this level, for older models that take only a number.
+    /// Returns the tokens of thought that stand for this level, for older models that take only a number.
     pub(super) fn token_budget(self) -> u64 {
         match self {
             Self::None => 0,

@@ -5,31 +5,33 @@ use std::sync::Arc;
 use reqwest::Url;
 
 use super::ModelSpec;
-use super::wire::Wire;
+use super::base_url::{self, OWN_SERVER_KEY};
+use super::provider::Wire;
 use crate::common::{Error, Result};
 
-/// For a server of the user's own choosing.
-const OWN_SERVER_KEY: &str = "FORKFLUSH_API_KEY";
 const OLLAMA_PORT: u16 = 11434;
 
 /// Looks up a variable such as `OPENAI_API_KEY`.
 pub(crate) type Variables = Arc<dyn Fn(&str) -> Option<String> + Send + Sync>;
 
 pub(super) struct Endpoint {
-    /// It ends in a slash.
+    /// The address that the API's paths are added to. It ends in a slash.
     pub root: Url,
     pub wire: Wire,
     pub key: Option<String>,
+    /// The variable that the key is read from.
     pub key_variable: &'static str,
+    /// Whether the server seems to be Ollama, by the model's name or by the port.
     pub is_ollama: bool,
 }
 
 impl Endpoint {
+    /// Works out a model's address, and looks up its key with `variable`.
     pub fn new(spec: &ModelSpec, variable: &dyn Fn(&str) -> Option<String>) -> Result<Self> {
         if spec.is_received {
             return Err(spec.refusal_as_received());
         }
-        let (provider, _) = spec.provider();
+        let provider = spec.provider();
         let has_own_key = spec.base_url.is_some() && variable(OWN_SERVER_KEY).is_some();
         let key_variable = match provider.key_variable {
             Some(of_provider) if !has_own_key => of_provider,
@@ -42,7 +44,7 @@ impl Endpoint {
         if key.as_ref().is_some_and(|key| !key.bytes().all(|byte| byte.is_ascii_graphic())) {
             return Err(Error::invalid(format!("{key_variable} holds a character that no key has")));
         }
-        let root = parse_root(spec.base_url.as_deref().unwrap_or(provider.root))?;
+        let root = base_url::parse(spec.base_url.as_deref().unwrap_or(provider.root))?;
         let is_native_ollama = provider.prefix == "ollama" && !root.path().ends_with("/v1/");
         let wire = if is_native_ollama { Wire::Ollama } else { provider.wire };
         let is_ollama = provider.prefix == "ollama" || root.port() == Some(OLLAMA_PORT);
@@ -53,7 +55,7 @@ impl Endpoint {
         matches!(self.root.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"))
     }
 
-    /// Hides the key in an error. Servers quote a wrong one.
+    /// Hides the key in the text of an error, since servers quote a key that they refuse.
     pub fn error_without_key(&self, text: &str) -> String {
         // Hiding a placeholder such as `x` would garble the message.
         self.without_key(text, 4)
@@ -73,14 +75,13 @@ impl Endpoint {
     }
 }
 
-pub(super) fn parse_root(text: &str) -> Result<Url> {
-    let root = text.trim().trim_end_matches('/').trim_end_matches("/chat/completions");
-    match Url::parse(&format!("{root}/")).ok().filter(|url| matches!(url.scheme(), "http" | "https")) {
-        Some(url) if url.query().is_none() && !url.authority().contains('@') => Ok(url),
-        Some(_) => Err(Error::invalid("--base-url is journalled, so it may hold neither a password nor a query")
-            .with_hint(format!("put the key in {OWN_SERVER_KEY}"))),
-        None => {
-            Err(Error::invalid("--base-url is not an HTTP address").with_hint("write it like http://localhost:8080/v1"))
-        }
+impl ModelSpec {
+    /// Says where the key that the model's server has accepted came from.
+    pub fn describe_key(&self, variables: &dyn Fn(&str) -> Option<String>) -> Result<String> {
+        let endpoint = Endpoint::new(self, variables)?;
+        Ok(match endpoint.key {
+            Some(_) => format!("{} accepts the key in {}", endpoint.root, endpoint.key_variable),
+            None => format!("{} needs none", endpoint.root),
+        })
     }
 }

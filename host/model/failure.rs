@@ -7,36 +7,40 @@ use super::UsageLimit;
 use super::endpoint::Endpoint;
 use crate::common::{Error, ErrorKind, text};
 
-pub(super) const NAME_A_CA_BUNDLE: &str = "name the certificates to trust with SSL_CERT_FILE=/path/to/ca-bundle.pem";
+pub(super) const CA_BUNDLE_HINT: &str = "name the certificates to trust with SSL_CERT_FILE=/path/to/ca-bundle.pem";
 
+/// Why one request gave no reply.
 pub(crate) struct CallError {
     pub error: Error,
     pub retry: Retry,
-    /// The server may have done the work, although no reply came.
+    /// Whether the server may have done the work, although no reply came.
     pub may_be_billed: bool,
 }
 
+/// Whether a failed call is worth making again, and how.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Retry {
     Never,
-    /// Only with a shorter prompt.
+    /// Retry only with a shorter prompt.
     Shorter,
-    /// Only with a prompt that offers no tools.
+    /// Retry only with a prompt that offers no tools.
     WithoutTools,
     /// The request was refused for no known cause. See [`Client::simplify`](super::Client::simplify).
     Unexplained,
-    /// The next request will differ in a way that may help.
+    /// Retry at once: the next request will differ in a way that may help.
     Adjusted,
-    /// The server has never answered, so the address is more likely wrong than the server busy.
+    /// Retry a few times only. For example, a server that has never answered more likely has a wrong address than too
+    /// much work.
     Briefly,
-    /// Something has failed, and may not next time.
+    /// Retry for minutes, as in an outage. `server_asks` is the wait that the server has asked for.
     Patiently {
         server_asks: Option<Duration>,
     },
-    /// Too many requests are being made.
+    /// Retry with growing waits even while other calls succeed, since too many requests are being made.
     MoreSlowly {
         server_asks: Option<Duration>,
     },
+    /// Retry when the account's usage limit ends.
     After(UsageLimit),
 }
 
@@ -45,17 +49,18 @@ impl CallError {
         Self { error, retry, may_be_billed: false }
     }
 
-    /// The same failure, which this change to the next request may mend.
+    /// Marks the failure as one that a change to the next request may fix. `change` describes the change to the user.
     pub fn adjusted(self, change: &str) -> Self {
         Self { error: self.error.followed_by(change), retry: Retry::Adjusted, ..self }
     }
 
-    /// A request was sent, and its answer did not arrive whole.
+    /// Returns the failure of a request that was sent, and whose answer did not arrive whole.
     pub(super) fn lost(endpoint: &Endpoint, cause: &str, hint: &str) -> Self {
         let error = Error::new(ErrorKind::Unavailable, format!("no reply from {}: {cause}", endpoint.root));
         Self { error: error.with_hint(hint), retry: Retry::Patiently { server_asks: None }, may_be_billed: true }
     }
 
+    /// Returns the failure for an error of the connection. `has_answered` says whether the server has ever replied.
     pub(super) fn of_connection(endpoint: &Endpoint, error: &reqwest::Error, has_answered: bool) -> Self {
         let cause = causes(error).last().map(ToString::to_string).unwrap_or_default();
         let was_sent = !error.is_connect() && !error.is_builder();
@@ -66,12 +71,14 @@ impl CallError {
         if was_sent {
             lost
         } else if is_untrusted_certificate(error) {
-            Self::unbilled(lost.error.with_hint(NAME_A_CA_BUNDLE), Retry::Never)
+            Self::unbilled(lost.error.with_hint(CA_BUNDLE_HINT), Retry::Never)
         } else {
-            Self::unbilled(lost.error, if has_answered { lost.retry } else { Retry::Briefly })
+            let retry = if has_answered { lost.retry } else { Retry::Briefly };
+            Self::unbilled(lost.error, retry)
         }
     }
 
+    /// Returns the failure for a body that is neither a reply nor an error.
     pub(super) fn not_understood(endpoint: &Endpoint, body: &str, has_answered: bool) -> Self {
         let body = text::one_line(&endpoint.error_without_key(body), 200);
         let message = format!("{} did not answer with a model's reply: {body}", endpoint.root);
@@ -84,7 +91,7 @@ impl CallError {
     }
 }
 
-/// An error and its causes, including those that an I/O error wraps and does not give as its source.
+/// Returns an error and its causes, including those that an I/O error wraps and does not give as its source.
 fn causes<'a>(error: &'a reqwest::Error) -> impl Iterator<Item = &'a (dyn std::error::Error + 'static)> {
     std::iter::successors(Some(error as &dyn std::error::Error), |error| {
         match error.downcast_ref::<io::Error>().and_then(io::Error::get_ref) {

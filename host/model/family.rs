@@ -20,19 +20,19 @@ impl Family {
     pub fn of(name: &str) -> Self {
         let name = name.to_lowercase();
         let words = Vec::from_iter(name.split(|c: char| !c.is_ascii_alphanumeric()));
-        for (place, word) in words.iter().enumerate() {
+        for (index, word) in words.iter().enumerate() {
             let family = match *word {
                 "claude" => Self::Claude,
                 "gpt" => Self::Gpt,
                 "gemini" => Self::Gemini,
                 _ => continue,
             };
-            return first_version(&words[place + 1..]).map_or(Self::Other, family);
+            return first_version(&words[index + 1..]).map_or(Self::Other, family);
         }
         Self::Other
     }
 
-    /// Whether it thinks unless it is told not to.
+    /// Whether a model of this family thinks unless it is told not to.
     pub fn thinks_by_default(self) -> bool {
         match self {
             Self::Claude(version) | Self::Gpt(version) => version >= (5, 0),
@@ -41,7 +41,7 @@ impl Family {
         }
     }
 
-    /// Whether it caches only, or best, what a request marks, and bills more for writing that.
+    /// Whether the provider caches only, or best, what a request marks, and bills more for writing to the cache.
     pub fn needs_cache_marks(self) -> bool {
         match self {
             Self::Claude(_) => true,
@@ -50,7 +50,8 @@ impl Family {
         }
     }
 
-    /// The levels that it may have. If a server refuses one of these, its error says more.
+    /// Returns the levels of effort that a model of this family may have. If a server refuses such a level, its error
+    /// says more.
     pub fn efforts(self) -> RangeInclusive<Effort> {
         match self {
             Self::Claude(version) if version >= (5, 5) => Effort::Low..=Effort::Max,
@@ -61,12 +62,13 @@ impl Family {
     }
 }
 
+/// Reads the first number among the words as a major version, and a number right after it as the minor version.
 fn first_version(words: &[&str]) -> Option<Version> {
     // Longer numbers are dates.
     let number = |word: &str| if word.len() <= 2 { word.parse::<u32>().ok() } else { None };
-    let place = words.iter().position(|word| number(word).is_some())?;
-    let minor = words.get(place + 1).and_then(|word| number(word));
-    Some((number(words[place])?, minor.unwrap_or(0)))
+    let index = words.iter().position(|word| number(word).is_some())?;
+    let minor = words.get(index + 1).and_then(|word| number(word));
+    Some((number(words[index])?, minor.unwrap_or(0)))
 }
 
 #[cfg(test)]

@@ -2,16 +2,19 @@
 
 use super::endpoint::Endpoint;
 use super::family::Family;
+use super::provider::Wire;
 use super::server_error::ServerError;
-use super::wire::Wire;
 use super::{Effort, Expected, ModelSpec, Prompt};
 
 /// No refusal takes the cap on output below this.
 const LOWEST_OUTPUT_CAP: u64 = 512;
-const CAP_NAMES: [&str; 6] =
+/// The words by which an error names the cap on output.
+const OUTPUT_CAP_WORDS: [&str; 6] =
     ["max_tokens", "max_completion_tokens", "max_output_tokens", "maxoutputtokens", "output tokens", "completion"];
-const EFFORT_NAMES: [&str; 3] = ["effort", "think", "reasoning"];
+/// The words by which an error names the effort.
+const EFFORT_WORDS: [&str; 3] = ["effort", "think", "reasoning"];
 
+/// What the requests to one server hold, as far as the server's refusals have shown what it accepts.
 #[derive(Debug, Clone, PartialEq)]
 pub(super) struct Features {
     pub wire: Wire,
@@ -21,11 +24,13 @@ pub(super) struct Features {
     pub sends_seed: bool,
     pub marks_cache: bool,
     pub requires_tool_call: bool,
-    /// Newer OpenAI models insist on `max_completion_tokens`, which many other servers ignore.
+    /// Whether the cap on output is sent as `max_completion_tokens`. Newer OpenAI models insist on that name, and many
+    /// other servers ignore it.
     pub uses_new_cap_name: bool,
     pub effort: Option<Effort>,
     refused_efforts: Vec<Effort>,
-    /// Given up in turn for an error that named none. Only the last is known to have mattered.
+    /// The features that were given up in turn for errors that named no feature. Only the last is known to have
+    /// mattered.
     guesses: Vec<Switch>,
     /// The most output that the server has shown that it allows.
     output_ceiling: u64,
@@ -43,11 +48,11 @@ enum Switch {
 }
 
 impl Switch {
-    /// In the order in which they are given up for an error that names none.
+    /// All switches, in the order in which they are given up for an error that names no feature.
     const ALL: [Self; 6] =
         [Self::RequiredToolCall, Self::Schema, Self::Seed, Self::StreamUsage, Self::CacheMarks, Self::Streaming];
 
-    /// The words by which an error names it.
+    /// Returns the words by which an error names the feature.
     fn names(self) -> &'static [&'static str] {
         match self {
             Self::RequiredToolCall => &["tool_choice", "tool choice", "parallel_tool_calls"],
@@ -75,7 +80,8 @@ impl Switch {
 
 impl Features {
     pub fn new(spec: &ModelSpec, endpoint: &Endpoint) -> Self {
-        let (family, is_openai) = (spec.family(), spec.provider().0.prefix == "openai");
+        let family = spec.family();
+        let is_openai = spec.provider().prefix == "openai";
         // OpenAI's newer models take tools only through Responses. Another server may have only Chat Completions.
         let needs_responses =
             is_openai && spec.base_url.is_none() && matches!(family, Family::Gpt(version) if version >= (5, 4));
@@ -94,7 +100,7 @@ impl Features {
             sends_schema: true,
             sends_seed: true,
             marks_cache,
-            // Claude refuses that while it thinks.
+            // Claude refuses a required tool call while it thinks.
             requires_tool_call: !is_claude,
             uses_new_cap_name: is_openai,
             effort: spec.usable_effort(),
@@ -114,11 +120,18 @@ impl Features {
             self.wire = Wire::Responses;
             return Some("going on through the Responses interface".into());
         }
-        let named = Switch::ALL.into_iter().find(|it| self.is_sent(*it, prompt) && error.mentions(it.names()));
-        self.rename_cap(error)
-            .or_else(|| named.map(|switch| self.give_up(switch)))
-            .or_else(|| self.change_effort(error))
-            .or_else(|| self.lower_cap(error, prompt))
+        if let Some(change) = self.rename_cap(error) {
+            return Some(change);
+        }
+        for switch in Switch::ALL {
+            if self.is_sent(switch, prompt) && error.mentions(switch.names()) {
+                return Some(self.give_up(switch));
+            }
+        }
+        if let Some(change) = self.change_effort(error) {
+            return Some(change);
+        }
+        self.lower_cap(error, prompt)
     }
 
     /// Gives up the next feature that an error with no known cause could be about.
@@ -128,7 +141,8 @@ impl Features {
         Some(self.give_up(switch))
     }
 
-    /// After the first reply, takes back every guess but the one that led to it.
+    /// After the first reply, turns back on every feature that was given up on a guess, except the last, which led to
+    /// the reply.
     pub fn take_back_guesses(&mut self) {
         self.guesses.pop();
         for switch in self.guesses.clone() {
@@ -136,21 +150,22 @@ impl Features {
         }
     }
 
-    /// Gives up for good a feature that was taken back, in case that is why requests are refused again.
+    /// Gives up for good a feature that was turned back on, in case that feature is why requests are refused again.
     pub fn repeat_guess(&mut self) -> Option<String> {
         self.guesses.pop().map(|switch| self.give_up(switch))
     }
 
-    /// Whether a request for this prompt has `tool_choice`, and so could be refused for that and not for its tools.
+    /// Whether a request for this prompt has `tool_choice`, and so could be refused for that parameter and not for its
+    /// tools.
     pub fn has_tool_choice(&self, prompt: &Prompt) -> bool {
         let is_openai_format = matches!(self.wire, Wire::ChatCompletions | Wire::Responses);
         self.requires_tool_call && is_openai_format && !prompt.tools().is_empty()
     }
 
-    /// Halves the cap on output if that, more than the prompt, is why a request does not fit the window.
+    /// Halves the cap on output if the cap, more than the prompt, is why a request does not fit the window.
     pub fn make_room(&mut self, error: &ServerError, prompt: &Prompt) -> Option<String> {
         let cap = self.output_cap(prompt.max_output_tokens);
-        let counts_output = error.mentions(&CAP_NAMES) || error.mentions(&["in the output", "tokens per min"]);
+        let counts_output = error.mentions(&OUTPUT_CAP_WORDS) || error.mentions(&["in the output", "tokens per min"]);
         if counts_output && cap > prompt.estimated_tokens() { self.set_ceiling(cap / 2) } else { None }
     }
 
@@ -170,6 +185,7 @@ impl Features {
         }
     }
 
+    /// Whether a request for this prompt would hold the feature.
     fn is_sent(&self, switch: Switch, prompt: &Prompt) -> bool {
         match switch {
             Switch::RequiredToolCall => self.has_tool_choice(prompt),
@@ -190,14 +206,17 @@ impl Features {
         Some("going on with `max_completion_tokens`".into())
     }
 
+    /// If an error is about the effort, moves to the nearest level that has not been refused, or sends no effort at
+    /// all.
     fn change_effort(&mut self, error: &ServerError) -> Option<String> {
         let refused = self.effort?;
-        if !error.mentions(&EFFORT_NAMES) {
+        if !error.mentions(&EFFORT_WORDS) {
             return None;
         }
         self.refused_efforts.push(refused);
         let is_named = |effort: &Effort| error.terms().any(|term| term == effort.name());
-        let mut untried = Vec::from_iter(Effort::ALL.into_iter().filter(|it| !self.refused_efforts.contains(it)));
+        let mut untried =
+            Vec::from_iter(Effort::ALL.into_iter().filter(|effort| !self.refused_efforts.contains(effort)));
         let lists_levels = untried.iter().any(is_named);
         if lists_levels {
             untried.retain(is_named);
@@ -211,8 +230,9 @@ impl Features {
         })
     }
 
+    /// If an error is about the cap on output, lowers the cap to the number that the error states.
     fn lower_cap(&mut self, error: &ServerError, prompt: &Prompt) -> Option<String> {
-        if !error.mentions(&CAP_NAMES) {
+        if !error.mentions(&OUTPUT_CAP_WORDS) {
             return None;
         }
         let cap = self.output_cap(prompt.max_output_tokens);

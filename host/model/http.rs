@@ -12,13 +12,16 @@ use sse_core::{SseDecoder, SseEvent};
 use tokio::runtime::Runtime;
 
 use super::endpoint::Endpoint;
+use super::failure::CA_BUNDLE_HINT;
+use super::provider::Wire;
 use super::server_error::ServerError;
-use super::wire::{Progress, Query, Wire};
+use super::wire::{Progress, Query};
 use crate::common::{Cancel, Context, Error, Result};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 const CANCEL_INTERVAL: Duration = Duration::from_millis(20);
-/// A stream spends a few hundred bytes on each token, so this holds the longest reply that a model can write.
+/// The bound on an answer's size. A stream spends a few hundred bytes on each token, and this holds the longest reply
+/// that a model can write.
 const MAX_BODY_BYTES: usize = 64 << 20;
 const MAX_ERROR_BYTES: usize = 1 << 20;
 
@@ -40,14 +43,14 @@ pub(super) enum HttpError {
     Cancelled(Error),
 }
 
-/// Any HTTP client needs this first.
+/// Chooses the process's cryptography for TLS. This must be called before any HTTP client is made.
 pub(crate) fn install_tls_provider() {
     // This fails only if it has been done already.
     #[expect(deprecated, reason = "the other provider adds minutes to the first build")]
     let _ = rustls::crypto::ring::default_provider().install_default();
 }
 
-/// All calls share one, so that a call needs no file descriptor but its socket.
+/// Returns the async runtime that all calls share, so that a call needs no file descriptor but its socket.
 fn shared_runtime() -> Result<&'static Runtime> {
     static RUNTIME: OnceLock<Runtime> = OnceLock::new();
     if let Some(runtime) = RUNTIME.get() {
@@ -72,15 +75,15 @@ impl Http {
             builder = builder.no_proxy();
         }
         if endpoint.root.scheme() == "http" {
-            // Or a host without certificates could not reach even its own server.
+            // Otherwise a host without certificates could not reach even its own server.
             builder = builder.tls_certs_only([]);
         }
         let client = builder.build().or_failed(|| "cannot start the HTTP client");
-        let client = client.map_err(|error| error.with_hint(super::failure::NAME_A_CA_BUNDLE))?;
+        let client = client.map_err(|error| error.with_hint(CA_BUNDLE_HINT))?;
         Ok(Self { client, runtime: shared_runtime()?, idle_timeout })
     }
 
-    /// Returns the answer's body, put together if it was streamed.
+    /// Sends a request, and returns the answer's body, put together if it was streamed.
     pub fn post(&self, endpoint: &Endpoint, query: Query<'_>, cancel: &Cancel) -> Result<Value, HttpError> {
         let wire = query.features.wire;
         let mut request = self.client.post(wire.url(&endpoint.root, query)).header(CONTENT_TYPE, "application/json");
@@ -121,9 +124,10 @@ impl Http {
 
     /// Adds the next piece of the body to `bytes`. Returns false at the end.
     async fn read_more(&self, response: &mut Response, bytes: &mut Vec<u8>) -> Result<bool, HttpError> {
-        let piece = tokio::time::timeout(self.idle_timeout, response.chunk()).await;
-        let piece = piece.map_err(|_| HttpError::Idle(self.idle_timeout))?.map_err(HttpError::Connection)?;
-        let Some(piece) = piece else { return Ok(false) };
+        let Ok(piece) = tokio::time::timeout(self.idle_timeout, response.chunk()).await else {
+            return Err(HttpError::Idle(self.idle_timeout));
+        };
+        let Some(piece) = piece.map_err(HttpError::Connection)? else { return Ok(false) };
         bytes.extend_from_slice(&piece);
         if bytes.len() > MAX_BODY_BYTES { Err(HttpError::TooLarge) } else { Ok(true) }
     }
@@ -131,8 +135,11 @@ impl Http {
     /// Reads server-sent events, of which `unread` is the start.
     async fn read_events(&self, mut response: Response, mut unread: Vec<u8>, wire: Wire) -> Result<Value, HttpError> {
         let mut decoder = SseDecoder::with_limit(NonZeroUsize::MAX);
-        let (mut body, mut progress) = (Value::Null, Progress::Partial);
-        let (mut total_bytes, mut interruption) = (0, None);
+        let mut body = Value::Null;
+        let mut progress = Progress::Partial;
+        let mut total_bytes = 0;
+        // Why no more bytes will come. This is an error only if the reply is not whole by then.
+        let mut interruption = None;
         loop {
             total_bytes += unread.len();
             if total_bytes > MAX_BODY_BYTES {
@@ -169,15 +176,20 @@ impl Http {
     }
 }
 
+/// Adds the data of one server-sent event to the body so far.
 fn absorb_data(body: &mut Value, data: &str, wire: Wire) -> Progress {
     if data.trim() == "[DONE]" {
         return Progress::Ended;
     }
-    // Anything else is sent only to keep the connection open.
-    serde_json::from_str(data).map_or(Progress::Partial, |event| wire.absorb(body, &event))
+    match serde_json::from_str(data) {
+        Ok(event) => wire.absorb(body, &event),
+        // Data that is not JSON is sent only to keep the connection open.
+        Err(_) => Progress::Partial,
+    }
 }
 
-/// The body of an answer that did not come as server-sent events.
+/// Returns the body of an answer that did not come as server-sent events. It may still be a stream: a list of events
+/// from Gemini, or one event a line from Ollama.
 fn whole_body(bytes: &[u8], wire: Wire) -> Result<Value, HttpError> {
     let events = match (json_or_text(bytes), wire) {
         (Value::Array(events), Wire::Gemini) => events,
@@ -196,13 +208,17 @@ fn json_or_text(bytes: &[u8]) -> Value {
     serde_json::from_slice(bytes).unwrap_or_else(|_| String::from_utf8_lossy(bytes).into())
 }
 
+/// Returns how long the headers ask the client to wait before it tries again.
 fn asked_wait(headers: &HeaderMap) -> Option<Duration> {
     let header = |name: &str| headers.get(name)?.to_str().ok().map(str::trim);
     let number = |name| header(name)?.parse::<f64>().ok();
-    let until_date = || {
+    let seconds = if let Some(milliseconds) = number("retry-after-ms") {
+        milliseconds / 1000.0
+    } else if let Some(seconds) = number("retry-after") {
+        seconds
+    } else {
         let date = jiff::fmt::rfc2822::parse(header("retry-after")?).ok()?;
-        Some(date.timestamp().duration_since(jiff::Timestamp::now()).as_secs_f64())
+        date.timestamp().duration_since(jiff::Timestamp::now()).as_secs_f64()
     };
-    let seconds = number("retry-after-ms").map(|ms| ms / 1000.0).or_else(|| number("retry-after")).or_else(until_date);
-    Duration::try_from_secs_f64(seconds?).ok()
+    Duration::try_from_secs_f64(seconds).ok()
 }

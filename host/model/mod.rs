@@ -1,6 +1,10 @@
-//! Language models: one call at a time, what it used and cost, and when a failed one is worth repeating.
+//! Language models: one call at a time, what it used and cost, and when a failed call is worth repeating.
+//!
+//! A [`ModelSpec`] says which model is meant. A [`Client`] sends it a [`Prompt`], and returns a [`Reply`] or a
+//! [`CallError`]. The caller repeats a failed call, and asks a [`Backoff`] how long to wait.
 
 mod backoff;
+mod base_url;
 mod client;
 mod effort;
 mod endpoint;
@@ -35,16 +39,17 @@ pub use spec::ReplyForm;
 pub(crate) use spec::{ModelOptions, ModelSpec, SMALL_OUTPUT_CAP};
 pub(crate) use usage_limit::{UsageLimit, usage_limit_in};
 
-/// Covers the chat template's own tokens.
+/// An allowance for the tokens that a chat template adds to each message.
 const TOKENS_PER_MESSAGE: u64 = 64;
-/// Covers the instructions that a server adds to a prompt with tools.
+/// An allowance for the instructions that a server adds to a prompt with tools.
 const TOKENS_FOR_TOOL_USE: u64 = 1024;
 const TYPICAL_BYTES_PER_TOKEN: u64 = 4;
 
+/// All that one call sends to a model.
 pub(crate) struct Prompt {
-    /// The first is the system's.
+    /// The messages in order. The first is the system message.
     pub messages: Vec<(Role, String)>,
-    /// All but the last message are likely to be sent again, and so worth caching.
+    /// Whether all but the last message are likely to be sent again, and so are worth caching.
     pub is_growing: bool,
     pub expected: Expected,
     pub max_output_tokens: u64,
@@ -64,7 +69,7 @@ pub(crate) enum Expected {
 pub(crate) struct ToolSpec {
     pub name: &'static str,
     pub description: String,
-    /// The JSON schema of its arguments.
+    /// The JSON schema of the tool's arguments.
     pub parameters: Value,
     pub is_read_only: bool,
 }
@@ -77,6 +82,7 @@ pub(crate) enum Role {
     Assistant,
 }
 
+/// What a model has written in one call, and what the call used.
 pub(crate) struct Reply {
     pub text: String,
     pub calls: Vec<ToolCall>,
@@ -92,28 +98,30 @@ pub(crate) struct ToolCall {
     pub arguments: Value,
 }
 
+/// How a reply ended.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Ending {
     #[default]
     Complete,
+    /// The reply reached the cap on output, or another bound on its size.
     CutOff,
     Refused,
     /// The server found that the reply did not fit its schema, or could not read its tool call.
     Malformed,
 }
 
-/// In tokens, counted the same way for every provider.
+/// The tokens that calls have used, counted the same way for every provider.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Usage {
-    /// Those read from or written to a cache included.
+    /// The prompt's tokens, including those that were read from or written to a cache.
     pub input: u64,
     pub cache_read: u64,
     pub cache_write: u64,
-    /// Reasoning included.
+    /// The reply's tokens, including the tokens of reasoning.
     pub output: u64,
     pub reasoning: u64,
-    /// The server reported none.
+    /// Whether the counts are our estimates, because the server reported none.
     pub estimated: bool,
 }
 
@@ -133,16 +141,16 @@ impl Usage {
 }
 
 impl Prompt {
-    /// The size of its messages.
+    /// Returns the size of the prompt's messages.
     pub fn bytes(&self) -> u64 {
         self.messages.iter().map(|(_, text)| text.len() as u64).sum()
     }
 
-    /// An upper bound on its tokens: no tokenizer makes more than a token of a byte.
+    /// Returns an upper bound on the prompt's tokens: no tokenizer makes more than one token of a byte.
     ///
     /// `counted` is the server's count for a prompt that had all of these messages but the last three.
     pub fn most_tokens(&self, counted: Option<u64>) -> u64 {
-        let most = |messages: &[(Role, String)]| -> u64 {
+        let bound = |messages: &[(Role, String)]| -> u64 {
             messages.iter().map(|(_, text)| text.len() as u64 + TOKENS_PER_MESSAGE).sum()
         };
         let (earlier, latest) = self.messages.split_at(self.messages.len().saturating_sub(3));
@@ -152,7 +160,7 @@ impl Prompt {
             Expected::Json(schema) => schema.to_string().len() as u64,
             Expected::ToolCalls(_) => self.tool_bytes() + TOKENS_FOR_TOOL_USE,
         };
-        most(earlier).min(counted.unwrap_or(u64::MAX)) + most(latest) + definitions
+        bound(earlier).min(counted.unwrap_or(u64::MAX)) + bound(latest) + definitions
     }
 
     pub fn estimated_tokens(&self) -> u64 {
@@ -172,7 +180,7 @@ impl Prompt {
     }
 
     /// Whether the prompt up to and including this message is likely to be sent again.
-    fn lasts_through(&self, index: usize) -> bool {
+    fn is_sent_again_up_to(&self, index: usize) -> bool {
         // Not every provider can mark the model's own replies, so a history is marked at the user's message before.
         index == 0 || (self.is_growing && index + 3 == self.messages.len())
     }

@@ -17,13 +17,14 @@ pub(super) struct ObjectClient {
     has_answered: AtomicBool,
 }
 
+/// What the object's method `reply` returns.
 #[derive(Deserialize)]
 struct ObjectReply {
     text: String,
     /// Each tool's name, with its arguments.
     calls: Vec<(String, Value)>,
     ending: Ending,
-    /// What is left out is estimated.
+    /// The prompt's tokens. If this count or `output_tokens` is left out, it is estimated.
     input_tokens: Option<u32>,
     output_tokens: Option<u32>,
     cache_read_tokens: u32,
@@ -42,7 +43,7 @@ impl ObjectClient {
     pub fn call(&self, prompt: &Prompt, seed: u64) -> Result<Reply, CallError> {
         let _slot = self.requests.take(&self.cancel).map_err(|error| CallError::unbilled(error, Retry::Never))?;
         let reply: ObjectReply = self.object.call("reply", request(prompt, seed), &self.cancel).map_err(|error| {
-            // An object that was not waited for may still have paid someone.
+            // An object whose call was interrupted may still have paid a provider.
             CallError { may_be_billed: error.kind() == ErrorKind::Interrupted, error, retry: Retry::Never }
         })?;
         self.has_answered.store(true, Relaxed);
@@ -56,6 +57,7 @@ impl ObjectClient {
     }
 }
 
+/// Returns the argument of the object's method `reply`.
 fn request(prompt: &Prompt, seed: u64) -> Value {
     let schema = match &prompt.expected {
         Expected::Json(schema) => Some(schema.as_ref()),

@@ -11,7 +11,7 @@ use super::prices::{MILLION, Prices, Rates};
 use crate::common::units::Bytes;
 use crate::common::{Error, Result, settings, text};
 
-/// No tier starts above this.
+/// The longest prompt that is probed, in tokens. No tier starts above this length.
 const LONGEST_PROMPT: u64 = 4_000_000;
 const MAX_FILE: Bytes = Bytes(16 << 20);
 
@@ -19,12 +19,14 @@ const MAX_FILE: Bytes = Bytes(16 << 20);
 #[derive(Clone, Default)]
 pub(crate) struct PriceList(Option<Arc<Calculator>>);
 
-pub(super) struct Listed {
+/// What a price list says of one model.
+pub(super) struct ListedModel {
     pub prices: Prices,
     pub context_window: Option<u64>,
 }
 
-/// genai-prices gives totals and not rates, so the rates are read off totals.
+/// Finds one model's rates. genai-prices gives totals and not rates, so the rates are read off the totals of made-up
+/// calls.
 struct Probe<'a> {
     calculator: &'a Calculator,
     model: &'a str,
@@ -48,9 +50,14 @@ impl PriceList {
         self.0.is_some()
     }
 
-    /// A bare name is looked up only where its address is that of a listed provider.
-    pub(super) fn look_up(&self, model: &str, provider: Option<&str>, base_url: Option<&str>) -> Option<Listed> {
-        let address = if provider.is_some() { None } else { Some(base_url.filter(|url| url.starts_with("https:"))?) };
+    /// Looks a model up in the loaded list, and then in the built-in list. A model without a `provider` is found only
+    /// if `base_url` is the address of a listed provider.
+    pub(super) fn look_up(&self, model: &str, provider: Option<&str>, base_url: Option<&str>) -> Option<ListedModel> {
+        let address = match (provider, base_url) {
+            (Some(_), _) => None,
+            (None, Some(url)) if url.starts_with("https:") => Some(url),
+            (None, _) => return None,
+        };
         let find = |calculator| look_up_in(calculator, model, provider, address);
         let mut listed = self.0.as_deref().and_then(find).or_else(|| find(Calculator::bundled()))?;
         if Family::of(model).needs_cache_marks() {
@@ -60,9 +67,14 @@ impl PriceList {
     }
 }
 
-fn look_up_in(calculator: &Calculator, model: &str, provider: Option<&str>, address: Option<&str>) -> Option<Listed> {
+fn look_up_in(
+    calculator: &Calculator,
+    model: &str,
+    provider: Option<&str>,
+    address: Option<&str>,
+) -> Option<ListedModel> {
     let provider = calculator.find_provider(provider, address).ok()??;
-    // Where prices follow the time of day, the dearest hour's are taken, so that no budget is exceeded.
+    // Where prices follow the time of day, the most expensive hour's are taken, so that no budget is exceeded.
     let now = SystemTime::now();
     let probes = (0..24).map(|hour| Probe {
         calculator,
@@ -73,10 +85,14 @@ fn look_up_in(calculator: &Calculator, model: &str, provider: Option<&str>, addr
     let sample = [(UsageKey::INPUT_TOKENS, 1000), (UsageKey::OUTPUT_TOKENS, 1000)];
     let priced = probes.filter_map(|probe| Some((probe.calculate(&sample)?, probe)));
     let (found, probe) = priced.max_by(|(a, _), (b, _)| a.total_price.total_cmp(&b.total_price))?;
-    let context_window = provider.models().find(|it| it.id() == found.model_id).and_then(|it| it.context_window());
+    let entry = provider.models().find(|entry| entry.id() == found.model_id);
+    let context_window = entry.and_then(|entry| entry.context_window());
     // An entry that lists no rate at all is not a promise that the model is free.
     let is_priced = found.total_price > 0.0 || model.ends_with(":free");
-    Some(Listed { prices: probe.tiers().filter(|_| is_priced)?, context_window })
+    if !is_priced {
+        return None;
+    }
+    Some(ListedModel { prices: probe.tiers()?, context_window })
 }
 
 impl Probe<'_> {
@@ -86,7 +102,7 @@ impl Probe<'_> {
         self.calculator.calculate(&request).ok()
     }
 
-    /// The rates of a prompt of this length.
+    /// Returns the rates for a prompt of `input` tokens.
     fn rates(&self, input: u64) -> Option<Rates> {
         const OUTPUT: u64 = 1000;
         let dollars_per_call = self.calculate(&[])?.total_price;
@@ -94,7 +110,8 @@ impl Probe<'_> {
             Some(self.calculate(&[&[(UsageKey::INPUT_TOKENS, input)], more].concat())?.total_price - dollars_per_call)
         };
         let rate = |dollars: f64, tokens: u64| (dollars * MILLION / tokens as f64 * MILLION).round() / MILLION;
-        let (plain, output) = (total(&[])?, (UsageKey::OUTPUT_TOKENS, OUTPUT));
+        let plain = total(&[])?;
+        let output = (UsageKey::OUTPUT_TOKENS, OUTPUT);
         Some(Rates {
             from_input_tokens: 0,
             input: rate(plain, input),
@@ -106,21 +123,33 @@ impl Probe<'_> {
         })
     }
 
+    /// Returns the rates of each tier, from short prompts to the longest.
     fn tiers(&self) -> Option<Prices> {
-        const MOST_TIERS: usize = 8;
-        let (mut start, last) = (1000, self.rates(LONGEST_PROMPT)?);
+        const MAX_TIERS: usize = 8;
+        let last = self.rates(LONGEST_PROMPT)?;
+        let mut start = 1000;
         let mut current = self.rates(start)?;
         let mut tiers = vec![current];
-        while current != last && tiers.len() < MOST_TIERS {
-            let mut next = LONGEST_PROMPT;
-            while start + 1 < next {
-                let middle = start.midpoint(next);
-                if self.rates(middle)? == current { start = middle } else { next = middle }
-            }
-            (start, current) = (next, self.rates(next)?);
+        while current != last && tiers.len() < MAX_TIERS {
+            start = self.start_of_next_tier(start, current)?;
+            current = self.rates(start)?;
             tiers.push(Rates { from_input_tokens: start, ..current });
         }
         Some(Prices(tiers))
+    }
+
+    /// Bisects for the shortest prompt with other rates than `current`, which are the rates at the length `within`.
+    fn start_of_next_tier(&self, mut within: u64, current: Rates) -> Option<u64> {
+        let mut beyond = LONGEST_PROMPT;
+        while within + 1 < beyond {
+            let middle = within.midpoint(beyond);
+            if self.rates(middle)? == current {
+                within = middle;
+            } else {
+                beyond = middle;
+            }
+        }
+        Some(beyond)
     }
 }
 
@@ -134,7 +163,7 @@ mod tests {
         let (calculator, mut tiered) = (Calculator::bundled(), 0);
         for provider in ["openai", "anthropic", "google"] {
             for model in calculator.find_provider(Some(provider), None).unwrap().unwrap().models() {
-                let Some(Listed { prices, .. }) = look_up_in(calculator, model.id(), Some(provider), None) else {
+                let Some(ListedModel { prices, .. }) = look_up_in(calculator, model.id(), Some(provider), None) else {
                     continue;
                 };
                 tiered += usize::from(prices.0.len() > 1);

@@ -11,7 +11,7 @@ pub(super) const MILLION: f64 = 1e6;
 /// The usual price of writing to a prompt cache, as a multiple of the price of input.
 const CACHE_WRITE_FACTOR: f64 = 1.25;
 
-/// In billionths of a dollar, so that sums are exact.
+/// An amount in billionths of a dollar, so that sums are exact.
 #[derive(Debug, Clone, Copy, Default, PartialEq, PartialOrd, Serialize, Deserialize)]
 pub(crate) struct Money(pub u64);
 
@@ -32,11 +32,11 @@ impl Display for Money {
     }
 }
 
-/// Tiers, by rising length of the prompt.
+/// A model's prices: the rates of each tier, by rising length of the prompt.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Prices(pub(super) Vec<Rates>);
 
-/// In dollars for a million tokens.
+/// The rates for prompts of at least `from_input_tokens`, in dollars for a million tokens.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Rates {
     pub from_input_tokens: u64,
@@ -62,7 +62,7 @@ impl Prices {
         Money::from_dollars(tokens / MILLION + rates.dollars_per_call)
     }
 
-    /// These prices, with the usual surcharge on cache writes wherever they state none.
+    /// Returns these prices with the usual surcharge on cache writes, wherever they state no surcharge.
     pub(super) fn with_usual_cache_writes(mut self) -> Self {
         for rates in self.0.iter_mut().filter(|rates| rates.cache_write == rates.input) {
             rates.cache_write = rates.input * CACHE_WRITE_FACTOR;
@@ -70,28 +70,32 @@ impl Prices {
         self
     }
 
+    /// Returns the most that a call with this many tokens can cost, whatever is cached.
     pub(super) fn most_cost(&self, input: u64, output: u64) -> Money {
-        let most = |rates: &Rates| {
-            let dearest_input = rates.input.max(rates.cache_read).max(rates.cache_write);
-            (input as f64 * dearest_input + output as f64 * rates.output.max(rates.reasoning)) / MILLION
-                + rates.dollars_per_call
-        };
-        Money::from_dollars(
-            self.0.iter().filter(|rates| rates.from_input_tokens <= input).map(most).fold(0.0, f64::max),
-        )
+        let mut highest: f64 = 0.0;
+        for rates in self.0.iter().filter(|rates| rates.from_input_tokens <= input) {
+            let input_rate = rates.input.max(rates.cache_read).max(rates.cache_write);
+            let output_rate = rates.output.max(rates.reasoning);
+            let dollars = (input as f64 * input_rate + output as f64 * output_rate) / MILLION + rates.dollars_per_call;
+            highest = highest.max(dollars);
+        }
+        Money::from_dollars(highest)
     }
 
-    /// What this many tokens would cost if all were of the dearest kind, or nothing if calls have a price too.
+    /// Returns what this many tokens would cost at the highest rate. There is no such bound if calls have a price too.
     pub fn most_cost_of_tokens(&self, tokens: u64) -> Option<Money> {
-        let rates = self.0.iter().flat_map(|it| [it.input, it.cache_read, it.cache_write, it.output, it.reasoning]);
-        let most = Money::from_dollars(tokens as f64 * rates.fold(0.0, f64::max) / MILLION);
-        self.0.iter().all(|rates| rates.dollars_per_call == 0.0).then_some(most)
+        if self.0.iter().any(|tier| tier.dollars_per_call != 0.0) {
+            return None;
+        }
+        let rates =
+            self.0.iter().flat_map(|tier| [tier.input, tier.cache_read, tier.cache_write, tier.output, tier.reasoning]);
+        Some(Money::from_dollars(tokens as f64 * rates.fold(0.0, f64::max) / MILLION))
     }
 }
 
-/// `[MODEL:]input=3,output=15[,cache_read=0.3][,cache_write=3.75]`.
+/// Prices that the user gives, as `[MODEL:]input=3,output=15[,cache_read=0.3][,cache_write=3.75]`.
 ///
-/// Its serialised form is part of the ids of compared runs.
+/// The serialised form is part of the ids of compared runs.
 #[derive(Clone, Serialize)]
 pub(crate) struct PriceOverride {
     pub model: Option<String>,
@@ -102,15 +106,16 @@ pub(crate) struct PriceOverride {
 }
 
 impl PriceOverride {
-    /// In dollars for a million tokens.
+    /// Takes rates in dollars for a million tokens. `read` and `write` are the cache's rates.
     pub fn new(model: Option<String>, input: f64, output: f64, read: Option<f64>, write: Option<f64>) -> Self {
-        let (cache_read, cache_write) = (read.unwrap_or(input), write.unwrap_or(input));
+        let cache_read = read.unwrap_or(input);
+        let cache_write = write.unwrap_or(input);
         let rates = Rates { input, cache_read, cache_write, output, reasoning: output, ..Rates::default() };
         Self { model, given: Prices(vec![rates]), has_cache_write: write.is_some() }
     }
 
-    /// Whether its rates are ones that a budget can be kept by.
-    pub fn is_sound(&self) -> bool {
+    /// Whether the rates of input and output are amounts that a budget can be kept by.
+    pub fn has_valid_rates(&self) -> bool {
         self.given.0.iter().all(|rates| [rates.input, rates.output].iter().all(|rate| (0.0..MILLION).contains(rate)))
     }
 
@@ -126,13 +131,17 @@ impl FromStr for PriceOverride {
         const KEYS: [&str; 4] = ["input", "output", "cache_read", "cache_write"];
         let wrong =
             || "write dollars for a million tokens, like input=3,output=15,cache_read=0.3,cache_write=3.75".to_owned();
-        let (model, list) = text.rsplit_once(':').map_or((None, text), |(model, list)| (Some(model.into()), list));
+        let (model, list) = match text.rsplit_once(':') {
+            Some((model, list)) => (Some(model.into()), list),
+            None => (None, text),
+        };
         let mut given = [None; KEYS.len()];
         for item in list.split(',') {
             let (key, rate) = item.split_once('=').ok_or_else(wrong)?;
-            let place = KEYS.iter().position(|known| *known == key.trim().to_lowercase().replace('-', "_"));
+            let key = key.trim().to_lowercase().replace('-', "_");
+            let index = KEYS.iter().position(|known| *known == key).ok_or_else(wrong)?;
             let rate = rate.trim().trim_start_matches('$').parse().ok().filter(|rate| (0.0..MILLION).contains(rate));
-            given[place.ok_or_else(wrong)?] = Some(rate.ok_or_else(wrong)?);
+            given[index] = Some(rate.ok_or_else(wrong)?);
         }
         let [Some(input), Some(output), read, write] = given else { return Err(wrong()) };
         Ok(Self::new(model, input, output, read, write))

@@ -1,14 +1,24 @@
-//! The providers that a model's name can start with.
+//! The providers that a model's name can start with, and the wire formats that they speak.
 
-use super::wire::Wire;
+/// The format of a server's requests and answers. The module `wire` writes and reads each format.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Wire {
+    ChatCompletions,
+    Responses,
+    Anthropic,
+    Gemini,
+    Ollama,
+}
 
 pub(super) struct Provider {
+    /// The part of a model's name before the slash.
     pub prefix: &'static str,
     pub wire: Wire,
+    /// The address of the provider's API.
     pub root: &'static str,
-    /// Only hosted providers have one.
+    /// The variable that holds the key. Only hosted providers have such a variable.
     pub key_variable: Option<&'static str>,
-    /// Its name in genai-prices.
+    /// The provider's name in genai-prices.
     pub price_list: Option<&'static str>,
 }
 
@@ -36,13 +46,13 @@ const COMPATIBLE: Provider =
     Provider { prefix: "", wire: Wire::ChatCompletions, root: "", key_variable: None, price_list: None };
 
 impl Provider {
-    /// The provider that a name starts with, and that provider's own name for the model.
+    /// Returns the provider that a name starts with, and that provider's own name for the model.
     pub fn named_in(name: &str) -> Option<(&'static Self, &str)> {
         let (prefix, model) = name.split_once('/')?;
         PROVIDERS.iter().find(|provider| provider.prefix == prefix).map(|provider| (provider, model))
     }
 
-    /// The same, but any other name is that of a model on a compatible server.
+    /// Works as [`Self::named_in`] does, but takes any other name for that of a model on a compatible server.
     pub fn of(name: &str) -> (&'static Self, &str) {
         // The prefix is for a server's own name that starts like a provider's, as `openai/gpt-oss-120b` does.
         Self::named_in(name).unwrap_or((&COMPATIBLE, name.strip_prefix("compatible/").unwrap_or(name)))

@@ -10,16 +10,16 @@ use super::endpoint::Endpoint;
 use super::failure::is_out_of_descriptors;
 use super::features::Features;
 use super::http::{Http, HttpError};
-use super::server_error::{Meaning, ServerError};
+use super::server_error::{ErrorCause, ServerError};
 use super::wire::{Answer, Query};
 use super::{CallError, Ending, ModelSpec, Prompt, Reply, Retry, TYPICAL_BYTES_PER_TOKEN, Usage, Variables};
 use crate::common::{Cancel, Error, ErrorKind, Result, Slots, text};
 
 const MAX_REPLY_BYTES: usize = 4 << 20;
 /// For this long after a reply, the server is taken to be working.
-const RECENTLY: Duration = Duration::from_secs(60);
-const CHECK_OPTIONS: &str = "check the model's name and options, and that --base-url ends in /v1";
-const RAISE_WINDOW: &str = "give the model a larger context window";
+const RECENT_REPLY: Duration = Duration::from_secs(60);
+const CHECK_OPTIONS_HINT: &str = "check the model's name and options, and that --base-url ends in /v1";
+const RAISE_WINDOW_HINT: &str = "give the model a larger context window";
 
 pub(super) struct ServerClient {
     spec: ModelSpec,
@@ -33,11 +33,11 @@ pub(super) struct ServerClient {
 }
 
 impl ServerClient {
-    /// `requests` caps how many calls are in flight.
+    /// Makes no request yet. `requests` caps how many calls are in flight.
     pub fn new(spec: &ModelSpec, variables: &Variables, requests: Arc<Slots>, cancel: Cancel) -> Result<Self> {
         let endpoint = Endpoint::new(spec, &**variables)?;
-        let [request_timeout, idle_timeout] =
-            [spec.timeout_seconds, spec.idle_timeout_seconds].map(Duration::from_secs_f64);
+        let request_timeout = Duration::from_secs_f64(spec.timeout_seconds);
+        let idle_timeout = Duration::from_secs_f64(spec.idle_timeout_seconds);
         Ok(Self {
             spec: spec.clone(),
             http: Http::new(&endpoint, request_timeout, idle_timeout)?,
@@ -49,14 +49,15 @@ impl ServerClient {
         })
     }
 
-    /// The cap on output that a request will have, which is lower than is wanted if the server has refused that.
+    /// Returns the cap on output that a request will have. It is lower than `wanted` if the server has refused so high
+    /// a cap.
     pub fn output_cap(&self, wanted: u64) -> u64 {
         self.features.lock().output_cap(wanted)
     }
 
     /// Whether a call that began after `moment` has recently got a reply.
     pub fn has_worked_since(&self, moment: Instant) -> bool {
-        self.last_success.lock().is_some_and(|(began, ended)| began > moment && ended.elapsed() < RECENTLY)
+        self.last_success.lock().is_some_and(|(began, ended)| began > moment && ended.elapsed() < RECENT_REPLY)
     }
 
     pub fn has_answered(&self) -> bool {
@@ -66,7 +67,8 @@ impl ServerClient {
     /// Makes one request, and never repeats it.
     pub fn call(&self, prompt: &Prompt, seed: u64) -> Result<Reply, CallError> {
         let _slot = self.requests.take(&self.cancel).map_err(|error| CallError::unbilled(error, Retry::Never))?;
-        let (began, features) = (Instant::now(), self.features.lock().clone());
+        let began = Instant::now();
+        let features = self.features.lock().clone();
         let query = Query { spec: &self.spec, prompt, features: &features, seed };
         tracing::debug!(model = self.spec.name, bytes = prompt.bytes(), ?features, "request");
         let answer = match self.http.post(&self.endpoint, query, &self.cancel) {
@@ -75,7 +77,13 @@ impl ServerClient {
         };
         let reply = self.reply_from(answer, query);
         self.check_whole_prompt_was_read(prompt, reply.usage)?;
-        tracing::debug!(model = self.spec.name, seconds = began.elapsed().as_secs_f64(), ending = ?reply.ending, tool_calls = reply.calls.len(), "reply");
+        tracing::debug!(
+            model = self.spec.name,
+            seconds = began.elapsed().as_secs_f64(),
+            ending = ?reply.ending,
+            tool_calls = reply.calls.len(),
+            "reply"
+        );
         let is_first_reply = self.last_success.lock().replace((began, Instant::now())).is_none();
         if is_first_reply {
             self.features.lock().take_back_guesses();
@@ -102,23 +110,27 @@ impl ServerClient {
         }
     }
 
+    /// Reads a body that came with a status of success. Such a body may still hold an error.
     fn read(&self, body: &Value, query: Query<'_>) -> Result<Answer, CallError> {
         let answer = query.features.wire.read(body);
         let Some(error) = ServerError::hidden_in(body) else {
             return answer
                 .ok_or_else(|| CallError::not_understood(&self.endpoint, &body.to_string(), self.has_answered()));
         };
-        let has_output = answer.is_some_and(|it| it.bytes() > 0 || it.usage.is_some_and(|usage| usage.output > 0));
-        let answer = self.after_server_error(error, query);
-        answer.map_err(|failure| CallError { may_be_billed: failure.may_be_billed || has_output, ..failure })
+        // What the model wrote before the error is likely to be billed.
+        let has_output =
+            answer.is_some_and(|answer| answer.bytes() > 0 || answer.usage.is_some_and(|usage| usage.output > 0));
+        self.after_server_error(error, query)
+            .map_err(|failure| CallError { may_be_billed: failure.may_be_billed || has_output, ..failure })
     }
 
+    /// Turns an error of the exchange into a failure. A body that is too large counts as a reply that was cut off.
     fn after_http_error(&self, error: HttpError, query: Query<'_>) -> Result<Answer, CallError> {
         Err(match error {
             HttpError::Server(error) => return self.after_server_error(error, query),
             HttpError::TooLarge => {
-                let (input, output) =
-                    (query.prompt.estimated_tokens(), self.output_cap(query.prompt.max_output_tokens));
+                let input = query.prompt.estimated_tokens();
+                let output = self.output_cap(query.prompt.max_output_tokens);
                 let usage = Usage { input, output, estimated: true, ..Usage::default() };
                 return Ok(Answer { ending: Ending::CutOff, usage: Some(usage), ..Answer::default() });
             }
@@ -140,7 +152,8 @@ impl ServerClient {
         })
     }
 
-    /// Some errors are about one reply, and so are an answer: a bad one.
+    /// Turns a server's error into a failure, and adapts the features to it. An error that is about one reply, such as
+    /// a malformed tool call, counts as an answer with a bad ending.
     fn after_server_error(&self, error: ServerError, query: Query<'_>) -> Result<Answer, CallError> {
         let message = text::one_line(&self.endpoint.error_without_key(&error.message), 400);
         let failure = |kind, retry, hint: &str| {
@@ -149,31 +162,33 @@ impl ServerClient {
         };
         let outage = |retry| failure(ErrorKind::Unavailable, retry, "try again later");
         let server_asks = error.wait;
-        Err(match error.meaning() {
-            Meaning::BadReply(Ending::Refused) => {
+        Err(match error.cause() {
+            ErrorCause::BadReply(Ending::Refused) => {
                 return Ok(Answer { text: message, ending: Ending::Refused, was_not_run: true, ..Answer::default() });
             }
-            Meaning::BadReply(ending) => return Ok(Answer { text: error.failed_reply, ending, ..Answer::default() }),
-            Meaning::UsageLimit(limit) => failure(ErrorKind::UsageLimit, Retry::After(limit), &limit.to_string()),
-            Meaning::WrongKey => {
+            ErrorCause::BadReply(ending) => {
+                return Ok(Answer { text: error.failed_reply, ending, ..Answer::default() });
+            }
+            ErrorCause::UsageLimit(limit) => failure(ErrorKind::UsageLimit, Retry::After(limit), &limit.to_string()),
+            ErrorCause::WrongKey => {
                 failure(ErrorKind::Access, Retry::Never, &format!("check the key in {}", self.endpoint.key_variable))
             }
-            Meaning::NoCredit => failure(ErrorKind::Access, Retry::Never, "add credit to the account"),
-            Meaning::RateLimit => outage(Retry::MoreSlowly { server_asks }),
-            Meaning::Outage => outage(Retry::Patiently { server_asks }),
-            Meaning::GatewayTimeout => CallError { may_be_billed: true, ..outage(Retry::Patiently { server_asks }) },
-            Meaning::NoTools if !query.prompt.tools().is_empty() => {
+            ErrorCause::NoCredit => failure(ErrorKind::Access, Retry::Never, "add credit to the account"),
+            ErrorCause::RateLimit => outage(Retry::MoreSlowly { server_asks }),
+            ErrorCause::Outage => outage(Retry::Patiently { server_asks }),
+            ErrorCause::GatewayTimeout => CallError { may_be_billed: true, ..outage(Retry::Patiently { server_asks }) },
+            ErrorCause::NoTools if !query.prompt.tools().is_empty() => {
                 failure(ErrorKind::Refused, Retry::WithoutTools, "use --reply-form json")
             }
-            Meaning::TooLong => {
-                let too_long = failure(ErrorKind::Refused, Retry::Shorter, RAISE_WINDOW);
+            ErrorCause::TooLong => {
+                let too_long = failure(ErrorKind::Refused, Retry::Shorter, RAISE_WINDOW_HINT);
                 self.adapt(too_long, query, |features| features.make_room(&error, query.prompt))
             }
-            Meaning::BadRequest | Meaning::NoTools => {
-                let refused = failure(ErrorKind::Refused, Retry::Unexplained, CHECK_OPTIONS);
+            ErrorCause::BadRequest | ErrorCause::NoTools => {
+                let refused = failure(ErrorKind::Refused, Retry::Unexplained, CHECK_OPTIONS_HINT);
                 self.adapt(refused, query, |features| features.adapt_to(&error, query.prompt))
             }
-            Meaning::Other => failure(ErrorKind::Refused, Retry::Never, CHECK_OPTIONS),
+            ErrorCause::Other => failure(ErrorKind::Refused, Retry::Never, CHECK_OPTIONS_HINT),
         })
     }
 
@@ -195,6 +210,7 @@ impl ServerClient {
         }
     }
 
+    /// Makes a reply of an answer: bounds its size, hides the key, and estimates the usage if the server reported none.
     fn reply_from(&self, answer: Answer, query: Query<'_>) -> Reply {
         let bytes = answer.bytes();
         let Answer { mut text, reasoning, mut calls, mut ending, usage, cost, was_not_run } = answer;
@@ -224,7 +240,8 @@ impl ServerClient {
         Reply { text: self.endpoint.reply_without_key(&text), calls, ending, usage, reported_cost: cost }
     }
 
-    /// Ollama cuts a prompt to its window without an error. Only its count of tokens shows that.
+    /// Fails if Ollama has cut the prompt to its window. Ollama reports no error for that, so only its count of tokens
+    /// shows the cut.
     fn check_whole_prompt_was_read(&self, prompt: &Prompt, usage: Usage) -> Result<(), CallError> {
         const SMALLEST_WINDOW: u64 = 2000;
         if !self.endpoint.is_ollama || usage.estimated || usage.input < SMALLEST_WINDOW {
@@ -233,14 +250,14 @@ impl ServerClient {
         // Windows are powers of two, and a cut prompt fills one, or half of one, to within a few tokens.
         let past_power_of_two = usage.input - (1 << usage.input.ilog2());
         let fills_window = past_power_of_two.min(usage.input.next_power_of_two() - usage.input) <= 8;
-        let expected = prompt.estimated_tokens();
-        if expected <= if fills_window { usage.input / 4 * 3 } else { usage.input / 2 * 3 } {
+        let largest_whole_estimate = if fills_window { usage.input / 4 * 3 } else { usage.input / 2 * 3 };
+        if prompt.estimated_tokens() <= largest_whole_estimate {
             return Ok(());
         }
         let message = format!(
             "Ollama has cut the prompt to {} tokens; for whole prompts, start it with OLLAMA_CONTEXT_LENGTH=32768",
             usage.input
         );
-        Err(CallError::unbilled(Error::new(ErrorKind::Refused, message).with_hint(RAISE_WINDOW), Retry::Shorter))
+        Err(CallError::unbilled(Error::new(ErrorKind::Refused, message).with_hint(RAISE_WINDOW_HINT), Retry::Shorter))
     }
 }

@@ -39,17 +39,20 @@ const TOO_LONG: [&str; 14] = [
 
 pub(super) struct ServerError {
     pub status: u16,
-    /// For the user.
+    /// The server's message, for the user.
     pub message: String,
-    /// The message and its codes, in lower case. They leave out whatever the error quotes of a prompt or a reply.
+    /// The message and its codes in lower case, to be searched. They leave out whatever the error quotes of a prompt or
+    /// a reply.
     words: String,
     /// The reply that the server would not pass on.
     pub failed_reply: String,
+    /// How long the server asks the client to wait.
     pub wait: Option<Duration>,
 }
 
+/// What a server's error means for the call.
 #[derive(Debug, PartialEq)]
-pub(super) enum Meaning {
+pub(super) enum ErrorCause {
     /// The request was sound, and this is how its reply ended.
     BadReply(Ending),
     UsageLimit(UsageLimit),
@@ -59,7 +62,9 @@ pub(super) enum Meaning {
     /// A gateway gave up waiting for the model, which may have gone on.
     GatewayTimeout,
     Outage,
+    /// The model or its server does not support tools.
     NoTools,
+    /// The request does not fit the model's window, or the account's limit.
     TooLong,
     /// Something in the request is refused.
     BadRequest,
@@ -68,38 +73,23 @@ pub(super) enum Meaning {
 }
 
 impl ServerError {
+    /// Reads an error's body. `wait` is the wait that the headers ask for.
     pub fn new(status: u16, body: &Value, wait: Option<Duration>) -> Self {
         // Gemini may wrap its error in a list, and some servers have no `error` around theirs.
         let body = body.get(0).unwrap_or(body);
         let error = body.get("error").unwrap_or(body);
-        let stated = error["message"].as_str().or(error.as_str());
-        let mut message = stated.map_or_else(|| error.to_string(), String::from);
-        // OpenRouter's own message says only that the provider failed.
-        match &error["metadata"]["raw"] {
-            Value::Null => {}
-            Value::String(raw) => message = format!("{message}: {raw}"),
-            raw => message = format!("{message}: {raw}"),
-        }
-        let mut words = message.clone();
-        let details = error["details"].as_array().map_or(&[][..], Vec::as_slice);
-        let codes = [&error["code"], &error["type"], &error["param"], &error["metadata"]["reason"]];
-        for code in codes.into_iter().chain(details.iter().map(|detail| &detail["reason"])).filter_map(Value::as_str) {
-            words = format!("{words} {code}");
-        }
-        if error["metadata"]["flagged_input"].is_string() {
-            words += " moderation";
-        }
-        let delay = details.iter().find_map(|detail| detail["retryDelay"].as_str()?.strip_suffix('s')?.parse().ok());
+        let message = message_of(error);
         Self {
             status,
+            words: with_codes(&message, error).to_lowercase(),
             message,
-            words: words.to_lowercase(),
             failed_reply: error["failed_generation"].as_str().unwrap_or_default().into(),
-            wait: wait.or(delay.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())),
+            wait: wait.or(retry_delay_of(error)),
         }
     }
 
-    /// The error in an answer whose status is 200. A server that has begun to answer can report one only there.
+    /// Finds an error in the body of an answer whose status is 200. A server that has begun to answer can report an
+    /// error only there.
     pub fn hidden_in(body: &Value) -> Option<Self> {
         let choice = &body["choices"][0];
         let holder = [body, choice].into_iter().find(|holder| is_error(&holder["error"]));
@@ -119,51 +109,89 @@ impl ServerError {
         Some(Self::new(status, holder, None))
     }
 
-    /// `words` must be in lower case.
+    /// Whether the error holds any of these `words`, which must be in lower case.
     pub fn mentions(&self, words: &[&str]) -> bool {
         words.iter().any(|word| self.words.contains(word))
     }
 
-    /// The words and numbers that it is made of.
+    /// Returns the single words and numbers that the error is made of.
     pub fn terms(&self) -> impl Iterator<Item = &str> {
         self.words.split(|c: char| !c.is_alphanumeric() && c != '_')
     }
 
-    pub fn meaning(&self) -> Meaning {
+    pub fn cause(&self) -> ErrorCause {
         if self.mentions(&MALFORMED_REPLY) {
             let ran_out = self.failed_reply.starts_with("max completion tokens reached");
-            return Meaning::BadReply(if ran_out { Ending::CutOff } else { Ending::Malformed });
+            return ErrorCause::BadReply(if ran_out { Ending::CutOff } else { Ending::Malformed });
         }
-        // In a stream, such a code comes without a status.
+        // A moderation code counts under any status, since in a stream it comes without a status.
         if self.mentions(&MODERATION_CODES)
             || (self.mentions(&MODERATION_WORDS) && matches!(self.status, 400 | 403 | 422))
         {
-            return Meaning::BadReply(Ending::Refused);
+            return ErrorCause::BadReply(Ending::Refused);
         }
         if let Some(limit) = usage_limit_in(&self.message, &jiff::Zoned::now()).filter(UsageLimit::has_end) {
-            return Meaning::UsageLimit(limit);
+            return ErrorCause::UsageLimit(limit);
         }
         match self.status {
-            401 | 403 => Meaning::WrongKey,
-            400 if self.mentions(&["api_key_invalid"]) => Meaning::WrongKey,
-            402 if self.mentions(&IN_FLIGHT) => Meaning::RateLimit,
-            402 => Meaning::NoCredit,
-            _ if self.mentions(&NO_CREDIT) => Meaning::NoCredit,
+            401 | 403 => ErrorCause::WrongKey,
+            400 if self.mentions(&["api_key_invalid"]) => ErrorCause::WrongKey,
+            402 if self.mentions(&IN_FLIGHT) => ErrorCause::RateLimit,
+            402 => ErrorCause::NoCredit,
+            _ if self.mentions(&NO_CREDIT) => ErrorCause::NoCredit,
             // One request that is above the limit for a whole minute will never pass.
-            429 if self.mentions(&["request too large"]) => Meaning::TooLong,
-            429 => Meaning::RateLimit,
-            413 => Meaning::TooLong,
-            _ if self.mentions(&TOO_LONG) => Meaning::TooLong,
-            500 if self.mentions(&["tools param"]) => Meaning::NoTools,
-            ..500 if self.mentions(&NO_TOOLS) && !self.mentions(&["tool_choice"]) => Meaning::NoTools,
-            504 | 524 => Meaning::GatewayTimeout,
-            408 | 409 | 500.. => Meaning::Outage,
-            400 | 422 => Meaning::BadRequest,
+            429 if self.mentions(&["request too large"]) => ErrorCause::TooLong,
+            429 => ErrorCause::RateLimit,
+            413 => ErrorCause::TooLong,
+            _ if self.mentions(&TOO_LONG) => ErrorCause::TooLong,
+            500 if self.mentions(&["tools param"]) => ErrorCause::NoTools,
+            ..500 if self.mentions(&NO_TOOLS) && !self.mentions(&["tool_choice"]) => ErrorCause::NoTools,
+            504 | 524 => ErrorCause::GatewayTimeout,
+            408 | 409 | 500.. => ErrorCause::Outage,
+            400 | 422 => ErrorCause::BadRequest,
             // OpenRouter's answer when no provider takes one of the request's parameters.
-            404 if self.mentions(&["tool_choice", "requested parameters"]) => Meaning::BadRequest,
-            _ => Meaning::Other,
+            404 if self.mentions(&["tool_choice", "requested parameters"]) => ErrorCause::BadRequest,
+            _ => ErrorCause::Other,
         }
     }
+}
+
+fn message_of(error: &Value) -> String {
+    let message = match error["message"].as_str().or(error.as_str()) {
+        Some(stated) => stated.to_owned(),
+        None => error.to_string(),
+    };
+    // OpenRouter's own message says only that the provider failed, and the provider's words are in `raw`.
+    match &error["metadata"]["raw"] {
+        Value::Null => message,
+        Value::String(raw) => format!("{message}: {raw}"),
+        raw => format!("{message}: {raw}"),
+    }
+}
+
+/// Returns the message followed by each code that the error has, under whatever key its server uses.
+fn with_codes(message: &str, error: &Value) -> String {
+    let mut words = message.to_owned();
+    let codes = [&error["code"], &error["type"], &error["param"], &error["metadata"]["reason"]];
+    let reasons = details_of(error).iter().map(|detail| &detail["reason"]);
+    for code in codes.into_iter().chain(reasons).filter_map(Value::as_str) {
+        words = format!("{words} {code}");
+    }
+    if error["metadata"]["flagged_input"].is_string() {
+        words += " moderation";
+    }
+    words
+}
+
+/// Returns the wait that Gemini asks for in an error's details, as in `"retryDelay": "7s"`.
+fn retry_delay_of(error: &Value) -> Option<Duration> {
+    let mut details = details_of(error).iter();
+    let seconds = details.find_map(|detail| detail["retryDelay"].as_str()?.strip_suffix('s')?.parse().ok())?;
+    Duration::try_from_secs_f64(seconds).ok()
+}
+
+fn details_of(error: &Value) -> &[Value] {
+    error["details"].as_array().map_or(&[], Vec::as_slice)
 }
 
 /// Whether the `error` of a body or an event says anything. Some servers send an empty one with every answer.
@@ -181,8 +209,8 @@ mod tests {
 
     use super::*;
 
-    fn meaning(status: u16, body: Value) -> Meaning {
-        ServerError::new(status, &body, None).meaning()
+    fn meaning(status: u16, body: Value) -> ErrorCause {
+        ServerError::new(status, &body, None).cause()
     }
 
     #[test]
@@ -206,23 +234,23 @@ mod tests {
             ),
         ];
         for (server, body) in bodies {
-            assert_eq!(meaning(400, body), Meaning::TooLong, "{server}");
+            assert_eq!(meaning(400, body), ErrorCause::TooLong, "{server}");
         }
     }
 
     #[test]
     fn what_an_error_quotes_of_the_reply_does_not_decide_its_meaning() {
         let error = json!({"message": "Bad.", "failed_generation": "print('context length')"});
-        assert_eq!(meaning(400, json!({"error": error})), Meaning::BadRequest);
+        assert_eq!(meaning(400, json!({"error": error})), ErrorCause::BadRequest);
     }
 
     #[test]
     fn an_outage_or_a_rate_limit_is_not_mistaken_for_what_its_words_mention() {
         for (status, message, expected) in [
-            (503, "The moderation service is temporarily unavailable", Meaning::Outage),
-            (500, "Internal error during function calling, please retry", Meaning::Outage),
-            (429, "Rate limit reached on tokens per min (TPM): Limit 30000, Used 29000", Meaning::RateLimit),
-            (429, "Request too large for m on tokens per min (TPM): Limit 30000, Requested 35000", Meaning::TooLong),
+            (503, "The moderation service is temporarily unavailable", ErrorCause::Outage),
+            (500, "Internal error during function calling, please retry", ErrorCause::Outage),
+            (429, "Rate limit reached on tokens per min (TPM): Limit 30000, Used 29000", ErrorCause::RateLimit),
+            (429, "Request too large for m on tokens per min (TPM): Limit 30000, Requested 35000", ErrorCause::TooLong),
         ] {
             assert_eq!(meaning(status, json!({"error": {"message": message}})), expected, "{message}");
         }
@@ -236,7 +264,7 @@ mod tests {
             (404, "No endpoints found that support tool use."),
             (500, "tools param requires --jinja flag"),
         ] {
-            assert_eq!(meaning(status, json!({"error": {"message": message}})), Meaning::NoTools, "{message}");
+            assert_eq!(meaning(status, json!({"error": {"message": message}})), ErrorCause::NoTools, "{message}");
         }
     }
 }

@@ -5,19 +5,18 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::endpoint::{self, Endpoint};
 use super::family::Family;
 use super::provider::{PROVIDERS, Provider};
-use super::{Effort, Money, PriceList, PriceOverride, Prices, Usage};
+use super::{Effort, Money, PriceList, PriceOverride, Prices, Usage, base_url};
 use crate::common::{Error, Result, text};
 
 /// The cap on the output of a model that is not known to think. A local server's window may hold little more.
 pub(crate) const SMALL_OUTPUT_CAP: u64 = 8192;
-/// Thinking counts as output.
+/// The cap on the output of a model that may think, since thinking counts as output.
 const OUTPUT_CAP_WHEN_THINKING: u64 = 32_000;
 pub(super) const DEFAULT_CONTEXT_WINDOW: u64 = 128_000;
 const DEFAULT_REQUEST_TIMEOUT: Duration = Duration::from_secs(30 * 60);
-/// Some providers send nothing while their models think.
+/// How long a stream may be silent. This is long, since some providers send nothing while their models think.
 const DEFAULT_IDLE_TIMEOUT: Duration = Duration::from_secs(10 * 60);
 
 /// How a model is asked to reply. Either form is understood, whichever was asked for.
@@ -35,7 +34,7 @@ pub enum ReplyForm {
 #[derive(Clone, Default)]
 pub(crate) struct ModelOptions {
     pub name: Option<String>,
-    /// The model of that name is an object of the caller's.
+    /// Whether the model called `name` is an object of the caller's.
     pub is_object: bool,
     pub base_url: Option<String>,
     pub max_output_tokens: Option<u64>,
@@ -48,13 +47,13 @@ pub(crate) struct ModelOptions {
     pub price_list: PriceList,
 }
 
-/// It holds no secret, so it is journalled.
+/// One model, with all that a run pins about it. A spec holds no secret, so it is journalled.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct ModelSpec {
     pub name: String,
     pub base_url: Option<String>,
     pub max_output_tokens: u64,
-    /// The user gave no cap, so the run may choose another.
+    /// Whether the run may choose another cap on output, which it may if the user gave no cap.
     #[serde(default)]
     pub is_cap_adjustable: bool,
     pub reasoning_effort: Option<Effort>,
@@ -65,14 +64,16 @@ pub(crate) struct ModelSpec {
     #[serde(default = "default_idle_seconds")]
     pub idle_timeout_seconds: f64,
     pub prices: Option<Prices>,
-    /// It came with someone else's run, so it is never called. The user must name a model in its place.
+    /// Whether the model came with someone else's run. Such a model is never called: the user must name a model in its
+    /// place.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_received: bool,
-    /// It is a Python object, and has no server.
+    /// Whether the model is a Python object, and has no server.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_object: bool,
 }
 
+/// The reply form of a journal that names none.
 fn json_form() -> ReplyForm {
     ReplyForm::Json
 }
@@ -100,7 +101,8 @@ impl Display for ReplyForm {
 }
 
 impl ModelOptions {
-    /// The models of these names, or else the one that the options name. There is none for the tuner.
+    /// Returns the models that a policy names, or else the model that the options name. A run of the tuner has no
+    /// model.
     pub fn specs(&self, of_policy: &[String]) -> Result<Vec<ModelSpec>> {
         let names = if of_policy.is_empty() { self.name.as_slice() } else { of_policy };
         let needs_model = self.base_url.is_some()
@@ -114,7 +116,7 @@ impl ModelOptions {
         }
         self.check_prices(names)?;
         let spec = |name: &String| {
-            // Or a provider's key would go to the server that was meant for another model.
+            // Otherwise a provider's key would go to the server that was meant for another model.
             let is_at_base_url = self.name.as_ref() == Some(name) || Provider::named_in(name).is_none();
             let base_url = if is_at_base_url { self.base_url.as_deref() } else { None };
             ModelSpec::new(name, base_url, self)
@@ -124,7 +126,7 @@ impl ModelOptions {
 
     /// Refuses a price that is no amount, or is for a model that is not in use and so is probably misspelt.
     pub fn check_prices(&self, in_use: &[String]) -> Result<()> {
-        if !self.prices.iter().all(PriceOverride::is_sound) {
+        if !self.prices.iter().all(PriceOverride::has_valid_rates) {
             return Err(Error::invalid("a price must be a number of dollars, from 0 up"));
         }
         let is_used = |name: &&String| in_use.contains(name) || self.name.as_ref() == Some(name);
@@ -138,6 +140,7 @@ impl ModelOptions {
         self.request_timeout.unwrap_or(DEFAULT_REQUEST_TIMEOUT).as_secs_f64()
     }
 
+    /// Returns the last of the user's prices that applies to this model.
     fn own_prices(&self, name: &str) -> Option<Prices> {
         let applies = |price: &&PriceOverride| price.model.as_ref().is_none_or(|only| only.eq_ignore_ascii_case(name));
         self.prices.iter().rfind(applies).map(PriceOverride::prices)
@@ -145,6 +148,8 @@ impl ModelOptions {
 }
 
 impl ModelSpec {
+    /// Checks a model's name and address, and fills in what the options leave open from the price list and the
+    /// defaults.
     pub fn new(name: &str, base_url: Option<&str>, options: &ModelOptions) -> Result<Self> {
         let is_object = options.is_object && options.name.as_deref() == Some(name);
         let name = match name.split_once('/') {
@@ -161,12 +166,14 @@ impl ModelSpec {
         if model.trim().is_empty() {
             return Err(Error::invalid(format!("`{name}` names no model")));
         }
-        base_url.map(endpoint::parse_root).transpose()?;
+        if let Some(url) = base_url {
+            base_url::parse(url)?;
+        }
         let listed = if is_object { None } else { options.price_list.look_up(model, provider.price_list, base_url) };
         let listed_window = listed.as_ref().and_then(|listed| listed.context_window);
         let asks_for_thought = options.reasoning_effort >= Some(Effort::Medium);
-        let is_thinker = provider.is_hosted() || Family::of(model).thinks_by_default() || asks_for_thought;
-        let default_cap = if is_thinker { OUTPUT_CAP_WHEN_THINKING } else { SMALL_OUTPUT_CAP };
+        let may_think = provider.is_hosted() || Family::of(model).thinks_by_default() || asks_for_thought;
+        let default_cap = if may_think { OUTPUT_CAP_WHEN_THINKING } else { SMALL_OUTPUT_CAP };
         let default_form = if provider.prefix.is_empty() { ReplyForm::Json } else { ReplyForm::Tools };
         Ok(Self {
             base_url: base_url.map(String::from),
@@ -184,22 +191,27 @@ impl ModelSpec {
         })
     }
 
-    /// This model with the options that change what it is asked or what it costs, or the other model that they name.
+    /// Returns this model with those options that change what it is asked or what it costs. If the options name another
+    /// model, returns that model.
     pub fn changed_by(&self, options: &ModelOptions) -> Result<Self> {
         if self.is_received {
             // Not even the prices are kept, since a budget in dollars rests on them.
             let name = options.name.as_ref().ok_or_else(|| self.refusal_as_received())?;
             return Self::new(name, options.base_url.as_deref(), options);
         }
-        if let Some(name) =
-            options.name.as_ref().filter(|name| **name != self.name || options.is_object != self.is_object)
+        if let Some(name) = &options.name
+            && (*name != self.name || options.is_object != self.is_object)
         {
             return self.replaced_by(name, options);
         }
-        let (provider, model) = self.provider();
+
         let mut prices = options.own_prices(&self.name);
         if prices.is_none() && options.price_list.is_loaded() {
-            let listed = options.price_list.look_up(model, provider.price_list, self.base_url.as_deref());
+            let listed = options.price_list.look_up(
+                self.name_at_provider(),
+                self.provider().price_list,
+                self.base_url.as_deref(),
+            );
             prices = listed.map(|listed| listed.prices);
         }
         Ok(Self {
@@ -213,16 +225,18 @@ impl ModelSpec {
         })
     }
 
+    /// Returns the error for an attempt to call a model that came with someone else's run.
     pub(super) fn refusal_as_received(&self) -> Error {
         let name = text::one_line(&self.name, 80);
         Error::invalid(format!("the run was unpacked from a file, so its model, {name}, was someone else's choice"))
             .with_hint("name the one to go on with: --model NAME, and --base-url URL for a server of your own")
     }
 
-    /// Another model, which keeps the effort, the cap and the time-outs that the user gave for this one.
+    /// Returns another model, which keeps the effort, the cap and the time-outs that the user gave for this model.
     fn replaced_by(&self, name: &str, options: &ModelOptions) -> Result<Self> {
         // One provider's key must not go to the server that was meant for another.
-        let stays_on_server = Provider::of(name).0.prefix == self.provider().0.prefix && !options.is_object;
+        let (new_provider, _) = Provider::of(name);
+        let stays_on_server = new_provider.prefix == self.provider().prefix && !options.is_object;
         let old_base_url = if stays_on_server { self.base_url.as_deref() } else { None };
         let given_cap = if self.is_cap_adjustable { None } else { Some(self.max_output_tokens) };
         let options = ModelOptions {
@@ -237,7 +251,7 @@ impl ModelSpec {
         })
     }
 
-    /// This model with the options that change only how its server is reached.
+    /// Returns this model with those options that change only how its server is reached.
     pub fn reconnected(&self, options: &ModelOptions) -> Self {
         let mut spec = self.clone();
         if spec.base_url.is_some() && options.base_url.is_some() {
@@ -252,46 +266,43 @@ impl ModelSpec {
         spec
     }
 
-    /// Says where the key that its server has accepted came from.
-    pub fn describe_key(&self, variables: &dyn Fn(&str) -> Option<String>) -> Result<String> {
-        let endpoint = Endpoint::new(self, variables)?;
-        Ok(match endpoint.key {
-            Some(_) => format!("{} accepts the key in {}", endpoint.root, endpoint.key_variable),
-            None => format!("{} needs none", endpoint.root),
-        })
+    pub(super) fn provider(&self) -> &'static Provider {
+        Provider::of(&self.name).0
     }
 
-    /// Also returns the provider's own name for the model.
-    pub(super) fn provider(&self) -> (&'static Provider, &str) {
-        Provider::of(&self.name)
+    /// Returns the provider's own name for the model, which lacks our prefix.
+    pub(super) fn name_at_provider(&self) -> &str {
+        Provider::of(&self.name).1
     }
 
     pub(super) fn family(&self) -> Family {
-        Family::of(self.provider().1)
+        Family::of(self.name_at_provider())
     }
 
-    /// Whether its structured output cannot express an object with free keys, such as a merge patch.
+    /// Whether the model's structured output cannot express an object with free keys, such as a merge patch.
     pub fn needs_closed_schema(&self) -> bool {
-        self.provider().0.is_hosted()
+        self.provider().is_hosted()
     }
 
-    /// Whether it may think before it replies. Such a model may refuse, and bill, a request to write its thoughts out.
+    /// Whether the model may think before it replies. Such a model may refuse, and bill, a request to write its
+    /// thoughts out.
     pub fn may_think(&self) -> bool {
-        self.provider().0.is_hosted() || self.family().thinks_by_default() || self.reasoning_effort > Some(Effort::None)
+        self.provider().is_hosted() || self.family().thinks_by_default() || self.reasoning_effort > Some(Effort::None)
     }
 
-    /// The effort that it is asked for: the nearest to the user's that its family has.
+    /// Returns the effort that the model is asked for: the nearest to the user's that its family has.
     pub fn usable_effort(&self) -> Option<Effort> {
         let levels = self.family().efforts();
         self.reasoning_effort.map(|effort| effort.clamp(*levels.start(), *levels.end()))
     }
 
-    /// A model without a price is counted as free, which is why it cannot have a budget in dollars.
+    /// Returns what this usage costs. A model without a price counts as free, which is why it cannot have a budget in
+    /// dollars.
     pub fn cost(&self, usage: &Usage) -> Money {
         self.prices.as_ref().map_or(Money(0), |prices| prices.cost(usage))
     }
 
-    /// The most that a call of this size can cost, whatever is cached.
+    /// Returns the most that a call of this size can cost, whatever is cached.
     pub fn most_cost(&self, input_tokens: u64, output_tokens: u64) -> Money {
         self.prices.as_ref().map_or(Money(0), |prices| prices.most_cost(input_tokens, output_tokens))
     }

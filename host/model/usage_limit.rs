@@ -9,7 +9,7 @@ use jiff::tz::TimeZone;
 use jiff::{Timestamp, Zoned};
 use regex::{Captures, Regex};
 
-/// A run without a budget in time waits no longer than this. A monthly limit may last for weeks.
+/// The longest wait of a run that has no budget in time. A monthly limit may last for weeks.
 const LONGEST_UNBUDGETED_WAIT: Duration = Duration::from_secs(12 * 3600);
 /// The wait if the end has just passed, by our clock or by its rounding.
 const SHORTEST_WAIT: Duration = Duration::from_secs(1);
@@ -18,12 +18,12 @@ const JUST_PASSED: Duration = Duration::from_secs(15 * 60);
 
 static LIMIT: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"usage limit|limit reached|(hit|reached) your .{0,30}limit|out of (extra )?usage"));
-/// `usage limit reached|1755806400`
+/// Matches the time in `usage limit reached|1755806400`.
 static UNIX_TIME: LazyLock<Regex> = LazyLock::new(|| pattern(r"\|([0-9]{10})"));
-/// `regain access on 2026-09-01 at 00:00 UTC`
+/// Matches the time in `regain access on 2026-09-01 at 00:00 UTC`.
 static UTC_TIME: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"([0-9]{4}-[0-9]{2}-[0-9]{2})(?: at |T| )([0-9]{2}:[0-9]{2}(?::[0-9]{2})?) ?(?:UTC|Z)"));
-/// `resets 5am`, `resets Mon 12:30am` or `resets Jan 2, 2027, 7pm (Europe/Berlin)`
+/// Matches `resets 5am`, `resets Mon 12:30am` or `resets Jan 2, 2027, 7pm (Europe/Berlin)`.
 static LOCAL_TIME: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
         r"resets? (?:at )?(?:(?<weekday>mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?",
@@ -38,39 +38,69 @@ fn pattern(text: &str) -> Regex {
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) struct UsageLimit {
+    /// When the limit ends, if the message says so.
     end: Option<Timestamp>,
 }
 
-/// The usage limit that a message reports, if it reports one.
+/// Returns the usage limit that a message reports, if it reports a limit.
 pub(crate) fn usage_limit_in(message: &str, now: &Zoned) -> Option<UsageLimit> {
     if !LIMIT.is_match(message) || message.contains("not your usage limit") {
         return None;
     }
-    let unix_time = || Timestamp::from_second(UNIX_TIME.captures(message)?[1].parse().ok()?).ok();
-    let utc_time = || {
-        let found = UTC_TIME.captures(message)?;
-        format!("{}T{}Z", &found[1], &found[2]).parse().ok()
-    };
-    let end = unix_time().or_else(utc_time).or_else(|| next_local_time(&LOCAL_TIME.captures(message)?, now));
+    let end = unix_time_in(message).or_else(|| utc_time_in(message)).or_else(|| local_time_in(message, now));
     Some(UsageLimit { end })
 }
 
-/// The first moment from now on that fits what was found.
-fn next_local_time(found: &Captures<'_>, now: &Zoned) -> Option<Timestamp> {
-    let part = |name| found.name(name).map(|part| part.as_str());
-    let zone = part("zone").map_or(Ok(now.time_zone().clone()), TimeZone::get).ok()?;
-    let hour = found["hour"].parse::<i8>().ok()? % 12 + if found["half"].eq_ignore_ascii_case("pm") { 12 } else { 0 };
-    let time = Time::new(hour, part("minute").unwrap_or("0").parse().ok()?, 0, 0).ok()?;
-    let fits = |date: &Date| {
-        let has = |name, format| {
-            part(name).is_none_or(|wanted: &str| date.strftime(format).to_string().eq_ignore_ascii_case(wanted))
-        };
-        has("weekday", "%a") && has("month", "%b") && has("day", "%-d")
+fn unix_time_in(message: &str) -> Option<Timestamp> {
+    let seconds = UNIX_TIME.captures(message)?[1].parse().ok()?;
+    Timestamp::from_second(seconds).ok()
+}
+
+fn utc_time_in(message: &str) -> Option<Timestamp> {
+    let found = UTC_TIME.captures(message)?;
+    format!("{}T{}Z", &found[1], &found[2]).parse().ok()
+}
+
+/// Returns the first moment from now on that fits the time of day in a message, and whatever it says of the date.
+fn local_time_in(message: &str, now: &Zoned) -> Option<Timestamp> {
+    let found = LOCAL_TIME.captures(message)?;
+    let zone = match found.name("zone") {
+        Some(name) => TimeZone::get(name.as_str()).ok()?,
+        None => now.time_zone().clone(),
     };
+    let time = time_of_day(&found)?;
     let earliest = now.timestamp() - JUST_PASSED;
-    let days = earliest.to_zoned(zone.clone()).date().series(jiff::Span::new().days(1)).take(367);
-    let mut moments = days.filter(fits).filter_map(|date| zone.to_timestamp(date.to_datetime(time)).ok());
-    moments.find(|moment| *moment >= earliest)
+    let first_day = earliest.to_zoned(zone.clone()).date();
+    for date in first_day.series(jiff::Span::new().days(1)).take(367) {
+        if date_fits(date, &found)
+            && let Ok(moment) = zone.to_timestamp(date.to_datetime(time))
+            && moment >= earliest
+        {
+            return Some(moment);
+        }
+    }
+    None
+}
+
+/// Reads the time of day in a match of `LOCAL_TIME`.
+fn time_of_day(found: &Captures<'_>) -> Option<Time> {
+    let mut hour = found["hour"].parse::<i8>().ok()? % 12;
+    if found["half"].eq_ignore_ascii_case("pm") {
+        hour += 12;
+    }
+    let minute = match found.name("minute") {
+        Some(minute) => minute.as_str().parse().ok()?,
+        None => 0,
+    };
+    Time::new(hour, minute, 0, 0).ok()
+}
+
+/// Whether a date has the weekday, the month and the day of a match of `LOCAL_TIME`, as far as the match has them.
+fn date_fits(date: Date, found: &Captures<'_>) -> bool {
+    [("weekday", "%a"), ("month", "%b"), ("day", "%-d")].into_iter().all(|(group, format)| match found.name(group) {
+        Some(wanted) => date.strftime(format).to_string().eq_ignore_ascii_case(wanted.as_str()),
+        None => true,
+    })
 }
 
 impl UsageLimit {
@@ -78,14 +108,14 @@ impl UsageLimit {
         self.end.is_some()
     }
 
-    /// How long there is to wait, if the limit ends soon enough for a run that has this much time left.
+    /// Returns how long there is to wait, if the limit ends soon enough for a run that has this much time left.
     pub fn wait(&self, time_left: Option<Duration>) -> Option<Duration> {
         let wait = Duration::try_from(self.end?.duration_since(Timestamp::now())).unwrap_or_default();
         let wait = wait.max(SHORTEST_WAIT);
         (wait < time_left.unwrap_or(LONGEST_UNBUDGETED_WAIT)).then_some(wait)
     }
 
-    /// Whether its end has passed, so that it should be about to lift.
+    /// Whether the limit's end has passed, so that the limit should be about to lift.
     pub fn is_overdue(&self) -> bool {
         self.end.is_some_and(|end| end <= Timestamp::now())
     }

@@ -1,4 +1,4 @@
-//! Anthropic's Messages.
+//! Writes the requests and reads the answers of Anthropic's Messages interface.
 
 use serde_json::{Value, json};
 
@@ -42,6 +42,7 @@ fn tool(tool: &ToolSpec) -> Value {
     json!({"name": tool.name, "description": tool.description, "input_schema": tool.parameters})
 }
 
+/// Asks for thinking: adaptive thinking with an effort, or a budget of tokens for models that take only a budget.
 fn add_effort(body: &mut Value, effort: Effort, query: Query<'_>) {
     let takes_only_a_budget = matches!(query.spec.family(), Family::Claude(version) if version < (4, 6));
     if effort == Effort::None {
@@ -74,7 +75,7 @@ pub(super) fn absorb(body: &mut Value, event: &Value) -> Progress {
         }
         "message_delta" => {
             add_usage(body, &event["usage"]);
-            // A refusal has no block.
+            // A refusal has no block, but `read` needs the list.
             list_at(&mut body["content"]);
             if event["delta"]["stop_reason"].is_string() {
                 body["stop_reason"] = event["delta"]["stop_reason"].clone();
@@ -87,7 +88,7 @@ pub(super) fn absorb(body: &mut Value, event: &Value) -> Progress {
     Progress::Partial
 }
 
-/// Later counts are totals, and replace earlier ones.
+/// Adds an event's counts of tokens to the body. Later counts are totals, and replace earlier counts.
 fn add_usage(body: &mut Value, usage: &Value) {
     for (name, value) in usage.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
         body["usage"][name] = value.clone();
@@ -95,11 +96,12 @@ fn add_usage(body: &mut Value, usage: &Value) {
 }
 
 pub(super) fn read(body: &Value) -> Option<Answer> {
-    let (blocks, usage) = (body["content"].as_array()?, &body["usage"]);
-    let (cache_read, cache_write) =
-        (count(&usage["cache_read_input_tokens"]), count(&usage["cache_creation_input_tokens"]));
+    let blocks = body["content"].as_array()?;
+    let usage = &body["usage"];
+    let cache_read = count(&usage["cache_read_input_tokens"]);
+    let cache_write = count(&usage["cache_creation_input_tokens"]);
     let usage = usage["input_tokens"].is_u64().then(|| Usage {
-        // Its own count leaves the cache out.
+        // Anthropic's `input_tokens` leaves the cache out.
         input: count(&usage["input_tokens"]) + cache_read + cache_write,
         cache_read,
         cache_write,

@@ -1,4 +1,4 @@
-//! OpenAI's Chat Completions, which most other servers speak too.
+//! Writes the requests and reads the answers of OpenAI's Chat Completions, which most other servers speak too.
 
 use serde_json::{Value, json};
 
@@ -92,26 +92,32 @@ pub(super) fn absorb(body: &mut Value, event: &Value) -> Progress {
     Progress::Whole
 }
 
+/// Adds one streamed piece of a tool call to the calls so far.
 fn absorb_call(calls: &mut Vec<Value>, piece: &Value) {
-    let (name, arguments) = (text_of(&piece["function"]["name"]), &piece["function"]["arguments"]);
-    let known = calls.iter().rposition(|call| call["index"] == piece["index"]);
+    let name = text_of(&piece["function"]["name"]);
     // Some servers give all calls the same index, or none. A name with another id, or none, then starts a new call.
-    let starts_another =
-        |place: &usize| !name.is_empty() && (text_of(&piece["id"]).is_empty() || calls[*place]["id"] != piece["id"]);
-    let place = known.filter(|place| !starts_another(place)).unwrap_or_else(|| {
-        push_part(calls, json!({"index": piece["index"], "id": piece["id"], "function": {"name": name}}));
-        calls.len() - 1
-    });
-    let whole = &mut calls[place]["function"]["arguments"];
+    let continues = |call: &Value| name.is_empty() || (!text_of(&piece["id"]).is_empty() && call["id"] == piece["id"]);
+    let position = match calls.iter().rposition(|call| call["index"] == piece["index"]) {
+        Some(position) if continues(&calls[position]) => position,
+        _ => {
+            push_part(calls, json!({"index": piece["index"], "id": piece["id"], "function": {"name": name}}));
+            calls.len() - 1
+        }
+    };
+    let whole = &mut calls[position]["function"]["arguments"];
+    let arguments = &piece["function"]["arguments"];
     match arguments {
         Value::Object(_) => *whole = arguments.clone(),
         text => append(whole, text_of(text)),
     }
 }
 
+/// Returns a message's text, which comes as a string or as a list of parts.
 fn content_of(message: &Value) -> String {
-    let content = &message["content"];
-    content.as_str().map_or_else(|| joined(items(content), "text"), String::from)
+    match &message["content"] {
+        Value::String(text) => text.clone(),
+        parts => joined(items(parts), "text"),
+    }
 }
 
 pub(super) fn tool_calls(message: &Value) -> Vec<ToolCall> {
@@ -137,5 +143,5 @@ pub(super) fn read(body: &Value) -> Option<Answer> {
         cost: reported_cost(&body["usage"]),
         was_not_run: false,
     };
-    Some(answer.unless_refused(text_of(&message["refusal"])))
+    Some(answer.with_refusal(text_of(&message["refusal"])))
 }

@@ -1,4 +1,4 @@
-//! Google's generateContent.
+//! Writes the requests and reads the answers of Google's generateContent interface.
 
 use serde_json::{Value, json};
 
@@ -61,7 +61,8 @@ pub(super) fn absorb(body: &mut Value, event: &Value) -> Progress {
 }
 
 pub(super) fn read(body: &Value) -> Option<Answer> {
-    let (candidate, usage) = (&body["candidates"][0], &body["usageMetadata"]);
+    let candidate = &body["candidates"][0];
+    let usage = &body["usageMetadata"];
     let blocked = text_of(&body["promptFeedback"]["blockReason"]);
     if !candidate.is_object() && blocked.is_empty() {
         return None;
@@ -70,7 +71,7 @@ pub(super) fn read(body: &Value) -> Option<Answer> {
     let usage = usage["promptTokenCount"].is_u64().then(|| Usage {
         input: count(&usage["promptTokenCount"]),
         cache_read: count(&usage["cachedContentTokenCount"]),
-        // It counts thoughts apart.
+        // Gemini's count of the reply leaves the thoughts out.
         output: count(&usage["candidatesTokenCount"]) + reasoning,
         reasoning,
         ..Usage::default()
@@ -85,5 +86,5 @@ pub(super) fn read(body: &Value) -> Option<Answer> {
         usage,
         ..Answer::default()
     };
-    Some(answer.unless_refused(blocked))
+    Some(answer.with_refusal(blocked))
 }

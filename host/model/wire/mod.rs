@@ -12,22 +12,15 @@ use reqwest::Url;
 use serde_json::Value;
 
 use super::features::Features;
+pub(crate) use super::provider::Wire;
 use super::server_error::is_error;
 use super::{Ending, Expected, ModelSpec, Money, Prompt, ToolCall, Usage};
 
-/// Keeps sums far from overflow, whatever a server claims.
+/// The cap on a count of tokens, which keeps sums far from overflow whatever a server claims.
 const MAX_COUNT: u64 = 1 << 32;
-/// The most blocks or tool calls that are kept of one answer. Each event of a stream searches them.
+/// The most blocks or tool calls that are kept of one answer. They are bounded because each event of a stream searches
+/// them.
 const MAX_PARTS: usize = 1024;
-
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum Wire {
-    ChatCompletions,
-    Responses,
-    Anthropic,
-    Gemini,
-    Ollama,
-}
 
 /// All that a request is made from.
 #[derive(Clone, Copy)]
@@ -38,6 +31,7 @@ pub(super) struct Query<'a> {
     pub seed: u64,
 }
 
+/// What a server's body says, in the same form for every format. The client makes a `Reply` of it.
 #[derive(Default)]
 pub(crate) struct Answer {
     pub text: String,
@@ -47,7 +41,7 @@ pub(crate) struct Answer {
     pub ending: Ending,
     pub usage: Option<Usage>,
     pub cost: Option<Money>,
-    /// The server refused the prompt before the model saw it, and so bills nothing.
+    /// Whether the server refused the prompt before the model saw it, and so bills nothing.
     pub was_not_run: bool,
 }
 
@@ -57,6 +51,7 @@ pub(crate) enum Progress {
     Partial,
     /// The reply is whole, but its usage may follow.
     Whole,
+    /// Nothing more will come.
     Ended,
 }
 
@@ -116,7 +111,7 @@ impl Wire {
         }
     }
 
-    /// Returns nothing if the body is not an answer of this kind.
+    /// Reads a whole body. Returns `None` if the body is not an answer in this format.
     pub fn read(self, body: &Value) -> Option<Answer> {
         match self {
             Self::ChatCompletions => chat::read(body),
@@ -130,7 +125,7 @@ impl Wire {
 
 impl Query<'_> {
     fn model(&self) -> &str {
-        self.spec.provider().1
+        self.spec.name_at_provider()
     }
 
     fn output_cap(&self) -> u64 {
@@ -144,30 +139,31 @@ impl Query<'_> {
         }
     }
 
-    /// Some servers take no more than 31 bits.
+    /// Returns the seed to send, if any. It is cut to 31 bits, since some servers take no more.
     fn seed(&self) -> Option<u64> {
         self.features.sends_seed.then_some(self.seed >> 33)
     }
 
     /// Whether the server is to cache the prompt up to and including this message.
     fn marks_cache_at(&self, index: usize) -> bool {
-        self.features.marks_cache && self.prompt.lasts_through(index)
+        self.features.marks_cache && self.prompt.is_sent_again_up_to(index)
     }
 }
 
 impl Answer {
-    /// The size of all that the model wrote.
+    /// Returns the size of all that the model wrote.
     pub fn bytes(&self) -> usize {
         let calls = self.calls.iter().map(|call| call.name.len() + call.arguments.to_string().len());
         self.text.len() + self.reasoning.len() + calls.sum::<usize>()
     }
 
-    /// Makes it a refusal, if the server gave words for one.
-    fn unless_refused(self, refusal: &str) -> Self {
+    /// Makes the answer a refusal with these words, unless `refusal` is empty.
+    fn with_refusal(self, refusal: &str) -> Self {
         if refusal.is_empty() { self } else { Self { text: refusal.into(), ending: Ending::Refused, ..self } }
     }
 }
 
+/// Returns the items of a list, or nothing for any other value.
 fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }
@@ -176,10 +172,12 @@ fn text_of(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
+/// Joins the texts that the parts have under `key`.
 fn joined<'a>(parts: impl Iterator<Item = &'a Value>, key: &str) -> String {
     parts.map(|part| text_of(&part[key])).collect()
 }
 
+/// Reads a count of tokens. A missing count is 0.
 fn count(number: &Value) -> u64 {
     number.as_u64().unwrap_or(0).min(MAX_COUNT)
 }
@@ -192,12 +190,12 @@ fn append(whole: &mut Value, piece: &str) {
     }
 }
 
-/// The list at this place of a body that is being put together. It is made if there is none.
-fn list_at(place: &mut Value) -> &mut Vec<Value> {
-    if !place.is_array() {
-        *place = Value::Array(Vec::new());
+/// Returns a value of a body that is being put together as a list. Any other value is first replaced by an empty list.
+fn list_at(value: &mut Value) -> &mut Vec<Value> {
+    if !value.is_array() {
+        *value = Value::Array(Vec::new());
     }
-    place.as_array_mut().expect("it has just been made a list")
+    value.as_array_mut().expect("it has just been made a list")
 }
 
 fn push_part(list: &mut Vec<Value>, part: Value) {
@@ -206,7 +204,7 @@ fn push_part(list: &mut Vec<Value>, part: Value) {
     }
 }
 
-/// Arguments come as an object, or as the text of one.
+/// Reads a tool call, whose arguments come as an object or as the JSON text of an object.
 fn tool_call(name: &Value, arguments: &Value) -> ToolCall {
     let arguments = match arguments {
         Value::String(text) => serde_json::from_str(text).unwrap_or_else(|_| arguments.clone()),
@@ -215,7 +213,8 @@ fn tool_call(name: &Value, arguments: &Value) -> ToolCall {
     ToolCall { name: text_of(name).into(), arguments }
 }
 
-/// Reasons are an open set. With one that is not known, the text decides.
+/// Reads why a reply ended. Reasons are an open set: an unknown reason counts as complete, so that the reply's text
+/// decides.
 fn ending(reason: &Value) -> Ending {
     match text_of(reason).to_lowercase().as_str() {
         "length" | "max_tokens" | "max_output_tokens" | "model_length" => Ending::CutOff,
@@ -230,23 +229,27 @@ fn ending(reason: &Value) -> Ending {
     }
 }
 
-/// Both of OpenAI's interfaces count alike, under two sets of names.
+/// Reads the usage of either of OpenAI's interfaces. Both count alike, but have their own keys for `input` and
+/// `output`.
 fn openai_usage(usage: &Value, input: &str, output: &str) -> Option<Usage> {
-    let (inputs, outputs) = (&usage[format!("{input}_details")], &usage[format!("{output}_details")]);
-    usage[input].as_u64().zip(usage[output].as_u64())?;
+    if !usage[input].is_u64() || !usage[output].is_u64() {
+        return None;
+    }
+    let input_details = &usage[format!("{input}_details")];
+    let output_details = &usage[format!("{output}_details")];
     Some(Usage {
         input: count(&usage[input]),
-        // The second name of each is that of gateways to other providers.
-        cache_read: count(&inputs["cached_tokens"]).max(count(&usage["cache_read_input_tokens"])),
-        cache_write: count(&inputs["cache_write_tokens"]).max(count(&usage["cache_creation_input_tokens"])),
+        // Gateways to other providers use the second key of each pair.
+        cache_read: count(&input_details["cached_tokens"]).max(count(&usage["cache_read_input_tokens"])),
+        cache_write: count(&input_details["cache_write_tokens"]).max(count(&usage["cache_creation_input_tokens"])),
         // Some servers count reasoning in the total alone.
         output: count(&usage[output]).max(count(&usage["total_tokens"]).saturating_sub(count(&usage[input]))),
-        reasoning: count(&outputs["reasoning_tokens"]),
+        reasoning: count(&output_details["reasoning_tokens"]),
         estimated: false,
     })
 }
 
-/// The dollars that a gateway such as OpenRouter reports beside the tokens.
+/// Returns the dollars that a gateway such as OpenRouter reports beside the tokens.
 fn reported_cost(usage: &Value) -> Option<Money> {
     const MAX_DOLLARS: f64 = 1e6;
     let mut dollars = usage["cost"].as_f64()?;

@@ -1,4 +1,4 @@
-//! Ollama's own interface, whose stream is one JSON value on each line.
+//! Writes the requests and reads the answers of Ollama's own interface, whose stream is one JSON value on each line.
 
 use serde_json::{Value, json};
 

@@ -1,4 +1,4 @@
-//! OpenAI's Responses.
+//! Writes the requests and reads the answers of OpenAI's Responses interface.
 
 use serde_json::{Value, json};
 
@@ -102,5 +102,5 @@ pub(super) fn read(body: &Value) -> Option<Answer> {
         cost: reported_cost(&body["usage"]),
         was_not_run: false,
     };
-    Some(answer.unless_refused(&joined(parts("message"), "refusal")))
+    Some(answer.with_refusal(&joined(parts("message"), "refusal")))
 }
