@@ -1,4 +1,6 @@
-//! The file that `pack` writes. Format 1 is a promise; `docs/guides/sharing.md` spells it out.
+//! Writes and reads the file of a packed run: a first line with the format, and then a compressed stream of items.
+//!
+//! Each item is a tag, a length and a body. Format 1 is a promise; `docs/guides/sharing.md` spells it out.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 
@@ -9,7 +11,7 @@ const FORMAT: u32 = 1;
 const MAX_FIRST_LINE_BYTES: u64 = 32;
 const MAX_ITEM_BYTES: usize = 64 << 20;
 const COMPRESSION_LEVEL: i32 = 9;
-/// Of the item that ends the file, and that holds the hash of all the items before it.
+/// The tag of the item that ends the file, which holds the hash of all the items before it.
 const END: u8 = b'z';
 
 /// The byte that each item starts with.
@@ -37,6 +39,7 @@ impl<W: Write> Writer<W> {
         self.write_item(tag as u8, body)
     }
 
+    /// Writes the last item, with the checksum.
     pub fn finish(mut self) -> io::Result<()> {
         self.write_item(END, self.hasher.finalize().as_bytes())?;
         self.encoder.finish()?.flush()
@@ -61,7 +64,8 @@ pub(super) struct Reader<R: Read> {
 
 impl<R: Read> Reader<R> {
     pub fn new(file: R) -> Result<Self> {
-        let (mut file, mut line) = (BufReader::new(file), Vec::new());
+        let mut file = BufReader::new(file);
+        let mut line = Vec::new();
         file.by_ref().take(MAX_FIRST_LINE_BYTES).read_until(b'\n', &mut line).map_err(unreadable)?;
         let line = String::from_utf8_lossy(&line);
         let format = line.strip_prefix(MAGIC).and_then(|rest| rest.strip_suffix('\n')?.parse::<u32>().ok());
@@ -79,7 +83,7 @@ impl<R: Read> Reader<R> {
         Ok(Self { decoder: zstd::Decoder::with_buffer(file).map_err(unreadable)?, hasher: blake3::Hasher::new() })
     }
 
-    /// Returns nothing at the end, once the whole file has been found intact.
+    /// Returns the next item. Returns `None` at the end, once the whole file has been found intact.
     pub fn next_item(&mut self) -> Result<Option<(Tag, Vec<u8>)>> {
         let mut head = [0; 5];
         self.decoder.read_exact(&mut head).map_err(unreadable)?;
@@ -91,11 +95,13 @@ impl<R: Read> Reader<R> {
         let mut body = vec![0; length];
         self.decoder.read_exact(&mut body).map_err(unreadable)?;
         if tag == END {
-            return self.check_end(&body).map(|()| None);
+            self.check_end(&body)?;
+            return Ok(None);
         }
         self.hasher.update(&head).update(&body);
         let known = [Tag::RunId, Tag::Object, Tag::Record, Tag::Hint].into_iter().find(|known| *known as u8 == tag);
-        Ok(Some((known.ok_or_else(|| damaged("an item is of no known kind"))?, body)))
+        let tag = known.ok_or_else(|| damaged("an item is of no known kind"))?;
+        Ok(Some((tag, body)))
     }
 
     fn check_end(&mut self, hash: &[u8]) -> Result<()> {
@@ -113,6 +119,7 @@ pub(super) fn damaged(cause: impl std::fmt::Display) -> Error {
     Error::invalid(format!("it is damaged: {cause}")).with_hint("copy the file again, or have the run packed again")
 }
 
+/// Tells a failure of the operating system from a file that is cut short or cannot be decompressed.
 fn unreadable(error: io::Error) -> Error {
     if error.raw_os_error().is_some() {
         Error::invalid(format!("it cannot be read: {error}"))

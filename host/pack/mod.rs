@@ -13,7 +13,8 @@ use crate::common::{Cancel, Context, Result};
 use crate::journal::RunId;
 use crate::store::Store;
 
-/// Writes a run's journal, its hints and all that it names. A run that is going on is written as far as it has come.
+/// Writes a run's journal, its hints and all objects that the journal names. A run that is still going is written as
+/// far as it has come.
 pub(crate) fn write(store: &Store, id: &RunId, file: impl Write, cancel: &Cancel) -> Result<()> {
     let cannot_write = || "cannot write the file";
     let mut writer = Writer::new(file).or_failed(cannot_write)?;

@@ -9,25 +9,28 @@ use crate::common::{Cancel, Error, ErrorKind, Result};
 use crate::journal::{PortableRecord, RunId};
 use crate::store::{Intake, LEAST_ITEM_BYTES, Store};
 
-/// What a branch counts as. It takes less memory than this.
+/// What one branch counts as towards the size limit. A branch takes less memory than this.
 const BRANCH_BYTES: u64 = 4 << 10;
 
 /// A run whose file was intact, and whose journal can be read and names nothing that is missing.
 pub(crate) struct Checked<'a> {
-    /// The id that the sender's store has for it.
+    /// The run's id in the sender's store.
     pub id: RunId,
+    /// The store that the run has been read into.
     scratch: &'a Store,
 }
 
+/// Where an unpacked run is in the user's store.
 pub(crate) struct Arrival {
-    /// Another than the sender's, if that one cannot be used here.
+    /// The run's id. It differs from the sender's id if that id cannot be used here.
     pub id: RunId,
-    /// The store had the run already, and may have gone on with it.
+    /// Whether the store had the run already. The store's copy may have been continued since.
     pub was_known: bool,
 }
 
 impl<'a> Checked<'a> {
-    /// `scratch` must be empty. `max_size` bounds the content of the file, and each snapshot as it would be exported.
+    /// Reads a file into `scratch`, which must be empty, and checks it. `max_size` bounds the content of the file, and
+    /// each snapshot as it would be exported.
     pub fn read(file: impl Read, scratch: &'a Store, max_size: Bytes, cancel: &Cancel) -> Result<Self> {
         let mut reader = Reader::new(file)?;
         let id = match reader.next_item()? {
@@ -35,7 +38,8 @@ impl<'a> Checked<'a> {
             _ => None,
         };
         let run = Self { id: id.ok_or_else(|| damaged("it does not begin with a run's id"))?, scratch };
-        let (mut intake, mut size) = (Intake::new(scratch), 0);
+        let mut intake = Intake::new(scratch);
+        let mut size = 0;
         while let Some((tag, body)) = reader.next_item()? {
             cancel.check()?;
             size += LEAST_ITEM_BYTES.max(body.len() as u64);
@@ -47,13 +51,16 @@ impl<'a> Checked<'a> {
                 Tag::RunId => return Err(damaged("it has a second id")),
             }
         }
-        run.check_journal(max_size).map(|()| run)
+        run.check_journal(max_size)?;
+        Ok(run)
     }
 
+    /// Checks that the journal can be read, and that its branches stay within `max_size`.
     fn check_journal(&self, max_size: Bytes) -> Result<()> {
+        // This result is kept apart, so that a run which is too large is not reported as damaged.
         let mut within_bounds = Ok(());
         let read = self.id.read_with(self.scratch, |_, state| {
-            // One short record can start a thousand.
+            // One short record can start a thousand branches.
             within_bounds = check_size("its branches", Bytes(state.branches.len() as u64 * BRANCH_BYTES), max_size);
             within_bounds.clone()
         });
@@ -61,8 +68,9 @@ impl<'a> Checked<'a> {
         read.map(drop).map_err(damaged)
     }
 
+    /// Appends a record to the journal, if all objects that it names have arrived and are within `max_size`.
     fn add_record(&self, line: &str, intake: &Intake<'_>, max_size: Bytes) -> Result<()> {
-        // The sender's program has done this too, but the file need not come from that program.
+        // `pack` has made the record portable too, but the file need not come from `pack`.
         let record = PortableRecord::new(line)?;
         for (what, entry) in record.named(self.scratch).map_err(|_| damaged("a prompt is missing or has changed"))? {
             let size = intake.size_of(&entry).map_err(|error| damaged(error.about(what)))?;
@@ -72,9 +80,10 @@ impl<'a> Checked<'a> {
         self.scratch.append(&journal, &record.line)
     }
 
-    /// The run appears whole or not at all. Its objects are stored even if the run is known, which mends damaged ones.
+    /// Adds the run to the user's store, where it appears whole or not at all. Its objects are stored even if the run
+    /// is known, which repairs damaged objects.
     pub fn add_to(&self, store: &Store) -> Result<Arrival> {
-        let arrival = self.place_in(store)?;
+        let arrival = self.choose_id_in(store)?;
         let mut copied = HashSet::new();
         self.id.read_with(self.scratch, |event, _| {
             for object in event.named(self.scratch)?.iter().filter_map(|(_, entry)| entry.id()) {
@@ -88,13 +97,17 @@ impl<'a> Checked<'a> {
             let _lock = arrival.id.lock(store)?;
             store.copy_logs_from(self.scratch, self.id.logs().into_iter().zip(arrival.id.logs()))?;
         }
-        store.sync().map(|()| arrival)
+        store.sync()?;
+        Ok(arrival)
     }
 
-    /// Tries the sender's id, and then ids that follow from the journal, so that a second unpacking finds the first.
-    fn place_in(&self, store: &Store) -> Result<Arrival> {
-        let (length, hints) = (self.id.length(self.scratch)?, self.id.hints(self.scratch)?);
-        let (digest, existing) = (digest_of(self.scratch, &self.id, length)?, RunId::all(store)?);
+    /// Chooses the run's id in the user's store. It tries the sender's id, and then ids that are derived from the
+    /// journal, so that a second unpacking finds the first.
+    fn choose_id_in(&self, store: &Store) -> Result<Arrival> {
+        let length = self.id.length(self.scratch)?;
+        let hints = self.id.hints(self.scratch)?;
+        let digest = digest_of(self.scratch, &self.id, length)?;
+        let existing = RunId::all(store)?;
         let mut id = self.id.clone();
         loop {
             if existing.contains(&id) {
@@ -111,9 +124,10 @@ impl<'a> Checked<'a> {
     }
 }
 
-/// A hash of a journal's first records, as they would be packed.
+/// Returns a hash of a journal's first records, as they would be packed.
 fn digest_of(store: &Store, id: &RunId, records: u64) -> Result<blake3::Hash> {
-    let (mut hasher, mut count) = (blake3::Hasher::new(), 0);
+    let mut hasher = blake3::Hasher::new();
+    let mut count = 0;
     id.read_portable(store, |record| {
         count += 1;
         if count <= records {
@@ -128,7 +142,7 @@ fn text_of(bytes: &[u8]) -> Result<&str> {
     str::from_utf8(bytes).map_err(|_| damaged("a text is not UTF-8"))
 }
 
-/// Any other error is the machine's, such as a full disk.
+/// Blames the file for an error of the kind `Invalid`. Any other error is the machine's, such as a full disk.
 fn damaged_if_invalid(error: Error) -> Error {
     if error.kind() == ErrorKind::Invalid { damaged(error) } else { error }
 }
