@@ -7,9 +7,12 @@ use crate::common::{Error, Result};
 use crate::journal::{Plan, RunId};
 use crate::store::Store;
 
-/// Each arm is a name, with the names of its runs.
+/// Compares finished runs, and returns the statistics as JSON. Each arm is a name, with the names of its runs.
 pub(super) fn compare(store: &Store, arms: &[(String, Vec<String>)]) -> Result<Value> {
-    let (mut plans, mut outcomes, mut seen) = (Vec::<Plan>::new(), Vec::new(), Vec::new());
+    // One plan for each distinct task.
+    let mut plans = Vec::<Plan>::new();
+    let mut outcomes = Vec::new();
+    let mut seen = Vec::new();
     for (arm, (_, runs)) in arms.iter().enumerate() {
         for run in runs {
             let state = RunId::find(store, run)?.read(store)?;

@@ -1,9 +1,10 @@
-//! What the Python package needs beyond the public API. It is no promise, and may change in any release.
+//! What the Python package needs beyond the public API. This module is not stable, and may change in any release.
 
+mod caller;
 mod compare;
 mod driver;
-mod order;
 mod queries;
+mod request;
 mod sandbox;
 mod task;
 
@@ -18,14 +19,14 @@ pub use queries::{query, read_file};
 pub use sandbox::*;
 pub use task::LoadedTask;
 
-use crate::cli::{self, embedded};
+use crate::cli::{self, embedded, launchers};
 use crate::common::{Cancel, Error, Result};
 use crate::executor::Executor;
 use crate::store::Store;
 
 /// Says how to start the `forkflush` command, and a compile helper with its arguments. Only the first call counts.
 pub fn set_launchers(command: PathBuf, compile_helper: Option<(PathBuf, Vec<String>)>) {
-    embedded::LAUNCHERS.get_or_init(|| embedded::Launchers { command, compile_helper });
+    launchers::LAUNCHERS.get_or_init(|| launchers::Launchers { command, compile_helper });
 }
 
 /// Has packages fetched by this Python's pip, in place of the one on `PATH`. Only the first call counts.
@@ -50,22 +51,22 @@ pub fn open(store: &Path) -> Result<(Store, Executor)> {
     embedded::open(store)
 }
 
-/// A switch that goes on when `should_stop` first returns true. The threads that do the work call it, and often.
+/// Returns a `Cancel` that is cancelled once `should_stop` returns true. The working threads call `should_stop` often.
 pub fn polling(should_stop: impl Fn() -> bool + Send + Sync + UnwindSafe + RefUnwindSafe + 'static) -> Cancel {
     Cancel::polling(should_stop)
 }
 
-/// The tokens of a message with this text, as `--prompt-cap` counts them.
+/// Counts the tokens of a message with this text, as `--prompt-cap` does.
 pub fn count_message(text: &str) -> u64 {
     crate::agent::count_message(text)
 }
 
-/// Fails if the switch is on.
+/// Fails if `cancel` has been cancelled.
 pub fn check(cancel: &Cancel) -> Result<()> {
     cancel.check()
 }
 
-/// The same executor, with a switch that stops all of its work.
+/// Returns a copy of the executor whose work stops when `cancel` is cancelled.
 pub fn with_cancel(executor: &Executor, cancel: &Cancel) -> Executor {
     executor.with_cancel(cancel.clone())
 }

@@ -29,7 +29,7 @@ enum Query {
     Export { snapshot: String, folder: PathBuf },
 }
 
-/// Answers a query in JSON with JSON.
+/// Answers a query about the store. Both the query and the answer are JSON.
 pub fn query(executor: &Executor, query: &str) -> Result<String> {
     let store = executor.store();
     let answer = match serde_json::from_str(query).or_invalid(|| "an argument has the wrong type")? {
@@ -60,7 +60,8 @@ pub fn read_file(store: &Store, snapshot: &str, path: &str) -> Result<Option<Vec
     blob.map(|blob| store.read_blob(blob)).transpose()
 }
 
-/// Takes an id or a name such as `last:best`. Of a live sandbox's snapshot, only the workspace counts.
+/// Returns the files of the snapshot that an id or a name such as `last:best` stands for. For a live sandbox's
+/// snapshot, those are the files of its workspace.
 pub(super) fn files_named(store: &Store, snapshot: &str) -> Result<TreeId> {
     store.files_of(snapshot_named(store, snapshot)?)
 }

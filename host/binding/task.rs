@@ -26,9 +26,10 @@ impl LoadedTask {
         Ok(Self { task, warnings })
     }
 
-    /// What an agent may know of it, as JSON.
+    /// Returns what an agent may know of the task, as JSON.
     pub fn describe(&self, executor: &Executor) -> Result<String> {
-        let (task, store) = (&self.task, executor.store());
+        let task = &self.task;
+        let store = executor.store();
         let inputs = task.open_inputs(store)?;
         let description = json!({
             "name": task.manifest.name,
@@ -51,9 +52,10 @@ impl LoadedTask {
         Ok(sandbox.snapshot()?.to_string())
     }
 
-    /// What `forkflush score --json` prints, for the files as a run would submit them.
+    /// Scores a snapshot's files as a run would submit them, and returns what `forkflush score --json` prints.
     pub fn score(&self, executor: &Executor, snapshot: &str, cases: &str, seed: Option<u64>) -> Result<String> {
-        let (task, store) = (&self.task, executor.store());
+        let task = &self.task;
+        let store = executor.store();
         if task.has_environment() {
             let message = format!("{} is an environment, so it has no solution to score", task.manifest.name);
             return Err(Error::invalid(message).with_hint("let a model act in it, with `forkflush.run`"));
@@ -71,7 +73,7 @@ impl LoadedTask {
         let seed = seed.map_or(Seed::USUAL, Seed);
         let report = Scoring { task, store, executor }.score_with_seed(solution, set, seed);
         let report = store.flush().and(report)?;
-        // As a reward, it must not pass for the solution's fault.
+        // The caller may use the score as a reward, so a fault of the scorer must not look like a bad solution.
         if let Some(fault) = report.scorer_fault() {
             return Err(scorer_fault(&fault));
         }

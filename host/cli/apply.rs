@@ -6,7 +6,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::args::ApplyArgs;
-use super::git::{GitFile, Repository, SUBMODULE_MODE, Survey};
+use super::git::{GitFile, GitStatus, Repository, SUBMODULE_MODE};
 use super::session::Session;
 use super::snapshots::note_ignored;
 use super::terminal;
@@ -23,8 +23,8 @@ const UNCOMMITTED_MESSAGE: &str = "Add the uncommitted changes that the optimiza
 pub(super) struct Applied {
     branch: String,
     commit: String,
-    /// It was there already.
-    is_old: bool,
+    /// Whether the branch had the patch already, so that nothing was committed.
+    already_existed: bool,
     /// The files that were not committed when the run began. The branch has them in a commit of their own.
     carried: Vec<String>,
 }
@@ -61,11 +61,11 @@ pub(super) fn apply(session: &Session, args: &ApplyArgs) -> Result<()> {
     terminal::print(&format!("{:10} {}\n{:10} {}", "gain", gain.describe(), "branch", applied.describe()))
 }
 
-/// Refuses whatever would keep the result from being committed, while nothing is spent yet.
-pub(super) fn check_beforehand(folder: &Path, survey: &Survey, branch: Option<&str>) -> Result<()> {
+/// Refuses whatever would keep a run's result from being committed, before the run has spent anything.
+pub(super) fn check_beforehand(folder: &Path, status: &GitStatus, branch: Option<&str>) -> Result<()> {
     let repository = Repository::open(folder)?;
-    if !survey.checkout.uncommitted.is_empty() {
-        let names = text::first_few(&survey.checkout.uncommitted, LISTED_FILES);
+    if !status.checkout.uncommitted.is_empty() {
+        let names = text::first_few(&status.checkout.uncommitted, LISTED_FILES);
         return Err(Error::invalid(format!(
             "--apply needs a commit to build on, but these have uncommitted changes: {names}"
         ))
@@ -76,12 +76,12 @@ pub(super) fn check_beforehand(folder: &Path, survey: &Survey, branch: Option<&s
     repository.check_identity()?;
     if let Some(name) = branch {
         repository.check_branch_name(name)?;
-        if let Some(other) = repository.branch_in_the_way(name)? {
-            return Err(taken(&other));
+        if let Some(other) = repository.conflicting_branch(name)? {
+            return Err(branch_exists_error(&other));
         }
     }
-    if !survey.untracked.is_empty() {
-        let names = text::first_few(&survey.untracked, LISTED_FILES);
+    if !status.untracked.is_empty() {
+        let names = text::first_few(&status.untracked, LISTED_FILES);
         terminal::warn(&format!(
             "git does not track {names}; the run uses them, but the branch gets only those that it changes"
         ));
@@ -89,18 +89,22 @@ pub(super) fn check_beforehand(folder: &Path, survey: &Survey, branch: Option<&s
     Ok(())
 }
 
-/// Such a file would be committed in the clear where it should be encrypted, for one.
+/// Refuses files that git would pass through a filter. No filter is run here, so a file that should be encrypted, for
+/// example, would be committed in the clear.
 pub(super) fn check_unfiltered(repository: &Repository, paths: &[&str]) -> Result<()> {
     let Some(path) = repository.first_filtered(paths)? else { return Ok(()) };
     let reason = "git would pass it through a filter, and none is run on what an agent wrote";
     Err(Error::invalid(format!("{path} cannot be committed: {reason}")))
 }
 
-fn taken(branch: &str) -> Error {
+fn branch_exists_error(branch: &str) -> Error {
     Error::invalid(format!("there is a branch `{branch}` already")).with_hint("choose another name with --branch")
 }
 
-/// The branch starts at the commit that the run began with, whatever has been committed since.
+/// Commits a run's patch on a new branch. The branch starts at the commit that the run began with, whatever has been
+/// committed since.
+///
+/// `folder` and `branch` replace the folder and the branch's name that the run has recorded.
 pub(super) fn commit(
     store: &Store,
     state: &RunState,
@@ -113,7 +117,7 @@ pub(super) fn commit(
     let checkout = origin.checkout.as_ref().ok_or_else(|| {
         Error::invalid(format!("when the run began, git had no commit of {}", origin.folder.display()))
     })?;
-    let repository = open_again(folder.unwrap_or(&origin.folder), &origin.prefix, checkout)?;
+    let repository = reopen(folder.unwrap_or(&origin.folder), &origin.prefix, checkout)?;
     repository.check_identity()?;
     let base = Base { store, repository: &repository, files: repository.files(&checkout.commit)?, start: origin.files };
 
@@ -131,27 +135,30 @@ pub(super) fn commit(
     let carried = Vec::from_iter(carried.into_iter().map(String::from));
     let wanted = branch.or(origin.branch.as_deref()).map_or_else(|| format!("forkflush-{}", state.id), String::from);
     repository.check_branch_name(&wanted)?;
-    // A name that was free when the run began may be taken by now, as by the result before an extension.
-    let numbered =
-        (2..1000).map(|number| format!("{}-{number}", wanted.replace('/', "-"))).filter(|_| branch.is_none());
-    for name in std::iter::once(wanted.clone()).chain(numbered) {
-        if repository.branch_in_the_way(&name)?.is_none() {
+    let mut names = vec![wanted.clone()];
+    if branch.is_none() {
+        // A name that was free when the run began may be taken by now, for example by the result before an extension.
+        names.extend((2..1000).map(|number| format!("{}-{number}", wanted.replace('/', "-"))));
+    }
+    for name in names {
+        if repository.conflicting_branch(&name)?.is_none() {
             let commit = repository.commit(&parent, &tree, &message(state, gain))?;
             repository.create_branch(&name, &commit)?;
-            return Ok(Applied { branch: name, commit, is_old: false, carried });
+            return Ok(Applied { branch: name, commit, already_existed: false, carried });
         }
         if let Some(commit) = repository.resolve(&format!("refs/heads/{name}"))?
             && repository.resolve(&format!("{commit}^{{tree}}"))?.as_ref() == Some(&tree)
         {
-            return Ok(Applied { branch: name, commit, is_old: true, carried });
+            return Ok(Applied { branch: name, commit, already_existed: true, carried });
         }
     }
-    Err(taken(&repository.branch_in_the_way(&wanted)?.unwrap_or(wanted)))
+    Err(branch_exists_error(&repository.conflicting_branch(&wanted)?.unwrap_or(wanted)))
 }
 
-/// Also says which files are left out.
+/// Returns the changes that the patch has, and tells the user which ignored files are left out.
 fn changes_to_commit(store: &Store, gain: &Improvement<'_>, keeps_ignored: bool) -> Result<Vec<Change>> {
-    let (project, best) = (gain.origin.files, gain.best);
+    let project = gain.origin.files;
+    let best = gain.best;
     let mut unsubmitted = store.diff(best.snapshot, best.files())?;
     unsubmitted.retain(|change| !change.is_in_repository());
     note_ignored(&store.set_ignored_aside(project, unsubmitted)?.ignored, "such files were not scored either");
@@ -165,7 +172,8 @@ fn changes_to_commit(store: &Store, gain: &Improvement<'_>, keeps_ignored: bool)
     Ok(sorted.kept)
 }
 
-fn open_again(folder: &Path, prefix: &str, checkout: &Checkout) -> Result<Repository> {
+/// Opens the repository in which a run began, and checks that it still has the run's commit and folder.
+fn reopen(folder: &Path, prefix: &str, checkout: &Checkout) -> Result<Repository> {
     let hint = "if the project has moved, name its folder with `forkflush apply RUN --dir DIR`";
     let repository = Repository::open(folder).map_err(|error| error.with_hint(hint))?;
     let is_id = checkout.commit.chars().all(|c| c.is_ascii_hexdigit());
@@ -188,7 +196,7 @@ struct Base<'a> {
 }
 
 impl Base<'_> {
-    /// What must be committed first, for the patch's own commit to hold nothing but the patch.
+    /// Returns the paths that must be committed first, so that the patch's own commit holds nothing but the patch.
     fn uncommitted<'p>(&self, checkout: &'p Checkout, changed: &[&'p str]) -> Result<Vec<&'p str>> {
         let mut paths = BTreeSet::from_iter(checkout.uncommitted.iter().map(String::as_str));
         for path in changed.iter().filter(|path| !self.files.contains_key(**path)) {
@@ -218,7 +226,7 @@ impl Base<'_> {
         Ok(())
     }
 
-    /// Stores those files of a snapshot in the repository.
+    /// Stores a snapshot's files at these paths in the repository. A path that is no file in the snapshot gets `None`.
     fn edits<'p>(&self, paths: &[&'p str], snapshot: TreeId) -> Result<Vec<(&'p str, Option<GitFile>)>> {
         paths.iter().map(|path| Ok((*path, self.file(path, snapshot)?))).collect()
     }
@@ -231,7 +239,8 @@ impl Base<'_> {
             }
             Some(Entry::Dir(_)) | None => return Ok(None),
         };
-        let (mut bytes, mut mode) = (self.store.read_blob(blob)?, if executable { "100755" } else { "100644" });
+        let mut bytes = self.store.read_blob(blob)?;
+        let mut mode = if executable { "100755" } else { "100644" };
         if let Some(committed) = self.files.get(path).filter(|file| file.mode.starts_with("100"))
             && let Some(Entry::File { blob: imported, executable: was_executable }) =
                 self.store.entry_at(self.start, path)?
@@ -256,8 +265,8 @@ fn has_crlf(bytes: &[u8]) -> bool {
 }
 
 fn with_lf(bytes: &[u8]) -> Vec<u8> {
-    let is_kept = |at: &usize| !bytes[*at..].starts_with(b"\r\n");
-    (0..bytes.len()).filter(is_kept).map(|at| bytes[at]).collect()
+    let is_kept = |index: &usize| !bytes[*index..].starts_with(b"\r\n");
+    (0..bytes.len()).filter(is_kept).map(|index| bytes[index]).collect()
 }
 
 fn message(state: &RunState, gain: &Improvement<'_>) -> String {
@@ -282,7 +291,7 @@ fn message(state: &RunState, gain: &Improvement<'_>) -> String {
 
 impl Applied {
     pub fn describe(&self) -> String {
-        let verb = if self.is_old { "has the patch already" } else { "has the patch" };
+        let verb = if self.already_existed { "has the patch already" } else { "has the patch" };
         let mut line = format!(
             "{} {verb}, as commit {:.12}; your files and your current branch are unchanged",
             self.branch, self.commit

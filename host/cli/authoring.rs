@@ -1,4 +1,4 @@
-//! `init` and `check`.
+//! `init` and `check`: the commands for someone who writes a task.
 
 use serde_json::json;
 
@@ -53,12 +53,11 @@ pub(super) fn check(session: &Session, args: &CheckArgs) -> Result<bool> {
         let label = ["ok", "warning", "problem"][finding.level as usize];
         terminal::print(&format!("{label:8} {}", finding.text.replace('\n', "\n         ")))?;
     }
-    cost.map_or(Ok(()), |cost| terminal::print(&describe(&cost)))?;
-    terminal::print(&format!(
-        "{} {}",
-        task.manifest.name,
-        if has_passed { "is ready to run" } else { "is not ready" }
-    ))?;
+    if let Some(cost) = cost {
+        terminal::print(&describe(&cost))?;
+    }
+    let verdict = if has_passed { "is ready to run" } else { "is not ready" };
+    terminal::print(&format!("{} {verdict}", task.manifest.name))?;
     Ok(has_passed)
 }
 
@@ -75,9 +74,11 @@ fn describe(cost: &Cost) -> String {
     let time =
         |seconds: &f64| if *seconds < 1.0 { format!("{:.1}ms", seconds * 1000.0) } else { format!("{seconds:.1}s") };
     let build = if *build_seconds > 0.0 { format!("{} to build and ", time(build_seconds)) } else { String::new() };
-    let [cases, scorer, of_best, real, at_the_limit] =
-        [case_seconds, scorer_seconds, &(held_out_seconds + audit_seconds), real_seconds, case_seconds_at_the_limit]
-            .map(time);
+    let cases = time(case_seconds);
+    let scorer = time(scorer_seconds);
+    let of_best = time(&(held_out_seconds + audit_seconds));
+    let real = time(real_seconds);
+    let at_the_limit = time(case_seconds_at_the_limit);
     format!(
         "cost     one submission takes {build}{cases} on its cases ({scorer} of it in the scorer), and a new best {of_best} more, in virtual time\n         \
          here, scoring those cases took {real}; a solution that uses all its time takes {at_the_limit} of virtual time"

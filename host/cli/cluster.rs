@@ -14,10 +14,13 @@ use crate::common::{Error, Result, settings, text};
 use crate::executor::{Execute, Executor};
 use crate::store::Store;
 
+/// Returns the options that the flags and the environment give, or `None` without `--cluster`.
 fn options(args: &ClusterArgs) -> Result<Option<ClusterOptions>> {
     let (Some(address), Some(objects)) = (&args.cluster, &args.objects) else { return Ok(None) };
     let read = |path: &Option<PathBuf>| path.as_deref().map(read_pem).transpose();
-    let (authority, certificate, key) = (read(&args.cluster_ca)?, read(&args.cluster_cert)?, read(&args.cluster_key)?);
+    let authority = read(&args.cluster_ca)?;
+    let certificate = read(&args.cluster_cert)?;
+    let key = read(&args.cluster_key)?;
     let api_key = env::var("TEMPORAL_API_KEY").ok().map(|key| key.trim().to_owned()).filter(|key| !key.is_empty());
     let uses_tls = args.cluster_tls || api_key.is_some() || authority.is_some() || certificate.is_some();
     let tls = uses_tls.then(|| Tls { authority, certificate_and_key: certificate.zip(key) });
@@ -48,7 +51,8 @@ pub(super) fn worker(session: &Session, args: &WorkerArgs) -> Result<()> {
     let store = session.store()?;
     let executor = session.executor(&store)?;
     session.catch_interrupts()?;
-    let (jobs, queue) = (text::counted(executor.jobs(), "job"), cluster::queue_name(&executor.versions()));
+    let jobs = text::counted(executor.jobs(), "job");
+    let queue = cluster::queue_name(&executor.versions());
     terminal::note(&format!("worker {name}: {jobs} at a time, from the queue {queue}"));
     cluster::work(options, &store, executor, text::one_line(&name, 80), &session.cancel)
 }

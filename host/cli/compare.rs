@@ -1,33 +1,38 @@
-//! `compare`: each arm on each task with each seed, at one budget.
+//! `compare`: runs each arm on each task with each seed, at one budget. An arm is a policy with a kind of context.
 //!
-//! A run's id is derived from what it is, so the same command finds its runs again and goes on where it stopped.
+//! A run's id is derived from its settings, so the same command finds its runs again and continues where it stopped.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::args::CompareArgs;
+use super::compare_ids::id_of;
 use super::progress::Progress;
 use super::session::Session;
-use super::{comparison, plot, run_settings, summary, terminal};
+use super::{comparison, describe, plot, run_settings, terminal};
 use crate::analysis::{self, Comparison, Outcome};
 use crate::common::{Context, Error, ErrorKind, Result, in_parallel, text};
 use crate::journal::{Amount, Event, Limit, Measure, Plan, RunId, RunState};
-use crate::model::{Effort, ModelOptions, ModelSpec, Money};
-use crate::run::{DEFAULT_MAX_REQUESTS, Driven, RunBuilder, Runner, request_slots};
+use crate::model::{ModelOptions, Money};
+use crate::run::{DEFAULT_MAX_REQUESTS, RunBuilder, RunOutcome, Runner, request_slots};
 use crate::store::Store;
 use crate::task::{Goal, Task};
 
+/// One run of a comparison: one arm on one task with one seed.
 struct Cell {
+    /// An index into the tasks.
     task: usize,
+    /// An index into the arms.
     arm: usize,
     id: RunId,
     plan: Plan,
-    /// In nanodollars.
-    dearest_call: u64,
+    /// The most that one call can cost, in nanodollars.
+    max_call_cost: u64,
+    /// The run as the store has it, if an earlier command has started it.
     earlier: Option<RunState>,
 }
 
@@ -42,78 +47,113 @@ pub(super) fn compare(session: &Session, args: &CompareArgs) -> Result<()> {
         builder = builder.start_empty();
     }
     let mut tasks = args.tasks.iter().map(|task| builder.load_task(task)).collect::<Result<Vec<_>>>()?;
-
-    let (mut cells, existing) = (Vec::new(), RunId::all(&store)?);
-    for (place, task) in tasks.iter_mut().enumerate() {
+    let existing = RunId::all(&store)?;
+    for (task, name) in tasks.iter_mut().zip(&args.tasks) {
         if was_begun_without_secret(&builder, task, args, &existing) {
             terminal::note(&format!(
                 "the stored runs of {} have no secret, so all its runs keep their cases",
                 task.source.label
             ));
-            *task = builder.clone().secret("none").load_task(&args.tasks[place])?;
+            *task = builder.clone().secret("none").load_task(name)?;
         }
     }
-    for (task, arm) in (0..tasks.len()).flat_map(|task| (0..arms.len()).map(move |arm| (task, arm))) {
-        let (policy, context) = (&args.policy[arm / args.context.len()], args.context[arm % args.context.len()]);
-        let of_arm = builder.clone().policy(policy).context(context);
-        let runner = Runner::new(&of_arm, &tasks[task]);
-        let draft = runner.plan().map_err(|error| error.about(&arms[arm]))?;
-        runner.warn_about(&draft)?;
-        let dearest_call = runner.dearest_call(&draft)?;
-        for seed in 0..args.seeds.into() {
-            let plan = Plan { seed, ..draft.clone() };
-            let id = id_of(&plan, args);
-            let earlier = existing.contains(&id).then(|| id.read(&store)).transpose()?;
-            earlier.iter().for_each(|state| session.warn_of_versions(&store, state));
-            cells.push(Cell { task, arm, id, plan, dearest_call, earlier });
-        }
-    }
-    // So that a comparison that is stopped has treated all arms alike.
-    cells.sort_by_key(|cell| cell.plan.seed);
+
+    let mut cells = plan_cells(session, &builder, args, &tasks, &arms, &existing)?;
     check_distinct(&cells, &arms)?;
     keep_stored_settings(&mut cells);
-    let most = announce(&cells);
-    if cells[0].plan.budget.milliseconds.is_some()
-        && cells.iter().any(|it| it.plan.policy.branches != cells[0].plan.policy.branches)
+    let max_cost = announce(&cells);
+    let first = &cells[0].plan;
+    if first.budget.milliseconds.is_some()
+        && cells.iter().any(|cell| cell.plan.policy.branches != first.policy.branches)
     {
         terminal::warn(
             "in the same time, an arm with more branches makes more calls; for equal work, use another measure",
         );
     }
     if args.dry_run {
-        let report = json!({"runs": cells.len(), "most_usd": most.map(Money::dollars)});
+        let report = json!({"runs": cells.len(), "most_usd": max_cost.map(Money::dollars)});
         return if args.format.json { terminal::print_json(&report) } else { Ok(()) };
     }
 
     session.catch_interrupts()?;
-    let done = AtomicUsize::new(cells.iter().filter(|cell| cell.is_finished()).count());
-    let ran = in_parallel(&cells, args.parallel.into(), |cell| {
-        if !cell.is_finished() {
-            let label = format!("{}, {}, seed {}", args.tasks[cell.task], arms[cell.arm], cell.plan.seed);
-            let Driven { state, error } = cell.drive(&builder, &tasks[cell.task], &label)?;
-            match error.filter(|_| !state.is_finished) {
-                // The other arms may well work.
-                Some(error) if error.kind() == ErrorKind::NoProgress => {
-                    terminal::warn(&format!("run {}: {label}: {error}", cell.id));
-                    return Ok(Some(error.about(label)));
-                }
-                Some(error) => return Err(error),
-                None => {}
-            }
-            let best = summary::score(state.best().and_then(|best| best.score));
-            terminal::note(&format!(
-                "[{}/{}] run {}: {label}: {best}",
-                done.fetch_add(1, Relaxed) + 1,
-                cells.len(),
-                cell.id
-            ));
-        }
-        Ok(None)
-    });
-    ran.and_then(|stops| stops.into_iter().flatten().next().map_or(Ok(()), Err))
+    run_cells(&builder, args, &tasks, &arms, &cells)
         .map_err(|error| error.and_hint("nothing is lost; to go on, run the same command again"))?;
     let goals: Vec<_> = args.tasks.iter().zip(&tasks).map(|(name, task)| (name.clone(), task.manifest.goal)).collect();
-    report(&store, args, (&goals, &arms), &cells)
+    report(&store, args, &goals, &arms, &cells)
+}
+
+/// Plans every run of the comparison, and finds those that the store has already.
+///
+/// The cells are in the order of their seeds, so that a comparison that is stopped has treated all arms alike.
+fn plan_cells(
+    session: &Session,
+    builder: &RunBuilder<'_>,
+    args: &CompareArgs,
+    tasks: &[Task],
+    arms: &[String],
+    existing: &[RunId],
+) -> Result<Vec<Cell>> {
+    let mut cells = Vec::new();
+    for (task_index, task) in tasks.iter().enumerate() {
+        for (arm, arm_name) in arms.iter().enumerate() {
+            let policy = &args.policy[arm / args.context.len()];
+            let context = args.context[arm % args.context.len()];
+            let arm_builder = builder.clone().policy(policy).context(context);
+            let runner = Runner::new(&arm_builder, task);
+            let draft = runner.plan().map_err(|error| error.about(arm_name))?;
+            runner.warn_about(&draft)?;
+            let max_call_cost = runner.max_call_cost(&draft)?;
+            for seed in 0..args.seeds.into() {
+                let plan = Plan { seed, ..draft.clone() };
+                let id = id_of(&plan, args);
+                let earlier = if existing.contains(&id) { Some(id.read(&builder.store)?) } else { None };
+                if let Some(state) = &earlier {
+                    session.warn_of_versions(&builder.store, state);
+                }
+                cells.push(Cell { task: task_index, arm, id, plan, max_call_cost, earlier });
+            }
+        }
+    }
+    cells.sort_by_key(|cell| cell.plan.seed);
+    Ok(cells)
+}
+
+/// Drives each run that has not finished.
+///
+/// If the breaker stops a run, the other runs continue, since their arms may well work. That run's error is returned at
+/// the end.
+fn run_cells(
+    builder: &RunBuilder<'_>,
+    args: &CompareArgs,
+    tasks: &[Task],
+    arms: &[String],
+    cells: &[Cell],
+) -> Result<()> {
+    let finished = AtomicUsize::new(cells.iter().filter(|cell| cell.is_finished()).count());
+    let breaker_errors = in_parallel(cells, args.parallel.into(), |cell| {
+        if cell.is_finished() {
+            return Ok(None);
+        }
+        let label = format!("{}, {}, seed {}", args.tasks[cell.task], arms[cell.arm], cell.plan.seed);
+        let RunOutcome { state, error } = cell.drive(builder, &tasks[cell.task], &label)?;
+        if let Some(error) = error
+            && !state.is_finished
+        {
+            if error.kind() != ErrorKind::NoProgress {
+                return Err(error);
+            }
+            terminal::warn(&format!("run {}: {label}: {error}", cell.id));
+            return Ok(Some(error.about(label)));
+        }
+        let best = describe::score(state.best().and_then(|best| best.score));
+        let count = finished.fetch_add(1, Relaxed) + 1;
+        terminal::note(&format!("[{count}/{}] run {}: {label}: {best}", cells.len(), cell.id));
+        Ok(None)
+    })?;
+    match breaker_errors.into_iter().flatten().next() {
+        Some(error) => Err(error),
+        None => Ok(()),
+    }
 }
 
 /// Whether the store has runs of this comparison whose cases depend on no secret, and none whose cases do.
@@ -138,60 +178,23 @@ fn was_begun_without_secret(builder: &RunBuilder<'_>, task: &Task, args: &Compar
     has_run_without
 }
 
-/// Each policy with each context.
+/// Returns the names of the arms: each policy with each context.
 fn arms(args: &CompareArgs) -> Result<Vec<String>> {
-    let arms = args.policy.iter().flat_map(|policy| {
-        args.context.iter().map(move |context| match (args.policy.len(), args.context.len()) {
-            (_, 1) => policy.clone(),
-            (1, _) => context.to_string(),
-            _ => format!("{policy} with {context}"),
-        })
-    });
-    let too_few = || {
-        Error::invalid("there is nothing to compare")
-            .with_hint("give --policy or --context at least twice, or several tasks")
-    };
-    Some(Vec::from_iter(arms)).filter(|arms| arms.len() > 1 || args.tasks.len() > 1).ok_or_else(too_few)
-}
-
-/// Covers all that can change a result, but not listed prices, which may change from one day to the next.
-fn id_of(plan: &Plan, args: &CompareArgs) -> RunId {
-    let models = plan.models.iter().map(|model| describe_model(model, args));
-    let mut description = json!([
-        [json!(plan.task.folder), json!(plan.task.params)],
-        [json!(plan.policy), json!(plan.context), json!(plan.sandbox), json!(plan.budget), json!(plan.seed)],
-        [Vec::from_iter(models), json!(args.search.model.context_window), json!(args.search.model.price)],
-        plan.outside.as_ref().map(|it| json!([it.name, it.model, it.effort])),
-    ]);
-    // Only if it is given, so that stored comparisons keep their ids. A task's own is part of its folder.
-    if let (Some(time), Value::Array(parts)) = (args.search.command_time, &mut description) {
-        parts.push(json!(time));
+    let mut arms = Vec::new();
+    for policy in &args.policy {
+        for context in &args.context {
+            arms.push(match (args.policy.len(), args.context.len()) {
+                (_, 1) => policy.clone(),
+                (1, _) => context.to_string(),
+                _ => format!("{policy} with {context}"),
+            });
+        }
     }
-    if let (Some(repeats), Value::Array(parts)) = (args.search.audit, &mut description) {
-        parts.push(json!({"audit": repeats}));
+    if arms.len() < 2 && args.tasks.len() < 2 {
+        return Err(Error::invalid("there is nothing to compare")
+            .with_hint("give --policy or --context at least twice, or several tasks"));
     }
-    if let (true, Value::Array(parts)) = (plan.audits_diffs, &mut description) {
-        parts.push(json!("audit-diffs"));
-    }
-    if let (Some(secret), Value::Array(parts)) = (&plan.task.secret, &mut description) {
-        parts.push(json!({"secret": secret}));
-    }
-    if let (true, Value::Array(parts)) = (plan.starts_empty, &mut description) {
-        parts.push("from empty".into());
-    }
-    if let (Some(cap), Value::Array(parts)) = (plan.prompt_cap, &mut description) {
-        parts.push(json!({"prompt_cap": cap}));
-    }
-    RunId::describing(description.to_string().as_bytes())
-}
-
-/// A model's part of a run's id. Stored comparisons are found by these, so they follow no change in the defaults.
-fn describe_model(model: &ModelSpec, args: &CompareArgs) -> Value {
-    let fixed_default_cap = if model.reasoning_effort >= Some(Effort::Medium) { 32_000 } else { 8192 };
-    let cap = args.search.model.max_output_tokens.unwrap_or(fixed_default_cap);
-    let mut parts = vec![json!(model.name), json!(model.base_url), json!(cap), json!(model.reasoning_effort)];
-    parts.extend(args.search.model.reply_form.map(|form| json!(form)));
-    parts.into()
+    Ok(arms)
 }
 
 /// Gives the new runs of a task the time for commands, the tools and the audit that its stored runs have, so that all
@@ -209,9 +212,10 @@ fn keep_stored_settings(cells: &mut [Cell]) {
     }
 }
 
+/// Refuses a task or an arm that is given twice, and a stored run whose budget has been extended.
 fn check_distinct(cells: &[Cell], arms: &[String]) -> Result<()> {
-    for (place, cell) in cells.iter().enumerate().take_while(|(_, cell)| cell.plan.seed == 0) {
-        if let Some(twin) = cells[..place].iter().find(|other| other.id == cell.id) {
+    for (index, cell) in cells.iter().enumerate().take_while(|(_, cell)| cell.plan.seed == 0) {
+        if let Some(twin) = cells[..index].iter().find(|other| other.id == cell.id) {
             let what = if twin.arm == cell.arm {
                 "a task is given twice".into()
             } else {
@@ -229,26 +233,28 @@ fn check_distinct(cells: &[Cell], arms: &[String]) -> Result<()> {
 
 /// Says how much is left to do, and returns the most that it can cost, where that is bounded.
 fn announce(cells: &[Cell]) -> Option<Money> {
-    let open: Vec<_> = cells.iter().filter(|cell| !cell.is_finished()).collect();
-    let sum = open.iter().fold(Amount::default(), |sum, cell| sum + cell.budget_left().amount());
-    let total =
-        Limit::from_fn(|it| cells[0].plan.budget.get(it).filter(|_| it != Measure::Nanodollars).map(|_| sum.get(it)));
-    let most = open
-        .iter()
-        .map(|cell| cell.most_cost())
-        .try_fold(0, |sum: u64, cost| Some(sum.saturating_add(cost?)))
-        .map(Money);
-    let cost = match most {
+    let unfinished: Vec<_> = cells.iter().filter(|cell| !cell.is_finished()).collect();
+    let sum = unfinished.iter().fold(Amount::default(), |sum, cell| sum + cell.budget_left().amount());
+    // Money has a line of its own.
+    let total = Limit::from_fn(|measure| {
+        let is_limited = cells[0].plan.budget.get(measure).is_some();
+        if is_limited && measure != Measure::Nanodollars { Some(sum.get(measure)) } else { None }
+    });
+    let max_cost =
+        unfinished.iter().try_fold(0, |sum: u64, cell| Some(sum.saturating_add(cell.max_cost()?))).map(Money);
+    let cost = match max_cost {
         _ if cells.iter().all(|cell| cell.plan.is_tuner()) => "nothing, since the agent is the tuner".into(),
-        Some(most) if cells[0].plan.outside.is_some() => format!("{most}, and what each run exceeds its budget by"),
-        Some(most) => format!("at most {most}"),
+        Some(max_cost) if cells[0].plan.outside.is_some() => {
+            format!("{max_cost}, and what each run exceeds its budget by")
+        }
+        Some(max_cost) => format!("at most {max_cost}"),
         None if cells.iter().all(|cell| cell.plan.is_priced()) => "any amount; to bound it, add a budget in usd".into(),
         None => "an unknown amount, since a model has no price; see --price".into(),
     };
     let work = if total == Limit::default() { String::new() } else { format!(", within {total} in all") };
-    terminal::note(&format!("{} of {} to do{work}", open.len(), text::counted(cells.len(), "run")));
+    terminal::note(&format!("{} of {} to do{work}", unfinished.len(), text::counted(cells.len(), "run")));
     terminal::note(&format!("this can cost {cost}"));
-    most
+    max_cost
 }
 
 impl Cell {
@@ -260,28 +266,42 @@ impl Cell {
         self.plan.budget.less(self.earlier.as_ref().map(RunState::committed).unwrap_or_default())
     }
 
-    /// In nanodollars.
-    fn most_cost(&self) -> Option<u64> {
-        let left = Some(self.budget_left()).filter(|_| self.plan.is_priced())?;
+    /// Returns the most that the rest of this run can cost, in nanodollars, or `None` if nothing bounds the cost.
+    fn max_cost(&self) -> Option<u64> {
+        if !self.plan.is_priced() {
+            return None;
+        }
+        let left = self.budget_left();
         if self.plan.outside.is_some() {
             return left.nanodollars;
         }
-        let of_tokens = |tokens| {
-            let mut costs = self.plan.models.iter().map(|model| model.prices.as_ref()?.most_cost_of_tokens(tokens));
-            costs.try_fold(0, |most: u64, cost| Some(most.max(cost?.0)))
+        let bound_by_tokens = left.tokens.and_then(|tokens| self.max_cost_of_tokens(tokens));
+        let bound_by_turns = match left.turns {
+            Some(turns) => Some(turns.saturating_mul(self.max_call_cost)),
+            None if self.max_call_cost == 0 => Some(0),
+            None => None,
         };
-        let of_turns =
-            left.turns.or((self.dearest_call == 0).then_some(0)).map(|turns| turns.saturating_mul(self.dearest_call));
-        [left.nanodollars, left.tokens.and_then(of_tokens), of_turns].into_iter().flatten().min()
+        [left.nanodollars, bound_by_tokens, bound_by_turns].into_iter().flatten().min()
     }
 
-    fn drive(&self, builder: &RunBuilder<'_>, task: &Task, label: &str) -> Result<Driven> {
+    /// Returns the most that so many tokens can cost with any of the run's models, in nanodollars.
+    fn max_cost_of_tokens(&self, tokens: u64) -> Option<u64> {
+        let mut highest = 0;
+        for model in &self.plan.models {
+            highest = highest.max(model.prices.as_ref()?.most_cost_of_tokens(tokens)?.0);
+        }
+        Some(highest)
+    }
+
+    /// Starts this run, or resumes it if the store has it.
+    fn drive(&self, builder: &RunBuilder<'_>, task: &Task, label: &str) -> Result<RunOutcome> {
         let progress = Progress::brief(label);
         let observer = |event: &Event, state: &RunState| progress.observe(event, state);
         let Some(earlier) = &self.earlier else {
             return Runner::new(builder, task).start(self.id.clone(), self.plan.clone(), &observer);
         };
-        // Its budget and its prices stay as they were pinned, but a time-out may be what stopped it.
+        // The run's budget and prices stay as they were pinned. The time-outs may change, since one may have stopped
+        // it.
         let mut builder = builder.clone();
         let ModelOptions { request_timeout, idle_timeout, .. } = builder.settings.models;
         builder.settings.models = ModelOptions { request_timeout, idle_timeout, ..ModelOptions::default() };
@@ -290,10 +310,10 @@ impl Cell {
     }
 }
 
-type Names<'a> = (&'a [(String, Goal)], &'a [String]);
-
-fn report(store: &Store, args: &CompareArgs, (tasks, arms): Names<'_>, cells: &[Cell]) -> Result<()> {
-    let (mut outcomes, mut runs) = (Vec::new(), Vec::new());
+/// Stores the finished comparison, and prints it in the form that the flags ask for.
+fn report(store: &Store, args: &CompareArgs, tasks: &[(String, Goal)], arms: &[String], cells: &[Cell]) -> Result<()> {
+    let mut outcomes = Vec::new();
+    let mut runs = Vec::new();
     for &Cell { task, arm, ref id, .. } in cells {
         let state = id.read(store)?;
         if let Some(warning) = analysis::broken_cap(&state) {
@@ -315,7 +335,8 @@ fn report(store: &Store, args: &CompareArgs, (tasks, arms): Names<'_>, cells: &[
         }));
         outcomes.push(outcome);
     }
-    let (result, plan) = (Comparison::new(tasks, arms, &outcomes), &cells[0].plan);
+    let result = Comparison::new(tasks, arms, &outcomes);
+    let plan = &cells[0].plan;
     let mut agents: Vec<_> = cells.iter().map(|cell| analysis::agent(&cell.plan)).collect();
     agents.sort();
     agents.dedup();

@@ -1,67 +1,22 @@
-//! `doctor`: finds out in a minute what would otherwise stop a run in the night.
+//! `doctor`: checks in a minute for the problems that would otherwise stop a long run.
 
-use serde::Serialize;
 use serde_json::json;
 
 use super::args::DoctorArgs;
+use super::findings::{Report, Status};
 use super::model_trial::{self, Estimate};
 use super::session::{self, Session};
 use super::{run_settings, terminal};
 use crate::common::units::Bytes;
-use crate::common::{Context, Error, ErrorKind, Result, text};
+use crate::common::{Context, Error, Result, text};
 use crate::executor::{Executor, Request};
 use crate::journal::RunId;
 use crate::run::{Runner, Settings};
 use crate::store::{Lifetime, Store};
 
-/// Stands in when no task is named. It needs only Python.
+/// The task that is checked if none is named. It needs only Python.
 const EXAMPLE_TASK: &str = "circle-packing";
 const LITTLE_SPACE: Bytes = Bytes(1 << 30);
-
-#[derive(Clone, Copy, PartialEq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub(super) enum Status {
-    Ok,
-    Warning,
-    Failed,
-}
-
-#[derive(Serialize)]
-struct Finding {
-    check: &'static str,
-    status: Status,
-    detail: String,
-    hint: Option<String>,
-}
-
-/// Prints each finding as it is made, unless JSON is wanted.
-pub(super) struct Report {
-    findings: Vec<Finding>,
-    is_json: bool,
-}
-
-impl Report {
-    pub fn add(&mut self, check: &'static str, status: Status, detail: String, hint: Option<&str>) -> Result<()> {
-        if !self.is_json {
-            let label = ["ok", "warning", "FAILED"][status as usize];
-            terminal::print(&format!("{label:8} {check:9} {}", text::one_line(&detail, 600)))?;
-            hint.map_or(Ok(()), |hint| terminal::print(&format!("{:18} hint: {hint}", "")))?;
-        }
-        self.findings.push(Finding { check, status, detail, hint: hint.map(String::from) });
-        Ok(())
-    }
-
-    pub fn ok(&mut self, check: &'static str, detail: String) -> Result<()> {
-        self.add(check, Status::Ok, detail, None)
-    }
-
-    pub fn failed(&mut self, check: &'static str, error: &Error) -> Result<()> {
-        if error.kind() == ErrorKind::Interrupted {
-            return Err(error.clone());
-        }
-        self.add(check, Status::Failed, error.to_string(), error.hint())
-    }
-}
 
 /// Returns whether nothing failed.
 pub(super) fn doctor(session: &Session, args: &DoctorArgs) -> Result<bool> {
@@ -71,16 +26,16 @@ pub(super) fn doctor(session: &Session, args: &DoctorArgs) -> Result<bool> {
         ..run_settings::of_search(&args.search)?
     };
     session.catch_interrupts()?;
-    let mut report = Report { findings: Vec::new(), is_json: args.format.json };
+    let mut report = Report::new(args.format.json);
     if let Err(error) = check_store(session, &mut report) {
         report.failed("store", &error)?;
     }
     let estimate = check_run(session, args, settings, &mut report)?;
-    let is_well = report.findings.iter().all(|finding| finding.status != Status::Failed);
+    let has_passed = report.has_passed();
     if args.format.json {
-        terminal::print_json(&json!({"ok": is_well, "checks": report.findings, "estimate": estimate}))?;
+        terminal::print_json(&json!({"ok": has_passed, "checks": report.findings(), "estimate": estimate}))?;
     }
-    Ok(is_well)
+    Ok(has_passed)
 }
 
 fn check_store(session: &Session, report: &mut Report) -> Result<()> {
@@ -121,11 +76,13 @@ fn check_run(
     report: &mut Report,
 ) -> Result<Option<Estimate>> {
     let (store, _temporary) = session::temporary_store()?;
-    let builder = run_settings::builder(session, &store, settings, Some(&args.search.cluster));
-    let builder = match builder.and_then(|it| check_runtimes(&store, &it.executor, report).map(|()| it)) {
+    let builder = match run_settings::builder(session, &store, settings, Some(&args.search.cluster)) {
         Ok(builder) => builder,
         Err(error) => return report.failed("runtimes", &error).map(|()| None),
     };
+    if let Err(error) = check_runtimes(&store, &builder.executor, report) {
+        return report.failed("runtimes", &error).map(|()| None);
+    }
     let task = match builder.load_task(args.task.as_deref().unwrap_or(EXAMPLE_TASK)) {
         Ok(task) => task,
         Err(error) => return report.failed("task", &error).map(|()| None),

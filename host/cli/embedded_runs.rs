@@ -4,7 +4,7 @@ use clap::{CommandFactory, Parser};
 
 use super::args::{Cli, Command};
 pub(crate) use super::run::send_hint;
-pub(crate) use super::score::to_json as report_json;
+pub(crate) use super::score_output::to_json as report_json;
 use super::session::Session;
 pub(crate) use super::session::given_secret;
 use super::{config, run, run_settings};
@@ -13,10 +13,11 @@ use crate::executor::Executor;
 use crate::model::ModelOptions;
 use crate::run::{Output, RunBuilder};
 
-/// These are about the terminal or the whole process.
+/// The options that a table may not have, because they are about the terminal or the whole process.
 const ONLY_FOR_THE_COMMAND: [&str; 6] = ["notify", "log", "json", "config", "store", "help"];
 
-/// A builder with the options of `command`, which is `run` or `resume`. The keys are its long options.
+/// Returns a builder with the options of `command`, which is `run` or `resume`. The table's keys are that command's
+/// long options.
 pub(crate) fn builder<'a>(executor: &Executor, command: &str, options: &toml::Table) -> Result<RunBuilder<'a>> {
     let store = executor.store();
     let Cli { command, global } = parse(command, options)?;
@@ -35,7 +36,7 @@ pub(crate) fn builder<'a>(executor: &Executor, command: &str, options: &toml::Ta
     };
     let mut builder = run_settings::builder(&session, store, settings, Some(cluster))?;
     if !has_own_jobs {
-        // It has the code that this process has loaded.
+        // The caller's executor already has the compiled code that this process has loaded.
         builder.executor = executor.clone();
     }
     Ok(builder)
@@ -53,7 +54,7 @@ fn parse(command: &str, options: &toml::Table) -> Result<Cli> {
     // The task or the run is named to the builder, later.
     let mut arguments = vec!["forkflush".to_owned(), command.to_owned(), "unused".to_owned()];
     arguments.extend(flags(command, options)?);
-    Cli::try_parse_from(arguments).map_err(|error| config::complaint(&error))
+    Cli::try_parse_from(arguments).map_err(|error| config::parse_error(&error))
 }
 
 fn is_option_of_run(cli: &clap::Command, key: &str) -> bool {

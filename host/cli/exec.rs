@@ -1,4 +1,4 @@
-//! `exec`.
+//! `exec`: runs one command in the sandbox.
 
 use std::io::{self, Write};
 use std::path::Path;
@@ -17,10 +17,11 @@ use crate::store::TreeId;
 use crate::task::Scoring;
 
 const NOT_FOUND_EXIT: i32 = 127;
-/// As in a shell, it is nothing to remark on when `head` has read enough.
+/// The exit code after SIGPIPE. As in a shell, it gets no notice, since it only means that `head` has read enough.
 const BROKEN_PIPE_EXIT: i32 = 141;
 
-struct Done {
+/// A command that has run.
+struct ExecResult {
     /// The files as the command found them.
     workspace: TreeId,
     ran: Execution,
@@ -37,7 +38,7 @@ pub(super) fn exec(session: &Session, args: ExecArgs) -> Result<u8> {
         Some(_) => (session.existing_store()?, None),
         // A task's cases depend on the store's secret, which `score` must find again.
         None if json || args.task.is_some() => (session.store()?, None),
-        None => session.passing_store()?,
+        None => session.existing_or_temporary_store()?,
     };
     let files = match (&args.dir, &args.from) {
         (Some(dir), _) => Some(session::import(&store, dir, &args.import)?),
@@ -53,7 +54,7 @@ pub(super) fn exec(session: &Session, args: ExecArgs) -> Result<u8> {
         options = options.single_use();
     }
     let executor = Executor::new(&store, options)?;
-    let Done { workspace, ran, packages, about_task } = match &args.task {
+    let ExecResult { workspace, ran, packages, about_task } = match &args.task {
         Some(name) => run_in_task(session, &executor, name, files, &args)?,
         None => run_alone(session, &executor, policy, files, &args)?,
     };
@@ -78,7 +79,10 @@ pub(super) fn exec(session: &Session, args: ExecArgs) -> Result<u8> {
             result["task"] = about_task;
         }
         terminal::print_json(&result)?;
-    } else if let Some(notice) = ran.notice.filter(|_| !ran.was_told && ran.exit_code != BROKEN_PIPE_EXIT) {
+    } else if let Some(notice) = &ran.notice
+        && !ran.was_told
+        && ran.exit_code != BROKEN_PIPE_EXIT
+    {
         terminal::note(&format!("forkflush: {notice}"));
     }
     write_back.into_result()?;
@@ -99,7 +103,7 @@ fn run_alone(
     limits: Limits,
     files: Option<TreeId>,
     args: &ExecArgs,
-) -> Result<Done> {
+) -> Result<ExecResult> {
     let (workspace, layout) = match files {
         Some(files) => (files, if args.bare { Layout::Bare } else { Layout::Mounted }),
         None => (executor.store().empty_tree()?, if args.bare { Layout::NoFiles } else { Layout::Mounted }),
@@ -114,7 +118,7 @@ fn run_alone(
     let packages = session::fetch_packages(executor, &args.packages)?;
     let streams = streams(host_input::open(&session.cancel), args);
     let ran = executor.run_with_streams(&request.packages(&packages), streams)?;
-    Ok(Done { workspace, ran, packages, about_task: None })
+    Ok(ExecResult { workspace, ran, packages, about_task: None })
 }
 
 fn run_in_task(
@@ -123,7 +127,7 @@ fn run_in_task(
     name: &str,
     files: Option<TreeId>,
     args: &ExecArgs,
-) -> Result<Done> {
+) -> Result<ExecResult> {
     let store = executor.store();
     let task = exec_task::load(store, executor, name, args)?;
     let scoring = Scoring { task: &task, store, executor };
@@ -144,9 +148,10 @@ fn run_in_task(
             ran
         }
     };
-    Ok(Done { workspace: request.workspace, ran, packages: task.packages.clone(), about_task: Some(about_task) })
+    Ok(ExecResult { workspace: request.workspace, ran, packages: task.packages.clone(), about_task: Some(about_task) })
 }
 
+/// Applies the flags that hold both with and without `--task`.
 fn with_options(mut request: Request, args: &ExecArgs) -> Request {
     request.env.extend(args.env.iter().cloned());
     request.limits.time = args.time.unwrap_or(request.limits.time);

@@ -48,12 +48,14 @@ pub(super) fn prepare(
 
     let may_take_input = args.case.is_none() && !args.command.is_empty() && prepared.scorer.is_none();
     let reads_a_case = matches!(prepared.request.stdin, Data::Stored(input) if input.size > 0);
-    let (mut users_input, mut has_users_input) = (None, false);
+    let mut users_input = None;
+    let mut has_users_input = false;
     if may_take_input && !prepared.has_own_command {
         users_input = host_input::open_if_any(&session.cancel);
         has_users_input = users_input.is_some();
     } else if may_take_input && reads_a_case {
-        // Scoring gives the solution a file, and it would take another time to read a pipe.
+        // The input is stored as a file, as in scoring, since reading a pipe would take a different amount of virtual
+        // time.
         let bytes = host_input::read_all(&session.cancel)?;
         has_users_input = !bytes.is_empty();
         if has_users_input {

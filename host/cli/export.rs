@@ -1,4 +1,4 @@
-//! `export`.
+//! `export`: writes a snapshot's files, or the files that its build makes, to a folder.
 
 use super::args::ExportArgs;
 use super::session::{self, Session};
@@ -45,7 +45,8 @@ fn build(session: &Session, store: &Store, found: FoundSnapshot, args: &ExportAr
     Ok(built.files)
 }
 
-/// The newest run that began with these files or was submitted them. All such runs must have one task.
+/// Returns the newest run that has scored this snapshot, as its start or as a submission. Fails if runs of different
+/// tasks have.
 fn run_that_scored(store: &Store, snapshot: TreeId) -> Result<RunState> {
     let mut runs: Vec<RunState> = Vec::new();
     for id in RunId::all(store)?.iter().rev() {

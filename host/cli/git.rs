@@ -1,4 +1,5 @@
-//! The user's own git. Only its plumbing is used, which changes no file, index or branch of theirs and runs no hook.
+//! Runs the user's own git. Only plumbing commands are used, which change none of the user's files, index or existing
+//! branches, and run no hook.
 
 use std::collections::BTreeMap;
 use std::io::{Seek, Write};
@@ -15,20 +16,23 @@ const SETTINGS: [&str; 5] = [
     "core.sparseCheckout=false",
     "i18n.commitEncoding=UTF-8",
 ];
-/// Inside a hook, these would point git at another repository than the folder's.
-const PLACE_VARIABLES: [&str; 4] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"];
+/// The variables that are removed. If forkflush runs inside a hook, they would point git at another repository.
+const REPOSITORY_VARIABLES: [&str; 4] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"];
 pub(super) const SUBMODULE_MODE: &str = "160000";
 
-/// Paths that it takes and gives start in the project's folder, which may be below the repository's root.
+/// The git repository that holds a project.
+///
+/// The paths that its methods take and return start in the project's folder, which may be below the repository's root.
 pub(super) struct Repository {
     folder: PathBuf,
+    /// The project's folder within the repository.
     prefix: String,
-    /// It holds an index of our own.
+    /// A temporary folder, for an index of our own and for git's input.
     scratch: tempfile::TempDir,
 }
 
 /// What git knows of a project's folder.
-pub(super) struct Survey {
+pub(super) struct GitStatus {
     pub checkout: Checkout,
     pub untracked: Vec<String>,
     pub submodules: Vec<String>,
@@ -45,12 +49,13 @@ impl Repository {
     pub fn open(folder: &Path) -> Result<Self> {
         let scratch = tempfile::tempdir().or_failed(|| "cannot make a temporary folder")?;
         let mut repository = Self { folder: folder.into(), prefix: String::new(), scratch };
-        let answer = repository.attempt(&mut repository.git(&["rev-parse", "--show-prefix"]), b"")?;
-        if !answer.status.success() {
-            let message = format!("{} is in no repository that git can use: {}", folder.display(), complaint(&answer));
+        let output = repository.run_unchecked(&mut repository.git(&["rev-parse", "--show-prefix"]), b"")?;
+        if !output.status.success() {
+            let message =
+                format!("{} is in no repository that git can use: {}", folder.display(), stderr_line(&output));
             return Err(Error::invalid(message).with_hint("make one with `git init`, and commit the project"));
         }
-        repository.prefix = String::from_utf8_lossy(&answer.stdout).trim_end_matches('\n').into();
+        repository.prefix = String::from_utf8_lossy(&output.stdout).trim_end_matches('\n').into();
         Ok(repository)
     }
 
@@ -58,7 +63,7 @@ impl Repository {
         &self.prefix
     }
 
-    pub fn survey(&self) -> Result<Survey> {
+    pub fn status(&self) -> Result<GitStatus> {
         let uncommitted_project = || {
             Error::invalid(format!("git has no commit of the files in {}", self.folder.display()))
                 .with_hint("commit the project first")
@@ -68,36 +73,41 @@ impl Repository {
         if files.is_empty() {
             return Err(uncommitted_project());
         }
-        let (mut uncommitted, mut untracked) = (Vec::new(), Vec::new());
-        let status =
-            ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules", "."];
-        for line in self.run(&status, b"")?.split_terminator('\0') {
+        let mut uncommitted = Vec::new();
+        let mut untracked = Vec::new();
+        let args = ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules", "."];
+        for line in self.run(&args, b"")?.split_terminator('\0') {
             let Some(path) = line.get(3..).and_then(|path| path.strip_prefix(&self.prefix)) else { continue };
-            if line.starts_with("??") { &mut untracked } else { &mut uncommitted }.push(path.to_owned());
+            if line.starts_with("??") {
+                untracked.push(path.to_owned());
+            } else {
+                uncommitted.push(path.to_owned());
+            }
         }
         let submodules = files.into_iter().filter(|(_, file)| file.mode == SUBMODULE_MODE).map(|(path, _)| path);
         let checkout = Checkout { commit, uncommitted };
-        Ok(Survey { checkout, untracked, submodules: submodules.collect() })
+        Ok(GitStatus { checkout, untracked, submodules: submodules.collect() })
     }
 
     /// The id that a name such as `HEAD` stands for.
     pub fn resolve(&self, name: &str) -> Result<Option<String>> {
-        let answer =
-            self.attempt(&mut self.git(&["rev-parse", "--quiet", "--verify", "--end-of-options", name]), b"")?;
-        Ok(answer.status.success().then(|| String::from_utf8_lossy(&answer.stdout).trim().into()))
+        let output =
+            self.run_unchecked(&mut self.git(&["rev-parse", "--quiet", "--verify", "--end-of-options", name]), b"")?;
+        Ok(output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().into()))
     }
 
     pub fn files(&self, commit: &str) -> Result<BTreeMap<String, GitFile>> {
         let parse = |line: &str| {
             let (fields, path) = line.split_once('\t')?;
-            let (mode, id) = (fields.split(' ').next()?, fields.split(' ').nth(2)?);
+            let mode = fields.split(' ').next()?;
+            let id = fields.split(' ').nth(2)?;
             Some((path.to_owned(), GitFile { mode: mode.into(), id: id.into() }))
         };
         Ok(self.run(&["ls-tree", "-r", "-z", commit], b"")?.split_terminator('\0').filter_map(parse).collect())
     }
 
     pub fn read(&self, file: &GitFile) -> Result<Vec<u8>> {
-        self.succeed(&mut self.git(&["cat-file", "blob", &file.id]), b"")
+        self.run_checked(&mut self.git(&["cat-file", "blob", &file.id]), b"")
     }
 
     /// Stores the bytes as they are, and returns their id.
@@ -108,8 +118,8 @@ impl Repository {
     /// The first of the paths that git would pass through a filter, as for LFS or encryption.
     pub fn first_filtered(&self, paths: &[&str]) -> Result<Option<String>> {
         let input = String::from_iter(paths.iter().map(|path| format!("{path}\0")));
-        let answer = self.run(&["check-attr", "-z", "--stdin", "filter", "working-tree-encoding"], input.as_bytes())?;
-        let fields = Vec::from_iter(answer.split_terminator('\0'));
+        let output = self.run(&["check-attr", "-z", "--stdin", "filter", "working-tree-encoding"], input.as_bytes())?;
+        let fields = Vec::from_iter(output.split_terminator('\0'));
         let is_set = |row: &&[&str]| !["unspecified", "unset"].contains(&row[2]);
         Ok(fields.chunks_exact(3).find(is_set).map(|row| row[0].into()))
     }
@@ -125,8 +135,9 @@ impl Repository {
             input += &format!("{} {}\t{}{path}\0", file.mode, file.id, self.prefix);
         }
         let index = self.scratch.path().join("index");
-        let in_own_index =
-            |args: &[&str], input: &str| self.succeed(self.git(args).env("GIT_INDEX_FILE", &index), input.as_bytes());
+        let in_own_index = |args: &[&str], input: &str| {
+            self.run_checked(self.git(args).env("GIT_INDEX_FILE", &index), input.as_bytes())
+        };
         in_own_index(&["read-tree", commit], "")?;
         in_own_index(&["update-index", "-z", "--index-info"], &input)?;
         Ok(String::from_utf8_lossy(&in_own_index(&["write-tree"], "")?).trim().into())
@@ -136,14 +147,14 @@ impl Repository {
         self.run(&["commit-tree", "--no-gpg-sign", "-p", parent, tree], message.as_bytes())
     }
 
-    /// Fails if the branch exists.
+    /// Creates a branch at a commit. Fails if the branch exists.
     pub fn create_branch(&self, name: &str, commit: &str) -> Result<()> {
         self.run(&["update-ref", "-m", "forkflush", &format!("refs/heads/{name}"), commit, ""], b"").map(drop)
     }
 
     pub fn check_identity(&self) -> Result<()> {
         for role in ["GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT"] {
-            if !self.attempt(&mut self.git(&["var", role]), b"")?.status.success() {
+            if !self.run_unchecked(&mut self.git(&["var", role]), b"")?.status.success() {
                 return Err(Error::invalid("git does not know who you are, so it cannot commit")
                     .with_hint("tell it with `git config user.name NAME` and `git config user.email ADDRESS`"));
             }
@@ -152,16 +163,16 @@ impl Repository {
     }
 
     pub fn check_branch_name(&self, name: &str) -> Result<()> {
-        let answer = self.attempt(&mut self.git(&["check-ref-format", &format!("refs/heads/{name}")]), b"")?;
-        if answer.status.success() && !name.starts_with('-') && !["HEAD", "@"].contains(&name) {
+        let output = self.run_unchecked(&mut self.git(&["check-ref-format", &format!("refs/heads/{name}")]), b"")?;
+        if output.status.success() && !name.starts_with('-') && !["HEAD", "@"].contains(&name) {
             return Ok(());
         }
         Err(Error::invalid(format!("git does not take `{name}` for a branch's name"))
             .with_hint("give --branch a name like faster-parser"))
     }
 
-    /// The branch that has this name, or that rules it out as `a` rules out `a/b`.
-    pub fn branch_in_the_way(&self, name: &str) -> Result<Option<String>> {
+    /// Returns an existing branch that has this name, or that rules the name out, as `a` rules out `a/b`.
+    pub fn conflicting_branch(&self, name: &str) -> Result<Option<String>> {
         let is_within = |inner: &str, outer: &str| format!("{inner}/").starts_with(&format!("{outer}/"));
         let branches = self.run(&["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"], b"")?;
         Ok(branches.lines().find(|other| is_within(other, name) || is_within(name, other)).map(String::from))
@@ -172,27 +183,29 @@ impl Repository {
         // Without this flag, `status` would refresh the user's index.
         command.arg("--no-optional-locks").arg("-C").arg(&self.folder);
         command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting])).args(args);
-        for name in PLACE_VARIABLES {
+        for name in REPOSITORY_VARIABLES {
             command.env_remove(name);
         }
         command
     }
 
-    /// Its output as text, without the final newline.
+    /// Runs git, and returns its output as text without the final newline.
     fn run(&self, args: &[&str], input: &[u8]) -> Result<String> {
-        Ok(String::from_utf8_lossy(&self.succeed(&mut self.git(args), input)?).trim_end_matches('\n').into())
+        Ok(String::from_utf8_lossy(&self.run_checked(&mut self.git(args), input)?).trim_end_matches('\n').into())
     }
 
-    fn succeed(&self, command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
-        let answer = self.attempt(command, input)?;
-        if answer.status.success() {
-            Ok(answer.stdout)
+    /// Runs a command, and returns its output. Fails unless the command succeeds.
+    fn run_checked(&self, command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
+        let output = self.run_unchecked(command, input)?;
+        if output.status.success() {
+            Ok(output.stdout)
         } else {
-            Err(Error::failed(format!("git failed: {}", complaint(&answer))))
+            Err(Error::failed(format!("git failed: {}", stderr_line(&output))))
         }
     }
 
-    fn attempt(&self, command: &mut Command, input: &[u8]) -> Result<Output> {
+    /// Runs a command. Fails only if the command cannot be started.
+    fn run_unchecked(&self, command: &mut Command, input: &[u8]) -> Result<Output> {
         // A file in place of a pipe, so that neither side can wait for the other.
         let stored = tempfile::tempfile_in(&self.scratch).and_then(|mut file| {
             file.write_all(input)?;
@@ -203,6 +216,6 @@ impl Repository {
     }
 }
 
-fn complaint(answer: &Output) -> String {
-    text::one_line(&String::from_utf8_lossy(&answer.stderr), 400)
+fn stderr_line(output: &Output) -> String {
+    text::one_line(&String::from_utf8_lossy(&output.stderr), 400)
 }

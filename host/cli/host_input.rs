@@ -1,4 +1,4 @@
-//! This process's standard input, as a guest's.
+//! Turns this process's standard input into a guest's.
 
 use std::io::{self, IsTerminal, Read};
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -11,12 +11,13 @@ use crate::sandbox::Input;
 const SILENCE_WORTH_A_NOTE: Duration = Duration::from_secs(5);
 const MAX_READ_AT_ONCE: u64 = 256 << 20;
 
-/// A terminal and `/dev/null` count as empty, a file stays a file, and anything else is a stream.
+/// Returns standard input. A terminal and `/dev/null` count as empty, a file stays a file, and anything else is a
+/// stream.
 pub(super) fn open(cancel: &Cancel) -> Input {
     open_if_any(cancel).unwrap_or_else(|| Input::Bytes([].into()))
 }
 
-/// Returns nothing for a terminal and `/dev/null`.
+/// Like [`open`], but returns `None` for a terminal and for `/dev/null`.
 pub(super) fn open_if_any(cancel: &Cancel) -> Option<Input> {
     if is_absent() {
         return None;
@@ -41,7 +42,8 @@ fn is_absent() -> bool {
     io::stdin().is_terminal() || is_null_device()
 }
 
-/// Programs such as `rg` read a stream, and look for other input if there is none.
+/// Whether standard input is `/dev/null`. That must not become a stream, since programs such as `rg` read a stream if
+/// they have one, and look for other input only otherwise.
 #[cfg(unix)]
 fn is_null_device() -> bool {
     let identity = |status: rustix::fs::Stat| (status.st_dev, status.st_ino);
@@ -74,7 +76,7 @@ fn regular_file() -> Option<Input> {
     None
 }
 
-/// Read only when the guest asks for it, and in a way that Ctrl-C can interrupt.
+/// Standard input as a stream. It is read only when the guest asks for it, and in a way that Ctrl-C can interrupt.
 struct Stream {
     cancel: Cancel,
     has_started: bool,
@@ -88,6 +90,7 @@ impl Stream {
 
 impl Read for Stream {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        // If the first read is slow, a thread says so. Dropping `_waiting` tells that thread that the read has ended.
         let (_waiting, wait) = mpsc::channel::<()>();
         if !std::mem::replace(&mut self.has_started, true) {
             std::thread::spawn(move || {

@@ -1,10 +1,10 @@
-//! `runs`, `tasks`, `policies`, `agents` and `runtime`.
+//! `runs`, `tasks`, `policies`, `agents` and `runtime`: the commands that list what there is, and install runtimes.
 
 use serde_json::{Value, json};
 
 use super::args::{Format, InstallArgs};
 use super::session::{Session, temporary_store};
-use super::{summary, terminal};
+use super::{describe, terminal};
 use crate::analysis;
 use crate::common::{Result, text};
 use crate::journal::RunId;
@@ -12,6 +12,7 @@ use crate::outside::Profile;
 use crate::search;
 use crate::task::{TaskSource, bundled_names};
 
+/// Prints a list as JSON or as a table. Each item has its JSON and its row.
 fn print<const N: usize>(format: Format, heading: [&str; N], items: Vec<(Value, [String; N])>) -> Result<()> {
     let (values, rows): (Vec<_>, Vec<_>) = items.into_iter().unzip();
     if format.json {
@@ -21,7 +22,7 @@ fn print<const N: usize>(format: Format, heading: [&str; N], items: Vec<(Value, 
 }
 
 pub(super) fn runs(session: &Session, format: Format) -> Result<()> {
-    let (store, _temporary) = session.passing_store()?;
+    let (store, _temporary) = session.existing_or_temporary_store()?;
     let mut items = Vec::new();
     for id in RunId::all(&store)? {
         let Ok(state) = id.read(&store).inspect_err(|error| terminal::warn(&error.to_string())) else { continue };
@@ -34,7 +35,7 @@ pub(super) fn runs(session: &Session, format: Format) -> Result<()> {
             text::one_line(&state.plan.policy_name, 40),
             status.into(),
             state.spent.turns.to_string(),
-            summary::score(state.best().and_then(|best| best.score)),
+            describe::score(state.best().and_then(|best| best.score)),
         ];
         items.push((analysis::to_json(&state, status), row));
     }
@@ -56,16 +57,20 @@ pub(super) fn tasks(format: Format) -> Result<()> {
 }
 
 pub(super) fn policies(name: Option<&str>) -> Result<()> {
-    name.map_or_else(
-        || list_files(search::bundled_policies()),
-        |name| terminal::print(search::policy_text(name)?.trim_end()),
-    )
+    match name {
+        Some(name) => terminal::print(search::policy_text(name)?.trim_end()),
+        None => list_files(search::bundled_policies()),
+    }
 }
 
 pub(super) fn agents(name: Option<&str>) -> Result<()> {
-    name.map_or_else(|| list_files(Profile::bundled()), |name| terminal::print(Profile::text(name)?.trim_end()))
+    match name {
+        Some(name) => terminal::print(Profile::text(name)?.trim_end()),
+        None => list_files(Profile::bundled()),
+    }
 }
 
+/// Prints each bundled file's name, and the comment on its first line.
 fn list_files(files: impl Iterator<Item = (&'static str, &'static str)>) -> Result<()> {
     let first_comment = |text: &str| text.lines().next().unwrap_or_default().trim_start_matches("# ").to_owned();
     terminal::print_table(&Vec::from_iter(files.map(|(name, text)| [name.into(), first_comment(text)])))

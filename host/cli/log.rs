@@ -1,4 +1,4 @@
-//! `--log`.
+//! `--log`: writes the program's `tracing` events to a file.
 
 use std::fs::OpenOptions;
 use std::path::Path;
@@ -10,7 +10,7 @@ use tracing_subscriber::layer::SubscriberExt;
 
 use crate::common::{Context, Result};
 
-/// From now on, this program's events are added to the file, each as a line that is written at once.
+/// Starts appending this program's events to a file. Each event is one line, which is written at once.
 pub(super) fn start(path: &Path) -> Result<()> {
     let file = OpenOptions::new().create(true).append(true).open(path);
     let file = file.or_invalid(|| format!("cannot write the log {}", path.display()))?;

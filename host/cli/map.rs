@@ -1,4 +1,4 @@
-//! `map`.
+//! `map`: places runs' submissions by how alike they are, and prints the basins and the jumps between them.
 
 use std::sync::Arc;
 
@@ -19,7 +19,8 @@ const LISTED_JUMPS: usize = 5;
 
 pub(super) fn map(session: &Session, args: &MapArgs) -> Result<()> {
     let store = session.existing_store()?;
-    let (runs, mut sample) = (session::find_runs(&store, &args.runs)?, Sample::default());
+    let runs = session::find_runs(&store, &args.runs)?;
+    let mut sample = Sample::default();
     let mut goals = Vec::new();
     for id in &runs {
         let history = RunHistory::read(&store, id)?;
@@ -36,7 +37,7 @@ pub(super) fn map(session: &Session, args: &MapArgs) -> Result<()> {
     let triplets =
         args.triplets.map_or(analysis::default_triplets(sample.len(), spec.is_some()), |count| count as usize);
     let (map, spending) = match &spec {
-        Some(spec) => with_model(session, &store, args, spec, (sample, triplets))?,
+        Some(spec) => with_model(session, &store, args, spec, sample, triplets)?,
         None => (Map::draw(&store, sample, None, triplets, session.jobs())?, Value::Null),
     };
     if spec.is_some() {
@@ -54,12 +55,14 @@ pub(super) fn map(session: &Session, args: &MapArgs) -> Result<()> {
     Ok(())
 }
 
+/// Draws a map with a model as its judge. Also returns what was spent, as JSON.
 fn with_model(
     session: &Session,
     store: &Store,
     args: &MapArgs,
     spec: &ModelSpec,
-    (sample, triplets): (Sample, usize),
+    sample: Sample,
+    triplets: usize,
 ) -> Result<(Map, Value)> {
     let budget = search::parse_budget(&args.budget)?;
     if budget.milliseconds.is_some() {
@@ -69,7 +72,8 @@ fn with_model(
     session.catch_interrupts()?;
     run_settings::raise_limit_on_open_files();
     let slots = request_slots(args.model.max_requests.map_or(DEFAULT_MAX_REQUESTS, Into::into));
-    let (requests, cancel) = (slots.count(), &session.cancel);
+    let requests = slots.count();
+    let cancel = &session.cancel;
     let variables: Variables = Arc::new(run_settings::variable);
     let model = Client::new(spec, &variables, Arc::new(slots), cancel.clone())?;
     terminal::note(&format!(
@@ -123,25 +127,25 @@ fn with_model(
 }
 
 fn print(map: &Map, goal: Goal) -> Result<()> {
+    print_overview(map)?;
+    print_basins(map, goal)?;
+    print_jumps(map)
+}
+
+fn print_overview(map: &Map) -> Result<()> {
     let percent = |part: f64| format!("{:.0}%", 100.0 * part);
-    let judge = map
-        .model
-        .as_ref()
-        .map_or("a distance between normalised token sequences, with no model and at no cost".into(), |model| {
-            format!("model-labelled, by {model}")
-        });
-    let (check, likeness) = (percent(map.cross_check.agreement), map.cross_check.basin_likeness);
     let submissions = text::counted(map.submissions.unwrap_or(map.points.len()), "valid submission");
+    let runs = text::counted(map.runs.len(), "run");
+    let judge = match &map.model {
+        Some(model) => format!("model-labelled, by {model}"),
+        None => "a distance between normalised token sequences, with no model and at no cost".into(),
+    };
+    let check = percent(map.cross_check.agreement);
+    let likeness = map.cross_check.basin_likeness;
+    let distance = percent(map.largest_token_distance);
     let remark = if map.only_constants_differ { ", and only in constants, so there is one basin" } else { "" };
-    let rows = [
-        (
-            "points",
-            format!(
-                "{} programs, a sample of the {submissions} of {}",
-                map.points.len(),
-                text::counted(map.runs.len(), "run")
-            ),
-        ),
+    terminal::print_labelled(&[
+        ("points", format!("{} programs, a sample of the {submissions} of {runs}", map.points.len())),
         ("judge", judge),
         (
             "agreement",
@@ -151,42 +155,42 @@ fn print(map: &Map, goal: Goal) -> Result<()> {
             "check",
             format!("a second embedding agrees with {check}; its clusters match the basins by {likeness:.2} of 1"),
         ),
-        (
-            "spread",
-            format!(
-                "the least alike programs differ in {} of their token sequences{remark}",
-                percent(map.largest_token_distance)
-            ),
-        ),
-    ];
-    rows.iter().try_for_each(|(label, value)| terminal::print(&format!("{label:10} {value}")))?;
-    let place = |at: usize| {
-        let it = &map.points[at].submission;
-        let run = if map.runs.len() > 1 { format!("run {}, ", it.run) } else { String::new() };
-        it.branch.as_ref().map_or("the start".into(), |branch| format!("{run}branch {branch}, turn {}", it.turn))
-    };
+        ("spread", format!("the least alike programs differ in {distance} of their token sequences{remark}")),
+    ])
+}
+
+fn print_basins(map: &Map, goal: Goal) -> Result<()> {
+    let gain = |point: usize| goal.gain(map.points[point].submission.score, 0.0);
     for basin in 1..=map.basins {
-        let members = Vec::from_iter((0..map.points.len()).filter(|at| map.points[*at].basin == basin));
-        let gain = |at: &&usize| goal.gain(map.points[**at].submission.score, 0.0);
-        if let Some(&best) = members.iter().max_by(|a, b| gain(a).total_cmp(&gain(b))) {
-            let score = text::score(map.points[best].submission.score);
-            terminal::print(&format!(
-                "{:10} {}, best {score} at {}",
-                format!("basin {basin}"),
-                text::counted(members.len(), "point"),
-                place(best)
-            ))?;
-        }
+        let members = Vec::from_iter((0..map.points.len()).filter(|point| map.points[*point].basin == basin));
+        let Some(best) = members.iter().copied().max_by(|a, b| gain(*a).total_cmp(&gain(*b))) else { continue };
+        let label = format!("basin {basin}");
+        let points = text::counted(members.len(), "point");
+        let score = text::score(map.points[best].submission.score);
+        terminal::print(&format!("{label:10} {points}, best {score} at {}", origin_of(map, best)))?;
     }
+    Ok(())
+}
+
+fn print_jumps(map: &Map) -> Result<()> {
     let mut jumps = Vec::from_iter(map.paths.iter().flat_map(|path| &path.steps).filter(|step| step.is_jump));
     jumps.sort_by(|a, b| b.size.total_cmp(&a.size));
-    jumps.iter().take(LISTED_JUMPS).try_for_each(|step| {
-        let [from, to] = [step.from, step.to].map(|at| map.points[at].basin);
+    for step in jumps.iter().take(LISTED_JUMPS) {
+        let [from, to] = [step.from, step.to].map(|point| map.points[point].basin);
         terminal::print(&format!(
             "{:10} {:.0} median steps, from basin {from} to basin {to}, at {}",
             "jump",
             step.size,
-            place(step.to)
-        ))
-    })
+            origin_of(map, step.to)
+        ))?;
+    }
+    Ok(())
+}
+
+/// Says in which run, branch and turn a point was submitted.
+fn origin_of(map: &Map, point: usize) -> String {
+    let submission = &map.points[point].submission;
+    let Some(branch) = &submission.branch else { return "the start".into() };
+    let run = if map.runs.len() > 1 { format!("run {}, ", submission.run) } else { String::new() };
+    format!("{run}branch {branch}, turn {}", submission.turn)
 }

@@ -1,4 +1,4 @@
-//! `mcp`.
+//! `mcp`: serves the sandbox to an MCP client, on standard input and output.
 
 use std::time::Duration;
 

@@ -6,18 +6,22 @@ mod authoring;
 #[cfg_attr(not(feature = "cluster"), path = "no_cluster.rs")]
 mod cluster;
 mod compare;
+mod compare_ids;
 mod comparison;
 mod config;
 mod descent;
+mod describe;
 mod doctor;
 pub(crate) mod embedded;
 pub(crate) mod embedded_runs;
 mod exec;
 mod exec_task;
 mod export;
+mod findings;
 mod git;
 mod host_input;
 mod import;
+pub(crate) mod launchers;
 mod listings;
 mod log;
 mod manual;
@@ -26,6 +30,7 @@ mod mcp;
 mod model_trial;
 mod notify;
 mod optimize;
+mod optimize_result;
 mod pack;
 mod pages;
 mod plot;
@@ -35,10 +40,12 @@ mod replay;
 mod run;
 mod run_settings;
 mod score;
+mod score_output;
 mod session;
 mod show;
 mod snapshots;
 mod summary;
+mod summary_extras;
 mod table;
 mod task_changes;
 mod terminal;
@@ -67,7 +74,7 @@ pub fn main() -> ExitCode {
     main_with(std::env::args_os().collect())
 }
 
-/// The first argument is the program's name.
+/// Runs the program with these arguments, and returns its exit code. The first argument is the program's name.
 pub(crate) fn main_with(arguments: Vec<OsString>) -> ExitCode {
     let arguments = match config::with_settings(arguments) {
         Ok(arguments) => arguments,
@@ -78,29 +85,33 @@ pub(crate) fn main_with(arguments: Vec<OsString>) -> ExitCode {
     };
     let Cli { command, global } = Cli::parse_from(arguments);
     let is_exec = matches!(command, Command::Exec(_));
-    dispatch(command, &Session::new(global)).unwrap_or_else(|error| {
-        terminal::report(&error);
-        ExitCode::from(match error.kind() {
-            ErrorKind::Interrupted => INTERRUPTED,
-            // Any lower code could be the guest's own.
-            _ if is_exec => EXEC_FAILED,
-            ErrorKind::Invalid => WRONG_INPUT,
-            _ => FAILED,
-        })
-    })
+    match dispatch(command, &Session::new(global)) {
+        Ok(exit_code) => exit_code,
+        Err(error) => {
+            terminal::report(&error);
+            ExitCode::from(match error.kind() {
+                ErrorKind::Interrupted => INTERRUPTED,
+                // Any lower code could be the guest's own.
+                _ if is_exec => EXEC_FAILED,
+                ErrorKind::Invalid => WRONG_INPUT,
+                _ => FAILED,
+            })
+        }
+    }
 }
 
+/// Runs a command. The arms that `return` are the commands that can exit with a failure although they met no error.
 fn dispatch(command: Command, session: &Session) -> Result<ExitCode> {
-    let judged = |succeeded: bool| if succeeded { ExitCode::SUCCESS } else { ExitCode::from(FAILED) };
+    let exit_code = |succeeded: bool| if succeeded { ExitCode::SUCCESS } else { ExitCode::from(FAILED) };
     match command {
-        Command::Run(args) => return run::start(session, &args).map(judged),
-        Command::Optimize(args) => return optimize::optimize(session, &args).map(judged),
-        Command::Resume(args) => return run::resume(session, &args).map(judged),
-        Command::Doctor(args) => return doctor::doctor(session, &args).map(judged),
-        Command::Replay(args) => return replay::replay(session, &args).map(judged),
-        Command::Score(args) => return score::score(session, &args).map(judged),
-        Command::Check(args) => return authoring::check(session, &args).map(judged),
-        Command::Verify(args) => return upkeep::verify(session, &args).map(judged),
+        Command::Run(args) => return run::start(session, &args).map(exit_code),
+        Command::Optimize(args) => return optimize::optimize(session, &args).map(exit_code),
+        Command::Resume(args) => return run::resume(session, &args).map(exit_code),
+        Command::Doctor(args) => return doctor::doctor(session, &args).map(exit_code),
+        Command::Replay(args) => return replay::replay(session, &args).map(exit_code),
+        Command::Score(args) => return score::score(session, &args).map(exit_code),
+        Command::Check(args) => return authoring::check(session, &args).map(exit_code),
+        Command::Verify(args) => return upkeep::verify(session, &args).map(exit_code),
         Command::Exec(args) => return exec::exec(session, args).map(ExitCode::from),
         Command::CompileModule => return Ok(serve_compile_request(io::stdin(), io::stdout())),
         Command::Apply(args) => apply::apply(session, &args),

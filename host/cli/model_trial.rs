@@ -5,37 +5,38 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use serde::Serialize;
 
-use super::doctor::{Report, Status};
+use super::findings::{Report, Status};
 use super::session::Session;
-use super::{run_settings, summary, terminal};
+use super::{describe, run_settings, terminal};
 use crate::analysis;
 use crate::common::{Error, ErrorKind, Result};
 use crate::journal::{Amount, Event, Limit, Measure, Plan, RunId, RunState};
 use crate::model::{ModelSpec, Money, Usage};
-use crate::run::{Driven, RunBuilder, Runner, Settings};
+use crate::run::{RunBuilder, RunOutcome, Runner, Settings};
 use crate::search;
 use crate::task::{CaseSet, Scoring, Task};
 
-const REQUEST: &str = "This turn only checks that your replies arrive. Do not think about the task or work on it. \
+/// The hint that the trial's agent gets.
+const TRIAL_HINT: &str = "This turn only checks that your replies arrive. Do not think about the task or work on it. \
                        Reply at once with one harmless action, such as running `echo ok`.";
 const TRIAL_OUTPUT_CAP: u64 = 2048;
-/// A run would wait out an outage for ten minutes. A check gives up after this much.
-const LONGEST_WAITING: Duration = Duration::from_secs(3);
-/// The tokens of a short and of a long reply. The trial's own reply says nothing about them.
+/// How long a trial waits out an outage. A real run would wait for ten minutes.
+const MAX_OUTAGE_WAIT: Duration = Duration::from_secs(3);
+/// The assumed tokens of a short and of a long reply. The trial's own reply is no guide to a real one's length.
 const REPLY_TOKENS: [u64; 2] = [500, 2000];
 const REPLY_TOKENS_WHEN_THINKING: [u64; 2] = [1000, 8000];
 
-/// Each pair is for short replies and for long ones.
+/// What a turn is likely to cost. Each pair has a figure for short replies and one for long replies.
 #[derive(Serialize)]
 pub(super) struct Estimate {
     input_tokens: u64,
     output_tokens: [u64; 2],
     usd_per_turn: Option<[f64; 2]>,
-    /// How many the budget buys, unless it limits only time.
+    /// How many turns the budget buys, unless it limits only time.
     turns: Option<[u64; 2]>,
 }
 
-/// Tries each of a plan's models, and returns the estimate for the first. Without one, it only scores the start.
+/// Tries each of a plan's models, and returns the estimate for the first. For the tuner, this only scores the start.
 pub(super) fn run(
     session: &Session,
     builder: &RunBuilder<'_>,
@@ -44,30 +45,31 @@ pub(super) fn run(
     report: &mut Report,
 ) -> Result<Option<Estimate>> {
     let mut estimates = Vec::new();
-    for place in 0..plan.model_places() {
-        let trial = Trial { session, builder, task, plan, model: plan.models.get(place) };
+    for index in 0..plan.model_places() {
+        let trial = Trial { session, builder, task, plan, model: plan.models.get(index) };
         let first = match trial.take_turn(None) {
             Ok(first) => first,
             Err(error) => return report.failed("task", &error).map(|()| None),
         };
-        if place == 0 {
+        if index == 0 {
             report_start(&first.state, report)?;
             report_cost(builder, task, plan, report)?;
         }
-        estimates.push(trial.judge(first, report)?);
+        estimates.push(trial.report_on(first, report)?);
     }
     Ok(estimates.into_iter().next().flatten())
 }
 
 fn report_start(state: &RunState, report: &mut Report) -> Result<()> {
-    let (name, score) = (&state.plan.task_name, state.plan.start.score);
+    let name = &state.plan.task_name;
+    let score = state.plan.start.score;
     match score {
-        Some(_) => report.ok("task", format!("the starting solution of {name} scores {}", summary::score(score))),
+        Some(_) => report.ok("task", format!("the starting solution of {name} scores {}", describe::score(score))),
         None => report.add("task", Status::Warning, format!("the starting solution of {name} is invalid"), None),
     }
 }
 
-/// The trial has just scored the start, so its results are cached.
+/// Reports how long the scored cases take. The trial has just scored the start, so the results are cached.
 fn report_cost(builder: &RunBuilder<'_>, task: &Task, plan: &Plan, report: &mut Report) -> Result<()> {
     if task.manifest.benchmark.is_some() || task.has_environment() {
         return Ok(());
@@ -80,6 +82,7 @@ fn report_cost(builder: &RunBuilder<'_>, task: &Task, plan: &Plan, report: &mut 
     report.ok("task", format!("its scored cases take {}", scored.describe_time()))
 }
 
+/// A trial of one of a plan's models. `model` is `None` for the tuner and for an agent program.
 struct Trial<'a> {
     session: &'a Session,
     builder: &'a RunBuilder<'a>,
@@ -90,17 +93,19 @@ struct Trial<'a> {
 
 impl Trial<'_> {
     /// Starts a run of one turn, or gives such a run one more.
-    fn take_turn(&self, earlier: Option<&RunState>) -> Result<Driven> {
-        let (cancel, one_turn) = (self.session.cancel.child(), Limit::default().at_most(Measure::Turns, 1));
+    fn take_turn(&self, earlier: Option<&RunState>) -> Result<RunOutcome> {
+        let cancel = self.session.cancel.child();
+        let one_turn = Limit::default().at_most(Measure::Turns, 1);
         let mut builder = self.builder.clone().cancel(cancel.clone());
         let Settings { agent, host, cluster, .. } = builder.settings;
         builder.settings = Settings { added_budget: one_turn, agent, host, cluster, ..Settings::default() };
-        let (waited, outage) = (Mutex::new(Duration::ZERO), Mutex::new(None));
+        let waited = Mutex::new(Duration::ZERO);
+        let outage = Mutex::new(None);
         let observer = |event: &Event, _: &RunState| {
             let Event::CallFailed { cause, retry_in: Some(seconds), .. } = event else { return };
             let mut waited = waited.lock();
             *waited += Duration::from_secs_f64(*seconds);
-            if *waited > LONGEST_WAITING {
+            if *waited > MAX_OUTAGE_WAIT {
                 *outage.lock() = Some(Error::new(ErrorKind::Unavailable, cause).with_hint("try again later"));
                 cancel.cancel();
             } else if *seconds == 0.0 {
@@ -112,11 +117,11 @@ impl Trial<'_> {
             Some(state) => runner.resume(state, &observer)?,
             None => {
                 let id = RunId::unused(&builder.store)?;
-                id.send_hint(&builder.store, REQUEST)?;
+                id.send_hint(&builder.store, TRIAL_HINT)?;
                 runner.start(id, self.small_plan(one_turn)?, &observer)?
             }
         };
-        Ok(Driven { error: outage.into_inner().or(driven.error), ..driven })
+        Ok(RunOutcome { error: outage.into_inner().or(driven.error), ..driven })
     }
 
     fn small_plan(&self, budget: Limit) -> Result<Plan> {
@@ -124,11 +129,13 @@ impl Trial<'_> {
             max_output_tokens: model.max_output_tokens.min(TRIAL_OUTPUT_CAP),
             ..model.clone()
         };
-        let (models, policy) = (Vec::from_iter(self.model.map(small)), search::load_policy("single")?);
+        let models = Vec::from_iter(self.model.map(small));
+        let policy = search::load_policy("single")?;
         Ok(Plan { models, policy, budget, ..self.plan.clone() })
     }
 
-    fn judge(&self, Driven { state, error }: Driven, report: &mut Report) -> Result<Option<Estimate>> {
+    /// Reports what the trial's turn shows about the key, the model, the form of replies, usage and caching.
+    fn report_on(&self, RunOutcome { state, error }: RunOutcome, report: &mut Report) -> Result<Option<Estimate>> {
         if self.plan.is_tuner() {
             report.ok("model", "none is named, so a run uses the tuner and costs nothing".into())?;
             return Ok(None);
@@ -145,7 +152,10 @@ impl Trial<'_> {
         }
         report.ok("model", format!("{} replied in {seconds}{cost}", analysis::agent(&state.plan)))?;
         let (Some(model), Some(asked)) = (self.model, state.plan.models.first()) else {
-            return error.map_or(Ok(()), |error| report.failed("form", &error)).map(|()| None);
+            if let Some(error) = &error {
+                report.failed("form", error)?;
+            }
+            return Ok(None);
         };
         match &error {
             None => report.ok("form", format!("it was asked for {}, and its action ran", asked.reply_form))?,
@@ -196,7 +206,8 @@ impl Estimate {
             let usage = Usage { input, cache_read: cached.min(input), output, ..Usage::default() };
             Amount { turns: 1, tokens: usage.total(), nanodollars: model.cost(&usage).0, milliseconds: 0 }
         });
-        let bought = |turn: Amount| budget.parts().filter_map(|(it, most)| most.checked_div(turn.get(it))).min();
+        let bought =
+            |turn: Amount| budget.parts().filter_map(|(measure, most)| most.checked_div(turn.get(measure))).min();
         Self {
             input_tokens: input,
             output_tokens,
@@ -216,7 +227,9 @@ impl Estimate {
         }
         if let Some([most, fewest]) = self.turns {
             words += &format!("; the budget of {budget} buys {} turns", range(fewest.to_string(), most.to_string()));
-            if let Some([low, high]) = self.usd_per_turn.filter(|_| budget.nanodollars.is_none()) {
+            if let Some([low, high]) = self.usd_per_turn
+                && budget.nanodollars.is_none()
+            {
                 words += &format!(", for {}", range(money(low * most as f64), money(high * fewest as f64)));
             }
         }

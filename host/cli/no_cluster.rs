@@ -1,4 +1,4 @@
-//! What takes the place of `cluster.rs` in a build without that feature.
+//! Takes the place of `cluster.rs` in a build without the feature `cluster`.
 
 use std::sync::Arc;
 
@@ -9,15 +9,15 @@ use crate::executor::Executor;
 use crate::run::Cluster;
 use crate::store::Store;
 
-fn absent() -> Error {
+fn unsupported() -> Error {
     Error::invalid("this forkflush was built without support for a cluster")
         .with_hint("install it again with `--features cluster`")
 }
 
 pub(super) fn open(args: &CoordinatorArgs, _: &Store, _: &Executor) -> Result<Option<Arc<Cluster>>> {
-    args.connection.cluster.as_ref().map_or(Ok(None), |_| Err(absent()))
+    if args.connection.cluster.is_some() { Err(unsupported()) } else { Ok(None) }
 }
 
 pub(super) fn worker(_: &Session, _: &WorkerArgs) -> Result<()> {
-    Err(absent())
+    Err(unsupported())
 }

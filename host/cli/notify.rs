@@ -2,7 +2,7 @@
 
 use std::io::{self, Seek, Write};
 use std::process::Command;
-use std::sync::mpsc::{self, Sender};
+use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
@@ -12,34 +12,22 @@ use crate::run::RunEvent;
 const TIME_LIMIT: Duration = Duration::from_secs(30);
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
 
-/// Dropping it waits until every event has been delivered.
+/// Delivers events to the user's command, on a thread of its own. Dropping the notifier waits until every event has
+/// been delivered.
 pub(super) struct Notifier(Option<(Sender<RunEvent>, JoinHandle<()>)>);
 
 impl Notifier {
-    /// Without a command, it does nothing.
+    /// Starts the thread. Without a command, the notifier does nothing.
     pub fn new(command: Option<String>) -> Self {
-        Self(command.map(|command| {
-            let (sender, events) = mpsc::channel::<RunEvent>();
-            let worker = std::thread::spawn(move || {
-                let mut next = events.recv().ok();
-                while let Some(event) = next.take() {
-                    if let Err(error) = deliver(&command, &event) {
-                        terminal::warn(&format!("the command of --notify failed: {error}"));
-                        // A command that hangs must not delay the end by its time limit for each event that waits.
-                        if error.kind() == io::ErrorKind::TimedOut {
-                            next = events.try_iter().last();
-                        }
-                    }
-                    next = next.or_else(|| events.recv().ok());
-                }
-            });
-            (sender, worker)
-        }))
+        let Some(command) = command else { return Self(None) };
+        let (sender, events) = mpsc::channel();
+        let worker = std::thread::spawn(move || deliver_all(&command, &events));
+        Self(Some((sender, worker)))
     }
 
     pub fn observe(&self, event: &RunEvent) {
         if let (Some((sender, _)), RunEvent::NewBest { .. } | RunEvent::End { .. }) = (&self.0, event) {
-            // The worker ends only when this is dropped.
+            // Sending cannot fail, since the worker ends only when the notifier is dropped.
             let _ = sender.send(event.clone());
         }
     }
@@ -54,6 +42,23 @@ impl Drop for Notifier {
     }
 }
 
+/// Delivers events until the channel is closed.
+fn deliver_all(command_line: &str, events: &Receiver<RunEvent>) {
+    let mut next = events.recv().ok();
+    while let Some(event) = next.take() {
+        if let Err(error) = deliver(command_line, &event) {
+            terminal::warn(&format!("the command of --notify failed: {error}"));
+            // Skip to the latest event, or a command that hangs would cost its time limit for each one that waits.
+            if error.kind() == io::ErrorKind::TimedOut {
+                next = events.try_iter().last();
+            }
+        }
+        next = next.or_else(|| events.recv().ok());
+    }
+}
+
+/// Runs the command for one event.
+///
 /// The event reaches the command only on stdin, so nothing that an agent wrote is ever part of a command line.
 fn deliver(command_line: &str, event: &RunEvent) -> io::Result<()> {
     // A file in place of a pipe, so that a command which reads nothing is no error.
@@ -64,10 +69,11 @@ fn deliver(command_line: &str, event: &RunEvent) -> io::Result<()> {
     let mut command = Command::new(shell);
     // The run's own stdout is for its result.
     command.args([option, command_line]).stdin(input).stdout(io::stderr());
-    // So that Ctrl-C does not cut a notification short, and a time-out ends all that the command has started.
+    // In a process group of its own, the command is spared by Ctrl-C, and a time-out can end all that it has started.
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(&mut command, 0);
-    let (mut child, start) = (command.spawn()?, Instant::now());
+    let mut child = command.spawn()?;
+    let start = Instant::now();
     while start.elapsed() < TIME_LIMIT {
         match child.try_wait()? {
             Some(status) if status.success() => return Ok(()),

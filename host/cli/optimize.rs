@@ -1,4 +1,4 @@
-//! `optimize`: from a project's folder and its commands to a run, and from that run to a patch.
+//! `optimize`: makes a task of a project's folder and its commands, and runs that task.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -8,49 +8,38 @@ use serde_json::json;
 use super::args::OptimizeArgs;
 use super::git::Repository;
 use super::session::{self, Session};
-use super::summary::Addendum;
 use super::{apply, descent, run, run_settings, terminal};
-use crate::analysis::Improvement;
 use crate::common::units::Fuel;
 use crate::common::{Context, Error, Result, text};
 use crate::executor::Executor;
-use crate::journal::{Observer, Origin, RunState};
+use crate::journal::{Checkout, Observer, Origin};
 use crate::run::{Output, RunBuilder, Start};
 use crate::sandbox::Limits;
-use crate::store::{Store, TreeId};
-use crate::task::{self, CaseSet, Goal, Prepared, Project, Scoring, Task};
+use crate::store::TreeId;
+use crate::task::{CaseSet, Goal, Prepared, Project, Scoring};
 
-const LISTED_PLACES: usize = 25;
+const LISTED_PATHS: usize = 25;
+
+/// What git knows of the project. The checkout is `None` if git has no commit of the project.
+struct GitState {
+    /// The project's folder within its repository.
+    prefix: String,
+    checkout: Option<Checkout>,
+    submodules: Vec<String>,
+}
 
 /// Returns whether the run has a valid result.
 pub(super) fn optimize(session: &Session, args: &OptimizeArgs) -> Result<bool> {
-    if args.metric.is_none() && args.goal == Some(Goal::Maximize) {
-        return Err(Error::invalid("without --metric the score is the benchmark's time, which cannot be maximised")
-            .with_hint(r"say which printed number to maximise, as in --metric 'score: (\S+)'"));
-    }
-    if args.run.from.as_deref().is_some_and(run::means_empty) {
-        return Err(Error::invalid(
-            "`optimize` improves a project as it is, so it cannot start from an empty workspace",
-        )
-        .with_hint("leave out `--from empty`, or the key `from` in forkflush.toml"));
-    }
+    check_flags(args)?;
     let settings = run::new_settings(&args.run, Output::Nowhere)?;
     let folder = project_folder(&args.dir)?;
-    let repository = Repository::open(&folder);
-    let prefix = repository.as_ref().map_or("", Repository::prefix).to_owned();
-    let (mut checkout, submodules) = match repository.and_then(|repository| repository.survey()) {
-        Ok(survey) => {
-            if args.apply {
-                apply::check_beforehand(&folder, &survey, args.branch.as_deref())?;
-            }
-            (Some(survey.checkout), survey.submodules)
-        }
-        Err(error) if args.apply => return Err(error.and_hint("or leave out --apply, and take the result as a patch")),
-        Err(_) => (None, Vec::new()),
-    };
+    let GitState { prefix, mut checkout, submodules } = read_git_state(&folder, args)?;
 
-    let (store, _temporary) =
-        if args.dry_run && args.run.from.is_none() { session.passing_store()? } else { (session.store()?, None) };
+    let (store, _temporary) = if args.dry_run && args.run.from.is_none() {
+        session.existing_or_temporary_store()?
+    } else {
+        (session.store()?, None)
+    };
     let files = session::import(&store, &args.dir, &args.import)?;
     if let Some(checkout) = &mut checkout {
         // A file that the import has left out would otherwise be committed as removed.
@@ -60,9 +49,9 @@ pub(super) fn optimize(session: &Session, args: &OptimizeArgs) -> Result<bool> {
     let mut builder = run_settings::builder(session, &store, settings, Some(&args.run.search.cluster))?;
     session.catch_interrupts()?;
     let project = project(args, &builder.executor, &folder, files, submodules)?;
-    let trying = terminal::announce("running the tests and the benchmark on the project as it is");
+    let activity = terminal::announce("running the tests and the benchmark on the project as it is");
     let prepared = project.prepare(&store, &builder.executor)?;
-    drop(trying);
+    drop(activity);
     prepared.warnings.iter().for_each(|warning| terminal::warn(warning));
     if args.apply {
         let editable = Vec::from_iter(prepared.files.editable.iter().map(String::as_str));
@@ -82,12 +71,51 @@ pub(super) fn optimize(session: &Session, args: &OptimizeArgs) -> Result<bool> {
         builder.settings.descent = descent;
     }
     let Project { build, test, bench, metric, .. } = project;
-    let (score, metric) = (prepared.score, metric.map(String::from));
-    let (applies, branch) = (args.apply, args.branch.clone());
-    builder.settings.origin =
-        Some(Origin { folder, prefix, files, score, build, test, bench, metric, checkout, applies, branch });
+    builder.settings.origin = Some(Origin {
+        folder,
+        prefix,
+        files,
+        score: prepared.score,
+        build,
+        test,
+        bench,
+        metric: metric.map(String::from),
+        checkout,
+        applies: args.apply,
+        branch: args.branch.clone(),
+    });
     let start = |builder: &RunBuilder<'_>, observer: Observer<'_>| builder.start_task(&prepared.task, observer);
     run::conclude(session, &store, run::watch(builder, &args.run.watch, start)?, args.run.format)
+}
+
+fn check_flags(args: &OptimizeArgs) -> Result<()> {
+    if args.metric.is_none() && args.goal == Some(Goal::Maximize) {
+        return Err(Error::invalid("without --metric the score is the benchmark's time, which cannot be maximised")
+            .with_hint(r"say which printed number to maximise, as in --metric 'score: (\S+)'"));
+    }
+    if args.run.from.as_deref().is_some_and(run::means_empty) {
+        return Err(Error::invalid(
+            "`optimize` improves a project as it is, so it cannot start from an empty workspace",
+        )
+        .with_hint("leave out `--from empty`, or the key `from` in forkflush.toml"));
+    }
+    Ok(())
+}
+
+/// Asks git about the project. A project without a repository is an error only with `--apply`.
+fn read_git_state(folder: &Path, args: &OptimizeArgs) -> Result<GitState> {
+    let repository = Repository::open(folder);
+    let prefix = repository.as_ref().map_or("", Repository::prefix).to_owned();
+    match repository.and_then(|repository| repository.status()) {
+        Ok(status) => {
+            if args.apply {
+                apply::check_beforehand(folder, &status, args.branch.as_deref())?;
+            }
+            Ok(GitState { prefix, checkout: Some(status.checkout), submodules: status.submodules })
+        }
+        Err(error) if args.apply => Err(error.and_hint("or leave out --apply, and take the result as a patch")),
+        Err(_) => Ok(GitState { prefix, checkout: None, submodules: Vec::new() }),
+    }
 }
 
 fn project_folder(dir: &Path) -> Result<PathBuf> {
@@ -128,6 +156,7 @@ fn project(
     })
 }
 
+/// Returns the files to start from for `--from`, and fails if they are no valid version of the project.
 fn valid_start(scoring: Scoring<'_>, snapshot: TreeId, name: &str) -> Result<TreeId> {
     let start = scoring.submission_of(snapshot)?.snapshot;
     match scoring.score(start, CaseSet::Scored)?.problem {
@@ -139,7 +168,7 @@ fn valid_start(scoring: Scoring<'_>, snapshot: TreeId, name: &str) -> Result<Tre
     }
 }
 
-/// What was found out about the project, a line for each thing.
+/// Returns what the trial of the project's commands found, as labelled lines.
 fn describe(Prepared { task, benchmark, score, times, files, .. }: &Prepared) -> Vec<String> {
     let [build_time, test_time, setup_time, bench_time] = *times;
     let step = |command: &str, used: Fuel, limit: Fuel| {
@@ -150,22 +179,24 @@ fn describe(Prepared { task, benchmark, score, times, files, .. }: &Prepared) ->
         Some(metric) => format!("what `{}` finds in the benchmark's output; it is forgeable", metric.as_str()),
         None => "the benchmark's virtual seconds, as the host measures them".into(),
     };
-    let [editable, frozen] = files.outlines(LISTED_PLACES);
-    let rows = [
-        benchmark
-            .python_path
-            .as_ref()
-            .map(|path| ("imports", format!("PYTHONPATH is {path}, as the project is not installed"))),
-        benchmark.build.as_ref().map(|build| ("build", untimed(build, build_time))),
-        Some(("tests", step(&benchmark.test, test_time, benchmark.test_time))),
-        benchmark.setup.as_ref().map(|setup| ("build", untimed(setup, setup_time))),
-        Some(("benchmark", step(&benchmark.run, bench_time, task.limits.time))),
-        Some(("score", format!("{}, {measure}", text::score(*score)))),
-        Some(("editable", editable)),
-        Some(("frozen", frozen)),
-        Some(("", "--freeze PATTERN and --unfreeze PATTERN change that".into())),
-    ];
-    rows.into_iter().flatten().map(|(label, value)| format!("{label:10} {value}")).collect()
+    let [editable, frozen] = files.outlines(LISTED_PATHS);
+    let mut rows = Vec::new();
+    if let Some(path) = &benchmark.python_path {
+        rows.push(("imports", format!("PYTHONPATH is {path}, as the project is not installed")));
+    }
+    if let Some(build) = &benchmark.build {
+        rows.push(("build", untimed(build, build_time)));
+    }
+    rows.push(("tests", step(&benchmark.test, test_time, benchmark.test_time)));
+    if let Some(setup) = &benchmark.setup {
+        rows.push(("build", untimed(setup, setup_time)));
+    }
+    rows.push(("benchmark", step(&benchmark.run, bench_time, task.limits.time)));
+    rows.push(("score", format!("{}, {measure}", text::score(*score))));
+    rows.push(("editable", editable));
+    rows.push(("frozen", frozen));
+    rows.push(("", "--freeze PATTERN and --unfreeze PATTERN change that".into()));
+    rows.into_iter().map(|(label, value)| format!("{label:10} {value}")).collect()
 }
 
 fn print_dry_run(prepared: &Prepared, args: &OptimizeArgs) -> Result<()> {
@@ -179,86 +210,4 @@ fn print_dry_run(prepared: &Prepared, args: &OptimizeArgs) -> Result<()> {
     terminal::print_json(
         &json!({"score": score, "forgeable": forgeable, "editable": files.editable, "frozen": frozen, "warnings": warnings}),
     )
-}
-
-/// The gain of a run of `optimize`, and how to get its patch. It is empty for any other run.
-pub(super) fn addendum(session: &Session, store: &Store, state: &RunState) -> Result<Addendum> {
-    let mut addendum = Addendum::default();
-    let Some(gain) = Improvement::of(state) else {
-        if state.plan.origin.is_some() {
-            addendum.rows.push(("gain", "none: no submission beat the project as it was, so there is no patch".into()));
-        }
-        return Ok(addendum);
-    };
-    let Origin { folder, prefix, files, checkout, .. } = gain.origin;
-    let changed = Vec::from_iter(store.diff(*files, gain.best.snapshot)?.into_iter().map(|change| change.path));
-    let before = if state.plan.start.snapshot == *files {
-        format!("{}:start", state.id)
-    } else {
-        format!("{:.16}", files.to_string())
-    };
-    let diff = session.command(&format!("diff {before} {}:best --patch", state.id));
-    // In a subfolder of a repository, `git apply` silently skips paths that do not start with that subfolder.
-    let directory =
-        if prefix.is_empty() { String::new() } else { format!(" --directory={}", terminal::quoted(prefix)) };
-    addendum.rows = vec![
-        ("gain", gain.describe()),
-        ("changed", text::one_line(&text::first_few(&changed, 10), 1000)),
-        ("patch", format!("`{diff}` prints it; read it before you run it")),
-        (
-            "",
-            format!(
-                "to change your files, add `| git -C {} apply{directory}`",
-                terminal::quoted(&folder.to_string_lossy())
-            ),
-        ),
-    ];
-    if checkout.is_some() {
-        let flags = if state.plan.is_received { " --dir DIR" } else { "" };
-        let apply = session.command(&format!("apply {}{flags}", state.id));
-        addendum.rows.push(("branch", format!("`{apply}` commits the patch on a new one")));
-    }
-    Ok(addendum)
-}
-
-/// Does what is left once a run of `optimize` has finished, and adds that to its summary.
-pub(super) fn deliver(session: &Session, store: &Store, state: &RunState, addendum: &mut Addendum) -> Result<()> {
-    let Some(gain) = Improvement::of(state) else { return Ok(()) };
-    match compare_outputs(session, store, state, &gain) {
-        Ok(comparison) => addendum.rows.extend(comparison.map(|comparison| ("output", comparison))),
-        Err(error) => terminal::warn(&format!("cannot compare the benchmark's outputs: {error}")),
-    }
-    if gain.origin.applies {
-        let again =
-            format!("the result is safe; to commit it, run `{}`", session.command(&format!("apply {}", state.id)));
-        let applied = apply::commit(store, state, &gain, None, None, false).map_err(|error| error.and_hint(&again))?;
-        addendum.rows.retain(|(label, _)| *label != "branch");
-        addendum.rows.push(("branch", applied.describe()));
-        addendum.fields.push(("applied", applied.json()));
-    }
-    Ok(())
-}
-
-/// Says whether the benchmark still prints what it did. That can show a wrong patch which the tests have let through.
-fn compare_outputs(
-    session: &Session,
-    store: &Store,
-    state: &RunState,
-    gain: &Improvement<'_>,
-) -> Result<Option<String>> {
-    if gain.origin.metric.is_some() {
-        return Ok(None);
-    }
-    let executor = session.executor(store)?;
-    let task = Task::load(store, state.plan.task.clone(), &executor)?;
-    let output = |snapshot| -> Result<String> {
-        let report = Scoring { task: &task, store, executor: &executor }.score(snapshot, CaseSet::Scored)?;
-        Ok(report.cases.into_iter().map(|case| case.feedback).collect())
-    };
-    let (before, after) = (output(gain.origin.files)?, output(gain.best.snapshot)?);
-    Ok(match task::difference(&before, &after) {
-        Some(difference) => Some(format!("the benchmark's differs, which only timings should: {difference}")),
-        None if before.is_empty() => None,
-        None => Some("the benchmark's is as it was".into()),
-    })
 }

@@ -1,4 +1,4 @@
-//! `pack` and `unpack`.
+//! `pack` and `unpack`: write a run to one file, and add such a file to the store.
 
 use std::fs::{self, File};
 use std::io;
@@ -9,18 +9,19 @@ use tempfile::NamedTempFile;
 
 use super::args::{PackArgs, UnpackArgs};
 use super::session::{self, Session};
-use super::{summary, terminal};
+use super::{describe, terminal};
 use crate::analysis;
 use crate::common::units::Bytes;
 use crate::common::{Context, Error, Result, text};
 use crate::journal::RunId;
 use crate::pack::{self, Arrival, Checked};
 
-const CONTENTS: &str = "it holds the whole task with its hidden cases, all prompts and replies, and every file that the \
+const CONTENTS_WARNING: &str = "it holds the whole task with its hidden cases, all prompts and replies, and every file that the \
                         agent had; give it only to someone who may see those";
 
 pub(super) fn pack(session: &Session, args: &PackArgs) -> Result<()> {
-    let (store, out) = (session.existing_store()?, &args.out);
+    let store = session.existing_store()?;
+    let out = &args.out;
     let state = RunId::find(&store, &args.run)?.read(&store)?;
     check_replaceable(out, &state.id)?;
     let cannot_write = || format!("cannot write {}", out.display());
@@ -37,13 +38,18 @@ pub(super) fn pack(session: &Session, args: &PackArgs) -> Result<()> {
         terminal::warn(&format!("run {} has not finished, so the file has only its turns so far", state.id));
     }
     if args.format.json {
-        terminal::note(CONTENTS);
+        terminal::note(CONTENTS_WARNING);
         return terminal::print_json(&json!({"run": state.id, "file": out.to_string_lossy(), "bytes": bytes}));
     }
-    terminal::print(&format!("wrote run {} to {} ({})\n{CONTENTS}", state.id, out.display(), Bytes(bytes).rounded()))
+    terminal::print(&format!(
+        "wrote run {} to {} ({})\n{CONTENTS_WARNING}",
+        state.id,
+        out.display(),
+        Bytes(bytes).rounded()
+    ))
 }
 
-/// A pack of another run may be that run's only copy.
+/// Fails unless `out` is missing, empty or a pack of the same run. A pack of another run may be that run's only copy.
 fn check_replaceable(out: &Path, id: &RunId) -> Result<()> {
     let is_replaceable = match fs::metadata(out) {
         Ok(found) if found.is_file() => found.len() == 0 || File::open(out).is_ok_and(|old| pack::is_of_run(old, id)),
@@ -87,13 +93,13 @@ pub(super) fn unpack(session: &Session, args: &UnpackArgs) -> Result<()> {
     }
     let renamed =
         if id == checked.id { String::new() } else { format!(", since its own id, {}, is not free here", checked.id) };
-    let best = summary::score(state.best().and_then(|best| best.score));
+    let best = describe::score(state.best().and_then(|best| best.score));
     let rows = [
         ("run", format!("unpacked as {id}{renamed}")),
         ("task", format!("{} ({})", text::one_line(&state.plan.task_name, 80), state.plan.goal)),
         ("agent", text::one_line(&analysis::agent(&state.plan), 200)),
-        ("spent", format!("{}, of {}", summary::spending(&state), state.plan.budget)),
+        ("spent", format!("{}, of {}", describe::spending(&state), state.plan.budget)),
         ("best", format!("{best}, by the sender's word; `{}` checks it", session.command(&format!("replay {id}")))),
     ];
-    rows.iter().try_for_each(|(label, value)| terminal::print(&format!("{label:10} {value}")))
+    terminal::print_labelled(&rows)
 }

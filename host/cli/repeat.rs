@@ -1,8 +1,8 @@
-//! `score --repeat`.
+//! `score --repeat`: scores one solution with several seeds, and gives the spread.
 
 use serde_json::{Value, json};
 
-use super::{score, terminal};
+use super::{score_output, terminal};
 use crate::analysis::Spread;
 use crate::common::{Result, in_parallel, text};
 use crate::store::TreeId;
@@ -21,8 +21,8 @@ impl Repeats {
         self.invalid_count() == 0
     }
 
-    /// The first invalid report, or else the first.
-    pub fn most_telling(&self) -> &Report {
+    /// Returns the report to show the user: the first invalid one, or else the first.
+    pub fn first_invalid_or_first(&self) -> &Report {
         let invalid = self.0.iter().find(|(_, report)| report.score.is_none());
         &invalid.unwrap_or(&self.0[0]).1
     }
@@ -45,11 +45,11 @@ impl Repeats {
 
     pub fn to_json(&self) -> Value {
         let spread = self.spread();
-        let repeats = self.0.iter().map(|(seed, report)| score::to_json(report, *seed));
+        let repeats = self.0.iter().map(|(seed, report)| score_output::to_json(report, *seed));
         json!({
             "valid": self.are_all_valid(),
             // A mean that leaves out the failures must not pass for the solution's score.
-            "score": if self.are_all_valid() { spread.map(|it| it.mean) } else { None },
+            "score": if self.are_all_valid() { spread.map(|spread| spread.mean) } else { None },
             "scorer_fault": self.scorer_fault(),
             "count": self.0.len(),
             "invalid": self.invalid_count(),
@@ -65,7 +65,8 @@ impl Repeats {
             None => [format!("seed {seed}"), "invalid".into(), text::one_line(&why_invalid(report), 200)],
         });
         terminal::print_table(&Vec::from_iter(rows))?;
-        let (count, invalid) = (self.0.len(), self.invalid_count());
+        let count = self.0.len();
+        let invalid = self.invalid_count();
         terminal::print(&format!("\ninvalid: {invalid} of {count}"))?;
         let Some(Spread { mean, sd, min, max, interval }) = self.spread() else { return Ok(()) };
         let [mean, min, max] = [mean, min, max].map(text::score);

@@ -1,4 +1,4 @@
-//! `replay`.
+//! `replay`: acts on a run's recorded replies again, and reports whether every snapshot and score comes out the same.
 
 use serde_json::json;
 
@@ -20,19 +20,21 @@ pub(super) fn replay(session: &Session, args: &RunName) -> Result<bool> {
     let state = RunId::find(&store, &args.run)?.read(&store)?;
     session.warn_of_versions(&store, &state);
     session.catch_interrupts()?;
-    let (plan, executor) = (&state.plan, session.executor(&store)?.ignoring_cached_results());
+    let plan = &state.plan;
+    let executor = session.executor(&store)?.ignoring_cached_results();
     let task = Task::load(&store, plan.task.clone(), &executor)?;
     let scoring = Scoring { task: &task, store: &store, executor: &executor };
     let agent = Agent::new(scoring, plan, Vec::new(), session.cancel.clone())?;
-    let subject = Subject::of(scoring, plan)?;
+    let conditions = Conditions::of(scoring, plan)?;
     let bar = terminal::live_line("{bar:24} {elapsed} replaying turn {pos} of {len}", state.spent.turns);
     let replayed = search::replay(&state.id, scoring, &agent, |turns| bar.set_position(turns));
     drop(bar);
-    // This restores what `verify --repair` has dropped.
+    // Flushing restores the objects that `verify --repair` has dropped.
     let replayed = store.flush().and(replayed)?;
 
-    subject.warnings(session).iter().for_each(|warning| terminal::warn(warning));
-    let (differences, is_confirmed) = (&replayed.differences, replayed.differences.is_empty());
+    conditions.warnings(session).iter().for_each(|warning| terminal::warn(warning));
+    let differences = &replayed.differences;
+    let is_confirmed = differences.is_empty();
     let unchecked = search::unchecked_by_replay(task.is_object());
     if args.format.json {
         let report = json!({
@@ -41,27 +43,28 @@ pub(super) fn replay(session: &Session, args: &RunName) -> Result<bool> {
             "turns": replayed.turns,
             "submissions": replayed.submissions,
             "differences": differences,
-            "task": subject.task_json(),
-            "start": subject.start.name(),
-            "audit": {"repeats": subject.audit_repeats, "default_repeats": subject.default_audit_repeats()},
+            "task": conditions.task_json(),
+            "start": conditions.start.name(),
+            "audit": {"repeats": conditions.audit_repeats, "default_repeats": conditions.default_audit_repeats()},
             "unchecked": unchecked,
         });
         return terminal::print_json(&report).map(|()| is_confirmed);
     }
-    let mut rows = vec![("task", subject.describe_task()), ("hash", task.source.folder.to_string())];
+    let mut rows = vec![("task", conditions.describe_task()), ("hash", task.source.folder.to_string())];
     if task.source.secret.is_some() {
         rows.push((
             "cases",
             "any hidden ones are generated from the run's own secret, so other stores have others".into(),
         ));
     }
-    rows.push(("start", subject.start.describe(&state.id)));
-    rows.push(("audit", subject.describe_audit()));
+    rows.push(("start", conditions.start.describe(&state.id)));
+    rows.push(("audit", conditions.describe_audit()));
     rows.push(("unchecked", unchecked.join("; ")));
-    rows.iter().try_for_each(|(label, value)| terminal::print(&format!("{label:10} {value}")))?;
-    for it in differences.iter().take(LISTED_DIFFERENCES) {
-        let [journalled, replayed] = [&it.journalled, &it.replayed].map(|value| text::one_line(value, 400));
-        terminal::print(&format!("{}: {} was {journalled}, and is now {replayed}", it.place, it.what))?;
+    terminal::print_labelled(&rows)?;
+    for difference in differences.iter().take(LISTED_DIFFERENCES) {
+        let [journalled, replayed] =
+            [&difference.journalled, &difference.replayed].map(|value| text::one_line(value, 400));
+        terminal::print(&format!("{}: {} was {journalled}, and is now {replayed}", difference.place, difference.what))?;
     }
     let done =
         format!("{} and {}", text::counted(replayed.turns, "turn"), text::counted(replayed.submissions, "submission"));
@@ -79,13 +82,15 @@ pub(super) fn replay(session: &Session, args: &RunName) -> Result<bool> {
     Ok(false)
 }
 
-/// What the scores are scores of. A run brings its own task, so a replay cannot show that the task is a fair one.
-struct Subject<'a> {
+/// The conditions under which a run got its scores: its task, its start and its audit.
+///
+/// They are shown because a run brings its own task, so a replay alone cannot show that the task is a fair one.
+struct Conditions<'a> {
     task: &'a Task,
     /// The folder of the bundled task that has the same name, if there is one.
-    namesake: Option<TreeId>,
+    bundled_folder: Option<TreeId>,
     start: Start,
-    /// With 0, the run had no audit.
+    /// How many times the run's audit scored a new best again. With 0, the run had no audit.
     audit_repeats: u32,
     is_forgeable: bool,
 }
@@ -97,12 +102,12 @@ enum Start {
     Other,
 }
 
-impl<'a> Subject<'a> {
+impl<'a> Conditions<'a> {
     fn of(scoring: Scoring<'a>, plan: &Plan) -> Result<Self> {
         let Scoring { task, store, .. } = scoring;
         let is_forgeable = task.is_forgeable() || scoring.try_forgery()?.is_some();
         let name = bundled_names().find(|name| name.eq_ignore_ascii_case(task.manifest.name.trim()));
-        let namesake = name.map(|name| TaskSource::bundled(store, name)).transpose()?.map(|source| source.folder);
+        let bundled_folder = name.map(|name| TaskSource::bundled(store, name)).transpose()?.map(|source| source.folder);
         let start = if plan.start.snapshot == task.start {
             Start::OfTask
         } else if plan.start.snapshot == task.empty_start(store)? {
@@ -110,16 +115,22 @@ impl<'a> Subject<'a> {
         } else {
             Start::Other
         };
-        Ok(Self { task, namesake, start, audit_repeats: plan.audit.map_or(0, |audit| audit.repeats), is_forgeable })
+        Ok(Self {
+            task,
+            bundled_folder,
+            start,
+            audit_repeats: plan.audit.map_or(0, |audit| audit.repeats),
+            is_forgeable,
+        })
     }
 
     fn is_bundled(&self) -> bool {
-        self.namesake == Some(self.task.source.folder)
+        self.bundled_folder == Some(self.task.source.folder)
     }
 
     fn describe_task(&self) -> String {
         let params = String::from_iter(self.task.source.params.iter().map(|(key, value)| format!(":{key}={value}")));
-        let standing = match self.namesake {
+        let standing = match self.bundled_folder {
             None => "no bundled task has that name",
             Some(_) if !self.is_bundled() => "NOT the bundled task of that name",
             Some(_) if params.is_empty() => "the bundled task of that name",
@@ -146,15 +157,18 @@ impl<'a> Subject<'a> {
             "params": self.task.source.params,
             "hash": self.task.source.folder,
             "bundled": self.is_bundled(),
-            "bundled_hash": self.namesake,
+            "bundled_hash": self.bundled_folder,
             "has_secret": self.task.source.secret.is_some(),
             "forgeable": self.is_forgeable,
         })
     }
 
     fn warnings(&self, session: &Session) -> Vec<String> {
-        let (mut warnings, own) = (Vec::new(), self.task.source.folder.to_string());
-        if let Some(bundled) = self.namesake.filter(|_| !self.is_bundled()) {
+        let mut warnings = Vec::new();
+        let own = self.task.source.folder.to_string();
+        if let Some(bundled) = self.bundled_folder
+            && !self.is_bundled()
+        {
             let diff = session.command(&format!("diff {:.16} {own:.16} --patch", bundled.to_string()));
             warnings.push(format!(
                 "the run's task was altered, or is from another version, so its scores are not those of the bundled \

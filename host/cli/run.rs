@@ -1,19 +1,20 @@
-//! `run`, `resume` and `hint`.
+//! `run`, `resume` and `hint`: drive a run from the terminal, and send advice to its agent.
 
 use super::args::{Format, HintArgs, ResumeArgs, RunArgs, RunOptions, WatchArgs};
 use super::notify::Notifier;
 use super::progress::Progress;
 use super::session::Session;
-use super::{descent, log, optimize, run_settings, summary, task_changes, terminal};
+use super::summary_extras::SummaryExtras;
+use super::{descent, log, optimize_result, run_settings, summary, task_changes, terminal};
 use crate::agent::MAX_ADVICE_CHARS;
 use crate::analysis;
 use crate::common::{Error, ErrorKind, Result};
 use crate::journal::{Observer, RunId, RunState};
-use crate::run::{Driven, Output, RunBuilder, Settings, Start};
+use crate::run::{Output, RunBuilder, RunOutcome, Settings, Start};
 use crate::search;
 use crate::store::Store;
 
-const STARTS: &str = "--from also takes `empty`; for a folder, give the id that `forkflush snapshot DIR` prints";
+const FROM_HINT: &str = "--from also takes `empty`; for a folder, give the id that `forkflush snapshot DIR` prints";
 
 /// Returns whether the run found a valid solution.
 pub(super) fn start(session: &Session, RunArgs { task, options }: &RunArgs) -> Result<bool> {
@@ -31,7 +32,7 @@ pub(super) fn choose_start(store: &Store, from: Option<&str>, settings: &mut Set
     settings.start = match from {
         Some(name) if means_empty(name) => Start::Empty,
         Some(name) => {
-            let (snapshot, descent) = descent::take_start(store, name).map_err(|error| error.and_hint(STARTS))?;
+            let (snapshot, descent) = descent::take_start(store, name).map_err(|error| error.and_hint(FROM_HINT))?;
             settings.descent = descent;
             Start::Snapshot(store.files_of(snapshot)?)
         }
@@ -45,9 +46,11 @@ pub(super) fn means_empty(from: &str) -> bool {
     from.trim().eq_ignore_ascii_case("empty")
 }
 
-/// The settings of a new run, but for its start. It also opens the log.
+/// Returns the settings of a new run, except for its start, which `choose_start` sets. Also opens the log.
 pub(super) fn new_settings(options: &RunOptions, default_output: Output) -> Result<Settings> {
-    options.watch.log.as_deref().map_or(Ok(()), log::start)?;
+    if let Some(path) = &options.watch.log {
+        log::start(path)?;
+    }
     let settings = Settings {
         policy: Some(options.policy.clone()),
         context: Some(options.context),
@@ -56,11 +59,14 @@ pub(super) fn new_settings(options: &RunOptions, default_output: Output) -> Resu
         output: options.out.clone().map_or(default_output, Output::To),
         ..run_settings::of_search(&options.search)?
     };
-    settings.output.check().map(|()| settings)
+    settings.output.check()?;
+    Ok(settings)
 }
 
 pub(super) fn resume(session: &Session, args: &ResumeArgs) -> Result<bool> {
-    args.watch.log.as_deref().map_or(Ok(()), log::start)?;
+    if let Some(path) = &args.watch.log {
+        log::start(path)?;
+    }
     let store = session.existing_store()?;
     let id = RunId::find(&store, &args.run)?;
     let state = id.read(&store)?;
@@ -84,42 +90,47 @@ pub(super) fn resumed_settings(args: &ResumeArgs) -> Result<Settings> {
 pub(super) fn watch(
     builder: RunBuilder<'_>,
     args: &WatchArgs,
-    drive: impl FnOnce(&RunBuilder<'_>, Observer<'_>) -> Result<Driven>,
-) -> Result<Driven> {
-    let (progress, notifier) = (Progress::new(), Notifier::new(args.notify.clone()));
+    drive: impl FnOnce(&RunBuilder<'_>, Observer<'_>) -> Result<RunOutcome>,
+) -> Result<RunOutcome> {
+    let progress = Progress::new();
+    let notifier = Notifier::new(args.notify.clone());
     let builder = builder.on_event(|event| {
         run_settings::print_warning(event);
         notifier.observe(event);
     });
-    let driven = drive(&builder, &|event, state| progress.observe(event, state));
+    let outcome = drive(&builder, &|event, state| progress.observe(event, state));
     progress.clear();
-    let mut driven = driven?;
+    let mut outcome = outcome?;
     // A cluster changes no result, so it is not journalled.
-    if builder.settings.cluster.is_some() && !driven.state.is_finished {
+    if builder.settings.cluster.is_some() && !outcome.state.is_finished {
         let reminder = "give `resume` the flags for the cluster too, or it goes on with this machine alone";
-        driven.error = driven.error.map(|error| error.and_hint(reminder));
+        outcome.error = outcome.error.map(|error| error.and_hint(reminder));
     }
-    Ok(driven)
+    Ok(outcome)
 }
 
+/// Prints a run's summary, and returns whether the run has a valid solution. A run's error gets a hint on what to do
+/// next.
 pub(super) fn conclude(
     session: &Session,
     store: &Store,
-    Driven { state, error }: Driven,
+    RunOutcome { state, error }: RunOutcome,
     format: Format,
 ) -> Result<bool> {
-    let mut addendum = summary::Addendum::of(session, store, &state)?;
-    if let Some(error) = error.as_ref().filter(|_| !state.is_finished) {
+    let mut extras = SummaryExtras::of(session, store, &state)?;
+    if let Some(error) = &error
+        && !state.is_finished
+    {
         // Whoever comes back to a run that has stopped by itself wants to know what it had reached.
         let is_worth_showing = error.kind() != ErrorKind::Interrupted && state.spent.turns > 0;
         if format.json || is_worth_showing || analysis::Improvement::of(&state).is_some() {
-            summary::print(&state, "stopped", format, addendum)?;
+            summary::print(&state, "stopped", format, extras)?;
         }
         return Err(error.clone().and_hint(&format!("nothing is lost; {}", summary::how_to_resume(session, &state))));
     }
-    let delivered = optimize::deliver(session, store, &state, &mut addendum);
-    summary::print(&state, "finished", format, addendum)?;
-    delivered?;
+    let applied = optimize_result::check_and_apply(session, store, &state, &mut extras);
+    summary::print(&state, "finished", format, extras)?;
+    applied?;
     let Some(error) = error else { return Ok(state.best().is_some()) };
     if error.kind() == ErrorKind::NoProgress {
         return Err(error.and_hint("its budget is spent, so `resume` needs --budget too"));
@@ -128,7 +139,7 @@ pub(super) fn conclude(
     Err(error.with_hint(format!("the result is safe; run `{export}`")))
 }
 
-/// Returns the run that the hint was sent to.
+/// Sends a hint to a run's agent, and returns the run's state.
 pub(crate) fn send_hint(store: &Store, run: &str, text: &str) -> Result<RunState> {
     if text.trim().is_empty() || text.chars().count() > MAX_ADVICE_CHARS {
         return Err(Error::invalid(format!("a hint is a line of 1 to {MAX_ADVICE_CHARS} characters")));

@@ -1,4 +1,4 @@
-//! From the flags and the environment to the library's builder of runs.
+//! Turns the flags and the environment into the library's `RunBuilder` and its settings.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,11 +14,12 @@ use crate::run::{AgentProgram, RunBuilder, RunEvent, Settings};
 use crate::search;
 use crate::store::Store;
 
+/// A variable whose name contains one of these words is taken to hold a secret.
 const SECRET_NAMES: [&str; 5] = ["KEY", "TOKEN", "SECRET", "PASSWORD", "HEADERS"];
-/// Anything shorter is a setting, such as `1`.
+/// A shorter value is taken for a setting, such as `1`, and not for a secret.
 const SHORTEST_SECRET: usize = 8;
 
-/// A builder with these settings, that reads keys from the environment and prints its warnings.
+/// Returns a builder with these settings, which reads keys from the environment and prints its warnings.
 pub(super) fn builder<'a>(
     session: &Session,
     store: &Store,
@@ -27,7 +28,10 @@ pub(super) fn builder<'a>(
 ) -> Result<RunBuilder<'a>> {
     raise_limit_on_open_files();
     let executor = session.executor(store)?;
-    let cluster = cluster.map(|args| cluster::open(args, store, &executor)).transpose()?.flatten();
+    let cluster = match cluster {
+        Some(args) => cluster::open(args, store, &executor)?,
+        None => None,
+    };
     let mut builder = RunBuilder::new(store, &executor).keys(variable).on_event(print_warning);
     builder.settings = Settings { cluster, host: Some(Arc::new(host)), secret: session::given_secret(), ..settings };
     Ok(builder)
@@ -78,7 +82,7 @@ pub(super) fn of_model(args: &ModelArgs) -> Result<Settings> {
     Ok(Settings { models, max_requests: args.max_requests.map(Into::into), ..Settings::default() })
 }
 
-/// Each request in flight needs a descriptor, and the usual soft limit allows only 256 or 1,024.
+/// Raises the soft limit on open files. Each request in flight needs a descriptor, and the usual limit is 256 or 1,024.
 pub(super) fn raise_limit_on_open_files() {
     #[cfg(unix)]
     {
@@ -100,10 +104,10 @@ fn host() -> Result<Host> {
         std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
     let secrets = variables
         .filter(|(name, value)| {
-            value.len() >= SHORTEST_SECRET && SECRET_NAMES.iter().any(|it| name.to_uppercase().contains(it))
+            value.len() >= SHORTEST_SECRET && SECRET_NAMES.iter().any(|word| name.to_uppercase().contains(word))
         })
         .map(|(_, value)| value);
-    let own_program = super::embedded::own_program();
+    let own_program = super::launchers::own_program();
     let empty_dir =
         std::path::absolute(session::cache_dir()?.join("agents")).or_failed(|| "cannot find the cache folder")?;
     Ok(Host { own_program, empty_dir, secrets: secrets.collect() })

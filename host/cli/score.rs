@@ -1,15 +1,13 @@
-//! `score`.
-
-use serde_json::{Value, json};
+//! `score`: scores one solution.
 
 use super::args::ScoreArgs;
 use super::cluster;
 use super::repeat::Repeats;
 use super::session::{self, Session};
-use super::{summary, terminal};
-use crate::common::{Error, Result, text};
+use super::{describe, score_output, terminal};
+use crate::common::{Error, Result};
 use crate::run::Remote;
-use crate::task::{CaseSet, Report, Scoring, Seed, list_metrics, scorer_fault};
+use crate::task::{CaseSet, Scoring, Seed, scorer_fault};
 
 /// Returns whether the solution is valid.
 pub(super) fn score(session: &Session, args: &ScoreArgs) -> Result<bool> {
@@ -43,20 +41,24 @@ pub(super) fn score(session: &Session, args: &ScoreArgs) -> Result<bool> {
     };
     session.catch_interrupts()?;
     let remote = cluster::open(&args.cluster, &store, &executor)?
-        .map(|it| Remote::new(it, executor.clone(), session.cancel.clone()));
-    remote.as_ref().map_or(Ok(()), Remote::check)?;
+        .map(|cluster| Remote::new(cluster, executor.clone(), session.cancel.clone()));
+    if let Some(remote) = &remote {
+        remote.check()?;
+    }
     let scoring = Scoring { task: &task, store: &store, executor: remote.as_ref().map_or(&executor, Remote::executor) };
-    // The cases that were finished are kept, whatever became of the rest.
     let seeds = seeds(args);
     let repeats = Repeats::score(scoring, solution, set, &seeds);
+    // The cases that were finished are kept, whatever became of the rest.
     let repeats = store.flush().and(repeats)?;
-    let report = repeats.most_telling();
+    let report = repeats.first_invalid_or_first();
     let places = remote.as_ref().map(Remote::take_tally).unwrap_or_default();
-    summary::places(&places).inspect(|places| terminal::note(&format!("executions: {places}")));
+    if let Some(places) = describe::places(&places) {
+        terminal::note(&format!("executions: {places}"));
+    }
     scoring.slips(solution, set, report)?.iter().for_each(|slip| terminal::warn(slip));
     match (args.repeat, args.format.json) {
-        (None, false) => print(report)?,
-        (None, true) => terminal::print_json(&to_json(report, seeds[0]))?,
+        (None, false) => score_output::print(report)?,
+        (None, true) => terminal::print_json(&score_output::to_json(report, seeds[0]))?,
         (Some(_), false) => repeats.print()?,
         (Some(_), true) => terminal::print_json(&repeats.to_json())?,
     }
@@ -66,66 +68,10 @@ pub(super) fn score(session: &Session, args: &ScoreArgs) -> Result<bool> {
     }
 }
 
-/// Repeats begin after the usual seed. A search has kept what did well with that one, so its score is too good.
+/// Returns the seeds to score with. By default, repeats leave out the usual seed: a search has kept what did well with
+/// that seed, so its score is too good.
 fn seeds(args: &ScoreArgs) -> Vec<Seed> {
     let Some(count) = args.repeat else { return vec![args.seed.map_or(Seed::USUAL, Seed)] };
     let first = args.seed.unwrap_or(1);
     (0..count).map(|offset| Seed(first.wrapping_add(offset.into()))).collect()
-}
-
-pub(crate) fn to_json(report: &Report, seed: Seed) -> Value {
-    let cases = report.cases.iter().map(|case| {
-        json!({
-            "name": case.name,
-            "valid": case.score.is_some(),
-            "score": case.score,
-            "metrics": case.measured.values,
-            "feedback": case.feedback,
-            "bad_case": case.is_bad_case,
-            "outcome": case.outcome,
-            "stderr": case.stderr,
-            "fuel": case.fuel,
-            "scorer_fuel": case.scorer_fuel,
-        })
-    });
-    json!({
-        "valid": report.score.is_some(),
-        "score": report.score,
-        "seed": seed.0,
-        "metrics": report.metrics,
-        "feedback": report.problem,
-        "scorer_fault": report.scorer_fault(),
-        "cases": Value::from_iter(cases),
-    })
-}
-
-fn print(report: &Report) -> Result<()> {
-    let rows = report.cases.iter().map(|case| {
-        let without_score = if case.is_bad_case { "bad case" } else { "invalid" };
-        let score = case.score.map_or(without_score.into(), text::score);
-        // A traceback has its cause at the end.
-        let mut remarks = text::one_line(&text::cut_middle(&case.feedback, 240), 300);
-        if report.cases.len() > 1 && !case.measured.values.is_empty() {
-            remarks = format!("({}) {remarks}", text::one_line(&list_metrics(&case.measured.values), 200));
-        }
-        [text::one_line(&case.name, 80), score, format!("{:.3}s", case.seconds()), remarks]
-    });
-    terminal::print_table(&Vec::from_iter(rows))?;
-    if let Some(case) =
-        report.cases.iter().find(|case| case.score.is_none() && !case.is_bad_case && !case.stderr.is_empty())
-    {
-        terminal::print(&format!("\nstderr of case {}:\n{}\n", case.name, case.stderr))?;
-    }
-    if report.cases.iter().any(|case| case.scorer_fuel > 0) {
-        terminal::print(&format!("cost: {}", report.describe_time()))?;
-    }
-    if !report.metrics.is_empty() {
-        terminal::print(&format!("metrics: {}", list_metrics(&report.metrics)))?;
-    }
-    terminal::print(&match (report.score, &report.problem) {
-        (Some(score), _) => format!("score: {}", text::score(score)),
-        (None, Some(problem)) => format!("invalid: {}", problem.trim_end()),
-        (None, None) if report.scorer_fault().is_some() => "no score".into(),
-        (None, None) => "invalid".into(),
-    })
 }

@@ -8,7 +8,7 @@ use etcetera::BaseStrategy;
 use tempfile::TempDir;
 
 use super::args::{Global, ImportArgs, PackageArgs};
-use super::{INTERRUPTED, embedded, terminal};
+use super::{INTERRUPTED, launchers, terminal};
 use crate::common::{Cancel, Context, Error, Result};
 use crate::executor::{Executor, ExecutorOptions};
 use crate::journal::{self, Plan, RunId, RunState};
@@ -16,6 +16,7 @@ use crate::packages::{Packages, Requirements};
 use crate::store::{ImportOptions, Lifetime, Skipped, Store, TreeId};
 use crate::task::{Task, TaskSource};
 
+/// One invocation of the program: its global options, and the `Cancel` that Ctrl-C triggers.
 pub(super) struct Session {
     global: Global,
     pub cancel: Cancel,
@@ -38,7 +39,7 @@ impl Session {
         Store::exists(&self.global.store)
     }
 
-    /// Makes the store if there is none.
+    /// Opens the store, and creates it if there is none.
     pub fn store(&self) -> Result<Store> {
         Store::open(&self.global.store)
     }
@@ -51,8 +52,10 @@ impl Session {
             .with_hint("go to the folder where the work was done, or name its store with --store"))
     }
 
-    /// For work that hands out no id, and so should leave nothing in the user's folder.
-    pub fn passing_store(&self) -> Result<(Store, Option<TempDir>)> {
+    /// Opens the store if it exists, and otherwise a temporary store that lasts as long as the `TempDir`.
+    ///
+    /// This is for work that hands out no id, and so should leave nothing in the user's folder.
+    pub fn existing_or_temporary_store(&self) -> Result<(Store, Option<TempDir>)> {
         if self.has_store() {
             Ok((self.store()?, None))
         } else {
@@ -60,7 +63,7 @@ impl Session {
         }
     }
 
-    /// A command that the user can type to act on the same store.
+    /// Returns a command line that the user can type to act on the same store.
     pub fn command(&self, words: &str) -> String {
         match self.global.store.to_str() {
             Some(".forkflush") | None => format!("forkflush {words}"),
@@ -80,13 +83,13 @@ impl Session {
         if let Some(jobs) = self.global.jobs {
             options = options.jobs(jobs);
         }
-        if let Some((program, args)) = embedded::compile_helper() {
+        if let Some((program, args)) = launchers::compile_helper() {
             options = options.compile_helper(program, &args);
         }
         Ok(options)
     }
 
-    /// Says so if a run's scores may not repeat with this program and its runtimes.
+    /// Warns if a run's scores may not repeat with this program and its runtimes.
     pub fn warn_of_versions(&self, store: &Store, state: &RunState) {
         // A broken cache folder must not keep anyone from their results.
         let Ok(executor) = self.executor(store) else { return };
@@ -127,7 +130,7 @@ pub(super) fn cache_dir() -> Result<PathBuf> {
     }
 }
 
-/// What the user has put in place of the store's secret.
+/// Returns the secret that the user has set in place of the store's, if any.
 pub(crate) fn given_secret() -> Option<String> {
     let given = env::var_os("FORKFLUSH_SECRET")?.to_string_lossy().into_owned();
     if given.trim().is_empty() { None } else { Some(given) }
@@ -148,7 +151,8 @@ pub(super) fn load_task(store: &Store, executor: &Executor, argument: &str) -> R
     load_source(store, executor, find_task(store, argument)?)
 }
 
-/// Loads the task with which to score a snapshot. `argument` may also name a run, and then means the task as that run had it.
+/// Loads the task with which to score a snapshot. `argument` may also name a run, and then means the task as that run
+/// had it.
 ///
 /// A run's snapshot is scored on that run's cases, even if the run is from another store or had another secret.
 pub(super) fn load_task_for(
@@ -175,7 +179,8 @@ pub(super) fn load_task_for(
     load_source(store, executor, source)
 }
 
-/// The run in a name such as `last:best`. A name that is no run's gets its error when the snapshot is sought.
+/// Returns the run in a snapshot's name such as `last:best`. An unknown run gives `None` here, since the error comes
+/// when the snapshot is looked up.
 pub(super) fn run_of_snapshot(store: &Store, name: Option<&str>) -> Result<Option<(RunId, Plan)>> {
     let Some((run, _)) = name.and_then(|name| name.split_once(':')) else { return Ok(None) };
     let Ok(id) = RunId::find(store, run) else { return Ok(None) };
@@ -195,7 +200,7 @@ pub(super) fn load_source(store: &Store, executor: &Executor, source: TaskSource
     Ok(task)
 }
 
-/// Returns nothing if the options name none.
+/// Fetches the Python packages that the flags name, or returns `None` if they name none.
 pub(super) fn fetch_packages(executor: &Executor, args: &PackageArgs) -> Result<Option<Packages>> {
     let Some(list) = Requirements::of_options(&args.with, &args.requirements)? else { return Ok(None) };
     let packages = Packages::of(executor, &list)?;
@@ -203,13 +208,13 @@ pub(super) fn fetch_packages(executor: &Executor, args: &PackageArgs) -> Result<
     Ok(Some(packages))
 }
 
-/// Each once, oldest first.
+/// Returns the runs that have these names, each once and oldest first.
 pub(super) fn find_runs(store: &Store, names: &[String]) -> Result<Vec<RunId>> {
     let named = names.iter().map(|name| RunId::find(store, name)).collect::<Result<Vec<_>>>()?;
     Ok(RunId::all(store)?.into_iter().filter(|id| named.contains(id)).collect())
 }
 
-/// For work that goes on from a snapshot, even if its run is removed meanwhile.
+/// Finds a snapshot by its name, and protects it from `gc` even if its run is removed meanwhile.
 pub(super) fn take_snapshot(store: &Store, name: &str) -> Result<TreeId> {
     let snapshot = journal::find_snapshot(store, name)?.snapshot;
     store.hold(snapshot).map(|()| snapshot)

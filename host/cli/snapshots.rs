@@ -1,4 +1,4 @@
-//! `snapshot` and `diff`.
+//! `snapshot` and `diff`: store a folder as a snapshot, and show what differs between two snapshots.
 
 use super::args::{DiffArgs, SnapshotArgs};
 use super::session::{self, Session};
@@ -8,7 +8,7 @@ use crate::journal::find_snapshot;
 use crate::store::{Change, ChangeKind, Store, TreeId};
 
 const LISTED_FILES: usize = 8;
-/// No line of a text's patch can be this one, since each of those starts with a mark.
+/// The line that marks a binary patch. No line of a text's patch can equal it, since each of those starts with a mark.
 const BINARY_HEADER: &[u8] = b"GIT binary patch";
 
 pub(super) fn snapshot(session: &Session, args: &SnapshotArgs) -> Result<()> {
@@ -20,10 +20,12 @@ pub(super) fn snapshot(session: &Session, args: &SnapshotArgs) -> Result<()> {
 
 pub(super) fn diff(session: &Session, args: &DiffArgs) -> Result<()> {
     let store = session.existing_store()?;
-    let (before, after) = (find_snapshot(&store, &args.before)?, find_snapshot(&store, &args.after)?);
+    let before = find_snapshot(&store, &args.before)?;
+    let after = find_snapshot(&store, &args.after)?;
     let changes = store.diff(before.snapshot, after.snapshot)?;
     if args.patch {
-        // A later snapshot of a run has the agent's litter, which must not count as tracked.
+        // The run's first files decide what is ignored. A later snapshot has the agent's stray files, which must not
+        // count as tracked.
         let start = match &before.run {
             Some(run) => run.plan.origin.as_ref().map_or(run.plan.first_start(), |origin| origin.files),
             None => before.snapshot,
@@ -42,7 +44,7 @@ pub(super) fn diff(session: &Session, args: &DiffArgs) -> Result<()> {
 }
 
 fn print_patch(store: &Store, start: TreeId, mut changes: Vec<Change>, keeps_ignored: bool) -> Result<()> {
-    // `git apply` refuses a whole patch for one such path.
+    // `git apply` refuses a whole patch if one of its paths is inside `.git`.
     changes.retain(|change| !change.is_in_repository());
     if !keeps_ignored {
         let sorted = store.set_ignored_aside(start, changes)?;

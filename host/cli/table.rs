@@ -1,4 +1,4 @@
-//! `table`.
+//! `table`: prints a run's submissions, turns or scores by case, as CSV or JSON lines.
 
 use serde_json::Value;
 
@@ -18,11 +18,13 @@ pub(super) fn table(session: &Session, args: &TableArgs) -> Result<()> {
         terminal::note("the run kept no scores by case, so its submissions are scored again");
         session.warn_of_versions(&store, table.state());
         let executor = session.executor(&store)?;
-        let (task, store) = (Task::load(&store, table.state().plan.task.clone(), &executor)?, store.clone());
+        let task = Task::load(&store, table.state().plan.task.clone(), &executor)?;
+        let store = store.clone();
         table = table.scoring_with(move |snapshot| {
             Scoring { task: &task, store: &store, executor: &executor }.score(snapshot, CaseSet::Scored)
         });
     }
+    // If the reader closes the pipe, an error ends the walk over the rows, and is then discarded.
     let mut is_closed = false;
     let mut print = |line: &[u8]| {
         is_closed = !terminal::print_while_read(line)?;
@@ -38,7 +40,7 @@ pub(super) fn table(session: &Session, args: &TableArgs) -> Result<()> {
     if is_closed { Ok(()) } else { printed }
 }
 
-/// A cell that a spreadsheet shows, and does not run as a formula.
+/// Returns a text as a cell that a spreadsheet shows, and does not run as a formula.
 pub(super) fn csv_text(text: &str) -> String {
     if text.starts_with(['=', '+', '-', '@', '\t', '\r']) { format!("'{text}") } else { text.into() }
 }

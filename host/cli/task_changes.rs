@@ -10,7 +10,7 @@ use crate::store::Store;
 
 const LISTED_FILES: usize = 8;
 
-/// Nothing that it finds, or fails to find, keeps the run from going on.
+/// Warns if the task's folder has changed or is gone. This never fails, since the run can continue regardless.
 pub(super) fn warn_of(session: &Session, store: &Store, state: &RunState) {
     let plan = &state.plan;
     let Some(location) = &plan.task_location else { return };
@@ -18,7 +18,8 @@ pub(super) fn warn_of(session: &Session, store: &Store, state: &RunState) {
     if plan.is_received {
         return;
     }
-    let (folder, pinned) = (location.folder.display(), "the run keeps the copy of the task that it began with");
+    let folder = location.folder.display();
+    let pinned = "the run keeps the copy of the task that it began with";
     if !location.has_task() {
         return terminal::warn(&format!("the task is no longer at {folder}; {pinned}"));
     }

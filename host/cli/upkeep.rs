@@ -1,4 +1,4 @@
-//! `verify`, `gc`, `remove` and `snapshots`.
+//! `verify`, `gc`, `remove` and `snapshots`: the commands that check the store and free its space.
 
 use std::collections::BTreeMap;
 
@@ -13,7 +13,7 @@ use crate::common::{Error, Result, text};
 use crate::journal::{Event, RunId, RunState};
 use crate::store::{Entry, Inspection, Lock, Store};
 
-/// Opens the store once no other of these commands is at work on it. They take turns for as long as they hold the lock.
+/// Opens the store once no other `gc`, `verify` or `remove` is at work on it. The others wait while the lock is held.
 fn store_for_upkeep(session: &Session) -> Result<(Store, Lock)> {
     let store = session.existing_store()?;
     let waiting = || terminal::note("waiting for another `gc`, `verify` or `remove` of this store to end");
@@ -43,9 +43,9 @@ pub(super) fn verify(session: &Session, args: &VerifyArgs) -> Result<bool> {
         Vec::new()
     });
     for id in &runs {
-        problems.extend(flaws_of_run(&store, &mut inspection, id).iter().map(|flaw| format!("run {id}: {flaw}")));
+        problems.extend(damage_in_run(&store, &mut inspection, id).iter().map(|flaw| format!("run {id}: {flaw}")));
     }
-    problems.extend(flaws_beside_runs(&store, &mut inspection).unwrap_or_else(|error| vec![error.to_string()]));
+    problems.extend(damage_outside_runs(&store, &mut inspection).unwrap_or_else(|error| vec![error.to_string()]));
     drop(activity);
 
     if args.format.json {
@@ -53,7 +53,8 @@ pub(super) fn verify(session: &Session, args: &VerifyArgs) -> Result<bool> {
         return terminal::print_json(&report).map(|()| problems.is_empty());
     }
     if problems.is_empty() {
-        let (objects, runs) = (text::counted(inspection.objects, "object"), text::counted(runs.len(), "run"));
+        let objects = text::counted(inspection.objects, "object");
+        let runs = text::counted(runs.len(), "run");
         return terminal::print(&format!("the store is sound: {objects}, {runs}")).map(|()| true);
     }
     problems.iter().try_for_each(|problem| terminal::print(problem))?;
@@ -65,36 +66,46 @@ pub(super) fn verify(session: &Session, args: &VerifyArgs) -> Result<bool> {
     Ok(false)
 }
 
-fn at(path: &str) -> String {
+/// Returns the words that name a damaged path, or nothing for the root.
+fn at_path(path: &str) -> String {
     if path.is_empty() { String::new() } else { format!(", at {}", text::one_line(path, 200)) }
 }
 
-fn flaws_of_run(store: &Store, inspection: &mut Inspection<'_>, id: &RunId) -> Vec<String> {
-    let (mut by_kind, mut best_so_far) = (BTreeMap::new(), None);
+/// Returns a line for each kind of damaged thing that a run names.
+fn damage_in_run(store: &Store, inspection: &mut Inspection<'_>, id: &RunId) -> Vec<String> {
+    // For each kind, how many are damaged and where the first is.
+    let mut by_kind = BTreeMap::new();
+    let mut best_so_far = None;
     let read = id.read_with(store, |event, state| {
         let flaws = match event.named(store) {
-            Ok(named) => named.iter().filter_map(|(what, it)| Some((*what, inspection.first_flaw(it)?))).collect(),
+            Ok(named) => {
+                named.iter().filter_map(|(what, entry)| Some((*what, inspection.first_flaw(entry)?))).collect()
+            }
             Err(_) => vec![("a prompt", String::new())],
         };
         for (what, path) in flaws {
-            by_kind.entry(what).or_insert((0, format!("{}{}", turn_of(event, state), at(&path)))).0 += 1;
+            let location = format!("{}{}", turn_of(event, state), at_path(&path));
+            let (count, _) = by_kind.entry(what).or_insert((0, location));
+            *count += 1;
         }
         if let Event::Acted { turn, .. } = event {
             let goal = state.plan.goal;
-            for it in &turn.submissions {
-                best_so_far = if it.beats(best_so_far.as_ref(), goal) { Some(it.clone()) } else { best_so_far.take() };
+            for submission in &turn.submissions {
+                if submission.beats(best_so_far.as_ref(), goal) {
+                    best_so_far = Some(submission.clone());
+                }
             }
         }
         Ok(())
     });
-    let mut flaws = Vec::from_iter(by_kind.into_iter().map(|(what, (count, place))| {
+    let mut flaws = Vec::from_iter(by_kind.into_iter().map(|(what, (count, location))| {
         let more = if count > 1 { format!("; so are {} more", count - 1) } else { String::new() };
-        format!("{what} is damaged{place}{more}")
+        format!("{what} is damaged{location}{more}")
     }));
     match read {
         Ok(state) => {
             let flaw = state.best().and_then(|best| inspection.first_flaw(&Entry::Dir(best.snapshot)));
-            flaws.extend(flaw.map(|path| format!("its best solution is damaged{}", at(&path))));
+            flaws.extend(flaw.map(|path| format!("its best solution is damaged{}", at_path(&path))));
         }
         Err(error) => {
             flaws.push(error.to_string());
@@ -104,7 +115,7 @@ fn flaws_of_run(store: &Store, inspection: &mut Inspection<'_>, id: &RunId) -> V
     flaws
 }
 
-/// `state` is from just before the event.
+/// Returns the words that name an event's turn and branch, if it has them. `state` is from just before the event.
 fn turn_of(event: &Event, state: &RunState) -> String {
     let (branch, is_counted) = match event {
         Event::Reserved { branch, .. } | Event::Replied { branch, .. } | Event::Summarised { branch, .. } => {
@@ -116,17 +127,19 @@ fn turn_of(event: &Event, state: &RunState) -> String {
     format!(" in turn {} of branch {branch}", state.branch(*branch).spent.turns + u64::from(!is_counted))
 }
 
-fn flaws_beside_runs(store: &Store, inspection: &mut Inspection<'_>) -> Result<Vec<String>> {
+/// Returns a line for each damaged kept snapshot, and for each damaged log that is no run's journal.
+fn damage_outside_runs(store: &Store, inspection: &mut Inspection<'_>) -> Result<Vec<String>> {
     let mut flaws = Vec::new();
     for (name, path) in inspection.flawed_refs()? {
-        flaws.push(format!("snapshot {} is damaged{}", name.rsplit('/').next().unwrap_or_default(), at(&path)));
+        flaws.push(format!("snapshot {} is damaged{}", name.rsplit('/').next().unwrap_or_default(), at_path(&path)));
     }
     for log in store.log_names()?.iter().filter(|log| !RunId::is_journal(log)) {
-        flaws.extend(
-            (store.log_length(log)? == 0)
-                .then(|| format!("the name of the log {} is damaged", text::one_line(log, 80))),
-        );
-        flaws.extend(store.read_log(log, 0, |_| Ok(())).err().map(|error| error.to_string()));
+        if store.log_length(log)? == 0 {
+            flaws.push(format!("the name of the log {} is damaged", text::one_line(log, 80)));
+        }
+        if let Err(error) = store.read_log(log, 0, |_| Ok(())) {
+            flaws.push(error.to_string());
+        }
     }
     Ok(flaws)
 }
@@ -136,12 +149,14 @@ pub(super) fn gc(session: &Session, format: Format) -> Result<()> {
     collect(&store, format)
 }
 
+/// Marks all that the runs name, frees the rest, and prints how much was freed.
 fn collect(store: &Store, format: Format) -> Result<()> {
     let activity = terminal::live_line("{spinner} looking for what nothing names ({elapsed})", 0);
     let mut collection = store.begin_collection()?;
     let runs = RunId::all(store)?;
     for id in &runs {
-        let mark = |event: &Event, _: &RunState| event.named(store)?.iter().try_for_each(|(_, it)| collection.mark(it));
+        let mark =
+            |event: &Event, _: &RunState| event.named(store)?.iter().try_for_each(|(_, entry)| collection.mark(entry));
         if let Err(error) = id.read_with(store, mark)
             && RunId::all(store)?.contains(id)
         {
@@ -149,7 +164,8 @@ fn collect(store: &Store, format: Format) -> Result<()> {
             return Err(error.about(message).and_hint("or remove that run"));
         }
     }
-    let (swept, snapshots) = (collection.sweep()?, store.kept()?.len());
+    let swept = collection.sweep()?;
+    let snapshots = store.kept()?.len();
     drop(activity);
     let freed = swept.bytes_before.saturating_sub(swept.bytes_after);
     if format.json {
@@ -162,7 +178,8 @@ fn collect(store: &Store, format: Format) -> Result<()> {
         }));
     }
     let [freed, left] = [freed, swept.bytes_after].map(|bytes| Bytes(bytes).rounded());
-    let (runs, snapshots) = (text::counted(runs.len(), "run"), text::counted(snapshots, "kept snapshot"));
+    let runs = text::counted(runs.len(), "run");
+    let snapshots = text::counted(snapshots, "kept snapshot");
     terminal::print(&format!("freed {freed}; the store has {left}, with {runs} and {snapshots}"))?;
     if !swept.was_alone {
         terminal::note("another process is using the store, so all that was stored since it began has stayed");
@@ -172,17 +189,14 @@ fn collect(store: &Store, format: Format) -> Result<()> {
 
 pub(super) fn remove(session: &Session, args: &RemoveArgs) -> Result<()> {
     let (store, _lock) = store_for_upkeep(session)?;
-    let (runs, kept) = (session::find_runs(&store, &args.runs)?, store.kept()?);
-    let find = |prefix: &String| {
-        let mut matches = kept.iter().filter(|id| id.starts_with(&prefix.to_lowercase()) && !prefix.is_empty());
-        matches.next().filter(|_| matches.next().is_none()).cloned().ok_or_else(|| {
-            Error::invalid(format!("`{prefix}` does not name one kept snapshot"))
-                .with_hint("`forkflush snapshots` lists them; those of a run go with the run")
-        })
+    let runs = session::find_runs(&store, &args.runs)?;
+    let kept = store.kept()?;
+    let snapshots = if args.all_snapshots {
+        kept
+    } else {
+        args.snapshot.iter().map(|prefix| find_kept(&kept, prefix)).collect::<Result<_>>()?
     };
-    let snapshots =
-        if args.all_snapshots { kept.clone() } else { args.snapshot.iter().map(find).collect::<Result<_>>()? };
-    // All or none.
+    // All runs are locked first, so that none is removed if one is in use.
     let locks = runs.iter().map(|id| id.lock(&store)).collect::<Result<Vec<_>>>()?;
     for id in &runs {
         store.remove_logs(&[Map::logs_with(&store, id)?, id.logs().into()].concat())?;
@@ -203,6 +217,17 @@ pub(super) fn remove(session: &Session, args: &RemoveArgs) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Returns the id of the only kept snapshot that starts with `prefix`.
+fn find_kept(kept: &[String], prefix: &str) -> Result<String> {
+    let lowercase = prefix.to_lowercase();
+    let mut matches = kept.iter().filter(|id| id.starts_with(&lowercase));
+    match (matches.next(), matches.next()) {
+        (Some(id), None) if !prefix.is_empty() => Ok(id.clone()),
+        _ => Err(Error::invalid(format!("`{prefix}` does not name one kept snapshot"))
+            .with_hint("`forkflush snapshots` lists them; those of a run go with the run")),
+    }
 }
 
 pub(super) fn snapshots(session: &Session, format: Format) -> Result<()> {

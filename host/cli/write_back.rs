@@ -1,4 +1,4 @@
-//! `exec --write`.
+//! `exec --write`: applies a command's changes to the user's folder.
 
 use std::path::Path;
 
@@ -9,7 +9,7 @@ use super::terminal;
 use crate::common::{Error, Result};
 use crate::store::{Applied, Change, ChangeKind, Store, TreeId};
 
-/// It holds its error, so that the command's own result can be printed first.
+/// The result of writing the changes. Its error is held back, so that the command's own result can be printed first.
 #[derive(Default)]
 pub(super) struct WriteBack {
     written: Vec<Change>,
@@ -17,7 +17,7 @@ pub(super) struct WriteBack {
 }
 
 impl WriteBack {
-    /// `snapshots` are the folder as it was imported, and as the command left it.
+    /// Applies the changes. `snapshots` are the folder as it was imported, and as the command left it.
     pub fn apply(session: &Session, store: &Store, folder: &Path, snapshots: [TreeId; 2]) -> Self {
         let mut applied = Applied::default();
         let result = session::cache_dir()

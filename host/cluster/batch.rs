@@ -1,4 +1,4 @@
-//! Gathers small works that are asked for at about the same time into one job.
+//! Gathers small items of work that are asked for at about the same time into one job.
 
 use std::sync::mpsc;
 use std::time::Duration;
@@ -7,16 +7,18 @@ use parking_lot::Mutex;
 
 use crate::common::{Error, Result};
 
-/// The threads that score one submission's cases all ask within this time.
-const GATHERING: Duration = Duration::from_millis(5);
+/// How long a batch waits for more items. The threads that score one submission's cases all ask within this time.
+const GATHERING_TIME: Duration = Duration::from_millis(5);
 
+/// Batches items of the type `W` from many threads, and gives each thread the result `R` of its own item.
 pub(super) struct Batcher<W, R> {
     /// A batch takes no more once it weighs this much.
-    full: u64,
-    gathering: Mutex<Gathering<W, R>>,
+    full_weight: u64,
+    open: Mutex<OpenBatch<W, R>>,
 }
 
-struct Gathering<W, R> {
+/// The batch that is being filled.
+struct OpenBatch<W, R> {
     /// How many batches have been taken.
     taken: u64,
     weight: u64,
@@ -24,14 +26,17 @@ struct Gathering<W, R> {
 }
 
 impl<W, R> Batcher<W, R> {
-    pub fn new(full: u64) -> Self {
-        Self { full, gathering: Mutex::new(Gathering { taken: 0, weight: 0, works: Vec::new() }) }
+    pub fn new(full_weight: u64) -> Self {
+        Self { full_weight, open: Mutex::new(OpenBatch { taken: 0, weight: 0, works: Vec::new() }) }
     }
 
-    /// `send` is called by one of a batch's threads: the one that fills it, or else the first.
+    /// Adds an item to a batch, and waits for the item's result.
+    ///
+    /// Only one of a batch's threads calls `send`: the thread that fills the batch, or else the first. `send` returns a
+    /// result for each item, or fails for all of them.
     pub fn run(&self, work: W, weight: u64, send: impl FnOnce(Vec<W>) -> Result<Vec<Result<R>>>) -> Result<R> {
         let (sender, receiver) = mpsc::channel();
-        let batch = if weight >= self.full { vec![(work, sender)] } else { self.gather((work, sender), weight) };
+        let batch = if weight >= self.full_weight { vec![(work, sender)] } else { self.gather((work, sender), weight) };
         if !batch.is_empty() {
             let (works, senders): (Vec<_>, Vec<_>) = batch.into_iter().unzip();
             let results = send(works).unwrap_or_else(|error| senders.iter().map(|_| Err(error.clone())).collect());
@@ -41,22 +46,22 @@ impl<W, R> Batcher<W, R> {
         receiver.recv().unwrap_or_else(|_| Err(Error::failed("a worker's reply lacks a result")))
     }
 
-    /// Returns the batch, or nothing if another thread is to send it.
+    /// Adds an item to the open batch. Returns the batch if this thread is to send it, and otherwise an empty list.
     fn gather(&self, work: (W, mpsc::Sender<Result<R>>), weight: u64) -> Vec<(W, mpsc::Sender<Result<R>>)> {
-        let mut gathering = self.gathering.lock();
-        gathering.works.push(work);
-        gathering.weight += weight;
-        let number = gathering.taken;
-        if gathering.weight < self.full {
-            if gathering.works.len() > 1 {
+        let mut open = self.open.lock();
+        open.works.push(work);
+        open.weight += weight;
+        let number = open.taken;
+        if open.weight < self.full_weight {
+            if open.works.len() > 1 {
                 return Vec::new();
             }
-            parking_lot::MutexGuard::unlocked(&mut gathering, || std::thread::sleep(GATHERING));
+            parking_lot::MutexGuard::unlocked(&mut open, || std::thread::sleep(GATHERING_TIME));
         }
-        if gathering.taken != number {
+        if open.taken != number {
             return Vec::new();
         }
-        std::mem::replace(&mut *gathering, Gathering { taken: number + 1, weight: 0, works: Vec::new() }).works
+        std::mem::replace(&mut *open, OpenBatch { taken: number + 1, weight: 0, works: Vec::new() }).works
     }
 }
 

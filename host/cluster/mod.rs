@@ -9,7 +9,7 @@ mod queue;
 mod remote;
 mod server;
 mod transfer;
-mod watch;
+mod watchdog;
 mod worker;
 
 use std::sync::Arc;
@@ -22,7 +22,7 @@ pub(crate) use worker::work;
 use crate::common::{Context, Result};
 use crate::executor::Versions;
 
-/// Tells the user of trouble that is being waited out or mended.
+/// Tells the user of a problem that is being waited out or repaired.
 pub(crate) type Warn = Arc<dyn Fn(&str) + Send + Sync>;
 
 pub(crate) struct ClusterOptions {
@@ -31,20 +31,21 @@ pub(crate) struct ClusterOptions {
     pub warn: Warn,
 }
 
-/// Machines that could give different results never share a queue.
+/// Returns the name of the Temporal queue for these versions. Machines that could give different results never share a
+/// queue.
 pub(crate) fn queue_name(versions: &Versions) -> String {
     let Versions { forkflush, sandbox, architecture, runtimes } = versions;
     let runtimes = String::from_iter(runtimes.iter().map(|(name, hash)| format!("{name}/{hash} ")));
     format!("forkflush-{forkflush}-{architecture}-sandbox{sandbox}-{:.12}", blake3::hash(runtimes.as_bytes()).to_hex())
 }
 
-/// It only moves bytes. All that may block is done on the threads that wait for it.
+/// Starts the async runtime, which only moves bytes. Anything that may block is done on the threads that wait for it.
 fn runtime() -> Result<tokio::runtime::Runtime> {
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
     runtime.or_failed(|| "cannot start the cluster's client")
 }
 
-/// Libraries hide the cause at the end of a chain.
+/// Returns the text of the last error in a chain of sources, which is where libraries put the real cause.
 fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
     let last = std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error);
     crate::common::text::one_line(&last.to_string(), 400)

@@ -1,4 +1,4 @@
-//! The coordinator: decides where each execution runs, and sees a job through.
+//! The coordinator: decides where each execution runs, and sends jobs to the workers until they succeed.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -9,11 +9,11 @@ use quick_cache::sync::Cache;
 use tokio::runtime::Runtime;
 
 use super::batch::Batcher;
-use super::bucket::Fault;
-use super::job::{self, Done, Envelope, Job, Reply, Side, Work};
+use super::bucket::TransferError;
+use super::job::{self, Envelope, ItemResult, Job, JobResult, Reply, Side, WorkItem, WorkOutput};
 use super::queue::Queue;
 use super::transfer::Transfer;
-use super::watch::Watch;
+use super::watchdog::Watchdog;
 use super::{ClusterOptions, Warn, queue_name};
 use crate::common::units::Fuel;
 use crate::common::{Cancel, Error, ErrorKind, Result};
@@ -21,26 +21,26 @@ use crate::executor::{Dialogue, Execute, Execution, Executor, Request, Versions}
 use crate::sandbox::{Limits, Outcome};
 use crate::store::Store;
 
-/// Work of no more than this takes less of the coordinator than sending it would.
-const QUICK: u64 = Fuel::PER_SECOND / 100;
-/// Several times what Temporal takes for a job.
-const FULL_BATCH: u64 = Fuel::PER_SECOND / 2;
+/// The fuel up to which running an item here costs the coordinator less than sending it would.
+const QUICK_FUEL: u64 = Fuel::PER_SECOND / 100;
+/// The fuel of a full batch. It is several times Temporal's own overhead for a job.
+const FULL_BATCH_FUEL: u64 = Fuel::PER_SECOND / 2;
 const CASES_AT_ONCE: usize = 256;
 const REMEMBERED_COMMANDS: usize = 1 << 16;
-const TRIES_AFTER_FLAWS: usize = 3;
+const MAX_RESENDS: usize = 3;
 const CANCEL_INTERVAL: Duration = Duration::from_millis(200);
-const LONGEST_FAREWELL: Duration = Duration::from_secs(2);
+const ABANDON_TIMEOUT: Duration = Duration::from_secs(2);
 const COORDINATOR: &str = "the coordinator";
 
-/// What all runs of one process share.
+/// The connection to a cluster, which all runs of one process share.
 pub(crate) struct Cluster {
     runtime: Runtime,
     versions: Versions,
     queue: Arc<Queue>,
-    watch: Arc<Watch>,
+    watchdog: Arc<Watchdog>,
     transfer: Transfer,
     warn: Warn,
-    /// What a command last took: with one seed, which stands for a case, and with any.
+    /// The fuel that each command last used: by command and seed, which stands for a case, and by command alone.
     fuel: Cache<(Vec<String>, Option<u64>), u64>,
 }
 
@@ -49,44 +49,59 @@ pub(crate) struct Remote {
     cluster: Arc<Cluster>,
     local: Executor,
     cancel: Cancel,
-    batcher: Batcher<Work, Done>,
+    batcher: Batcher<WorkItem, WorkOutput>,
     tally: Mutex<BTreeMap<String, u64>>,
 }
 
 impl Cluster {
-    /// It connects on first use. Without `patience`, it waits briefly at first and longer once it has had a reply.
+    /// Prepares a connection, which is made on first use.
+    ///
+    /// `patience` is how long to wait for the server or a worker. The default is short at first, and longer once a
+    /// worker has been seen.
     pub fn new(options: ClusterOptions, store: &Store, versions: Versions, patience: Option<Duration>) -> Result<Self> {
-        let (ClusterOptions { server, bucket, warn }, runtime) = (options, super::runtime()?);
-        let (queue, watch) = (Arc::new(Queue::new(server, queue_name(&versions))), Arc::<Watch>::default());
-        let watched = (watch.clone(), queue.clone(), warn.clone());
-        runtime.spawn(async move { watched.0.keep(&watched.1, patience, &watched.2).await });
-        let (transfer, fuel) = (Transfer::new(store, bucket), Cache::new(REMEMBERED_COMMANDS));
-        Ok(Self { runtime, versions, queue, watch, transfer, warn, fuel })
+        let ClusterOptions { server, bucket, warn } = options;
+        let runtime = super::runtime()?;
+        let queue = Arc::new(Queue::new(server, queue_name(&versions)));
+        let watchdog = Arc::<Watchdog>::default();
+        runtime.spawn({
+            let (watchdog, queue, warn) = (watchdog.clone(), queue.clone(), warn.clone());
+            async move { watchdog.run(&queue, patience, &warn).await }
+        });
+        let transfer = Transfer::new(store, bucket);
+        let fuel = Cache::new(REMEMBERED_COMMANDS);
+        Ok(Self { runtime, versions, queue, watchdog, transfer, warn, fuel })
     }
 
-    /// Returns the worker's name, and its results.
-    async fn try_job(&self, job: &Job) -> Result<(String, Vec<Result<Done, String>>), Fault> {
+    /// Sends a job once, with its inputs, and fetches its outputs. Returns the worker's name and its results.
+    async fn try_job(&self, job: &Job) -> Result<(String, Vec<ItemResult>), TransferError> {
         let bucket = &self.transfer.bucket;
-        self.transfer.push(job.inputs(), job.after_flaw).await?;
+        self.transfer.push(job.inputs(), job.after_bad_object).await?;
         let sent = Envelope::seal(job, bucket).await?;
         let received = self.queue.run(&job.id, &sent).await?;
-        self.watch.note_reply();
+        self.watchdog.note_reply();
         let reply = received.open(bucket).await;
         tokio::join!(sent.discard(bucket), received.discard(bucket));
         let Reply { worker, results, .. } = reply?;
-        let results = results.map_err(|flaw| Fault::Flaw(format!("the worker {worker} found that {flaw}")))?;
-        self.transfer.pull(job::outputs(&results)).await.map(|()| (worker, results))
+        match results {
+            JobResult::Ran(results) => {
+                self.transfer.pull(job::outputs(&results)).await?;
+                Ok((worker, results))
+            }
+            JobResult::BadObject(problem) => {
+                Err(TransferError::BadObject(format!("the worker {worker} found that {problem}")))
+            }
+        }
     }
 }
 
 impl Remote {
     pub fn new(cluster: Arc<Cluster>, local: Executor, cancel: Cancel) -> Self {
-        Self { cluster, local, cancel, batcher: Batcher::new(FULL_BATCH), tally: Mutex::default() }
+        Self { cluster, local, cancel, batcher: Batcher::new(FULL_BATCH_FUEL), tally: Mutex::default() }
     }
 
     /// Sends an empty job, which tries the server and finds a worker.
     pub fn check(&self) -> Result<()> {
-        self.cluster.runtime.block_on(self.until_stopped(self.cluster.transfer.bucket.check()))??;
+        self.cluster.runtime.block_on(self.until_stopped(self.cluster.transfer.bucket.check()))?;
         self.send(Vec::new()).map(drop)
     }
 
@@ -99,87 +114,99 @@ impl Remote {
         std::mem::take(&mut self.tally.lock())
     }
 
-    fn count(&self, place: &str, done: &Done) {
-        *self.tally.lock().entry(place.into()).or_default() += done.sides.len() as u64;
+    fn count(&self, place: &str, output: &WorkOutput) {
+        *self.tally.lock().entry(place.into()).or_default() += output.sides.len() as u64;
     }
 
-    fn run(&self, work: Work) -> Result<Done> {
-        let (known, request) = (&self.cluster.fuel, &work.requests()[0]);
+    /// Runs an item here if it turns out to be quick, and otherwise on a worker.
+    fn run(&self, work: WorkItem) -> Result<WorkOutput> {
+        let known_fuel = &self.cluster.fuel;
+        let request = &work.requests()[0];
         let mut command = request.args.clone();
         command.extend(request.python.as_ref().map(|call| call.code.clone()));
         let keys = [Some(request.seed), None].map(|seed| (command.clone(), seed));
-        let expected = keys.iter().find_map(|key| known.get(key));
-        let expected = expected.filter(|fuel| *fuel > QUICK);
-        let done = match if expected.is_none() { self.if_quick(&work)? } else { None } {
-            Some(done) => done,
-            None => self.on_a_worker(work, expected.unwrap_or(FULL_BATCH))?,
+        let output = match keys.iter().find_map(|key| known_fuel.get(key)) {
+            Some(expected) if expected > QUICK_FUEL => self.run_on_worker(work, expected)?,
+            _ => match self.run_here_if_quick(&work)? {
+                Some(output) => output,
+                None => self.run_on_worker(work, FULL_BATCH_FUEL)?,
+            },
         };
-        keys.into_iter().for_each(|key| known.insert(key, done.fuel()));
-        Ok(done)
+        for key in keys {
+            known_fuel.insert(key, output.fuel());
+        }
+        Ok(output)
     }
 
-    fn on_a_worker(&self, work: Work, fuel: u64) -> Result<Done> {
-        match self.batcher.run(work.clone(), fuel, |works| self.send(works)) {
-            // The agent would be told of it, so only this machine's own faults may count, as in a local run.
+    fn run_on_worker(&self, work: WorkItem, fuel: u64) -> Result<WorkOutput> {
+        match self.batcher.run(work.clone(), fuel, |items| self.send(items)) {
+            // The agent is told of a machine's fault, so only this machine's own faults may count, as in a local run.
             Err(error) if error.kind() == ErrorKind::Machine => {
                 (self.cluster.warn)(&format!("{error}; it is run here"));
-                work.run(&self.local).inspect(|done| self.count(COORDINATOR, done))
+                work.run(&self.local).inspect(|output| self.count(COORDINATOR, output))
             }
-            done => done,
+            output => output,
         }
     }
 
-    /// Tries it here with little time. A program cannot see its limit, so one that ends well within it would have done just
-    /// the same with more.
-    fn if_quick(&self, work: &Work) -> Result<Option<Done>> {
-        fn briefly(request: &Request) -> Request {
+    /// Runs an item on this machine with a short time limit, and returns its output if it ended well within the limit.
+    ///
+    /// A program cannot see its limit, so it would have done just the same with more time.
+    fn run_here_if_quick(&self, work: &WorkItem) -> Result<Option<WorkOutput>> {
+        fn with_short_limit(request: &Request) -> Request {
             Request {
-                limits: Limits { time: request.limits.time.min(Fuel(2 * QUICK)), ..request.limits },
-                isolated: request.isolated.as_deref().map(|isolated| Box::new(briefly(isolated))),
+                limits: Limits { time: request.limits.time.min(Fuel(2 * QUICK_FUEL)), ..request.limits },
+                isolated: request.isolated.as_deref().map(|isolated| Box::new(with_short_limit(isolated))),
                 ..request.clone()
             }
         }
-        let done = work.with_each(briefly).run(&self.local)?;
-        let is_quick = done.fuel() <= QUICK && done.sides.iter().all(|side| side.0.outcome == Outcome::Exited);
-        Ok(is_quick.then_some(done).inspect(|done| self.count(COORDINATOR, done)))
+        let output = work.map_requests(with_short_limit).run(&self.local)?;
+        let is_quick = output.fuel() <= QUICK_FUEL && output.sides.iter().all(|side| side.0.outcome == Outcome::Exited);
+        if !is_quick {
+            return Ok(None);
+        }
+        self.count(COORDINATOR, &output);
+        Ok(Some(output))
     }
 
-    fn send(&self, works: Vec<Work>) -> Result<Vec<Result<Done>>> {
+    /// Runs items as one job, and returns a result for each. The job is sent again if it meets a bad object.
+    fn send(&self, items: Vec<WorkItem>) -> Result<Vec<Result<WorkOutput>>> {
         let Cluster { runtime, versions, queue, warn, .. } = &*self.cluster;
-        let (mut job, mut tries) = (Job { id: String::new(), versions: versions.clone(), works, after_flaw: false }, 0);
+        let mut job = Job { id: String::new(), versions: versions.clone(), items, after_bad_object: false };
+        let mut tries = 0;
         loop {
-            (job.id, tries) = (uuid::Uuid::new_v4().to_string(), tries + 1);
-            let tried = runtime.block_on(self.until_stopped(self.cluster.try_job(&job))).inspect_err(|_| {
-                let _ =
-                    runtime.block_on(async { tokio::time::timeout(LONGEST_FAREWELL, queue.abandon(&job.id)).await });
-            });
-            match tried? {
+            job.id = uuid::Uuid::new_v4().to_string();
+            tries += 1;
+            match runtime.block_on(self.until_stopped(self.cluster.try_job(&job))) {
                 Ok((worker, results)) => {
-                    results.iter().flatten().for_each(|done| self.count(&worker, done));
-                    return Ok(results
-                        .into_iter()
-                        .map(|result| {
-                            result.map_err(|fault| Error::machine(format!("on the worker {worker}, {fault}")))
-                        })
-                        .collect());
+                    results.iter().flatten().for_each(|output| self.count(&worker, output));
+                    let machine_error = |fault: String| Error::machine(format!("on the worker {worker}, {fault}"));
+                    return Ok(results.into_iter().map(|result| result.map_err(machine_error)).collect());
                 }
-                Err(Fault::Failure(error)) => return Err(error),
-                Err(Fault::Flaw(flaw)) if tries > TRIES_AFTER_FLAWS => {
-                    return Err(Error::failed(flaw)
+                Err(TransferError::Other(error)) => {
+                    // If the run was stopped, the job may still be in the queue.
+                    let _ =
+                        runtime.block_on(async { tokio::time::timeout(ABANDON_TIMEOUT, queue.abandon(&job.id)).await });
+                    return Err(error);
+                }
+                Err(TransferError::BadObject(problem)) if tries > MAX_RESENDS => {
+                    return Err(Error::failed(problem)
                         .with_hint("check that every worker's --objects is the same place as this one's"));
                 }
-                Err(Fault::Flaw(flaw)) => warn(&format!("{flaw}; it is sent again")),
+                Err(TransferError::BadObject(problem)) => warn(&format!("{problem}; it is sent again")),
             }
-            job.after_flaw = true;
+            job.after_bad_object = true;
         }
     }
 
-    async fn until_stopped<T>(&self, work: impl Future<Output = T>) -> Result<T> {
+    /// Awaits `work`, but fails as soon as the run is cancelled or the watchdog gives up on the cluster.
+    async fn until_stopped<T, E: From<Error>>(&self, work: impl Future<Output = Result<T, E>>) -> Result<T, E> {
         let mut work = std::pin::pin!(work);
         loop {
-            self.cancel.check().and_then(|()| self.cluster.watch.check())?;
-            if let Ok(value) = tokio::time::timeout(CANCEL_INTERVAL, &mut work).await {
-                return Ok(value);
+            self.cancel.check()?;
+            self.cluster.watchdog.check()?;
+            if let Ok(result) = tokio::time::timeout(CANCEL_INTERVAL, &mut work).await {
+                return result;
             }
         }
     }
@@ -192,12 +219,12 @@ fn sides<const N: usize>(sides: Vec<Side>) -> Result<[Execution; N]> {
 
 impl Execute for Remote {
     fn execute(&self, request: &Request) -> Result<Execution> {
-        sides(self.run(Work::Execute(request.clone().into()))?.sides).map(|[execution]| execution)
+        sides(self.run(WorkItem::Execute(request.clone().into()))?.sides).map(|[execution]| execution)
     }
 
     fn converse(&self, requests: [&Request; 2]) -> Result<Dialogue> {
-        let done = self.run(Work::Converse(requests.map(Request::clone).into()))?;
-        Ok(Dialogue { sides: sides(done.sides)?, first_to_end: done.first_to_end })
+        let output = self.run(WorkItem::Converse(requests.map(Request::clone).into()))?;
+        Ok(Dialogue { sides: sides(output.sides)?, first_to_end: output.first_to_end })
     }
 
     fn identity(&self) -> String {

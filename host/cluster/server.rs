@@ -1,12 +1,16 @@
-//! The way to a Temporal server.
+//! Connects to a Temporal server, and tells its transient errors from its permanent ones.
 
 use std::time::Duration;
 
 use temporalio_client::errors::ClientConnectError;
-use temporalio_client::tonic::{Code, Status};
+use temporalio_client::grpc::WorkflowService;
+use temporalio_client::tonic::{Code, IntoRequest, Status};
 use temporalio_client::{
     Client, ClientOptions, ClientTlsOptions, Connection, ConnectionOptions, RetryOptions, TlsOptions, Url,
 };
+use temporalio_common::protos::temporal::api::enums::v1::TaskQueueType;
+use temporalio_common::protos::temporal::api::taskqueue::v1::TaskQueue;
+use temporalio_common::protos::temporal::api::workflowservice::v1::DescribeTaskQueueRequest;
 
 use super::root_cause;
 use crate::common::{Error, Result, text};
@@ -17,38 +21,45 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 pub(crate) struct Server {
     address: String,
     url: Url,
-    pub(super) namespace: String,
+    namespace: String,
     tls: Option<Tls>,
     api_key: Option<String>,
 }
 
-/// All in PEM.
+/// The certificates and the key for TLS, all in the PEM format.
 #[derive(Clone)]
 pub(crate) struct Tls {
-    /// In place of the system's.
+    /// The certificate authority to trust, in place of the system's.
     pub authority: Option<Vec<u8>>,
     pub certificate_and_key: Option<(Vec<u8>, Vec<u8>)>,
 }
 
+/// A time on the server's clock, as seconds and nanoseconds.
+pub(super) type ServerTime = (i64, i32);
+
 /// Why a call to the server failed.
-pub(super) enum Setback {
-    /// It may be restarting, or the network may be down.
-    Passing(Error),
-    Lasting(Error),
+pub(super) enum ServerError {
+    /// Another try may succeed: the server may be restarting, or the network may be down.
+    Transient(Error),
+    /// Another try would fail in the same way, as with a wrong key or namespace.
+    Permanent(Error),
 }
 
 impl Server {
     pub fn new(address: &str, namespace: &str, tls: Option<Tls>, api_key: Option<String>) -> Result<Self> {
         let has_port = address.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
-        let url = Url::parse(&format!("{}://{address}", if tls.is_some() { "https" } else { "http" }));
-        let url = url.ok().filter(|_| has_port && !address.contains(['/', '@'])).ok_or_else(|| {
-            Error::invalid(format!("`{address}` is not the address of a Temporal server"))
-                .with_hint("write it as HOST:PORT, such as localhost:7233")
-        })?;
+        let scheme = if tls.is_some() { "https" } else { "http" };
+        let url = match Url::parse(&format!("{scheme}://{address}")) {
+            Ok(url) if has_port && !address.contains(['/', '@']) => url,
+            _ => {
+                return Err(Error::invalid(format!("`{address}` is not the address of a Temporal server"))
+                    .with_hint("write it as HOST:PORT, such as localhost:7233"));
+            }
+        };
         Ok(Self { address: address.into(), url, namespace: namespace.into(), tls, api_key })
     }
 
-    pub(super) async fn connect(&self, identity: &str, retries: RetryOptions) -> Result<Client, Setback> {
+    pub(super) async fn connect(&self, identity: &str, retries: RetryOptions) -> Result<Client, ServerError> {
         let tls = self.tls.clone().map(|Tls { authority, certificate_and_key }| {
             let own = certificate_and_key.map(|(certificate, key)| {
                 ClientTlsOptions::builder().client_cert(certificate).client_private_key(key).build()
@@ -64,28 +75,45 @@ impl Server {
             .dns_load_balancing(None)
             .build();
         let connection = Connection::connect(options).await.map_err(|error| match error {
-            ClientConnectError::SystemInfoCallError(status) => self.setback(&status),
+            ClientConnectError::SystemInfoCallError(status) => self.classify(&status),
             ClientConnectError::InvalidHeaders(_) => {
-                Setback::Lasting(Error::invalid("TEMPORAL_API_KEY has characters that a key cannot have"))
+                ServerError::Permanent(Error::invalid("TEMPORAL_API_KEY has characters that a key cannot have"))
             }
-            error => Setback::Passing(self.unreachable(&root_cause(&error))),
+            error => ServerError::Transient(self.unreachable(&root_cause(&error))),
         })?;
         Client::new(connection, ClientOptions::new(self.namespace.clone()).build())
-            .map_err(|error| Setback::Lasting(Error::failed(root_cause(&error))))
+            .map_err(|error| ServerError::Permanent(Error::failed(root_cause(&error))))
     }
 
-    pub(super) fn setback(&self, status: &Status) -> Setback {
+    /// Returns when a worker last asked this queue for work. The server forgets that after a few minutes.
+    pub(super) async fn last_poll(&self, client: &Client, queue: &str) -> Result<Option<ServerTime>, ServerError> {
+        let request = DescribeTaskQueueRequest {
+            namespace: self.namespace.clone(),
+            task_queue: Some(TaskQueue { name: queue.into(), ..TaskQueue::default() }),
+            task_queue_type: TaskQueueType::Activity.into(),
+            ..DescribeTaskQueueRequest::default()
+        };
+        let described = client.clone().describe_task_queue(request.into_request()).await;
+        let pollers = described.map_err(|status| self.classify(&status))?.into_inner().pollers;
+        Ok(pollers.iter().filter_map(|poller| poller.last_access_time).map(|time| (time.seconds, time.nanos)).max())
+    }
+
+    /// Turns the status of a failed call into an error, and decides whether another try may succeed.
+    pub(super) fn classify(&self, status: &Status) -> ServerError {
         let cause = std::error::Error::source(status).map_or_else(|| status.message().into(), root_cause);
         // A gateway answers in plain HTTP, which the client cannot decode.
-        let is_turned_away = ["401 Unauthorized", "403 Forbidden"].into_iter().find(|answer| cause.ends_with(answer));
-        let (code, cause) = is_turned_away.map_or((status.code(), &*cause), |answer| (Code::Unauthenticated, answer));
+        let refusal = ["401 Unauthorized", "403 Forbidden"].into_iter().find(|answer| cause.ends_with(answer));
+        let (code, cause) = match refusal {
+            Some(refusal) => (Code::Unauthenticated, refusal),
+            None => (status.code(), cause.as_str()),
+        };
         let hint = match code {
             Code::Unauthenticated | Code::PermissionDenied => "check TEMPORAL_API_KEY, or the client's certificate",
             Code::NotFound | Code::InvalidArgument => "check --cluster-namespace",
             Code::Unimplemented => "it takes Temporal 1.31 or later, with `activity.enableStandalone` on",
-            _ => return Setback::Passing(self.unreachable(cause)),
+            _ => return ServerError::Transient(self.unreachable(cause)),
         };
-        Setback::Lasting(self.error("is refused by", cause).with_hint(hint))
+        ServerError::Permanent(self.error("is refused by", cause).with_hint(hint))
     }
 
     pub(super) fn unreachable(&self, cause: &str) -> Error {

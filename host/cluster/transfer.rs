@@ -4,7 +4,7 @@ use futures::future::LocalBoxFuture;
 use futures::{FutureExt, StreamExt, TryStreamExt, stream};
 use quick_cache::sync::Cache;
 
-use super::bucket::{Bucket, Fault, Shelf};
+use super::bucket::{Bucket, Folder, TransferError};
 use crate::common::Error;
 use crate::store::{Link, ObjectId, Store, links_of};
 
@@ -14,14 +14,15 @@ const REMEMBERED_OBJECTS: usize = 1 << 16;
 pub(super) struct Transfer {
     store: Store,
     pub bucket: Bucket,
-    /// What both sides have. Those that need the same object at once wait here for the first.
+    /// The objects that both the store and the bucket have. Tasks that need the same object at once wait here for the
+    /// first.
     shared: Cache<ObjectId, ()>,
 }
 
-async fn for_each<'a>(
+async fn for_each_link<'a>(
     links: Vec<Link>,
-    work: impl Fn(Link) -> LocalBoxFuture<'a, Result<(), Fault>>,
-) -> Result<(), Fault> {
+    work: impl Fn(Link) -> LocalBoxFuture<'a, Result<(), TransferError>>,
+) -> Result<(), TransferError> {
     stream::iter(links).map(Ok).try_for_each_concurrent(BRANCHES_AT_ONCE, work).await
 }
 
@@ -30,37 +31,42 @@ impl Transfer {
         Self { store: store.clone(), bucket, shared: Cache::new(REMEMBERED_OBJECTS) }
     }
 
-    /// After a flaw, it takes nothing on trust: it reads every object back, and replaces those that are not right.
-    pub async fn push(&self, roots: Vec<Link>, after_flaw: bool) -> Result<(), Fault> {
-        let checked = after_flaw.then(|| Cache::new(REMEMBERED_OBJECTS));
-        for_each(roots, |link| self.push_one(link, checked.as_ref())).await
+    /// Uploads these objects, and all that they refer to, unless the bucket has them.
+    ///
+    /// After a bad object, nothing is taken on trust: every object is read back, and replaced if it is not right.
+    pub async fn push(&self, roots: Vec<Link>, after_bad_object: bool) -> Result<(), TransferError> {
+        let checked = after_bad_object.then(|| Cache::new(REMEMBERED_OBJECTS));
+        for_each_link(roots, |link| self.push_one(link, checked.as_ref())).await
     }
 
+    /// Uploads one object, after the objects that it refers to. With `checked`, the bucket's copy is read back first,
+    /// and `checked` holds the objects for which that has been done.
     fn push_one<'a>(
         &'a self,
         link: Link,
         checked: Option<&'a Cache<ObjectId, ()>>,
-    ) -> LocalBoxFuture<'a, Result<(), Fault>> {
+    ) -> LocalBoxFuture<'a, Result<(), TransferError>> {
         let push = async move {
             let id = link.id;
             if checked.is_none()
-                && (self.store.cached_result(&self.note_key(id))?.is_some() || self.bucket.has(id).await?)
+                && (self.store.cached_result(&self.in_bucket_key(id))?.is_some() || self.bucket.has(id).await?)
             {
                 return Ok(());
             }
             if link.names_others {
-                for_each(self.links_of(id, &self.store.object(id)?)?, |link| self.push_one(link, checked)).await?;
+                for_each_link(self.links_of(id, &self.store.object(id)?)?, |link| self.push_one(link, checked)).await?;
             }
-            if checked.is_none() || self.bucket.get(Shelf::Objects, id).await.is_err() {
-                self.bucket.put(Shelf::Objects, || self.store.object(id)).await?;
+            if checked.is_none() || self.bucket.get(Folder::Objects, id).await.is_err() {
+                self.bucket.put(Folder::Objects, || self.store.object(id)).await?;
             }
-            self.note(id);
+            self.remember_in_bucket(id);
             Ok(())
         };
         async move { checked.unwrap_or(&self.shared).get_or_insert_async(&link.id, push).await }.boxed_local()
     }
 
-    pub async fn pull(&self, mut links: Vec<Link>) -> Result<(), Fault> {
+    /// Downloads these objects, and all that they refer to, unless the store has them.
+    pub async fn pull(&self, mut links: Vec<Link>) -> Result<(), TransferError> {
         links.retain(|link| !self.shared.contains_key(&link.id));
         if links.is_empty() {
             return Ok(());
@@ -73,15 +79,15 @@ impl Transfer {
             }
             !is_stored
         });
-        for_each(links, |link| self.pull_one(link.id)).await
+        for_each_link(links, |link| self.pull_one(link.id)).await
     }
 
-    fn pull_one(&self, id: ObjectId) -> LocalBoxFuture<'_, Result<(), Fault>> {
+    fn pull_one(&self, id: ObjectId) -> LocalBoxFuture<'_, Result<(), TransferError>> {
         let pull = async move {
-            let object = self.bucket.get(Shelf::Objects, id).await?;
+            let object = self.bucket.get(Folder::Objects, id).await?;
             self.pull(self.links_of(id, &object)?).await?;
             self.store.put_object(object.into())?;
-            self.note(id);
+            self.remember_in_bucket(id);
             Ok(())
         };
         async move { self.shared.get_or_insert_async(&id, pull).await }.boxed_local()
@@ -91,13 +97,13 @@ impl Transfer {
         links_of(object).ok_or_else(|| Error::failed(format!("{id} is no object that this version can read")))
     }
 
-    /// So that a later process need not ask about each neighbour of an edited file. If the bucket has been emptied since,
-    /// the other side reports a flaw.
-    fn note(&self, id: ObjectId) {
-        self.store.cache_result(self.note_key(id), Vec::new());
+    /// Records in the store that the bucket has this object, so that a later process need not ask about each neighbour
+    /// of an edited file. If the bucket has been emptied since, the other side reports a bad object.
+    fn remember_in_bucket(&self, id: ObjectId) {
+        self.store.cache_result(self.in_bucket_key(id), Vec::new());
     }
 
-    fn note_key(&self, id: ObjectId) -> [u8; 32] {
+    fn in_bucket_key(&self, id: ObjectId) -> [u8; 32] {
         blake3::hash(format!("{id} is in {}", self.bucket.address).as_bytes()).into()
     }
 }

@@ -11,9 +11,9 @@ use temporalio_sdk::runtime::worker_tuner::{FixedSizeSlotSupplier, TunerHolder};
 use temporalio_sdk::{Runtime, Worker, WorkerOptions};
 use tokio::runtime::Handle;
 
-use super::bucket::Fault;
-use super::job::{self, Done, Envelope, Job, Reply};
-use super::server::{Server, Setback};
+use super::bucket::TransferError;
+use super::job::{self, Envelope, ItemResult, Job, JobResult, Reply};
+use super::server::{Server, ServerError};
 use super::transfer::Transfer;
 use super::{ClusterOptions, Warn, queue_name, root_cause};
 use crate::common::{Cancel, Context, Error, ErrorKind, Result};
@@ -21,34 +21,39 @@ use crate::executor::{Execute, Executor};
 use crate::store::Store;
 
 const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(2);
-/// A worker that fails at once would otherwise take job after job from those that are well.
+/// How long a worker waits after a failed job. One that fails at once would otherwise take job after job from the
+/// healthy workers.
 const REST_AFTER_FAILURE: Duration = Duration::from_secs(5);
 const RECONNECT_INTERVAL: Duration = Duration::from_secs(2);
 const CANCEL_INTERVAL: Duration = Duration::from_millis(100);
 const LONGEST_SHUTDOWN: Duration = Duration::from_secs(5);
 
+/// The Temporal activities that a worker offers.
+///
+/// This is `pub`, like `Envelope`, only because the macro demands it. The module is private.
 #[derive(Clone)]
-/// `pub`, like `Envelope`, only because the macro demands it. The module is private.
-pub struct Activities(Arc<Workshop>);
+pub struct Activities(Arc<WorkerState>);
 
-struct Workshop {
+struct WorkerState {
     name: String,
     executor: Executor,
     transfer: Transfer,
     cancel: Cancel,
     warn: Warn,
     store: Store,
-    /// Why it has stopped by itself.
-    breakdown: OnceLock<Error>,
+    /// Why the worker has stopped by itself.
+    fatal_error: OnceLock<Error>,
 }
 
 #[activities]
 impl Activities {
     #[activity(name = "forkflush.execute")]
     pub async fn execute(self: Arc<Self>, context: ActivityContext, job: Envelope) -> Result<Envelope, ActivityError> {
-        let (workshop, cancel) = (self.0.clone(), self.0.cancel.child());
-        let (executor, runtime) = (workshop.executor.with_cancel(cancel.clone()), Handle::current());
-        let mut working = tokio::task::spawn_blocking(move || workshop.serve(&job, &executor, &runtime));
+        let state = self.0.clone();
+        let cancel = state.cancel.child();
+        let executor = state.executor.with_cancel(cancel.clone());
+        let runtime = Handle::current();
+        let mut working = tokio::task::spawn_blocking(move || state.serve(&job, &executor, &runtime));
         let served = loop {
             match tokio::time::timeout(HEARTBEAT_INTERVAL, &mut working).await {
                 Ok(served) => break served?,
@@ -66,21 +71,23 @@ impl Activities {
     }
 }
 
-impl Workshop {
+impl WorkerState {
+    /// Opens a job, runs it, and returns the sealed reply.
     fn serve(&self, envelope: &Envelope, executor: &Executor, runtime: &Handle) -> Result<Envelope> {
-        let (bucket, mut job_id) = (&self.transfer.bucket, String::new());
+        let bucket = &self.transfer.bucket;
+        let mut job_id = String::new();
         let results = runtime.block_on(envelope.open::<Job>(bucket)).and_then(|job| {
             job_id.clone_from(&job.id);
             self.run(&job, executor, runtime)
         });
         let results = match results {
-            Ok(results) => Ok(results),
-            Err(Fault::Flaw(flaw)) => Err(flaw),
-            Err(Fault::Failure(error)) => {
+            Ok(results) => JobResult::Ran(results),
+            Err(TransferError::BadObject(problem)) => JobResult::BadObject(problem),
+            Err(TransferError::Other(error)) => {
                 if self.store.has_met_damage() {
                     let hint =
                         "a worker's store holds nothing that must be kept: remove it, and start the worker again";
-                    self.breakdown.get_or_init(|| error.clone().with_hint(hint));
+                    self.fatal_error.get_or_init(|| error.clone().with_hint(hint));
                     self.cancel.cancel();
                 }
                 return Err(error);
@@ -89,22 +96,26 @@ impl Workshop {
         runtime.block_on(Envelope::seal(&Reply { job: job_id, worker: self.name.clone(), results }, bucket))
     }
 
-    fn run(&self, job: &Job, executor: &Executor, runtime: &Handle) -> Result<Vec<Result<Done, String>>, Fault> {
+    fn run(&self, job: &Job, executor: &Executor, runtime: &Handle) -> Result<Vec<ItemResult>, TransferError> {
         if let [difference, ..] = &job.versions.unlike(&executor.versions())[..] {
             return Err(Error::failed(format!("the job is for a worker with {difference}")).into());
         }
         runtime.block_on(self.transfer.pull(job.inputs()))?;
-        let results = job.works.iter().map(|work| match work.run(executor) {
-            // It may be the program's doing, so the coordinator tries it itself.
-            Err(error) if error.kind() == ErrorKind::Machine => Ok(Err(error.to_string())),
-            done => done.map(Ok),
-        });
-        let results = results.collect::<Result<Vec<_>>>()?;
-        runtime.block_on(self.transfer.push(job::outputs(&results), job.after_flaw)).map(|()| results)
+        let mut results = Vec::new();
+        for item in &job.items {
+            match item.run(executor) {
+                Ok(output) => results.push(Ok(output)),
+                // The program may have caused the fault, so the coordinator tries the item itself.
+                Err(error) if error.kind() == ErrorKind::Machine => results.push(Err(error.to_string())),
+                Err(error) => return Err(error.into()),
+            }
+        }
+        runtime.block_on(self.transfer.push(job::outputs(&results), job.after_bad_object))?;
+        Ok(results)
     }
 }
 
-/// Works until it is cancelled. The jobs that it then has go to other workers.
+/// Runs a worker until `cancel` is cancelled. The jobs that the worker then has go to other workers.
 pub(crate) fn work(
     options: ClusterOptions,
     store: &Store,
@@ -112,16 +123,17 @@ pub(crate) fn work(
     name: String,
     cancel: &Cancel,
 ) -> Result<()> {
-    let (ClusterOptions { server, bucket, warn }, runtime) = (options, super::runtime()?);
+    let ClusterOptions { server, bucket, warn } = options;
+    let runtime = super::runtime()?;
     let transfer = Transfer::new(store, bucket);
-    let activities = Activities(Arc::new(Workshop {
+    let activities = Activities(Arc::new(WorkerState {
         name,
         executor,
         transfer,
         cancel: cancel.clone(),
         warn,
         store: store.clone(),
-        breakdown: OnceLock::new(),
+        fatal_error: OnceLock::new(),
     }));
     let worked = runtime.block_on(async {
         tokio::select! {
@@ -130,7 +142,11 @@ pub(crate) fn work(
         }
     });
     runtime.shutdown_background();
-    activities.0.breakdown.get().cloned().map_or(worked, Err).and_then(|()| store.flush())
+    if let Some(error) = activities.0.fatal_error.get() {
+        return Err(error.clone());
+    }
+    worked?;
+    store.flush()
 }
 
 async fn cancelled(cancel: &Cancel) {
@@ -139,18 +155,22 @@ async fn cancelled(cancel: &Cancel) {
     }
 }
 
+/// Serves jobs until the worker is cancelled, and connects again after each transient error.
 async fn keep_serving(server: &Server, activities: &Activities) -> Result<()> {
-    let Workshop { transfer, cancel, warn, .. } = &*activities.0;
+    let WorkerState { transfer, cancel, warn, .. } = &*activities.0;
     transfer.bucket.check().await?;
     let options = RuntimeOptions::builder().heartbeat_interval(None).build().map_err(Error::failed)?;
-    let (runtime, mut told) = (Runtime::from_current_tokio(options).or_failed(|| "cannot start a worker")?, None);
+    let runtime = Runtime::from_current_tokio(options).or_failed(|| "cannot start a worker")?;
+    let mut last_warning = None;
     while cancel.check().is_ok() {
         match serve(server, activities, &runtime).await {
             Ok(()) => {}
-            Err(Setback::Lasting(error)) => return Err(error),
-            Err(Setback::Passing(error)) => {
-                if told.replace(error.to_string()) != told {
-                    warn(&format!("{error}; trying again until it answers"));
+            Err(ServerError::Permanent(error)) => return Err(error),
+            Err(ServerError::Transient(error)) => {
+                let warning = format!("{error}; trying again until it answers");
+                if last_warning.as_ref() != Some(&warning) {
+                    warn(&warning);
+                    last_warning = Some(warning);
                 }
                 tokio::time::sleep(RECONNECT_INTERVAL).await;
             }
@@ -159,11 +179,13 @@ async fn keep_serving(server: &Server, activities: &Activities) -> Result<()> {
     Ok(())
 }
 
-async fn serve(server: &Server, activities: &Activities, runtime: &Runtime) -> Result<(), Setback> {
-    let Workshop { name, executor, cancel, .. } = &*activities.0;
+/// Connects once, and serves jobs until the connection fails or the worker is cancelled.
+async fn serve(server: &Server, activities: &Activities, runtime: &Runtime) -> Result<(), ServerError> {
+    let WorkerState { name, executor, cancel, .. } = &*activities.0;
     let client = server.connect(&format!("{}@{name}", std::process::id()), RetryOptions::default()).await?;
     let queue = queue_name(&executor.versions());
-    super::queue::last_poll(server, &client, &queue).await?;
+    // This finds a wrong namespace or key before the worker starts.
+    server.last_poll(&client, &queue).await?;
     let slots = || FixedSizeSlotSupplier::new(executor.jobs());
     let tuner = TunerHolder::builder()
         .activity_task_slot_supplier(slots())
@@ -176,8 +198,8 @@ async fn serve(server: &Server, activities: &Activities, runtime: &Runtime) -> R
         .max_heartbeat_throttle_interval(HEARTBEAT_INTERVAL)
         .register_activities(activities.clone())
         .build();
-    let mut worker =
-        Worker::new(runtime, client, options).map_err(|error| Setback::Lasting(Error::failed(root_cause(&error))))?;
+    let mut worker = Worker::new(runtime, client, options)
+        .map_err(|error| ServerError::Permanent(Error::failed(root_cause(&error))))?;
     let shut_down = worker.shutdown_handle();
     let stop_when_cancelled = async {
         cancelled(cancel).await;
@@ -185,7 +207,7 @@ async fn serve(server: &Server, activities: &Activities, runtime: &Runtime) -> R
         std::future::pending().await
     };
     tokio::select! {
-        ran = worker.run() => ran.map_err(|error| Setback::Passing(server.unreachable(&root_cause(&error)))),
+        ran = worker.run() => ran.map_err(|error| ServerError::Transient(server.unreachable(&root_cause(&error)))),
         never = stop_when_cancelled => never,
     }
 }

@@ -15,7 +15,7 @@ pub use wasi::wasi;
 use crate::model::wire::Wire;
 use crate::store::{Lifetime, Store};
 
-/// A provider's answer, or what a model wrote in one.
+/// Reads the bytes as a provider's answer in each wire format, and as the text of a model's reply.
 pub fn replies(bytes: &[u8]) {
     if let Ok(body) = serde_json::from_slice::<Value>(bytes) {
         for wire in [Wire::ChatCompletions, Wire::Responses, Wire::Anthropic, Wire::Gemini, Wire::Ollama] {
@@ -31,7 +31,8 @@ pub fn replies(bytes: &[u8]) {
     crate::agent::fuzzing::reply(&String::from_utf8_lossy(bytes));
 }
 
-/// Opening a store takes longer than an input does, and one that is never replaced would fill the memory.
+/// Returns this thread's temporary store. The store is reused, since opening one takes longer than an input does, and
+/// is replaced now and then so that it does not fill the memory.
 fn scratch_store() -> Store {
     const USES: u32 = 2000;
     thread_local!(static SCRATCH: RefCell<Option<(Store, TempDir, u32)>> = const { RefCell::new(None) });

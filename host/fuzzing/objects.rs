@@ -1,4 +1,4 @@
-//! Objects whose hashes are right and whose bytes are anything, and every way of reading them.
+//! Fuzzes the store: puts objects with any bytes under their right hashes, and reads them in every way.
 
 use std::str::FromStr;
 
@@ -13,7 +13,7 @@ const BETWEEN_OBJECTS: u8 = 0xfe;
 const EARLIER_ID: u8 = 0xfd;
 const MAX_OBJECTS: usize = 6;
 
-/// The last object is taken for a snapshot.
+/// Splits the bytes into objects, stores them, and reads the last one as a snapshot.
 pub fn objects(bytes: &[u8]) {
     let store = super::scratch_store();
     if let Ok(event) = serde_json::from_slice::<Event>(bytes) {
@@ -21,19 +21,30 @@ pub fn objects(bytes: &[u8]) {
     }
     let mut ids: Vec<ObjectId> = Vec::new();
     for part in bytes.split(|byte| *byte == BETWEEN_OBJECTS).take(MAX_OBJECTS) {
-        let (mut object, mut rest) = (Vec::new(), part.iter());
-        while let Some(&byte) = rest.next() {
-            match rest.as_slice().first().filter(|_| byte == EARLIER_ID).and_then(|place| ids.get(usize::from(*place)))
-            {
-                Some(id) => object.extend(rest.next().map_or([0; 32], |_| id.bytes())),
-                None => object.push(byte),
-            }
-        }
+        let object = with_earlier_ids(part, &ids);
         std::hint::black_box(links_of(&object));
         ids.push(store.put_object(object.into()).expect("any bytes can be put"));
     }
     let [.., root] = ids[..] else { return };
     read_all_of(&store, TreeId::from_str(&root.to_string()).expect("an id parses"));
+}
+
+/// Replaces each `EARLIER_ID` that is followed by an index into `ids` with that id.
+fn with_earlier_ids(mut rest: &[u8], ids: &[ObjectId]) -> Vec<u8> {
+    let mut object = Vec::new();
+    loop {
+        match rest {
+            [EARLIER_ID, index, after @ ..] if usize::from(*index) < ids.len() => {
+                object.extend(ids[usize::from(*index)].bytes());
+                rest = after;
+            }
+            [byte, after @ ..] => {
+                object.push(*byte);
+                rest = after;
+            }
+            [] => return object,
+        }
+    }
 }
 
 fn read_all_of(store: &Store, tree: TreeId) {

@@ -1,4 +1,4 @@
-//! The files and the quantities that people type.
+//! Fuzzes the parsers of the files and the quantities that people type.
 
 use std::collections::BTreeMap;
 
@@ -14,7 +14,7 @@ use crate::search;
 use crate::store::Entry;
 use crate::task::{Task, TaskSource};
 
-/// The first byte says what the rest is.
+/// Parses the bytes as one kind of file or quantity. The first byte chooses the kind.
 pub fn settings(bytes: &[u8]) {
     let Some((kind, bytes)) = bytes.split_first() else { return };
     let text = String::from_utf8_lossy(bytes);

@@ -1,4 +1,4 @@
-//! A guest that makes whatever host calls its input lists, with whatever arguments.
+//! Fuzzes the host calls, with a guest that makes whatever calls its input lists, with whatever arguments.
 
 use std::sync::{Arc, LazyLock};
 
@@ -8,7 +8,7 @@ use crate::sandbox::{Code, Launch, Layout, Limits, Program, Resolver, Sandbox, S
 use crate::store::Entry;
 use crate::vfs::{Device, START_TIME, Source, Vfs};
 
-/// Each name, and its parameters: `i` has 32 bits and `L` has 64. From `spawn` on, they are not WASI's.
+/// Each call's name and parameters: `i` has 32 bits and `L` has 64. From `spawn` on, the calls are forkflush's own.
 const CALLS: &str = "args_get ii, args_sizes_get ii, environ_get ii, environ_sizes_get ii, random_get ii, \
     clock_res_get ii, clock_time_get iLi, poll_oneoff iiii, fd_advise iLLi, fd_allocate iLL, fd_close i, fd_datasync i, \
     fd_fdstat_get ii, fd_fdstat_set_flags ii, fd_fdstat_set_rights iLL, fd_filestat_get ii, fd_filestat_set_size iL, \
@@ -20,7 +20,7 @@ const CALLS: &str = "args_get ii, args_sizes_get ii, environ_get ii, environ_siz
     spawn iLi, spawn_output ii, executable iiii, path_executable iiiii, fd_executable iii, fd_pipe i, fd_dup iiii, \
     process_spawn ii, process_wait iii, process_kill ii, process_id i, signal_action iii, signal_take i, alarm LLi, \
     process_exec i, process_fork iii, process_usage i";
-/// An argument from 64 to 127 is the address of one of the slots, which begin with these.
+/// The contents of the first slots in the guest's memory. An argument byte from 64 to 127 stands for a slot's address.
 const PATHS: [&str; 12] = [
     "a/b/../b/.",
     "b/a/a/",
@@ -44,16 +44,19 @@ fn calls() -> impl Iterator<Item = (&'static str, &'static str)> {
     CALLS.split(", ").filter_map(|call| call.split_once(' '))
 }
 
-/// It reads its memory from its input, and then makes the calls that are listed there, up to one that has no number.
+/// Builds the guest's module. The guest reads its memory from its input, and then makes the calls that are listed
+/// there, until it meets the call number 0.
 fn guest() -> Vec<u8> {
-    let (mut imports, mut body, mut module) = (String::new(), String::new(), "wasi_snapshot_preview1");
+    let mut imports = String::new();
+    let mut body = String::new();
+    let mut module = "wasi_snapshot_preview1";
     for (number, (name, parameters)) in (1..).zip(calls()) {
         if name == "spawn" {
             module = "forkflush";
         }
         let types = Vec::from_iter(parameters.chars().map(|letter| if letter == 'L' { "i64" } else { "i32" }));
         imports += &format!(r#"(import "{module}" "{name}" (func ${name} (param {}) (result i32)))"#, types.join(" "));
-        let load = |(place, kind)| format!("({kind}.load offset={} (local.get $at))", 8 * place);
+        let load = |(index, kind)| format!("({kind}.load offset={} (local.get $at))", 8 * index);
         let arguments = String::from_iter((1..).zip(types).map(load));
         body +=
             &format!("(if (i32.eq (local.get $number) (i32.const {number})) (then (drop (call ${name} {arguments}))))");
@@ -74,7 +77,8 @@ fn guest() -> Vec<u8> {
     wat::parse_str(text).expect("the guest is valid")
 }
 
-/// Random numbers would nearly all be refused at once, so a byte stands for a number that is likely to matter.
+/// Returns the argument that a byte stands for. Random numbers would nearly all be refused at once, so each byte maps
+/// to a number that is likely to matter.
 fn argument(byte: u8) -> u64 {
     match byte {
         0..64 => byte.into(),
@@ -84,6 +88,7 @@ fn argument(byte: u8) -> u64 {
     }
 }
 
+/// Returns the guest's memory for an input: the slots, and then the list of calls.
 fn memory_for(bytes: &[u8]) -> Vec<u8> {
     let mut memory = vec![0; 64 * SLOT_BYTES];
     for path in PATHS {
@@ -92,11 +97,15 @@ fn memory_for(bytes: &[u8]) -> Vec<u8> {
     // The other slots are for lists of buffers and for subscriptions. The input's end fills them.
     let words = bytes.iter().rev().chain(std::iter::repeat(&0)).flat_map(|byte| (argument(*byte) as u32).to_le_bytes());
     memory.extend(words.take(FIRST_CALL - memory.len()));
-    let (mut bytes, calls) = (bytes.iter().copied(), Vec::from_iter(calls()));
-    while let Some(choice) = bytes.next().filter(|_| memory.len() < MEMORY_BYTES / 2) {
-        let (place, mut words) = (usize::from(choice) % calls.len(), [0; WORDS_PER_CALL]);
-        words[0] = place as u64 + 1;
-        words[1..=calls[place].1.len()].fill_with(|| bytes.next().map_or(0, argument));
+    let calls = Vec::from_iter(calls());
+    let mut bytes = bytes.iter().copied();
+    while memory.len() < MEMORY_BYTES / 2
+        && let Some(choice) = bytes.next()
+    {
+        let index = usize::from(choice) % calls.len();
+        let mut words = [0; WORDS_PER_CALL];
+        words[0] = index as u64 + 1;
+        words[1..=calls[index].1.len()].fill_with(|| bytes.next().map_or(0, argument));
         memory.extend(words.map(u64::to_le_bytes).as_flattened());
     }
     memory
@@ -122,7 +131,7 @@ impl Resolver for OnlyTheGuest {
     }
 }
 
-/// Each call is a byte for its name and one for each argument.
+/// Runs the guest on the calls that the bytes list. Each call is one byte for its name and one for each argument.
 pub fn wasi(bytes: &[u8]) {
     static GUEST: LazyLock<Arc<OnlyTheGuest>> =
         LazyLock::new(|| OnlyTheGuest(Program::command(Code::Untrusted(guest().into()))).into());
@@ -140,14 +149,13 @@ pub fn wasi(bytes: &[u8]) {
         let limits = Limits { time: Fuel(Fuel::PER_SECOND / 100), disk, output, files: 20, ..Limits::default() };
         let mut vfs = Vfs::new(&store, None, limits);
         let mut mount = |path, source| vfs.mount(path, source).map_err(|error| error.at(path));
-        let (workspace, data) = (
-            mount("/workspace", Source::Writable(Some(files)))?,
-            mount("/data", Source::Stored(&store, Entry::Dir(files)))?,
-        );
+        let workspace = mount("/workspace", Source::Writable(Some(files)))?;
+        let data = mount("/data", Source::Stored(&store, Entry::Dir(files)))?;
         mount("/tmp", Source::Writable(None))?;
         mount("/dev/stdin", Source::Device(Device::Descriptor(0)))?;
         mount("/dev/stdout", Source::Device(Device::Descriptor(1)))?;
-        let (resolver, cancel) = (GUEST.clone(), Cancel::default());
+        let resolver = GUEST.clone();
+        let cancel = Cancel::default();
         let setting = Setting {
             vfs,
             limits,
@@ -158,8 +166,8 @@ pub fn wasi(bytes: &[u8]) {
             cancel,
             isolated: None,
         };
-        let (launch, streams) =
-            (Launch::new(vec!["guest".into()], "/workspace"), Streams::captured(memory_for(bytes).into()));
+        let launch = Launch::new(vec!["guest".into()], "/workspace");
+        let streams = Streams::captured(memory_for(bytes).into());
         let (finished, vfs) = SANDBOX.with(|(sandbox, _)| sandbox.run(setting, launch, streams))?;
         assert!(finished.fuel > 0, "the guest did not start: {:?}", finished.notice);
         assert!((finished.stdout.len() + finished.stderr.len()) as u64 <= output.0);

@@ -1,4 +1,4 @@
-//! What a run tells its caller, and its log, while it works.
+//! The events that a run reports to its caller and to its log while it works.
 
 use std::path::PathBuf;
 
@@ -9,32 +9,34 @@ use crate::journal::{Event, RunState};
 use crate::model::Money;
 use crate::store::{Store, TreeId};
 
-/// Where a run stands.
+/// A run's best result and what the run has spent, at one moment.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct RunSummary {
-    /// The run's id, for [`RunBuilder::resume`](super::RunBuilder::resume) and the program's commands.
+    /// The run's id. Pass it to [`RunBuilder::resume`](super::RunBuilder::resume) or to a `forkflush` command.
     #[serde(rename = "run")]
     pub id: String,
     /// The task's name.
     pub task: String,
-    /// The best score, if any solution was valid.
+    /// The best score so far, or `None` if no solution was valid.
     pub score: Option<f64>,
     /// The best solution's score on the held-out cases, if the task has some.
     pub held_out_score: Option<f64>,
-    /// The best solution's files.
+    /// The snapshot of the best solution's files, or `None` if no solution was valid.
     pub snapshot: Option<TreeId>,
-    /// The turns that it has spent.
+    /// How many turns the run has spent, over all its branches.
     pub turns: u64,
-    /// How many of those achieved nothing.
+    /// How many of the spent turns achieved nothing, for example because the reply could not be understood.
     pub wasted_turns: u64,
-    /// The tokens that it has spent.
+    /// How many tokens the run has spent, counting both input and output.
     pub tokens: u64,
-    /// The dollars that it has spent, if its model has a price.
+    /// How many US dollars the run has spent, or `None` if its model has no price.
     pub usd: Option<f64>,
 }
 
-/// Something that has happened in a run. As JSON, it is what `--notify` passes on.
+/// Something that has happened in a run. [`RunBuilder::on_event`](super::RunBuilder::on_event) receives these events.
+///
+/// An event serialises to the JSON that the command of `--notify` gets.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 #[non_exhaustive]
@@ -42,49 +44,51 @@ pub enum RunEvent {
     /// The run has been started or resumed.
     #[non_exhaustive]
     Started {
-        /// Where it stands.
+        /// The run's summary as it starts or resumes.
         #[serde(flatten)]
         run: RunSummary,
     },
     /// A branch has taken a turn.
     #[non_exhaustive]
     Turn {
-        /// Where the run stands after it.
+        /// The run's summary after the turn.
         #[serde(flatten)]
         run: RunSummary,
         /// The branch's name, such as `2.1`.
         branch: String,
     },
-    /// That turn has beaten the run's best score. The steps of an environment are not reported so.
+    /// A turn has beaten the run's best score. This event follows that turn's [`Turn`](Self::Turn) event. It is not
+    /// reported for the steps of an environment.
     #[non_exhaustive]
     NewBest {
-        /// Where the run stands after it.
+        /// The run's summary after the turn.
         #[serde(flatten)]
         run: RunSummary,
         /// The branch's name.
         branch: String,
-        /// What the agent said of its submission.
+        /// The agent's note on its submission.
         note: String,
     },
     /// Something that the user should know, such as a change that the run has made to its requests.
     #[non_exhaustive]
     Warning {
-        /// One line.
+        /// The warning, as one line of text.
         message: String,
     },
-    /// The last event.
+    /// The run has finished or stopped. This is the last event.
     #[non_exhaustive]
     End {
-        /// Where the run stands.
+        /// The run's final summary.
         #[serde(flatten)]
         run: RunSummary,
-        /// It has used its budget or reached its target. Otherwise it has stopped, and can be resumed.
+        /// Whether the run has finished, as when it has spent its budget or reached its target. If not, the run has
+        /// stopped early and can be resumed.
         finished: bool,
         /// What went wrong, if anything did.
         error: Option<String>,
-        /// The kind of that error.
+        /// The kind of `error`.
         error_kind: Option<ErrorKind>,
-        /// The folder that the best solution has been written to.
+        /// The folder that the best solution was written to, if it was written.
         out: Option<PathBuf>,
     },
 }
@@ -106,21 +110,29 @@ impl RunSummary {
     }
 }
 
-/// What the caller is told of one of the journal's events. `best_told` is the best score that it knows of.
-pub(super) fn for_caller(event: &Event, state: &RunState, best_told: &mut Option<f64>) -> Vec<RunEvent> {
+/// Returns the events that the caller gets for one event of the journal.
+///
+/// `reported_best` is the best score that the caller has been told so far, and is kept up to date here.
+pub(super) fn for_caller(event: &Event, state: &RunState, reported_best: &mut Option<f64>) -> Vec<RunEvent> {
     let warning = |message| vec![RunEvent::Warning { message }];
     match event {
         Event::Started { .. } | Event::Resumed => {
             let run = RunSummary::of(state);
-            *best_told = run.score;
+            *reported_best = run.score;
             vec![RunEvent::Started { run }]
         }
         Event::Acted { branch, turn } => {
-            let (run, branch) = (RunSummary::of(state), branch.to_string());
+            let run = RunSummary::of(state);
+            let branch = branch.to_string();
             let mut events = vec![RunEvent::Turn { run: run.clone(), branch: branch.clone() }];
-            let best = turn.submissions.iter().find(|it| it.score == run.score && it.episode.is_none());
-            if let Some(best) = best.filter(|best| state.plan.goal.prefers(best.score, *best_told)) {
-                *best_told = best.score;
+            let best = turn
+                .submissions
+                .iter()
+                .find(|submission| submission.score == run.score && submission.episode.is_none());
+            if let Some(best) = best
+                && state.plan.goal.prefers(best.score, *reported_best)
+            {
+                *reported_best = best.score;
                 events.push(RunEvent::NewBest { run, branch, note: best.note.clone() });
             }
             events

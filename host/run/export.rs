@@ -8,12 +8,12 @@ use crate::journal::RunState;
 use crate::store::{BUILT_FOLDER, Overwrite, TreeId};
 use crate::task::{Scoring, Task};
 
-/// Does nothing for a run without a folder or without a valid solution.
+/// Writes the run's best solution to its output folder. Does nothing if the run has no folder or no valid solution.
 pub(super) fn export(state: &RunState, builder: &RunBuilder<'_>) -> Result<()> {
     let (Some(best), Some(folder)) = (state.best(), &state.plan.out) else { return Ok(()) };
     let skipped = builder.store.export_with(best.snapshot, folder, Overwrite::Refuse)?;
     builder.warn_of_skipped(&skipped);
-    // The solution is written, so the run has succeeded whatever becomes of these.
+    // The solution is written, so the run has succeeded even if the built files cannot be.
     if let Err(error) = export_built(state, best.snapshot, folder, builder) {
         builder.warn(format!(
             "the built files were not written: {error}; `forkflush export {}:best DIR --built` gives them",
@@ -23,8 +23,8 @@ pub(super) fn export(state: &RunState, builder: &RunBuilder<'_>) -> Result<()> {
     Ok(())
 }
 
-/// They get a folder of their own, since the solution may have other files of the same names, such as a model that
-/// the agent trained by hand.
+/// Writes the files that the task's build makes. They get a subfolder, since the solution may have other files of the
+/// same names, such as a model that the agent trained by hand.
 fn export_built(state: &RunState, solution: TreeId, folder: &Path, builder: &RunBuilder<'_>) -> Result<()> {
     let store = &builder.store;
     if !state.plan.task.has_build(store)? {

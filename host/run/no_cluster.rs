@@ -1,4 +1,4 @@
-//! What takes the place of a cluster in a build without that feature.
+//! Stand-ins for the cluster's types, in a build without the feature `cluster`.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::common::{Cancel, Result};
 use crate::executor::{Execute, Executor};
 
-/// There is never one.
+/// A type without values, so that a `Remote` can never be made.
 pub(crate) enum Cluster {}
 
 pub(crate) struct Remote(Arc<Cluster>);

@@ -1,4 +1,4 @@
-//! The Python objects that play a part in a run, and whether they are those that it was started with.
+//! The Python objects that take part in a run, and the checks that a resumed run gets the same objects again.
 
 use crate::common::{Error, Object, Result, text};
 use crate::journal::{ObjectNames, Plan, Policy, RunId};
@@ -6,9 +6,10 @@ use crate::model::ModelSpec;
 use crate::store::Store;
 use crate::task::{EnvironmentDescription, TaskSource};
 
+/// The Python objects that the caller has given in place of built-in parts.
 #[derive(Clone, Default)]
 pub(crate) struct Objects {
-    /// With the settings that it has in place of a policy's file.
+    /// The strategy, with the settings that it has in place of a policy file.
     pub strategy: Option<(Object, Policy)>,
     pub context: Option<Object>,
     pub model: Option<Object>,
@@ -20,7 +21,7 @@ pub(crate) struct Objects {
 #[derive(Clone)]
 pub(crate) struct AskModel {
     pub spec: ModelSpec,
-    /// Unless it is at a server.
+    /// The Python object that answers, or `None` if the model is on a server.
     pub object: Option<Object>,
 }
 
@@ -39,9 +40,12 @@ impl Objects {
         ObjectNames { strategy, context, environment }
     }
 
-    /// Fails unless a run can go on with these. Only its model can be changed, which `replaces_model` says it is.
+    /// Fails unless a stored run can continue with these objects.
+    ///
+    /// Only the model may change. `replaces_model` says that the caller has named a new model.
     pub(super) fn check_for_resuming(&self, id: &RunId, plan: &Plan, replaces_model: bool) -> Result<()> {
-        let (given, stored) = (self.names(), &plan.objects);
+        let given = self.names();
+        let stored = &plan.objects;
         let parts = [
             ("strategy", &given.strategy, &stored.strategy),
             ("context", &given.context, &stored.context),
@@ -61,7 +65,8 @@ impl Objects {
         Err(Error::invalid(problem).about(format!("run {id}")).with_hint(hint))
     }
 
-    /// It is a part of the environment, so only the way to its server may change.
+    /// Describes how the environment's model differs from the stored one, if it does. That model is a part of the
+    /// environment, so only the way to its server may change.
     fn change_of_ask_model(&self, plan: &Plan) -> Option<String> {
         match (&self.ask_model, &plan.ask_model) {
             (None, None) => None,
@@ -97,6 +102,7 @@ fn is_same_model(given: &ModelSpec, stored: &ModelSpec) -> bool {
         && given.context_window == stored.context_window
 }
 
+/// Describes the problem if the object given for a part of the run is not the stored one. Objects are compared by name.
 fn mismatch(part: &str, given: &Option<String>, stored: &Option<String>) -> Option<String> {
     match (given, stored) {
         (None, Some(stored)) => Some(format!("its {part} is the Python object `{stored}`, which must be given again")),

@@ -7,6 +7,7 @@ use crate::common::{Context, Error, Result};
 use crate::journal::RunId;
 use crate::task::Task;
 
+/// Where a run writes its best solution.
 #[derive(Clone, Default)]
 pub(crate) enum Output {
     #[default]
@@ -17,7 +18,7 @@ pub(crate) enum Output {
 }
 
 impl Output {
-    /// A folder that cannot be used is found out now, rather than after the money is spent.
+    /// Fails if the folder cannot be used, so that the user finds out before any money is spent.
     pub fn check(&self) -> Result<()> {
         match self {
             Self::To(folder) => check_unused(folder),
@@ -25,6 +26,7 @@ impl Output {
         }
     }
 
+    /// Returns the absolute path of the folder for this run, if the run writes one.
     pub(super) fn folder_for(&self, task: &Task, id: &RunId) -> Result<Option<PathBuf>> {
         let folder = match self {
             Self::To(folder) => folder.clone(),
@@ -32,13 +34,13 @@ impl Output {
             Self::Usual | Self::Nowhere => return Ok(None),
         };
         let absolute = std::path::absolute(&folder).or_invalid(|| format!("cannot use {}", folder.display()))?;
-        // Without a final slash.
+        // Collecting the components drops a final slash.
         Ok(Some(absolute.components().collect()))
     }
 }
 
-/// The folder itself or, if an earlier result is there, `FOLDER-2` and so on.
-pub(super) fn free_beside(folder: &Path) -> Option<PathBuf> {
+/// Returns the first of `FOLDER`, `FOLDER-2`, `FOLDER-3` and so on that is new or empty.
+pub(super) fn first_unused(folder: &Path) -> Option<PathBuf> {
     let numbered = (2..1000).map(|number| PathBuf::from(format!("{}-{number}", folder.display())));
     std::iter::once(folder.to_owned()).chain(numbered).find(|path| check_unused(path).is_ok())
 }

@@ -1,4 +1,4 @@
-//! From a builder's settings to the plan of a new run, which has been checked against its budget.
+//! Turns a builder's settings into the plan of a new run, and checks that the plan fits its budget.
 
 use super::{AgentProgram, Runner, Settings, Start};
 use crate::agent::breaker::FAILURE_ALLOWANCE;
@@ -18,12 +18,12 @@ use crate::task::{CaseSet, MAX_REPEATS};
 pub(crate) const DEFAULT_MAX_REQUESTS: usize = 8;
 
 impl Runner<'_> {
-    /// A plan whose starting solution is not scored yet, and that writes to no folder.
+    /// Returns the checked plan of a new run. Its starting solution is not scored yet, and it has no output folder.
     pub fn plan(&self) -> Result<Plan> {
         let mut plan = self.draft()?;
         let agent = self.agent(&plan)?;
-        for place in 0..plan.models.len() {
-            plan.models[place].max_output_tokens = affordable_cap(&agent, &plan, &plan.models[place])?;
+        for index in 0..plan.models.len() {
+            plan.models[index].max_output_tokens = affordable_cap(&agent, &plan, &plan.models[index])?;
         }
         check_prompt_cap(&agent, &plan)?;
         for call in first_calls(&agent, &plan)? {
@@ -33,30 +33,22 @@ impl Runner<'_> {
         Ok(plan)
     }
 
+    /// Returns the plan that the settings describe, before it is checked against its budget.
     fn draft(&self) -> Result<Plan> {
-        let (settings, task) = (&self.builder.settings, self.task);
+        let settings = &self.builder.settings;
+        let task = self.task;
         let (policy_name, policy) = named_policy(settings)?;
         let context = settings.context.unwrap_or(ContextKind::State);
         let outside = settings.agent.as_ref().map(|agent| outside_spec(agent, settings, &policy)).transpose()?;
         let models = if outside.is_some() { Vec::new() } else { settings.models.specs(&policy.models)? };
+        let is_tuner = models.is_empty() && outside.is_none();
         check_objects(settings, &models)?;
-        if models.is_empty() && outside.is_none() && context != ContextKind::State {
+        if is_tuner && context != ContextKind::State {
             let message = format!("the tuner keeps only a state record, so it cannot use the context `{context}`");
             return Err(Error::invalid(message).with_hint("name a model with --model"));
         }
-        if models.is_empty() && settings.prompt_cap.is_some() {
-            return Err(Error::invalid("--prompt-cap bounds the prompts that a run writes, and this run writes none")
-                .with_hint("name a model with --model; the tuner and an agent program take no cap"));
-        }
-        if models.is_empty() && policy.strategy == StrategyKind::Advisor {
-            return Err(Error::invalid(
-                "the strategy `advisor` asks a model for directions, and this run has none to ask",
-            )
-            .with_hint("name one with --model, and without --agent"));
-        }
-        if settings.audits_diffs && models.is_empty() {
-            return Err(Error::invalid("--audit-diffs has a model read each new best, and this run has none to ask")
-                .with_hint("name one with --model, and without --agent"));
+        if models.is_empty() {
+            check_needs_no_model(settings, &policy)?;
         }
         if settings.audits_diffs && task.has_environment() {
             return Err(Error::invalid("an environment has no solution, so --audit-diffs has nothing to read"));
@@ -64,19 +56,13 @@ impl Runner<'_> {
         let start = match settings.start {
             Start::OfTask => task.start,
             Start::Snapshot(snapshot) => snapshot,
-            Start::Empty if models.is_empty() && outside.is_none() => {
+            Start::Empty if is_tuner => {
                 return Err(Error::invalid("without --model the agent is the tuner, which cannot write a solution")
                     .with_hint("name a model, or leave out `--from empty` to tune the task's starting solution"));
             }
             Start::Empty => task.empty_start(&self.builder.store)?,
         };
-        settings.stop_at.map_or(Ok(()), check_target)?;
-        if settings.command_time == Some(Fuel(0)) {
-            return Err(Error::invalid("the time for a command must be above 0"));
-        }
-        if settings.audit.is_some_and(|repeats| repeats > MAX_REPEATS) {
-            return Err(Error::invalid(format!("an audit can have at most {MAX_REPEATS} repeats")));
-        }
+        check_ranges(settings)?;
         let sandbox = Limits::from_policy(settings.sandbox.as_deref().unwrap_or("default"))?;
         let command_time =
             CommandTime::choose_longest(settings.command_time, Some(task), command_limits(task, sandbox));
@@ -118,7 +104,7 @@ impl Runner<'_> {
         })
     }
 
-    /// Tells the user where a plan will not do just what they may expect.
+    /// Warns of each way in which a plan may not do what the user expects.
     pub fn warn_about(&self, plan: &Plan) -> Result<()> {
         if self.task.has_environment()
             && plan.policy.ever_forks()
@@ -141,7 +127,7 @@ impl Runner<'_> {
             self.builder.warn("an environment has no solution that could be scored again, so nothing is audited");
         }
         if plan.audit.is_some()
-            && let Some(warning) = self.scoring_here().warning_about_generator()?
+            && let Some(warning) = self.local_scoring().warning_about_generator()?
         {
             self.builder.warn(warning);
         }
@@ -156,19 +142,26 @@ impl Runner<'_> {
 
     pub(super) fn warn_about_efforts(&self, models: &[ModelSpec]) {
         for model in models {
-            if let Some((given, used)) = model.reasoning_effort.zip(model.usable_effort()).filter(|(a, b)| a != b) {
+            if let (Some(given), Some(used)) = (model.reasoning_effort, model.usable_effort())
+                && given != used
+            {
                 self.builder.warn(format!("{} has no effort `{given}`, so it is asked for `{used}`", model.name));
             }
         }
     }
 
-    /// The most that any one call of a plan can cost, in nanodollars.
-    pub fn dearest_call(&self, plan: &Plan) -> Result<u64> {
+    /// Returns the most that any one call of a plan can cost, in nanodollars.
+    pub fn max_call_cost(&self, plan: &Plan) -> Result<u64> {
         let agent = self.agent(plan)?;
-        plan.models.iter().try_fold(0, |most, spec| Ok(most.max(agent.dearest_call(spec, &first_branch(plan))?)))
+        let mut max_cost = 0;
+        for spec in &plan.models {
+            max_cost = max_cost.max(agent.dearest_call(spec, &first_branch(plan))?);
+        }
+        Ok(max_cost)
     }
 }
 
+/// Returns the run's policy, and the name under which it is shown.
 fn named_policy(settings: &Settings) -> Result<(&str, Policy)> {
     if let Some((object, policy)) = &settings.objects.strategy {
         search::check_policy(policy).map_err(|error| error.about(&object.name))?;
@@ -196,6 +189,37 @@ fn check_objects(settings: &Settings, models: &[ModelSpec]) -> Result<()> {
     Ok(())
 }
 
+/// Refuses the settings that only work with a model, for a run whose agent is the tuner or an agent program.
+fn check_needs_no_model(settings: &Settings, policy: &Policy) -> Result<()> {
+    if settings.prompt_cap.is_some() {
+        return Err(Error::invalid("--prompt-cap bounds the prompts that a run writes, and this run writes none")
+            .with_hint("name a model with --model; the tuner and an agent program take no cap"));
+    }
+    if policy.strategy == StrategyKind::Advisor {
+        return Err(Error::invalid("the strategy `advisor` asks a model for directions, and this run has none to ask")
+            .with_hint("name one with --model, and without --agent"));
+    }
+    if settings.audits_diffs {
+        return Err(Error::invalid("--audit-diffs has a model read each new best, and this run has none to ask")
+            .with_hint("name one with --model, and without --agent"));
+    }
+    Ok(())
+}
+
+/// Refuses the numbers in the settings that are out of range.
+fn check_ranges(settings: &Settings) -> Result<()> {
+    if let Some(target) = settings.stop_at {
+        check_target(target)?;
+    }
+    if settings.command_time == Some(Fuel(0)) {
+        return Err(Error::invalid("the time for a command must be above 0"));
+    }
+    if settings.audit.is_some_and(|repeats| repeats > MAX_REPEATS) {
+        return Err(Error::invalid(format!("an audit can have at most {MAX_REPEATS} repeats")));
+    }
+    Ok(())
+}
+
 pub(super) fn check_target(score: f64) -> Result<()> {
     if score.is_finite() { Ok(()) } else { Err(Error::invalid("--stop-at must be a finite number")) }
 }
@@ -208,7 +232,7 @@ pub(super) fn check_prompt_cap(agent: &Agent<'_>, plan: &Plan) -> Result<()> {
     plan.models.iter().try_for_each(|spec| agent.check_prompt_cap(spec, &first_branch(plan)))
 }
 
-/// A branch's first call, with each of the plan's models.
+/// Returns the size of a branch's first call, for each of the plan's models.
 pub(super) fn first_calls(agent: &Agent<'_>, plan: &Plan) -> Result<Vec<CallSize>> {
     if plan.models.is_empty() {
         return Ok(vec![if plan.is_tuner() { CallSize::FREE } else { CallSize::UNKNOWN }]);
@@ -221,8 +245,8 @@ fn first_call(agent: &Agent<'_>, plan: &Plan, spec: &ModelSpec) -> Result<CallSi
     Ok(CallSize { most: plan.room_for_turn(call.most), ..call })
 }
 
-/// A model's cap on output. A default one is lowered until a branch can afford it, and two cut-off replies are
-/// within what the breaker allows.
+/// Returns the cap on a model's output tokens. A default cap is halved until a branch can afford a call, and until two
+/// cut-off replies are within what the breaker allows.
 pub(super) fn affordable_cap(agent: &Agent<'_>, plan: &Plan, spec: &ModelSpec) -> Result<u64> {
     let mut spec = spec.clone();
     let money_and_tokens = Limit { turns: None, ..plan.budget };
@@ -239,8 +263,10 @@ pub(super) fn affordable_cap(agent: &Agent<'_>, plan: &Plan, spec: &ModelSpec) -
     Ok(spec.max_output_tokens)
 }
 
+/// Returns what a plan records of an agent program, after checking the options against the program's profile.
 pub(super) fn outside_spec(agent: &AgentProgram, settings: &Settings, policy: &Policy) -> Result<OutsideSpec> {
-    let (name, options) = (&agent.profile, &settings.models);
+    let name = &agent.profile;
+    let options = &settings.models;
     check_options_for_program(settings)?;
     let profile = Profile::load(name)?;
     profile
@@ -262,20 +288,22 @@ pub(super) fn outside_spec(agent: &AgentProgram, settings: &Settings, policy: &P
 
 /// Refuses the options that an agent program cannot be given.
 pub(super) fn check_options_for_program(settings: &Settings) -> Result<()> {
-    let (options, has_context) = (&settings.models, settings.context.is_some_and(|it| it != ContextKind::State));
-    let unfit = [
+    let options = &settings.models;
+    let has_context = settings.context.is_some_and(|context| context != ContextKind::State);
+    let unsupported = [
         (options.base_url.is_some(), "--base-url", "set the program's own variable, such as ANTHROPIC_BASE_URL"),
         (options.max_output_tokens.is_some(), "--max-output-tokens", "use the program's own setting"),
         (options.reply_form.is_some(), "--reply-form", "the program makes tool calls of its own"),
         (has_context, "--context", "the program keeps its own conversation"),
     ];
-    match unfit.into_iter().find(|(is_given, ..)| *is_given) {
+    match unsupported.into_iter().find(|(is_given, ..)| *is_given) {
         Some((_, flag, hint)) => Err(Error::invalid(format!("{flag} does not go with --agent")).with_hint(hint)),
         None => Ok(()),
     }
 }
 
-/// Whether a program keeps tools of its own. That is refused unless the user has allowed it.
+/// Returns whether an agent program keeps its own tools, which act on the host. Fails if it does and the user has not
+/// allowed that.
 pub(super) fn keeps_host_tools(name: &str, profile: &Profile, is_allowed: bool) -> Result<bool> {
     if profile.own_tools_off || is_allowed {
         return Ok(!profile.own_tools_off);
@@ -286,7 +314,7 @@ pub(super) fn keeps_host_tools(name: &str, profile: &Profile, is_allowed: bool) 
     .with_hint("switch the program's file and shell tools off in the profile, or accept that with --allow-host-tools"))
 }
 
-/// The flags that `resume` needs for a run of this program, each after a space.
+/// Returns the flags that `resume` needs for a run of this agent program. Each flag has a space before it.
 pub(crate) fn flags_for_resuming(spec: &OutsideSpec) -> String {
     if spec.is_received {
         return " --agent NAME".into();

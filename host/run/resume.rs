@@ -1,4 +1,4 @@
-//! What a builder's settings change about a run that is resumed.
+//! Works out what a builder's settings change about a run that is resumed.
 
 use std::path::PathBuf;
 
@@ -15,15 +15,18 @@ use crate::outside::Profile;
 use crate::search;
 
 impl Runner<'_> {
-    /// The plan to drive the run by. How its servers are reached changes no result, and is not journalled.
+    /// Returns the plan by which the resumed run is driven.
+    ///
+    /// The plan includes how its servers are now reached. That changes no result, and so is not journalled.
     pub(super) fn resumed_plan(&self, earlier: &Plan) -> Result<Plan> {
         let settings = &self.builder.settings;
         if earlier.is_received {
-            // These were not read from files of this machine, which is when they are otherwise checked.
+            // The policy and the limits are normally checked as their files are read, but an unpacked run had no files
+            // here.
             search::check_policy(&earlier.policy).map_err(|error| error.about("the run's policy"))?;
             earlier.sandbox.validate().map_err(|error| error.about("the run's sandbox"))?;
         }
-        let mut plan = changed_agent(earlier, settings)?;
+        let mut plan = with_changed_agent(earlier, settings)?;
         if settings.models.base_url.is_some() && plan.models.iter().all(|model| model.base_url.is_none()) {
             return Err(Error::invalid("the run was started without --base-url, so there is none to change"));
         }
@@ -39,18 +42,21 @@ impl Runner<'_> {
         Ok(plan)
     }
 
-    /// The events that record what the settings change. Fails if the run could not go on with those changes.
+    /// Returns the events that record what the settings change. Fails if the run could not continue with those changes.
     pub(super) fn changes(&self, state: &RunState, agent: &Agent<'_>) -> Result<Vec<Event>> {
         let settings = &self.builder.settings;
-        let (mut events, mut plan) = (Vec::new(), changed_agent(&state.plan, settings)?);
+        let mut events = Vec::new();
+        let mut plan = with_changed_agent(&state.plan, settings)?;
         if settings.changes_budget() {
             plan.budget = search::extended_budget(state, settings.budget, settings.added_budget)?;
         }
         let is_agent_changed = plan.models != state.plan.models || plan.outside != state.plan.outside;
         if is_agent_changed {
-            for place in 0..plan.models.len() {
-                if state.plan.models.iter().all(|it| it.is_received || it.name != plan.models[place].name) {
-                    plan.models[place].max_output_tokens = affordable_cap(agent, &plan, &plan.models[place])?;
+            for index in 0..plan.models.len() {
+                let name = &plan.models[index].name;
+                let is_new_model = state.plan.models.iter().all(|earlier| earlier.is_received || earlier.name != *name);
+                if is_new_model {
+                    plan.models[index].max_output_tokens = affordable_cap(agent, &plan, &plan.models[index])?;
                 }
             }
             check_prompt_cap(agent, &plan).map_err(|error| {
@@ -78,9 +84,10 @@ impl Runner<'_> {
     }
 }
 
-/// An earlier result stays where it is, with whatever the user has done to it.
+/// Returns the folder for the run's next result. An earlier result stays where it is, since the user may have edited
+/// it.
 fn next_output(state: &RunState) -> Option<PathBuf> {
-    output::free_beside(state.first_out.as_ref()?)
+    output::first_unused(state.first_out.as_ref()?)
 }
 
 fn check_one_call_fits(plan: &Plan, left: Limit, calls: &[CallSize]) -> Result<()> {
@@ -95,9 +102,10 @@ fn check_one_call_fits(plan: &Plan, left: Limit, calls: &[CallSize]) -> Result<(
     Ok(())
 }
 
-/// The plan with the model, the effort, the cap and the prices that the settings give.
-fn changed_agent(earlier: &Plan, settings: &Settings) -> Result<Plan> {
-    let (mut plan, options) = (earlier.clone(), &settings.models);
+/// Returns the plan with the model, the effort, the cap and the prices that the settings give.
+fn with_changed_agent(earlier: &Plan, settings: &Settings) -> Result<Plan> {
+    let mut plan = earlier.clone();
+    let options = &settings.models;
     if plan.outside.as_ref().is_some_and(|spec| spec.is_received) {
         let agent = settings.agent.as_ref().ok_or_else(|| {
             Error::invalid("the run was unpacked from a file, so its agent program was someone else's choice")
@@ -125,13 +133,18 @@ fn changed_agent(earlier: &Plan, settings: &Settings) -> Result<Plan> {
         }
         return Ok(plan);
     }
-    // One name takes the place of all of a policy's models.
-    plan.models.truncate(if options.name.is_some() { 1 } else { usize::MAX });
+    if options.name.is_some() {
+        // One named model replaces all of a policy's models.
+        plan.models.truncate(1);
+    }
     plan.models = plan.models.iter().map(|model| model.changed_by(options)).collect::<Result<Vec<ModelSpec>>>()?;
     Ok(plan)
 }
 
-/// A profile is a command for the host, so only the user can name one that is not bundled.
+/// Returns the agent program's spec with the profile and the time-out that apply now.
+///
+/// A profile holds a command that runs on the host. So a profile that is not bundled must be named by the user, and is
+/// never taken from the journal.
 fn reconnected_program(spec: &OutsideSpec, settings: &Settings) -> Result<OutsideSpec> {
     let (name, allows_host_tools) = match &settings.agent {
         Some(agent) => (&agent.profile, agent.allows_host_tools),
@@ -144,7 +157,7 @@ fn reconnected_program(spec: &OutsideSpec, settings: &Settings) -> Result<Outsid
     let profile = Profile::load(name)?;
     profile
         .check_options(&Policy::default(), spec.model.is_some(), spec.effort.is_some())
-        .map_err(|it| it.about(name))?;
+        .map_err(|error| error.about(name))?;
     Ok(OutsideSpec {
         name: name.clone(),
         has_host_tools: keeps_host_tools(name, &profile, allows_host_tools)?,

@@ -15,38 +15,48 @@ use crate::outside::{Outside, Profile};
 use crate::search::{self, Driver};
 use crate::task::{Scoring, Task, scorer_fault};
 
+/// Builds the agent, the executor and the journal of one run from a builder's settings, and drives the run.
+///
+/// Its methods for planning are in `plan.rs` and `resume.rs`.
 pub(crate) struct Runner<'a> {
     pub(super) builder: &'a RunBuilder<'a>,
     pub(super) task: &'a Task,
     executor: Executor,
     remote: Option<Remote>,
     requests: OnceLock<Arc<Slots>>,
-    /// The run's own, which the end of its time may switch.
+    /// A child of the builder's `Cancel`. It is also cancelled when the run's budget of time is spent.
     cancel: Cancel,
 }
 
-/// A run that has been driven as far as it would go.
-pub(crate) struct Driven {
+/// The state of a run that has finished or stopped.
+pub(crate) struct RunOutcome {
     pub state: RunState,
-    /// Why it stopped or, if it has finished, why that is no success.
+    /// Why the run stopped or, if it has finished, why it did not succeed.
     pub error: Option<Error>,
 }
 
-/// After each turn, it journals where the executions ran.
-struct Tallying<'a>(&'a dyn Driver, &'a Remote);
+/// Wraps a driver, and journals after each turn on which of the cluster's machines the executions ran.
+struct ClusterDriver<'a> {
+    inner: &'a dyn Driver,
+    remote: &'a Remote,
+}
 
-impl Driver for Tallying<'_> {
+impl Driver for ClusterDriver<'_> {
     fn agent(&self) -> &Agent<'_> {
-        self.0.agent()
+        self.inner.agent()
     }
 
     fn take_turn(&self, journal: &Journal<'_>, branch: BranchId, reserve: Reserve<'_>) -> Result<bool> {
-        let (taken, places) = (self.0.take_turn(journal, branch, reserve)?, self.1.take_tally());
-        if places.is_empty() { Ok(taken) } else { journal.record(Event::Executed { places }).map(|()| taken) }
+        let was_taken = self.inner.take_turn(journal, branch, reserve)?;
+        let places = self.remote.take_tally();
+        if !places.is_empty() {
+            journal.record(Event::Executed { places })?;
+        }
+        Ok(was_taken)
     }
 }
 
-/// A cap on the requests in flight: the wanted number, or as many as this process may open sockets for.
+/// Returns a cap on the requests in flight: the wanted number, or fewer if this process may not open so many sockets.
 pub(crate) fn request_slots(wanted: usize) -> Slots {
     #[cfg(unix)]
     if let Some(limit) = rustix::process::getrlimit(rustix::process::Resource::Nofile).current {
@@ -60,7 +70,8 @@ impl<'a> Runner<'a> {
     pub fn new(builder: &'a RunBuilder<'a>, task: &'a Task) -> Self {
         let cancel = builder.cancel.child();
         let executor = builder.executor.with_cancel(cancel.clone());
-        let remote = builder.settings.cluster.clone().map(|it| Remote::new(it, executor.clone(), cancel.clone()));
+        let remote =
+            builder.settings.cluster.clone().map(|cluster| Remote::new(cluster, executor.clone(), cancel.clone()));
         let requests = builder.settings.shared_requests.clone().map(OnceLock::from).unwrap_or_default();
         Self { builder, task, executor, remote, requests, cancel }
     }
@@ -73,8 +84,8 @@ impl<'a> Runner<'a> {
         }
     }
 
-    /// The same without the cluster.
-    pub(super) fn scoring_here(&self) -> Scoring<'_> {
+    /// Returns a `Scoring` that runs on this machine, even if the run has a cluster.
+    pub(super) fn local_scoring(&self) -> Scoring<'_> {
         Scoring { executor: &self.executor, ..self.scoring() }
     }
 
@@ -82,6 +93,7 @@ impl<'a> Runner<'a> {
         self.remote.as_ref().map_or(Ok(()), Remote::check)
     }
 
+    /// Builds the plan's agent, with a client for each of its models.
     pub(super) fn agent(&self, plan: &Plan) -> Result<Agent<'_>> {
         let requests = self.requests.get_or_init(|| {
             let slots = request_slots(plan.max_requests);
@@ -92,45 +104,51 @@ impl<'a> Runner<'a> {
             slots.into()
         });
         let objects = &self.builder.settings.objects;
-        let connect = |spec: &ModelSpec, object: &Option<Object>| match object {
-            Some(object) if spec.is_object => {
-                Ok(Client::of_object(object.clone(), requests.clone(), self.cancel.clone()))
-            }
-            None if spec.is_object => {
-                Err(Error::invalid(format!("{} is a Python object, and was not given", spec.name)))
-            }
-            _ => Client::new(spec, &self.builder.variables, requests.clone(), self.cancel.clone()),
-        };
+        let connect = |spec: &ModelSpec, object: &Option<Object>| self.connect(spec, object.as_ref(), requests);
         let clients = plan.models.iter().map(|spec| connect(spec, &objects.model)).collect::<Result<_>>()?;
-        // The caller says each time where this model is, so a journal never chooses its server.
+        // The caller says each time where the environment's model is, so a journal never chooses its server.
         let ask_client = objects.ask_model.as_ref().map(|model| connect(&model.spec, &model.object)).transpose()?;
         let agent = Agent::new(self.scoring(), plan, clients, self.cancel.clone())?.with_ask_client(ask_client);
         Ok(agent.with_objects(objects.context.as_ref(), objects.environment()))
     }
 
+    /// Returns a client for a model, which is either on a server or the given Python object.
+    fn connect(&self, spec: &ModelSpec, object: Option<&Object>, requests: &Arc<Slots>) -> Result<Client> {
+        if !spec.is_object {
+            return Client::new(spec, &self.builder.variables, requests.clone(), self.cancel.clone());
+        }
+        match object {
+            Some(object) => Ok(Client::of_object(object.clone(), requests.clone(), self.cancel.clone())),
+            None => Err(Error::invalid(format!("{} is a Python object, and was not given", spec.name))),
+        }
+    }
+
+    /// Returns what takes the branches' turns: the built-in agent, or an agent program.
     fn driver(&self, plan: &Plan) -> Result<Box<dyn Driver + '_>> {
         let agent = self.agent(plan)?;
         let Some(spec) = plan.outside.clone() else { return Ok(Box::new(agent)) };
         let find_host = self.builder.settings.host.as_ref().ok_or_else(|| {
             Error::invalid(format!("the run's agent is the program {}", spec.name)).with_hint("use `forkflush resume`")
         })?;
-        let (profile, host) = (Profile::load(&spec.name)?.for_installed_version(&self.cancel)?, find_host()?);
+        let profile = Profile::load(&spec.name)?.for_installed_version(&self.cancel)?;
+        let host = find_host()?;
         Ok(Box::new(Outside { agent, store: &self.builder.store, profile, spec, host, cancel: self.cancel.clone() }))
     }
 
-    /// `draft` is from [`plan`](Self::plan).
-    pub fn start(&self, id: RunId, draft: Plan, observer: Observer<'_>) -> Result<Driven> {
-        let (store, files) = (&self.builder.store, draft.start.snapshot);
+    /// Scores the starting solution, opens a new journal, and drives the run. `draft` comes from [`plan`](Self::plan).
+    pub fn start(&self, id: RunId, draft: Plan, observer: Observer<'_>) -> Result<RunOutcome> {
+        let store = &self.builder.store;
+        let files = draft.start.snapshot;
         let assess = |scoring| match self.builder.settings.objects.environment() {
             Some(object) => start_of_object(store, object, files, draft.seed, &self.cancel).map(|start| (start, None)),
             None => assess_start(scoring, files, draft.seed),
         };
-        let ((start, flaw), readiness) = match self.check_cluster().and_then(|()| assess(self.scoring())) {
+        let ((start, flaw), cluster_check) = match self.check_cluster().and_then(|()| assess(self.scoring())) {
             Err(error) if self.remote.is_some() && error.kind() == ErrorKind::Failed => {
                 self.builder.warn(
                     "the cluster cannot be used, so the start is scored here, to leave a run that can be resumed",
                 );
-                (assess(self.scoring_here())?, Err(error))
+                (assess(self.local_scoring())?, Err(error))
             }
             assessed => (assessed?, Ok(())),
         };
@@ -142,22 +160,25 @@ impl<'a> Runner<'a> {
         {
             self.builder.warn(format!("the starting solution is invalid: {flaw}"));
         }
-        // It needs the start's build, which is cached by now.
-        let forgery = self.scoring_here().try_forgery()?;
+        // The trial forgery needs the start's build, which is cached by now.
+        let forgery = self.local_scoring().try_forgery()?;
         if let Some(forgery) = forgery {
             self.builder.warn(forgery.describe());
         }
         let is_forgeable = draft.is_forgeable || forgery.is_some();
-        let (driver, observer) = (self.driver(&draft)?, self.reporting(observer));
+        let driver = self.driver(&draft)?;
+        let observer = self.reporting(observer);
         let journal = Journal::start(&self.builder.store, id, Plan { start, is_forgeable, ..draft }, &observer)?;
-        Ok(self.drive(journal, &*driver, readiness))
+        Ok(self.drive(journal, &*driver, cluster_check))
     }
 
-    /// Goes on with a run, changed as the builder's settings say.
-    pub fn resume(&self, earlier: &RunState, observer: Observer<'_>) -> Result<Driven> {
+    /// Continues a stored run, with the changes that the builder's settings make.
+    pub fn resume(&self, earlier: &RunState, observer: Observer<'_>) -> Result<RunOutcome> {
         let plan = self.resumed_plan(&earlier.plan)?;
-        let (driver, observer) = (self.driver(&plan)?, self.reporting(observer));
-        // The changes are worked out from the state that only this process can now alter.
+        let driver = self.driver(&plan)?;
+        let observer = self.reporting(observer);
+        // The changes are worked out once the journal is locked, so that no other process can alter the state
+        // meanwhile.
         let changes = |state: &RunState| self.changes(state, &self.agent(&plan)?);
         let journal = Journal::resume(&self.builder.store, &earlier.id, changes, &observer)?;
         let versions = self.executor.versions();
@@ -166,25 +187,31 @@ impl<'a> Runner<'a> {
         Ok(self.drive(journal, &*driver, self.check_cluster()))
     }
 
-    /// An observer that also tells the log and the builder's listener.
+    /// Wraps an observer, so that each event also goes to the log and to the builder's listener.
     fn reporting(&self, observer: Observer<'_>) -> impl Fn(&Event, &RunState) + Sync {
-        let (builder, best_told) = (self.builder, Mutex::new(None));
+        let builder = self.builder;
+        let reported_best = Mutex::new(None);
         move |event, state| {
             events::log(event, state, &builder.store);
             observer(event, state);
-            events::for_caller(event, state, &mut best_told.lock()).iter().for_each(|event| builder.report(event));
+            events::for_caller(event, state, &mut reported_best.lock()).iter().for_each(|event| builder.report(event));
         }
     }
 
-    fn drive(&self, journal: Journal<'_>, driver: &dyn Driver, readiness: Result<()>) -> Driven {
+    /// Runs the search, exports its result, and reports the end.
+    ///
+    /// If `cluster_check` is an error, the run is journalled as stopped before its first turn.
+    fn drive(&self, journal: Journal<'_>, driver: &dyn Driver, cluster_check: Result<()>) -> RunOutcome {
         let strategy = self.builder.settings.objects.strategy();
-        let driven = match (readiness, &self.remote) {
+        let searched = match (cluster_check, &self.remote) {
             (Err(error), _) => journal.record(Event::Stopped { reason: error.to_string() }).and(Err(error)),
-            (Ok(()), Some(remote)) => search::drive(&journal, &Tallying(driver, remote), strategy, &self.cancel),
+            (Ok(()), Some(remote)) => {
+                search::drive(&journal, &ClusterDriver { inner: driver, remote }, strategy, &self.cancel)
+            }
             (Ok(()), None) => search::drive(&journal, driver, strategy, &self.cancel),
         };
         let state = journal.into_state();
-        let exported = driven.and_then(|()| export(&state, self.builder));
+        let exported = searched.and_then(|()| export(&state, self.builder));
         let out = if exported.is_ok() && state.best().is_some() { state.plan.out.clone() } else { None };
         let error = exported.and_then(|()| breaker::check_something_worked(&state, &self.builder.store)).err();
         self.builder.report(&RunEvent::End {
@@ -194,18 +221,22 @@ impl<'a> Runner<'a> {
             error_kind: error.as_ref().map(Error::kind),
             out,
         });
-        Driven { state, error }
+        RunOutcome { state, error }
     }
 }
 
-impl Driven {
-    /// The export is made again, since the process that finished the run may have been killed before it.
+impl RunOutcome {
+    /// The outcome of resuming a run that has nothing left to do. The result is exported again, since the process that
+    /// finished the run may have been killed before its export.
     pub(super) fn already_finished(state: RunState, builder: &RunBuilder<'_>) -> Self {
         builder.warn(format!("run {} has finished already; to extend it, add --budget", state.id));
         Self { error: export(&state, builder).err(), state }
     }
 
     pub(super) fn into_summary(self) -> Result<RunSummary> {
-        self.error.map_or_else(|| Ok(RunSummary::of(&self.state)), Err)
+        match self.error {
+            Some(error) => Err(error),
+            None => Ok(RunSummary::of(&self.state)),
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! Comparisons as the page needs them.
+//! The JSON of comparisons for the page.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -10,9 +10,10 @@ use crate::common::Result;
 use crate::journal::RunId;
 use crate::store::Store;
 
-/// Those that a run is part of, each with the run's arm.
+/// Returns the comparisons that a run is part of, each with the run's arm.
 pub(super) fn of_run(store: &Store, id: &RunId) -> Result<Value> {
-    let (mut found, name) = (Vec::new(), id.to_string());
+    let name = id.to_string();
+    let mut found = Vec::new();
     for (id, comparison) in analysis::kept_comparisons(store)? {
         if let Some(run) = items(&comparison["runs"]).find(|run| run["run"] == name) {
             found.push(json!({"id": id, "arms": comparison["arms"], "arm": run["arm"]}));
@@ -21,9 +22,10 @@ pub(super) fn of_run(store: &Store, id: &RunId) -> Result<Value> {
     Ok(found.into())
 }
 
-/// A comparison knows its tasks as they were typed, which may be by a path. A report is sent to others, who need none.
+/// Replaces the labels of a comparison's tasks with distinct plain names.
 ///
-/// `task_of` gives the name that a run has for its task, unless the run is gone.
+/// A label is what the user typed, which may be a path. A report is sent to others, who need no path of this machine.
+/// `task_of` returns the name of a run's task, unless the run is gone.
 pub(super) fn name_tasks(comparison: &mut Value, task_of: impl Fn(&str) -> Option<String>) {
     let labels = Vec::from_iter(items(&comparison["tasks"]).filter_map(|task| task["name"].as_str()));
     let own_name = |label: &&str| {
@@ -56,5 +58,5 @@ fn last_part(label: &str) -> String {
 }
 
 fn has_repeats(names: &[String]) -> bool {
-    names.iter().enumerate().any(|(place, name)| names[..place].contains(name))
+    names.iter().enumerate().any(|(index, name)| names[..index].contains(name))
 }

@@ -1,11 +1,10 @@
-//! A run's branches as the page needs them: an outline of bounded size, and all of them page by page.
+//! The JSON of a run's branches for the page: an outline of bounded size, and the whole list page by page.
 
 use std::collections::{HashMap, HashSet};
 
 use serde_json::{Value, json};
 
-use super::library::PAGE_LENGTH;
-use super::overview::spent;
+use super::conventions::{PAGE_LENGTH, spent};
 use crate::analysis::{self, BranchHistory, Outline, RunHistory, evenly};
 use crate::journal::{Branch, BranchId, Cause, RunState};
 
@@ -13,10 +12,10 @@ const MAX_DRAWN_ROUNDS: usize = 64;
 const MAX_DRAWN_IN_ROUND: usize = 12;
 const MAX_FORKS: usize = 200;
 const MAX_DROPPED: usize = 300;
-/// Shared among the dropped branches, each of which keeps its first and last.
+/// The most points on all dropped branches' curves together. Each curve keeps its first and its last point.
 const MAX_DROPPED_GAINS: usize = 3000;
 
-/// Whether it was cut, or another branch led its round on.
+/// Whether a branch was cut, or another branch became the leader of its round.
 fn is_dropped(state: &RunState, branch: &Branch) -> bool {
     branch.is_dropped || state.round_of(branch.id).leader.is_some_and(|leader| leader != branch.id)
 }
@@ -25,7 +24,8 @@ fn row(state: &RunState, branch: &Branch) -> Value {
     let mut row = analysis::branch_json(state, branch);
     row["inherited_score"] = json!(state.submission_or_start(branch.start.parent).score);
     row["best_snapshot"] = json!(branch.own_best_submission(state.plan.goal).map(|best| best.snapshot));
-    // Either may be missing, and they may be one branch, so `parents` does not tell them apart.
+    // The source and the second parent may each be missing or be the same branch, so `parents` does not tell them
+    // apart.
     row["source"] = json!(branch.start.source().map(|source| source.to_string()));
     row["second_parent"] = json!(branch.start.second_parent.map(|parent| parent.branch.to_string()));
     row["has_led"] = (state.round_of(branch.id).leader == Some(branch.id)).into();
@@ -34,14 +34,15 @@ fn row(state: &RunState, branch: &Branch) -> Value {
     row
 }
 
-/// Round by round.
+/// Returns one page of the run's branches, in the order of their rounds.
 pub(super) fn branches(state: &RunState, skipped: usize) -> Value {
     let all = state.rounds.iter().flat_map(|round| state.branches_of(round));
     all.skip(skipped).take(PAGE_LENGTH).map(|branch| row(state, branch)).collect()
 }
 
 pub(super) fn branch(history: &RunHistory, id: BranchId) -> Option<Value> {
-    let (branch_history, state) = (history.branch_history(id)?, &history.state);
+    let branch_history = history.branch_history(id)?;
+    let state = &history.state;
     let branch = state.branch(id);
     let mut value = row(state, branch);
     value["brief"] = json!(branch.start.brief);
@@ -53,7 +54,7 @@ pub(super) fn branch(history: &RunHistory, id: BranchId) -> Option<Value> {
     Some(value)
 }
 
-/// Puts the outline in the place of the summary's rounds, which have every branch.
+/// Adds the outline of the branches to a run's overview. It replaces the summary's rounds, which list every branch.
 pub(super) fn add_outline(history: &RunHistory, overview: &mut Value) {
     let state = &history.state;
     let outline = Outline::of(state, MAX_DRAWN_ROUNDS, MAX_DRAWN_IN_ROUND);
@@ -75,11 +76,12 @@ fn drawn_rounds(state: &RunState, outline: &Outline) -> Value {
             source => (source, 0),
         });
     }
-    let node = |place: &usize| {
-        let (mut node, (ancestor, between)) = (row(state, &state.branches[*place]), ancestors[*place]);
+    let node = |index: &usize| {
+        let mut node = row(state, &state.branches[*index]);
+        let (ancestor, between) = ancestors[*index];
         node["ancestor"] = json!(ancestor.map(|ancestor| state.branches[ancestor].id.to_string()));
         node["between"] = between.into();
-        node["is_in_descent"] = outline.is_in_descent(*place).into();
+        node["is_in_descent"] = outline.is_in_descent(*index).into();
         node
     };
     let rounds = outline.rounds.iter().map(|outlined| {
@@ -96,16 +98,20 @@ fn drawn_rounds(state: &RunState, outline: &Outline) -> Value {
     rounds.collect()
 }
 
-fn history_of_branch(history: &RunHistory, place: usize) -> Option<&BranchHistory> {
-    history.branch_history(history.state.branches[place].id)
+fn history_of_branch(history: &RunHistory, index: usize) -> Option<&BranchHistory> {
+    history.branch_history(history.state.branches[index].id)
 }
 
-/// When each round began. There are none unless rounds are stages of the run: each begins at once, after the last.
+/// Returns when each round after the first began.
+///
+/// The list is empty unless the rounds are stages of the run: all branches of a round begin together, after the
+/// previous round has ended.
 fn forks(history: &RunHistory) -> Value {
-    let (mut forks, mut earlier_end) = (Vec::new(), 0);
+    let mut forks = Vec::new();
+    let mut earlier_end = 0;
     for (number, round) in (1..).zip(&history.state.rounds) {
         let branch_histories =
-            Vec::from_iter(round.members.iter().filter_map(|place| history_of_branch(history, *place)));
+            Vec::from_iter(round.members.iter().filter_map(|index| history_of_branch(history, *index)));
         let Some(began) = branch_histories.first().map(|branch_history| branch_history.began) else { continue };
         let is_stage = began.turns >= earlier_end
             && branch_histories.iter().all(|branch_history| branch_history.began.turns == began.turns);
@@ -121,7 +127,7 @@ fn forks(history: &RunHistory) -> Value {
     forks.into()
 }
 
-/// The curve of each dropped branch, from what it inherited.
+/// Returns the curve of each dropped branch's score, which starts at the score that the branch inherited.
 fn dropped(history: &RunHistory) -> Value {
     let state = &history.state;
     let mut gains = HashMap::<_, Vec<_>>::new();
@@ -129,12 +135,12 @@ fn dropped(history: &RunHistory) -> Value {
         gains.entry(gain.branch).or_default().push((gain.at, gain.submission.score));
     }
     let dropped = Vec::from_iter(history.branch_histories().filter(|(id, _)| is_dropped(state, state.branch(*id))));
-    let each = MAX_DROPPED_GAINS / dropped.len().clamp(1, MAX_DROPPED);
+    let points_per_curve = MAX_DROPPED_GAINS / dropped.len().clamp(1, MAX_DROPPED);
     let curve = |(id, branch_history): &(BranchId, &BranchHistory)| {
         let branch = state.branch(*id);
         let mut points = vec![(branch_history.began, state.submission_or_start(branch.start.parent).score)];
         points.extend(gains.get(id).into_iter().flatten().copied());
-        let points = Value::from_iter(evenly(&points, each).map(|(at, score)| json!([spent(*at), score])));
+        let points = Value::from_iter(evenly(&points, points_per_curve).map(|(at, score)| json!([spent(*at), score])));
         json!({"branch": id.to_string(), "score": branch.own_best, "points": points, "ended": spent(branch_history.ended())})
     };
     evenly(&dropped, MAX_DROPPED).map(curve).collect()

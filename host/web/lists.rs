@@ -11,7 +11,7 @@ use crate::journal::{Submission, Waste};
 
 pub(super) const CHUNK_LENGTH: usize = 5000;
 
-/// The start, and then each submission, as `forkflush table` numbers them.
+/// Returns one chunk of the submissions: the start, and then each submission, as `forkflush table` numbers them.
 ///
 /// A row is an array, to keep a report small. `submissionOf` in the page names its values.
 pub(super) fn submissions(history: &RunHistory, skipped: usize) -> Value {
@@ -21,14 +21,16 @@ pub(super) fn submissions(history: &RunHistory, skipped: usize) -> Value {
     let all = [(None, 0, &history.state.plan.start)].into_iter().chain(made);
     let rows = all.skip(skipped).take(CHUNK_LENGTH).map(|(branch, turn, submission)| {
         let Submission { score, held_out_score, thrown_out, note, snapshot, .. } = submission;
-        let (branch, snapshot) = (branch.map(|id| id.to_string()), format!("{:.16}", snapshot.to_string()));
+        let branch = branch.map(|id| id.to_string());
+        let snapshot = format!("{:.16}", snapshot.to_string());
         let thrown_out_score = thrown_out.as_ref().map(|audit| audit.score);
         json!([branch, turn, score, held_out_score, thrown_out_score, note, snapshot, submission.measured()])
     });
     rows.collect()
 }
 
-/// The turns that went wrong. A row has the branch, the turn's number there and in the run, and the kinds of fault.
+/// Returns one chunk of the turns that went wrong. A row has the branch, the turn's number in the branch, its number in
+/// the run, and the kinds of fault.
 pub(super) fn faults(history: &RunHistory, skipped: usize) -> Value {
     let all = history.turns_in_order().map(|(branch, number, turn)| (branch, number, turn, faults_of(turn)));
     let chunk = all.filter(|(.., kinds)| !kinds.is_empty()).skip(skipped).take(CHUNK_LENGTH);
@@ -36,7 +38,7 @@ pub(super) fn faults(history: &RunHistory, skipped: usize) -> Value {
 }
 
 pub(super) struct FaultCounts {
-    /// A turn with several faults counts once.
+    /// How many turns have a fault. A turn with several faults counts once.
     pub turns: usize,
     pub by_kind: BTreeMap<String, usize>,
 }
@@ -53,9 +55,10 @@ pub(super) fn count_faults(history: &RunHistory) -> FaultCounts {
     counts
 }
 
-/// The kinds of fault that a turn has, such as `syntax`, `repeated` or `failed:shell`.
+/// Returns the kinds of fault that a turn has, such as `syntax`, `repeated` or `failed:shell`.
 ///
-/// It is also `wasted` if it achieved nothing. An action may fail after others have done their work.
+/// A turn that achieved nothing is also `wasted`. Not every failed turn is, since an action may fail after others have
+/// done their work.
 pub(super) fn faults_of(turn: &TurnRecord) -> Vec<String> {
     let mut kinds = Vec::new();
     if let Value::String(rejection) = json!(turn.rejection) {

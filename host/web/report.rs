@@ -1,4 +1,4 @@
-//! One file with the page and what it would read from the server.
+//! Builds a report: one HTML file that holds the page, and the JSON that the page would read from the server.
 
 use std::collections::{BTreeMap, HashSet};
 use std::io::Write;
@@ -7,9 +7,9 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use serde_json::{Map, Value, json};
 
-use super::library::PAGE_LENGTH;
+use super::conventions::PAGE_LENGTH;
 use super::lists::{self, CHUNK_LENGTH};
-use super::{Library, graph, overview, page};
+use super::{Api, graph, overview, page};
 use crate::analysis::{RunHistory, TurnRecord};
 use crate::common::units::Bytes;
 use crate::common::{Context, ErrorKind, Result};
@@ -21,22 +21,25 @@ pub(crate) struct Report {
     pub turns_left_out: usize,
 }
 
+/// The JSON that a report holds, as it is being collected.
 struct Bundle<'a> {
-    library: &'a Library,
-    /// By path.
+    api: &'a Api,
+    /// Each value, by the path at which the page asks for it.
     data: Map<String, Value>,
     bytes: u64,
-    /// Beyond this, texts and files are left out.
-    room: u64,
+    /// Once `bytes` reaches this, texts and files are left out.
+    max_bytes: u64,
 }
 
-/// `most` bounds the data before it is compressed, which is what a browser must hold.
-pub(crate) fn report(library: &Library, runs: &[RunId], most: Bytes) -> Result<Report> {
-    let (mut bundle, list) = (Bundle { library, data: Map::new(), bytes: 0, room: 0 }, library.list(runs)?);
+/// Builds the report of some runs. `max_size` bounds the data before it is compressed, which is what a browser must
+/// hold.
+pub(crate) fn report(api: &Api, runs: &[RunId], max_size: Bytes) -> Result<Report> {
+    let mut bundle = Bundle { api, data: Map::new(), bytes: 0, max_bytes: 0 };
+    let list = api.list(runs)?;
     for comparison in list["comparisons"].as_array().into_iter().flatten() {
         bundle.copy(format!("comparison/{}", comparison["id"].as_str().unwrap_or_default()))?;
     }
-    // As the list of runs links to them.
+    // The list of runs links to a map of all the runs of each task.
     let mut by_task = BTreeMap::<_, Vec<_>>::new();
     for row in list["runs"].as_array().into_iter().flatten() {
         by_task.entry(row["task"].as_str()).or_default().push(row["run"].as_str().unwrap_or_default());
@@ -44,10 +47,10 @@ pub(crate) fn report(library: &Library, runs: &[RunId], most: Bytes) -> Result<R
     by_task.values().filter(|ids| ids.len() > 1).try_for_each(|ids| bundle.copy(format!("map/{}", ids.join("+"))))?;
     bundle.put("runs".into(), list);
     let mut turns_left_out = 0;
-    for (place, id) in (1..).zip(runs) {
+    for (number, id) in (1..).zip(runs) {
         bundle.copy(format!("map/{id}"))?;
-        bundle.room = most.0 / runs.len() as u64 * place;
-        turns_left_out += library.with_run(&id.to_string(), |history| bundle.add_run(history))?;
+        bundle.max_bytes = max_size.0 / runs.len() as u64 * number;
+        turns_left_out += api.with_run(&id.to_string(), |history| bundle.add_run(history))?;
     }
     let mut packer = GzEncoder::new(Vec::new(), Compression::default());
     let packed = packer.write_all(Value::from(bundle.data).to_string().as_bytes()).and_then(|()| packer.finish());
@@ -60,9 +63,10 @@ impl Bundle<'_> {
         self.data.insert(path, value);
     }
 
-    /// Where there is nothing to show, the page gives the reason.
+    /// Adds what the server has at a path. If there is nothing, the error is added, and the page shows it as the
+    /// reason.
     fn copy(&mut self, path: String) -> Result<()> {
-        let value = match self.library.get(&path) {
+        let value = match self.api.get(&path) {
             Err(error) if error.kind() == ErrorKind::Invalid => json!({"error": error.to_string()}),
             value => value?,
         };
@@ -71,14 +75,15 @@ impl Bundle<'_> {
     }
 
     fn is_full(&self) -> bool {
-        self.bytes >= self.room
+        self.bytes >= self.max_bytes
     }
 
-    /// What led to the best comes first. Returns how many turns did not fit.
+    /// Adds a run, and returns how many of its turns did not fit. What led to the best is added first.
     fn add_run(&mut self, history: &RunHistory) -> Result<usize> {
-        let (state, lineage) = (&history.state, history.lineage());
+        let state = &history.state;
+        let lineage = history.lineage();
         let run = format!("run/{}", state.id);
-        self.put(run.clone(), overview::overview(history, &self.library.store)?);
+        self.put(run.clone(), overview::overview(history, &self.api.store)?);
         let submissions: usize = history.turns().map(|(.., turn)| turn.submissions().len()).sum();
         // The start has a row too.
         for chunk in 0..(1 + submissions).div_ceil(CHUNK_LENGTH) {
@@ -97,18 +102,14 @@ impl Bundle<'_> {
             self.put(format!("{run}/questions/{page}"), overview::questions(history, page * PAGE_LENGTH));
         }
         let gains = lineage.iter().rev().map(|gain| gain.submission);
-        state
-            .best()
-            .into_iter()
-            .chain([&state.plan.start])
-            .chain(gains)
-            .try_for_each(|it| self.add_tree(it.snapshot))?;
+        for submission in state.best().into_iter().chain([&state.plan.start]).chain(gains) {
+            self.add_tree(submission.snapshot)?;
+        }
         self.add_tree(state.plan.first_start())?;
 
-        let of_lineage = lineage
-            .iter()
-            .rev()
-            .filter_map(|it| Some((it.branch, it.turn, &history.branch_history(it.branch)?.turns[it.turn - 1])));
+        let of_lineage = lineage.iter().rev().filter_map(|gain| {
+            Some((gain.branch, gain.turn, &history.branch_history(gain.branch)?.turns[gain.turn - 1]))
+        });
         let mut added = self.add_turns(history, of_lineage)?;
         self.add_questions(history)?;
         for branch in &state.branches {
@@ -118,7 +119,7 @@ impl Bundle<'_> {
         Ok(history.turns().count() - added.len())
     }
 
-    /// Returns the branch and number of each that fitted.
+    /// Adds turns until the bundle is full. Returns the branch and the number of each turn that fitted.
     fn add_turns<'c>(
         &mut self,
         history: &RunHistory,
@@ -136,7 +137,9 @@ impl Bundle<'_> {
                 self.put(path, overview::turns(history, id, page * PAGE_LENGTH).unwrap_or_default());
             }
             self.add_turn(turn)?;
-            added.extend((!self.is_full()).then_some((id, number)));
+            if !self.is_full() {
+                added.insert((id, number));
+            }
         }
         Ok(added)
     }
@@ -164,24 +167,32 @@ impl Bundle<'_> {
     fn add_prompt(&mut self, prompt: Option<Blob>) -> Result<()> {
         let Some(prompt) = prompt else { return Ok(()) };
         self.add_blob(prompt)?;
-        let messages = crate::journal::messages_of(&self.library.store, prompt)?;
+        let messages = crate::journal::messages_of(&self.api.store, prompt)?;
         messages.into_iter().try_for_each(|(_, blob)| self.add_blob(blob))
     }
 
     fn add_turn(&mut self, turn: &TurnRecord) -> Result<()> {
         self.add_prompt(turn.prompt)?;
-        let outcome = turn.outcome.iter().flat_map(|it| [it.state, it.observation]);
-        let mut blobs = [turn.reply, turn.state_before].into_iter().flatten().chain(outcome);
-        blobs.try_for_each(|blob| self.add_blob(blob))?;
-        let snapshots =
-            turn.submissions().iter().map(|it| it.snapshot).chain(turn.outcome.as_ref().map(|it| it.workspace));
-        snapshots.chain([turn.workspace_before]).try_for_each(|snapshot| self.add_tree(snapshot))
+        for blob in [turn.reply, turn.state_before].into_iter().flatten() {
+            self.add_blob(blob)?;
+        }
+        if let Some(outcome) = &turn.outcome {
+            self.add_blob(outcome.state)?;
+            self.add_blob(outcome.observation)?;
+        }
+        for submission in turn.submissions() {
+            self.add_tree(submission.snapshot)?;
+        }
+        if let Some(outcome) = &turn.outcome {
+            self.add_tree(outcome.workspace)?;
+        }
+        self.add_tree(turn.workspace_before)
     }
 
     fn add_blob(&mut self, blob: Blob) -> Result<()> {
         let path = format!("blob/{}/{}", blob.hash(), blob.size);
         if !self.is_full() && !self.data.contains_key(&path) {
-            self.put(path, self.library.blob(blob)?);
+            self.put(path, self.api.blob(blob)?);
         }
         Ok(())
     }
@@ -191,7 +202,7 @@ impl Bundle<'_> {
         if self.is_full() || self.data.contains_key(&path) {
             return Ok(());
         }
-        let entries = self.library.store.entries(tree)?;
+        let entries = self.api.store.entries(tree)?;
         self.put(path, json!(entries));
         entries.into_iter().try_for_each(|(_, entry)| match entry {
             Entry::File { blob, .. } => self.add_blob(blob),

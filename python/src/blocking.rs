@@ -11,29 +11,30 @@ use pyo3::prelude::*;
 use crate::errors;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
-/// The library's own calls take far less of the stack than this. Whatever is further away is on a guest's stack.
+/// The library's own calls take far less stack than this. An address that is further from the call's start is therefore
+/// on a guest's stack.
 const OWN_STACK_BYTES: usize = 512 << 10;
 
 /// The process that first used the library.
-static OWNER: OnceLock<u32> = OnceLock::new();
+static OWNER_PID: OnceLock<u32> = OnceLock::new();
 
 thread_local! {
-    static WATCH: Cell<Watch> = const { Cell::new(Watch::Idle) };
-    /// The switch of the [`Stop::call`] that this thread is in.
+    static POLLING: Cell<SignalPolling> = const { Cell::new(SignalPolling::Idle) };
+    /// The `Cancel` of the [`Stop::call`] that this thread is in.
     static STOP: RefCell<Option<Cancel>> = const { RefCell::new(None) };
+    /// The exception that a signal's handler has raised during this thread's call.
     static RAISED: RefCell<Option<PyErr>> = const { RefCell::new(None) };
 }
 
 /// What a thread does about Python's signals.
 #[derive(Clone, Copy)]
-enum Watch {
-    /// It is in no call.
+enum SignalPolling {
+    /// The thread is in no call of the library.
     Idle,
-    Polling {
-        stack_start: usize,
-        next_poll: Instant,
-    },
-    /// It is in a call, but does not poll: it runs a handler now, or has stopped, or is not the main thread.
+    /// The thread is in a call, and runs Python's signal handlers from time to time.
+    Polling { stack_start: usize, next_poll: Instant },
+    /// The thread is in a call, but does not poll: it is running a handler, or a handler has raised, or it is not the
+    /// main thread.
     Paused,
 }
 
@@ -52,7 +53,7 @@ impl Stop {
         self.0.cancel();
     }
 
-    /// Calls a function, so that this stops whatever the function asks of the library.
+    /// Calls a Python function. Until it returns, `stop` cancels whatever the function asks of the library.
     fn call<'py>(&self, function: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
         let outer = STOP.replace(Some(self.0.clone()));
         let result = function.call0();
@@ -61,7 +62,8 @@ impl Stop {
     }
 }
 
-/// Does the work on this thread. Signals are noticed only when this same thread checks the switch that `work` gets.
+/// Runs `work` on this thread, without the GIL. Signals are noticed only when this same thread checks the `Cancel` that
+/// `work` gets.
 pub fn blocking<T: Send>(
     py: Python<'_>,
     stop: Option<&Stop>,
@@ -73,9 +75,9 @@ pub fn blocking<T: Send>(
         let is_stopped = stop.as_ref().is_some_and(|stop| binding::check(stop).is_err());
         is_stopped || has_handler_raised()
     });
-    let watching = Watching::start();
+    let guard = PollingGuard::start();
     let result = py.detach(|| work(&cancel));
-    drop(watching);
+    drop(guard);
     if result.is_err() && RAISED.with_borrow(Option::is_none) {
         // Ctrl-C also reaches a child such as pip, whose failure may be noticed first.
         py.check_signals()?;
@@ -86,7 +88,8 @@ pub fn blocking<T: Send>(
     }
 }
 
-/// As [`blocking`], for work that waits for other threads or calls Python. It gets a thread, and this one only watches.
+/// Like [`blocking`], for work that waits for other threads or calls Python. The work gets a new thread, and this
+/// thread only watches for signals.
 pub fn blocking_on_thread<T: Send>(
     py: Python<'_>,
     stop: Option<&Stop>,
@@ -100,7 +103,7 @@ pub fn blocking_on_thread<T: Send>(
                 work(cancel)
             });
             while receiver.recv_timeout(POLL_INTERVAL) == Err(RecvTimeoutError::Timeout) {
-                // The worker finds the switch on, and reports it.
+                // Checking runs the signal handlers. If one raises, the worker sees the cancellation and reports it.
                 let _ = binding::check(cancel);
             }
             worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
@@ -111,7 +114,7 @@ pub fn blocking_on_thread<T: Send>(
 /// Whether `os.fork()` made this process from one that had used the library.
 pub fn is_forked_child() -> bool {
     let process = std::process::id();
-    *OWNER.get_or_init(|| process) != process
+    *OWNER_PID.get_or_init(|| process) != process
 }
 
 fn refuse_unsafe_use(py: Python<'_>) -> PyResult<()> {
@@ -123,7 +126,7 @@ fn refuse_unsafe_use(py: Python<'_>) -> PyResult<()> {
              a snapshot's id",
         ));
     }
-    if !matches!(WATCH.get(), Watch::Idle) {
+    if !matches!(POLLING.get(), SignalPolling::Idle) {
         // The call that was interrupted may hold any of the library's locks.
         return Err(errors::invalid(
             py,
@@ -134,19 +137,19 @@ fn refuse_unsafe_use(py: Python<'_>) -> PyResult<()> {
     Ok(())
 }
 
-/// Lasts for a call, even one that panics.
-struct Watching;
+/// Marks this thread as polling until the guard is dropped, which also happens if the call panics.
+struct PollingGuard;
 
-impl Watching {
+impl PollingGuard {
     fn start() -> Self {
-        WATCH.set(Watch::Polling { stack_start: stack_address(), next_poll: Instant::now() + POLL_INTERVAL });
+        POLLING.set(SignalPolling::Polling { stack_start: stack_address(), next_poll: Instant::now() + POLL_INTERVAL });
         Self
     }
 }
 
-impl Drop for Watching {
+impl Drop for PollingGuard {
     fn drop(&mut self) {
-        WATCH.set(Watch::Idle);
+        POLLING.set(SignalPolling::Idle);
     }
 }
 
@@ -155,17 +158,19 @@ fn stack_address() -> usize {
     std::ptr::from_ref(std::hint::black_box(&local)).addr()
 }
 
-/// Runs Python's signal handlers, if it is time to.
+/// Runs Python's signal handlers if it is time to, and returns whether one of them raised an exception.
 fn has_handler_raised() -> bool {
-    let Watch::Polling { stack_start, next_poll } = WATCH.get() else { return false };
+    let SignalPolling::Polling { stack_start, next_poll } = POLLING.get() else { return false };
     // Python would take a guest's stack for an overflow of its own.
     let is_on_guest_stack = stack_start.abs_diff(stack_address()) > OWN_STACK_BYTES;
     if is_on_guest_stack || Instant::now() < next_poll {
         return false;
     }
-    WATCH.set(Watch::Paused);
+    POLLING.set(SignalPolling::Paused);
     match Python::try_attach(|py| py.check_signals().and_then(|()| is_main_thread(py))) {
-        Some(Ok(true)) => WATCH.set(Watch::Polling { stack_start, next_poll: Instant::now() + POLL_INTERVAL }),
+        Some(Ok(true)) => {
+            POLLING.set(SignalPolling::Polling { stack_start, next_poll: Instant::now() + POLL_INTERVAL })
+        }
         // Only the main thread runs handlers, so no other need wait for the GIL again.
         Some(Ok(false)) | None => {}
         Some(Err(raised)) => {

@@ -1,4 +1,4 @@
-//! The `forkflush` command.
+//! Runs the `forkflush` command inside Python, and tells the library how to start the command and pip.
 
 use std::ffi::OsString;
 use std::io::{self, Write};

@@ -9,15 +9,16 @@ use pyo3::prelude::*;
 pub fn exception(py: Python<'_>, error: &Error) -> PyErr {
     let kind = serde_json::to_value(error.kind()).unwrap_or_default();
     let errno_name = binding::file_fault(error).map(errno_name);
-    make(py, kind.as_str().unwrap_or("failed"), &error.to_string(), error.hint(), errno_name)
+    build_exception(py, kind.as_str().unwrap_or("failed"), &error.to_string(), error.hint(), errno_name)
 }
 
 /// A `forkflush.InvalidError`.
 pub fn invalid(py: Python<'_>, message: &str, hint: &str) -> PyErr {
-    make(py, "invalid", message, Some(hint), None)
+    build_exception(py, "invalid", message, Some(hint), None)
 }
 
-fn make(py: Python<'_>, kind: &str, message: &str, hint: Option<&str>, errno_name: Option<&str>) -> PyErr {
+/// Has `forkflush.errors` choose the class and build the exception.
+fn build_exception(py: Python<'_>, kind: &str, message: &str, hint: Option<&str>, errno_name: Option<&str>) -> PyErr {
     let arguments = (kind, message, hint, errno_name);
     match py.import("forkflush.errors").and_then(|errors| errors.call_method1("_from_native", arguments)) {
         Ok(exception) => PyErr::from_value(exception),

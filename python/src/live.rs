@@ -14,18 +14,18 @@ use crate::errors;
 use crate::host::Host;
 
 /// The fields of a `forkflush.Completed`, in its order.
-type Fields = (i32, String, Option<String>, Vec<u8>, Vec<u8>, u64, f64);
+type CompletedFields = (i32, String, Option<String>, Vec<u8>, Vec<u8>, u64, f64);
 
 #[pyclass(frozen, module = "forkflush._native")]
 pub struct Live {
     pub host: Py<Host>,
-    /// It is locked only without the GIL, and is empty once it is closed.
+    /// The sandbox, or `None` once it is closed. Lock this only without the GIL.
     sandbox: Mutex<Option<LiveSandbox>>,
-    /// For those who cannot wait for the lock.
+    /// Whether the sandbox is closed, for callers that cannot wait for the lock.
     is_closed: AtomicBool,
 }
 
-/// What is missing stays as the snapshot has it.
+/// The arguments of `forkflush.Sandbox`. A setting that is `None` stays as the snapshot has it.
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
 struct Settings {
@@ -42,28 +42,29 @@ impl Live {
     }
 
     /// Works on the sandbox once no other thread does. The caller must not hold the GIL.
-    pub fn in_turn<T>(&self, cancel: &Cancel, work: impl FnOnce(&mut LiveSandbox) -> Result<T>) -> Result<T> {
+    pub fn with_lock<T>(&self, cancel: &Cancel, work: impl FnOnce(&mut LiveSandbox) -> Result<T>) -> Result<T> {
         let mut sandbox = binding::lock(&self.sandbox, cancel)?;
         work(sandbox.as_mut().ok_or_else(binding::closed)?)
     }
 
-    fn with<T: Send>(
+    /// Releases the GIL, and works on the sandbox once no other thread does.
+    fn with_sandbox<T: Send>(
         &self,
         py: Python<'_>,
         work: impl FnOnce(&mut LiveSandbox, &Cancel) -> Result<T> + Send,
     ) -> PyResult<T> {
-        blocking(py, None, |cancel| self.in_turn(cancel, |sandbox| work(sandbox, cancel)))
+        blocking(py, None, |cancel| self.with_lock(cancel, |sandbox| work(sandbox, cancel)))
     }
 
     /// The snapshot of `/workspace` as it is now.
     pub fn workspace(&self, py: Python<'_>) -> PyResult<TreeId> {
-        self.with(py, |sandbox, _| Ok(sandbox.files()))
+        self.with_sandbox(py, |sandbox, _| Ok(sandbox.files()))
     }
 }
 
 #[pymethods]
 impl Live {
-    /// Also returns what the user should know of the packages.
+    /// Opens a snapshot, or an empty sandbox. Also returns the notices about its packages that the user should see.
     #[staticmethod]
     fn open(py: Python<'_>, host: Py<Host>, name: Option<&str>, settings: Settings) -> PyResult<(Self, Vec<String>)> {
         let Host { store, executor, .. } = host.get();
@@ -96,12 +97,24 @@ impl Live {
         Ok((Self::new(host, sandbox), notices))
     }
 
-    fn run(&self, py: Python<'_>, command: &str, seconds: Option<f64>, stdin: Option<&[u8]>) -> PyResult<Fields> {
-        self.with(py, |sandbox, cancel| sandbox.run(call(command, seconds, stdin, cancel)).map(fields))
+    fn run(
+        &self,
+        py: Python<'_>,
+        command: &str,
+        seconds: Option<f64>,
+        stdin: Option<&[u8]>,
+    ) -> PyResult<CompletedFields> {
+        self.with_sandbox(py, |sandbox, cancel| sandbox.run(new_call(command, seconds, stdin, cancel)).map(fields))
     }
 
-    fn python(&self, py: Python<'_>, code: &str, seconds: Option<f64>, stdin: Option<&[u8]>) -> PyResult<Fields> {
-        self.with(py, |sandbox, cancel| sandbox.python(call(code, seconds, stdin, cancel)).map(fields))
+    fn python(
+        &self,
+        py: Python<'_>,
+        code: &str,
+        seconds: Option<f64>,
+        stdin: Option<&[u8]>,
+    ) -> PyResult<CompletedFields> {
+        self.with_sandbox(py, |sandbox, cancel| sandbox.python(new_call(code, seconds, stdin, cancel)).map(fields))
     }
 
     fn exec(
@@ -112,9 +125,9 @@ impl Live {
         env: Vec<(String, String)>,
         seconds: Option<f64>,
         stdin: Option<&[u8]>,
-    ) -> PyResult<Fields> {
-        self.with(py, |sandbox, cancel| {
-            let mut call = call(cwd, seconds, stdin, cancel);
+    ) -> PyResult<CompletedFields> {
+        self.with_sandbox(py, |sandbox, cancel| {
+            let mut call = new_call(cwd, seconds, stdin, cancel);
             for (name, value) in env {
                 call = call.env(name, value);
             }
@@ -123,33 +136,33 @@ impl Live {
     }
 
     fn read(&self, py: Python<'_>, path: &str) -> PyResult<Vec<u8>> {
-        self.with(py, |sandbox, _| sandbox.read(path))
+        self.with_sandbox(py, |sandbox, _| sandbox.read(path))
     }
 
     fn write(&self, py: Python<'_>, path: &str, content: &[u8]) -> PyResult<()> {
-        self.with(py, |sandbox, _| sandbox.write(path, content))
+        self.with_sandbox(py, |sandbox, _| sandbox.write(path, content))
     }
 
     fn fork(&self, py: Python<'_>, seed: Option<u64>) -> PyResult<Self> {
-        let mut child = self.with(py, |sandbox, _| Ok(sandbox.fork()))?;
+        let mut child = self.with_sandbox(py, |sandbox, _| Ok(sandbox.fork()))?;
         if let Some(seed) = seed {
             child.set_seed(seed);
         }
         Ok(Self::new(self.host.clone_ref(py), child))
     }
 
-    /// The id of the snapshot of `/workspace`. It is good in this process only.
+    /// Returns the id of the snapshot of `/workspace`. The id is valid only in this process.
     fn files(&self, py: Python<'_>) -> PyResult<String> {
         Ok(self.workspace(py)?.to_string())
     }
 
     fn snapshot(&self, py: Python<'_>) -> PyResult<String> {
-        self.with(py, |sandbox, _| Ok(sandbox.snapshot()?.to_string()))
+        self.with_sandbox(py, |sandbox, _| Ok(sandbox.snapshot()?.to_string()))
     }
 
     fn diff(&self, py: Python<'_>, since: &str) -> PyResult<Vec<(String, &'static str)>> {
         let Host { store, executor, .. } = self.host.get();
-        let changes = self.with(py, |sandbox, _| {
+        let changes = self.with_sandbox(py, |sandbox, _| {
             let before = LiveSandbox::open(executor, binding::snapshot_named(store, since)?)?;
             store.diff(before.files(), sandbox.files())
         })?;
@@ -161,9 +174,9 @@ impl Live {
         Ok(changes.iter().map(|change| (change.path.clone(), word(change.kind()))).collect())
     }
 
-    /// Returns a warning for each thing that it left out.
+    /// Writes `/workspace` to a folder, and returns a warning for each thing that was left out.
     fn export(&self, py: Python<'_>, folder: PathBuf, overwrite: bool) -> PyResult<Vec<String>> {
-        self.with(py, |sandbox, _| binding::export(&self.host.get().store, sandbox.files(), &folder, overwrite))
+        self.with_sandbox(py, |sandbox, _| binding::export(&self.host.get().store, sandbox.files(), &folder, overwrite))
     }
 
     fn close(&self, py: Python<'_>) -> PyResult<()> {
@@ -195,13 +208,14 @@ pub fn run_all(
     calls: Vec<(Py<Live>, String)>,
     is_python: bool,
     seconds: Option<f64>,
-) -> PyResult<Vec<Fields>> {
+) -> PyResult<Vec<CompletedFields>> {
     let Some((first, _)) = calls.first() else { return Ok(Vec::new()) };
     blocking_on_thread(py, None, |cancel| {
         binding::on_all_cores(&first.get().host.get().executor, &calls, |(live, text)| {
-            let call = call(text, seconds, None, cancel);
-            let completed =
-                live.get().in_turn(cancel, |sandbox| if is_python { sandbox.python(call) } else { sandbox.run(call) });
+            let call = new_call(text, seconds, None, cancel);
+            let completed = live
+                .get()
+                .with_lock(cancel, |sandbox| if is_python { sandbox.python(call) } else { sandbox.run(call) });
             completed.map(fields)
         })
     })
@@ -219,7 +233,7 @@ pub fn parse_bytes(py: Python<'_>, text: &str) -> PyResult<u64> {
     binding::parse_bytes(text).map_err(|error| errors::exception(py, &error))
 }
 
-fn call(text: &str, seconds: Option<f64>, stdin: Option<&[u8]>, cancel: &Cancel) -> Call {
+fn new_call(text: &str, seconds: Option<f64>, stdin: Option<&[u8]>, cancel: &Cancel) -> Call {
     let call = Call::new(text).stdin(stdin.unwrap_or_default()).cancel(cancel);
     match seconds {
         Some(seconds) => call.time_limit(Duration::from_secs_f64(seconds)),
@@ -227,7 +241,7 @@ fn call(text: &str, seconds: Option<f64>, stdin: Option<&[u8]>, cancel: &Cancel)
     }
 }
 
-fn fields(completed: Completed) -> Fields {
+fn fields(completed: Completed) -> CompletedFields {
     let seconds = completed.seconds();
     let Completed { exit_code, outcome, notice, stdout, stderr, fuel, .. } = completed;
     let outcome = serde_json::to_value(outcome).unwrap_or_default().as_str().unwrap_or_default().to_owned();

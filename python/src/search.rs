@@ -9,7 +9,7 @@ use crate::blocking::{blocking, blocking_on_thread};
 use crate::errors;
 use crate::host::Host;
 
-/// Python handles its signals between two waits.
+/// How long `receive` waits for a message. Python handles its signals between two such waits.
 const WAIT: Duration = Duration::from_millis(50);
 
 #[pyclass(frozen, module = "forkflush._native")]

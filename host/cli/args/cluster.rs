@@ -10,7 +10,7 @@ const HEADING: &str = "Cluster options";
 
 #[derive(Args)]
 pub(in crate::cli) struct ClusterArgs {
-    /// A Temporal server, whose workers run the executions; TEMPORAL_API_KEY gives its key, if it has one
+    /// Run the executions on the workers of this Temporal server; TEMPORAL_API_KEY gives its key, if it has one
     #[arg(long, value_name = "HOST:PORT", requires = "objects", help_heading = HEADING)]
     pub cluster: Option<String>,
     /// Where files pass between the machines: s3://BUCKET/PREFIX or a shared folder
@@ -19,7 +19,7 @@ pub(in crate::cli) struct ClusterArgs {
     /// Temporal's namespace
     #[arg(long, value_name = "NAME", env = "TEMPORAL_NAMESPACE", default_value = "default", help_heading = HEADING)]
     pub cluster_namespace: String,
-    /// Use TLS; a key, or any of the next three, implies this
+    /// Connect with TLS; an API key, --cluster-ca, --cluster-cert or --cluster-key implies this
     #[arg(long, requires = "cluster", help_heading = HEADING)]
     pub cluster_tls: bool,
     /// The authority that signed the server's certificate [default: the system's]
@@ -28,7 +28,7 @@ pub(in crate::cli) struct ClusterArgs {
     /// This machine's certificate, for mutual TLS
     #[arg(long, value_name = "FILE.pem", requires_all = ["cluster", "cluster_key"], help_heading = HEADING)]
     pub cluster_cert: Option<PathBuf>,
-    /// Its private key
+    /// The private key of --cluster-cert
     #[arg(long, value_name = "FILE.pem", requires = "cluster_cert", help_heading = HEADING)]
     pub cluster_key: Option<PathBuf>,
 }
@@ -45,7 +45,7 @@ pub(in crate::cli) struct CoordinatorArgs {
 #[derive(Args)]
 #[command(mut_arg("cluster", |cluster| cluster.required(true)))]
 pub(in crate::cli) struct WorkerArgs {
-    /// What `show` and the dashboard call it [default: the machine's name]
+    /// The worker's name in `show` and the dashboard [default: the machine's name]
     #[arg(long)]
     pub name: Option<String>,
     #[command(flatten)]

@@ -23,7 +23,7 @@ use crate::common::units::{Bytes, Fuel};
 use crate::store::MAX_FILES;
 use crate::task::Step;
 
-/// Beyond this, the address space that is reserved for jobs would not fit.
+/// The most jobs for which address space can be reserved.
 const MAX_JOBS: usize = 1024;
 /// The options of `exec` that a task takes the place of.
 const SET_BY_TASK: [&str; 5] = ["sandbox", "module", "bare", "with", "requirements"];
@@ -57,9 +57,9 @@ pub(super) enum Command {
     Run(RunArgs),
     /// Make a project's benchmark faster, or its printed score better, while its tests pass
     Optimize(Box<OptimizeArgs>),
-    /// Commit the best of a run of `optimize` on a new git branch
+    /// Commit the best result of an `optimize` run on a new git branch
     Apply(ApplyArgs),
-    /// Carry on with a run that was stopped, or extend one
+    /// Continue a run that was stopped, or extend a finished run
     Resume(ResumeArgs),
     /// Check the store, the runtimes and a model before a long run, and estimate its cost
     Doctor(DoctorArgs),
@@ -81,7 +81,7 @@ pub(super) enum Command {
     Pack(PackArgs),
     /// Add a packed run to the store
     Unpack(UnpackArgs),
-    /// Map submissions by how alike their strategies are, and find the basins
+    /// Map submissions by how alike their approaches are, and find the clusters (basins)
     Map(MapArgs),
     /// List the runs in the store
     Runs(Format),
@@ -91,9 +91,9 @@ pub(super) enum Command {
     Tasks(Format),
     /// Write a small working task to edit, or copy a bundled one
     Init(InitArgs),
-    /// Find a task's faults, and say what one submission costs
+    /// Check a task for mistakes, and say what scoring one submission costs
     Check(CheckArgs),
-    /// Make a task of a problem that was written for another tool
+    /// Convert a problem that was written for another tool into a task
     #[command(subcommand)]
     Import(ImportCommand),
     /// List the bundled search policies, or print one to copy
@@ -108,13 +108,13 @@ pub(super) enum Command {
     },
     /// Offer the sandbox to your own agent, as an MCP server on standard input and output
     Mcp(McpArgs),
-    /// Run executions for the coordinators of a cluster, until it is stopped
+    /// Work for a cluster: run the executions that other machines send, until stopped
     Worker(WorkerArgs),
     /// Run one command in the sandbox
     Exec(ExecArgs),
     /// Store a folder, and print its snapshot's id
     Snapshot(SnapshotArgs),
-    /// List the snapshots whose ids were handed out, and are kept
+    /// List the kept snapshots: those whose ids a command or the library has handed out
     Snapshots(Format),
     /// Show what differs between two snapshots
     Diff(DiffArgs),
@@ -124,7 +124,7 @@ pub(super) enum Command {
     Verify(VerifyArgs),
     /// Remove runs or kept snapshots for good, and free their space
     Remove(RemoveArgs),
-    /// Free the space of cached results, and of all that no run or kept snapshot needs
+    /// Free space: drop cached results, and everything that no run or kept snapshot needs
     Gc(Format),
     /// List or install the programs that the sandbox offers
     #[command(subcommand)]
@@ -148,7 +148,7 @@ pub(super) enum ImportCommand {
     /// A problem of Frontier-CS's algorithmic track, batch or interactive
     FrontierCs {
         #[command(flatten)]
-        places: ImportPlaces,
+        paths: ImportPaths,
         /// A C++ solution to start from [default: one that prints nothing]
         #[arg(long, value_name = "FILE")]
         start: Option<PathBuf>,
@@ -159,7 +159,7 @@ pub(super) enum ImportCommand {
     /// An OpenEvolve example: a program, an evaluator in Python, and a configuration
     Openevolve {
         #[command(flatten)]
-        places: ImportPlaces,
+        paths: ImportPaths,
         /// The program to evolve, within SOURCE [default: initial_program.py]
         #[arg(long, value_name = "NAME")]
         program: Option<String>,
@@ -172,7 +172,7 @@ pub(super) enum ImportCommand {
         /// A further file or folder for the evaluator, which keeps its place relative to SOURCE
         #[arg(long, value_name = "PATH")]
         include: Vec<PathBuf>,
-        /// A pure-Python package, beside those that the example lists or imports
+        /// Add a pure-Python package to those that the example lists or imports
         #[arg(long = "with", value_name = "PACKAGE")]
         packages: Vec<String>,
         /// Set a variable for the evaluator; the agent can read it
@@ -182,7 +182,7 @@ pub(super) enum ImportCommand {
 }
 
 #[derive(Args)]
-pub(super) struct ImportPlaces {
+pub(super) struct ImportPaths {
     /// The folder of one problem
     pub source: PathBuf,
     /// A new folder for the task
@@ -203,16 +203,16 @@ pub(super) struct McpArgs {
     /// A snapshot to start from
     #[arg(long, value_name = "SNAPSHOT", conflicts_with = "dir")]
     pub from: Option<String>,
-    /// The limits of each command: `default`, `strict` or a file
+    /// The sandbox's limits for each command: `default`, `strict` or a file
     #[arg(long, value_name = "NAME|FILE", default_value = "default")]
     pub sandbox: String,
     /// The most virtual time that a command can ask for [default: the task's, or 10min]
     #[arg(long, value_name = "TIME")]
     pub command_time: Option<Fuel>,
-    /// The seed of the calls that name none
+    /// The seed for tool calls that give no seed
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub seed: u64,
-    /// Keep rollouts apart: there is no current snapshot, so each call names one by its whole id
+    /// Keep parallel rollouts apart: there is no current snapshot, so each call must give a snapshot's whole id
     #[arg(long)]
     pub isolate: bool,
     #[command(flatten)]
@@ -253,10 +253,11 @@ pub(super) struct ScoreArgs {
     /// Use the sample cases in place of the scored ones
     #[arg(long, conflicts_with = "held_out")]
     pub sample: bool,
-    /// Give the build, the solution and the scorer other random bytes, on the same cases [default: 0, as in a run]
+    /// The seed of the random bytes that the build, the solution and the scorer get; the cases stay the same [default:
+    /// 0, as in a run]
     #[arg(long, value_name = "N")]
     pub seed: Option<u64>,
-    /// Score it with this many seeds, from --seed or else from 1, and give the spread
+    /// Score the solution with this many seeds, counting from --seed or else from 1, and give the spread
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=10_000))]
     pub repeat: Option<u32>,
     #[command(flatten)]
@@ -269,7 +270,7 @@ pub(super) struct ScoreArgs {
 
 #[derive(Args)]
 pub(super) struct InitArgs {
-    /// The task's folder; nothing in it is replaced
+    /// The folder for the new task; no existing file in it is replaced
     pub dir: PathBuf,
     /// The task to copy; TASK:key=value changes a parameter's default
     #[arg(long, value_name = "TASK")]
@@ -292,7 +293,7 @@ pub(super) struct ExecArgs {
     /// The case whose input and seed to use, as NAME or SET/NAME [default: the first scored case]
     #[arg(long, value_name = "NAME", requires = "task", conflicts_with_all = SET_BY_TASK)]
     pub case: Option<String>,
-    /// The step of scoring to run, after those before it [default: the one whose command is given, or else `run`]
+    /// The step of scoring to run, after the steps before it [default: the step whose command you give, or else `run`]
     #[arg(long, requires = "task", conflicts_with_all = SET_BY_TASK)]
     pub step: Option<Step>,
     /// A folder to copy in as the workspace [default: an empty workspace, or the task's starting solution]
@@ -304,7 +305,7 @@ pub(super) struct ExecArgs {
     /// A snapshot to use as the workspace
     #[arg(long, value_name = "SNAPSHOT", conflicts_with = "dir")]
     pub from: Option<String>,
-    /// The limits: `default`, `strict` or a file
+    /// The sandbox's limits: `default`, `strict` or a file
     #[arg(long, value_name = "NAME|FILE", default_value = "default")]
     pub sandbox: String,
     /// The limit on virtual time, such as 10s
@@ -313,16 +314,16 @@ pub(super) struct ExecArgs {
     /// The limit on memory, such as 1GiB
     #[arg(long, value_name = "SIZE")]
     pub memory: Option<Bytes>,
-    /// Set a variable; none of the host's is passed on
+    /// Set an environment variable; none of the host's variables is passed on
     #[arg(long, value_name = "K=V", value_parser = parse_variable)]
     pub env: Vec<(String, String)>,
-    /// The seed of all random bytes; with --task, the same as that of `score`
+    /// The seed of all random bytes; with --task, it has the same effect as `score --seed`
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub seed: u64,
     /// Run this WASI module or component, with all that follows `--` as its arguments
     #[arg(long, value_name = "FILE.wasm")]
     pub module: Option<PathBuf>,
-    /// Make the workspace, if one is given, `/`; mount nothing else; set only the variables of --env
+    /// Mount only the workspace, if one is given, and at `/`; set only the variables of --env
     #[arg(long, conflicts_with_all = ["with", "requirements"])]
     pub bare: bool,
     #[command(flatten)]
@@ -348,10 +349,10 @@ pub(super) struct PackageArgs {
 
 #[derive(Args)]
 pub(super) struct ImportArgs {
-    /// Leave out larger files, and name them
+    /// Leave out files that are larger than this, and name them
     #[arg(long, value_name = "SIZE", default_value = "100MiB")]
     pub max_file_size: Bytes,
-    /// Refuse a folder that has more files
+    /// Refuse a folder that has more files than this
     #[arg(long, value_name = "N", default_value_t = MAX_FILES)]
     pub max_files: u64,
 }
@@ -366,28 +367,28 @@ pub(super) struct SnapshotArgs {
 
 #[derive(Args)]
 pub(super) struct DiffArgs {
-    /// An id, a unique prefix of one, RUN:start, RUN:best, RUN:first, or a branch such as RUN:2.1
+    /// The first snapshot: an id, a unique prefix of an id, RUN:start, RUN:best, RUN:first, or a branch such as RUN:2.1
     pub before: String,
-    /// The same
+    /// The second snapshot, named in the same way
     pub after: String,
     /// Print a patch that `git apply` takes
     #[arg(long)]
     pub patch: bool,
-    /// Keep the files that the start's .gitignore names in the patch
+    /// Also put files in the patch that the starting snapshot's .gitignore names
     #[arg(long, requires = "patch")]
     pub all: bool,
 }
 
 #[derive(Args)]
 pub(super) struct ExportArgs {
-    /// An id, a unique prefix of one, RUN:start, RUN:best, RUN:first, or a branch such as RUN:2.1
+    /// The snapshot: an id, a unique prefix of an id, RUN:start, RUN:best, RUN:first, or a branch such as RUN:2.1
     pub snapshot: String,
-    /// The folder; files that the snapshot lacks stay there
+    /// The folder to write to; its files that the snapshot lacks are left alone
     pub dir: PathBuf,
-    /// Write the files that are scored: those that the task's build leaves
+    /// Run the task's build, and write the files that it leaves, which are the ones that are scored
     #[arg(long)]
     pub built: bool,
-    /// The task whose build that is [default: that of the snapshot's run]
+    /// The task whose build --built runs [default: the task of the snapshot's run]
     #[arg(long, requires = "built")]
     pub task: Option<String>,
     /// Replace files that differ from the snapshot's
@@ -406,13 +407,13 @@ pub(super) struct VerifyArgs {
 
 #[derive(Args)]
 pub(super) struct RemoveArgs {
-    /// Runs' ids, unique prefixes of them, or `last`
+    /// The runs to remove: ids, unique prefixes of ids, or `last`
     #[arg(value_name = "RUN", required_unless_present_any = ["snapshot", "all_snapshots"])]
     pub runs: Vec<String>,
-    /// A kept snapshot's id, or a unique prefix of it
+    /// Remove this kept snapshot, named by its id or a unique prefix
     #[arg(long, value_name = "ID")]
     pub snapshot: Vec<String>,
-    /// All snapshots that `snapshot`, `exec`, `mcp` or the library has kept
+    /// Remove all snapshots that `snapshot`, `exec`, `mcp` or the library has kept
     #[arg(long, conflicts_with = "snapshot")]
     pub all_snapshots: bool,
     #[command(flatten)]
@@ -423,7 +424,7 @@ pub(super) struct RemoveArgs {
 pub(super) struct InstallArgs {
     /// A runtime's name, or a manifest that ends in .toml
     pub name: String,
-    /// Its package's archive, for a host that cannot fetch it
+    /// Install from this archive of the runtime's package, on a machine that cannot fetch it
     #[arg(long, value_name = "FILE")]
     pub from: Option<PathBuf>,
 }

@@ -11,8 +11,8 @@ use crate::task::{Goal, Metric};
 
 #[derive(Args)]
 #[command(
-    mut_arg("from", |it| it.help("Start from this snapshot of the project, such as last:best [default: DIR]")),
-    mut_arg("out", |it| it.help("A new or empty folder for a copy of the best version [default: none]")),
+    mut_arg("from", |arg| arg.help("Start from this snapshot of the project, such as last:best [default: DIR]")),
+    mut_arg("out", |arg| arg.help("A new or empty folder for a copy of the best version [default: none]")),
     after_help = "Example: forkflush optimize . --test 'pytest -q' --bench 'python bench.py' --model NAME --budget 20usd"
 )]
 pub(in crate::cli) struct OptimizeArgs {
@@ -24,34 +24,34 @@ pub(in crate::cli) struct OptimizeArgs {
     /// The command line whose virtual time is minimised; a build at its start, as in `make && ./bench`, is not timed
     #[arg(long, value_name = "COMMAND", value_parser = parse_command)]
     pub bench: String,
-    /// A command line that runs before both of those, and is not timed
+    /// A command line that runs before the tests and the benchmark, and is not timed
     #[arg(long, value_name = "COMMAND", value_parser = parse_command)]
     pub build: Option<String>,
     /// Take the score from the benchmark's output: the first group of the last match, as in 'score: (\S+)'
     #[arg(long, value_name = "REGEX", requires = "goal", allow_hyphen_values = true)]
     pub metric: Option<Metric>,
-    /// Which way that score is to go
+    /// Whether to maximise or minimise the score of --metric
     #[arg(long, ignore_case = true)]
     pub goal: Option<Goal>,
-    /// Keep the agent from changing this file, folder or pattern of DIR too
+    /// Also freeze this file, folder or pattern of DIR, so that the agent cannot change it
     #[arg(long, value_name = "PATTERN")]
     pub freeze: Vec<String>,
-    /// Let the agent change this, although it would be frozen
+    /// Let the agent change this file, folder or pattern, which would otherwise be frozen
     #[arg(long, value_name = "PATTERN")]
     pub unfreeze: Vec<String>,
     /// The tests' limit on virtual time [default: 5 times what they take at the start, and at least 10s]
     #[arg(long, value_name = "TIME")]
     pub test_time: Option<Fuel>,
-    /// The same for the benchmark
+    /// The benchmark's limit on virtual time [default: 5 times what it takes at the start, and at least 10s]
     #[arg(long, value_name = "TIME")]
     pub bench_time: Option<Fuel>,
     /// The limit on memory of each of the commands; their other limits are those of --sandbox
     #[arg(long, value_name = "SIZE", default_value = "2GiB")]
     pub memory: Bytes,
-    /// At the end, commit the best on a new git branch; your files, index and current branch stay as they are
+    /// At the end, commit the best version on a new git branch; your files, index and current branch stay as they are
     #[arg(long)]
     pub apply: bool,
-    /// That branch's name [default: forkflush-RUN]
+    /// The name of the branch that --apply makes [default: forkflush-RUN]
     #[arg(long, value_name = "NAME", requires = "apply")]
     pub branch: Option<String>,
     /// Only try the commands, and show what is frozen

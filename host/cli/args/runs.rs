@@ -24,16 +24,17 @@ pub(in crate::cli) struct RunArgs {
 
 #[derive(Args)]
 pub(in crate::cli) struct RunOptions {
-    /// When and how widely to fork; `forkflush policies` lists the names
+    /// The search policy, which says when and how widely to fork; `forkflush policies` lists the names
     #[arg(long, value_name = "NAME|FILE", default_value = DEFAULT_POLICY)]
     pub policy: String,
     /// What the agent keeps between turns
     #[arg(long, value_name = "KIND", default_value = "state", ignore_case = true)]
     pub context: ContextKind,
-    /// The same seed and the same replies give the same run
+    /// The run's seed; the same seed and the same replies give the same run
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub seed: u64,
-    /// Start from a snapshot such as last:best or, for `run`, from `empty`: no solution [default: the task's starting solution]
+    /// Start from a snapshot such as last:best; for `run`, `empty` starts with no solution [default: the task's
+    /// starting solution]
     #[arg(long, value_name = "SNAPSHOT")]
     pub from: Option<String>,
     /// A new or empty folder for the best solution [default: forkflush-out/TASK-RUN]
@@ -57,7 +58,7 @@ pub(in crate::cli) struct WatchArgs {
     /// A shell command to run at each new best and at the end; it gets the event as JSON on stdin
     #[arg(long, value_name = "COMMAND")]
     pub notify: Option<String>,
-    /// A file to add a line to for every request, error and event
+    /// Append a line to this file for every request, error and event
     #[arg(long, value_name = "FILE")]
     pub log: Option<PathBuf>,
 }
@@ -65,7 +66,8 @@ pub(in crate::cli) struct WatchArgs {
 // The file is read before the other flags are. A doc comment here would replace each command's own description.
 #[derive(Args)]
 pub(in crate::cli) struct ConfigArgs {
-    /// A file with the long options of `run` as its keys; flags win [default: forkflush.toml, if there is one]
+    /// A TOML file whose keys are the long options of `run`; flags override it [default: forkflush.toml, if there is
+    /// one]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
 }
@@ -74,10 +76,10 @@ pub(in crate::cli) struct ConfigArgs {
 pub(in crate::cli) struct DoctorArgs {
     /// The task that is to be run [default: circle-packing, as an example]
     pub task: Option<String>,
-    /// As for `run`
+    /// The search policy that is to be used, as for `run`
     #[arg(long, value_name = "NAME|FILE", default_value = DEFAULT_POLICY)]
     pub policy: String,
-    /// As for `run`
+    /// What the agent keeps between turns, as for `run`
     #[arg(long, value_name = "KIND", default_value = "state", ignore_case = true)]
     pub context: ContextKind,
     #[command(flatten)]
@@ -93,13 +95,13 @@ pub(in crate::cli) struct CompareArgs {
     /// Bundled tasks' names or tasks' folders
     #[arg(required = true, value_name = "TASK")]
     pub tasks: Vec<String>,
-    /// A policy to compare; give it once for each
+    /// A policy to compare; repeat the flag for each policy
     #[arg(long, value_name = "NAME|FILE", default_value = DEFAULT_POLICY)]
     pub policy: Vec<String>,
-    /// A context to compare; each is run with each policy
+    /// A context to compare; repeat the flag for each context. Every context is run with every policy
     #[arg(long, value_name = "KIND", default_value = "state", ignore_case = true)]
     pub context: Vec<ContextKind>,
-    /// How many runs each gets on each task, with the seeds from 0
+    /// How many runs each pair of a policy and a context gets on each task; the seeds count from 0
     #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u16).range(1..))]
     pub seeds: u16,
     /// Start every run with no solution [default: the task's starting solution]
@@ -125,20 +127,21 @@ pub(in crate::cli) struct CompareArgs {
 
 #[derive(Args)]
 pub(in crate::cli) struct SearchArgs {
-    /// Of a run: 200turns, 2Mtokens, 20usd or 8h; with several, the first to run out ends it
+    /// The budget of one run: 200turns, 2Mtokens, 20usd or 8h; with several, the first to run out ends the run
     #[arg(long, value_name = "AMOUNT", default_value = DEFAULT_BUDGET)]
     pub budget: Vec<String>,
     /// Hold every prompt to this many tokens, with its instructions and tools, so that contexts compare at one size
     #[arg(long, value_name = "TOKENS", value_parser = parse_tokens)]
     pub prompt_cap: Option<u32>,
-    /// The limits of the agent's own commands
+    /// The sandbox's limits for the agent's own commands: `default`, `strict` or a file
     #[arg(long, value_name = "NAME|FILE", default_value = "default")]
     pub sandbox: String,
-    /// The most virtual time that one of those commands can ask for [default: the task's, or 10min]
+    /// The most virtual time that one of the agent's commands can ask for [default: the task's, or 10min]
     #[arg(long, value_name = "TIME")]
     pub command_time: Option<Fuel>,
-    /// How often each new best is scored again, on fresh cases and with other seeds, before it leads [default: the task's]
-    #[arg(long, value_name = "REPEATS|off", value_parser = audit_repeats)]
+    /// How many times each new best is scored again, on fresh cases and with other seeds, before it may lead [default:
+    /// the task's]
+    #[arg(long, value_name = "REPEATS|off", value_parser = parse_audit_repeats)]
     pub audit: Option<u32>,
     /// Have the model read the diff of each new best for cheating, before it leads. Each such call costs a turn
     #[arg(long)]
@@ -157,8 +160,8 @@ pub(in crate::cli) struct SearchArgs {
 
 #[derive(Args)]
 pub(in crate::cli) struct ModelArgs {
-    /// PROVIDER/NAME, where PROVIDER is openai, openai-responses, anthropic, gemini, ollama or openrouter; or a bare
-    /// name with --base-url [default: none; a run then uses the tuner, and a map token sequences]
+    /// The model: PROVIDER/NAME, where PROVIDER is openai, openai-responses, anthropic, gemini, ollama or openrouter;
+    /// or a bare name with --base-url [default: none; a run then uses the tuner, and `map` compares token sequences]
     #[arg(long, value_name = "NAME", help_heading = MODEL_OPTIONS)]
     pub model: Option<String>,
     /// Where the model is served, such as http://localhost:8080/v1
@@ -173,10 +176,10 @@ pub(in crate::cli) struct ModelArgs {
     /// The form in which the model is first asked to reply [default: tools for a named provider, or else json]
     #[arg(long, value_name = "FORM", ignore_case = true, help_heading = MODEL_OPTIONS)]
     pub reply_form: Option<ReplyForm>,
-    /// In tokens; prompts are kept within this [default: the listed one, or 128000]
+    /// The model's context window in tokens; prompts are kept within it [default: the listed one, or 128000]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1000..), help_heading = MODEL_OPTIONS)]
     pub context_window: Option<u32>,
-    /// Dollars for a million tokens: [MODEL:]input=3,output=15,cache_read=0.3,cache_write=3.75 [default: the listed]
+    /// Dollars for a million tokens: [MODEL:]input=3,output=15,cache_read=0.3,cache_write=3.75 [default: the listed prices]
     #[arg(long, value_name = "RATES", help_heading = MODEL_OPTIONS)]
     pub price: Vec<PriceOverride>,
     /// A newer list of prices, in the format of the genai-prices project
@@ -194,7 +197,7 @@ pub(in crate::cli) struct ModelArgs {
 }
 
 #[derive(Args)]
-#[command(mut_args(as_it_was))]
+#[command(mut_args(help_for_resume))]
 pub(in crate::cli) struct ResumeArgs {
     /// A run's id, a unique prefix of it, or `last`
     pub run: String,
@@ -204,7 +207,7 @@ pub(in crate::cli) struct ResumeArgs {
     /// The agent's profile, if the run was started with a file
     #[arg(long, value_name = "NAME|FILE")]
     pub agent: Option<String>,
-    /// As for `run`
+    /// Accept an agent program whose own file and shell tools stay on, as for `run`
     #[arg(long, requires = "agent")]
     pub allow_host_tools: bool,
     /// A new score to end the run at
@@ -222,8 +225,8 @@ pub(in crate::cli) struct ResumeArgs {
     pub cluster: CoordinatorArgs,
 }
 
-/// For `resume`, a model's option that is left out stays as it was, whatever its default for a new run.
-fn as_it_was(option: Arg) -> Arg {
+/// Rewrites the help of a model's option for `resume`, where an option that is left out stays as it was.
+fn help_for_resume(option: Arg) -> Arg {
     let help = option.get_help().map(ToString::to_string).unwrap_or_default();
     match help.split_once(" [default:") {
         Some((meaning, _)) if option.get_help_heading() == Some(MODEL_OPTIONS) => {
@@ -274,7 +277,7 @@ pub(in crate::cli) struct ShowArgs {
 pub(in crate::cli) struct ViewArgs {
     /// The run to open [default: the list of runs]
     pub run: Option<String>,
-    /// On loopback [default: 7474, or any that is free]
+    /// The port to listen on, on loopback only [default: 7474, or any that is free]
     #[arg(long, value_name = "N")]
     pub port: Option<u16>,
 }
@@ -287,7 +290,7 @@ pub(in crate::cli) struct ReportArgs {
     /// The file to write; only an earlier report is replaced
     #[arg(long, value_name = "FILE.html")]
     pub out: PathBuf,
-    /// Leave out turns' texts and files beyond this much, counted before compression
+    /// Leave out turns' texts and files once the report has this size, counted before compression
     #[arg(long, value_name = "SIZE", default_value = "50MiB")]
     pub max_size: Bytes,
 }
@@ -300,7 +303,8 @@ pub(in crate::cli) struct MapArgs {
     /// How many submissions to take from each run
     #[arg(long, value_name = "N", default_value_t = SAMPLES_PER_RUN, value_parser = clap::value_parser!(u16).range(2..=1000))]
     pub samples: u16,
-    /// How many triplets to judge [default: for each point, 50 with a model and 100 without]
+    /// How many triplets of submissions to judge for likeness [default: for each point, 50 with a model and 100
+    /// without]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(10..=1_000_000))]
     pub triplets: Option<u32>,
     /// The most that this command spends on a model: 2000turns, 2Mtokens or 5usd
@@ -312,7 +316,7 @@ pub(in crate::cli) struct MapArgs {
     pub model: ModelArgs,
 }
 
-fn audit_repeats(typed: &str) -> Result<u32, String> {
+fn parse_audit_repeats(typed: &str) -> Result<u32, String> {
     match typed.trim().to_lowercase().as_str() {
         "off" | "false" | "none" => Ok(0),
         number => match number.parse() {
@@ -322,7 +326,7 @@ fn audit_repeats(typed: &str) -> Result<u32, String> {
     }
 }
 
-/// Takes a count as a budget in tokens is written, where the word may be left out.
+/// Parses a count of tokens. It is written like a budget in tokens, but the word `tokens` may be left out.
 fn parse_tokens(text: &str) -> Result<u32, &'static str> {
     const EXPECTED: &str = "write a whole number of tokens above 0, such as 1800 or 4k";
     let (number, unit) = split_quantity(text).ok_or(EXPECTED)?;

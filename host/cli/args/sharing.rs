@@ -23,7 +23,7 @@ pub(in crate::cli) struct PackArgs {
 pub(in crate::cli) struct UnpackArgs {
     /// A file that `pack` wrote
     pub file: PathBuf,
-    /// Refuse a run that takes more than this without compression, or that has a larger snapshot
+    /// Refuse a run whose uncompressed size is above this, or that has a larger snapshot
     #[arg(long, value_name = "SIZE", default_value = "4GiB")]
     pub max_size: Bytes,
     #[command(flatten)]

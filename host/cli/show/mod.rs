@@ -1,4 +1,4 @@
-//! `show`.
+//! `show`: prints a run's summary and branches, a branch's turns, or one question.
 
 mod questions;
 mod tree;
@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 
 use super::args::ShowArgs;
 use super::session::Session;
-use super::{summary, terminal};
+use super::summary_extras::SummaryExtras;
+use super::{describe, summary, terminal};
 use crate::analysis::{self, RunHistory, TurnRecord};
 use crate::common::{Error, Result, text};
 use crate::journal::{self, Branch, BranchId, RunId, RunState};
@@ -18,7 +19,10 @@ use crate::store::{Blob, Store};
 pub(super) fn show(session: &Session, args: &ShowArgs) -> Result<()> {
     let store = session.existing_store()?;
     // Tables and other commands name a branch as RUN:2.1.
-    let (run, named_branch) = args.run.split_once(':').map_or((&*args.run, None), |(run, branch)| (run, Some(branch)));
+    let (run, named_branch) = match args.run.split_once(':') {
+        Some((run, branch)) => (run, Some(branch)),
+        None => (args.run.as_str(), None),
+    };
     let history = RunHistory::read(&store, &RunId::find(&store, run)?)?;
     session.warn_of_versions(&store, &history.state);
     if let Some(name) = args.branch.as_deref().or(named_branch) {
@@ -28,8 +32,9 @@ pub(super) fn show(session: &Session, args: &ShowArgs) -> Result<()> {
     if let Some(number) = args.question {
         return questions::print_one(&store, &history, number, args.format.json);
     }
-    let (state, status) = (&history.state, analysis::status(&history.state, &store)?);
-    summary::print(state, status, args.format, summary::Addendum::of(session, &store, state)?)?;
+    let state = &history.state;
+    let status = analysis::status(state, &store)?;
+    summary::print(state, status, args.format, SummaryExtras::of(session, &store, state)?)?;
     if args.format.json {
         return Ok(());
     }
@@ -42,7 +47,7 @@ pub(super) fn show(session: &Session, args: &ShowArgs) -> Result<()> {
     Ok(())
 }
 
-/// As the lines of a requirements file, with which another run gets the same wheels.
+/// Prints the run's packages as the lines of a requirements file, with which another run gets the same wheels.
 fn print_pins(pins: &[Pin]) -> Result<()> {
     if !pins.is_empty() {
         terminal::print("")?;
@@ -52,12 +57,12 @@ fn print_pins(pins: &[Pin]) -> Result<()> {
 }
 
 fn show_turns(store: &Store, history: &RunHistory, name: &str, args: &ShowArgs) -> Result<()> {
-    let (id, branch_history) =
-        BranchId::parse(name).and_then(|id| Some((id, history.branch_history(id)?))).ok_or_else(|| {
-            let names = Vec::from_iter(history.branch_histories().map(|(id, _)| id.to_string()));
-            Error::invalid(format!("the run has no branch `{name}`"))
-                .with_hint(format!("it has: {}", text::first_few(&names, 16)))
-        })?;
+    let found = BranchId::parse(name).and_then(|id| Some((id, history.branch_history(id)?)));
+    let Some((id, branch_history)) = found else {
+        let names = Vec::from_iter(history.branch_histories().map(|(id, _)| id.to_string()));
+        return Err(Error::invalid(format!("the run has no branch `{name}`"))
+            .with_hint(format!("it has: {}", text::first_few(&names, 16))));
+    };
     let mut turns = Vec::from_iter((1..).zip(&branch_history.turns));
     if let Some(wanted) = args.turn {
         turns.retain(|(number, _)| *number == wanted);
@@ -84,9 +89,10 @@ fn show_turns(store: &Store, history: &RunHistory, name: &str, args: &ShowArgs) 
             (turn.usage.total() > 0).then(|| format!(", {} tokens in, {} out", turn.usage.input, turn.usage.output));
         terminal::print(&format!("── turn {number}{}", tokens.unwrap_or_default()))?;
         if args.turn.is_none() {
-            let outcome = whole["observation"]
-                .as_str()
-                .map_or("a summary of earlier turns".into(), |it| text::cut_middle(it, 1000));
+            let outcome = match whole["observation"].as_str() {
+                Some(observation) => text::cut_middle(observation, 1000),
+                None => "a summary of earlier turns".into(),
+            };
             terminal::print(&outcome)?;
             continue;
         }
@@ -97,7 +103,7 @@ fn show_turns(store: &Store, history: &RunHistory, name: &str, args: &ShowArgs) 
 }
 
 fn print_beginning(state: &RunState, branch: &Branch) -> Result<()> {
-    let inherited = summary::score(state.submission_or_start(branch.start.parent).score);
+    let inherited = describe::score(state.submission_or_start(branch.start.parent).score);
     terminal::print(&format!("branch {}, {}, with a score of {inherited} to beat", branch.id, tree::origin(branch)))?;
     for (name, value) in &branch.start.labels {
         terminal::print(&format!("{name}: {value}"))?;
@@ -120,7 +126,7 @@ fn print_prompt(messages: &Value) -> Result<()> {
     Ok(())
 }
 
-/// Each message's role and text.
+/// Returns the role and the text of each message of a prompt.
 fn prompt_json(store: &Store, prompt: Option<Blob>) -> Result<Value> {
     let Some(prompt) = prompt else { return Ok(Value::Null) };
     let message = |(role, blob): (Role, Blob)| Ok(json!({"role": role, "text": store.read_text(blob)?}));
@@ -130,17 +136,21 @@ fn prompt_json(store: &Store, prompt: Option<Blob>) -> Result<Value> {
 fn to_json(store: &Store, number: usize, turn: &TurnRecord, with_prompt: bool) -> Result<Value> {
     let text = |blob: Option<Blob>| blob.map(|blob| store.read_text(blob)).transpose();
     let outcome = turn.outcome.as_ref();
+    let prompt = if with_prompt { prompt_json(store, turn.prompt)? } else { Value::Null };
+    let reply = text(turn.reply)?;
+    let state_record =
+        text(outcome.map(|outcome| outcome.state))?.and_then(|state| serde_json::from_str::<Value>(&state).ok());
     Ok(json!({
         "turn": number,
-        "prompt": if with_prompt { prompt_json(store, turn.prompt)? } else { Value::Null },
-        "reply": text(turn.reply)?,
-        "state": text(outcome.map(|it| it.state))?.and_then(|state| serde_json::from_str::<Value>(&state).ok()),
-        "observation": text(outcome.map(|it| it.observation))?,
-        "snapshot": outcome.map_or(turn.workspace_before, |it| it.workspace),
-        "scores": Vec::from_iter(turn.submissions().iter().map(|it| it.score)),
-        "metrics": Vec::from_iter(turn.submissions().iter().map(|it| it.measured())),
-        "thrown_out": Vec::from_iter(turn.submissions().iter().map(|it| &it.thrown_out)),
-        "rejected": outcome.and_then(|it| it.rejection),
+        "prompt": prompt,
+        "reply": reply,
+        "state": state_record,
+        "observation": text(outcome.map(|outcome| outcome.observation))?,
+        "snapshot": outcome.map_or(turn.workspace_before, |outcome| outcome.workspace),
+        "scores": Vec::from_iter(turn.submissions().iter().map(|submission| submission.score)),
+        "metrics": Vec::from_iter(turn.submissions().iter().map(|submission| submission.measured())),
+        "thrown_out": Vec::from_iter(turn.submissions().iter().map(|submission| &submission.thrown_out)),
+        "rejected": outcome.and_then(|outcome| outcome.rejection),
         "tokens": turn.usage.total(),
     }))
 }

@@ -9,7 +9,7 @@ use crate::common::{Error, Result, text};
 use crate::model::Money;
 use crate::store::Store;
 
-/// The latest are listed.
+/// Without `--all`, only so many of the latest questions are listed.
 const LISTED_QUESTIONS: usize = 8;
 
 fn text_of(value: &Value) -> &str {
@@ -17,21 +17,23 @@ fn text_of(value: &Value) -> &str {
 }
 
 pub(super) fn print_list(history: &RunHistory, lists_all: bool) -> Result<()> {
-    let (state, questions) = (&history.state, history.questions());
+    let state = &history.state;
+    let questions = history.questions();
     if questions.is_empty() {
         return Ok(());
     }
     let skipped = if lists_all { 0 } else { questions.len().saturating_sub(LISTED_QUESTIONS) };
-    let [tokens, cost] = tree::bill(state, "tokens".into(), "cost".into());
+    let [tokens, cost] = tree::cost_cells(state, "tokens".into(), "cost".into());
     let mut rows = vec![["question".into(), "asked by".into(), "about".into(), tokens, cost, "answer".into()]];
     for (number, question) in (1..).zip(questions).skip(skipped) {
-        let (it, spent) = (question.to_json(number, state), question.spent());
-        let [tokens, cost] = tree::bill(state, spent.tokens.to_string(), Money(spent.nanodollars).to_string());
-        let answer = text::one_line(it["answer"].as_str().unwrap_or("(none yet)"), 84);
+        let fields = question.to_json(number, state);
+        let spent = question.spent();
+        let [tokens, cost] = tree::cost_cells(state, spent.tokens.to_string(), Money(spent.nanodollars).to_string());
+        let answer = text::one_line(fields["answer"].as_str().unwrap_or("(none yet)"), 84);
         rows.push([
             number.to_string(),
-            text_of(&it["asker"]).into(),
-            text_of(&it["subject"]).into(),
+            text_of(&fields["asker"]).into(),
+            text_of(&fields["subject"]).into(),
             tokens,
             cost,
             answer,
@@ -44,8 +46,9 @@ pub(super) fn print_list(history: &RunHistory, lists_all: bool) -> Result<()> {
 }
 
 pub(super) fn print_one(store: &Store, history: &RunHistory, number: usize, as_json: bool) -> Result<()> {
-    let (state, questions) = (&history.state, history.questions());
-    let Some(question) = number.checked_sub(1).and_then(|place| questions.get(place)) else {
+    let state = &history.state;
+    let questions = history.questions();
+    let Some(question) = number.checked_sub(1).and_then(|index| questions.get(index)) else {
         return Err(Error::invalid(match questions.len() {
             0 => "no question was asked in this run".into(),
             count => format!("the run has {}, counted from 1", text::counted(count, "question")),

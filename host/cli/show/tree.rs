@@ -1,16 +1,16 @@
 //! The branches of a run, round by round.
 
 use crate::analysis::Outline;
-use crate::cli::{summary, terminal};
+use crate::cli::{describe, terminal};
 use crate::common::{Result, text};
 use crate::journal::{Branch, RunState};
 use crate::model::Money;
 
 const LISTED_ROUNDS: usize = 16;
-/// Shared among the listed rounds.
+/// The most branches that are listed, over all listed rounds.
 const LISTED_BRANCHES: usize = 64;
 const MOST_IN_ROUND: usize = 16;
-/// Of a longer line of descent, so many are named at each end.
+/// How many branches are named at each end of a long line of descent.
 const NAMED_AT_EACH_END: usize = 10;
 
 type Row = [String; 6];
@@ -22,7 +22,7 @@ pub(super) fn print(state: &RunState, lists_all: bool) -> Result<()> {
         let in_round = LISTED_BRANCHES / state.rounds.len().clamp(1, LISTED_ROUNDS);
         Outline::of(state, LISTED_ROUNDS, in_round.min(MOST_IN_ROUND))
     };
-    let [tokens, cost] = bill(state, "tokens".into(), "cost".into());
+    let [tokens, cost] = cost_cells(state, "tokens".into(), "cost".into());
     let mut rows = vec![["branch".into(), "its best".into(), "turns".into(), tokens, cost, String::new()]];
     let mut next_round = 0;
     for outlined in &outline.rounds {
@@ -31,22 +31,22 @@ pub(super) fn print(state: &RunState, lists_all: bool) -> Result<()> {
         }
         next_round = outlined.place + 1;
         let members = &state.rounds[outlined.place].members;
-        let origins = Vec::from_iter(members.iter().map(|place| origin(&state.branches[*place])));
+        let origins = Vec::from_iter(members.iter().map(|index| origin(&state.branches[*index])));
         let have_one_origin = origins.iter().all(|origin| *origin == origins[0]);
         let shared_origin = if have_one_origin { format!(", {}", origins[0]) } else { String::new() };
         rows.push(heading(format!("round {next_round}{shared_origin}")));
-        for (count, place) in (1..).zip(&outlined.branches) {
-            let branch = &state.branches[*place];
-            let mut remarks = Vec::from_iter((!have_one_origin).then(|| origin(branch)));
-            remarks.extend(marks(state, &outline, *place).map(String::from));
+        for (count, index) in (1..).zip(&outlined.branches) {
+            let branch = &state.branches[*index];
+            let mut remarks = if have_one_origin { Vec::new() } else { vec![origin(branch)] };
+            remarks.extend(marks(state, &outline, *index).map(String::from));
             let mut labels = Vec::from_iter(&branch.start.labels);
             labels.sort_by_key(|(_, value)| value.len());
             remarks.extend(labels.iter().map(|(name, value)| text::one_line(&format!("{name} {value}"), 70)));
             let [tokens, cost] =
-                bill(state, branch.spent.tokens.to_string(), Money(branch.spent.nanodollars).to_string());
+                cost_cells(state, branch.spent.tokens.to_string(), Money(branch.spent.nanodollars).to_string());
             rows.push([
                 format!("{} {}", if count == members.len() { "└─" } else { "├─" }, branch.id),
-                summary::score(branch.own_best),
+                describe::score(branch.own_best),
                 branch.spent.turns.to_string(),
                 tokens,
                 cost,
@@ -67,7 +67,7 @@ pub(super) fn print(state: &RunState, lists_all: bool) -> Result<()> {
 }
 
 /// The cells for tokens and cost, each empty if the run has no such figure.
-pub(super) fn bill(state: &RunState, tokens: String, cost: String) -> [String; 2] {
+pub(super) fn cost_cells(state: &RunState, tokens: String, cost: String) -> [String; 2] {
     if state.plan.is_tuner() {
         return Default::default();
     }
@@ -80,13 +80,15 @@ fn heading(text: String) -> Row {
     row
 }
 
-fn marks(state: &RunState, outline: &Outline, place: usize) -> impl Iterator<Item = &'static str> {
-    let (branch, has_found_best) = (&state.branches[place], outline.descent.last() == Some(&place));
+/// Returns the words that say what became of a branch.
+fn marks(state: &RunState, outline: &Outline, index: usize) -> impl Iterator<Item = &'static str> {
+    let branch = &state.branches[index];
+    let has_found_best = outline.descent.last() == Some(&index);
     let marks = [
         (state.round_of(branch.id).leader == Some(branch.id), "led on"),
         (branch.is_dropped, "cut"),
         (has_found_best, "found the best"),
-        (!has_found_best && outline.is_in_descent(place), "ancestor of the best"),
+        (!has_found_best && outline.is_in_descent(index), "ancestor of the best"),
     ];
     marks.into_iter().filter(|(is_so, _)| *is_so).map(|(_, mark)| mark)
 }
@@ -100,7 +102,7 @@ pub(super) fn origin(branch: &Branch) -> String {
 }
 
 fn print_descent(state: &RunState, outline: &Outline, names_all: bool) -> Result<()> {
-    let mut names = Vec::from_iter(outline.descent.iter().map(|place| state.branches[*place].id.to_string()));
+    let mut names = Vec::from_iter(outline.descent.iter().map(|index| state.branches[*index].id.to_string()));
     if names.len() < 2 {
         return Ok(());
     }

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::driver::Caller;
+use super::caller::Caller;
 use crate::agent::Agent;
 use crate::analysis;
 use crate::cli::embedded_runs;
@@ -11,33 +11,34 @@ use crate::common::{Cancel, Result};
 use crate::executor::Executor;
 use crate::journal::{Policy, RunId};
 use crate::model::ModelSpec;
-use crate::run::{AskModel, Driven, Objects, RunBuilder};
+use crate::run::{AskModel, Objects, RunBuilder, RunOutcome};
 use crate::search;
 use crate::task::{EnvironmentDescription, Scoring, Task};
 
 #[derive(Deserialize)]
-pub(super) struct Order {
-    work: Work,
+pub(super) struct DriverRequest {
+    #[serde(rename = "work")]
+    action: Action,
     /// The command's long options.
     options: toml::Table,
-    /// The rest are the objects, by their names.
+    /// This field and the later ones name the Python objects that take part.
     strategy: Option<(String, Policy)>,
     context: Option<String>,
     model: Option<String>,
     environment: Option<EnvironmentDescription>,
-    ask_model: Option<AskModelOrder>,
+    ask_model: Option<AskModelRequest>,
 }
 
 /// The model that an environment names for its questions.
 #[derive(Deserialize)]
-struct AskModelOrder {
+struct AskModelRequest {
     name: String,
     is_object: bool,
     /// The command's long options for a model.
     options: toml::Table,
 }
 
-impl AskModelOrder {
+impl AskModelRequest {
     fn resolve(&self, caller: &Caller) -> Result<AskModel> {
         let mut options = embedded_runs::model_options(&self.options)?;
         options.name = Some(self.name.clone());
@@ -48,26 +49,27 @@ impl AskModelOrder {
     }
 }
 
-/// Each has a task's or a run's name.
+/// What to do. `Start` has a task's name, and the others have a run's name.
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Work {
+enum Action {
     Start(String),
     Resume(String),
     Replay(String),
 }
 
-impl Order {
-    pub fn carry_out(&self, executor: &Executor, caller: &Caller, cancel: Cancel) -> Result<Value> {
+impl DriverRequest {
+    /// Does what Python has asked for, and returns the result as JSON.
+    pub fn execute(&self, executor: &Executor, caller: &Caller, cancel: Cancel) -> Result<Value> {
         let store = executor.store();
-        let Driven { state, error } = match &self.work {
-            Work::Start(task) => self.builder("run", executor, caller, cancel)?.start_observed(task, &|_, _| {})?,
-            Work::Resume(run) => {
+        let RunOutcome { state, error } = match &self.action {
+            Action::Start(task) => self.builder("run", executor, caller, cancel)?.start_observed(task, &|_, _| {})?,
+            Action::Resume(run) => {
                 let id = RunId::find(store, run)?;
                 warn_of_versions(&id, executor, caller)?;
                 self.builder("resume", executor, caller, cancel)?.resume_observed(&id, &|_, _| {})?
             }
-            Work::Replay(run) => {
+            Action::Replay(run) => {
                 let id = RunId::find(store, run)?;
                 warn_of_versions(&id, executor, caller)?;
                 return replay(&id, executor, &self.objects(caller)?, cancel);
@@ -108,7 +110,10 @@ impl Order {
             strategy: self.strategy.as_ref().map(|(name, policy)| (caller.object("strategy", name), policy.clone())),
             context: self.context.as_ref().map(|name| caller.object("context", name)),
             model: self.model.as_ref().map(|name| caller.object("model", name)),
-            environment: self.environment.as_ref().map(|it| (caller.object("environment", &it.name), it.clone())),
+            environment: self
+                .environment
+                .as_ref()
+                .map(|description| (caller.object("environment", &description.name), description.clone())),
         })
     }
 }
