@@ -1,5 +1,5 @@
 #!/bin/sh
-# Scores the model-written programs of this folder, for the table in docs/reference/bundled-tasks.md.
+# Scores the model-written programs of this folder, for the table in docs/internals/measurements.md.
 # usage: benches/room/score.sh [TASK | TASK/PROGRAM]...
 # FORKFLUSH names the program, and STORE a store that keeps results between calls.
 set -eu

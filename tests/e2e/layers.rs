@@ -13,7 +13,7 @@ fn parts() -> Vec<String> {
 }
 
 /// Each source file of a part, by its path below `host`.
-fn sources() -> Vec<(String, String)> {
+pub fn sources() -> Vec<(String, String)> {
     let host = Path::new(env!("CARGO_MANIFEST_DIR")).join("host");
     let paths = ignore::Walk::new(&host).map(|entry| entry.unwrap().into_path());
     let in_parts = paths.filter(|path| path.extension().is_some_and(|end| end == "rs") && path.parent() != Some(&host));
@@ -40,9 +40,11 @@ fn a_part_imports_only_from_the_parts_above_it() {
 #[test]
 fn only_the_command_line_prints_or_reads_the_environment() {
     for (path, source) in sources().iter().filter(|(path, _)| !path.starts_with("cli/")) {
-        let printing = ["print!", "println!", "io::stdout", "io::stderr"];
-        let reading = Some("env::var").filter(|_| !READS_THE_ENVIRONMENT.contains(&path.as_str()));
-        for forbidden in printing.into_iter().chain(reading) {
+        let mut forbidden_calls = vec!["print!", "println!", "io::stdout", "io::stderr"];
+        if !READS_THE_ENVIRONMENT.contains(&path.as_str()) {
+            forbidden_calls.push("env::var");
+        }
+        for forbidden in forbidden_calls {
             assert!(!source.contains(forbidden), "{path} has {forbidden}");
         }
     }

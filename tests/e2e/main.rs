@@ -22,6 +22,7 @@ mod cpp;
 #[cfg(target_os = "linux")]
 mod crashes;
 mod current_models;
+mod cycles;
 mod determinism;
 mod doctor;
 mod environments;

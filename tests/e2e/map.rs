@@ -75,7 +75,7 @@ fn judge(call: &Call) -> Answer {
     )
 }
 
-/// The figures in `docs/guides/map.md` are what this and the next test print.
+/// The figures in `docs/internals/measurements.md` are what this and the next test print.
 #[test]
 fn token_sequences_recover_planted_families_at_no_cost() {
     let folder = with_planted_run();

@@ -1,4 +1,5 @@
-//! What `state` and `history` cost, in bytes and in dollars. The figures in `docs/reference/agent.md` are what these tests print.
+//! What `state` and `history` cost, in bytes and in dollars. These tests print the figures that are in
+//! `docs/internals/measurements.md`.
 
 use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
