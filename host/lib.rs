@@ -87,3 +87,8 @@ pub use packages::Packages;
 pub use run::{Budget, RunBuilder, RunEvent, RunSummary};
 pub use sandbox::{Outcome, serve_compile_request};
 pub use store::{Change, ChangeKind, Store, TreeId};
+
+/// Has `cargo test` compile the programs in the guide to this crate.
+#[cfg(all(doctest, feature = "cli"))]
+#[doc = include_str!("../docs/guides/library.md")]
+mod guide {}

@@ -9,7 +9,7 @@ PAGES = ["README.md", *sorted(path.relative_to(REPOSITORY).as_posix() for path i
 
 BLOCK = re.compile(
     r"<!-- test setup\n(?P<setup>.*?)-->"
-    r"|(?:<!-- not run: (?P<reason>[^\n]+) -->\n+)?^```(?P<language>\w*)\n(?P<text>.*?)^```",
+    r"|(?:<!-- not run: (?P<reason>[^\n]+) -->\n+)?^```(?P<language>[\w,]*)\n(?P<text>.*?)^```",
     re.DOTALL | re.MULTILINE,
 )
 

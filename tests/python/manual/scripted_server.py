@@ -1,4 +1,4 @@
-"""A scripted model on loopback. Each reply writes a scratch file: work that the breaker accepts, and no score."""
+"""A scripted model on loopback. Its replies do work that the breaker accepts, and improve no score."""
 
 import itertools
 import json
@@ -9,9 +9,15 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 reply_numbers = itertools.count()
 
 
-def response_body(path):
+def action_for(request):
+    has_files = b"/scratch" in request
+    if has_files:
+        return {"tool": "write", "path": "/scratch/count", "content": str(next(reply_numbers))}
+    return {"tool": "act", "command": "wait"}
+
+
+def response_body(path, action):
     """A reply in the wire format that is served at this path."""
-    action = {"tool": "write", "path": "/scratch/count", "content": str(next(reply_numbers))}
     text = json.dumps({"reasoning": "", "state_patch": {}, "action": action})
     usage = {"input_tokens": 1000, "output_tokens": 100}
     if path.endswith("/messages"):
@@ -25,11 +31,11 @@ def response_body(path):
 
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        self.rfile.read(int(self.headers["content-length"]))
+        request = self.rfile.read(int(self.headers["content-length"]))
         self.send_response(200)
         self.send_header("content-type", "application/json")
         self.end_headers()
-        self.wfile.write(json.dumps(response_body(self.path)).encode())
+        self.wfile.write(json.dumps(response_body(self.path, action_for(request))).encode())
 
     def log_message(self, *_):
         pass
