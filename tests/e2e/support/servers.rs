@@ -15,7 +15,7 @@ impl Process {
         let log = File::create(folder.path(log)).unwrap();
         let started = command.stdin(Stdio::null()).stdout(log.try_clone().unwrap()).stderr(log).spawn();
         Self(started.unwrap_or_else(|error| {
-            panic!("{:?}: {error}; docs/internals/architecture.md says how to get it", command.get_program())
+            panic!("{:?}: {error}; docs/internals/development.md says how to get it", command.get_program())
         }))
     }
 
