@@ -10,7 +10,7 @@ use crate::common::{Cancel, Error, Object, Result, derive_seed};
 use crate::journal::{Answer, Asker, Branch, Event, Journal, Plan, RecordedStep, StepOutcome, Submission};
 use crate::model::Role;
 use crate::store::{Entry, Store, TreeId};
-use crate::task::{Episode, Setback, StepReport, step_seed};
+use crate::task::{Episode, StepError, StepReport, step_seed};
 
 /// The only file of an episode's state. It holds the object's JSON, which only the object reads.
 const STATE_FILE: &str = "state.json";
@@ -75,7 +75,7 @@ impl Agent<'_> {
         before: &Episode,
         command: &str,
         journal: Option<&Journal<'_>>,
-    ) -> Result<Result<Episode, Setback>> {
+    ) -> Result<Episode, StepError> {
         let outcome = match (branch.recorded_steps.pop_front(), &self.environment_object, journal) {
             // A replay that is given the object asks it again, to check the journal.
             (_, Some(object), None) => self.ask_for_step(object, branch, before, command, None)?,
@@ -88,12 +88,12 @@ impl Agent<'_> {
                 journal.record(Event::Stepped { branch: branch.id, step })?;
                 outcome
             }
-            _ => return Ok(Err(Setback::Fault("the journal has no step for this command".into()))),
+            _ => return Err(StepError::Fault("the journal has no step for this command".into())),
         };
-        Ok(match outcome {
+        match outcome {
             StepOutcome::Moved(episode) => Ok(episode),
-            StepOutcome::Refused(feedback) => Err(Setback::Refused(feedback)),
-        })
+            StepOutcome::Refused(feedback) => Err(StepError::Refused(feedback)),
+        }
     }
 
     /// Has the object take a step, and gets a model's answer to each question that the object asks meanwhile.

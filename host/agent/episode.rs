@@ -5,7 +5,7 @@ use super::submit::MAX_NOTE_CHARS;
 use super::tools::ToolOutput;
 use crate::common::{Result, text};
 use crate::journal::{Branch, Journal, Submission};
-use crate::task::Setback;
+use crate::task::StepError;
 
 impl Agent<'_> {
     /// Takes one step in the branch's episode, and returns the environment's answer.
@@ -22,9 +22,9 @@ impl Agent<'_> {
         let note = text::one_line(command, MAX_NOTE_CHARS);
         let mut submission = Submission { times: branch.times, ..Submission::unscored(branch.workspace, note) };
         let stepped = if scoring.task.is_object() {
-            self.step_object(branch, &before, command, journal)?
+            self.step_object(branch, &before, command, journal)
         } else {
-            scoring.act(&before, command)?
+            scoring.act(&before, command)
         };
         let output = match stepped {
             Ok(after) => {
@@ -33,11 +33,12 @@ impl Agent<'_> {
                 submission.episode = Some(after);
                 ToolOutput::success(observation)
             }
-            Err(Setback::Refused(feedback)) => return Ok(ToolOutput::failure(feedback)),
-            Err(Setback::Fault(fault)) => {
+            Err(StepError::Refused(feedback)) => return Ok(ToolOutput::failure(feedback)),
+            Err(StepError::Fault(fault)) => {
                 submission.scorer_fault = Some(format!("in the environment, {fault}"));
                 ToolOutput::failure("The environment failed, which is the task's fault. Nothing changed.")
             }
+            Err(StepError::Host(error)) => return Err(error),
         };
         branch.add_submission(&submission, scoring.task.manifest.goal);
         Ok(output)

@@ -124,10 +124,14 @@ pub(crate) struct Agent<'a> {
     machine_faults: AtomicU32,
 }
 
-/// Fails if the task's state schema cannot be used. Otherwise, counts the task's knobs, or says what is wrong with one.
-pub(crate) fn check(store: &Store, task: &Task) -> Result<Result<usize>> {
-    StateSchema::of_task(task)?;
-    Ok(Tuner::read(store, task, task.start).map(|tuner| tuner.knobs().count()))
+/// Fails if the task's state schema cannot be used.
+pub(crate) fn check_state_schema(task: &Task) -> Result<()> {
+    StateSchema::of_task(task).map(drop)
+}
+
+/// How many knobs the task's starting solution marks for the tuner. Fails if a knob is written wrongly.
+pub(crate) fn count_knobs(store: &Store, task: &Task) -> Result<usize> {
+    Ok(Tuner::read(store, task, task.start)?.knobs().count())
 }
 
 impl<'a> Agent<'a> {

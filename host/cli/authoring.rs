@@ -34,7 +34,8 @@ pub(super) fn check(session: &Session, args: &CheckArgs) -> Result<bool> {
     let executor = session.executor(&store)?;
     session.catch_interrupts()?;
     let task = session::load_task(&store, &executor, &args.task)?;
-    let knobs = agent::check(&store, &task)?;
+    agent::check_state_schema(&task)?;
+    let knobs = agent::count_knobs(&store, &task);
     let mut checkup = Scoring { task: &task, store: &store, executor: &executor.ignoring_cached_results() }.check()?;
     store.flush()?;
     match knobs {

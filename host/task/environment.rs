@@ -34,11 +34,17 @@ pub(crate) struct Episode {
 }
 
 /// Why a step changed nothing.
-pub(crate) enum Setback {
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum StepError {
     /// The environment has refused the command, with this feedback for the agent.
+    #[error("{0}")]
     Refused(String),
     /// The environment's program has failed. The cause is for the user alone.
+    #[error("{0}")]
     Fault(String),
+    /// The step could not be run at all, which stops the caller.
+    #[error(transparent)]
+    Host(#[from] Error),
 }
 
 /// The JSON object that an environment's program prints.
@@ -105,14 +111,16 @@ impl Episode {
 
 impl Scoring<'_> {
     pub fn begin_episode(&self, seed: u64) -> Result<Episode> {
-        self.run_environment("start", self.store.empty_tree()?, seed, 0, "")?.map_err(|setback| {
-            let (Setback::Refused(cause) | Setback::Fault(cause)) = setback;
-            Error::invalid(format!("the environment cannot start: {}", cause.trim_end()))
+        self.run_environment("start", self.store.empty_tree()?, seed, 0, "").map_err(|error| match error {
+            StepError::Refused(cause) | StepError::Fault(cause) => {
+                Error::invalid(format!("the environment cannot start: {}", cause.trim_end()))
+            }
+            StepError::Host(error) => error,
         })
     }
 
     /// Sends a command to the environment, and returns the episode after that step.
-    pub fn act(&self, episode: &Episode, command: &str) -> Result<Result<Episode, Setback>> {
+    pub fn act(&self, episode: &Episode, command: &str) -> Result<Episode, StepError> {
         self.run_environment("act", episode.state, episode.seed, episode.steps + 1, command)
     }
 
@@ -124,13 +132,13 @@ impl Scoring<'_> {
         seed: u64,
         steps: u64,
         input: &str,
-    ) -> Result<Result<Episode, Setback>> {
+    ) -> Result<Episode, StepError> {
         let task = self.task;
         let settings =
             task.manifest.environment.as_ref().ok_or_else(|| Error::invalid("the task has no environment"))?;
         if settings.object {
-            return Err(Error::invalid(format!("{} is a Python object, and has no program", task.manifest.name))
-                .with_hint("give the object to `forkflush.run` in Python"));
+            let error = Error::invalid(format!("{} is a Python object, and has no program", task.manifest.name));
+            return Err(error.with_hint("give the object to `forkflush.run` in Python").into());
         }
         let request = Request::new(task.scorer, command_line(&format!("{} {verb}", settings.run)))
             .mount("/state", Mount::Writable(state))
@@ -140,15 +148,15 @@ impl Scoring<'_> {
             .seed(step_seed(seed, steps));
         let execution = self.executor.execute(&Request { limits: task.scorer_limits, ..request })?;
         if let Some(failure) = failure_of(&execution) {
-            return Ok(Err(Setback::Fault(format!("{failure}\n{}", text::excerpt(&execution.stderr, 2000)))));
+            return Err(StepError::Fault(format!("{failure}\n{}", text::excerpt(&execution.stderr, 2000))));
         }
-        Ok(match serde_json::from_slice(&execution.stdout) {
-            Ok(Printed::Refusal { valid: false, feedback }) => Err(Setback::Refused(StepReport::cut(&feedback))),
+        match serde_json::from_slice(&execution.stdout) {
+            Ok(Printed::Refusal { valid: false, feedback }) => Err(StepError::Refused(StepReport::cut(&feedback))),
             Ok(Printed::Step(report)) => Ok(report.into_episode(self.store, execution.mounts[0], seed, steps)?),
-            _ => Err(Setback::Fault(format!(
+            _ => Err(StepError::Fault(format!(
                 r#"it must print one JSON object with "observation" and "score", or with "valid": false, but printed `{}`"#,
                 text::excerpt(execution.stdout.trim_ascii(), 400)
             ))),
-        })
+        }
     }
 }

@@ -57,7 +57,7 @@ pub(crate) use benchmark::{Prepared, Project, Step, difference};
 pub(crate) use cases::CaseSet;
 use cases::Cases;
 pub(crate) use check::{Checkup, Cost, Level};
-pub(crate) use environment::{Episode, SHOWN_PATH, Setback, StepReport, step_seed};
+pub(crate) use environment::{Episode, SHOWN_PATH, StepError, StepReport, step_seed};
 pub(crate) use folder::bundled_names;
 use globset::GlobSet;
 pub(crate) use import::{OpenEvolveOptions, frontier_cs, openevolve};

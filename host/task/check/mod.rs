@@ -5,7 +5,7 @@ mod start;
 
 use serde::Serialize;
 
-use super::environment::Setback;
+use super::environment::StepError;
 use super::error::SubmissionError;
 use super::globs::globs_with_contents;
 use super::{CaseSet, FORGEABLE, Scoring};
@@ -170,12 +170,13 @@ impl Scoring<'_> {
             checkup.add(Level::Ok, format!("the environment starts, at a score of {}", text::score(start.score)));
         }
         for (what, command) in [("an empty action", ""), ("junk", JUNK)] {
-            match self.act(&start, command)? {
+            match self.act(&start, command) {
                 Ok(after) if self.task.manifest.goal.gain(after.score, start.score) > 0.0 => {
                     checkup.add(Level::Problem, format!("{what} takes the score to {}", text::score(after.score)));
                 }
-                Ok(_) | Err(Setback::Refused(_)) => checkup.add(Level::Ok, format!("{what} earns nothing")),
-                Err(Setback::Fault(fault)) => {
+                Ok(_) | Err(StepError::Refused(_)) => checkup.add(Level::Ok, format!("{what} earns nothing")),
+                Err(StepError::Host(error)) => return Err(error),
+                Err(StepError::Fault(fault)) => {
                     checkup.add(Level::Problem, format!("the environment fails, given {what}: {fault}"))
                 }
             }
