@@ -18,6 +18,7 @@ fn main() -> io::Result<()> {
         }
         let text = text.replace("use crate::", &format!("use crate::{name}::")).replace("\nfn ", "\npub(crate) fn ");
         let text = text.replace("\nstruct ", "\npub(crate) struct ").replace("#[cfg(test)]", "#[cfg(any())]");
+        // The target does not call a scorer's `main`. Dead code is still caught where the scorer is built as a program.
         modules += &format!("#[allow(unused, private_interfaces, clippy::non_minimal_cfg)]\nmod {name} {{\n{text}}}\n");
     }
     fs::write(Path::new(&env::var_os("OUT_DIR").unwrap_or_default()).join("scorers.rs"), modules)

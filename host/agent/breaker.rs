@@ -85,7 +85,7 @@ pub(crate) fn has_given_up_on_model(state: &RunState, id: BranchId) -> bool {
 /// Whether one model's `spending` on failures is within its part of the allowance. A run's models have equal parts.
 fn is_within_allowance(state: &RunState, spending: Amount) -> bool {
     let budget = state.plan.budget;
-    let allowance = FAILURE_ALLOWANCE / state.plan.model_places() as f64;
+    let allowance = FAILURE_ALLOWANCE / state.plan.model_count() as f64;
     if budget.turns.is_some_and(|turns| turns <= FEW_TURNS) {
         let others = Limit { turns: None, ..budget };
         return spending.turns <= FAILURES_IN_FEW_TURNS && others.part_used(spending) < allowance;
@@ -115,7 +115,7 @@ fn affords_failures(state: &RunState, id: BranchId, count: usize, cap: u64) -> b
 pub(super) fn adaptation(state: &RunState, id: BranchId, allowed_cap: impl Fn(u64) -> u64) -> Option<Event> {
     let spec = state.model_of(id)?;
     let health = state.health_of(id);
-    let model = state.model_place(id);
+    let model = state.model_index(id);
     let cap = spec.max_output_tokens;
     let form = spec.reply_form;
     if health.has_met_cap

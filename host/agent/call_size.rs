@@ -28,14 +28,14 @@ impl CallSize {
         let output = TYPICAL_REPLY_TOKENS.min(spec.max_output_tokens);
         let usage = Usage { input: prompt.estimated_tokens(), output, ..Usage::default() };
         let typical = Amount { tokens: usage.total(), nanodollars: spec.cost(&usage).0, ..ONE_TURN };
-        Self { typical, most: reservation_for(spec, prompt.most_tokens(None)) }
+        Self { typical, most: reservation_for(spec, prompt.max_input_tokens(None)) }
     }
 }
 
 /// What a call with this much input must reserve: enough for a reply that reaches the cap on output.
 pub(super) fn reservation_for(spec: &ModelSpec, input_tokens: u64) -> Amount {
     let cap = spec.max_output_tokens;
-    Amount { tokens: input_tokens + cap, nanodollars: spec.most_cost(input_tokens, cap).0, ..ONE_TURN }
+    Amount { tokens: input_tokens + cap, nanodollars: spec.max_cost(input_tokens, cap).0, ..ONE_TURN }
 }
 
 impl Agent<'_> {
@@ -45,12 +45,12 @@ impl Agent<'_> {
     }
 
     /// The most that any one call to a model can cost, in nanodollars, however far its cap on output is raised.
-    pub fn dearest_call(&self, spec: &ModelSpec, branch: &Branch) -> Result<u64> {
+    pub fn max_call_cost(&self, spec: &ModelSpec, branch: &Branch) -> Result<u64> {
         let without_history =
-            self.first_prompt(spec, branch)?.most_tokens(None) + (MAX_SUMMARY_BYTES + MAX_VIEW_BYTES) as u64;
+            self.first_prompt(spec, branch)?.max_input_tokens(None) + (MAX_SUMMARY_BYTES + MAX_VIEW_BYTES) as u64;
         let with_history = if self.context_kind.has_history() { prompt_room(spec) } else { 0 };
         let input = without_history.max(with_history);
         let highest_cap = if spec.is_cap_adjustable { super::breaker::HIGHEST_OUTPUT_CAP } else { 0 };
-        Ok(spec.most_cost(input, spec.max_output_tokens.max(highest_cap)).0)
+        Ok(spec.max_cost(input, spec.max_output_tokens.max(highest_cap)).0)
     }
 }

@@ -9,7 +9,7 @@ use super::reply::without_thoughts;
 use super::view::advice_list;
 use crate::common::{Error, Result, derive_seed, text};
 use crate::journal::{Amount, Answer, Asker, BranchId, Event, Journal, Limit, RunState};
-use crate::model::{Backoff, Client, Ending, Expected, ModelSpec, Prompt, Reply, Retry, Role};
+use crate::model::{Backoff, Client, Ending, ExpectedReply, ModelSpec, Prompt, Reply, Retry, Role};
 use crate::store::TreeId;
 
 /// The most that a strategy's question shows of a solution's sources, together.
@@ -32,7 +32,7 @@ impl Consultation {
         let mut messages = vec![(Role::System, self.system.clone())];
         messages.extend_from_slice(&self.earlier);
         messages.push((Role::User, question));
-        Prompt { messages, is_growing: false, expected: Expected::Text, max_output_tokens: spec.max_output_tokens }
+        Prompt { messages, is_growing: false, expected: ExpectedReply::Text, max_output_tokens: spec.max_output_tokens }
     }
 }
 
@@ -85,7 +85,7 @@ impl Agent<'_> {
             let question_bytes = question.len();
             let can_shrink = question_bytes > 2 * MIN_QUESTION_BYTES;
             let prompt = messages.prompt(question, &spec);
-            let amount = Amount { turns: asker.turns(), ..reservation_for(&spec, prompt.most_tokens(None)) };
+            let amount = Amount { turns: asker.turns(), ..reservation_for(&spec, prompt.max_input_tokens(None)) };
             if !share.allows(amount) && can_shrink {
                 room = question_bytes / 4 * 3;
                 continue;

@@ -45,7 +45,7 @@ impl ObjectStep {
 }
 
 /// Asks the object to begin an episode, and returns the submission that a run starts from.
-pub(crate) fn start_of_object(
+pub(crate) fn start_object_episode(
     store: &Store,
     object: &Object,
     workspace: TreeId,
@@ -63,9 +63,9 @@ pub(crate) fn start_of_object(
 
 impl Agent<'_> {
     /// The start of a run as its object gives it now, if the agent has that object.
-    pub fn start_again(&self, plan: &Plan) -> Result<Option<Submission>> {
+    pub fn recompute_start(&self, plan: &Plan) -> Result<Option<Submission>> {
         let Some(object) = &self.environment_object else { return Ok(None) };
-        start_of_object(self.scoring.store, object, plan.start.snapshot, plan.seed, &self.cancel).map(Some)
+        start_object_episode(self.scoring.store, object, plan.start.snapshot, plan.seed, &self.cancel).map(Some)
     }
 
     /// The episode after a command, from the journal if the step is recorded there, and otherwise from the object.

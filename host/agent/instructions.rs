@@ -10,7 +10,7 @@ use super::task_text::{about_knobs, about_sandbox, fill, samples, scoring_rules}
 use super::tools::{self, Act, PatchShape, Sequencing, Submit, Tool, ToolSet, UpdateState};
 use crate::common::Result;
 use crate::journal::{ContextKind, WINDOW_TURNS};
-use crate::model::{Expected, ModelSpec, ReplyForm, ToolSpec};
+use crate::model::{ExpectedReply, ModelSpec, ReplyForm, ToolSpec};
 
 /// The part of every turn's request that does not depend on the branch.
 pub(super) struct Instructions {
@@ -18,7 +18,7 @@ pub(super) struct Instructions {
     /// The system message.
     pub system: String,
     /// The tools, or the JSON schema, with which the model is to reply.
-    pub expected: Expected,
+    pub expected: ExpectedReply,
 }
 
 /// How a model's replies are to be written.
@@ -47,8 +47,8 @@ impl Agent<'_> {
             return Ok(instructions.clone());
         }
         let expected = match format.reply_form {
-            ReplyForm::Tools => Expected::ToolCalls(self.native_tools().into()),
-            ReplyForm::Json => Expected::Json(self.reply_schema(format).into()),
+            ReplyForm::Tools => ExpectedReply::ToolCalls(self.native_tools().into()),
+            ReplyForm::Json => ExpectedReply::Json(self.reply_schema(format).into()),
         };
         let instructions = Arc::new(Instructions { format, system: self.system_prompt(format)?, expected });
         cache.push(instructions.clone());

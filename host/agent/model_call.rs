@@ -79,7 +79,7 @@ impl Agent<'_> {
         id: BranchId,
         reserve: Reserve<'_>,
     ) -> Result<CallOutcome<'_>> {
-        let model_index = journal.state().model_place(id);
+        let model_index = journal.state().model_index(id);
         let model = &self.models[model_index];
         // An object's prompt may be costly to make, so the object is not asked for one that is sure to go unused.
         if self.context_object.is_some() && !may_take_turn(&journal.state(), id) {
@@ -125,7 +125,7 @@ impl Agent<'_> {
         let run = journal.state();
         let mut branch = run.branch(id).clone();
         let guidance = run.guidance(id);
-        let mut spec = run.plan.models[run.model_place(id)].clone();
+        let mut spec = run.plan.models[run.model_index(id)].clone();
         drop(run);
 
         spec.max_output_tokens = model.client.output_cap(spec.max_output_tokens);
@@ -147,7 +147,7 @@ impl Agent<'_> {
             NextPrompt::Summary { .. } => None,
         };
         let prompt = next.prompt();
-        let reservation = reservation_for(&spec, prompt.most_tokens(self.counted_prefix(prompt, &branch)));
+        let reservation = reservation_for(&spec, prompt.max_input_tokens(self.counted_prefix(prompt, &branch)));
         Ok(Attempt { model, spec, branch, next, capped, reservation })
     }
 
@@ -316,7 +316,7 @@ fn adapt_to_failures(client: &Client, journal: &Journal<'_>, id: BranchId) -> Re
 
 /// Journals that the branch's model is to reply in JSON from now on, since its server refuses tools.
 fn switch_to_json_replies(journal: &Journal<'_>, id: BranchId, spec: &ModelSpec) -> Result<()> {
-    let model = journal.state().model_place(id);
+    let model = journal.state().model_index(id);
     let reply_form = ReplyForm::Json;
     let notice = format!("{} has refused a request with tools, so it is now asked for {reply_form}", spec.name);
     let event = Event::Adapted { model, max_output_tokens: spec.max_output_tokens, reply_form, notice };

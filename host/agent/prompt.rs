@@ -5,7 +5,7 @@ use super::Agent;
 use super::reply::without_thoughts;
 use crate::common::{Context, Result, text};
 use crate::journal::{Branch, ContextKind, Exchange, Guidance};
-use crate::model::{Expected, ModelSpec, Prompt, Role};
+use crate::model::{ExpectedReply, ModelSpec, Prompt, Role};
 use crate::store::{Blob, Store};
 
 /// Fewer bytes than a typical token has, so that a model's window is seldom overrun.
@@ -30,7 +30,7 @@ pub(super) enum NextPrompt {
 impl NextPrompt {
     pub fn summary(spec: &ModelSpec, messages: Vec<(Role, String)>, replaced_turns: usize) -> Self {
         let max_output_tokens = spec.max_output_tokens;
-        let prompt = Prompt { messages, is_growing: false, expected: Expected::Text, max_output_tokens };
+        let prompt = Prompt { messages, is_growing: false, expected: ExpectedReply::Text, max_output_tokens };
         Self::Summary { prompt, replaced_turns }
     }
 

@@ -67,7 +67,7 @@ impl Agent<'_> {
         if let Some(last) = branch.context.last_count {
             let scaled = u128::from(limit) * u128::from(last.own) * TARGET_PERCENT_OF_CAP / 100;
             // A count that is lower than ours is not believed: some servers leave out what they had cached.
-            limit = (scaled / u128::from(last.servers.max(1))).min(limit.into()) as u64;
+            limit = (scaled / u128::from(last.by_server.max(1))).min(limit.into()) as u64;
         }
         if let Some(bytes) = max_bytes {
             limit = limit.min(bytes / GENEROUS_BYTES_PER_TOKEN);

@@ -5,7 +5,7 @@ use super::tools::ToolOutput;
 use crate::common::{Result, text};
 use crate::journal::{Branch, Journal, Judgement, Rules, Submission, ThrownOut};
 use crate::store::TreeId;
-use crate::task::{Audit, AuditResult, CaseResult, CaseSet, Contender, Report, Scoring, Seed, list_metrics};
+use crate::task::{Audit, AuditResult, CaseResult, CaseSet, Report, ScoredSubmission, Scoring, Seed, list_metrics};
 
 pub(super) const MAX_NOTE_CHARS: usize = 160;
 const MAX_LISTED_CASES: usize = 40;
@@ -88,7 +88,7 @@ pub(crate) fn feedback(scoring: Scoring<'_>, snapshot: TreeId, scored: &Report, 
 }
 
 /// Scores the snapshot that a run starts from. Returns its submission, and the cause if that is invalid.
-pub(crate) fn assess_start(scoring: Scoring<'_>, snapshot: TreeId, seed: u64) -> Result<(Submission, Option<String>)> {
+pub(crate) fn score_start(scoring: Scoring<'_>, snapshot: TreeId, seed: u64) -> Result<(Submission, Option<String>)> {
     if scoring.task.has_environment() {
         let episode = scoring.begin_episode(seed)?;
         let unscored = Submission::unscored(snapshot, String::new());
@@ -111,11 +111,11 @@ fn assess(
     audits: Option<Audits<'_>>,
 ) -> Result<(Submission, Report)> {
     let scored = scoring.score(snapshot, CaseSet::Scored)?;
-    let best = best.and_then(|best| Some(Contender { snapshot: best.snapshot, score: best.score? }));
+    let best = best.and_then(|best| Some(ScoredSubmission { snapshot: best.snapshot, score: best.score? }));
     let is_better = scoring.task.manifest.goal.prefers(scored.score, best.map(|best| best.score));
     let AuditFindings { thrown_out, fault: fault_in_audit } = match (audits, scored.score) {
         (Some(audits), Some(score)) if is_better => {
-            run_audits(scoring, audits, &scored, Contender { snapshot, score }, best)?
+            run_audits(scoring, audits, &scored, ScoredSubmission { snapshot, score }, best)?
         }
         _ => AuditFindings::default(),
     };
@@ -149,10 +149,10 @@ fn run_audits(
     scoring: Scoring<'_>,
     audits: Audits<'_>,
     scored: &Report,
-    contender: Contender,
-    best: Option<Contender>,
+    contender: ScoredSubmission,
+    best: Option<ScoredSubmission>,
 ) -> Result<AuditFindings> {
-    let Contender { snapshot, score } = contender;
+    let ScoredSubmission { snapshot, score } = contender;
     let mut findings = AuditFindings::default();
     if scoring.needs_audit(scored)
         && let Some(audit) = audits.by_scoring
@@ -228,7 +228,7 @@ fn invalid_first(report: &Report) -> impl Iterator<Item = &CaseResult> {
 fn describe_hidden_case(case: &CaseResult) -> String {
     match case.score {
         Some(score) => format!("- {}: {}", case.name, text::score(score)),
-        None => format!("- {}: invalid: {}", case.name, case.cause_without_content()),
+        None => format!("- {}: invalid: {}", case.name, case.cause_for_agent()),
     }
 }
 

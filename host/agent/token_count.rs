@@ -3,7 +3,7 @@
 //! A size in bytes would not do: prose has twice as many bytes to a token as a record of numbers, so contexts of equal
 //! bytes would not be of equal size. A replay counts state records again, so a change here needs new `Rules`.
 
-use crate::model::{Expected, Role};
+use crate::model::{ExpectedReply, Role};
 
 /// The tokens that a chat template usually puts around a message.
 pub(super) const MESSAGE_FRAME: u64 = 4;
@@ -62,8 +62,8 @@ pub(super) fn count_messages(messages: &[(Role, String)]) -> u64 {
 /// Estimates the tokens of the definitions of a request's tools.
 ///
 /// A reply's JSON schema counts for nothing, since most servers only constrain the reply by it.
-pub(super) fn count_tools(expected: &Expected) -> u64 {
-    let Expected::ToolCalls(tools) = expected else { return 0 };
+pub(super) fn count_tools(expected: &ExpectedReply) -> u64 {
+    let ExpectedReply::ToolCalls(tools) = expected else { return 0 };
     tools.iter().map(|tool| count_message(&format!("{} {} {}", tool.name, tool.description, tool.parameters))).sum()
 }
 

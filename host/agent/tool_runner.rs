@@ -4,7 +4,7 @@
 use super::tools::{CommandTime, FileAction, Python, Restore, ToolOutput, ToolResult, list_variables};
 use crate::common::units::Fuel;
 use crate::common::{ErrorKind, Result, text};
-use crate::executor::{Kept, Mount, Request, TMP, WORKSPACE, Workspace};
+use crate::executor::{FileState, Mount, Request, TMP, WORKSPACE, Workspace};
 use crate::journal::{Branch, Plan, Rules, StoredInterpreter, Submission};
 use crate::sandbox::Limits;
 use crate::store::{MAX_DEPTH, Store, TreeId};
@@ -67,7 +67,7 @@ impl ToolRunner {
     }
 
     /// Copies into the branch what has become of the writable folders of a [`base_request`](Self::base_request).
-    fn keep_changes(&self, branch: &mut Branch, kept: &Kept) {
+    fn keep_changes(&self, branch: &mut Branch, kept: &FileState) {
         branch.workspace = kept.workspace;
         branch.times = kept.times;
         // The writable mounts are /scratch and, under most rules, /tmp.
@@ -78,7 +78,7 @@ impl ToolRunner {
     /// The files that the branch's commands see, for reading.
     pub fn files(&self, scoring: Scoring<'_>, branch: &Branch) -> Result<Workspace> {
         let base_request = self.base_request(scoring, branch, Rules::CURRENT)?;
-        Workspace::seen_by(scoring.store, &Request { keeps_times: false, ..base_request })
+        Workspace::for_request(scoring.store, &Request { keeps_times: false, ..base_request })
     }
 
     /// Runs a call to `shell`, `read`, `write` or `edit` in the branch.
@@ -136,7 +136,7 @@ impl ToolRunner {
         rules: Rules,
     ) -> Result<Option<String>> {
         let path = format!("/scratch/output/{:.8}.txt", blake3::hash(output).to_hex());
-        let mut files = Workspace::seen_by(scoring.store, &self.base_request(scoring, branch, rules)?)?;
+        let mut files = Workspace::for_request(scoring.store, &self.base_request(scoring, branch, rules)?)?;
         match files.write(&path, output) {
             Err(error) if error.kind() == ErrorKind::Invalid => return Ok(None),
             written => written?,

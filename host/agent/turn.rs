@@ -93,7 +93,7 @@ impl Agent<'_> {
         let submissions_before = branch.context.submissions.len();
         let steps_before = episode_steps(&branch);
         let text = store.read_text(pending.text)?;
-        let unfinished = UnfinishedActions::read(store, branch.context.held)?;
+        let unfinished = UnfinishedActions::read(store, branch.context.unfinished_actions)?;
 
         let mut effects = match reply::parse(&text, pending.ending, pending.rules) {
             Ok(parsed) => self.carry_out(&mut branch, &mut record, parsed, unfinished, pending.rules, journal)?,
@@ -126,7 +126,7 @@ impl Agent<'_> {
             state: store.put_blob(record.to_string().as_bytes())?,
             observation: store.put_blob(effects.observation.as_bytes())?,
             submissions: new_submissions.map(|(_, submission)| submission.clone()).collect(),
-            held: if keeps_unfinished { effects.unfinished.write(store)? } else { None },
+            unfinished_actions: if keeps_unfinished { effects.unfinished.write(store)? } else { None },
             rejection: effects.rejection,
             failed_tool: effects.failed_tool,
             waste: effects.waste,

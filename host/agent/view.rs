@@ -106,7 +106,7 @@ impl Agent<'_> {
             branch_brief: branch_brief(guidance),
             environment_message,
             record: if self.context_kind.has_state() { record.to_string() } else { String::new() },
-            unfinished: UnfinishedActions::read(self.scoring.store, branch.context.held)?,
+            unfinished: UnfinishedActions::read(self.scoring.store, branch.context.unfinished_actions)?,
             observation,
         })
     }
@@ -215,7 +215,7 @@ pub(super) fn file_list(store: &Store, tree: TreeId, max_listed: usize) -> Resul
 
 /// Lines that give the branch's best score, and say how the workspace differs from the submission that earned it.
 fn facts_about_best(store: &Store, branch: &Branch, best: &Submission, score: f64) -> Result<Vec<String>> {
-    let origin = match branch.best_place() {
+    let origin = match branch.best_index() {
         Some(index) => format!("your submission {}", index + 1),
         None => "inherited".into(),
     };

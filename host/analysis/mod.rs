@@ -22,7 +22,9 @@ pub(crate) use map::{Judge, Map, SAMPLES_PER_RUN, Sample, basins_of, default_tri
 pub(crate) use outline::Outline;
 pub(crate) use spread::Spread;
 pub(crate) use statistics::Estimate;
-pub(crate) use summary::{agent, branch_json, broken_cap, budget_json, context, spent_json, status, to_json, warnings};
+pub(crate) use summary::{
+    agent, branch_json, budget_json, context, prompt_cap_warning, spent_json, status, to_json, warnings,
+};
 pub(crate) use table::{Rows, Table, TableOptions};
 
 /// At most `most` of the items, evenly spaced. The first and the last are always among them.

@@ -15,7 +15,7 @@ pub(crate) struct Outline {
 
 pub(crate) struct OutlinedRound {
     /// The round's index in the run.
-    pub place: usize,
+    pub index: usize,
     /// The chosen branches, in the order in which they were started.
     pub branches: Vec<usize>,
 }
@@ -45,7 +45,7 @@ impl Outline {
             branches.sort_by(|a, b| priority(b).cmp(&priority(a)).then(is_better(b, a).cmp(&is_better(a, b))));
             branches.truncate(most_in_round);
             branches.sort_unstable();
-            OutlinedRound { place: index, branches }
+            OutlinedRound { index, branches }
         };
         let rounds = chosen_rounds(state, &descent, most_rounds).into_iter().map(outlined).collect();
         Self { descent, rounds }

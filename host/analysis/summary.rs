@@ -142,7 +142,7 @@ pub(crate) fn spent_json(state: &RunState) -> Value {
 }
 
 /// A warning if the server has counted more tokens in a prompt than `--prompt-cap` allows.
-pub(crate) fn broken_cap(state: &RunState) -> Option<String> {
+pub(crate) fn prompt_cap_warning(state: &RunState) -> Option<String> {
     let cap = state.plan.prompt_cap?;
     let CapTally { requests, over_cap, largest } = state.cap_tally;
     if over_cap == 0 {
@@ -167,7 +167,7 @@ pub(crate) fn warnings(state: &RunState) -> Vec<String> {
     }
     warnings.extend(host_tools_warning(state));
     warnings.extend(scorer_fault_warning(state));
-    warnings.extend(broken_cap(state));
+    warnings.extend(prompt_cap_warning(state));
     warnings.extend(small_share_warning(state));
     warnings.extend(unjudged_warning(state));
     warnings.extend(no_direction_warning(state));

@@ -36,7 +36,7 @@ pub fn use_pip_of(python: PathBuf) {
 
 /// Has runtimes installed from these archives, each with its file name, in place of fetching them.
 pub fn carry_archives(archives: &'static [(&'static str, &'static [u8])]) {
-    crate::runtimes::CARRIED.get_or_init(|| archives);
+    crate::runtimes::EMBEDDED_ARCHIVES.get_or_init(|| archives);
 }
 
 /// Runs the `forkflush` command, and returns its exit code. The first argument is the program's name.
@@ -72,6 +72,6 @@ pub fn with_cancel(executor: &Executor, cancel: &Cancel) -> Executor {
 }
 
 /// Why a path in the sandbox could not be read or written, if that is the error's cause.
-pub fn file_fault(error: &Error) -> Option<io::ErrorKind> {
-    error.file_fault()
+pub fn io_kind(error: &Error) -> Option<io::ErrorKind> {
+    error.io_kind()
 }

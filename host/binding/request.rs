@@ -119,7 +119,7 @@ impl DriverRequest {
 }
 
 fn warn_of_versions(id: &RunId, executor: &Executor, caller: &Caller) -> Result<()> {
-    let differences = id.read(executor.store())?.versions().unlike(&executor.versions()).join(", ");
+    let differences = id.read(executor.store())?.versions().differences_from(&executor.versions()).join(", ");
     if !differences.is_empty() {
         let message = format!("run {id} was recorded with {differences}, so its scores may not repeat here");
         caller.send(json!({"event": "warning", "message": message}));

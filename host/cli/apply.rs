@@ -161,13 +161,13 @@ fn changes_to_commit(store: &Store, gain: &Improvement<'_>, keeps_ignored: bool)
     let best = gain.best;
     let mut unsubmitted = store.diff(best.snapshot, best.files())?;
     unsubmitted.retain(|change| !change.is_in_repository());
-    note_ignored(&store.set_ignored_aside(project, unsubmitted)?.ignored, "such files were not scored either");
+    note_ignored(&store.partition_ignored(project, unsubmitted)?.ignored, "such files were not scored either");
 
     let changes = store.diff(project, best.snapshot)?;
     if keeps_ignored {
         return Ok(changes);
     }
-    let sorted = store.set_ignored_aside(project, changes)?;
+    let sorted = store.partition_ignored(project, changes)?;
     note_ignored(&sorted.ignored, "`forkflush apply --all` keeps such files");
     Ok(sorted.kept)
 }

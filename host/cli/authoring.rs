@@ -8,7 +8,7 @@ use super::terminal;
 use crate::agent;
 use crate::common::{Result, text};
 use crate::store::Overwrite;
-use crate::task::{Checkup, Cost, Level, Scoring, TaskSource};
+use crate::task::{CheckReport, Cost, Level, Scoring, TaskSource};
 
 pub(super) fn init(args: &InitArgs) -> Result<()> {
     let (store, _temporary) = temporary_store()?;
@@ -45,7 +45,7 @@ pub(super) fn check(session: &Session, args: &CheckArgs) -> Result<bool> {
         Err(error) => checkup.add(Level::Warning, format!("the tuner cannot run: {error}")),
     }
     let has_passed = checkup.has_passed();
-    let Checkup { findings, cost } = checkup;
+    let CheckReport { findings, cost } = checkup;
     if args.format.json {
         terminal::print_json(&json!({"passed": has_passed, "findings": findings, "cost": cost}))?;
         return Ok(has_passed);

@@ -288,7 +288,7 @@ impl Cell {
     fn max_cost_of_tokens(&self, tokens: u64) -> Option<u64> {
         let mut highest = 0;
         for model in &self.plan.models {
-            highest = highest.max(model.prices.as_ref()?.most_cost_of_tokens(tokens)?.0);
+            highest = highest.max(model.prices.as_ref()?.max_cost_of_tokens(tokens)?.0);
         }
         Some(highest)
     }
@@ -316,7 +316,7 @@ fn report(store: &Store, args: &CompareArgs, tasks: &[(String, Goal)], arms: &[S
     let mut runs = Vec::new();
     for &Cell { task, arm, ref id, .. } in cells {
         let state = id.read(store)?;
-        if let Some(warning) = analysis::broken_cap(&state) {
+        if let Some(warning) = analysis::prompt_cap_warning(&state) {
             terminal::warn(&format!("run {id}: {}: {warning}", arms[arm]));
         }
         let outcome = Outcome::of(&state, task, arm);

@@ -62,7 +62,7 @@ impl Config {
         let mut seen = Vec::new();
         let mut used = Vec::new();
         for (typed_key, value) in &table {
-            let key = settings::fixed_word(typed_key.trim_start_matches('-'));
+            let key = settings::normalise_keyword(typed_key.trim_start_matches('-'));
             let in_file = |error: Error| error.about(&name);
             let key_flags = flags_of(run, &key, value).map_err(in_file)?;
             if seen.contains(&key) {

@@ -48,7 +48,7 @@ fn check_store(session: &Session, report: &mut Report) -> Result<()> {
     } else {
         // A trial store beside it meets the same permissions and filesystem, and leaves nothing behind.
         let trial = tempfile::tempdir_in(existing).or_failed(|| format!("cannot write to {}", existing.display()))?;
-        Store::open_for(trial.path(), Lifetime::Lasting)?;
+        Store::open_for(trial.path(), Lifetime::Persistent)?;
         "can be made".into()
     };
     #[cfg(unix)]

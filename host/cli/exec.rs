@@ -80,7 +80,7 @@ pub(super) fn exec(session: &Session, args: ExecArgs) -> Result<u8> {
         }
         terminal::print_json(&result)?;
     } else if let Some(notice) = &ran.notice
-        && !ran.was_told
+        && !ran.notice_was_shown
         && ran.exit_code != BROKEN_PIPE_EXIT
     {
         terminal::note(&format!("forkflush: {notice}"));

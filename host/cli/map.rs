@@ -9,7 +9,7 @@ use super::session::{self, Session};
 use super::{run_settings, terminal};
 use crate::analysis::{self, Judge, Map, RunHistory, Sample};
 use crate::common::{Error, Result, text};
-use crate::model::{Client, ModelSpec, Money, Variables};
+use crate::model::{Client, ModelSpec, Money, VariableLookup};
 use crate::run::{DEFAULT_MAX_REQUESTS, request_slots};
 use crate::search;
 use crate::store::Store;
@@ -74,7 +74,7 @@ fn with_model(
     let slots = request_slots(args.model.max_requests.map_or(DEFAULT_MAX_REQUESTS, Into::into));
     let requests = slots.count();
     let cancel = &session.cancel;
-    let variables: Variables = Arc::new(run_settings::variable);
+    let variables: VariableLookup = Arc::new(run_settings::variable);
     let model = Client::new(spec, &variables, Arc::new(slots), cancel.clone())?;
     terminal::note(&format!(
         "asking {} for {} specifications and up to {triplets} judgements, within {budget}",

@@ -36,7 +36,7 @@ pub(super) fn serve(session: &Session, args: &McpArgs) -> Result<()> {
     let bench = Workbench::new(&store, &executor, task.as_ref(), start, limits, args.command_time)?
         .with_packages(packages)
         .with_seed(args.seed)
-        .isolating(args.isolate);
+        .with_isolation(args.isolate);
     if std::io::IsTerminal::is_terminal(&std::io::stdin()) {
         terminal::note(
             "forkflush: serving MCP on standard input and output; this command is for an MCP client to start",
@@ -44,7 +44,7 @@ pub(super) fn serve(session: &Session, args: &McpArgs) -> Result<()> {
     }
     bench.serve(&session.command("export SNAPSHOT DIR"), &session.cancel, |server| {
         let runtime = mcp::runtime()?;
-        let conversed = runtime.block_on(server.converse(tokio::io::stdin(), tokio::io::stdout()));
+        let conversed = runtime.block_on(server.serve_client(tokio::io::stdin(), tokio::io::stdout()));
         // A read of standard input cannot be interrupted.
         runtime.shutdown_timeout(Duration::from_millis(100));
         conversed

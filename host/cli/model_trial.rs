@@ -45,7 +45,7 @@ pub(super) fn run(
     report: &mut Report,
 ) -> Result<Option<Estimate>> {
     let mut estimates = Vec::new();
-    for index in 0..plan.model_places() {
+    for index in 0..plan.model_count() {
         let trial = Trial { session, builder, task, plan, model: plan.models.get(index) };
         let first = match trial.take_turn(None) {
             Ok(first) => first,

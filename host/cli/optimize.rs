@@ -16,7 +16,7 @@ use crate::journal::{Checkout, Observer, Origin};
 use crate::run::{Output, RunBuilder, Start};
 use crate::sandbox::Limits;
 use crate::store::TreeId;
-use crate::task::{CaseSet, Goal, Prepared, Project, Scoring};
+use crate::task::{CaseSet, Goal, PreparedProject, Project, Scoring};
 
 const LISTED_PATHS: usize = 25;
 
@@ -169,7 +169,7 @@ fn valid_start(scoring: Scoring<'_>, snapshot: TreeId, name: &str) -> Result<Tre
 }
 
 /// Returns what the trial of the project's commands found, as labelled lines.
-fn describe(Prepared { task, benchmark, score, times, files, .. }: &Prepared) -> Vec<String> {
+fn describe(PreparedProject { task, benchmark, score, times, files, .. }: &PreparedProject) -> Vec<String> {
     let [build_time, test_time, setup_time, bench_time] = *times;
     let step = |command: &str, used: Fuel, limit: Fuel| {
         format!("`{}` takes {:.3}s, and may take {limit}", text::one_line(command, 200), used.seconds())
@@ -199,11 +199,11 @@ fn describe(Prepared { task, benchmark, score, times, files, .. }: &Prepared) ->
     rows.into_iter().map(|(label, value)| format!("{label:10} {value}")).collect()
 }
 
-fn print_dry_run(prepared: &Prepared, args: &OptimizeArgs) -> Result<()> {
+fn print_dry_run(prepared: &PreparedProject, args: &OptimizeArgs) -> Result<()> {
     if !args.run.format.json {
         return describe(prepared).iter().try_for_each(|line| terminal::print(line));
     }
-    let Prepared { score, files, warnings, .. } = prepared;
+    let PreparedProject { score, files, warnings, .. } = prepared;
     let editable = BTreeSet::from_iter(&files.editable);
     let frozen = Vec::from_iter(files.all.iter().filter(|path| !editable.contains(path)));
     let forgeable = args.metric.is_some();

@@ -14,7 +14,7 @@ use crate::analysis;
 use crate::common::units::Bytes;
 use crate::common::{Context, Error, Result, text};
 use crate::journal::RunId;
-use crate::pack::{self, Arrival, Checked};
+use crate::pack::{self, CheckedPack, UnpackedRun};
 
 const CONTENTS_WARNING: &str = "it holds the whole task with its hidden cases, all prompts and replies, and every file that the \
                         agent had; give it only to someone who may see those";
@@ -77,10 +77,10 @@ pub(super) fn unpack(session: &Session, args: &UnpackArgs) -> Result<()> {
     session.catch_interrupts()?;
     let (scratch, _folder) = session::temporary_store()?;
     let activity = terminal::live_line("{spinner} checking the file ({elapsed})", 0);
-    let checked = Checked::read(file, &scratch, args.max_size, &session.cancel)
-        .map_err(|error| error.about(args.file.display()).followed_by("nothing was unpacked"))?;
+    let checked = CheckedPack::read(file, &scratch, args.max_size, &session.cancel)
+        .map_err(|error| error.about(args.file.display()).with_remedy("nothing was unpacked"))?;
     let store = session.store()?;
-    let Arrival { id, was_known } = checked.add_to(&store)?;
+    let UnpackedRun { id, was_known } = checked.add_to(&store)?;
     drop(activity);
 
     let state = id.read(&store)?;

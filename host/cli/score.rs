@@ -55,7 +55,7 @@ pub(super) fn score(session: &Session, args: &ScoreArgs) -> Result<bool> {
     if let Some(places) = describe::places(&places) {
         terminal::note(&format!("executions: {places}"));
     }
-    scoring.slips(solution, set, report)?.iter().for_each(|slip| terminal::warn(slip));
+    scoring.likely_causes(solution, set, report)?.iter().for_each(|slip| terminal::warn(slip));
     match (args.repeat, args.format.json) {
         (None, false) => score_output::print(report)?,
         (None, true) => terminal::print_json(&score_output::to_json(report, seeds[0]))?,

@@ -93,7 +93,7 @@ impl Session {
     pub fn warn_of_versions(&self, store: &Store, state: &RunState) {
         // A broken cache folder must not keep anyone from their results.
         let Ok(executor) = self.executor(store) else { return };
-        let differences = state.versions().unlike(&executor.versions());
+        let differences = state.versions().differences_from(&executor.versions());
         if !differences.is_empty() {
             terminal::warn(&format!(
                 "run {} was recorded with {}, so its scores may not repeat here",
@@ -118,7 +118,7 @@ impl Session {
 
 pub(super) fn temporary_store() -> Result<(Store, TempDir)> {
     let dir = TempDir::with_prefix("forkflush-").or_failed(|| "cannot make a temporary folder")?;
-    Ok((Store::open_for(dir.path(), Lifetime::Passing)?, dir))
+    Ok((Store::open_for(dir.path(), Lifetime::Temporary)?, dir))
 }
 
 pub(super) fn cache_dir() -> Result<PathBuf> {
@@ -202,8 +202,8 @@ pub(super) fn load_source(store: &Store, executor: &Executor, source: TaskSource
 
 /// Fetches the Python packages that the flags name, or returns `None` if they name none.
 pub(super) fn fetch_packages(executor: &Executor, args: &PackageArgs) -> Result<Option<Packages>> {
-    let Some(list) = Requirements::of_options(&args.with, &args.requirements)? else { return Ok(None) };
-    let packages = Packages::of(executor, &list)?;
+    let Some(list) = Requirements::from_options(&args.with, &args.requirements)? else { return Ok(None) };
+    let packages = Packages::from_requirements(executor, &list)?;
     packages.notices().iter().for_each(|notice| terminal::warn(notice));
     Ok(Some(packages))
 }

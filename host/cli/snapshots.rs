@@ -47,7 +47,7 @@ fn print_patch(store: &Store, start: TreeId, mut changes: Vec<Change>, keeps_ign
     // `git apply` refuses a whole patch if one of its paths is inside `.git`.
     changes.retain(|change| !change.is_in_repository());
     if !keeps_ignored {
-        let sorted = store.set_ignored_aside(start, changes)?;
+        let sorted = store.partition_ignored(start, changes)?;
         note_ignored(&sorted.ignored, "add --all to keep such files");
         changes = sorted.kept;
     }

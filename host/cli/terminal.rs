@@ -23,7 +23,8 @@ pub(super) fn print_json(value: &serde_json::Value) -> Result<()> {
 /// Escapes every character of some JSON that a terminal would obey. JSON itself escapes only the ASCII control
 /// characters below the space.
 pub(super) fn safe_json(json: String) -> String {
-    let escape = |c: char| if c != '\n' && text::is_obeyed(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
+    let escape =
+        |c: char| if c != '\n' && text::is_terminal_control(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
     let is_plain = json.is_ascii() && !json.contains('\x7f');
     if is_plain { json } else { json.chars().map(escape).collect() }
 }

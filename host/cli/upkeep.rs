@@ -77,7 +77,7 @@ fn damage_in_run(store: &Store, inspection: &mut Inspection<'_>, id: &RunId) -> 
     let mut by_kind = BTreeMap::new();
     let mut best_so_far = None;
     let read = id.read_with(store, |event, state| {
-        let flaws = match event.named(store) {
+        let flaws = match event.referenced_objects(store) {
             Ok(named) => {
                 named.iter().filter_map(|(what, entry)| Some((*what, inspection.first_flaw(entry)?))).collect()
             }
@@ -155,8 +155,9 @@ fn collect(store: &Store, format: Format) -> Result<()> {
     let mut collection = store.begin_collection()?;
     let runs = RunId::all(store)?;
     for id in &runs {
-        let mark =
-            |event: &Event, _: &RunState| event.named(store)?.iter().try_for_each(|(_, entry)| collection.mark(entry));
+        let mark = |event: &Event, _: &RunState| {
+            event.referenced_objects(store)?.iter().try_for_each(|(_, entry)| collection.mark(entry))
+        };
         if let Err(error) = id.read_with(store, mark)
             && RunId::all(store)?.contains(id)
         {

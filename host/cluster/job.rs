@@ -71,7 +71,8 @@ struct ExecutionFields {
     exit_code: i32,
     outcome: Outcome,
     notice: Option<String>,
-    was_told: bool,
+    #[serde(rename = "was_told")]
+    notice_was_shown: bool,
     #[serde(default)]
     is_seedless: bool,
     #[serde(with = "encoded")]

@@ -247,7 +247,7 @@ impl Execute for Remote {
         CASES_AT_ONCE
     }
 
-    fn cancel_switch(&self) -> Cancel {
+    fn cancel_token(&self) -> Cancel {
         self.cancel.clone()
     }
 }

@@ -53,7 +53,7 @@ impl Transfer {
             {
                 return Ok(());
             }
-            if link.names_others {
+            if link.has_links {
                 for_each_link(self.links_of(id, &self.store.object(id)?)?, |link| self.push_one(link, checked)).await?;
             }
             if checked.is_none() || self.bucket.get(Folder::Objects, id).await.is_err() {

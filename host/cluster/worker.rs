@@ -84,7 +84,7 @@ impl WorkerState {
             Ok(results) => JobResult::Ran(results),
             Err(TransferError::BadObject(problem)) => JobResult::BadObject(problem),
             Err(TransferError::Other(error)) => {
-                if self.store.has_met_damage() {
+                if self.store.take_damage_flag() {
                     let hint =
                         "a worker's store holds nothing that must be kept: remove it, and start the worker again";
                     self.fatal_error.get_or_init(|| error.clone().with_hint(hint));
@@ -97,7 +97,7 @@ impl WorkerState {
     }
 
     fn run(&self, job: &Job, executor: &Executor, runtime: &Handle) -> Result<Vec<ItemResult>, TransferError> {
-        if let [difference, ..] = &job.versions.unlike(&executor.versions())[..] {
+        if let [difference, ..] = &job.versions.differences_from(&executor.versions())[..] {
             return Err(Error::failed(format!("the job is for a worker with {difference}")).into());
         }
         runtime.block_on(self.transfer.pull(job.inputs()))?;

@@ -21,7 +21,7 @@ pub struct Error {
     /// The host file that the failure is about, if a caller may need to know.
     file: Option<PathBuf>,
     /// Why a path in the sandbox could not be read or written.
-    file_fault: Option<io::ErrorKind>,
+    io_kind: Option<io::ErrorKind>,
 }
 
 /// What kind of problem an [`Error`] is. Match on this: an error's text may change.
@@ -52,7 +52,7 @@ pub enum ErrorKind {
 
 impl Error {
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), hint: None, file: None, file_fault: None }
+        Self { kind, message: message.into(), hint: None, file: None, io_kind: None }
     }
 
     pub(crate) fn invalid(message: impl Into<String>) -> Self {
@@ -88,7 +88,7 @@ impl Error {
     }
 
     /// Appends what is being done about the failure to the message.
-    pub(crate) fn followed_by(mut self, remedy: &str) -> Self {
+    pub(crate) fn with_remedy(mut self, remedy: &str) -> Self {
         self.message = format!("{}; {remedy}", self.message.trim_end_matches('.'));
         self
     }
@@ -103,13 +103,13 @@ impl Error {
         self.file.as_deref() == Some(file)
     }
 
-    pub(crate) fn with_file_fault(mut self, fault: io::ErrorKind) -> Self {
-        self.file_fault = Some(fault);
+    pub(crate) fn with_io_kind(mut self, fault: io::ErrorKind) -> Self {
+        self.io_kind = Some(fault);
         self
     }
 
-    pub(crate) fn file_fault(&self) -> Option<io::ErrorKind> {
-        self.file_fault
+    pub(crate) fn io_kind(&self) -> Option<io::ErrorKind> {
+        self.io_kind
     }
 
     /// Returns what kind of problem this is.

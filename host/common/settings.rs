@@ -87,13 +87,13 @@ fn paste_mistake(source: &str, offset: usize) -> Option<(String, &'static str)> 
 }
 
 /// Normalises a keyword to the program's spelling: `Geometric Mean` and `geometric_mean` become `geometric-mean`.
-pub(crate) fn fixed_word(typed: &str) -> String {
+pub(crate) fn normalise_keyword(typed: &str) -> String {
     typed.trim().to_lowercase().replace(['_', ' '], "-")
 }
 
 /// Deserialises an enum's variant however it is spelt, for `#[serde(deserialize_with)]`.
 pub(crate) fn any_case<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<T, D::Error> {
-    T::deserialize(fixed_word(&String::deserialize(deserializer)?).into_deserializer())
+    T::deserialize(normalise_keyword(&String::deserialize(deserializer)?).into_deserializer())
 }
 
 /// The candidate that is most similar to `typed`, unless none is similar enough to suggest.
@@ -115,7 +115,7 @@ fn bundled_file<'a>(bundled: &Dir<'a>, name: &str) -> Option<&'a include_dir::Fi
     if let Some(exact) = named(name) {
         return Some(exact);
     }
-    if Path::new(name).exists() { None } else { named(&fixed_word(name)) }
+    if Path::new(name).exists() { None } else { named(&normalise_keyword(name)) }
 }
 
 pub(crate) fn is_bundled(bundled: &Dir<'_>, name: &str) -> bool {

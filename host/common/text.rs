@@ -51,7 +51,7 @@ pub(crate) fn one_line(text: &str, max_chars: usize) -> String {
 }
 
 /// Whether a terminal acts on a character: a control code, or one that reorders text.
-pub(crate) fn is_obeyed(c: char) -> bool {
+pub(crate) fn is_terminal_control(c: char) -> bool {
     c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
@@ -59,7 +59,7 @@ pub(crate) fn is_obeyed(c: char) -> bool {
 pub(crate) fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for c in text.chars() {
-        if is_obeyed(c) && c != '\n' && c != '\t' {
+        if is_terminal_control(c) && c != '\n' && c != '\t' {
             shown.extend(c.escape_default());
         } else {
             shown.push(c);

@@ -17,7 +17,7 @@ pub(crate) fn split_quantity(text: &str) -> Option<(f64, String)> {
 
 /// Work done by a guest, which is also its time: about one unit per WebAssembly instruction.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(try_from = "Typed", into = "String")]
+#[serde(try_from = "RawQuantity", into = "String")]
 pub(crate) struct Fuel(pub u64);
 
 impl Fuel {
@@ -65,7 +65,7 @@ impl Display for Fuel {
 
 /// A size. As in contest judges and container engines, `MB` means the same as `MiB`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(try_from = "Typed", into = "String")]
+#[serde(try_from = "RawQuantity", into = "String")]
 pub(crate) struct Bytes(pub u64);
 
 const SIZE_UNITS: [(&str, u64); 5] = [("TiB", 1 << 40), ("GiB", 1 << 30), ("MiB", 1 << 20), ("KiB", 1 << 10), ("B", 1)];
@@ -110,12 +110,12 @@ impl Display for Bytes {
 /// a unit.
 #[derive(Deserialize)]
 #[serde(untagged, expecting = "expected a number with its unit, in quotes")]
-pub(crate) enum Typed {
+pub(crate) enum RawQuantity {
     Text(String),
     Number(f64),
 }
 
-impl Display for Typed {
+impl Display for RawQuantity {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Text(text) => text.fmt(formatter),
@@ -127,10 +127,10 @@ impl Display for Typed {
 /// Implements the conversions through which serde reads and writes a quantity as text.
 macro_rules! stored_as_text {
     ($($quantity:ty),*) => {$(
-        impl TryFrom<Typed> for $quantity {
+        impl TryFrom<RawQuantity> for $quantity {
             type Error = String;
 
-            fn try_from(typed: Typed) -> Result<Self, String> {
+            fn try_from(typed: RawQuantity) -> Result<Self, String> {
                 typed.to_string().parse()
             }
         }

@@ -18,15 +18,15 @@ pub use request::Request;
 pub(crate) use request::{Data, Mount};
 use times::Timekeeper;
 pub(crate) use versions::Versions;
-pub(crate) use workspace::Kept;
+pub(crate) use workspace::FileState;
 pub use workspace::Workspace;
 
 use crate::common::units::Fuel;
 use crate::common::{Announce, Cancel, ErrorKind, Result, Slots};
 use crate::runtimes::Runtimes;
 use crate::sandbox::{
-    self, Code, Finished, Interpreter, IsolatedReport, Launch, Outcome, PrepareIsolated, Program, Resolver, Sandbox,
-    Setting, Streams,
+    self, Code, ExecutionSetup, Finished, Interpreter, IsolatedReport, Launch, Outcome, PrepareIsolated, Program,
+    Resolver, Sandbox, Streams,
 };
 use crate::store::{Store, TreeId};
 use crate::vfs::{Ino, Scripts, Vfs};
@@ -81,7 +81,7 @@ pub struct Execution {
     /// A message for people about the limit or trap that the command met, if it met one.
     pub notice: Option<String>,
     /// Whether the notice is about a child process, and the program has had its chance to print the notice.
-    pub(crate) was_told: bool,
+    pub(crate) notice_was_shown: bool,
     /// Whether the command drew no random byte, and so would do the same with any seed.
     pub(crate) is_seedless: bool,
     /// What the command wrote to its standard output.
@@ -143,7 +143,7 @@ pub(crate) trait Execute: Sync {
     fn jobs(&self) -> usize;
 
     /// The token that stops this executor's requests.
-    fn cancel_switch(&self) -> Cancel;
+    fn cancel_token(&self) -> Cancel;
 }
 
 impl Executor {
@@ -200,8 +200,8 @@ impl Executor {
     /// Like [`run`](Self::run), with `streams` in place of the request's input and the captured output.
     pub(crate) fn run_with_streams(&self, request: &Request, streams: Streams) -> Result<Execution> {
         self.as_one_job(|| {
-            let (setting, launch, pending) = self.prepare(request)?;
-            pending.store(self.sandbox.run(setting, launch, streams)?)
+            let (setup, launch, pending) = self.prepare(request)?;
+            pending.store(self.sandbox.run(setup, launch, streams)?)
         })
     }
 
@@ -224,7 +224,7 @@ impl Executor {
         work().map_err(|error| self.runtimes.repair_after(error))
     }
 
-    fn prepare(&self, request: &Request) -> Result<(Setting, Launch, PendingChanges)> {
+    fn prepare(&self, request: &Request) -> Result<(ExecutionSetup, Launch, PendingChanges)> {
         request.validate()?;
         let (mut vfs, dirs) = filesystem::assemble(&self.store, request, &self.scripts)?;
         let timekeeper = Timekeeper::start(&self.store, request, &mut vfs, &dirs)?;
@@ -235,16 +235,16 @@ impl Executor {
             env: request.variables().into_iter().map(String::into_bytes).collect(),
             ..Launch::new(request.args.clone(), request.cwd.as_deref().unwrap_or(start_dir))
         };
-        Ok((self.setting(request, vfs), launch, PendingChanges { workspace: request.workspace, dirs, timekeeper }))
+        Ok((self.setup(request, vfs), launch, PendingChanges { workspace: request.workspace, dirs, timekeeper }))
     }
 
     /// All that a request's execution may touch. `vfs.now` must be the time at which the request begins.
-    fn setting(&self, request: &Request, vfs: Vfs) -> Setting {
+    fn setup(&self, request: &Request, vfs: Vfs) -> ExecutionSetup {
         let Request { limits, seed, layout, .. } = *request;
         let resolver = self.runtimes.clone();
         let cancel = self.cancel.clone();
         let isolated = request.isolated.as_deref().map(|template| self.prepare_isolated(template));
-        Setting { start_time: vfs.now, vfs, limits, seed, layout, resolver, cancel, isolated }
+        ExecutionSetup { start_time: vfs.now, vfs, limits, seed, layout, resolver, cancel, isolated }
     }
 
     /// Returns the function that prepares each isolated run of the submission, from `template` and the run's arguments.
@@ -252,8 +252,8 @@ impl Executor {
         let executor = self.clone();
         let template = template.clone();
         Box::new(move |args| {
-            let (setting, launch, _) = executor.prepare(&Request { args, isolated: None, ..template.clone() })?;
-            Ok((setting, launch))
+            let (setup, launch, _) = executor.prepare(&Request { args, isolated: None, ..template.clone() })?;
+            Ok((setup, launch))
         })
     }
 
@@ -300,19 +300,20 @@ impl PendingChanges {
             Some(timekeeper) => Some(timekeeper.finish(&vfs, snapshot, &mounts, Fuel(finished.fuel))?),
             None => None,
         };
-        Ok(Execution::new(finished, Kept { workspace: snapshot, mounts, times }))
+        Ok(Execution::new(finished, FileState { workspace: snapshot, mounts, times }))
     }
 }
 
 impl Execution {
-    fn new(finished: Finished, kept: Kept) -> Self {
-        let Finished { exit_code, outcome, notice, was_told, is_seedless, stdout, stderr, fuel, isolated } = finished;
-        let Kept { workspace: snapshot, mounts, times } = kept;
+    fn new(finished: Finished, kept: FileState) -> Self {
+        let Finished { exit_code, outcome, notice, notice_was_shown, is_seedless, stdout, stderr, fuel, isolated } =
+            finished;
+        let FileState { workspace: snapshot, mounts, times } = kept;
         Self {
             exit_code,
             outcome,
             notice,
-            was_told,
+            notice_was_shown,
             is_seedless,
             stdout,
             stderr,
@@ -366,7 +367,7 @@ impl Execute for Executor {
         self.slots.count()
     }
 
-    fn cancel_switch(&self) -> Cancel {
+    fn cancel_token(&self) -> Cancel {
         self.cancel.clone()
     }
 }

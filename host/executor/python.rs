@@ -5,7 +5,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::request::PythonCall;
-use super::{Execution, Executor, Kept, PendingChanges, Request, Timekeeper, WORKSPACE, filesystem};
+use super::{Execution, Executor, FileState, PendingChanges, Request, Timekeeper, WORKSPACE, filesystem};
 use crate::common::units::Fuel;
 use crate::common::{Error, Result};
 use crate::sandbox::{Interpreter, InterpreterCall, Launch, Resolver, RuntimeFile};
@@ -60,14 +60,14 @@ impl Executor {
             let env = request.variables().into_iter().map(String::into_bytes).collect();
             let launch = Launch { command: "python".into(), env, ..Launch::new(vec![LIVE_NAME.into()], WORKSPACE) };
             let call = InterpreterCall { launch, program, interpreter, code, stdin: request.stdin.read(&self.store)? };
-            let (finished, mut vfs, after) = self.sandbox.call_interpreter(self.setting(&request, vfs), call)?;
+            let (finished, mut vfs, after) = self.sandbox.call_interpreter(self.setup(&request, vfs), call)?;
             // Times are kept only once the files are mounted, and a long call must move the clock on.
             if finished.fuel > BRIEF.0 {
                 vfs.mount_deferred()?;
             }
             let execution = match pending.lock().take() {
                 Some(pending) => PendingChanges::store(pending, (finished, vfs))?,
-                None => Execution::new(finished, Kept::unchanged_by(&request)),
+                None => Execution::new(finished, FileState::unchanged_by(&request)),
             };
             Ok((execution, after))
         })

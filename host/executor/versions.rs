@@ -23,7 +23,7 @@ impl Versions {
     }
 
     /// Describes in words what `self` has wherever `other` has something else.
-    pub fn unlike(&self, other: &Self) -> Vec<String> {
+    pub fn differences_from(&self, other: &Self) -> Vec<String> {
         let mut differences = Vec::new();
         if self.forkflush != other.forkflush {
             differences.push(format!("forkflush {}", self.forkflush));

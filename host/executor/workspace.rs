@@ -20,14 +20,14 @@ pub struct Workspace {
 
 /// The files and times that a command or a write leaves for the next one.
 #[derive(Clone)]
-pub(crate) struct Kept {
+pub(crate) struct FileState {
     pub workspace: TreeId,
     /// The writable mounts, in the request's order.
     pub mounts: Vec<TreeId>,
     pub times: Option<TreeId>,
 }
 
-impl Kept {
+impl FileState {
     /// What a request leaves if it changes nothing.
     pub fn unchanged_by(request: &Request) -> Self {
         let mut mounts = Vec::new();
@@ -38,7 +38,7 @@ impl Kept {
     }
 
     /// What an execution has left.
-    pub fn by(execution: &Execution) -> Self {
+    pub fn left_by(execution: &Execution) -> Self {
         Self { workspace: execution.snapshot, mounts: execution.mounts.clone(), times: execution.times }
     }
 }
@@ -48,11 +48,11 @@ impl Workspace {
     ///
     /// Files are loaded only when they are used, so this takes the same time for a snapshot of any size.
     pub fn fork(store: &Store, snapshot: TreeId) -> Result<Self> {
-        Self::seen_by(store, &Request::new(snapshot, [""; 0]))
+        Self::for_request(store, &Request::new(snapshot, [""; 0]))
     }
 
     /// The files as a request would see them, with its mounts and times. The request must keep its changes.
-    pub(crate) fn seen_by(store: &Store, request: &Request) -> Result<Self> {
+    pub(crate) fn for_request(store: &Store, request: &Request) -> Result<Self> {
         let (mut vfs, kept) = filesystem::assemble(store, request, &Default::default())?;
         let timekeeper = Timekeeper::start(store, request, &mut vfs, &kept)?;
         Ok(Self { vfs, kept, timekeeper })
@@ -100,14 +100,14 @@ impl Workspace {
     }
 
     /// Stores the files, the writable mounts and the times as they are now.
-    pub(crate) fn finish(self) -> Result<Kept> {
+    pub(crate) fn finish(self) -> Result<FileState> {
         let workspace = self.snapshot()?;
         let mounts = self.kept[1..].iter().map(|dir| self.vfs.snapshot(*dir)).collect::<Result<Vec<_>>>()?;
         let times = match self.timekeeper {
             Some(timekeeper) => Some(timekeeper.finish(&self.vfs, workspace, &mounts, Fuel(0))?),
             None => None,
         };
-        Ok(Kept { workspace, mounts, times })
+        Ok(FileState { workspace, mounts, times })
     }
 
     /// Where a relative path starts.

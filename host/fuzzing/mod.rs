@@ -40,7 +40,7 @@ fn scratch_store() -> Store {
         scratch.take_if(|(.., uses)| *uses == USES);
         let (store, _, uses) = scratch.get_or_insert_with(|| {
             let dir = tempfile::tempdir().expect("there is a temporary folder");
-            (Store::open_for(dir.path(), Lifetime::Passing).expect("a new store opens"), dir, 0)
+            (Store::open_for(dir.path(), Lifetime::Temporary).expect("a new store opens"), dir, 0)
         });
         *uses += 1;
         store.clone()

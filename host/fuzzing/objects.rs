@@ -17,7 +17,7 @@ const MAX_OBJECTS: usize = 6;
 pub fn objects(bytes: &[u8]) {
     let store = super::scratch_store();
     if let Ok(event) = serde_json::from_slice::<Event>(bytes) {
-        drop(event.named(&store));
+        drop(event.referenced_objects(&store));
     }
     let mut ids: Vec<ObjectId> = Vec::new();
     for part in bytes.split(|byte| *byte == BETWEEN_OBJECTS).take(MAX_OBJECTS) {

@@ -83,7 +83,7 @@ impl Execute for RunsNothing {
         1
     }
 
-    fn cancel_switch(&self) -> Cancel {
+    fn cancel_token(&self) -> Cancel {
         Cancel::default()
     }
 }

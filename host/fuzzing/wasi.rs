@@ -4,7 +4,9 @@ use std::sync::{Arc, LazyLock};
 
 use crate::common::units::{Bytes, Fuel};
 use crate::common::{Cancel, Result};
-use crate::sandbox::{Code, Launch, Layout, Limits, Program, Resolver, Sandbox, SandboxOptions, Setting, Streams};
+use crate::sandbox::{
+    Code, ExecutionSetup, Launch, Layout, Limits, Program, Resolver, Sandbox, SandboxOptions, Streams,
+};
 use crate::store::Entry;
 use crate::vfs::{Device, START_TIME, Source, Vfs};
 
@@ -156,7 +158,7 @@ pub fn wasi(bytes: &[u8]) {
         mount("/dev/stdout", Source::Device(Device::Descriptor(1)))?;
         let resolver = GUEST.clone();
         let cancel = Cancel::default();
-        let setting = Setting {
+        let setup = ExecutionSetup {
             vfs,
             limits,
             seed: 0,
@@ -168,7 +170,7 @@ pub fn wasi(bytes: &[u8]) {
         };
         let launch = Launch::new(vec!["guest".into()], "/workspace");
         let streams = Streams::captured(memory_for(bytes).into());
-        let (finished, vfs) = SANDBOX.with(|(sandbox, _)| sandbox.run(setting, launch, streams))?;
+        let (finished, vfs) = SANDBOX.with(|(sandbox, _)| sandbox.run(setup, launch, streams))?;
         assert!(finished.fuel > 0, "the guest did not start: {:?}", finished.notice);
         assert!((finished.stdout.len() + finished.stderr.len()) as u64 <= output.0);
         assert_eq!(vfs.snapshot(data)?, files, "a read-only mount has changed");

@@ -87,13 +87,13 @@ pub(crate) struct Context {
     pub state: Option<Blob>,
     pub observation: Option<Blob>,
     /// The actions that failed or did not run, as JSON.
-    pub held: Option<Blob>,
+    pub unfinished_actions: Option<Blob>,
     /// The digests of the latest turns.
     pub digests: VecDeque<u32>,
     /// The submissions made in this context. Copies share the list, since each turn works on a copy of its branch.
     pub submissions: VectorSync<Arc<Submission>>,
     /// The index in `submissions` of the first with the files of the branch's best.
-    best_place: Option<usize>,
+    best_index: Option<usize>,
     /// A summary of the turns before `history`.
     pub summary: Option<Blob>,
     pub history: VecDeque<Exchange>,
@@ -150,7 +150,7 @@ impl Context {
         self.state = Some(turn.state);
         self.scratch = turn.scratch;
         self.tmp = turn.tmp;
-        self.held = turn.held;
+        self.unfinished_actions = turn.unfinished_actions;
         self.interpreter = turn.interpreter;
     }
 }
@@ -210,8 +210,8 @@ impl Branch {
         if submission.episode.is_some() {
             self.episode.clone_from(&submission.episode);
         }
-        if self.best_place().is_none() && self.best.as_ref().is_some_and(|best| best.snapshot == submission.snapshot) {
-            self.context.best_place = Some(self.context.submissions.len());
+        if self.best_index().is_none() && self.best.as_ref().is_some_and(|best| best.snapshot == submission.snapshot) {
+            self.context.best_index = Some(self.context.submissions.len());
         }
         let submission = Arc::new(submission.clone());
         self.context.submissions.push_back_mut(submission.clone());
@@ -219,8 +219,8 @@ impl Branch {
     }
 
     /// The index of the branch's best among this context's submissions, or `None` if the context did not submit it.
-    pub fn best_place(&self) -> Option<usize> {
-        let index = self.context.best_place?;
+    pub fn best_index(&self) -> Option<usize> {
+        let index = self.context.best_index?;
         let is_still_best = self.context.submissions.get(index)?.snapshot == self.best.as_ref()?.snapshot;
         is_still_best.then_some(index)
     }

@@ -53,7 +53,7 @@ impl RunState {
         if let Files::Workspace { of, .. } = new.files {
             self.check_at_rest(of)?;
         }
-        if new.model >= self.plan.model_places() {
+        if new.model >= self.plan.model_count() {
             return Err(format!("the run has no model at place {}", new.model));
         }
         Ok(())

@@ -134,7 +134,7 @@ impl RunState {
         most_prompt_bytes: Option<u64>,
     ) -> Result<(), OutOfPlace> {
         let unconfirmed = self.release_call(id, may_be_billed)?;
-        let model = self.model_place(id);
+        let model = self.model_index(id);
         let health = &mut self.health[model];
         // Once a model has worked, a lost reply is an outage, which has its own limits.
         if may_be_billed && !health.has_worked {
@@ -197,7 +197,7 @@ impl RunState {
         if let Some(request) = capped
             && !usage.estimated
         {
-            branch.context.last_count = Some(TokenCounts { own: request.tokens, servers: usage.input });
+            branch.context.last_count = Some(TokenCounts { own: request.tokens, by_server: usage.input });
         }
         Ok(())
     }
@@ -319,7 +319,7 @@ impl RunState {
         has_changed_files: bool,
     ) -> Result<(), OutOfPlace> {
         let index = self.branch_index(id).ok_or(OutOfPlace)?;
-        let model = self.model_place(id);
+        let model = self.model_index(id);
         let branch = &mut self.branches[index];
         let health = &mut self.health[model];
         let cost = Amount { milliseconds: branch.last_turn_took, ..reply.cost };
@@ -464,7 +464,7 @@ impl RunState {
     fn change_models(&mut self, models: &[ModelSpec], outside: Option<&OutsideSpec>) {
         let old_models = std::mem::replace(&mut self.plan.models, models.to_vec());
         self.plan.outside = outside.cloned();
-        let mut health = vec![Health::default(); self.plan.model_places()];
+        let mut health = vec![Health::default(); self.plan.model_count()];
         for (ModelSpec { name, .. }, old_health) in old_models.into_iter().zip(&self.health) {
             if let Some(index) = models.iter().position(|model| model.name == name) {
                 health[index].has_worked = old_health.has_worked;
@@ -473,7 +473,7 @@ impl RunState {
             }
         }
         self.health = health;
-        self.graph.set_aside_in_a_row = vec![0; self.plan.model_places()];
+        self.graph.set_aside_in_a_row = vec![0; self.plan.model_count()];
         self.graph.least_share = Amount::default();
         for branch in &mut self.branches {
             branch.context.counted_prompt = None;

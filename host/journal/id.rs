@@ -128,7 +128,7 @@ impl RunId {
     }
 
     /// How many events the run has.
-    pub fn length(&self, store: &Store) -> Result<u64> {
+    pub fn event_count(&self, store: &Store) -> Result<u64> {
         store.log_length(&self.log())
     }
 }

@@ -59,7 +59,7 @@ fn branch_of_round(state: &RunState, index: u32, count: u32, share: Limit, cause
         parent: if policy.inherit == Inherit::Nothing { None } else { state.best_id() },
         files,
         brief: policy.nudge_for(index, count, cause),
-        model: index as usize % state.plan.model_places(),
+        model: index as usize % state.plan.model_count(),
         share,
         round: state.rounds.len(),
         cause,

@@ -103,7 +103,7 @@ impl Plan {
     }
 
     /// How many models a branch can be given. The tuner or an outside program counts as one.
-    pub fn model_places(&self) -> usize {
+    pub fn model_count(&self) -> usize {
         self.models.len().max(1)
     }
 

@@ -8,7 +8,7 @@ use std::path::{Component, Path};
 
 use super::event::Record;
 use super::legacy::LegacyEvent;
-use super::named::Named;
+use super::references::Reference;
 use super::{Event, Origin, OutsideSpec, Plan, RunId};
 use crate::common::{Context, Error, Result};
 use crate::model::ModelSpec;
@@ -41,8 +41,8 @@ impl PortableRecord {
         }
     }
 
-    pub fn named(&self, store: &Store) -> Result<Vec<Named>> {
-        self.event.as_ref().map_or(Ok(Vec::new()), |event| event.named(store))
+    pub fn referenced_objects(&self, store: &Store) -> Result<Vec<Reference>> {
+        self.event.as_ref().map_or(Ok(Vec::new()), |event| event.referenced_objects(store))
     }
 }
 

@@ -16,7 +16,7 @@ pub(crate) struct CappedRequest {
 #[derive(Clone, Copy)]
 pub(crate) struct TokenCounts {
     pub own: u64,
-    pub servers: u64,
+    pub by_server: u64,
 }
 
 /// How well the cap has held, over the turns and summaries whose tokens the server has counted.

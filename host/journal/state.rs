@@ -120,8 +120,8 @@ impl RunState {
         Self {
             id,
             first_out: plan.out.clone(),
-            health: vec![Health::default(); plan.model_places()],
-            graph: Graph::new(plan.goal, &plan.start, plan.model_places()),
+            health: vec![Health::default(); plan.model_count()],
+            graph: Graph::new(plan.goal, &plan.start, plan.model_count()),
             hints: plan.inherited_hints().to_vec(),
             plan,
             started: time,
@@ -204,13 +204,13 @@ impl RunState {
     }
 
     /// The index of a branch's model in the plan. It is 0 for the tuner and for an outside program.
-    pub fn model_place(&self, id: BranchId) -> usize {
+    pub fn model_index(&self, id: BranchId) -> usize {
         // The user may since have replaced several models with one.
-        self.branch(id).start.model % self.plan.model_places()
+        self.branch(id).start.model % self.plan.model_count()
     }
 
     pub fn model_of(&self, id: BranchId) -> Option<&ModelSpec> {
-        self.plan.models.get(self.model_place(id))
+        self.plan.models.get(self.model_index(id))
     }
 
     /// The leader of the latest round, once one has been chosen.
@@ -223,7 +223,7 @@ impl RunState {
     }
 
     pub fn health_of(&self, id: BranchId) -> &Health {
-        &self.health[self.model_place(id)]
+        &self.health[self.model_index(id)]
     }
 
     /// Whether what the run has spent can be stated in dollars, by its prices or by the costs that its servers report.

@@ -32,8 +32,8 @@ pub(crate) struct Turn {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub waste: Option<Waste>,
     /// The actions that failed or did not run, as JSON.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub held: Option<Blob>,
+    #[serde(default, skip_serializing_if = "Option::is_none", rename = "held")]
+    pub unfinished_actions: Option<Blob>,
     /// A hash of the turn's actions and the files that they met, by which a repetition is recognised.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub digest: Option<u32>,

@@ -28,14 +28,14 @@ pub(crate) struct Ledger {
     /// The execution's clock. It stops one unit past the time limit.
     fuel: u64,
     memory: u64,
-    most_memory: u64,
+    peak_memory: u64,
     output: u64,
     space: Space,
 }
 
 impl Ledger {
     pub fn new(limits: Limits) -> Self {
-        Self { limits, fuel: 0, memory: 0, most_memory: 0, output: 0, space: Space::default() }
+        Self { limits, fuel: 0, memory: 0, peak_memory: 0, output: 0, space: Space::default() }
     }
 
     pub fn limits(&self) -> &Limits {
@@ -76,8 +76,8 @@ impl Ledger {
     }
 
     /// The peak of [`memory`](Self::memory) so far.
-    pub fn most_memory(&self) -> u64 {
-        self.most_memory
+    pub fn peak_memory(&self) -> u64 {
+        self.peak_memory
     }
 
     pub fn check_memory(&self, bytes: u64) -> Result<(), Limit> {
@@ -87,7 +87,7 @@ impl Ledger {
     pub fn take_memory(&mut self, bytes: u64) -> Result<(), Limit> {
         self.check_memory(bytes)?;
         self.memory += bytes;
-        self.most_memory = self.most_memory.max(self.memory);
+        self.peak_memory = self.peak_memory.max(self.memory);
         Ok(())
     }
 

@@ -17,7 +17,7 @@ use snapshot::LazyInterpreter;
 
 use crate::common::units::{Bytes, Fuel};
 use crate::common::{Cancel, Error, Result, derive_seed};
-use crate::executor::{Execution, Executor, Kept, Mount, Request, TMP, WORKSPACE, Workspace};
+use crate::executor::{Execution, Executor, FileState, Mount, Request, TMP, WORKSPACE, Workspace};
 use crate::packages::Packages;
 use crate::sandbox::Limits;
 use crate::store::TreeId;
@@ -245,10 +245,10 @@ impl LiveSandbox {
     }
 
     fn file_system(&self) -> Result<Workspace> {
-        Workspace::seen_by(self.executor.store(), &self.request([""; 0]))
+        Workspace::for_request(self.executor.store(), &self.request([""; 0]))
     }
 
-    fn keep_files(&mut self, kept: Kept) {
+    fn keep_files(&mut self, kept: FileState) {
         self.workspace = kept.workspace;
         self.tmp = kept.mounts[TMP_MOUNT];
         self.root = kept.mounts[ROOT_MOUNT];
@@ -257,7 +257,7 @@ impl LiveSandbox {
 
     /// Takes over the files and times that an execution left, and moves the seed on if the execution used it.
     fn continue_from(&mut self, execution: Execution) -> Completed {
-        self.keep_files(Kept::by(&execution));
+        self.keep_files(FileState::left_by(&execution));
         if !execution.is_seedless {
             self.set_seed(derive_seed(&[b"next call", &self.settings.seed.to_le_bytes()]));
         }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::snapshot::LazyInterpreter;
 use super::{LiveSandbox, SHELL_MOUNT};
 use crate::common::Result;
-use crate::executor::{Execution, Kept, Request};
+use crate::executor::{Execution, FileState, Request};
 use crate::sandbox::Limits;
 use crate::store::TreeId;
 
@@ -22,7 +22,7 @@ impl LiveSandbox {
     }
 
     /// A request with all that the next call sees, and no command. Only read-only mounts may be added to it.
-    pub(crate) fn setting(&self) -> Request {
+    pub(crate) fn base_request(&self) -> Request {
         self.request([""; 0])
     }
 
@@ -33,7 +33,7 @@ impl LiveSandbox {
 
     /// Continues from the result of a request that was made from [`setting`](Self::setting). There is no `execution` if
     /// files were only written.
-    pub(crate) fn take_over(&mut self, kept: &Kept, execution: Option<&Execution>) {
+    pub(crate) fn take_over(&mut self, kept: &FileState, execution: Option<&Execution>) {
         let Some(execution) = execution else {
             self.keep_files(kept.clone());
             return;

@@ -83,7 +83,7 @@ impl Workbench<'_> {
     }
 
     fn apply_live(&self, action: SandboxAction, executor: &Executor, sandbox: &LiveSandbox) -> Result<ToolResult> {
-        let request = self.with_task_files(sandbox.setting())?;
+        let request = self.with_task_files(sandbox.base_request())?;
         match action {
             SandboxAction::File(action) => action.apply(self.store, executor, request, self.time, Rules::CURRENT),
             SandboxAction::Python(python) => python.apply(executor, request, sandbox.stored_interpreter()?, self.time),

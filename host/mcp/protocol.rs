@@ -65,7 +65,7 @@ impl Server {
     }
 
     /// Serves one client until it hangs up.
-    pub async fn converse(
+    pub async fn serve_client(
         self,
         input: impl AsyncRead + Send + Unpin + 'static,
         output: impl AsyncWrite + Send + Unpin + 'static,

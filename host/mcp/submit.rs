@@ -9,11 +9,11 @@ use super::short_id::short_id;
 use crate::agent::{self, ToolOutput};
 use crate::common::{Result, text};
 use crate::store::TreeId;
-use crate::task::{CaseSet, Contender, Goal, Scoring, Seed};
+use crate::task::{CaseSet, Goal, ScoredSubmission, Scoring, Seed};
 
 /// The best submission of the current snapshot since the last `checkout`. Each seed has its own best, or mere luck
 /// would count as a gain.
-pub(super) type Bests = BTreeMap<Seed, Contender>;
+pub(super) type Bests = BTreeMap<Seed, ScoredSubmission>;
 
 /// Scores a snapshot. Returns text for a model, and fields for a program.
 ///
@@ -38,14 +38,18 @@ pub(super) fn submit(
     };
     let mut verdict = format!("It scored {}{with_seed}.", text::score(score));
     if let Some(bests) = bests {
-        verdict +=
-            &compare_with_best(&mut bests.lock(), scoring.task.manifest.goal, seed, Contender { snapshot, score });
+        verdict += &compare_with_best(
+            &mut bests.lock(),
+            scoring.task.manifest.goal,
+            seed,
+            ScoredSubmission { snapshot, score },
+        );
     }
     Ok((ToolOutput::success(format!("{verdict}\n{details}")), data))
 }
 
 /// Returns a sentence on how a submission compares with the best, and keeps the submission if it is better.
-fn compare_with_best(bests: &mut Bests, goal: Goal, seed: Seed, new: Contender) -> String {
+fn compare_with_best(bests: &mut Bests, goal: Goal, seed: Seed, new: ScoredSubmission) -> String {
     if let Some(best) = bests.get(&seed)
         && !goal.prefers(Some(new.score), Some(best.score))
     {

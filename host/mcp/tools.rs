@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::agent::{CommandTime, FileAction, Python, Submit, Tool, ToolSet};
-use crate::common::units::Typed;
+use crate::common::units::RawQuantity;
 
 /// A call to one of the server's tools.
 pub(super) enum Action {
@@ -49,7 +49,7 @@ pub(super) struct Bash {
     pub command: String,
     /// As for `shell`.
     #[schemars(with = "Option<String>")]
-    pub time: Option<Typed>,
+    pub time: Option<RawQuantity>,
 }
 
 impl Tool for Bash {

@@ -122,7 +122,7 @@ impl<'a> Workbench<'a> {
         Self { seed, ..self }
     }
 
-    pub fn isolating(self, isolates: bool) -> Self {
+    pub fn with_isolation(self, isolates: bool) -> Self {
         Self { isolates, ..self }
     }
 

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use super::object_client::ObjectClient;
 use super::server_client::ServerClient;
-use super::{CallError, ModelSpec, Prompt, Reply, Variables};
+use super::{CallError, ModelSpec, Prompt, Reply, VariableLookup};
 use crate::common::{Cancel, Object, Result, Slots};
 
 pub(crate) struct Client(Kind);
@@ -17,7 +17,7 @@ enum Kind {
 
 impl Client {
     /// Returns a client for the model's server. `requests` caps how many calls are in flight.
-    pub fn new(spec: &ModelSpec, variables: &Variables, requests: Arc<Slots>, cancel: Cancel) -> Result<Self> {
+    pub fn new(spec: &ModelSpec, variables: &VariableLookup, requests: Arc<Slots>, cancel: Cancel) -> Result<Self> {
         Ok(Self(Kind::Server(Box::new(ServerClient::new(spec, variables, requests, cancel)?))))
     }
 

@@ -12,7 +12,7 @@ use crate::common::{Error, Result};
 const OLLAMA_PORT: u16 = 11434;
 
 /// Looks up a variable such as `OPENAI_API_KEY`.
-pub(crate) type Variables = Arc<dyn Fn(&str) -> Option<String> + Send + Sync>;
+pub(crate) type VariableLookup = Arc<dyn Fn(&str) -> Option<String> + Send + Sync>;
 
 pub(super) struct Endpoint {
     /// The address that the API's paths are added to. It ends in a slash.

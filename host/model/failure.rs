@@ -51,7 +51,7 @@ impl CallError {
 
     /// Marks the failure as one that a change to the next request may fix. `change` describes the change to the user.
     pub fn adjusted(self, change: &str) -> Self {
-        Self { error: self.error.followed_by(change), retry: Retry::Adjusted, ..self }
+        Self { error: self.error.with_remedy(change), retry: Retry::Adjusted, ..self }
     }
 
     /// Returns the failure of a request that was sent, and whose answer did not arrive whole.

@@ -4,7 +4,7 @@ use super::endpoint::Endpoint;
 use super::family::Family;
 use super::provider::Wire;
 use super::server_error::ServerError;
-use super::{Effort, Expected, ModelSpec, Prompt};
+use super::{Effort, ExpectedReply, ModelSpec, Prompt};
 
 /// No refusal takes the cap on output below this.
 const LOWEST_OUTPUT_CAP: u64 = 512;
@@ -189,7 +189,7 @@ impl Features {
     fn is_sent(&self, switch: Switch, prompt: &Prompt) -> bool {
         match switch {
             Switch::RequiredToolCall => self.has_tool_choice(prompt),
-            Switch::Schema => self.sends_schema && matches!(prompt.expected, Expected::Json(_)),
+            Switch::Schema => self.sends_schema && matches!(prompt.expected, ExpectedReply::Json(_)),
             Switch::Seed => self.sends_seed && !matches!(self.wire, Wire::Responses | Wire::Anthropic),
             Switch::StreamUsage => self.streams && self.asks_for_stream_usage && self.wire == Wire::ChatCompletions,
             Switch::CacheMarks => self.marks_cache,

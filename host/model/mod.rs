@@ -27,7 +27,7 @@ use std::sync::Arc;
 pub(crate) use backoff::Backoff;
 pub(crate) use client::Client;
 pub use effort::Effort;
-pub(crate) use endpoint::Variables;
+pub(crate) use endpoint::VariableLookup;
 pub(crate) use failure::{CallError, Retry};
 #[cfg(feature = "cluster")]
 pub(crate) use http::install_tls_provider;
@@ -51,13 +51,13 @@ pub(crate) struct Prompt {
     pub messages: Vec<(Role, String)>,
     /// Whether all but the last message are likely to be sent again, and so are worth caching.
     pub is_growing: bool,
-    pub expected: Expected,
+    pub expected: ExpectedReply,
     pub max_output_tokens: u64,
 }
 
 /// The kind of reply that a prompt asks for.
 #[derive(Clone)]
-pub(crate) enum Expected {
+pub(crate) enum ExpectedReply {
     Text,
     /// An object that fits this JSON schema.
     Json(Arc<Value>),
@@ -149,16 +149,16 @@ impl Prompt {
     /// Returns an upper bound on the prompt's tokens: no tokenizer makes more than one token of a byte.
     ///
     /// `counted` is the server's count for a prompt that had all of these messages but the last three.
-    pub fn most_tokens(&self, counted: Option<u64>) -> u64 {
+    pub fn max_input_tokens(&self, counted: Option<u64>) -> u64 {
         let bound = |messages: &[(Role, String)]| -> u64 {
             messages.iter().map(|(_, text)| text.len() as u64 + TOKENS_PER_MESSAGE).sum()
         };
         let (earlier, latest) = self.messages.split_at(self.messages.len().saturating_sub(3));
         let definitions = match &self.expected {
-            Expected::Text => 0,
+            ExpectedReply::Text => 0,
             // Some servers add the schema to the prompt.
-            Expected::Json(schema) => schema.to_string().len() as u64,
-            Expected::ToolCalls(_) => self.tool_bytes() + TOKENS_FOR_TOOL_USE,
+            ExpectedReply::Json(schema) => schema.to_string().len() as u64,
+            ExpectedReply::ToolCalls(_) => self.tool_bytes() + TOKENS_FOR_TOOL_USE,
         };
         bound(earlier).min(counted.unwrap_or(u64::MAX)) + bound(latest) + definitions
     }
@@ -174,8 +174,8 @@ impl Prompt {
 
     fn tools(&self) -> &[ToolSpec] {
         match &self.expected {
-            Expected::ToolCalls(tools) => tools,
-            Expected::Text | Expected::Json(_) => &[],
+            ExpectedReply::ToolCalls(tools) => tools,
+            ExpectedReply::Text | ExpectedReply::Json(_) => &[],
         }
     }
 

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{CallError, Ending, Expected, Money, Prompt, Reply, Retry, TYPICAL_BYTES_PER_TOKEN, ToolCall, Usage};
+use super::{CallError, Ending, ExpectedReply, Money, Prompt, Reply, Retry, TYPICAL_BYTES_PER_TOKEN, ToolCall, Usage};
 use crate::common::{Cancel, ErrorKind, Object, Slots};
 
 pub(super) struct ObjectClient {
@@ -60,8 +60,8 @@ impl ObjectClient {
 /// Returns the argument of the object's method `reply`.
 fn request(prompt: &Prompt, seed: u64) -> Value {
     let schema = match &prompt.expected {
-        Expected::Json(schema) => Some(schema.as_ref()),
-        Expected::Text | Expected::ToolCalls(_) => None,
+        ExpectedReply::Json(schema) => Some(schema.as_ref()),
+        ExpectedReply::Text | ExpectedReply::ToolCalls(_) => None,
     };
     let tools = prompt
         .tools()

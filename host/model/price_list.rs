@@ -191,7 +191,7 @@ mod tests {
                     ]);
                     let (ours, listed) = (prices.cost(&usage), listed.unwrap().total_price);
                     assert!((ours.dollars() - listed).abs() < 1e-6, "{} at {input}: {ours} and {listed}", model.id());
-                    assert!(ours <= prices.most_cost(input, 900));
+                    assert!(ours <= prices.max_cost(input, 900));
                 }
             }
         }

@@ -71,7 +71,7 @@ impl Prices {
     }
 
     /// Returns the most that a call with this many tokens can cost, whatever is cached.
-    pub(super) fn most_cost(&self, input: u64, output: u64) -> Money {
+    pub(super) fn max_cost(&self, input: u64, output: u64) -> Money {
         let mut highest: f64 = 0.0;
         for rates in self.0.iter().filter(|rates| rates.from_input_tokens <= input) {
             let input_rate = rates.input.max(rates.cache_read).max(rates.cache_write);
@@ -83,7 +83,7 @@ impl Prices {
     }
 
     /// Returns what this many tokens would cost at the highest rate. There is no such bound if calls have a price too.
-    pub fn most_cost_of_tokens(&self, tokens: u64) -> Option<Money> {
+    pub fn max_cost_of_tokens(&self, tokens: u64) -> Option<Money> {
         if self.0.iter().any(|tier| tier.dollars_per_call != 0.0) {
             return None;
         }

@@ -12,7 +12,7 @@ use super::features::Features;
 use super::http::{Http, HttpError};
 use super::server_error::{ErrorCause, ServerError};
 use super::wire::{Answer, Query};
-use super::{CallError, Ending, ModelSpec, Prompt, Reply, Retry, TYPICAL_BYTES_PER_TOKEN, Usage, Variables};
+use super::{CallError, Ending, ModelSpec, Prompt, Reply, Retry, TYPICAL_BYTES_PER_TOKEN, Usage, VariableLookup};
 use crate::common::{Cancel, Error, ErrorKind, Result, Slots, text};
 
 const MAX_REPLY_BYTES: usize = 4 << 20;
@@ -34,7 +34,7 @@ pub(super) struct ServerClient {
 
 impl ServerClient {
     /// Makes no request yet. `requests` caps how many calls are in flight.
-    pub fn new(spec: &ModelSpec, variables: &Variables, requests: Arc<Slots>, cancel: Cancel) -> Result<Self> {
+    pub fn new(spec: &ModelSpec, variables: &VariableLookup, requests: Arc<Slots>, cancel: Cancel) -> Result<Self> {
         let endpoint = Endpoint::new(spec, &**variables)?;
         let request_timeout = Duration::from_secs_f64(spec.timeout_seconds);
         let idle_timeout = Duration::from_secs_f64(spec.idle_timeout_seconds);

@@ -303,7 +303,7 @@ impl ModelSpec {
     }
 
     /// Returns the most that a call of this size can cost, whatever is cached.
-    pub fn most_cost(&self, input_tokens: u64, output_tokens: u64) -> Money {
-        self.prices.as_ref().map_or(Money(0), |prices| prices.most_cost(input_tokens, output_tokens))
+    pub fn max_cost(&self, input_tokens: u64, output_tokens: u64) -> Money {
+        self.prices.as_ref().map_or(Money(0), |prices| prices.max_cost(input_tokens, output_tokens))
     }
 }

@@ -75,7 +75,7 @@ async fn serve_connection(
         was_used.store(true, SeqCst);
         let _ = stream.set_nodelay(true);
         let (input, output) = stream.into_split();
-        let _ = server.converse(input, output).await;
+        let _ = server.serve_client(input, output).await;
     }
 }
 

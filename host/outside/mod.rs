@@ -67,7 +67,7 @@ impl Profile {
     }
 
     /// Says by how much the run can exceed its budget, if it can.
-    pub fn overshoot(&self, plan: &Plan) -> Option<String> {
+    pub fn overshoot_warning(&self, plan: &Plan) -> Option<String> {
         let spec = plan.outside.as_ref()?;
         if plan.budget.tokens.is_none() && plan.budget.nanodollars.is_none() {
             return None;
@@ -78,7 +78,7 @@ impl Profile {
         if let Some(each) = spec.largest_call {
             let all = branches * calls * each;
             size = format!(" of {each} tokens, so {all} tokens");
-            if let Some(cost) = spec.prices.as_ref().and_then(|prices| prices.most_cost_of_tokens(all)) {
+            if let Some(cost) = spec.prices.as_ref().and_then(|prices| prices.max_cost_of_tokens(all)) {
                 size += &format!(" or {cost}");
             }
         }

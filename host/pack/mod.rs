@@ -7,7 +7,7 @@ use std::collections::HashSet;
 use std::io::{Read, Write};
 
 use file::{Reader, Tag, Writer};
-pub(crate) use unpack::{Arrival, Checked};
+pub(crate) use unpack::{CheckedPack, UnpackedRun};
 
 use crate::common::{Cancel, Context, Result};
 use crate::journal::RunId;
@@ -21,7 +21,7 @@ pub(crate) fn write(store: &Store, id: &RunId, file: impl Write, cancel: &Cancel
     writer.add(Tag::RunId, id.to_string().as_bytes()).or_failed(cannot_write)?;
     let mut written = HashSet::new();
     id.read_portable(store, |record| {
-        for object in record.named(store)?.iter().filter_map(|(_, entry)| entry.id()) {
+        for object in record.referenced_objects(store)?.iter().filter_map(|(_, entry)| entry.id()) {
             store.for_each_object(object, &mut written, &mut |bytes| {
                 cancel.check()?;
                 writer.add(Tag::Object, &bytes).or_failed(cannot_write)

@@ -7,13 +7,13 @@ use super::file::{Reader, Tag, damaged};
 use crate::common::units::Bytes;
 use crate::common::{Cancel, Error, ErrorKind, Result};
 use crate::journal::{PortableRecord, RunId};
-use crate::store::{Intake, LEAST_ITEM_BYTES, Store};
+use crate::store::{Intake, MIN_ITEM_BYTES, Store};
 
 /// What one branch counts as towards the size limit. A branch takes less memory than this.
 const BRANCH_BYTES: u64 = 4 << 10;
 
 /// A run whose file was intact, and whose journal can be read and names nothing that is missing.
-pub(crate) struct Checked<'a> {
+pub(crate) struct CheckedPack<'a> {
     /// The run's id in the sender's store.
     pub id: RunId,
     /// The store that the run has been read into.
@@ -21,14 +21,14 @@ pub(crate) struct Checked<'a> {
 }
 
 /// Where an unpacked run is in the user's store.
-pub(crate) struct Arrival {
+pub(crate) struct UnpackedRun {
     /// The run's id. It differs from the sender's id if that id cannot be used here.
     pub id: RunId,
     /// Whether the store had the run already. The store's copy may have been continued since.
     pub was_known: bool,
 }
 
-impl<'a> Checked<'a> {
+impl<'a> CheckedPack<'a> {
     /// Reads a file into `scratch`, which must be empty, and checks it. `max_size` bounds the content of the file, and
     /// each snapshot as it would be exported.
     pub fn read(file: impl Read, scratch: &'a Store, max_size: Bytes, cancel: &Cancel) -> Result<Self> {
@@ -42,7 +42,7 @@ impl<'a> Checked<'a> {
         let mut size = 0;
         while let Some((tag, body)) = reader.next_item()? {
             cancel.check()?;
-            size += LEAST_ITEM_BYTES.max(body.len() as u64);
+            size += MIN_ITEM_BYTES.max(body.len() as u64);
             check_size("its content", Bytes(size), max_size)?;
             match tag {
                 Tag::Object => intake.add(&body).map_err(damaged_if_invalid)?,
@@ -72,7 +72,9 @@ impl<'a> Checked<'a> {
     fn add_record(&self, line: &str, intake: &Intake<'_>, max_size: Bytes) -> Result<()> {
         // `pack` has made the record portable too, but the file need not come from `pack`.
         let record = PortableRecord::new(line)?;
-        for (what, entry) in record.named(self.scratch).map_err(|_| damaged("a prompt is missing or has changed"))? {
+        for (what, entry) in
+            record.referenced_objects(self.scratch).map_err(|_| damaged("a prompt is missing or has changed"))?
+        {
             let size = intake.size_of(&entry).map_err(|error| damaged(error.about(what)))?;
             check_size(what, size, max_size)?;
         }
@@ -82,11 +84,11 @@ impl<'a> Checked<'a> {
 
     /// Adds the run to the user's store, where it appears whole or not at all. Its objects are stored even if the run
     /// is known, which repairs damaged objects.
-    pub fn add_to(&self, store: &Store) -> Result<Arrival> {
+    pub fn add_to(&self, store: &Store) -> Result<UnpackedRun> {
         let arrival = self.choose_id_in(store)?;
         let mut copied = HashSet::new();
         self.id.read_with(self.scratch, |event, _| {
-            for object in event.named(self.scratch)?.iter().filter_map(|(_, entry)| entry.id()) {
+            for object in event.referenced_objects(self.scratch)?.iter().filter_map(|(_, entry)| entry.id()) {
                 self.scratch.for_each_object(object, &mut copied, &mut |bytes| store.put_object(bytes).map(drop))?;
             }
             Ok(())
@@ -103,8 +105,8 @@ impl<'a> Checked<'a> {
 
     /// Chooses the run's id in the user's store. It tries the sender's id, and then ids that are derived from the
     /// journal, so that a second unpacking finds the first.
-    fn choose_id_in(&self, store: &Store) -> Result<Arrival> {
-        let length = self.id.length(self.scratch)?;
+    fn choose_id_in(&self, store: &Store) -> Result<UnpackedRun> {
+        let length = self.id.event_count(self.scratch)?;
         let hints = self.id.hints(self.scratch)?;
         let digest = digest_of(self.scratch, &self.id, length)?;
         let existing = RunId::all(store)?;
@@ -114,10 +116,10 @@ impl<'a> Checked<'a> {
                 // A journal that cannot be read is taken for another run's, and so is left alone.
                 let has_journal = digest_of(store, &id, length).is_ok_and(|own| own == digest);
                 if has_journal && id.hints(store)?.starts_with(&hints) {
-                    return Ok(Arrival { id, was_known: true });
+                    return Ok(UnpackedRun { id, was_known: true });
                 }
             } else if id.is_free_for_a_received_run(&existing) {
-                return Ok(Arrival { id, was_known: false });
+                return Ok(UnpackedRun { id, was_known: false });
             }
             id = id.successor(digest.as_bytes());
         }

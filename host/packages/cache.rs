@@ -40,7 +40,7 @@ impl Cache {
             return Ok(());
         }
         match store.copy_from(&self.store, tree) {
-            Err(error) if self.store.has_met_damage() => Err(with_cache_hint(error, &self.dir)),
+            Err(error) if self.store.take_damage_flag() => Err(with_cache_hint(error, &self.dir)),
             copied => copied,
         }
     }

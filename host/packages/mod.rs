@@ -82,7 +82,7 @@ impl Packages {
     pub fn fetch(executor: &Executor, requirements: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
         let mut list = Requirements::default();
         requirements.into_iter().try_for_each(|typed| list.add(typed.as_ref()))?;
-        Self::of(executor, &list)
+        Self::from_requirements(executor, &list)
     }
 
     /// Returns warnings to show to the user. For example, a package that comes with the sandbox's Python may have
@@ -92,7 +92,7 @@ impl Packages {
     }
 
     /// Gets the packages of a list from the cache, or else through pip.
-    pub(crate) fn of(executor: &Executor, list: &Requirements) -> Result<Self> {
+    pub(crate) fn from_requirements(executor: &Executor, list: &Requirements) -> Result<Self> {
         let cache = Cache::open(executor.cache_dir())?;
         let store = executor.store();
         let fetched = cache.get_or_make(&[python::DISTRIBUTIONS, &list.canonical()], |cache_store| {
@@ -149,7 +149,7 @@ impl Packages {
 
 impl Requirements {
     /// The list that the options `--with` and `--requirements` give. Returns `None` if neither was used.
-    pub fn of_options(packages: &[String], files: &[impl AsRef<Path>]) -> Result<Option<Self>> {
+    pub fn from_options(packages: &[String], files: &[impl AsRef<Path>]) -> Result<Option<Self>> {
         let mut list = Self::default();
         for typed in packages {
             list.add(typed)?;

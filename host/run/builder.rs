@@ -9,7 +9,7 @@ use crate::common::Cancel;
 use crate::common::units::Fuel;
 use crate::executor::Executor;
 use crate::journal::{ContextKind, Limit, Measure};
-use crate::model::{Effort, Money, PriceOverride, ReplyForm, Variables};
+use crate::model::{Effort, Money, PriceOverride, ReplyForm, VariableLookup};
 use crate::store::{Skipped, Store, TreeId};
 
 /// A limit on what a run spends, in one measure. If a run has several limits, the first to run out ends the run.
@@ -56,7 +56,7 @@ pub struct RunBuilder<'a> {
     pub(crate) executor: Executor,
     pub(crate) settings: Settings,
     pub(super) cancel: Cancel,
-    pub(super) variables: Variables,
+    pub(super) variables: VariableLookup,
     listener: Arc<dyn Fn(&RunEvent) + Send + Sync + 'a>,
 }
 

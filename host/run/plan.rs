@@ -133,7 +133,7 @@ impl Runner<'_> {
         }
         self.warn_about_efforts(&plan.models);
         if let Some(spec) = &plan.outside
-            && let Some(overshoot) = Profile::load(&spec.name)?.overshoot(plan)
+            && let Some(overshoot) = Profile::load(&spec.name)?.overshoot_warning(plan)
         {
             self.builder.warn(overshoot);
         }
@@ -155,7 +155,7 @@ impl Runner<'_> {
         let agent = self.agent(plan)?;
         let mut max_cost = 0;
         for spec in &plan.models {
-            max_cost = max_cost.max(agent.dearest_call(spec, &first_branch(plan))?);
+            max_cost = max_cost.max(agent.max_call_cost(spec, &first_branch(plan))?);
         }
         Ok(max_cost)
     }
@@ -254,7 +254,7 @@ pub(super) fn affordable_cap(agent: &Agent<'_>, plan: &Plan, spec: &ModelSpec) -
         let call = first_call(agent, plan, &spec)?;
         let two_cut_offs = Amount::from_fn(|measure| call.most.get(measure).saturating_mul(2));
         if search::check_schedule(&plan.policy, plan.budget, &call).is_ok()
-            && money_and_tokens.part_used(two_cut_offs) < FAILURE_ALLOWANCE / plan.model_places() as f64
+            && money_and_tokens.part_used(two_cut_offs) < FAILURE_ALLOWANCE / plan.model_count() as f64
         {
             break;
         }

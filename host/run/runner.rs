@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 
 use super::export::export;
 use super::{Remote, RunBuilder, RunEvent, RunSummary, events};
-use crate::agent::{Agent, Reserve, assess_start, breaker, start_of_object};
+use crate::agent::{Agent, Reserve, breaker, score_start, start_object_episode};
 use crate::common::{Cancel, Error, ErrorKind, Object, Result, Slots};
 use crate::executor::Executor;
 use crate::journal::{BranchId, Event, Journal, Observer, Plan, RunId, RunState};
@@ -140,8 +140,10 @@ impl<'a> Runner<'a> {
         let store = &self.builder.store;
         let files = draft.start.snapshot;
         let assess = |scoring| match self.builder.settings.objects.environment() {
-            Some(object) => start_of_object(store, object, files, draft.seed, &self.cancel).map(|start| (start, None)),
-            None => assess_start(scoring, files, draft.seed),
+            Some(object) => {
+                start_object_episode(store, object, files, draft.seed, &self.cancel).map(|start| (start, None))
+            }
+            None => score_start(scoring, files, draft.seed),
         };
         let ((start, flaw), cluster_check) = match self.check_cluster().and_then(|()| assess(self.scoring())) {
             Err(error) if self.remote.is_some() && error.kind() == ErrorKind::Failed => {

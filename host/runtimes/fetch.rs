@@ -15,7 +15,7 @@ use crate::common::{Cancel, Context, Error, Result, text};
 
 /// The archives that are embedded in this program, each with its file name. The Python wheel sets this, since its users
 /// may have no npm or cargo.
-pub(crate) static CARRIED: OnceLock<&[(&str, &[u8])]> = OnceLock::new();
+pub(crate) static EMBEDDED_ARCHIVES: OnceLock<&[(&str, &[u8])]> = OnceLock::new();
 
 /// Where a runtime's files come from: a manifest's `[package]`.
 #[derive(Deserialize)]
@@ -108,7 +108,7 @@ impl Package {
     }
 
     fn fetch(&self, cancel: &Cancel) -> Result<Vec<u8>> {
-        let carried = CARRIED.get().copied().unwrap_or_default();
+        let carried = EMBEDDED_ARCHIVES.get().copied().unwrap_or_default();
         if let Some((_, bytes)) = carried.iter().find(|(name, _)| *name == self.file_name()) {
             return Ok(bytes.to_vec());
         }

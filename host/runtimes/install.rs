@@ -12,7 +12,7 @@ use super::manifest::{BUNDLED_PREFIX, Manifest, ProgramEntry, Setup};
 use super::{Runtimes, split};
 use crate::common::units::{Bytes, Fuel};
 use crate::common::{Cancel, Context, Error, Result, text};
-use crate::sandbox::{Code, Launch, Layout, Limits, Program, Resolver, RuntimeFile, Setting, Streams};
+use crate::sandbox::{Code, ExecutionSetup, Launch, Layout, Limits, Program, Resolver, RuntimeFile, Streams};
 use crate::store::{Entry, Store, TreeId};
 use crate::vfs::{START_TIME, Source, Vfs};
 
@@ -202,7 +202,7 @@ impl Runtimes {
         let made = mount(&setup.mount)?;
         let commands = manifest.programs.iter().map(|program| program.all_commands().cloned().collect());
         let resolver = Arc::new(OwnCommands { pin: manifest.pin(), programs: commands.zip(programs).collect() });
-        let setting = Setting {
+        let setting = ExecutionSetup {
             vfs,
             limits,
             seed: 0,

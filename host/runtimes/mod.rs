@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 pub(crate) use command_line::command_line;
-pub(crate) use fetch::CARRIED;
+pub(crate) use fetch::EMBEDDED_ARCHIVES;
 pub(crate) use manifest::Manifest;
 use parking_lot::Mutex;
 use serde::Serialize;
@@ -254,7 +254,7 @@ impl Runtimes {
     /// Uninstalls any damaged runtime that may have caused `error`, so that another try installs it again. Returns the
     /// error to report, which is of the kind `Machine` after such a repair.
     pub fn repair_after(&self, error: Error) -> Error {
-        let Some(store) = self.store.lock().clone().filter(Store::has_met_damage) else {
+        let Some(store) = self.store.lock().clone().filter(Store::take_damage_flag) else {
             return self.with_cache_hint(error);
         };
         let _activity = (self.announce)("a runtime is damaged, and will be installed again");
@@ -291,7 +291,7 @@ impl Resolver for Runtimes {
         Ok(Some(programs[number].clone()))
     }
 
-    fn stand_in(&self, launch: &Launch, read_file: ReadFile<'_>) -> Option<&str> {
+    fn substitute(&self, launch: &Launch, read_file: ReadFile<'_>) -> Option<&str> {
         let (runtime, number) = self.find(&launch.command)?;
         let full_python = runtime.manifest.programs[number].unless_plain_python.as_deref()?;
         (!plain_python::is_plain(&launch.args, &launch.env, read_file)).then_some(full_python)

@@ -10,7 +10,7 @@ use super::finished::Finished;
 use super::kernel::{Kernel, OpenFile, PipeEnd};
 use super::program::Launch;
 use super::scheduler::{Scheduler, Step};
-use super::setting::Setting;
+use super::setup::ExecutionSetup;
 use crate::common::Result;
 use crate::vfs::Vfs;
 
@@ -22,9 +22,9 @@ pub(crate) struct FinishedDialogue {
 
 impl Sandbox {
     /// Runs two executions to their ends on this thread. The first execution has the first turn.
-    pub fn converse(self: &Arc<Self>, [first, second]: [(Setting, Launch); 2]) -> Result<FinishedDialogue> {
-        let start = |(setting, launch): (Setting, Launch), stdin, stdout| {
-            let mut kernel = Kernel::capturing(setting);
+    pub fn converse(self: &Arc<Self>, [first, second]: [(ExecutionSetup, Launch); 2]) -> Result<FinishedDialogue> {
+        let start = |(setup, launch): (ExecutionSetup, Launch), stdin, stdout| {
+            let mut kernel = Kernel::capturing(setup);
             kernel.add_first_process(
                 launch,
                 [OpenFile::of_pipe(stdin), OpenFile::of_pipe(stdout), OpenFile::of_output(1)],

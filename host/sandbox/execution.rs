@@ -13,7 +13,7 @@ use super::process;
 use super::program::{Launch, Program};
 use super::scheduler::{Scheduler, Services};
 use super::sealed::{self, SealedCall};
-use super::setting::Setting;
+use super::setup::ExecutionSetup;
 use super::start::{Prepared, Starter};
 use super::streams::Streams;
 use crate::common::{Cancel, Result};
@@ -37,8 +37,8 @@ impl Sandbox {
     }
 
     /// Runs a program to its end on this thread, and hands back the filesystem as the program left it.
-    pub fn run(self: &Arc<Self>, setting: Setting, launch: Launch, streams: Streams) -> Result<(Finished, Vfs)> {
-        let mut kernel = Kernel::new(setting, [streams.stdout, streams.stderr]);
+    pub fn run(self: &Arc<Self>, setup: ExecutionSetup, launch: Launch, streams: Streams) -> Result<(Finished, Vfs)> {
+        let mut kernel = Kernel::new(setup, [streams.stdout, streams.stderr]);
         kernel.add_first_process(launch, OpenFile::standard_streams(OpenFile::of_input(streams.stdin)));
         let mut scheduler = self.schedule(kernel, None)?;
         scheduler.run_until(u64::MAX)?;
@@ -49,10 +49,10 @@ impl Sandbox {
     /// unless the call returned.
     pub fn call_interpreter(
         self: &Arc<Self>,
-        setting: Setting,
+        setup: ExecutionSetup,
         call: InterpreterCall<'_>,
     ) -> Result<(Finished, Vfs, Option<Arc<Interpreter>>)> {
-        live::run_call(&self.live_pool, setting, call, |kernel, start| self.schedule(kernel, Some(start)))
+        live::run_call(&self.live_pool, setup, call, |kernel, start| self.schedule(kernel, Some(start)))
     }
 
     /// Writes an interpreter as a tree. A sandbox's interpreters must always be stored in the same store.

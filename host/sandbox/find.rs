@@ -19,7 +19,7 @@ pub(super) fn find_program(kernel: &mut Kernel, launch: &mut Launch) -> CallResu
             None
         })
     };
-    let command = resolver.stand_in(launch, &mut read_file).unwrap_or(&launch.command);
+    let command = resolver.substitute(launch, &mut read_file).unwrap_or(&launch.command);
     if let Some(failure) = failure {
         return Err(failure);
     }

@@ -11,7 +11,7 @@ pub(crate) struct Finished {
     /// Says in plain words which limit or trap was met, by the first program or by a program that it started.
     pub notice: Option<String>,
     /// The notice is about a program that the first one started, and was printed to that program's standard error.
-    pub was_told: bool,
+    pub notice_was_shown: bool,
     /// The execution drew no random byte, so it would do the same with any seed.
     pub is_seedless: bool,
     pub stdout: Vec<u8>,

@@ -8,7 +8,7 @@ use super::ending::{Ending, Outcome};
 use super::finished::{IsolatedFailure, IsolatedReport};
 use super::kernel::{Kernel, OpenFile, PipeEnd};
 use super::scheduler::{Scheduler, Step};
-use super::setting::PrepareIsolated;
+use super::setup::PrepareIsolated;
 use super::streams::Input;
 use crate::common::units::Fuel;
 use crate::common::{Error, Result, text};
@@ -131,13 +131,13 @@ impl IsolatedRunner {
         };
         self.waiting = None;
         outer.ledger().spend(price::SPAWN);
-        let (mut setting, launch) = prepare(args)?;
-        self.time_limit = Some(setting.limits.time);
+        let (mut setup, launch) = prepare(args)?;
+        self.time_limit = Some(setup.limits.time);
         self.earlier_fuel = self.report.fuel;
-        setting.limits.time = Fuel(setting.limits.time.0.saturating_sub(self.earlier_fuel));
-        setting.seed = setting.seed.wrapping_add(self.started);
+        setup.limits.time = Fuel(setup.limits.time.0.saturating_sub(self.earlier_fuel));
+        setup.seed = setup.seed.wrapping_add(self.started);
         self.started += 1;
-        let mut kernel = Kernel::capturing(setting);
+        let mut kernel = Kernel::capturing(setup);
         kernel.add_first_process(launch, OpenFile::standard_streams(stdin));
         Ok(outer.backstop.excluding(|| schedule(kernel))?)
     }

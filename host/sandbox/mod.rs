@@ -10,7 +10,7 @@ mod ending;
 mod finished;
 mod options;
 mod program;
-mod setting;
+mod setup;
 mod signal;
 mod stack;
 mod streams;
@@ -63,7 +63,7 @@ pub(crate) use finished::{Finished, IsolatedReport};
 pub(crate) use live::{Interpreter, InterpreterCall};
 pub(crate) use options::SandboxOptions;
 pub(crate) use program::{Code, Launch, MAX_MODULE, Program, ReadFile, Resolver, RuntimeFile};
-pub(crate) use setting::{Layout, PrepareIsolated, Setting};
+pub(crate) use setup::{ExecutionSetup, Layout, PrepareIsolated};
 pub(crate) use streams::{Input, Output, Streams};
 
 pub(crate) use crate::ledger::{LimitOverrides, Limits};

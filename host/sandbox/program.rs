@@ -23,7 +23,7 @@ pub(crate) trait Resolver: Send + Sync {
 
     /// Returns the installed command that is to run in place of the launch's, if the launch's arguments or scripts call
     /// for another.
-    fn stand_in(&self, _launch: &Launch, _read_file: ReadFile<'_>) -> Option<&str> {
+    fn substitute(&self, _launch: &Launch, _read_file: ReadFile<'_>) -> Option<&str> {
         None
     }
 

@@ -17,7 +17,7 @@ use super::ending::{Ending, Status};
 use super::kernel::{Attempt, CallResult, Failure, Kernel, OpenFile, SharedKernel};
 use super::program::{Launch, Program};
 use super::scheduler::{Scheduler, pause};
-use super::setting::{Layout, Setting};
+use super::setup::{ExecutionSetup, Layout};
 use super::streams::Input;
 use crate::common::units::{Bytes, Fuel};
 use crate::common::{Context, Result};
@@ -33,7 +33,8 @@ const DEEP_STACKS: u32 = 2;
 struct Record {
     exit_code: i32,
     fuel: u64,
-    most_memory: u64,
+    #[serde(rename = "most_memory")]
+    peak_memory: u64,
     most_processes: u32,
     stdout_bytes: u64,
 }
@@ -160,7 +161,7 @@ impl CacheMiss {
         let limits = Limits { output: outer.limits().output.max(outer.limits().disk), ..*outer.limits() };
         let resolver = outer.resolver.clone();
         let cancel = outer.backstop.cancel.clone();
-        let setting = Setting {
+        let setup = ExecutionSetup {
             vfs,
             limits,
             seed: 0,
@@ -170,7 +171,7 @@ impl CacheMiss {
             cancel,
             isolated: None,
         };
-        let mut inner = Kernel::capturing(setting);
+        let mut inner = Kernel::capturing(setup);
         let outer_memory = outer.ledger().memory();
         inner.ledger().take_memory(outer_memory).expect("both have the same limit");
         inner.outer_processes = outer.counted_processes() - 1;
@@ -195,7 +196,7 @@ impl CacheMiss {
     /// Caches the result, unless a limit had a part in it.
     fn finish(self) -> Result<SealedResult> {
         let mut kernel = self.scheduler.kernel();
-        let most_memory = kernel.ledger().most_memory() - self.outer_memory;
+        let peak_memory = kernel.ledger().peak_memory() - self.outer_memory;
         let most_processes = kernel.most_processes - kernel.outer_processes;
         let fuel = kernel.now();
         let status = kernel.result.clone().expect("the execution is over");
@@ -203,7 +204,7 @@ impl CacheMiss {
         let (finished, _) = self.scheduler.finish();
         if finished.notice.is_none() {
             let stdout_bytes = finished.stdout.len() as u64;
-            let record = Record { exit_code: status.exit_code, fuel, most_memory, most_processes, stdout_bytes };
+            let record = Record { exit_code: status.exit_code, fuel, peak_memory, most_processes, stdout_bytes };
             let header = serde_json::to_vec(&record).or_failed(|| "cannot encode a result")?;
             self.entry.save(&[&header[..], b"\n", &finished.stdout, &finished.stderr].concat())?;
         }
@@ -216,8 +217,8 @@ fn cache_entry(kernel: &Kernel, call: &SealedCall, stdin: &[u8]) -> Result<Cache
     let limits = Limits { time: Fuel(0), memory: Bytes(0), processes: 0, ..*kernel.limits() };
     let mut hasher = blake3::Hasher::new();
     let code = call.program.code.hash().to_string();
-    let setting = (VERSION, std::env::consts::ARCH, kernel.resolver.identity(), code, limits, &call.launch.args);
-    serde_json::to_writer(&mut hasher, &setting).or_failed(|| "cannot encode a request")?;
+    let setup = (VERSION, std::env::consts::ARCH, kernel.resolver.identity(), code, limits, &call.launch.args);
+    serde_json::to_writer(&mut hasher, &setup).or_failed(|| "cannot encode a request")?;
     CacheEntry::new(&call.cache_dir, &format!("{}-result", hasher.update(stdin).finalize()))
 }
 
@@ -227,7 +228,7 @@ fn read_cached(entry: &CacheEntry, outer: &mut Kernel) -> Option<SealedResult> {
     let mut header = String::new();
     file.read_line(&mut header).ok()?;
     let record: Record = serde_json::from_str(&header).ok()?;
-    outer.ledger().check_memory(record.most_memory).ok()?;
+    outer.ledger().check_memory(record.peak_memory).ok()?;
     if outer.counted_processes() - 1 + record.most_processes > outer.limits().processes {
         return None;
     }

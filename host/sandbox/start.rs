@@ -11,7 +11,7 @@ use super::guest::{GrowthRules, ReadyProgram};
 use super::kernel::{CallResult, Failure, Kernel, OpenFile};
 use super::loader::Loader;
 use super::program::{Code, Launch, LoadError, Program};
-use super::setting::Layout;
+use super::setup::Layout;
 use super::stack::Stack;
 use super::wasi::FIRST_PREOPEN;
 use crate::common::text;

@@ -158,10 +158,10 @@ impl<'a> Workers<'a> {
         // Without leaders, some job is nearly always under way, so `failed_models` would never be cleared. The graph
         // counts each model's failures instead.
         if !state.plan.policy.strategy.has_leaders() {
-            return state.plan.model_places() > 1;
+            return state.plan.model_count() > 1;
         }
-        failed.insert(state.model_place(branch));
-        failed.len() < state.plan.model_places()
+        failed.insert(state.model_index(branch));
+        failed.len() < state.plan.model_count()
     }
 
     /// Finds the answer to one of the strategy's questions, and journals it.

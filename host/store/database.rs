@@ -38,9 +38,9 @@ const FREE_SPACE_HINT: &str = "free some disk space and try again; what was stor
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Lifetime {
     /// A commit survives the death of the process, and once it is synced, a power cut.
-    Lasting,
+    Persistent,
     /// The store is removed when the command ends, so nothing waits for the disk.
-    Passing,
+    Temporary,
 }
 
 pub(super) struct Database {
@@ -105,7 +105,7 @@ impl Database {
             writer: Mutex::default(),
             idle: Mutex::default(),
         };
-        if lifetime == Lifetime::Lasting {
+        if lifetime == Lifetime::Persistent {
             network::check(dir)?;
             database.give_back(database.take_connection()?);
         }
@@ -137,7 +137,7 @@ impl Database {
     fn connect(&self) -> rusqlite::Result<Connection> {
         let connection = Connection::open(&self.path)?;
         connection.busy_timeout(BUSY_TIMEOUT)?;
-        let synchronous = if self.lifetime == Lifetime::Lasting { "NORMAL" } else { "OFF" };
+        let synchronous = if self.lifetime == Lifetime::Persistent { "NORMAL" } else { "OFF" };
         let settings = format!("PRAGMA synchronous = {synchronous}; PRAGMA journal_size_limit = {MAX_IDLE_WAL_BYTES};");
         connection.execute_batch(&settings)?;
         Ok(connection)
@@ -198,7 +198,7 @@ impl Database {
 
     /// Waits until the disk has every commit so far.
     pub fn sync(&self) -> Result<()> {
-        if self.lifetime == Lifetime::Passing {
+        if self.lifetime == Lifetime::Temporary {
             return Ok(());
         }
         let mut writer = self.writer();

@@ -93,8 +93,8 @@ impl Collection<'_> {
     }
 
     fn mark_all(&mut self, mut pending: Vec<Link>) -> Result<()> {
-        while let Some(Link { id, names_others }) = pending.pop() {
-            if self.marked.insert(id) && names_others {
+        while let Some(Link { id, has_links }) = pending.pop() {
+            if self.marked.insert(id) && has_links {
                 // If the object cannot be read, what lies below it is unknown, so the whole collection fails.
                 pending.extend(links_of(&self.store.load(id)?).ok_or_else(|| self.store.damaged(id))?);
             }
@@ -112,7 +112,7 @@ impl Collection<'_> {
         let mut in_use = Vec::new();
         let mut rows = query.query([self.marked_up_to, self.oldest.number])?;
         while let Some(row) = rows.next()? {
-            in_use.push(Link { id: ObjectId(row.get(0)?), names_others: row.get(1)? });
+            in_use.push(Link { id: ObjectId(row.get(0)?), has_links: row.get(1)? });
             self.marked_up_to = self.marked_up_to.max(row.get(2)?);
         }
         Ok(self.mark_all(in_use)?)

@@ -9,7 +9,7 @@ pub(crate) struct Link {
     pub id: ObjectId,
     /// Whether the object has references of its own. Only chunk lists and tree nodes do, so a walk need not read the
     /// rest.
-    pub names_others: bool,
+    pub has_links: bool,
 }
 
 impl Entry {
@@ -20,8 +20,8 @@ impl Entry {
     /// The object that the entry refers to. A symlink has none, since its target is stored in the entry.
     pub(crate) fn link(&self) -> Option<Link> {
         match self {
-            Self::File { blob, .. } => Some(Link { id: blob.id, names_others: blob.is_chunked() }),
-            Self::Dir(tree) => Some(Link { id: tree.0, names_others: true }),
+            Self::File { blob, .. } => Some(Link { id: blob.id, has_links: blob.is_chunked() }),
+            Self::Dir(tree) => Some(Link { id: tree.0, has_links: true }),
             Self::Symlink(_) => None,
         }
     }
@@ -34,7 +34,7 @@ pub(crate) fn links_of(object: &[u8]) -> Option<Vec<Link>> {
         Kind::Bytes => (body.len() <= blob::MAX_CHUNK).then(Vec::new),
         Kind::ChunkList => {
             let chunks = blob::chunks_in(body)?;
-            Some(chunks.into_iter().map(|(_, id)| Link { id, names_others: false }).collect())
+            Some(chunks.into_iter().map(|(_, id)| Link { id, has_links: false }).collect())
         }
         Kind::TreeNode => {
             let node = Node::decode(body)?;

@@ -18,7 +18,7 @@ pub(crate) struct PartitionedChanges {
 impl Store {
     /// Separates the changes that git would ignore from the rest, in a repository that tracks exactly the files of
     /// `start` and has its `.gitignore` files.
-    pub(crate) fn set_ignored_aside(&self, start: TreeId, changes: Vec<Change>) -> Result<PartitionedChanges> {
+    pub(crate) fn partition_ignored(&self, start: TreeId, changes: Vec<Change>) -> Result<PartitionedChanges> {
         let mut rules = Rules { store: self, start, by_folder: HashMap::new() };
         let mut partitioned = PartitionedChanges::default();
         for change in changes {

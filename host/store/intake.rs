@@ -15,7 +15,7 @@ use crate::common::{Error, Result};
 
 /// The least size that an object, a record or a folder's entry counts as, so that a bound on size also bounds their
 /// number.
-pub(crate) const LEAST_ITEM_BYTES: u64 = 1 << 10;
+pub(crate) const MIN_ITEM_BYTES: u64 = 1 << 10;
 /// A little more than [`MAX_DEPTH`], because a task's folder holds snapshots a few levels down.
 const MAX_TREE_DEPTH: usize = MAX_DEPTH + 8;
 
@@ -96,7 +96,7 @@ impl<'a> Intake<'a> {
         for (_, entry) in &node.items {
             let (depth, size) = self.depth_and_size(entry)?;
             shape.depth = shape.depth.max(depth);
-            shape.size = shape.size.saturating_add(size.saturating_add(LEAST_ITEM_BYTES));
+            shape.size = shape.size.saturating_add(size.saturating_add(MIN_ITEM_BYTES));
         }
         (shape.depth <= MAX_TREE_DEPTH).then_some(shape)
     }

@@ -69,7 +69,7 @@ pub use id::TreeId;
 pub(crate) use import::BUILT_FOLDER;
 pub(crate) use import::{ImportOptions, MAX_FILES, Skipped};
 #[cfg(feature = "cli")]
-pub(crate) use intake::{Intake, LEAST_ITEM_BYTES};
+pub(crate) use intake::{Intake, MIN_ITEM_BYTES};
 pub(crate) use live::{LIVE_WORKSPACE, live_mark};
 pub(crate) use locks::Lock;
 pub(crate) use node::{Entry, MAX_NAME_BYTES};
@@ -154,7 +154,7 @@ impl Store {
     /// Fails if the folder cannot be written, or holds a database that is not a store of this format. Also fails on a
     /// network filesystem, unless the store has been tied to this machine as the error's hint explains.
     pub fn open(dir: impl AsRef<Path>) -> Result<Self> {
-        Self::open_for(dir.as_ref(), Lifetime::Lasting)
+        Self::open_for(dir.as_ref(), Lifetime::Persistent)
     }
 
     pub(crate) fn open_for(dir: &Path, lifetime: Lifetime) -> Result<Self> {
@@ -241,7 +241,7 @@ impl Store {
     }
 
     /// Whether something was found damaged or missing since the last call.
-    pub(crate) fn has_met_damage(&self) -> bool {
+    pub(crate) fn take_damage_flag(&self) -> bool {
         self.0.has_met_damage.swap(false, Ordering::Relaxed)
     }
 

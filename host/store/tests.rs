@@ -165,7 +165,7 @@ fn garbage_that_a_live_process_stores_again_or_holds_is_spared() {
 #[test]
 fn a_passing_store_makes_its_file_only_when_it_writes() {
     let dir = tempfile::tempdir().unwrap();
-    let store = Store::open_for(dir.path(), Lifetime::Passing).unwrap();
+    let store = Store::open_for(dir.path(), Lifetime::Temporary).unwrap();
     let tree = numbered_files(&store, 3);
     assert_eq!(store.entries(tree).unwrap().len(), 3);
     assert!(!Store::exists(dir.path()));

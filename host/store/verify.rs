@@ -95,7 +95,7 @@ impl Inspection<'_> {
         /// The longest valid chain of nodes. A directory takes at most eight levels of them.
         const MAX_NODES: usize = 8 * (MAX_DEPTH + 1);
         let link = entry.link()?;
-        if !link.names_others {
+        if !link.has_links {
             return (!self.is_intact(link.id)).then(String::new);
         }
         if let Some(known) = self.traced.get(&link.id) {

@@ -30,7 +30,7 @@ pub(super) fn cached<T: Serialize + DeserializeOwned>(
     serde_json::to_writer(&mut hasher, &(env!("CARGO_PKG_VERSION"), executor.identity(), inputs))
         .or_failed(cannot_encode)?;
     let key = hasher.finalize().into();
-    let _lock = store.lock_result(key, &executor.cancel_switch())?;
+    let _lock = store.lock_result(key, &executor.cancel_token())?;
     if let Some(value) = store.cached_result(&key)?.and_then(|bytes| serde_json::from_slice(&bytes).ok()) {
         let objects = objects_of(&value);
         if objects.is_empty() || !store.hold_each(objects.iter().filter_map(Entry::id))?.contains(&false) {

@@ -12,7 +12,7 @@ const MAX_EXAMINED_FILES: usize = 1000;
 impl Scoring<'_> {
     /// Returns a remark on each mistake that may have spoilt a report. The remarks tell of hidden cases, so they are
     /// for the user alone.
-    pub fn slips(&self, submission: TreeId, set: CaseSet, report: &Report) -> Result<Vec<String>> {
+    pub fn likely_causes(&self, submission: TreeId, set: CaseSet, report: &Report) -> Result<Vec<String>> {
         let mut remarks = self.lookalikes_in_commands();
         remarks.extend(self.badly_saved_scripts(submission)?);
         remarks.extend(self.badly_saved_scripts(self.task.scorer)?);

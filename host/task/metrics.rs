@@ -46,7 +46,7 @@ pub(crate) fn list_metrics(metrics: &Metrics) -> String {
 }
 
 fn is_valid_name(name: &str) -> bool {
-    let is_plain = name.chars().all(|c| !c.is_control() && !text::is_obeyed(c));
+    let is_plain = name.chars().all(|c| !c.is_control() && !text::is_terminal_control(c));
     is_plain && (1..=MAX_NAME_CHARS).contains(&name.chars().count())
 }
 

@@ -51,19 +51,19 @@ mod verdict;
 
 use std::collections::BTreeMap;
 
-pub(crate) use audit::{Audit, AuditResult, Contender};
+pub(crate) use audit::{Audit, AuditResult, ScoredSubmission};
 use benchmark::Frozen;
-pub(crate) use benchmark::{Prepared, Project, Step, difference};
+pub(crate) use benchmark::{PreparedProject, Project, Step, difference};
 pub(crate) use cases::CaseSet;
 use cases::Cases;
-pub(crate) use check::{Checkup, Cost, Level};
+pub(crate) use check::{CheckReport, Cost, Level};
 pub(crate) use environment::{Episode, SHOWN_PATH, StepError, StepReport, step_seed};
 pub(crate) use folder::bundled_names;
 use globset::GlobSet;
 pub(crate) use import::{OpenEvolveOptions, frontier_cs, openevolve};
 pub(crate) use location::TaskLocation;
 use manifest::Manifest;
-pub(crate) use manifest::{Benchmark, Goal, MAX_REPEATS, Metric, Reference};
+pub(crate) use manifest::{Benchmark, Goal, MAX_REPEATS, MetricPattern, Reference};
 pub(crate) use manual_step::{PreparedStep, StepChoice};
 pub(crate) use metrics::{Metrics, list_metrics};
 pub(crate) use object::EnvironmentDescription;

@@ -33,7 +33,7 @@ impl TaskSource {
                 store.read_blob(blob.ok_or_else(|| Error::invalid(format!("{} is missing", path.display())))?)
             })?;
         }
-        let packages = Packages::of(executor, &list)?;
+        let packages = Packages::from_requirements(executor, &list)?;
         self.with_fetched_packages(store, &packages)
     }
 

@@ -85,7 +85,7 @@ impl CaseResult {
 
     /// Says why the case is invalid, in fixed words. The solution has no part in choosing them, so it cannot use them
     /// to leak a hidden case.
-    pub fn cause_without_content(&self) -> &'static str {
+    pub fn cause_for_agent(&self) -> &'static str {
         match self.outcome {
             _ if self.is_bad_case => "the scorer cannot read this case, which is the task's fault",
             _ if self.is_scorer_fault => "the scorer failed, which is the task's fault",

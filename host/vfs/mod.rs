@@ -223,7 +223,7 @@ impl FsError {
     pub fn at(self, path: &str) -> Error {
         match self {
             Self::Store(error) => error,
-            refusal => Error::invalid(format!("{path}: {refusal}")).with_file_fault(refusal.io_kind()),
+            refusal => Error::invalid(format!("{path}: {refusal}")).with_io_kind(refusal.io_kind()),
         }
     }
 

@@ -99,7 +99,7 @@ impl Api {
 
     /// Returns what `make` returns, from the cache if none of the runs' journals has grown.
     fn cached(&self, what: &str, runs: &[RunId], make: impl FnOnce() -> Result<Value>) -> Result<Value> {
-        let lengths = runs.iter().map(|id| id.length(&self.store)).collect::<Result<_>>()?;
+        let lengths = runs.iter().map(|id| id.event_count(&self.store)).collect::<Result<_>>()?;
         self.rendered.get_or_insert_with(&(format!("{what} {runs:?}"), lengths), make)
     }
 
@@ -153,7 +153,7 @@ impl Api {
 
     /// Returns a value for each run that changes whenever the run grows, starts or stops. The page polls this.
     fn pulse(&self) -> Result<Value> {
-        let of_run = |id: RunId| Ok((id.to_string(), json!([id.length(&self.store)?, id.is_live(&self.store)?])));
+        let of_run = |id: RunId| Ok((id.to_string(), json!([id.event_count(&self.store)?, id.is_live(&self.store)?])));
         let runs = RunId::all(&self.store)?.into_iter().map(of_run).collect::<Result<serde_json::Map<_, _>>>()?;
         Ok(json!({"runs": runs, "logs": self.store.log_names()?.len()}))
     }

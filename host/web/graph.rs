@@ -85,10 +85,10 @@ fn drawn_rounds(state: &RunState, outline: &Outline) -> Value {
         node
     };
     let rounds = outline.rounds.iter().map(|outlined| {
-        let round = &state.rounds[outlined.place];
-        let listed_before: usize = state.rounds[..outlined.place].iter().map(|round| round.members.len()).sum();
+        let round = &state.rounds[outlined.index];
+        let listed_before: usize = state.rounds[..outlined.index].iter().map(|round| round.members.len()).sum();
         json!({
-            "number": outlined.place + 1,
+            "number": outlined.index + 1,
             "cause": round.cause,
             "size": round.members.len(),
             "page": listed_before / PAGE_LENGTH + 1,

@@ -8,7 +8,7 @@ use pyo3::prelude::*;
 /// The exception for one of the library's errors.
 pub fn exception(py: Python<'_>, error: &Error) -> PyErr {
     let kind = serde_json::to_value(error.kind()).unwrap_or_default();
-    let errno_name = binding::file_fault(error).map(errno_name);
+    let errno_name = binding::io_kind(error).map(errno_name);
     build_exception(py, kind.as_str().unwrap_or("failed"), &error.to_string(), error.hint(), errno_name)
 }
 

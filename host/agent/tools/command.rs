@@ -2,14 +2,14 @@
 
 use super::{CommandTime, ToolOutput, ToolResult};
 use crate::common::Result;
-use crate::common::units::{Fuel, Typed};
-use crate::executor::{Execute, Execution, Kept, Request};
+use crate::common::units::{Fuel, RawQuantity};
+use crate::executor::{Execute, Execution, FileState, Request};
 
 /// Runs a request for the time that was `asked`, within what `time` allows. The output is not cut.
 pub(crate) fn run_command(
     executor: &dyn Execute,
     request: Request,
-    asked: Option<Typed>,
+    asked: Option<RawQuantity>,
     time: CommandTime,
 ) -> Result<ToolResult> {
     // Without full buffering, what Python and C programs have printed survives a time-out.
@@ -30,7 +30,7 @@ pub(crate) fn run_command(
             None => hint,
         });
     }
-    Ok(ToolResult { output, files: Some(Kept::by(&execution)), execution: Some(execution) })
+    Ok(ToolResult { output, files: Some(FileState::left_by(&execution)), execution: Some(execution) })
 }
 
 /// What the model is told of an execution: its output, any notice and hint, and how it ended.
@@ -57,8 +57,8 @@ fn describe(execution: &Execution, hint: Option<&str>) -> String {
 }
 
 /// Parses a call's `time`. A bare number counts seconds, and an empty text is the same as none.
-fn parse_time(asked: Option<Typed>) -> Result<Option<Fuel>, String> {
-    let time = asked.as_ref().map(Typed::to_string).unwrap_or_default();
+fn parse_time(asked: Option<RawQuantity>) -> Result<Option<Fuel>, String> {
+    let time = asked.as_ref().map(RawQuantity::to_string).unwrap_or_default();
     if time.is_empty() {
         return Ok(None);
     }

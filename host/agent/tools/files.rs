@@ -6,7 +6,7 @@ use serde::Deserialize;
 use super::edit::Edit;
 use super::{CommandTime, Tool, ToolOutput, ToolResult, ToolSet, run_command};
 use crate::agent::observation::MAX_OUTPUT_BYTES;
-use crate::common::units::{Bytes, Typed};
+use crate::common::units::{Bytes, RawQuantity};
 use crate::common::{Error, ErrorKind, Result, text};
 use crate::executor::{Execute, Request, Workspace};
 use crate::journal::Rules;
@@ -23,7 +23,7 @@ pub(crate) struct Shell {
     command: String,
     /// The limit, such as 30s. The default is {time}, and the most is {longest_time}.
     #[schemars(with = "Option<String>")]
-    time: Option<Typed>,
+    time: Option<RawQuantity>,
 }
 
 impl Tool for Shell {
@@ -85,7 +85,7 @@ impl FileAction {
         time: CommandTime,
         rules: Rules,
     ) -> Result<ToolResult> {
-        let files = || Workspace::seen_by(store, &base_request);
+        let files = || Workspace::for_request(store, &base_request);
         let result = match self {
             Self::Shell(Shell { command, time: asked }) => {
                 return run_command(executor, Request { args: command_line(&command), ..base_request }, asked, time);

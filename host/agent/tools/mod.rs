@@ -26,7 +26,7 @@ pub(super) use self::python::list_variables;
 pub(crate) use self::result::{ToolOutput, ToolResult};
 pub(super) use self::schema::{action_schema, describe};
 use crate::common::text;
-use crate::common::units::Typed;
+use crate::common::units::RawQuantity;
 use crate::model::ToolSpec;
 
 /// The arguments of a call to a tool.
@@ -107,7 +107,7 @@ impl Tool for Submit {
 pub(super) struct Restore {
     /// `best`, or the number of one of your submissions.
     #[schemars(with = "String")]
-    pub to: Typed,
+    pub to: RawQuantity,
     pub paths: Option<Vec<String>>,
 }
 

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{CommandTime, Tool, ToolResult, run_command};
-use crate::common::units::{Fuel, Typed};
+use crate::common::units::{Fuel, RawQuantity};
 use crate::common::{Result, text};
 use crate::executor::{Execute, Request};
 use crate::store::TreeId;
@@ -22,7 +22,7 @@ pub(crate) struct Python {
     code: String,
     /// As for `shell`.
     #[schemars(with = "Option<String>")]
-    time: Option<Typed>,
+    time: Option<RawQuantity>,
 }
 
 impl Tool for Python {

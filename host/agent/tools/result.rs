@@ -1,6 +1,6 @@
 //! What a call to a tool returns.
 
-use crate::executor::{Execution, Kept};
+use crate::executor::{Execution, FileState};
 
 /// What a tool tells the model.
 pub(crate) struct ToolOutput {
@@ -24,7 +24,7 @@ impl ToolOutput {
 pub(crate) struct ToolResult {
     pub output: ToolOutput,
     /// The files and their times, if they may have changed.
-    pub files: Option<Kept>,
+    pub files: Option<FileState>,
     /// The execution, if the tool ran a program.
     pub execution: Option<Execution>,
 }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::embedding::Triplet;
 use crate::common::{Cancel, Result, in_parallel, text};
 use crate::journal::{Amount, Limit};
-use crate::model::{Backoff, Client, Ending, Expected, ModelSpec, Prompt, Retry, Role};
+use crate::model::{Backoff, Client, Ending, ExpectedReply, ModelSpec, Prompt, Retry, Role};
 use crate::store::Store;
 
 const MAX_PROGRAM_BYTES: usize = 48 << 10;
@@ -103,7 +103,7 @@ impl Judge<'_> {
             }
             None => {
                 let messages = vec![(Role::System, rules.into()), (Role::User, question)];
-                let expected = schema.cloned().map_or(Expected::Text, Expected::Json);
+                let expected = schema.cloned().map_or(ExpectedReply::Text, ExpectedReply::Json);
                 let max_output_tokens = self.spec.max_output_tokens;
                 let Some(reply) = self.call(&Prompt { messages, is_growing: false, expected, max_output_tokens })?
                 else {
@@ -126,11 +126,11 @@ impl Judge<'_> {
     /// Calls the model, with retries. Returns `None` if the call does not fit the budget, and an empty text if the
     /// reply is not complete.
     fn call(&self, prompt: &Prompt) -> Result<Option<String>> {
-        let input = prompt.most_tokens(None);
+        let input = prompt.max_input_tokens(None);
         let most = Amount {
             turns: 1,
             tokens: input + self.spec.max_output_tokens,
-            nanodollars: self.spec.most_cost(input, self.spec.max_output_tokens).0,
+            nanodollars: self.spec.max_cost(input, self.spec.max_output_tokens).0,
             milliseconds: 0,
         };
         let mut backoff = Backoff::default();

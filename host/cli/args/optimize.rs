@@ -7,7 +7,7 @@ use clap::Args;
 use super::runs::RunOptions;
 use super::{Format, ImportArgs, PackageArgs};
 use crate::common::units::{Bytes, Fuel};
-use crate::task::{Goal, Metric};
+use crate::task::{Goal, MetricPattern};
 
 #[derive(Args)]
 #[command(
@@ -29,7 +29,7 @@ pub(in crate::cli) struct OptimizeArgs {
     pub build: Option<String>,
     /// Take the score from the benchmark's output: the first group of the last match, as in 'score: (\S+)'
     #[arg(long, value_name = "REGEX", requires = "goal", allow_hyphen_values = true)]
-    pub metric: Option<Metric>,
+    pub metric: Option<MetricPattern>,
     /// Whether to maximise or minimise the score of --metric
     #[arg(long, ignore_case = true)]
     pub goal: Option<Goal>,

@@ -26,11 +26,11 @@ pub(super) fn print(state: &RunState, lists_all: bool) -> Result<()> {
     let mut rows = vec![["branch".into(), "its best".into(), "turns".into(), tokens, cost, String::new()]];
     let mut next_round = 0;
     for outlined in &outline.rounds {
-        if outlined.place > next_round {
-            rows.push(heading(format!("({} left out)", text::counted(outlined.place - next_round, "round"))));
+        if outlined.index > next_round {
+            rows.push(heading(format!("({} left out)", text::counted(outlined.index - next_round, "round"))));
         }
-        next_round = outlined.place + 1;
-        let members = &state.rounds[outlined.place].members;
+        next_round = outlined.index + 1;
+        let members = &state.rounds[outlined.index].members;
         let origins = Vec::from_iter(members.iter().map(|index| origin(&state.branches[*index])));
         let have_one_origin = origins.iter().all(|origin| *origin == origins[0]);
         let shared_origin = if have_one_origin { format!(", {}", origins[0]) } else { String::new() };

@@ -198,7 +198,7 @@ mod calls {
         state.simulate(replied_with(usage(), None, Some(CappedRequest { tokens: 95, record_room: 30 })));
         let branch = state.branch(BRANCH);
         let count = branch.context.last_count.unwrap();
-        assert_eq!((count.own, count.servers), (95, 100));
+        assert_eq!((count.own, count.by_server), (95, 100));
         assert_eq!(branch.pending.unwrap().record_room, Some(30));
         assert_eq!((state.cap_tally.requests, state.cap_tally.over_cap, state.cap_tally.largest), (1, 1, 100));
     }

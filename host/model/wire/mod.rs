@@ -14,7 +14,7 @@ use serde_json::Value;
 use super::features::Features;
 pub(crate) use super::provider::Wire;
 use super::server_error::is_error;
-use super::{Ending, Expected, ModelSpec, Money, Prompt, ToolCall, Usage};
+use super::{Ending, ExpectedReply, ModelSpec, Money, Prompt, ToolCall, Usage};
 
 /// The cap on a count of tokens, which keeps sums far from overflow whatever a server claims.
 const MAX_COUNT: u64 = 1 << 32;
@@ -134,7 +134,7 @@ impl Query<'_> {
 
     fn schema(&self) -> Option<&Value> {
         match &self.prompt.expected {
-            Expected::Json(schema) if self.features.sends_schema => Some(schema),
+            ExpectedReply::Json(schema) if self.features.sends_schema => Some(schema),
             _ => None,
         }
     }

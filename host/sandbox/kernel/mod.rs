@@ -36,7 +36,7 @@ use super::backstop::Backstop;
 use super::ending::{Ending, Status};
 use super::finished::{Finished, IsolatedReport};
 use super::program::{Launch, Resolver};
-use super::setting::{Layout, PrepareIsolated, Setting};
+use super::setup::{ExecutionSetup, Layout, PrepareIsolated};
 use super::signal::Signal;
 use super::stack;
 use super::streams::Output;
@@ -141,8 +141,8 @@ pub(super) enum Attempt<T> {
 
 impl Kernel {
     /// Returns a kernel that has no process yet. `outputs` are the execution's stdout and stderr.
-    pub fn new(setting: Setting, outputs: [Output; 2]) -> Self {
-        let Setting { mut vfs, limits, seed, start_time, layout, resolver, cancel, isolated } = setting;
+    pub fn new(setup: ExecutionSetup, outputs: [Output; 2]) -> Self {
+        let ExecutionSetup { mut vfs, limits, seed, start_time, layout, resolver, cancel, isolated } = setup;
         vfs.ledger = Ledger::new(limits);
         Self {
             resolver,
@@ -173,8 +173,8 @@ impl Kernel {
     }
 
     /// Returns a kernel that has no process yet, and keeps all that is printed.
-    pub fn capturing(setting: Setting) -> Self {
-        Self::new(setting, [Output::captured(), Output::captured()])
+    pub fn capturing(setup: ExecutionSetup) -> Self {
+        Self::new(setup, [Output::captured(), Output::captured()])
     }
 
     pub fn ledger(&mut self) -> &mut Ledger {
@@ -281,12 +281,15 @@ impl Kernel {
         let fuel = self.now().min(self.limits().time.0);
         let is_seedless = self.is_seedless() && !isolated.drew_random_bytes;
         let Status { exit_code, outcome, notice, .. } = self.result.expect("the first process has ended");
-        let (notice, was_told) = match (notice.or(self.space_notice), self.child_notice) {
+        let (notice, notice_was_shown) = match (notice.or(self.space_notice), self.child_notice) {
             (Some(own), _) => (Some(own), false),
             (None, Some(child)) => (Some(child.text), child.was_printed),
             (None, None) => (None, false),
         };
         let [stdout, stderr] = self.outputs.map(Output::into_captured);
-        (Finished { exit_code, outcome, notice, was_told, is_seedless, stdout, stderr, fuel, isolated }, self.vfs)
+        (
+            Finished { exit_code, outcome, notice, notice_was_shown, is_seedless, stdout, stderr, fuel, isolated },
+            self.vfs,
+        )
     }
 }

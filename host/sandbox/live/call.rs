@@ -16,7 +16,7 @@ use crate::sandbox::instance::explain_error;
 use crate::sandbox::kernel::{CallResult, Failure, Kernel, OpenFile, ProcessFuture, SavedProcess, SharedKernel};
 use crate::sandbox::program::{Launch, Program};
 use crate::sandbox::scheduler::Scheduler;
-use crate::sandbox::setting::Setting;
+use crate::sandbox::setup::ExecutionSetup;
 use crate::sandbox::streams::Input;
 use crate::sandbox::{process, shared_fault};
 use crate::vfs::Vfs;
@@ -49,7 +49,7 @@ pub(in crate::sandbox) struct LiveStart {
 /// call returned. `schedule` starts the scheduler of a kernel that has its first process.
 pub(in crate::sandbox) fn run_call(
     pool: &Arc<Pool>,
-    setting: Setting,
+    setup: ExecutionSetup,
     call: InterpreterCall<'_>,
     schedule: impl FnOnce(Kernel, LiveStart) -> Result<Scheduler>,
 ) -> Result<(Finished, Vfs, Option<Arc<Interpreter>>)> {
@@ -69,7 +69,7 @@ pub(in crate::sandbox) fn run_call(
         returned: returned.clone(),
     };
 
-    let mut kernel = Kernel::capturing(setting);
+    let mut kernel = Kernel::capturing(setup);
     let streams = OpenFile::standard_streams(OpenFile::of_input(Input::Bytes(stdin)));
     kernel.add_first_process(Launch { program: Some(program), ..launch }, streams);
     let mut scheduler = schedule(kernel, start)?;
@@ -97,7 +97,7 @@ pub(in crate::sandbox) fn run_call(
 }
 
 fn add_notice(finished: &mut Finished, more: &str) {
-    finished.was_told = false;
+    finished.notice_was_shown = false;
     finished.notice = Some(match finished.notice.take() {
         Some(notice) => format!("{notice}; {more}"),
         None => more.into(),

@@ -106,7 +106,7 @@ pub(super) fn of_plan(plan: &Plan, task: &Task) -> Vec<[Fact; 2]> {
             ("the project", json!(files), json!(task.start)),
             ("the build", json!(build), json!(benchmark.map(|benchmark| &benchmark.build))),
             ("the test command", json!(test), json!(benchmark.map(|benchmark| &benchmark.test))),
-            ("the benchmark", json!(bench), json!(benchmark.map(|benchmark| benchmark.command_spelt_like(bench)))),
+            ("the benchmark", json!(bench), json!(benchmark.map(|benchmark| benchmark.command_with_setup(bench)))),
             ("the metric", json!(metric), json!(benchmark.map(|benchmark| &benchmark.metric))),
         ]);
     }

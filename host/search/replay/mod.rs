@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::needed_files::needed_files;
-use crate::agent::{Agent, assess_start};
+use crate::agent::{Agent, score_start};
 use crate::common::{Result, in_parallel};
 use crate::journal::{Branch, Event, Files, Plan, RunId, RunState, Turn};
 use crate::task::{CaseSet, Scoring};
@@ -109,10 +109,10 @@ impl Replayed {
             self.check("the plan", pair);
         }
         let again = if task.is_object() {
-            let Some(again) = agent.start_again(plan)? else { return Ok(()) };
+            let Some(again) = agent.recompute_start(plan)? else { return Ok(()) };
             again
         } else {
-            assess_start(scoring, plan.start.snapshot, plan.seed)?.0
+            score_start(scoring, plan.start.snapshot, plan.seed)?.0
         };
         let [journalled, again] =
             [&plan.start, &again].map(|start| facts::of_submission("the starting solution", start));

@@ -55,7 +55,7 @@ pub(super) fn new_round(state: &RunState, cause: Cause) -> Vec<NewBranch> {
     let (count, part) = if cause == Cause::Opening { (1, 0.0) } else { (policy.branches, policy.branch_share) };
     let branch = |index| NewBranch {
         brief: policy.nudge_for(index, count, cause),
-        model: index as usize % state.plan.model_places(),
+        model: index as usize % state.plan.model_count(),
         share: share_of(state.stage_budget(), part, count as usize),
         round: state.rounds.len(),
         cause,

@@ -25,7 +25,7 @@ const SAME_CASES: &str = "the generator makes the same scored cases whatever its
 
 /// A valid submission, with its score on the scored cases.
 #[derive(Clone, Copy)]
-pub(crate) struct Contender {
+pub(crate) struct ScoredSubmission {
     pub snapshot: TreeId,
     pub score: f64,
 }
@@ -76,7 +76,7 @@ impl Scoring<'_> {
     }
 
     /// Audits `new`, which has a better score than `best`. Each stage adds repeats, until no test is in doubt.
-    pub fn audit(&self, audit: Audit, new: Contender, best: Option<Contender>) -> Result<AuditResult> {
+    pub fn audit(&self, audit: Audit, new: ScoredSubmission, best: Option<ScoredSubmission>) -> Result<AuditResult> {
         let best = best.map(|best| Best {
             beaten_by: self.task.manifest.goal.gain(new.score, best.score),
             repeats: Repeats::new(*self, best.snapshot),

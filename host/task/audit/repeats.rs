@@ -91,7 +91,7 @@ impl Scoring<'_> {
             if has_fixed_score || case.is_bad_case {
                 return None;
             }
-            return failure(case.cause_without_content(), &case.feedback);
+            return failure(case.cause_for_agent(), &case.feedback);
         }
         for (name, rule) in self.task.manifest.metrics.iter().filter(|(_, rule)| rule.each_case) {
             if let Some(value) = case.measured.values.get(name).filter(|value| rule.excess(**value) > 0.0) {

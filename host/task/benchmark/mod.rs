@@ -13,7 +13,7 @@ mod trial;
 
 pub(super) use frozen::Frozen;
 pub(crate) use output::difference;
-pub(crate) use project::{Prepared, Project};
+pub(crate) use project::{PreparedProject, Project};
 
 pub(crate) use steps::Step;
 use steps::{Stage, StepError};
@@ -32,7 +32,7 @@ use crate::store::TreeId;
 impl Benchmark {
     /// Returns the benchmark's command together with its `setup`. The result is `typed` itself if both were split from
     /// `typed`.
-    pub fn command_spelt_like(&self, typed: &str) -> String {
+    pub fn command_with_setup(&self, typed: &str) -> String {
         match &self.setup {
             None => self.run.clone(),
             Some(setup) if commands::split_off_build(typed) == Some((setup.clone(), self.run.clone())) => typed.into(),

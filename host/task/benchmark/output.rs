@@ -6,7 +6,7 @@ use regex::{Match, Regex};
 
 use crate::common::text;
 use crate::executor::Execution;
-use crate::task::Metric;
+use crate::task::MetricPattern;
 use crate::task::scoring::MAX_MESSAGE_BYTES;
 
 /// Words of a test runner's last line that come and go with the speed of the code, or with its warnings.
@@ -20,7 +20,7 @@ static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(\B-)?([0-9]+([.,][0-9]+)*|\B\.[0-9]+)([eE][-+]?[0-9]+)?").expect("the expression is valid")
 });
 
-impl Metric {
+impl MetricPattern {
     /// Reads the score from a benchmark's output: the number of the last match in stdout or, failing that, in stderr.
     pub(super) fn read(&self, benchmark: &Execution) -> Result<f64, String> {
         let mut outputs = [&benchmark.stdout, &benchmark.stderr].into_iter();
@@ -130,7 +130,7 @@ mod tests {
 
     #[test]
     fn a_metric_is_the_whole_number_of_its_last_match() {
-        let read = |pattern: &str, output| pattern.parse::<Metric>().unwrap().last_in(output);
+        let read = |pattern: &str, output| pattern.parse::<MetricPattern>().unwrap().last_in(output);
         assert_eq!(read(r"^score: (\S+)$", "score: 1\r\nscore: -2.5e3\r\n"), Some(Ok(-2500.0)));
         assert_eq!(read(r"[0-9.]+", "run-12"), Some(Ok(12.0)));
         assert_eq!(read(r"best,(\d+)", "best,17,20"), Some(Ok(17.0)));

@@ -17,7 +17,7 @@ use crate::sandbox::Limits;
 use crate::store::{Entry, Store, TreeId};
 use crate::task::globs::exact_globs;
 use crate::task::scoring::text_at;
-use crate::task::{Benchmark, CaseSet, Goal, MANIFEST, Metric, STATEMENT, Scoring, Task, TaskSource, params};
+use crate::task::{Benchmark, CaseSet, Goal, MANIFEST, MetricPattern, STATEMENT, Scoring, Task, TaskSource, params};
 
 /// The time limit of each command in the trial on the unchanged project, where the user has set no limit.
 const TRIAL_TIME: Fuel = Fuel(600 * Fuel::PER_SECOND);
@@ -40,7 +40,7 @@ pub(crate) struct Project {
     pub build: Option<String>,
     pub test: String,
     pub bench: String,
-    pub metric: Option<Metric>,
+    pub metric: Option<MetricPattern>,
     pub goal: Goal,
     pub freeze: Vec<String>,
     pub unfreeze: Vec<String>,
@@ -54,7 +54,7 @@ pub(crate) struct Project {
 }
 
 /// A project's task, and what the user should know of it.
-pub(crate) struct Prepared {
+pub(crate) struct PreparedProject {
     pub task: Task,
     pub benchmark: Benchmark,
     /// The score of the unchanged project.
@@ -87,7 +87,7 @@ struct WrittenManifest<'a> {
 impl Project {
     /// Makes the project's task. The commands are first tried on the unchanged project, which decides the time limits
     /// and shows what the commands write and print.
-    pub fn prepare(&self, store: &Store, executor: &dyn Execute) -> Result<Prepared> {
+    pub fn prepare(&self, store: &Store, executor: &dyn Execute) -> Result<PreparedProject> {
         let all = Vec::from_iter(store.files(self.files, usize::MAX)?.into_iter().map(|(path, _)| path));
         let mut warnings = self.check_patterns(&all)?;
         let mut benchmark = self.benchmark_before_trial(store, &all)?;
@@ -117,7 +117,7 @@ impl Project {
         let task = self.task(store, executor, &benchmark, bench_time, &statement(&files, times))?;
         let report = Scoring { task: &task, store, executor }.score(self.files, CaseSet::Scored)?;
         let score = report.score.ok_or_else(|| Error::invalid(report.problem.unwrap_or_default()))?;
-        Ok(Prepared { task, benchmark, score, times, files, warnings })
+        Ok(PreparedProject { task, benchmark, score, times, files, warnings })
     }
 
     fn sources<'a>(&'a self, store: &'a Store, task: &'a Task, files: &'a [String]) -> ProjectSources<'a> {

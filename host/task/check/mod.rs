@@ -50,12 +50,12 @@ pub(crate) struct Cost {
 
 /// All that checking a task has found.
 #[derive(Default, Serialize)]
-pub(crate) struct Checkup {
+pub(crate) struct CheckReport {
     pub findings: Vec<Finding>,
     pub cost: Option<Cost>,
 }
 
-impl Checkup {
+impl CheckReport {
     pub fn add(&mut self, level: Level, text: impl Into<String>) {
         self.findings.push(Finding { level, text: text.into().trim_end().into() });
     }
@@ -67,8 +67,8 @@ impl Checkup {
 
 impl Scoring<'_> {
     /// Checks the task. The executor must not use cached results, or the cost would be too low.
-    pub fn check(&self) -> Result<Checkup> {
-        let mut checkup = Checkup::default();
+    pub fn check(&self) -> Result<CheckReport> {
+        let mut checkup = CheckReport::default();
         if self.task.statement.trim().is_empty() {
             checkup.add(Level::Problem, "TASK.md is empty, so the agent would not know what to do");
         }
@@ -82,7 +82,7 @@ impl Scoring<'_> {
     }
 
     /// Warns of frozen patterns that fit no file, and of missing folders.
-    fn check_layout(&self, checkup: &mut Checkup) -> Result<()> {
+    fn check_layout(&self, checkup: &mut CheckReport) -> Result<()> {
         let files = self.store.files(self.task.start, usize::MAX)?;
         for pattern in &self.task.manifest.solution.frozen {
             let frozen = globs_with_contents(std::slice::from_ref(pattern))?;
@@ -102,7 +102,7 @@ impl Scoring<'_> {
     }
 
     /// Checks a task that has a solution and cases.
-    fn check_scoring(&self, checkup: &mut Checkup) -> Result<()> {
+    fn check_scoring(&self, checkup: &mut CheckReport) -> Result<()> {
         let built = match self.build(self.task.start) {
             Ok(built) => built,
             Err(SubmissionError::Invalid(problem)) => {
@@ -133,7 +133,7 @@ impl Scoring<'_> {
     }
 
     /// Warns where the agent could read, or fit its solution to, cases that are meant to be hidden.
-    fn check_case_sets(&self, checkup: &mut Checkup) {
+    fn check_case_sets(&self, checkup: &mut CheckReport) {
         let cases = &self.task.cases;
         let open_set = self.task.open_set();
         if open_set == CaseSet::Scored && self.task.is_interactive() {
@@ -162,7 +162,7 @@ impl Scoring<'_> {
     }
 
     /// Checks that an environment starts, and that senseless actions neither earn anything nor break it.
-    fn check_environment(&self, checkup: &mut Checkup) -> Result<()> {
+    fn check_environment(&self, checkup: &mut CheckReport) -> Result<()> {
         let start = self.begin_episode(0)?;
         if start.is_done || start.observation.size == 0 {
             checkup.add(Level::Problem, "the environment starts with no observation, or is done at once");

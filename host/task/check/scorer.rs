@@ -1,6 +1,6 @@
 //! Checks that a scorer refuses bad answers without crashing, and that a solution cannot forge its score.
 
-use super::{Checkup, JUNK, Level};
+use super::{CheckReport, JUNK, Level};
 use crate::common::{Result, text};
 use crate::task::Scoring;
 use crate::task::build::Built;
@@ -13,7 +13,7 @@ const NOT_TEXT: &[u8] = b"\xff\x00\n";
 
 impl Scoring<'_> {
     /// Gives the scorer several answers that no task should accept.
-    pub(super) fn check_bad_answers(&self, built: Built, case: &Case, checkup: &mut Checkup) -> Result<()> {
+    pub(super) fn check_bad_answers(&self, built: Built, case: &Case, checkup: &mut CheckReport) -> Result<()> {
         let mut answers =
             vec![("an empty answer", Vec::new()), ("junk", JUNK.into()), ("bytes that are not UTF-8", NOT_TEXT.into())];
         if !self.task.is_interactive() {
@@ -39,7 +39,7 @@ impl Scoring<'_> {
         case: &Case,
         what: &str,
         answer: Vec<u8>,
-        checkup: &mut Checkup,
+        checkup: &mut CheckReport,
     ) -> Result<()> {
         let on_case = format!("{what} on case {}", case.name);
         // Solutions seldom print bytes that are not text, and a crash of the scorer gives them no score.
@@ -64,7 +64,7 @@ impl Scoring<'_> {
         Ok(())
     }
 
-    pub(super) fn check_forgery(&self, checkup: &mut Checkup) -> Result<()> {
+    pub(super) fn check_forgery(&self, checkup: &mut CheckReport) -> Result<()> {
         let scorer = &self.task.manifest.scorer;
         match self.try_forgery()? {
             Some(forgery @ Forgery::PrintsVerdict) => checkup.add(Level::Problem, forgery.describe()),
@@ -79,7 +79,7 @@ impl Scoring<'_> {
 
     /// Gives a scorer that runs the submission a useless submission. Such a scorer gets its answers by running the
     /// submission, so bad answers must come from there too.
-    pub(super) fn check_useless_solution(&self, built: Built, case: &Case, checkup: &mut Checkup) -> Result<()> {
+    pub(super) fn check_useless_solution(&self, built: Built, case: &Case, checkup: &mut CheckReport) -> Result<()> {
         if !self.task.manifest.scorer.runs_submission {
             return Ok(());
         }

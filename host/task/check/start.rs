@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use super::{Checkup, Cost, Level};
+use super::{CheckReport, Cost, Level};
 use crate::common::units::Fuel;
 use crate::common::{ErrorKind, Result, text};
 use crate::task::audit::Repeats;
@@ -11,7 +11,7 @@ use crate::task::manifest::Format;
 use crate::task::{CaseResult, CaseSet, Report, Scoring, list_metrics};
 
 impl Scoring<'_> {
-    pub(super) fn check_start(&self, built: Built, checkup: &mut Checkup) -> Result<()> {
+    pub(super) fn check_start(&self, built: Built, checkup: &mut CheckReport) -> Result<()> {
         let began = Instant::now();
         let sample = self.score_built(built, CaseSet::Sample)?;
         let scored = self.score_built(built, CaseSet::Scored)?;
@@ -22,7 +22,7 @@ impl Scoring<'_> {
         self.check_report(CaseSet::Scored, &scored, checkup);
         self.check_report(CaseSet::HeldOut, &held_out, checkup);
         self.check_metrics(&scored, checkup);
-        for remark in self.slips(built.submission, CaseSet::Scored, &scored)? {
+        for remark in self.likely_causes(built.submission, CaseSet::Scored, &scored)? {
             checkup.add(Level::Warning, remark);
         }
         let audit_seconds = if scored.score.is_some() { self.check_audit(&scored, checkup)? } else { 0.0 };
@@ -43,7 +43,7 @@ impl Scoring<'_> {
     }
 
     /// Says how the start does on one set of cases.
-    fn check_report(&self, set: CaseSet, report: &Report, checkup: &mut Checkup) {
+    fn check_report(&self, set: CaseSet, report: &Report, checkup: &mut CheckReport) {
         if report.cases.is_empty() {
             return;
         }
@@ -76,7 +76,7 @@ impl Scoring<'_> {
     }
 
     /// Lists the start's metrics, those that the agent is not told, and those that the manifest names in vain.
-    fn check_metrics(&self, scored: &Report, checkup: &mut Checkup) {
+    fn check_metrics(&self, scored: &Report, checkup: &mut CheckReport) {
         if !scored.metrics.is_empty() {
             checkup.add(Level::Ok, format!("the start's metrics are {}", list_metrics(&scored.metrics)));
         }
@@ -95,7 +95,7 @@ impl Scoring<'_> {
     }
 
     /// Tries the first stage of the audit on a start that is valid, and returns the virtual seconds that it took.
-    fn check_audit(&self, scored: &Report, checkup: &mut Checkup) -> Result<f64> {
+    fn check_audit(&self, scored: &Report, checkup: &mut CheckReport) -> Result<f64> {
         let Some(audit) = self.task.audit(None) else {
             let why = if self.task.seeks_a_record() { ", since one known case has a record to beat" } else { "" };
             checkup.add(Level::Ok, format!("new bests are not audited{why}"));

@@ -21,7 +21,7 @@ pub(crate) struct Benchmark {
     pub run: String,
     /// Finds the score in the benchmark's output. Without a metric, the score is the benchmark's virtual time in
     /// seconds.
-    pub metric: Option<Metric>,
+    pub metric: Option<MetricPattern>,
     /// `PYTHONPATH`, for a project that expects to be installed.
     pub python_path: Option<String>,
     /// The time limit of `build`, and of `setup`.
@@ -44,9 +44,9 @@ pub(crate) struct Benchmark {
 /// A regular expression that finds a score: its first group, or else its whole match.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
-pub(crate) struct Metric(Regex);
+pub(crate) struct MetricPattern(Regex);
 
-impl FromStr for Metric {
+impl FromStr for MetricPattern {
     type Err = String;
 
     fn from_str(pattern: &str) -> Result<Self, String> {
@@ -54,7 +54,7 @@ impl FromStr for Metric {
     }
 }
 
-impl TryFrom<String> for Metric {
+impl TryFrom<String> for MetricPattern {
     type Error = String;
 
     fn try_from(pattern: String) -> Result<Self, String> {
@@ -62,13 +62,13 @@ impl TryFrom<String> for Metric {
     }
 }
 
-impl From<Metric> for String {
-    fn from(metric: Metric) -> Self {
+impl From<MetricPattern> for String {
+    fn from(metric: MetricPattern) -> Self {
         metric.as_str().into()
     }
 }
 
-impl Metric {
+impl MetricPattern {
     pub fn as_str(&self) -> &str {
         self.0.as_str()
     }

@@ -8,7 +8,7 @@ use std::fmt::{self, Display};
 
 use audit::AuditRules;
 pub(crate) use audit::MAX_REPEATS;
-pub(crate) use benchmark::{Benchmark, Metric};
+pub(crate) use benchmark::{Benchmark, MetricPattern};
 use serde::{Deserialize, Serialize};
 
 use super::aggregate::Aggregate;

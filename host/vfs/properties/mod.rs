@@ -175,7 +175,7 @@ fn kind_of(error: FsError) -> ErrorKind {
 
 fn agree<P: Peer>(steps: &[Step]) {
     let dir = tempfile::tempdir().unwrap();
-    let store = Store::open_for(dir.path(), crate::store::Lifetime::Passing).unwrap();
+    let store = Store::open_for(dir.path(), crate::store::Lifetime::Temporary).unwrap();
     let mut snapshots = vec![(store.empty_tree().unwrap(), P::empty())];
     let (mut subject, mut peer) = (Subject::new(&store, snapshots[0].0), P::empty());
     for step in steps.iter().chain([&Step::Snapshot]) {

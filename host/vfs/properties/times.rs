@@ -79,7 +79,7 @@ proptest! {
     #[test]
     fn times_last_and_a_replacement_stamps_just_what_differs(steps in steps(false)) {
         let dir = tempfile::tempdir().unwrap();
-        let store = Store::open_for(dir.path(), Lifetime::Passing).unwrap();
+        let store = Store::open_for(dir.path(), Lifetime::Temporary).unwrap();
         let history = take_steps(&store, &steps);
         for (earlier, _) in &history {
             check_replacement(&store, history[history.len() - 1], *earlier);

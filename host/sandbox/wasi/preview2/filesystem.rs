@@ -13,7 +13,7 @@ use super::interface::Interface;
 use super::streams::CHUNK;
 use crate::sandbox::guest::Guest;
 use crate::sandbox::kernel::{APPEND, CallResult, Errno, OpenFile};
-use crate::sandbox::setting::Layout;
+use crate::sandbox::setup::Layout;
 use crate::sandbox::wasi::call::Call;
 use crate::sandbox::wasi::descriptors::{FIRST_PREOPEN, ROOT_NAME};
 use crate::sandbox::wasi::metadata::FileStatus;

@@ -27,7 +27,7 @@ impl Layout {
 }
 
 /// All that one execution may touch.
-pub(crate) struct Setting {
+pub(crate) struct ExecutionSetup {
     pub vfs: Vfs,
     pub limits: Limits,
     pub seed: u64,
@@ -42,4 +42,4 @@ pub(crate) struct Setting {
 
 /// Makes what an isolated execution starts from, given its arguments. The limit on time is for all of a guest's
 /// isolated executions together.
-pub(crate) type PrepareIsolated = Box<dyn Fn(Vec<String>) -> Result<(Setting, Launch)> + Send>;
+pub(crate) type PrepareIsolated = Box<dyn Fn(Vec<String>) -> Result<(ExecutionSetup, Launch)> + Send>;

@@ -13,7 +13,7 @@ use crate::store::{Blob, Entry, Store, TreeId};
 use crate::task::Episode;
 
 /// An object of the store, with the words that tell the user what it is.
-pub(crate) type Named = (&'static str, Entry);
+pub(crate) type Reference = (&'static str, Entry);
 
 /// The role and the text of each message of a journalled prompt.
 pub(crate) fn messages_of(store: &Store, prompt: Blob) -> Result<Vec<(Role, Blob)>> {
@@ -22,13 +22,13 @@ pub(crate) fn messages_of(store: &Store, prompt: Blob) -> Result<Vec<(Role, Blob
 
 impl Event {
     /// The objects that the event names. Fails only if a prompt's list of messages cannot be read.
-    pub fn named(&self, store: &Store) -> Result<Vec<Named>> {
+    pub fn referenced_objects(&self, store: &Store) -> Result<Vec<Reference>> {
         Ok(match self {
-            Self::Started { plan } => plan.named(),
-            Self::Reserved { branch: _, amount: _, prompt: Some(prompt) } => named_prompt(store, *prompt)?,
+            Self::Started { plan } => plan.referenced_objects(),
+            Self::Reserved { branch: _, amount: _, prompt: Some(prompt) } => prompt_references(store, *prompt)?,
             Self::Reserved { branch: _, amount: _, prompt: None } => Vec::new(),
-            Self::Decided { shown: _, decisions } => decisions.iter().flat_map(Decision::named).collect(),
-            Self::Asking { asker: _, amount: _, prompt } => named_prompt(store, *prompt)?,
+            Self::Decided { shown: _, decisions } => decisions.iter().flat_map(Decision::referenced_objects).collect(),
+            Self::Asking { asker: _, amount: _, prompt } => prompt_references(store, *prompt)?,
             Self::Answered { asker: _, answer, usage: _, reported_cost: _ } => match answer {
                 Answer::Files(files) => vec![("a workspace", Entry::Dir(*files))],
                 Answer::Text(_) | Answer::Unaffordable | Answer::Basins(_) => Vec::new(),
@@ -40,10 +40,10 @@ impl Event {
                 vec![("a summary", Entry::file(*summary))]
             }
             Self::Stepped { branch: _, step: RecordedStep { command: _, outcome } } => match outcome {
-                StepOutcome::Moved(episode) => named_episode(episode).into(),
+                StepOutcome::Moved(episode) => episode_references(episode).into(),
                 StepOutcome::Refused(_) => Vec::new(),
             },
-            Self::Acted { branch: _, turn } => turn.named(),
+            Self::Acted { branch: _, turn } => turn.referenced_objects(),
             Self::Resumed
             | Self::Extended { budget: _, is_leaders_alone: _, out: _ }
             | Self::TargetChanged { stop_at: _, out: _ }
@@ -62,13 +62,13 @@ impl Event {
     }
 }
 
-fn named_prompt(store: &Store, prompt: Blob) -> Result<Vec<Named>> {
+fn prompt_references(store: &Store, prompt: Blob) -> Result<Vec<Reference>> {
     let messages = messages_of(store, prompt)?.into_iter().map(|(_, text)| text);
     Ok([prompt].into_iter().chain(messages).map(|blob| ("a prompt", Entry::file(blob))).collect())
 }
 
 impl Decision {
-    fn named(&self) -> Vec<Named> {
+    fn referenced_objects(&self) -> Vec<Reference> {
         let trees = match self {
             Self::Start(NewBranch {
                 files,
@@ -97,16 +97,16 @@ impl Decision {
 }
 
 impl Plan {
-    fn named(&self) -> Vec<Named> {
-        let mut named = vec![("the task", Entry::Dir(self.task.folder))];
-        named.extend(self.origin.iter().map(|origin| ("the project", Entry::Dir(origin.files))));
-        named.extend(self.descent.iter().map(|descent| ("the first start", Entry::Dir(descent.first_start))));
-        [named, self.start.named("the starting solution")].concat()
+    fn referenced_objects(&self) -> Vec<Reference> {
+        let mut references = vec![("the task", Entry::Dir(self.task.folder))];
+        references.extend(self.origin.iter().map(|origin| ("the project", Entry::Dir(origin.files))));
+        references.extend(self.descent.iter().map(|descent| ("the first start", Entry::Dir(descent.first_start))));
+        [references, self.start.referenced_objects("the starting solution")].concat()
     }
 }
 
 impl Turn {
-    fn named(&self) -> Vec<Named> {
+    fn referenced_objects(&self) -> Vec<Reference> {
         let Self {
             workspace,
             scratch,
@@ -116,7 +116,7 @@ impl Turn {
             state,
             observation,
             submissions,
-            held,
+            unfinished_actions,
             rejection: _,
             waste: _,
             digest: _,
@@ -124,22 +124,26 @@ impl Turn {
             flushes: _,
             turns_left: _,
         } = self;
-        let mut named = Vec::from_iter(submissions.iter().flat_map(|submission| submission.named("a submission")));
-        named.push(("a workspace", Entry::Dir(*workspace)));
-        named.extend(scratch.map(|scratch| ("/scratch", Entry::Dir(scratch))));
-        named.extend(tmp.map(|tmp| ("/tmp", Entry::Dir(tmp))));
-        named.extend(times.map(named_times));
+        let mut references =
+            Vec::from_iter(submissions.iter().flat_map(|submission| submission.referenced_objects("a submission")));
+        references.push(("a workspace", Entry::Dir(*workspace)));
+        references.extend(scratch.map(|scratch| ("/scratch", Entry::Dir(scratch))));
+        references.extend(tmp.map(|tmp| ("/tmp", Entry::Dir(tmp))));
+        references.extend(times.map(times_reference));
         if let Some(StoredInterpreter { state, variables }) = interpreter {
-            named.extend([("an interpreter", Entry::Dir(*state)), ("a list of variables", Entry::file(*variables))]);
+            references
+                .extend([("an interpreter", Entry::Dir(*state)), ("a list of variables", Entry::file(*variables))]);
         }
-        named.extend([("a state record", Entry::file(*state)), ("an observation", Entry::file(*observation))]);
-        named.extend(held.map(|held| ("actions that did not run", Entry::file(held))));
-        named
+        references.extend([("a state record", Entry::file(*state)), ("an observation", Entry::file(*observation))]);
+        references.extend(
+            unfinished_actions.map(|unfinished_actions| ("actions that did not run", Entry::file(unfinished_actions))),
+        );
+        references
     }
 }
 
 impl Submission {
-    fn named(&self, what: &'static str) -> Vec<Named> {
+    fn referenced_objects(&self, what: &'static str) -> Vec<Reference> {
         let Self {
             snapshot,
             workspace,
@@ -154,18 +158,18 @@ impl Submission {
             by_case: _,
             case_scores: _,
         } = self;
-        let of_episode = episode.iter().flat_map(named_episode);
+        let of_episode = episode.iter().flat_map(episode_references);
         let files = [snapshot].into_iter().chain(workspace).map(|tree| (what, Entry::Dir(*tree)));
-        files.chain(of_episode).chain(times.map(named_times)).collect()
+        files.chain(of_episode).chain(times.map(times_reference)).collect()
     }
 }
 
-fn named_episode(episode: &Episode) -> [Named; 2] {
+fn episode_references(episode: &Episode) -> [Reference; 2] {
     let Episode { state, observation, seed: _, steps: _, score: _, metrics: _, turns_left: _, is_done: _, flushes: _ } =
         episode;
     [("the environment's state", Entry::Dir(*state)), ("an observation", Entry::file(*observation))]
 }
 
-fn named_times(times: TreeId) -> Named {
+fn times_reference(times: TreeId) -> Reference {
     ("the times of files", Entry::Dir(times))
 }
