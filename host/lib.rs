@@ -27,8 +27,6 @@
 //! The default feature `cli` adds the `forkflush` program, and `RunBuilder`, which searches for a task's best solution.
 //! A library that needs only the sandbox should turn it off.
 
-#![cfg_attr(not(feature = "cli"), expect(dead_code, unused_imports, reason = "the program uses more of each part"))]
-
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 #[path = "binding/mod.rs"]

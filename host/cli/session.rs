@@ -9,7 +9,7 @@ use tempfile::TempDir;
 
 use super::args::{Global, ImportArgs, PackageArgs};
 use super::{INTERRUPTED, launchers, terminal};
-use crate::common::{Cancel, Context, Error, Result};
+use crate::common::{Cancel, Context, Error, Result, settings};
 use crate::executor::{Executor, ExecutorOptions};
 use crate::journal::{self, Plan, RunId, RunState};
 use crate::packages::{Packages, Requirements};
@@ -202,7 +202,16 @@ pub(super) fn load_source(store: &Store, executor: &Executor, source: TaskSource
 
 /// Fetches the Python packages that the flags name, or returns `None` if they name none.
 pub(super) fn fetch_packages(executor: &Executor, args: &PackageArgs) -> Result<Option<Packages>> {
-    let Some(list) = Requirements::from_options(&args.with, &args.requirements)? else { return Ok(None) };
+    if args.with.is_empty() && args.requirements.is_empty() {
+        return Ok(None);
+    }
+    let mut list = Requirements::default();
+    for typed in &args.with {
+        list.add(typed)?;
+    }
+    for file in &args.requirements {
+        list.add_file(file, &mut settings::read)?;
+    }
     let packages = Packages::from_requirements(executor, &list)?;
     packages.notices().iter().for_each(|notice| terminal::warn(notice));
     Ok(Some(packages))

@@ -6,7 +6,7 @@ use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, OnceLock};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, MutexGuard};
 
@@ -46,28 +46,12 @@ impl Cancel {
         self.0.is_cancelled.store(true, Ordering::Relaxed);
     }
 
-    /// A token that is cancelled when this one is, and can also be cancelled without affecting this one.
-    pub(crate) fn child(&self) -> Self {
-        Self(Arc::new(CancelState { parents: vec![self.clone()], ..CancelState::default() }))
-    }
-
     /// A token that is cancelled when `first` or `second` is.
     pub(crate) fn either(first: &Self, second: &Self) -> Self {
         Self(Arc::new(CancelState { parents: vec![first.clone(), second.clone()], ..CancelState::default() }))
     }
 
-    /// A token that is cancelled when `should_stop` first returns true. The working threads call `should_stop`, and
-    /// often.
-    pub(crate) fn polling(should_stop: impl Fn() -> bool + Send + Sync + UnwindSafe + RefUnwindSafe + 'static) -> Self {
-        Self(Arc::new(CancelState { poll: Some(Poll(Box::new(should_stop))), ..CancelState::default() }))
-    }
-
-    /// Cancels the token once `wait` has passed. Only the first call sets the deadline.
-    pub(crate) fn cancel_after(&self, wait: Duration) {
-        self.0.deadline.get_or_init(|| Instant::now() + wait);
-    }
-
-    /// Whether the deadline of [`cancel_after`](Self::cancel_after) has passed.
+    /// Whether the token has a deadline that has passed.
     pub(crate) fn is_overdue(&self) -> bool {
         self.0.deadline.get().is_some_and(|deadline| Instant::now() >= *deadline)
     }
@@ -89,17 +73,6 @@ impl Cancel {
         while let Some(left) = duration.checked_sub(start.elapsed()) {
             self.check()?;
             std::thread::sleep(left.min(POLL_INTERVAL));
-        }
-        self.check()
-    }
-
-    /// Like [`sleep`](Self::sleep), but also counts the time for which the machine is suspended.
-    pub(crate) fn sleep_by_clock(&self, duration: Duration) -> Result<()> {
-        let wall_start = SystemTime::now();
-        let monotonic_start = Instant::now();
-        let elapsed = || wall_start.elapsed().unwrap_or_default().max(monotonic_start.elapsed());
-        while let Some(left) = duration.checked_sub(elapsed()) {
-            self.sleep(left.min(Duration::from_secs(1)))?;
         }
         self.check()
     }
@@ -138,5 +111,35 @@ impl Cancel {
                 Err(RecvTimeoutError::Disconnected) => return Err(Error::failed("a background thread panicked")),
             }
         }
+    }
+}
+
+#[cfg(feature = "cli")]
+impl Cancel {
+    /// A token that is cancelled when this one is, and can also be cancelled without affecting this one.
+    pub(crate) fn child(&self) -> Self {
+        Self(Arc::new(CancelState { parents: vec![self.clone()], ..CancelState::default() }))
+    }
+
+    /// A token that is cancelled when `should_stop` first returns true. The working threads call `should_stop`, and
+    /// often.
+    pub(crate) fn polling(should_stop: impl Fn() -> bool + Send + Sync + UnwindSafe + RefUnwindSafe + 'static) -> Self {
+        Self(Arc::new(CancelState { poll: Some(Poll(Box::new(should_stop))), ..CancelState::default() }))
+    }
+
+    /// Cancels the token once `wait` has passed. Only the first call sets the deadline.
+    pub(crate) fn cancel_after(&self, wait: Duration) {
+        self.0.deadline.get_or_init(|| Instant::now() + wait);
+    }
+
+    /// Like [`sleep`](Self::sleep), but also counts the time for which the machine is suspended.
+    pub(crate) fn sleep_by_clock(&self, duration: Duration) -> Result<()> {
+        let wall_start = std::time::SystemTime::now();
+        let monotonic_start = Instant::now();
+        let elapsed = || wall_start.elapsed().unwrap_or_default().max(monotonic_start.elapsed());
+        while let Some(left) = duration.checked_sub(elapsed()) {
+            self.sleep(left.min(Duration::from_secs(1)))?;
+        }
+        self.check()
     }
 }

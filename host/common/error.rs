@@ -87,12 +87,6 @@ impl Error {
         self
     }
 
-    /// Appends what is being done about the failure to the message.
-    pub(crate) fn with_remedy(mut self, remedy: &str) -> Self {
-        self.message = format!("{}; {remedy}", self.message.trim_end_matches('.'));
-        self
-    }
-
     /// Records which host file the failure is about, for [`is_about_file`](Self::is_about_file).
     pub(crate) fn with_file(mut self, file: &Path) -> Self {
         self.file = Some(file.into());
@@ -108,10 +102,6 @@ impl Error {
         self
     }
 
-    pub(crate) fn io_kind(&self) -> Option<io::ErrorKind> {
-        self.io_kind
-    }
-
     /// Returns what kind of problem this is.
     pub fn kind(&self) -> ErrorKind {
         self.kind
@@ -120,6 +110,19 @@ impl Error {
     /// Returns advice on what to do next, if there is any. The hint is not part of the error's `Display` form.
     pub fn hint(&self) -> Option<&str> {
         self.hint.as_deref()
+    }
+}
+
+#[cfg(feature = "cli")]
+impl Error {
+    /// Appends what is being done about the failure to the message.
+    pub(crate) fn with_remedy(mut self, remedy: &str) -> Self {
+        self.message = format!("{}; {remedy}", self.message.trim_end_matches('.'));
+        self
+    }
+
+    pub(crate) fn io_kind(&self) -> Option<io::ErrorKind> {
+        self.io_kind
     }
 }
 

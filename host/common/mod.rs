@@ -3,8 +3,9 @@
 mod cancel;
 pub(crate) mod encoded;
 mod error;
-mod key_locks;
+#[cfg(feature = "cli")]
 mod object;
+#[cfg(feature = "cli")]
 mod parallel;
 pub(crate) mod settings;
 mod slots;
@@ -14,8 +15,9 @@ pub(crate) mod units;
 pub use cancel::Cancel;
 pub(crate) use error::Context;
 pub use error::{Error, ErrorKind, Result};
-pub(crate) use key_locks::{KeyGuard, KeyLocks};
+#[cfg(feature = "cli")]
 pub(crate) use object::Object;
+#[cfg(feature = "cli")]
 pub(crate) use parallel::in_parallel;
 pub(crate) use slots::Slots;
 

@@ -24,19 +24,6 @@ impl Slots {
         Self { counts: Mutex::new(Counts { capacity: count, taken: 0 }), freed: Condvar::new() }
     }
 
-    /// How many slots there are, taken or free.
-    pub fn count(&self) -> usize {
-        self.counts.lock().capacity
-    }
-
-    /// Lowers the capacity to three quarters of the slots that are taken now, which have proved too many. Returns the
-    /// new capacity.
-    pub fn reduce(&self) -> usize {
-        let mut counts = self.counts.lock();
-        counts.capacity = counts.capacity.min(counts.taken * 3 / 4).max(1);
-        counts.capacity
-    }
-
     /// Waits for a free slot, and takes it.
     pub fn take(&self, cancel: &Cancel) -> Result<Slot<'_>> {
         let mut counts = self.counts.lock();
@@ -48,6 +35,22 @@ impl Slots {
             }
             self.freed.wait_for(&mut counts, Duration::from_millis(100));
         }
+    }
+}
+
+#[cfg(feature = "cli")]
+impl Slots {
+    /// How many slots there are, taken or free.
+    pub fn count(&self) -> usize {
+        self.counts.lock().capacity
+    }
+
+    /// Lowers the capacity to three quarters of the slots that are taken now, which have proved too many. Returns the
+    /// new capacity.
+    pub fn reduce(&self) -> usize {
+        let mut counts = self.counts.lock();
+        counts.capacity = counts.capacity.min(counts.taken * 3 / 4).max(1);
+        counts.capacity
     }
 }
 

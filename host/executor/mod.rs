@@ -1,22 +1,28 @@
 //! Runs commands in the sandbox: a [`Request`] goes in, and an [`Execution`] with a snapshot, output and usage comes
 //! out.
 
+#[cfg(feature = "cli")]
+mod execute;
 mod filesystem;
 mod options;
 mod python;
 mod request;
 mod times;
+#[cfg(feature = "cli")]
 mod versions;
 mod workspace;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+#[cfg(feature = "cli")]
+pub(crate) use execute::{Dialogue, Execute};
 pub use options::ExecutorOptions;
 use quick_cache::sync::Cache;
 pub use request::Request;
 pub(crate) use request::{Data, Mount};
 use times::Timekeeper;
+#[cfg(feature = "cli")]
 pub(crate) use versions::Versions;
 pub(crate) use workspace::FileState;
 pub use workspace::Workspace;
@@ -55,6 +61,7 @@ pub struct Executor {
     scripts: Scripts,
     slots: Arc<Slots>,
     cancel: Cancel,
+    #[cfg(feature = "cli")]
     reuses_results: bool,
     cache_dir: PathBuf,
     announce: Announce,
@@ -113,39 +120,6 @@ struct PendingChanges {
     timekeeper: Option<Timekeeper>,
 }
 
-/// The result of two requests whose outputs were each other's inputs.
-pub(crate) struct Dialogue {
-    pub sides: [Execution; 2],
-    /// The index of the side that ended first. There is none after a deadlock.
-    pub first_to_end: Option<usize>,
-}
-
-/// Runs requests, on this machine or on a cluster.
-pub(crate) trait Execute: Sync {
-    fn execute(&self, request: &Request) -> Result<Execution>;
-
-    /// Runs two requests in turns, as one job. The first begins.
-    fn converse(&self, requests: [&Request; 2]) -> Result<Dialogue>;
-
-    /// Names the sandbox's version, the architecture and the runtimes. Together with a request, these decide the
-    /// request's result.
-    fn identity(&self) -> String;
-
-    /// Whether a stored result may stand for running a request again.
-    fn reuses_results(&self) -> bool;
-
-    /// A line for each runtime, which tells an agent how to use it.
-    fn advice(&self) -> Vec<String>;
-
-    fn has_runtime(&self, name: &str) -> bool;
-
-    /// How many requests are worth making at once.
-    fn jobs(&self) -> usize;
-
-    /// The token that stops this executor's requests.
-    fn cancel_token(&self) -> Cancel;
-}
-
 impl Executor {
     /// Creates an executor for the snapshots of `store`. No runtime is installed or compiled until a command needs it.
     ///
@@ -163,6 +137,7 @@ impl Executor {
             slots: Arc::new(Slots::new(options.jobs)),
             sandbox,
             cancel,
+            #[cfg(feature = "cli")]
             reuses_results: true,
             cache_dir: options.cache_dir,
             announce: options.announce,
@@ -197,24 +172,16 @@ impl Executor {
         self.with_cancel(Cancel::either(&self.cancel, cancel)).run(request)
     }
 
+    /// Like [`run`](Self::run), but tries again after a fault of the machine.
+    pub(crate) fn run_with_retries(&self, request: &Request) -> Result<Execution> {
+        retry_machine_faults(|| self.run(request))
+    }
+
     /// Like [`run`](Self::run), with `streams` in place of the request's input and the captured output.
     pub(crate) fn run_with_streams(&self, request: &Request, streams: Streams) -> Result<Execution> {
         self.as_one_job(|| {
             let (setup, launch, pending) = self.prepare(request)?;
             pending.store(self.sandbox.run(setup, launch, streams)?)
-        })
-    }
-
-    fn run_dialogue(&self, [first, second]: [&Request; 2]) -> Result<Dialogue> {
-        self.as_one_job(|| {
-            let (first_setting, first_launch, first_pending) = self.prepare(first)?;
-            let (second_setting, second_launch, second_pending) = self.prepare(second)?;
-            let ended = self.sandbox.converse([(first_setting, first_launch), (second_setting, second_launch)])?;
-            let [first, second] = ended.sides;
-            Ok(Dialogue {
-                sides: [first_pending.store(first)?, second_pending.store(second)?],
-                first_to_end: ended.first_to_end,
-            })
         })
     }
 
@@ -277,16 +244,9 @@ impl Executor {
         Self { cancel, ..self.clone() }
     }
 
-    pub(crate) fn ignoring_cached_results(self) -> Self {
-        Self { reuses_results: false, ..self }
-    }
-
-    pub(crate) fn versions(&self) -> Versions {
-        Versions::current(self.runtimes.hashes())
-    }
-
-    pub(crate) fn runtimes(&self) -> &Runtimes {
-        &self.runtimes
+    /// Names the sandbox's version, the architecture and the runtimes, for the key of a cached result.
+    pub(crate) fn fingerprint(&self) -> String {
+        format!("sandbox/{} {} {}", sandbox::VERSION, std::env::consts::ARCH, self.runtimes.identity())
     }
 }
 
@@ -336,38 +296,4 @@ fn retry_machine_faults<T>(work: impl Fn() -> Result<T>) -> Result<T> {
         }
     }
     work()
-}
-
-impl Execute for Executor {
-    fn execute(&self, request: &Request) -> Result<Execution> {
-        retry_machine_faults(|| self.run(request))
-    }
-
-    fn converse(&self, requests: [&Request; 2]) -> Result<Dialogue> {
-        retry_machine_faults(|| self.run_dialogue(requests))
-    }
-
-    fn identity(&self) -> String {
-        format!("sandbox/{} {} {}", sandbox::VERSION, std::env::consts::ARCH, self.runtimes.identity())
-    }
-
-    fn reuses_results(&self) -> bool {
-        self.reuses_results
-    }
-
-    fn advice(&self) -> Vec<String> {
-        self.runtimes.advice()
-    }
-
-    fn has_runtime(&self, name: &str) -> bool {
-        self.runtimes.offers(name)
-    }
-
-    fn jobs(&self) -> usize {
-        self.slots.count()
-    }
-
-    fn cancel_token(&self) -> Cancel {
-        self.cancel.clone()
-    }
 }

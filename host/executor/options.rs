@@ -51,7 +51,10 @@ impl ExecutorOptions {
         self.sandbox.compile_helper = Some((program.into(), args.iter().map(|arg| (*arg).into()).collect()));
         self
     }
+}
 
+#[cfg(feature = "cli")]
+impl ExecutorOptions {
     /// Makes the executor start faster. It must then never be asked for two executions at once.
     pub(crate) fn single_use(mut self) -> Self {
         self.sandbox.is_single_use = true;

@@ -176,6 +176,7 @@ impl Request {
     }
 
     /// Runs `code` in place of the command, in an interpreter that an earlier such request has left.
+    #[cfg(feature = "cli")]
     pub(crate) fn python_call(self, code: &str, interpreter: Option<TreeId>) -> Self {
         Self { args: vec!["python".into()], python: Some(PythonCall { code: code.into(), interpreter }), ..self }
     }

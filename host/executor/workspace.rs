@@ -69,6 +69,7 @@ impl Workspace {
     }
 
     /// At most `limit` bytes from the start of a file, and the file's whole size.
+    #[cfg(feature = "cli")]
     pub(crate) fn read_start(&mut self, path: &str, limit: u64) -> Result<(Vec<u8>, u64)> {
         let file = self.vfs.lookup(self.start(), path, Follow::Yes).map_err(|error| error.at(path))?;
         let size = self.vfs.stat(file).size;

@@ -3,7 +3,9 @@
 mod limits;
 pub(crate) mod price;
 
-pub(crate) use limits::{LimitOverrides, Limits, MAX_PROCESSES, MAX_THREADS, MAX_UTILITIES};
+#[cfg(feature = "cli")]
+pub(crate) use limits::LimitOverrides;
+pub(crate) use limits::{Limits, MAX_PROCESSES, MAX_THREADS, MAX_UTILITIES};
 
 /// The limit that refused a charge.
 #[derive(Debug, Clone, Copy, PartialEq)]

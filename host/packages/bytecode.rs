@@ -3,7 +3,7 @@
 
 use crate::common::Result;
 use crate::common::units::{Bytes, Fuel};
-use crate::executor::{Execute, Executor, Mount, PACKAGES, Request};
+use crate::executor::{Executor, Mount, PACKAGES, Request};
 use crate::sandbox::Limits;
 use crate::store::TreeId;
 
@@ -18,6 +18,6 @@ pub(super) fn add(executor: &Executor, files: TreeId) -> Result<TreeId> {
     let _activity = executor.announce()("compiling the packages to bytecode, once");
     let limits = Limits { time: Fuel(600 * Fuel::PER_SECOND), memory: Bytes(2 << 30), ..Limits::default() };
     let request = Request::new(executor.store().empty_tree()?, ["python", "-c", SCRIPT, FOLDER, PACKAGES]);
-    let ran = executor.execute(&Request { limits, ..request.mount(FOLDER, Mount::Writable(files)) })?;
+    let ran = executor.run_with_retries(&Request { limits, ..request.mount(FOLDER, Mount::Writable(files)) })?;
     Ok(ran.mounts.first().copied().unwrap_or(files))
 }

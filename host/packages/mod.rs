@@ -2,6 +2,8 @@
 //!
 //! None of their code runs on the host.
 
+#[cfg(feature = "cli")]
+mod advice;
 mod bytecode;
 mod cache;
 mod demand;
@@ -13,13 +15,14 @@ mod pip;
 mod pip_log;
 mod python;
 mod requirement;
+#[cfg(feature = "cli")]
+mod requirements_file;
 mod resolve;
 mod unpack;
 mod wheel;
 
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
-use std::path::Path;
 
 use cache::Cache;
 use index::Index;
@@ -27,11 +30,10 @@ pub(crate) use list::Requirements;
 use serde::{Deserialize, Serialize};
 use unpack::Unpacker;
 
-use crate::common::{Context, Error, Result, settings, text};
-use crate::executor::{Execute, Executor, PACKAGES, Request};
+use crate::common::{Context, Error, Result};
+use crate::executor::{Executor, Request};
 use crate::store::{Entry, Store, TreeId};
 
-const MAX_NAMED_TO_AGENT: usize = 100;
 const FILES: &str = "files";
 const RECORD: &str = "record.json";
 
@@ -100,7 +102,7 @@ impl Packages {
         })?;
         // Another build of Python needs other bytecode, but no other wheels.
         let compiled =
-            cache.get_or_make(&[&fetched.to_string(), bytecode::SCRIPT, &executor.identity()], |cache_store| {
+            cache.get_or_make(&[&fetched.to_string(), bytecode::SCRIPT, &executor.fingerprint()], |cache_store| {
                 cache.copy_to(store, fetched)?;
                 let tree = Self::read(store, fetched)?.with_bytecode(executor)?;
                 cache_store.copy_from(store, tree)?;
@@ -135,29 +137,6 @@ impl Packages {
 
     pub(crate) fn pins(&self) -> &[Pin] {
         &self.record.pins
-    }
-
-    /// A line that tells an agent of the packages, unless all that was asked for comes with Python.
-    pub(crate) fn advice(&self) -> Option<String> {
-        if self.pins().is_empty() {
-            return None;
-        }
-        let names = text::first_few(&Vec::from_iter(self.pins().iter().map(Pin::to_string)), MAX_NAMED_TO_AGENT);
-        Some(format!("python also has these packages, read-only in {PACKAGES}: {names}."))
-    }
-}
-
-impl Requirements {
-    /// The list that the options `--with` and `--requirements` give. Returns `None` if neither was used.
-    pub fn from_options(packages: &[String], files: &[impl AsRef<Path>]) -> Result<Option<Self>> {
-        let mut list = Self::default();
-        for typed in packages {
-            list.add(typed)?;
-        }
-        for file in files {
-            list.add_file(file.as_ref(), &mut settings::read)?;
-        }
-        Ok((!packages.is_empty() || !files.is_empty()).then_some(list))
     }
 }
 

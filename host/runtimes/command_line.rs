@@ -1,9 +1,7 @@
 //! Turns a command line into a program's arguments.
 
-const SHELL: &str = "sh";
-/// The arguments to put before a command so that the shell runs it. The shell knows its builtins, runs scripts, and
-/// reports a command that does not exist.
-pub(super) const THROUGH_SHELL: [&str; 4] = [SHELL, "-c", r#""$@""#, SHELL];
+use super::SHELL;
+
 /// First words that mean something only to the shell's parser.
 const KEYWORDS: [&str; 8] = ["time", "if", "for", "while", "until", "case", "function", "coproc"];
 

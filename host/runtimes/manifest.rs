@@ -17,20 +17,33 @@ static BUNDLED: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/host/runtimes/bundle
 /// The prefix of a manifest's paths that are embedded in this program, and are not in a package.
 pub(super) const BUNDLED_PREFIX: &str = "bundled:";
 
+/// Every build accepts the same keys. A key that only the `cli` feature uses is otherwise parsed and ignored.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Manifest {
     pub name: String,
+    #[cfg(feature = "cli")]
     #[serde(default)]
     pub description: String,
+    #[cfg(not(feature = "cli"))]
+    #[serde(default, rename = "description")]
+    _description: String,
     /// What an agent needs to know to use the runtime.
+    #[cfg(feature = "cli")]
     pub advice: Option<String>,
+    #[cfg(not(feature = "cli"))]
+    #[serde(rename = "advice")]
+    _advice: Option<String>,
     /// Accepted from older manifests, and without effect.
     #[serde(default, rename = "opt_in")]
     _opt_in: bool,
     /// Whether a user may uninstall this bundled runtime, to get its disk space back.
+    #[cfg(feature = "cli")]
     #[serde(default)]
     pub removable: bool,
+    #[cfg(not(feature = "cli"))]
+    #[serde(default, rename = "removable")]
+    _removable: bool,
     /// Whether the programs are the shell or its tools, of which a pipeline needs many at once.
     #[serde(default)]
     pub utilities: bool,

@@ -52,6 +52,7 @@ mod start;
 mod wasi;
 
 // The entry points.
+#[cfg(feature = "cli")]
 mod dialogue;
 mod execution;
 
@@ -62,11 +63,15 @@ pub(crate) use execution::Sandbox;
 pub(crate) use finished::{Finished, IsolatedReport};
 pub(crate) use live::{Interpreter, InterpreterCall};
 pub(crate) use options::SandboxOptions;
-pub(crate) use program::{Code, Launch, MAX_MODULE, Program, ReadFile, Resolver, RuntimeFile};
+#[cfg(feature = "cli")]
+pub(crate) use program::MAX_MODULE;
+pub(crate) use program::{Code, Launch, Program, ReadFile, Resolver, RuntimeFile};
 pub(crate) use setup::{ExecutionSetup, Layout, PrepareIsolated};
-pub(crate) use streams::{Input, Output, Streams};
+pub(crate) use streams::Streams;
+#[cfg(feature = "cli")]
+pub(crate) use streams::{Input, Output};
 
-pub(crate) use crate::ledger::{LimitOverrides, Limits};
+pub(crate) use crate::ledger::Limits;
 
 /// Rises whenever the same request could give another result, as it does when a fuel count changes.
 pub(crate) const VERSION: u32 = 6;

@@ -70,11 +70,6 @@ impl Store {
         })?;
         Ok(bytes)
     }
-
-    /// Reads a blob as text, and replaces what is not UTF-8.
-    pub(crate) fn read_text(&self, blob: Blob) -> Result<String> {
-        Ok(String::from_utf8_lossy(&self.read_blob(blob)?).into_owned())
-    }
 }
 
 /// Parses a chunk list into each chunk's range in the file and its id. Returns `None` if the list is malformed.

@@ -79,11 +79,6 @@ impl QueryError {
     }
 }
 
-/// Pauses between two transactions. SQLite's waiters poll, so without a pause they would hardly ever find the gap.
-pub(super) fn let_others_write() {
-    std::thread::sleep(Duration::from_millis(15));
-}
-
 /// A CRC of a row's columns. It detects damage to a row that, unlike an object, is not named by its hash.
 pub(super) fn checksum(parts: &[&[u8]]) -> i64 {
     let mut crc = flate2::Crc::new();
@@ -208,7 +203,11 @@ impl Database {
         let restored = connection.execute_batch("PRAGMA synchronous = NORMAL");
         synced.and(restored).map_err(|error| explain(&self.path, error))
     }
+}
 
+/// What garbage collection needs.
+#[cfg(feature = "cli")]
+impl Database {
     /// Gives free pages back to the filesystem, a few at a time so that others can write in between.
     pub fn shrink(&self) -> Result<()> {
         let free_some_pages = |transaction: &Transaction<'_>| {
@@ -233,6 +232,12 @@ impl Database {
         let query = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size";
         self.read(|connection| connection.query_row(query, [], |row| row.get::<_, i64>(0))).map(|size| size as u64)
     }
+}
+
+/// Pauses between two transactions. SQLite's waiters poll, so without a pause they would hardly ever find the gap.
+#[cfg(feature = "cli")]
+pub(super) fn let_others_write() {
+    std::thread::sleep(Duration::from_millis(15));
 }
 
 impl Writer<'_> {

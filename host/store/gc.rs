@@ -12,7 +12,7 @@ use super::graph::{Link, links_of};
 use super::locks::Lock;
 use super::user::User;
 use super::{Entry, Kind, ObjectId, Store};
-use crate::common::{Error, Result};
+use crate::common::Result;
 
 /// How many objects of plain bytes one transaction deletes. Each has at most 256 KiB.
 const OBJECTS_PER_TRANSACTION: usize = 512;
@@ -75,14 +75,6 @@ impl Store {
         })?;
         let marked_up_to = oldest.first_object - 1;
         Ok(Collection { store: self, oldest, is_alone, size_before, marked: HashSet::new(), marked_up_to, _lock: lock })
-    }
-
-    /// Takes the lock that lets one process at a time collect garbage or verify the store.
-    pub(super) fn lock_upkeep(&self) -> Result<Lock> {
-        self.lock("upkeep")?.ok_or_else(|| {
-            Error::failed(format!("another process is collecting or verifying {}", self.0.dir.display()))
-                .with_hint("try again when it has ended")
-        })
     }
 }
 

@@ -13,6 +13,7 @@ pub(crate) struct Link {
 }
 
 impl Entry {
+    #[cfg(feature = "cli")]
     pub(crate) fn id(&self) -> Option<ObjectId> {
         self.link().map(|link| link.id)
     }

@@ -42,6 +42,7 @@ pub(crate) struct ImportOptions {
 
 impl ImportOptions {
     /// For a folder that someone works in.
+    #[cfg(feature = "cli")]
     pub const WORKSPACE: Self = Self { honour_gitignore: true, max_file_size: Bytes(100 << 20), max_files: MAX_FILES };
     /// For inputs and data, which are often large and often kept out of git.
     pub const EVERYTHING: Self = Self { honour_gitignore: false, max_file_size: Bytes(u64::MAX), max_files: MAX_FILES };
@@ -49,6 +50,7 @@ impl ImportOptions {
 
 pub(crate) struct Imported {
     pub tree: TreeId,
+    #[cfg(feature = "cli")]
     pub skipped: Vec<Skipped>,
 }
 
@@ -96,7 +98,11 @@ impl Store {
             Walk { store: self, options, shown_root: folder, root: &root, rules, skipped: Vec::new(), files: 0 };
         let tree = walk.import_dir(&dir, Path::new(""))?;
         walk.skipped.sort_by(|a, b| a.path.cmp(&b.path));
-        Ok(Imported { tree, skipped: walk.skipped })
+        Ok(Imported {
+            tree,
+            #[cfg(feature = "cli")]
+            skipped: walk.skipped,
+        })
     }
 
     /// Whether the `.gitignore` files of a snapshot name a file at this path, or a folder above it.

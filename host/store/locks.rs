@@ -6,7 +6,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::Store;
-use crate::common::{Cancel, Context, Result};
+#[cfg(feature = "cli")]
+use crate::common::Cancel;
+use crate::common::{Context, Error, Result};
 
 /// A lock that is held until this is dropped.
 pub(crate) struct Lock {
@@ -26,7 +28,16 @@ impl Store {
         Ok(None)
     }
 
+    /// Takes the lock that lets one process at a time collect garbage or verify the store.
+    pub(super) fn lock_upkeep(&self) -> Result<Lock> {
+        self.lock("upkeep")?.ok_or_else(|| {
+            Error::failed(format!("another process is collecting or verifying {}", self.0.dir.display()))
+                .with_hint("try again when it has ended")
+        })
+    }
+
     /// Waits until a lock is free, and takes it. `on_wait` is called once if there is a wait.
+    #[cfg(feature = "cli")]
     pub(crate) fn wait_for_lock(&self, name: &str, cancel: &Cancel, on_wait: impl Fn()) -> Result<Lock> {
         let file = self.lock_file(name)?;
         cancel.lock(&file, on_wait)?;

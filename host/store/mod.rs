@@ -13,6 +13,7 @@ mod diff;
 #[cfg(feature = "cli")]
 mod drift;
 mod export;
+#[cfg(feature = "cli")]
 mod gc;
 mod graph;
 mod host_file;
@@ -22,9 +23,14 @@ mod ignored;
 mod import;
 #[cfg(feature = "cli")]
 mod intake;
+#[cfg(feature = "cli")]
+mod key_locks;
 mod live;
 mod locks;
+#[cfg(feature = "cli")]
 mod log;
+#[cfg(feature = "cli")]
+mod lookup;
 mod network;
 mod node;
 #[cfg(feature = "cli")]
@@ -32,6 +38,7 @@ mod patch;
 mod refs;
 #[cfg(feature = "cli")]
 mod repositories;
+#[cfg(feature = "cli")]
 mod results;
 #[cfg(feature = "cli")]
 mod secret;
@@ -58,6 +65,7 @@ pub(crate) use apply::Applied;
 pub(crate) use blob::{Blob, BlobReader, BlobWriter};
 pub(crate) use database::Lifetime;
 pub use diff::{Change, ChangeKind};
+#[cfg(feature = "cli")]
 pub(crate) use export::Overwrite;
 #[cfg(feature = "cluster")]
 pub(crate) use graph::Link;
@@ -65,19 +73,21 @@ pub(crate) use graph::Link;
 pub(crate) use graph::links_of;
 pub(crate) use id::ObjectId;
 pub use id::TreeId;
+pub(crate) use import::Skipped;
 #[cfg(feature = "cli")]
-pub(crate) use import::BUILT_FOLDER;
-pub(crate) use import::{ImportOptions, MAX_FILES, Skipped};
+pub(crate) use import::{BUILT_FOLDER, ImportOptions, MAX_FILES};
 #[cfg(feature = "cli")]
 pub(crate) use intake::{Intake, MIN_ITEM_BYTES};
 pub(crate) use live::{LIVE_WORKSPACE, live_mark};
+#[cfg(feature = "cli")]
 pub(crate) use locks::Lock;
 pub(crate) use node::{Entry, MAX_NAME_BYTES};
 pub(crate) use tree::MAX_DEPTH;
 use user::User;
+#[cfg(feature = "cli")]
 pub(crate) use verify::Inspection;
 
-use crate::common::{Context, Error, KeyLocks, Result};
+use crate::common::{Context, Error, Result};
 
 const OBJECT_CACHE_BYTES: u64 = 64 << 20;
 /// The least that an object weighs in the cache. Each turn reads a few small objects once, and if they weighed only
@@ -108,7 +118,8 @@ struct Shared {
     objects: Cache<ObjectId, Arc<[u8]>, ByLength>,
     nodes: Cache<ObjectId, Arc<node::Node>>,
     /// The keys of the results that threads of this process are computing.
-    result_locks: KeyLocks,
+    #[cfg(feature = "cli")]
+    result_locks: key_locks::KeyLocks,
     /// This process as a user of the store, with the lock file that shows the user to be live.
     user: OnceLock<(User, File)>,
     has_met_damage: AtomicBool,
@@ -166,12 +177,14 @@ impl Store {
             compressor: Compressor::new(1).or_failed(|| "cannot start zstd")?.into(),
             objects: Cache::with_weighter(1024, OBJECT_CACHE_BYTES, ByLength),
             nodes: Cache::new(CACHED_NODES),
-            result_locks: KeyLocks::default(),
+            #[cfg(feature = "cli")]
+            result_locks: Default::default(),
             user: OnceLock::new(),
             has_met_damage: AtomicBool::new(false),
         })))
     }
 
+    #[cfg(feature = "cli")]
     pub(crate) fn exists(dir: &Path) -> bool {
         Self::file_in(dir).exists()
     }
@@ -292,7 +305,12 @@ fn write_batch(
         let compressed = compress(object, compressor);
         insert.execute(params![id.0, compressed.is_some(), compressed.as_deref().unwrap_or(object)])?;
     }
-    batch.results.iter().try_for_each(|(key, value)| results::insert(transaction, key, value, false))
+    batch.results.iter().try_for_each(|(key, value)| insert_result(transaction, key, value, false))
+}
+
+fn insert_result(transaction: &Transaction<'_>, key: &[u8; 32], value: &[u8], paid: bool) -> rusqlite::Result<()> {
+    let mut insert = transaction.prepare_cached("INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?)")?;
+    insert.execute(params![key, paid, database::checksum(&[key, value]), value]).map(drop)
 }
 
 /// The compressed form of an object, if that is worth storing in place of the object.

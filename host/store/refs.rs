@@ -3,10 +3,9 @@
 use rusqlite::{Connection, OptionalExtension, Row, params};
 
 use super::database::checksum;
-use super::{Kind, ObjectId, Store, TreeId};
-use crate::common::{Error, Result};
+use super::{ObjectId, Store, TreeId};
+use crate::common::Result;
 
-const MIN_PREFIX_DIGITS: usize = 4;
 /// The prefix of the refs that [`Store::keep`] makes.
 const KEPT: &str = "kept/";
 
@@ -31,16 +30,6 @@ impl Store {
     pub fn keep(&self, snapshot: TreeId) -> Result<()> {
         self.node(snapshot)?;
         self.set_ref(&format!("{KEPT}{snapshot}"), snapshot)
-    }
-
-    /// The ids of the snapshots that were kept.
-    pub(crate) fn kept(&self) -> Result<Vec<String>> {
-        Ok(self.refs()?.iter().filter_map(|(name, _)| Some(name.strip_prefix(KEPT)?.into())).collect())
-    }
-
-    /// Undoes [`keep`](Self::keep) for each id.
-    pub(crate) fn release(&self, ids: &[String]) -> Result<()> {
-        self.remove_refs(ids.iter().map(|id| format!("{KEPT}{id}")))
     }
 
     /// Points a ref at a snapshot, and commits all that is staged.
@@ -72,29 +61,17 @@ impl Store {
             names.into_iter().try_for_each(|name| delete.execute([name]).map(drop))
         })
     }
+}
 
-    /// The one stored tree whose id starts with these hexadecimal digits.
-    pub(crate) fn find_tree(&self, prefix: &str) -> Result<TreeId> {
-        let padded = |digit: &str| format!("{prefix}{}", digit.repeat(64usize.saturating_sub(prefix.len())));
-        let lowest = ObjectId::try_from(padded("0"));
-        let highest = ObjectId::try_from(padded("f"));
-        let (low, high) = match (lowest, highest) {
-            (Ok(low), Ok(high)) if prefix.len() >= MIN_PREFIX_DIGITS => (low, high),
-            _ => {
-                let hint = "give an id, at least its first 4 digits, RUN:start, RUN:best or a branch such as RUN:2.1";
-                return Err(Error::invalid(format!("`{prefix}` does not name a snapshot")).with_hint(hint));
-            }
-        };
-        let trees: Vec<[u8; 32]> = self.0.database.read(|connection| {
-            let query = "SELECT id FROM objects WHERE id BETWEEN ? AND ? AND NOT compressed AND substr(data, 1, 1) = ?";
-            let mut query = connection.prepare(query)?;
-            query.query_map(params![low.0, high.0, [Kind::TreeNode as u8]], |row| row.get(0))?.take(2).collect()
-        })?;
-        match trees[..] {
-            [id] => Ok(TreeId(ObjectId(id))),
-            [] => Err(Error::invalid(format!("the store {} has no snapshot {prefix}", self.0.dir.display()))
-                .with_hint("if it was made in another folder, name that folder's store with --store")),
-            _ => Err(Error::invalid(format!("several snapshots start with {prefix}")).with_hint("give more digits")),
-        }
+#[cfg(feature = "cli")]
+impl Store {
+    /// The ids of the snapshots that were kept.
+    pub(crate) fn kept(&self) -> Result<Vec<String>> {
+        Ok(self.refs()?.iter().filter_map(|(name, _)| Some(name.strip_prefix(KEPT)?.into())).collect())
+    }
+
+    /// Undoes [`keep`](Self::keep) for each id.
+    pub(crate) fn release(&self, ids: &[String]) -> Result<()> {
+        self.remove_refs(ids.iter().map(|id| format!("{KEPT}{id}")))
     }
 }

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use rusqlite::{OptionalExtension, Transaction, params};
+use rusqlite::OptionalExtension;
 
-use super::Store;
 use super::database::checksum;
-use crate::common::{Cancel, KeyGuard, Result};
+use super::key_locks::KeyGuard;
+use super::{Store, insert_result};
+use crate::common::{Cancel, Result};
 
 impl Store {
     /// Locks a result's key among this process's threads, so that only one of them computes the result at a time.
@@ -37,12 +38,7 @@ impl Store {
     /// Stores and syncs a result that cost money. Garbage collection never drops it, so it must not refer to any
     /// object.
     pub(crate) fn keep_result(&self, key: &[u8; 32], value: &[u8]) -> Result<()> {
-        self.commit(|transaction, _| insert(transaction, key, value, true))?;
+        self.commit(|transaction, _| insert_result(transaction, key, value, true))?;
         self.sync()
     }
-}
-
-pub(super) fn insert(transaction: &Transaction<'_>, key: &[u8; 32], value: &[u8], paid: bool) -> rusqlite::Result<()> {
-    let mut insert = transaction.prepare_cached("INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?)")?;
-    insert.execute(params![key, paid, checksum(&[key, value]), value]).map(drop)
 }

@@ -66,16 +66,6 @@ impl Store {
         self.edit_tree(Some(tree), &[(name.into(), entry)])
     }
 
-    /// What is at a relative path. Symlinks are not followed.
-    pub(crate) fn entry_at(&self, tree: TreeId, path: &str) -> Result<Option<Entry>> {
-        let mut entry = Some(Entry::Dir(tree));
-        for name in path.split('/') {
-            let Some(Entry::Dir(dir)) = entry else { return Ok(None) };
-            entry = self.child(dir, name)?;
-        }
-        Ok(entry)
-    }
-
     /// The entry that a name has in a directory.
     pub(crate) fn child(&self, tree: TreeId, name: &str) -> Result<Option<Entry>> {
         let mut node = self.node(tree)?;
@@ -110,24 +100,6 @@ impl Store {
         }
         entries.extend_from_slice(&node.items);
         Ok(())
-    }
-
-    /// The first `limit` files and symlinks below a tree, with their paths, in depth-first order. `.git` is left out.
-    pub(crate) fn files(&self, tree: TreeId, limit: usize) -> Result<Vec<(String, Entry)>> {
-        let mut files = Vec::new();
-        let mut pending = vec![(String::new(), Entry::Dir(tree))];
-        while files.len() < limit
-            && let Some((path, entry)) = pending.pop()
-        {
-            match entry {
-                Entry::Dir(dir) => {
-                    let entries = self.entries(dir)?.into_iter().filter(|(name, _)| &**name != GIT_DIR);
-                    pending.extend(entries.rev().map(|(name, entry)| (join(&path, &name), entry)));
-                }
-                file => files.push((path, file)),
-            }
-        }
-        Ok(files)
     }
 
     pub(super) fn node(&self, tree: TreeId) -> Result<Arc<Node>> {

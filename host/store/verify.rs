@@ -81,6 +81,7 @@ impl Inspection<'_> {
         Ok(())
     }
 
+    #[cfg(feature = "cli")]
     pub fn damaged_objects(&self) -> usize {
         self.damaged.len()
     }

@@ -1,5 +1,6 @@
 //! What a descriptor stands for. All copies of a descriptor, in any process, share one [`OpenFile`].
 
+#[cfg(feature = "cli")]
 use std::io::{BufReader, Read};
 
 use super::failure::{CallResult, Errno};
@@ -12,6 +13,7 @@ use crate::vfs::{Device, Ino, Kind, Listed, ROOT};
 pub(in crate::sandbox) const APPEND: u32 = 1;
 pub(in crate::sandbox) const NONBLOCK: u32 = 4;
 
+#[cfg(feature = "cli")]
 const HOST_INPUT_BUFFER: usize = 64 << 10;
 
 pub(in crate::sandbox) struct OpenFile {
@@ -36,6 +38,7 @@ pub(in crate::sandbox) enum Target {
     /// An empty input.
     Null,
     InputFile(InputFile),
+    #[cfg(feature = "cli")]
     InputStream(BufReader<Box<dyn Read + Send>>),
     /// The execution's stdout (0) or stderr (1).
     Output(usize),
@@ -79,8 +82,10 @@ impl OpenFile {
     pub fn of_input(input: Input) -> Self {
         let (target, position) = match input {
             Input::Bytes(bytes) if bytes.is_empty() => (Target::Null, 0),
-            Input::Bytes(bytes) => (Target::InputFile(InputFile::Bytes(bytes)), 0),
-            Input::File { file, size, position } => (Target::InputFile(InputFile::Host { file, size }), position),
+            Input::Bytes(bytes) => (Target::InputFile(InputFile::of_bytes(bytes)), 0),
+            #[cfg(feature = "cli")]
+            Input::File { file, size, position } => (Target::InputFile(InputFile::new(file, size)), position),
+            #[cfg(feature = "cli")]
             Input::Stream(stream) => (Target::InputStream(BufReader::with_capacity(HOST_INPUT_BUFFER, stream)), 0),
         };
         Self { position, ..Self::one_way(target, Direction::Read) }
@@ -101,7 +106,9 @@ impl OpenFile {
             Target::Node(_, kind) => Some(kind),
             Target::Null => Some(Kind::Device(Device::Null)),
             Target::InputFile(_) => Some(Kind::File),
-            Target::Pipe(_) | Target::InputStream(_) | Target::Output(_) | Target::Capture { .. } => None,
+            Target::Pipe(_) | Target::Output(_) | Target::Capture { .. } => None,
+            #[cfg(feature = "cli")]
+            Target::InputStream(_) => None,
         }
     }
 

@@ -17,7 +17,7 @@ use super::params::{self, Params};
 use super::submitted_code::NO_COMMAND;
 use crate::common::units::Fuel;
 use crate::common::{Error, Result, settings};
-use crate::sandbox::LimitOverrides;
+use crate::ledger::LimitOverrides;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -169,7 +169,9 @@ impl Kernel {
                         SavedTarget::Pipe(pipes.len() - 1)
                     }
                 },
-                Target::InputStream(_) | Target::Capture { .. } => SavedTarget::Lost,
+                Target::Capture { .. } => SavedTarget::Lost,
+                #[cfg(feature = "cli")]
+                Target::InputStream(_) => SavedTarget::Lost,
             };
             let OpenFile { position, flags, readable, writable, .. } = **file;
             let inode = file.ino().map(|ino| self.vfs.number_of(ino));

@@ -6,14 +6,14 @@ use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
 
-use super::{Cancel, Result};
+use crate::common::{Cancel, Result};
 
 const CANCEL_INTERVAL: Duration = Duration::from_millis(100);
 
 type Key = [u8; 32];
 
 #[derive(Default)]
-pub(crate) struct KeyLocks {
+pub(super) struct KeyLocks {
     /// Each key that is locked, with the condition variable that its waiters sleep on.
     locked: Mutex<HashMap<Key, Arc<Condvar>>>,
 }

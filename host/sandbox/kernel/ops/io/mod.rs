@@ -1,9 +1,11 @@
 //! Reading, writing and seeking.
 
-use std::io::{self, Read, SeekFrom};
+#[cfg(feature = "cli")]
+mod host_input;
+
+use std::io::{self, SeekFrom};
 
 use crate::common::Error;
-use crate::common::units::Fuel;
 use crate::ledger::{Limit, price};
 use crate::sandbox::kernel::ids::FileId;
 use crate::sandbox::kernel::open_file::NONBLOCK;
@@ -12,10 +14,6 @@ use crate::sandbox::kernel::thread::WaitCause;
 use crate::sandbox::kernel::{APPEND, CallResult, Errno, Failure, Kernel, Target};
 use crate::sandbox::signal::Signal;
 use crate::vfs::{Device, Ino, Kind};
-
-/// How long other processes may run before the execution is stopped to wait for the host's input. They can thus answer
-/// one line before the next is asked for, and a busy process cannot keep the reader waiting for ever.
-const HOST_INPUT_DELAY: u64 = Fuel::PER_SECOND / 10;
 
 impl Kernel {
     /// Reads at `offset` or, without one, at the file's position, which then moves. Returns how many bytes there were.
@@ -43,6 +41,7 @@ impl Kernel {
                 self.vfs.ledger.charge(price::HOST_BUFFER + count * price::BYTE)?;
                 input.read_at(position, &mut buffer[..count as usize]).map_err(|_| Errno::Io)?
             }
+            #[cfg(feature = "cli")]
             Target::InputStream(_) => self.read_host_input(id, buffer)?,
             Target::Pipe(_) => self.read_pipe(id, buffer)?,
         };
@@ -56,6 +55,7 @@ impl Kernel {
     pub fn has_input_ready(&self, fd: u32) -> CallResult<bool> {
         Ok(match &self.file(fd)?.target {
             Target::Pipe(pipe) => pipe.unread() > 0,
+            #[cfg(feature = "cli")]
             Target::InputStream(stream) => !stream.buffer().is_empty(),
             _ => true,
         })
@@ -78,22 +78,6 @@ impl Kernel {
             return Errno::Again.into();
         }
         self.wait(WaitCause::Pipes(vec![id]), None)
-    }
-
-    /// Reads what has arrived from the host, as soon as anything has. How the input is cut up is the one thing that the
-    /// host decides.
-    fn read_host_input(&mut self, id: FileId, buffer: &mut [u8]) -> CallResult<usize> {
-        let is_not_alone = self.processes.len() > 1 || !self.process().other_threads.is_empty();
-        let lets_others_run = is_not_alone && !self.thread().progress.is_retry;
-        let Target::InputStream(stream) = &mut self.files[id].target else { unreachable!("the caller has checked") };
-        if stream.buffer().is_empty() && lets_others_run {
-            return Err(self.wait_uninterrupted(WaitCause::HostInput, Some(self.now() + HOST_INPUT_DELAY)));
-        }
-        let read = self.backstop.excluding(|| stream.read(buffer));
-        self.backstop.check()?;
-        let count = read.map_err(|_| Errno::Io)?;
-        self.charge(price::HOST_BUFFER + count as u64 * price::BYTE)?;
-        Ok(count)
     }
 
     /// Writes at `offset` or, without one, at the file's position, which then moves. Returns how many bytes were
