@@ -1,4 +1,11 @@
-"""Deterministic WebAssembly sandboxes that fork with their memory, and a search for language-model agents."""
+"""Deterministic WebAssembly sandboxes that fork with their memory, and a search for language-model agents.
+
+`Sandbox` and `AsyncSandbox` run shell commands, Python and C++. `Task` scores a sandbox's files. `run` searches for a
+task's best solution, and `Run` reads the result.
+
+The modules `strategy`, `model`, `context` and `environment` let a Python object take that part in a run. The modules
+`inspect`, `deepagents` and `mini_swe_agent` connect the sandbox to those frameworks, and must be imported by name.
+"""
 
 from . import context, environment, model, strategy
 from ._async_sandbox import AsyncSandbox, run_all_async

@@ -1,4 +1,4 @@
-"""`python -m forkflush`."""
+"""Runs the `forkflush` command for `python -m forkflush`."""
 
 import sys
 

@@ -1,4 +1,8 @@
-"""Checks what callers pass, so that a wrong type is named at once and not misread."""
+"""Checks and converts callers' arguments, so that a wrong type is reported at once and not misread.
+
+Each function returns the value in the form that the extension module takes, or raises `TypeError` or `InvalidError`. A
+`name` parameter is what the error calls the value.
+"""
 
 import datetime
 import numbers
@@ -14,7 +18,7 @@ Data = str | bytes | bytearray | memoryview
 Time = float | str | datetime.timedelta
 
 _MAX_SECONDS = 720 * 3600
-_LEAST_MEMORY = 1 << 20
+_MIN_MEMORY_BYTES = 1 << 20
 
 
 def wrong_type(name: str, expected: str, value: object) -> TypeError:
@@ -28,7 +32,7 @@ def text(name: str, value: object) -> str:
 
 
 def without_nul(name: str, value: str) -> str:
-    """An argument of a program ends at a NUL, so the rest would be dropped unnoticed."""
+    """Refuses a NUL character, at which a program's argument would silently be cut off."""
     if "\0" in value:
         raise InvalidError(f"{name} has a NUL character", "pass such bytes in a file or through stdin")
     return value
@@ -43,7 +47,7 @@ def host_path(name: str, value: object) -> str:
 
 
 def guest_path(name: str, value: object) -> str:
-    """A path in the sandbox has forward slashes on every system."""
+    """Returns a path in the sandbox, which has forward slashes on every system."""
     if isinstance(value, PurePath):
         return value.as_posix()
     return host_path(name, value)
@@ -58,7 +62,7 @@ def data(name: str, value: object) -> bytes:
 
 
 def items(name: str, value: object) -> list[object]:
-    """A single text is refused, since it would be taken for a list of its characters."""
+    """Returns an iterable's items. A single string is refused, since it would be taken for a list of characters."""
     if isinstance(value, str | bytes) or not isinstance(value, Iterable):
         raise wrong_type(name, "a list", value)
     return list(value)
@@ -70,7 +74,7 @@ def files(value: object) -> dict[str, bytes]:
     return {guest_path("a key of files", path): data(f"files[{path!r}]", content) for path, content in value.items()}
 
 
-def variables(value: object) -> list[tuple[str, str]]:
+def env_variables(value: object) -> list[tuple[str, str]]:
     if value is None:
         return []
     if not isinstance(value, Mapping):
@@ -102,7 +106,7 @@ def memory(value: object) -> int:
         size = _native.parse_bytes(value)
     else:
         size = integer("memory", value, 'a number of bytes or a text such as "512MiB"')
-    if size < _LEAST_MEMORY:
+    if size < _MIN_MEMORY_BYTES:
         raise InvalidError(f"no program runs in {size} bytes of memory", 'give a unit, as in memory="512MiB"')
     return size
 

@@ -1,4 +1,4 @@
-"""`AsyncSandbox` and `run_all_async`."""
+"""The asyncio interface, which runs the blocking calls of `Sandbox` on a pool of threads."""
 
 import asyncio
 import functools
@@ -19,34 +19,37 @@ T = TypeVar("T")
 
 
 @functools.cache
-def _threads(process: int) -> ThreadPoolExecutor:
-    """Not the loop's own pool, which long calls would fill. A child of `os.fork()` has none of its parent's threads."""
+def _thread_pool(process_id: int) -> ThreadPoolExecutor:
+    """Returns this process's pool. Long calls would fill the event loop's own pool.
+
+    The cache is keyed by `process_id`, because a child of `os.fork()` has none of its parent's threads.
+    """
     return ThreadPoolExecutor(32 + (os.cpu_count() or 1), thread_name_prefix="forkflush")
 
 
 async def on_thread(work: Callable[[], T]) -> T:
-    """Awaits blocking calls of forkflush. Cancelling the task stops them."""
+    """Runs `work` on a thread. Cancelling the asyncio task stops the forkflush calls that `work` makes."""
     stop = _native.Stop()
     try:
-        return await asyncio.get_running_loop().run_in_executor(_threads(os.getpid()), stop.call, work)
+        return await asyncio.get_running_loop().run_in_executor(_thread_pool(os.getpid()), stop.call, work)
     finally:
         stop.stop()
 
 
 class AsyncSandbox:
-    """A `Sandbox` whose methods are awaited. It takes the same arguments.
+    """A `Sandbox` whose methods are awaited. It takes the same arguments as `Sandbox`.
 
-    Calls on one sandbox run in the order in which they were begun. Cancelling a task, as `asyncio.wait_for` does,
-    stops its call, and a call that is stopped changes nothing.
+    Calls on one sandbox run in the order in which they were started. Cancelling an asyncio task, as `asyncio.wait_for`
+    does, stops its call, and a stopped call changes nothing.
 
     The constructor blocks while it copies `dir` and fetches `packages`. `await AsyncSandbox.create(...)` does not.
     """
 
-    __slots__ = ("__weakref__", "_turns", "sync")
+    __slots__ = ("__weakref__", "_loop_and_lock", "sync")
 
     sync: Sandbox
-    """The same sandbox, for code that blocks."""
-    _turns: tuple[asyncio.AbstractEventLoop, asyncio.Lock] | None
+    """The same sandbox as a `Sandbox`, whose methods block."""
+    _loop_and_lock: tuple[asyncio.AbstractEventLoop, asyncio.Lock] | None
 
     def __init__(
         self,
@@ -72,7 +75,7 @@ class AsyncSandbox:
             seed=seed,
             packages=packages,
         )
-        self._turns = None
+        self._loop_and_lock = None
 
     @classmethod
     async def create(
@@ -88,7 +91,7 @@ class AsyncSandbox:
         seed: int | None = None,
         packages: Iterable[str] | None = None,
     ) -> "AsyncSandbox":
-        """The constructor, awaited."""
+        """Creates a sandbox without blocking the event loop. See `Sandbox` for the arguments."""
         construct = functools.partial(
             cls,
             dir,
@@ -105,21 +108,21 @@ class AsyncSandbox:
 
     @classmethod
     def wrap(cls, sandbox: Sandbox) -> "AsyncSandbox":
-        """The same sandbox, with methods that are awaited."""
+        """Returns an `AsyncSandbox` for an existing `Sandbox`. The two share one state, and nothing is copied."""
         if not isinstance(sandbox, Sandbox):
             raise _arguments.wrong_type("sandbox", "a Sandbox", sandbox)
         wrapper = object.__new__(cls)
         wrapper.sync = sandbox
-        wrapper._turns = None
+        wrapper._loop_and_lock = None
         return wrapper
 
     async def run(self, command: str, *, time: Time | None = None, stdin: Data | None = None) -> Completed:
         """Runs a command line in the shell. See `Sandbox.run`."""
-        return await self._in_turn(lambda: self.sync.run(command, time=time, stdin=stdin))
+        return await self._call_in_order(lambda: self.sync.run(command, time=time, stdin=stdin))
 
     async def python(self, code: str, *, time: Time | None = None, stdin: Data | None = None) -> Completed:
         """Runs code in the interpreter. See `Sandbox.python`."""
-        return await self._in_turn(lambda: self.sync.python(code, time=time, stdin=stdin))
+        return await self._call_in_order(lambda: self.sync.python(code, time=time, stdin=stdin))
 
     async def exec(
         self,
@@ -131,44 +134,45 @@ class AsyncSandbox:
         time: Time | None = None,
     ) -> Completed:
         """Runs a program with its arguments. See `Sandbox.exec`."""
-        return await self._in_turn(lambda: self.sync.exec(args, cwd=cwd, env=env, stdin=stdin, time=time))
+        return await self._call_in_order(lambda: self.sync.exec(args, cwd=cwd, env=env, stdin=stdin, time=time))
 
     async def read(self, path: StrPath) -> bytes:
-        """A file's bytes. See `Sandbox.read`."""
-        return await self._in_turn(lambda: self.sync.read(path))
+        """Returns a file's bytes. See `Sandbox.read`."""
+        return await self._call_in_order(lambda: self.sync.read(path))
 
     async def write(self, path: StrPath, content: Data) -> None:
         """Replaces or creates a file. See `Sandbox.write`."""
-        await self._in_turn(lambda: self.sync.write(path, content))
+        await self._call_in_order(lambda: self.sync.write(path, content))
 
     async def fork(self, *, seed: int | None = None) -> "AsyncSandbox":
-        """A copy with the same files and variables. See `Sandbox.fork`."""
-        return self.wrap(await self._in_turn(lambda: self.sync.fork(seed=seed)))
+        """Returns an independent copy of the whole state. See `Sandbox.fork`."""
+        return self.wrap(await self._call_in_order(lambda: self.sync.fork(seed=seed)))
 
     async def forks(self, count: int, *, seeds: Iterable[int] | None = None) -> "list[AsyncSandbox]":
-        """That many copies. See `Sandbox.forks`."""
-        return [self.wrap(child) for child in await self._in_turn(lambda: self.sync.forks(count, seeds=seeds))]
+        """Returns `count` independent copies of the whole state. See `Sandbox.forks`."""
+        children = await self._call_in_order(lambda: self.sync.forks(count, seeds=seeds))
+        return [self.wrap(child) for child in children]
 
     async def snapshot(self) -> str:
-        """Keeps the whole state in the store, and returns its id. See `Sandbox.snapshot`."""
-        return await self._in_turn(self.sync.snapshot)
+        """Saves the whole state in the store, and returns its id. See `Sandbox.snapshot`."""
+        return await self._call_in_order(self.sync.snapshot)
 
     async def diff(self, since: "AsyncSandbox | Sandbox | str | None" = None) -> list[Change]:
-        """How `/workspace` has changed. See `Sandbox.diff`."""
+        """Lists the files of `/workspace` that have changed. See `Sandbox.diff`."""
         before = since.sync if isinstance(since, AsyncSandbox) else since
-        return await self._in_turn(lambda: self.sync.diff(before))
+        return await self._call_in_order(lambda: self.sync.diff(before))
 
     async def export(self, dir: StrPath, *, overwrite: bool = False) -> None:
         """Writes the files of `/workspace` into a folder of the host. See `Sandbox.export`."""
-        await self._in_turn(lambda: self.sync.export(dir, overwrite=overwrite))
+        await self._call_in_order(lambda: self.sync.export(dir, overwrite=overwrite))
 
     async def close(self) -> None:
-        """Frees the sandbox's memory, once the calls that were begun earlier have ended."""
-        await self._in_turn(self.sync.close)
+        """Frees the sandbox's memory, once the calls that were started earlier have ended."""
+        await self._call_in_order(self.sync.close)
 
     @property
     def closed(self) -> bool:
-        """Whether `close` was called."""
+        """Whether the sandbox has been closed."""
         return self.sync.closed
 
     async def __aenter__(self) -> "Self":
@@ -186,13 +190,16 @@ class AsyncSandbox:
     def __repr__(self) -> str:
         return repr(self.sync).replace("Sandbox", "AsyncSandbox", 1)
 
-    async def _in_turn(self, work: Callable[[], T]) -> T:
+    async def _call_in_order(self, work: Callable[[], T]) -> T:
+        """Runs `work` on a thread, after the calls on this sandbox that were started earlier."""
         loop = asyncio.get_running_loop()
-        turns = self._turns
+        loop_and_lock = self._loop_and_lock
         # A lock belongs to one loop, and a sandbox may outlast an `asyncio.run`.
-        if turns is None or turns[0] is not loop:
-            turns = self._turns = (loop, asyncio.Lock())
-        async with turns[1]:
+        if loop_and_lock is None or loop_and_lock[0] is not loop:
+            loop_and_lock = (loop, asyncio.Lock())
+            self._loop_and_lock = loop_and_lock
+        _, lock = loop_and_lock
+        async with lock:
             return await on_thread(work)
 
 
@@ -203,10 +210,13 @@ async def run_all_async(
     python: str | Iterable[str] | None = None,
     time: Time | None = None,
 ) -> list[Completed]:
-    """`run_all`, awaited. Cancelling the task stops the calls that have not ended."""
-    blocking = []
+    """Runs a shell command, or `python` code, in each sandbox. See `run_all`.
+
+    Cancelling the asyncio task stops the calls that have not ended.
+    """
+    sync_sandboxes = []
     for sandbox in _arguments.items("sandboxes", sandboxes):
         if not isinstance(sandbox, AsyncSandbox):
             raise _arguments.wrong_type("each of the sandboxes", "an AsyncSandbox", sandbox)
-        blocking.append(sandbox.sync)
-    return await on_thread(lambda: run_all(blocking, command, python=python, time=time))
+        sync_sandboxes.append(sandbox.sync)
+    return await on_thread(lambda: run_all(sync_sandboxes, command, python=python, time=time))

@@ -14,11 +14,16 @@ _POLL_SECONDS = 0.02
 
 
 class BackgroundRun:
-    """What `start_run` and `start_resume` return. Its objects are called on a thread of its own.
+    """A run that works on a thread of its own. `start_run` and `start_resume` return one.
 
-    Iterate over it, with `for` or `async for`, for all of its events. `wait()`, or `await`, gives the `Run`. Both raise
-    what has stopped the run, unless that was `stop()`. Ctrl-C in either, cancelling a task that awaits it, the end of
-    a `with` block and the end of the process all stop it, so that it can be resumed.
+    Iterate over it, with `for` or `async for`, to get all of the run's events from the first. Call `wait()`, or `await`
+    it, to get the `Run` at the end. Iterating and waiting both raise the error that stopped the run, unless you stopped
+    it with `stop()`.
+
+    The run also stops when you press Ctrl-C while iterating or waiting, when an asyncio task that awaits it is
+    cancelled, when its `with` block ends, and when the process ends. A stopped run can be resumed.
+
+    Any Python objects that take part in the run are called on the run's thread, and not on yours.
     """
 
     def __init__(
@@ -37,40 +42,46 @@ class BackgroundRun:
 
     @property
     def done(self) -> bool:
-        """Whether it has finished or stopped."""
+        """Whether the run has finished or stopped."""
         return self._is_done
 
     @property
     def run(self) -> Run:
-        """The stored run, to read or to give hints while it works. This waits until the start has been scored."""
+        """The stored `Run`, which you can read or give hints while it works.
+
+        Reading this property waits until the starting solution has been scored.
+        """
         self._wait_until(lambda: self._run_id is not None or self._is_done)
         if self._run_id is None:
             raise self._error or CancelledError("the run was stopped before it had started")
         return Run(self._run_id, store=self._session.host.dir)
 
     def wait(self, timeout: float | None = None) -> Run:
-        """Waits for its end. After `timeout` seconds it raises `TimeoutError`, and the run goes on."""
+        """Waits until the run has finished or stopped, and returns it.
+
+        If that takes more than `timeout` seconds, this raises `TimeoutError`, and the run continues.
+        """
         if not self._wait_until(lambda: self._is_done, timeout):
             raise TimeoutError(f"the run has not ended within {timeout} seconds")
         self._raise_failure()
         return self.run
 
     def stop(self) -> None:
-        """Stops it, and waits until it can be resumed. An object's call that is under way is waited for too."""
+        """Stops the run, and waits until it can be resumed, which includes any call to an object in progress."""
         self._ask_to_stop()
         if threading.current_thread() is not self._thread:
             self._thread.join()
 
     def __iter__(self) -> Iterator[Event]:
         seen = 0
-        while self._has_event(seen):
+        while self._wait_for_event(seen):
             yield self._events[seen]
             seen += 1
         self._raise_failure()
 
     async def __aiter__(self) -> AsyncIterator[Event]:
         seen = 0
-        while await self._has_event_async(seen):
+        while await self._wait_for_event_async(seen):
             yield self._events[seen]
             seen += 1
         self._raise_failure()
@@ -87,7 +98,7 @@ class BackgroundRun:
     def _drive(self, finish: Callable[[Session], Run]) -> None:
         try:
             self._run_id = finish(self._session).id
-        except BaseException as error:  # noqa: BLE001 (whoever waits raises it)
+        except BaseException as error:  # noqa: BLE001 (the error is raised again in whoever waits for the run)
             self._error = error
         atexit.unregister(self.stop)
         with self._changed:
@@ -105,14 +116,18 @@ class BackgroundRun:
         self._session.stop()
 
     def _raise_failure(self) -> None:
-        if self._error is not None and not (self._was_stopped and isinstance(self._error, CancelledError)):
+        if self._error is None:
+            return
+        is_requested_stop = self._was_stopped and isinstance(self._error, CancelledError)
+        if not is_requested_stop:
             raise self._error
 
-    def _has_event(self, index: int) -> bool:
+    def _wait_for_event(self, index: int) -> bool:
+        """Waits for the event at `index`. Returns False if the run has ended without it."""
         self._wait_until(lambda: index < len(self._events) or self._is_done)
         return index < len(self._events)
 
-    async def _has_event_async(self, index: int) -> bool:
+    async def _wait_for_event_async(self, index: int) -> bool:
         await self._poll_until(lambda: index < len(self._events) or self._is_done)
         return index < len(self._events)
 
@@ -129,7 +144,7 @@ class BackgroundRun:
             raise
 
     async def _poll_until(self, condition: Callable[[], bool]) -> None:
-        """Polling ties up no thread, and works in any loop."""
+        """Waits for `condition` by polling, which ties up no thread and works in any event loop."""
         try:
             while not condition():
                 await asyncio.sleep(_POLL_SECONDS)

@@ -1,4 +1,4 @@
-"""The `forkflush` command, which is the Rust program's own code, and how that code starts itself again."""
+"""Runs the `forkflush` command through the extension module, and tells the library how to start child processes."""
 
 import functools
 import importlib.util
@@ -15,25 +15,35 @@ sysconfig.get_config_vars()
 
 def main() -> int:
     """Runs the command with this process's arguments, and returns its exit code."""
-    # Python's handler would only note Ctrl-C for later. A command that has work to save sets its own.
+    # Python's handler would only note Ctrl-C for later. A command that has work to save sets its own handler.
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
-    # As a Rust program does, so that no file that is opened later is taken for a stream that the caller has closed.
-    while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
-        os.set_inheritable(descriptor, True)
-    os.close(descriptor)
+    _open_closed_streams()
     set_launchers()
     return _native.command(["forkflush", *sys.argv[1:]])
 
 
+def _open_closed_streams() -> None:
+    """Opens the null device as each standard stream that the caller has closed, as a Rust program does.
+
+    Otherwise, a file that is opened later would get that descriptor and be taken for the stream.
+    """
+    while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
+        os.set_inheritable(descriptor, True)
+    os.close(descriptor)
+
+
 @functools.cache
 def set_launchers() -> None:
-    """Tells the library how to start the command, the compiler and pip, since this process's own program is Python."""
+    """Tells the library how to start the command, the compile helper and pip.
+
+    The library cannot just start its own executable again, because here that executable is Python.
+    """
     compile_helper = None
     # In a frozen application, `sys.executable` is the application.
     if sys.executable and not getattr(sys, "frozen", False):
         script = os.path.join(os.path.dirname(os.path.abspath(__file__)), "_compile_helper.py")
-        # Isolated, it imports nothing from the current folder, which may hold what an agent wrote.
+        # With -I, the child imports nothing from the current folder, which may hold what an agent wrote.
         compile_helper = (sys.executable, ["-I", "-S", script, os.path.abspath(_native.__file__)])
         if importlib.util.find_spec("pip") is not None:
             _native.use_pip_of(sys.executable)
@@ -41,7 +51,7 @@ def set_launchers() -> None:
 
 
 def _console_script() -> str:
-    """The installed `forkflush`, through which an agent program reaches its tools."""
+    """Returns the path of the installed `forkflush` command, through which an agent program reaches its tools."""
     name = "forkflush.exe" if os.name == "nt" else "forkflush"
     folders = [sysconfig.get_path("scripts"), sysconfig.get_path("scripts", sysconfig.get_preferred_scheme("user"))]
     if sys.argv and os.path.basename(sys.argv[0]) in ("forkflush", name):

@@ -1,6 +1,6 @@
-"""The script of the child process that compiles a module. Its argument is the file of the extension module.
+"""The script of the child process that compiles a WebAssembly module. Its argument is the extension module's file.
 
-It loads that file alone, since importing the whole package would slow every compile.
+The script loads only that file, since importing the whole package would slow every compilation.
 """
 
 import sys

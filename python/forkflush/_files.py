@@ -1,4 +1,4 @@
-"""`Files`, and the queries that read a store."""
+"""`Files`, a read-only view of a snapshot, and `query`, which sends a request to a store."""
 
 import json
 import warnings
@@ -10,16 +10,20 @@ from ._arguments import StrPath
 
 
 def query(host: _native.Host, kind: str, **arguments: object) -> Any:
+    """Runs one of the queries in `host/binding/queries.rs`, and returns its decoded JSON."""
     return json.loads(_native.query(host, json.dumps({"query": kind, **arguments})))
 
 
 class Files(Mapping[str, bytes]):
-    """A stored snapshot, as a dict from its files' paths to their contents. Each is read when it is asked for."""
+    """A stored snapshot, as a read-only dict from its files' paths to their bytes.
+
+    A file is read from the store only when you ask for it. `Task`, `Solution` and `strategy.Program` hold `Files`.
+    """
 
     def __init__(self, host: _native.Host, snapshot: str) -> None:
         self._host = host
         self.snapshot = snapshot
-        """Its id, for `Sandbox(snapshot=...)`, `Task.score` and the command."""
+        """The snapshot's id, which `Sandbox(snapshot=...)`, `Task.score` and the command take."""
 
     def __getitem__(self, path: str) -> bytes:
         content = _native.read_file(self._host, self.snapshot, _arguments.guest_path("path", path))
@@ -38,8 +42,12 @@ class Files(Mapping[str, bytes]):
         return paths
 
     def export(self, dir: StrPath) -> None:
-        """Writes the files into a folder of the host. Nothing is written if a file there has other content."""
-        for left_out in query(self._host, "export", snapshot=self.snapshot, folder=_arguments.host_path("dir", dir)):
+        """Writes the files into a folder of the host.
+
+        Nothing is written if a file there has other content. Anything that is left out causes a warning.
+        """
+        folder = _arguments.host_path("dir", dir)
+        for left_out in query(self._host, "export", snapshot=self.snapshot, folder=folder):
             warnings.warn(left_out, stacklevel=2)
 
     def __repr__(self) -> str:

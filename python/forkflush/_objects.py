@@ -1,4 +1,7 @@
-"""What the four kinds of object have in common: a name, optional settings, and results that are checked."""
+"""What a run's Python objects have in common: the base class of their adapters, and checks for what they return.
+
+An object is a strategy, a model, a context or an environment. The checks work as those of `_arguments` do.
+"""
 
 import math
 import numbers
@@ -12,7 +15,7 @@ _MAX_NAME_CHARS = 80
 
 
 class Call(Protocol):
-    """A call that the run waits on."""
+    """A call from the run to one of an object's methods. The run waits for its result."""
 
     method: str
     argument: Any
@@ -21,7 +24,13 @@ class Call(Protocol):
 
 
 class Adapter:
-    """Turns the run's JSON into an object's arguments, and the object's results into JSON."""
+    """Turns the run's JSON into an object's arguments, and the object's results into JSON.
+
+    Args:
+        target: The user's object.
+        keyword: The argument through which the user gave the object, for error messages.
+        methods: The methods that the object must have.
+    """
 
     def __init__(self, target: Any, keyword: str, *methods: str) -> None:
         if isinstance(target, type):
@@ -30,20 +39,23 @@ class Adapter:
             if not callable(getattr(target, method, None)):
                 raise wrong_type(keyword, f"a str or an object with the method `{method}`", target)
         self.target = target
-        self.name = text(f"{type(target).__name__}.name", self.setting("name", type(target).__name__))
+        class_name = type(target).__name__
+        self.name = text(f"{class_name}.name", self.setting("name", class_name))
         if not self.name.strip() or not self.name.isprintable() or len(self.name) > _MAX_NAME_CHARS:
             raise InvalidError(f"the name {self.name!r} must be one line of 1 to {_MAX_NAME_CHARS} characters")
         self.is_thread_safe = flag(f"{self.name}.thread_safe", self.setting("thread_safe", False))
 
     def setting(self, name: str, default: Any) -> Any:
+        """Returns one of the object's optional attributes."""
         return getattr(self.target, name, default)
 
     def respond(self, call: Call) -> object:
+        """Calls the object, and returns its checked result as JSON data."""
         raise NotImplementedError
 
 
 def small_seed(seed: int) -> int:
-    """Some libraries take only 32 bits."""
+    """Reduces a seed to 32 bits, which is all that some libraries accept."""
     return seed % 2**32
 
 
@@ -85,17 +97,17 @@ def one_of(name: str, value: object, choices: Sequence[str]) -> str:
 
 
 def conversation(name: str, value: object) -> list[tuple[str, str]]:
-    """Each message's role and content, in an order that every provider accepts."""
+    """Returns each message's role and content, after checking that every provider would accept their order."""
     if isinstance(value, Mapping):
         raise wrong_type(name, "a list of messages", value)
     pairs = []
-    for place, item in enumerate(items(name, value)):
-        label = f"message {place} of {name}"
+    for index, item in enumerate(items(name, value)):
+        label = f"message {index} of {name}"
         message = mapping(label, item)
         if set(message) != {"role", "content"}:
             raise InvalidError(f"{label} must have the keys `role` and `content` alone, but has {sorted(message)}")
-        roles = ("system",) if place == 0 else ("user", "assistant")
-        role = one_of(f"the role of {label}", message["role"], roles)
+        allowed_roles = ("system",) if index == 0 else ("user", "assistant")
+        role = one_of(f"the role of {label}", message["role"], allowed_roles)
         content = text(f"the content of {label}", message["content"])
         if not content.strip():
             raise InvalidError(f"{label} is empty, and providers refuse that", "leave it out")

@@ -1,4 +1,4 @@
-"""What a sandbox's methods return."""
+"""The results that a sandbox's methods return."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -10,21 +10,26 @@ _SHOWN_CHARACTERS = 200
 
 @dataclass(slots=True, repr=False)
 class Completed:
-    """What came of a command, a program or Python code."""
+    """The result of `Sandbox.run`, `Sandbox.python` or `Sandbox.exec`."""
 
     exit_code: int
-    """The program's own code, or 124 (time), 137 (memory), 134 (trap), 125 (another limit, or a deadlock),
-    126 (cannot start), or 128 and the number of a signal."""
+    """The program's own exit code, or a code for what stopped the program.
+
+    Those codes are 124 (the time limit), 137 (the memory limit), 134 (a trap), 125 (another limit, or a deadlock), 126
+    (the program cannot start), and 128 plus the number of a signal.
+    """
     outcome: Outcome
-    """How it ended. It is "exited" for any program that ended by itself, whatever its exit code."""
+    """How the program ended. This is "exited" for any program that ended by itself, whatever its exit code."""
     notice: str | None
-    """Says in plain words which limit or trap it met, if any."""
+    """A sentence about a limit, a crash, or what was stopped when the call ended. It is None if there was none."""
     stdout_bytes: bytes
+    """The exact bytes of standard output."""
     stderr_bytes: bytes
+    """The exact bytes of standard error."""
     fuel: int
-    """The work that it did, at about one unit for each WebAssembly instruction."""
+    """The work that the call did, at about one unit for each WebAssembly instruction."""
     seconds: float
-    """Virtual time, which is the same on any machine and under any load."""
+    """The virtual time that the call took, which is the same on any machine and under any load."""
 
     @property
     def stdout(self) -> str:
@@ -38,7 +43,7 @@ class Completed:
 
     @property
     def ok(self) -> bool:
-        """Whether it ended by itself with the exit code 0."""
+        """Whether the program ended by itself with the exit code 0."""
         return self.exit_code == 0 and self.outcome == "exited"
 
     def __repr__(self) -> str:
@@ -55,5 +60,5 @@ class Change:
     """A file or symlink that differs between two workspaces."""
 
     path: str
-    """From `/workspace`, with `/` between names."""
+    """The path relative to `/workspace`, with `/` between names."""
     kind: Literal["added", "removed", "modified"]

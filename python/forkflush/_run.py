@@ -1,13 +1,13 @@
-"""`Run`: a stored run, be it finished, stopped or still under way."""
+"""Reads and compares stored runs, whether they have finished, have stopped or are still running."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from . import _arguments, _native, _objects
+from . import _arguments, _objects
 from ._arguments import StrPath
 from ._files import Files, query
-from ._host import host
+from ._host import open_store
 from ._session import Session
 from .environment import Environment
 from .environment import _Adapter as EnvironmentAdapter
@@ -16,50 +16,60 @@ from .errors import InvalidError
 
 @dataclass(frozen=True)
 class Solution:
-    """A valid submission. In an environment, it is a step."""
+    """A valid submission, or the starting solution. In an environment, each step is a solution."""
 
     score: float
+    """The score on the scored cases."""
     held_out_score: float | None
+    """The score on the held-out cases, or None if the solution has no such score."""
     metrics: dict[str, float]
+    """The other numbers that the scorer reported."""
     note: str
+    """The agent's note on the submission."""
     files: Files
 
     @property
     def snapshot(self) -> str:
-        """The id of its files."""
+        """The id of the snapshot that holds the solution's files."""
         return self.files.snapshot
 
     def export(self, dir: StrPath) -> None:
-        """Writes its files into a folder of the host."""
+        """Writes the solution's files into a folder of the host. See `Files.export`."""
         self.files.export(dir)
 
 
 @dataclass(frozen=True)
 class Replay:
-    """What acting on a run's recorded replies again has shown."""
+    """The result of `Run.replay`."""
 
     turns: int
+    """How many turns were replayed."""
     submissions: int
+    """How many submissions were replayed."""
     differences: list[dict[str, str]]
-    """Each has its `place`, `what` differs, and the `journalled` and the `replayed` value."""
+    """Where the replay disagrees with the journal.
+
+    Each item has the keys `place` (such as `branch 2.1, turn 7`), `what`, `journalled` and `replayed`.
+    """
     unchecked: list[str]
-    """What the replay took on trust."""
+    """Descriptions of what the replay could not check, and took on trust."""
 
     @property
     def confirmed(self) -> bool:
-        """Whether nothing differs."""
+        """Whether the replay found no difference."""
         return not self.differences
 
 
 class Run:
-    """A run in a store. Each property and method reads its journal anew.
+    """A run in a store. Each property and method reads the run's journal anew, so it is always up to date.
 
     Args:
-        name: The run's id, a unique prefix of it, or `"last"`.
+        name: The run's id, a unique prefix of the id, or `"last"`.
         store: The store's folder. The default is `$FORKFLUSH_STORE`, or else `.forkflush`.
     """
 
     id: str
+    """The run's id, which the commands also take."""
 
     def __init__(self, name: str = "last", *, store: StrPath | None = None) -> None:
         self._host = open_store(store)
@@ -67,23 +77,23 @@ class Run:
 
     @classmethod
     def all(cls, *, store: StrPath | None = None) -> "list[Run]":
-        """The store's runs, oldest first."""
+        """Returns the store's runs, oldest first."""
         return [cls(name, store=store) for name in query(open_store(store), "runs")]
 
     def summary(self) -> dict[str, Any]:
-        """The run's settings, spending, result and branches, with the keys of `forkflush show RUN --json`."""
+        """Returns the run's settings, spending, result and branches, with the keys of `forkflush show RUN --json`."""
         summary: dict[str, Any] = query(self._host, "summary", run=self.id)
         return summary
 
     @property
     def status(self) -> Literal["running", "stopped", "finished"]:
-        """A run that has stopped can be resumed."""
+        """Whether the run is running, has stopped early or has finished. A stopped run can be resumed."""
         status: Literal["running", "stopped", "finished"] = self.summary()["status"]
         return status
 
     @property
     def best(self) -> Solution | None:
-        """The best solution so far, which may be the start. It is None if none was valid."""
+        """The best solution so far, which may be the starting solution. It is None if no solution was valid."""
         best = self.summary()["best"]
         if best is None:
             return None
@@ -93,26 +103,34 @@ class Run:
     def table(
         self, of: Literal["submissions", "turns", "cases"] = "submissions", *, texts: bool = False
     ) -> list[dict[str, Any]]:
-        """The rows of `forkflush table`. With `texts`, each turn has its `prompt`, `reply` and `observation`."""
-        of_rows, with_texts = _arguments.text("of", of), _objects.flag("texts", texts)
-        rows: list[dict[str, Any]] = query(self._host, "table", run=self.id, of=of_rows, texts=with_texts)
+        """Returns the rows of `forkflush table`, as a list of dicts.
+
+        Args:
+            of: What each row describes.
+            texts: Adds each turn's `prompt`, `reply` and `observation` to the table of turns.
+        """
+        row_kind = _arguments.text("of", of)
+        with_texts = _objects.flag("texts", texts)
+        rows: list[dict[str, Any]] = query(self._host, "table", run=self.id, of=row_kind, texts=with_texts)
         return rows
 
     def hint(self, text: str) -> None:
-        """Gives every branch a line of advice, from its next turn on."""
+        """Gives every branch a line of advice, which the branch sees from its next turn on."""
         query(self._host, "hint", run=self.id, text=_arguments.text("text", text))
 
     def replay(self, *, environment: Environment | None = None) -> Replay:
-        """Acts on the recorded replies again, and checks every snapshot and score. It calls no model.
+        """Acts on the recorded replies again, and checks every snapshot and score. A replay calls no model.
 
-        It needs none of the run's objects. But an environment's steps are checked only if it is given.
+        A replay needs none of the run's Python objects. However, it checks an environment object's steps only if you
+        pass that object as `environment`.
         """
-        order: dict[str, object] = {"work": {"replay": self.id}, "options": {}}
+        request: dict[str, object] = {"work": {"replay": self.id}, "options": {}}
         adapters = {}
         if environment is not None:
             adapters["environment"] = EnvironmentAdapter(environment)
-            order["environment"] = adapters["environment"].description()
-        return Replay(**Session(self._host, order, adapters, None).serve())
+            request["environment"] = adapters["environment"].description()
+        session = Session(self._host, request, adapters, on_event=None)
+        return Replay(**session.serve())
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Run) and (self.id, self._host.dir) == (other.id, other._host.dir)
@@ -125,24 +143,23 @@ class Run:
 
 
 def compare(arms: Mapping[str, Iterable[Run]]) -> dict[str, Any]:
-    """The `rows` and `differences` of `forkflush compare --json`, for finished runs that are grouped by arm.
+    """Compares groups of finished runs, and returns the `rows` and `differences` of `forkflush compare --json`.
 
-    Each arm needs a run of each task. That their budgets are equal is for the caller to see to.
+    Args:
+        arms: A dict from each group's name to its runs. Each group needs a run of each task, and all runs must be in
+            one store. Nothing checks that their budgets are equal.
     """
-    listed, stores = [], set()
+    run_ids_by_arm = []
+    hosts = set()
     for name, runs in _objects.mapping("arms", arms).items():
         ids = []
         for run in _arguments.items(f"arms[{name!r}]", runs):
             if not isinstance(run, Run):
                 raise _arguments.wrong_type(f"each of arms[{name!r}]", "a Run", run)
             ids.append(run.id)
-            stores.add(run._host)
-        listed.append((name, ids))
-    if len(stores) != 1:
+            hosts.add(run._host)
+        run_ids_by_arm.append((name, ids))
+    if len(hosts) != 1:
         raise InvalidError("there must be runs to compare, and all in one store")
-    comparison: dict[str, Any] = query(stores.pop(), "compare", arms=listed)
+    comparison: dict[str, Any] = query(hosts.pop(), "compare", arms=run_ids_by_arm)
     return comparison
-
-
-def open_store(store: StrPath | None) -> _native.Host:
-    return host(None if store is None else _arguments.host_path("store", store))

@@ -1,4 +1,4 @@
-"""`Sandbox` and `run_all`."""
+"""The blocking interface to sandboxes: `Sandbox` and `run_all`."""
 
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NoReturn
 
 from . import _arguments, _native
 from ._arguments import Data, StrPath, Time
-from ._host import host
+from ._host import open_store
 from ._results import Change, Completed
 from .errors import Error, InvalidError
 
@@ -17,23 +17,27 @@ if TYPE_CHECKING:
 class Sandbox:
     """A workspace, a shell and a Python interpreter in WebAssembly, whose state lasts from one call to the next.
 
-    What a guest does is a result, never an exception. The same calls give the same results under any load. Threads may
-    share a sandbox, and their calls take turns.
+    A program that fails, crashes or meets a limit raises no exception, so check the `Completed` that its call returns.
+    The same calls give the same results under any load. Threads may share a sandbox, and their calls then run one at a
+    time.
 
     Args:
-        dir: A folder to copy into `/workspace`, but for `.git` and what `.gitignore` names. It is never written to.
-        files: Paths and their contents, written on top of `dir` or `snapshot`.
-        snapshot: What `snapshot()` returned, or any name that the command takes, such as `"last:best"`. A sandbox's
-            snapshot brings its own limits, variables, seed and packages, which the arguments below override.
+        dir: A folder to copy into `/workspace`, without `.git` and what `.gitignore` names. The folder is never written
+            to.
+        files: A dict from paths to text or bytes, written on top of `dir` or `snapshot`.
+        snapshot: In place of `dir`, an id from `snapshot()`, or any name that the command takes, such as `"last:best"`.
+            A sandbox's snapshot brings its own limits, environment variables, seed and packages, which the arguments
+            below override.
         store: The store's folder. The default is `$FORKFLUSH_STORE`, or else `.forkflush`.
-        time: The limit of each call in virtual time: seconds, or a text such as `"5min"`.
-        memory: The limit of each call's memory: bytes, or a text such as `"512MiB"`.
+        time: Each call's limit of virtual time, which counts instructions: seconds, a `timedelta`, or a string such as
+            `"5min"`. The default is 10 seconds.
+        memory: Each call's limit of memory: bytes, or a string such as `"512MiB"`. The default is 1 GiB.
         env: Environment variables. None of the host's are passed on.
-        seed: Decides the random bytes that guests get.
+        seed: The seed of the random bytes that programs in the sandbox get. The default is 0.
         packages: Pure-Python packages such as `["attrs>=23"]`, which pip fetches the first time.
     """
 
-    __slots__ = ("__weakref__", "_host", "_live", "_start")
+    __slots__ = ("__weakref__", "_host", "_initial_files", "_live")
 
     def __init__(
         self,
@@ -51,43 +55,51 @@ class Sandbox:
         if dir is not None and snapshot is not None:
             raise InvalidError("a sandbox cannot start from both a folder and a snapshot", "leave out dir or snapshot")
         folder = None if dir is None else _arguments.host_path("dir", dir)
-        name = None if snapshot is None else _arguments.text("snapshot", snapshot)
+        snapshot_name = None if snapshot is None else _arguments.text("snapshot", snapshot)
         contents = {} if files is None else _arguments.files(files)
         settings: _native._Settings = {
             "time": None if time is None else _arguments.seconds(time),
             "memory": None if memory is None else _arguments.memory(memory),
-            "env": _arguments.variables(env),
+            "env": _arguments.env_variables(env),
             "seed": None if seed is None else _arguments.integer("seed", seed),
             "packages": None,
         }
         if packages is not None:
-            settings["packages"] = [_arguments.text("a package", it) for it in _arguments.items("packages", packages)]
+            requirements = _arguments.items("packages", packages)
+            settings["packages"] = [_arguments.text("a package", requirement) for requirement in requirements]
 
-        self._host = host(None if store is None else _arguments.host_path("store", store))
+        self._host = open_store(store)
         if folder is not None:
-            name, left_out = self._host.import_folder(folder)
+            snapshot_name, left_out = self._host.import_folder(folder)
             _warn(left_out)
-        self._live, notices = _native.Live.open(self._host, name, settings)
+        self._live, notices = _native.Live.open(self._host, snapshot_name, settings)
         _warn(notices)
         for path, content in contents.items():
             self._live.write(path, content)
-        self._start = self._live.files()
+        self._initial_files = self._live.files()
 
     def run(self, command: str, *, time: Time | None = None, stdin: Data | None = None) -> Completed:
-        """Runs a command line in the shell, whose directory, variables and functions last."""
+        """Runs a command line in the shell, whose directory, variables and functions last between calls.
+
+        Args:
+            command: The command line.
+            time: A limit of virtual time for this call, in place of the sandbox's limit.
+            stdin: Text or bytes for standard input, which is otherwise empty.
+        """
         if not isinstance(command, str):
             raise _arguments.wrong_type("command", "a str (`exec` takes a list of arguments)", command)
         _arguments.without_nul("the command", command)
-        return Completed(*self._live.run(command, _seconds(time), _input(stdin)))
+        return Completed(*self._live.run(command, _seconds(time), _stdin_bytes(stdin)))
 
     def python(self, code: str, *, time: Time | None = None, stdin: Data | None = None) -> Completed:
-        """Runs code in the interpreter, whose variables last. The value of a last expression is printed.
+        """Runs code in the Python interpreter, whose variables last between calls.
 
-        A call that meets a limit leaves the variables as they were.
+        The value of a final expression is printed. A call that meets a limit leaves the variables as they were. `time`
+        and `stdin` are as for `run`.
         """
         if not isinstance(code, str):
             raise _arguments.wrong_type("code", "a str", code)
-        return Completed(*self._live.python(code, _seconds(time), _input(stdin)))
+        return Completed(*self._live.python(code, _seconds(time), _stdin_bytes(stdin)))
 
     def exec(
         self,
@@ -98,9 +110,14 @@ class Sandbox:
         stdin: Data | None = None,
         time: Time | None = None,
     ) -> Completed:
-        """Runs a program with its arguments, which need no quoting. It neither sees nor changes the shell's state.
+        """Runs a program with a list of arguments, without seeing or changing the shell's state.
 
-        `cwd` is absolute or relative to `/workspace`, and `env` adds to the sandbox's variables for this call.
+        Args:
+            args: The program and its arguments, which need no quoting.
+            cwd: The program's directory, absolute or relative to `/workspace`. The default is `/workspace`.
+            env: Environment variables to add to the sandbox's, for this call only.
+            stdin: Text or bytes for standard input, which is otherwise empty.
+            time: A limit of virtual time for this call, in place of the sandbox's limit.
         """
         if isinstance(args, str):
             raise _arguments.wrong_type("args", "a list (`run` takes a command line)", args)
@@ -110,48 +127,60 @@ class Sandbox:
         if not words:
             raise InvalidError("args is empty", 'name a program, as in ["ls", "-l"]')
         folder = "/workspace" if cwd is None else _arguments.guest_path("cwd", cwd)
-        return Completed(*self._live.exec(words, folder, _arguments.variables(env), _seconds(time), _input(stdin)))
+        variables = _arguments.env_variables(env)
+        return Completed(*self._live.exec(words, folder, variables, _seconds(time), _stdin_bytes(stdin)))
 
     def read(self, path: StrPath) -> bytes:
-        """A file's bytes. The path is absolute or relative to `/workspace`, wherever the shell is."""
+        """Returns a file's bytes, or raises `FileError`.
+
+        A relative path starts in `/workspace`, whatever the shell's directory is.
+        """
         return self._live.read(_arguments.guest_path("path", path))
 
     def write(self, path: StrPath, content: Data) -> None:
-        """Replaces or creates a file, and the directories above it. Text is written as UTF-8."""
+        """Replaces or creates a file, and makes any missing directories above it.
+
+        Text is written as UTF-8. A relative path starts in `/workspace`. A failure raises `FileError`.
+        """
         self._live.write(_arguments.guest_path("path", path), _arguments.data("content", content))
 
     def fork(self, *, seed: int | None = None) -> "Sandbox":
-        """A copy with the same files and variables. Neither sees what the other does from now on.
+        """Returns an independent copy with the same files, shell and Python variables.
 
         Without a new `seed`, the copy draws the same random bytes as this sandbox would.
         """
         child = object.__new__(type(self))
         child._live = self._live.fork(None if seed is None else _arguments.integer("seed", seed))
         child._host = self._host
-        child._start = self._start
+        child._initial_files = self._initial_files
         return child
 
     def forks(self, count: int, *, seeds: Iterable[int] | None = None) -> "list[Sandbox]":
-        """That many copies of one state. `seeds`, such as `range(count)`, has a new seed for each."""
+        """Returns `count` independent copies of the present state. See `fork`.
+
+        `seeds`, such as `range(count)`, gives a new seed for each copy.
+        """
         count = _arguments.integer("count", count)
-        chosen = [None] * count if seeds is None else list(seeds)
-        if len(chosen) != count:
-            raise InvalidError(f"there are {len(chosen)} seeds for {count} forks", "give one seed for each")
-        # Another thread may use this sandbox meanwhile.
-        state = self.fork()
-        return [state.fork(seed=seed) for seed in chosen]
+        child_seeds = [None] * count if seeds is None else list(seeds)
+        if len(child_seeds) != count:
+            raise InvalidError(f"there are {len(child_seeds)} seeds for {count} forks", "give one seed for each")
+        # All copies are made from one private fork, because another thread may change this sandbox meanwhile.
+        parent = self.fork()
+        return [parent.fork(seed=seed) for seed in child_seeds]
 
     def snapshot(self) -> str:
-        """Keeps the whole state in the store, and returns its id for `Sandbox(snapshot=...)` in any process."""
+        """Saves the whole state in the store, and returns an id that `Sandbox(snapshot=...)` opens in any process."""
         return self._live.snapshot()
 
     def diff(self, since: "Sandbox | str | None" = None) -> list[Change]:
-        """How `/workspace` differs from that of another sandbox or a snapshot, sorted by path.
+        """Lists the files of `/workspace` that have changed, sorted by path.
 
-        The default is the workspace with which this sandbox, or the one that it was forked from, was created.
+        Args:
+            since: Another sandbox, or a snapshot's id, to compare with. The default is the files that this sandbox was
+                created with. A fork inherits that default from its parent.
         """
         if since is None:
-            before = self._start
+            before = self._initial_files
         elif isinstance(since, Sandbox):
             if since._host is not self._host:
                 raise InvalidError("the two sandboxes have different stores", "create both with the same store")
@@ -163,10 +192,10 @@ class Sandbox:
         return [Change(path, kind) for path, kind in self._live.diff(before)]
 
     def export(self, dir: StrPath, *, overwrite: bool = False) -> None:
-        """Writes the files of `/workspace` into a folder of the host, and deletes none there.
+        """Writes the files of `/workspace` into a folder of the host, and deletes nothing there.
 
-        Without `overwrite`, nothing is written if a file there has other content. It leaves out `.git` and symlinks
-        that may point outside the folder, with a warning.
+        Without `overwrite`, nothing is written if a file there has other content. `.git` and any symlinks that may
+        point outside the folder are left out, with a warning.
         """
         try:
             left_out = self._live.export(_arguments.host_path("dir", dir), overwrite)
@@ -177,12 +206,15 @@ class Sandbox:
         _warn(left_out)
 
     def close(self) -> None:
-        """Frees the sandbox's memory now, and not only when it is collected. Its forks and snapshots are unaffected."""
+        """Frees the sandbox's memory now, without waiting for Python to collect the object.
+
+        The sandbox's forks and snapshots are unaffected. The end of a `with` block also closes the sandbox.
+        """
         self._live.close()
 
     @property
     def closed(self) -> bool:
-        """Whether `close` was called."""
+        """Whether the sandbox has been closed."""
         return self._live.is_closed()
 
     def __enter__(self) -> "Self":
@@ -202,7 +234,7 @@ class Sandbox:
 
     def __repr__(self) -> str:
         state = "closed " if self.closed else ""
-        return f"<{state}forkflush.Sandbox from {self._start[:12]}, store={str(self._host.dir)!r}>"
+        return f"<{state}forkflush.Sandbox from {self._initial_files[:12]}, store={str(self._host.dir)!r}>"
 
 
 def run_all(
@@ -212,13 +244,32 @@ def run_all(
     python: str | Iterable[str] | None = None,
     time: Time | None = None,
 ) -> list[Completed]:
-    """Runs a shell command, or `python` code, in each sandbox, on all cores. The results are in the sandboxes' order.
+    """Runs a shell command, or Python code, in each sandbox, on all cores. Returns the results in the same order.
 
-    Give one text for all, or a list with one for each. If it is interrupted, the calls that had ended keep their
-    effects, and the other sandboxes are as they were.
+    If `run_all` is interrupted, the calls that had ended keep their effects, and the other sandboxes are unchanged.
+
+    Args:
+        sandboxes: The sandboxes. None may be listed twice.
+        command: One command line for all the sandboxes, or a list with a command line for each.
+        python: In place of `command`, one piece of code for all the sandboxes, or a list with code for each.
+        time: A limit of virtual time for each call, in place of the sandbox's limit.
     """
     if (command is None) == (python is None):
         raise TypeError("run_all takes either a command or python=")
+    lives = _live_sandboxes(sandboxes)
+    is_python = python is not None
+    if is_python:
+        texts = _one_text_each("python", python, len(lives))
+    else:
+        texts = _one_text_each("command", command, len(lives))
+        for text in texts:
+            _arguments.without_nul("a command", text)
+    calls = list(zip(lives, texts, strict=True))
+    return [Completed(*fields) for fields in _native.run_all(calls, is_python, _seconds(time))]
+
+
+def _live_sandboxes(sandboxes: object) -> list[_native.Live]:
+    """Checks that the sandboxes are distinct and open, and returns the native sandbox behind each."""
     lives = []
     for sandbox in _arguments.items("sandboxes", sandboxes):
         if not isinstance(sandbox, Sandbox):
@@ -228,26 +279,24 @@ def run_all(
         raise InvalidError("a sandbox is listed twice, so its calls would have no order", "list its forks() instead")
     if any(live.is_closed() for live in lives):
         raise InvalidError("one of the sandboxes is closed")
+    return lives
 
-    name, given = ("command", command) if python is None else ("python", python)
-    if isinstance(given, str):
-        texts = [given] * len(lives)
-    else:
-        texts = [_arguments.text(f"each item of {name}", text) for text in _arguments.items(name, given)]
-    if len(texts) != len(lives):
-        raise InvalidError(f"{name} has {len(texts)} items for {len(lives)} sandboxes", "give one, or one for each")
-    if python is None:
-        for text in texts:
-            _arguments.without_nul("a command", text)
-    calls = list(zip(lives, texts, strict=True))
-    return [Completed(*fields) for fields in _native.run_all(calls, python is not None, _seconds(time))]
+
+def _one_text_each(name: str, value: object, count: int) -> list[str]:
+    """Returns a text for each of `count` sandboxes, from either a single string or a list of that length."""
+    if isinstance(value, str):
+        return [value] * count
+    texts = [_arguments.text(f"each item of {name}", text) for text in _arguments.items(name, value)]
+    if len(texts) != count:
+        raise InvalidError(f"{name} has {len(texts)} items for {count} sandboxes", "give one, or one for each")
+    return texts
 
 
 def _seconds(time: Time | None) -> float | None:
     return None if time is None else _arguments.seconds(time)
 
 
-def _input(stdin: Data | None) -> bytes | None:
+def _stdin_bytes(stdin: Data | None) -> bytes | None:
     return None if stdin is None else _arguments.data("stdin", stdin)
 
 

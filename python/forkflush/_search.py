@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from ._arguments import StrPath, wrong_type
 from ._background import BackgroundRun
 from ._files import Files
-from ._orders import Order
 from ._run import Run
+from ._run_request import RunRequest
 from ._sandbox import Sandbox
 from ._session import Event, Session
 from ._task import Task
@@ -33,21 +33,26 @@ def run(
 ) -> Run:
     """Searches for a task's best solution, as `forkflush run` does, and returns the finished run.
 
-    An exception, or Ctrl-C, stops the run so that `resume` can go on with it.
+    An exception or Ctrl-C stops the run, and `resume` can then continue it.
 
     Args:
         task: A `Task`, a bundled task's name, a task's folder, or an environment object.
         policy: A bundled policy's name, a policy's file, or a strategy object.
         context: A bundled context's name, or a context object.
-        model: `PROVIDER/NAME`, or a model object. Without one, the agent is the tuner.
-        budget: Such as `"200turns"`, `"2Mtokens"`, `"20usd"` or `"8h"`. Of several, the first to run out ends the run.
-        start: The files to start from: a sandbox, a snapshot such as `"last:best"`, or `"empty"`.
-        store: The store's folder. The default is `$FORKFLUSH_STORE`, or else `.forkflush`.
-        on_event: Is given each event, in order, on this thread.
-        options: The command's other long options, such as `seed=3`, `stop_at=2.6` or `out="best"`.
+        model: `PROVIDER/NAME`, or a model object. Without a model, the agent is the tuner, a local search that adjusts
+            the solution's constants.
+        budget: A limit such as `"200turns"`, `"2Mtokens"`, `"20usd"` or `"8h"`. With a list of limits, the run ends
+            as soon as any of them is spent.
+        start: The files to start from: a `Sandbox`, `Files`, a snapshot's name such as `"last:best"`, or `"empty"`.
+        store: The store's folder. The default is the store of `task` if that is a `Task`, and otherwise
+            `$FORKFLUSH_STORE`, or else `.forkflush`.
+        on_event: A function that is called with each `Event`, in order, on the calling thread.
+        options: The command's other long options, such as `seed=3`, `stop_at=2.6` or `out="best"`. `True` sets a
+            switch, and a list repeats a flag.
     """
     options.update(policy=policy, context=context, model=model, budget=budget, start=start)
-    return _finish(Order.for_starting(task, store, options).session(_checked(on_event)))
+    request = RunRequest.for_starting(task, store, options)
+    return _run_to_end(request.session(_checked_listener(on_event)))
 
 
 def resume(
@@ -62,42 +67,57 @@ def resume(
     on_event: Listener | None = None,
     **options: object,
 ) -> Run:
-    """Goes on with a run that has stopped, or extends one, as `forkflush resume` does.
+    """Continues a stopped run or extends a finished run, as `forkflush resume` does, and returns the finished run.
 
-    The objects that it was started with must be given again. `budget` is a new total, or with `+` an amount to add.
+    If the run was started with Python objects, pass them again as `policy`, `context`, `model` and `environment`.
+
+    Args:
+        run: A `Run`, a run's id, a unique prefix of the id, or `"last"`.
+        budget: A new total such as `"300turns"`, or an amount to add such as `"+100turns"`.
+        store: The folder of the store in which to look `run` up. A `Run` already knows its store.
+        on_event: A function that is called with each `Event`, in order, on the calling thread.
+        options: The command's other long options, as for the function `run`.
     """
     options.update(policy=policy, context=context, model=model, environment=environment, budget=budget)
-    return _finish(Order.for_resuming(run, store, options).session(_checked(on_event)))
+    request = RunRequest.for_resuming(run, store, options)
+    return _run_to_end(request.session(_checked_listener(on_event)))
 
 
 def start_run(task: Task | StrPath | Environment, *, store: StrPath | None = None, **options: object) -> BackgroundRun:
-    """`run` in the background. It takes the same arguments, but its events are iterated in place of `on_event`."""
-    return _in_background(Order.for_starting(task, store, _without_listener(options)))
+    """Starts a run in the background, and returns at once.
+
+    The arguments are those of `run`, except for `on_event`. Iterate over the result to get the events.
+    """
+    _refuse_listener(options)
+    return _in_background(RunRequest.for_starting(task, store, options))
 
 
 def start_resume(run: Run | str = "last", *, store: StrPath | None = None, **options: object) -> BackgroundRun:
-    """`resume` in the background. It takes the same arguments, but its events are iterated in place of `on_event`."""
-    return _in_background(Order.for_resuming(run, store, _without_listener(options)))
+    """Resumes a run in the background, and returns at once.
+
+    The arguments are those of `resume`, except for `on_event`. Iterate over the result to get the events.
+    """
+    _refuse_listener(options)
+    return _in_background(RunRequest.for_resuming(run, store, options))
 
 
-def _in_background(order: Order) -> BackgroundRun:
-    return BackgroundRun(order.session, _finish)
+def _in_background(request: RunRequest) -> BackgroundRun:
+    return BackgroundRun(request.session, _run_to_end)
 
 
-def _finish(session: Session) -> Run:
+def _run_to_end(session: Session) -> Run:
     result = session.serve()
     for message in result["warnings"]:
         warnings.warn(message, stacklevel=3)
     return Run(result["run"], store=session.host.dir)
 
 
-def _checked(on_event: Listener | None) -> Listener | None:
+def _checked_listener(on_event: Listener | None) -> Listener | None:
     if on_event is not None and not callable(on_event):
         raise wrong_type("on_event", "a function", on_event)
     return on_event
 
 
-def _without_listener(options: dict[str, object]) -> dict[str, object]:
+def _refuse_listener(options: dict[str, object]) -> None:
     if "on_event" in options:
         raise TypeError("a run in the background takes no on_event; iterate over it for its events")
-    return options

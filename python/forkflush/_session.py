@@ -1,6 +1,9 @@
-"""Serves a run that the library drives: passes its events on, and answers its calls to Python objects."""
+"""Serves a run that the Rust library drives: passes its events on, and answers its calls to Python objects.
 
-# What an object raises is kept, and raised again when the run has stopped.
+The library works on its own threads, and puts JSON messages in a queue. `host/binding/driver.rs` is the other side.
+"""
+
+# Any exception from an object is caught, and raised again when the run has stopped.
 # ruff: noqa: BLE001
 
 import collections
@@ -20,86 +23,108 @@ _POLL_SECONDS = 0.05
 
 @dataclasses.dataclass(frozen=True)
 class Event:
-    """Something that has happened in a run, and where the run stands after it. A warning has only its `message`."""
+    """Something that has happened in a run, and where the run stands afterwards.
+
+    An event of the kind `warning` has only its `message`.
+    """
 
     kind: Literal["started", "turn", "new_best", "warning", "end"]
+    """What has happened. A `new_best` follows the `turn` that made it, and is not sent for an environment's steps."""
     run: str | None = None
+    """The run's id."""
     score: float | None = None
-    """The best so far."""
+    """The best score so far."""
     held_out_score: float | None = None
+    """The best solution's score on the held-out cases."""
     snapshot: str | None = None
-    """The best solution's."""
+    """The id of the best solution's snapshot."""
     turns: int = 0
+    """The turns that the run has spent."""
     tokens: int = 0
+    """The tokens that the run has spent."""
     usd: float | None = None
+    """The dollars that the run has spent, or None if prices are unknown."""
     branch: str | None = None
-    """Of a turn or a new best."""
+    """For `turn` and `new_best`, the name of the branch that took the turn."""
     note: str | None = None
-    """What the agent said of a new best."""
+    """For `new_best`, the agent's note on its submission."""
     message: str | None = None
+    """For `warning`, the text of the warning."""
     finished: bool = False
-    """Of the end. A run that has not finished has stopped, and can be resumed."""
+    """For `end`, whether the run has finished. If not, the run has stopped early and can be resumed."""
     error: str | None = None
+    """For `end`, what went wrong, if anything did."""
 
 
 _EVENT_FIELDS = {field.name for field in dataclasses.fields(Event)}
 
 
 class _StepDropped(BaseException):
-    """Ends an environment's step whose question gets no answer. An `except Exception` there must not catch it."""
+    """Ends an environment's step whose question gets no answer.
+
+    It is a `BaseException`, so that an `except Exception` in the step does not catch it.
+    """
 
 
 class Session:
-    """One start, resumption or replay. Objects are called on the thread that calls `serve`, unless thread-safe."""
+    """One start, resumption or replay of a run.
+
+    Objects are called on the thread that calls `serve`. A thread-safe object gets a new thread for each call.
+    """
 
     def __init__(
         self,
         host: _native.Host,
-        order: Mapping[str, object],
+        request: Mapping[str, object],
         adapters: Mapping[str, Adapter],
         on_event: Callable[[Event], object] | None,
     ) -> None:
         self.host = host
-        self._order = json.dumps(order)
+        self._request = json.dumps(request)
         self._adapters = adapters
         self._on_event = on_event
-        self._stop_is_wanted = False
-        self._has_begun = False
+        self._is_stopping = False
+        self._has_driver = False
         self._has_ended = False
         self._resumable_run: str | None = None
         self._failures: list[BaseException] = []
         # The environment's calls that came while one of its steps waited for an answer.
-        self._postponed: collections.deque[dict[str, Any]] = collections.deque()
-        self._answers: dict[int, queue.SimpleQueue[dict[str, Any]]] = {}
+        self._postponed_calls: collections.deque[dict[str, Any]] = collections.deque()
+        # A queue for each step that waits for a model's answer, by the number of the step's call.
+        self._answer_queues: dict[int, queue.SimpleQueue[dict[str, Any]]] = {}
 
     def stop(self) -> None:
-        """Has the run stop, resumably. Any thread may call this."""
-        self._stop_is_wanted = True
-        if self._has_begun:
+        """Asks the run to stop, so that it can be resumed. Any thread may call this."""
+        self._is_stopping = True
+        if self._has_driver:
             self._driver.stop()
 
     def serve(self) -> Any:
-        """Returns the result, once the run has let go of its journal."""
-        self._driver = _native.RunDriver(self.host, self._order)
-        self._has_begun = True
+        """Starts the work, and handles its messages until the run has released its journal. Returns the result."""
+        self._driver = _native.RunDriver(self.host, self._request)
+        self._has_driver = True
         try:
-            if self._stop_is_wanted:
+            if self._is_stopping:
                 self._driver.stop()
             while not self._has_ended:
-                self._serve_one(self._postponed.popleft() if self._postponed else self._receive())
+                if self._postponed_calls:
+                    self._handle(self._postponed_calls.popleft())
+                else:
+                    self._handle(self._receive())
         except BaseException as interruption:
             self._failures.insert(0, interruption)
             self.stop()
             while not self._has_ended:
-                self._serve_one(self._receive())
+                self._handle(self._receive())
         if self._failures:
-            raise self._with_note(self._failures[0])
+            raise self._with_resume_note(self._failures[0])
         return json.loads(self._driver.result())
 
-    def _with_note(self, error: BaseException) -> BaseException:
+    def _with_resume_note(self, error: BaseException) -> BaseException:
         add_note = getattr(error, "add_note", None)  # Python 3.10 has no notes.
         if add_note is not None and self._resumable_run is not None:
-            run, objects = self._resumable_run, ", with the same objects" if self._adapters else ""
+            run = self._resumable_run
+            objects = ", with the same objects" if self._adapters else ""
             add_note(f'Run {run} has stopped, and nothing is lost. To go on, call forkflush.resume("{run}"){objects}.')
         return error
 
@@ -107,26 +132,31 @@ class Session:
         message = self._driver.receive()
         return None if message is None else json.loads(message)
 
-    def _serve_one(self, message: dict[str, Any] | None, *, is_within_step: bool = False) -> None:
+    def _handle(self, message: dict[str, Any] | None, *, is_within_step: bool = False) -> None:
+        """Handles an event, a call to an object, or the end of the run.
+
+        `is_within_step` says that an environment's step is waiting for a model's answer on this same thread.
+        """
         if message is None:
             return
         if "ended" in message:
             self._has_ended = True
         elif "event" in message:
-            self._pass_on(message)
-        elif self._stop_is_wanted:
+            self._emit_event(message)
+        elif self._is_stopping:
             pass  # Nobody waits for this call any more.
         elif message["method"] == "answer":
-            self._answers[message["argument"]["step"]].put(message)
+            self._answer_queues[message["argument"]["step"]].put(message)
         elif is_within_step and message["part"] == "environment":
-            self._postponed.append(message)
+            self._postponed_calls.append(message)
         elif self._adapters[message["part"]].is_thread_safe:
             threading.Thread(target=self._respond_on_thread, args=(message,), daemon=True).start()
         else:
             self._respond(message)
 
-    def _pass_on(self, message: dict[str, Any]) -> None:
-        event = Event(message["event"], **{key: value for key, value in message.items() if key in _EVENT_FIELDS})
+    def _emit_event(self, message: dict[str, Any]) -> None:
+        fields = {key: value for key, value in message.items() if key in _EVENT_FIELDS}
+        event = Event(message["event"], **fields)
         if event.run is not None:
             self._resumable_run = None if event.finished else event.run
         try:
@@ -140,10 +170,11 @@ class Session:
             self.stop()
 
     def _respond(self, message: dict[str, Any]) -> None:
+        """Calls the object that a message is for, and sends the run its result or its failure."""
         adapter = self._adapters[message["part"]]
-        call = _Call(self, message, must_serve=not adapter.is_thread_safe)
+        call = _Call(self, message, is_on_serving_thread=not adapter.is_thread_safe)
         try:
-            # Encoding finds a text that cannot be stored, such as half of a surrogate pair.
+            # Encoding raises an error for text that cannot be stored, such as half of a surrogate pair.
             result = json.dumps(adapter.respond(call), ensure_ascii=False, allow_nan=False).encode().decode()
         except _StepDropped:
             result = "null"
@@ -163,44 +194,47 @@ class Session:
             self._failures.append(interruption)
             self.stop()
 
-    def await_answer(self, step: int, messages: list[tuple[str, str]], must_serve: bool) -> dict[str, Any]:
-        """Answers a step's call with a question, and returns the call that brings the model's reply."""
+    def await_answer(self, step: int, messages: list[tuple[str, str]], is_on_serving_thread: bool) -> dict[str, Any]:
+        """Answers a step's call with a question for the model, and returns the call that brings the model's reply."""
         question = json.dumps({"ask": {"step": step, "messages": messages}}, ensure_ascii=False)
-        answers = self._answers[step] = queue.SimpleQueue()
+        answers: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
+        self._answer_queues[step] = answers
         self._driver.answer(step, question)
-        while not self._has_ended and not self._stop_is_wanted:
-            if must_serve and answers.empty():
-                # The step holds up the thread that serves the run, and the model may be an object too.
-                self._serve_one(self._receive(), is_within_step=True)
+        while not self._has_ended and not self._is_stopping:
+            if is_on_serving_thread and answers.empty():
+                # This step blocks the serving thread, so it serves the run itself: the model may be an object too.
+                self._handle(self._receive(), is_within_step=True)
                 continue
             try:
                 answer = answers.get(timeout=_POLL_SECONDS)
             except queue.Empty:
                 continue
-            del self._answers[step]
+            del self._answer_queues[step]
             return answer
         raise _StepDropped
 
 
 class _Call:
-    def __init__(self, session: Session, message: dict[str, Any], must_serve: bool) -> None:
+    """The `_objects.Call` that a session gives to an adapter."""
+
+    def __init__(self, session: Session, message: dict[str, Any], is_on_serving_thread: bool) -> None:
         self.method: str = message["method"]
         self.argument: Any = message["argument"]
         self.number: int = message["call"]
-        """The call that the run now waits on. Each answer to a question comes as a new one."""
+        """The number of the call that the run now waits on. Each answer to a question comes as a new call."""
         self.is_over = False
         self._session = session
-        self._must_serve = must_serve
+        self._is_on_serving_thread = is_on_serving_thread
         self._is_dropped = False
-        self._one_question = threading.Lock()
+        self._ask_lock = threading.Lock()
 
     def ask(self, messages: list[tuple[str, str]]) -> str:
-        with self._one_question:
+        with self._ask_lock:
             if self.is_over:
                 raise RuntimeError("`ask` can be used only during the step that was given the action")
             if self._is_dropped:
                 raise _StepDropped
-            answer = self._session.await_answer(self.number, messages, self._must_serve)
+            answer = self._session.await_answer(self.number, messages, self._is_on_serving_thread)
             self.number = answer["call"]
             text: str | None = answer["argument"]["text"]
             if text is None:

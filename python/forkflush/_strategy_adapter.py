@@ -1,4 +1,4 @@
-"""Keeps the graph that a strategy is shown, and checks the types of its decisions."""
+"""Connects a strategy object to a run. `host/search/strategies/object.rs` is the other side."""
 
 from random import Random
 from typing import Any
@@ -10,15 +10,17 @@ from .strategy import Ask, Branch, Extend, Program, Question, Start, Stop, View
 
 
 class StrategyAdapter(_objects.Adapter):
+    """Builds the `View` that a strategy is shown, and checks and encodes the strategy's decisions."""
+
     def __init__(self, target: object, host: _native.Host) -> None:
         super().__init__(target, "policy", "next")
         self._host = host
-        # The run sends only what has changed.
+        # The run sends only what has changed, so the programs and branches are kept between calls.
         self._programs: list[Program] = []
         self._branches: dict[int, Branch] = {}
 
     def policy(self) -> dict[str, object]:
-        """What a policy's file would say."""
+        """Returns the strategy's settings, with the keys of a policy's file."""
         name = self.name
         branches = _objects.count(f"{name}.branches", self.setting("branches", 4), least=1)
         models = _arguments.items(f"{name}.models", self.setting("models", ()))
@@ -32,37 +34,40 @@ class StrategyAdapter(_objects.Adapter):
         }
 
     def respond(self, call: _objects.Call) -> object:
-        decisions = self.target.next(self._view(call.argument))
-        return [self._encoded(it) for it in _arguments.items(f"the result of {self.name}.next", decisions)]
+        result = self.target.next(self._updated_view(call.argument))
+        decisions = _arguments.items(f"the result of {self.name}.next", result)
+        return [self._encode_decision(decision) for decision in decisions]
 
-    def _view(self, given: dict[str, Any]) -> View:
-        for program in given["new_programs"]:
+    def _updated_view(self, update: dict[str, Any]) -> View:
+        """Records the new programs and the changed branches, and returns the whole view."""
+        for program in update["new_programs"]:
             files = Files(self._host, program.pop("snapshot"))
             self._programs.append(Program(index=len(self._programs), files=files, **program))
-        for branch in given["changed_branches"]:
-            parent, best = self._program_at(branch.pop("parent")), self._program_at(branch.pop("best"))
+        for branch in update["changed_branches"]:
+            parent = self._program_at(branch.pop("parent"))
+            best = self._program_at(branch.pop("best"))
             self._branches[branch["index"]] = Branch(parent=parent, best=best, **branch)
         return View(
             programs=tuple(self._programs),
-            best=self._program_at(given["best"]),
+            best=self._program_at(update["best"]),
             branches=tuple(self._branches.values()),
-            questions=tuple(Question(**question) for question in given["questions"]),
-            under_way=given["under_way"],
-            vacancies=given["vacancies"],
-            budget=given["budget"],
-            free_budget=given["free_budget"],
-            goal=given["goal"],
-            case_names=given["case_names"],
-            models=given["models"],
-            random=Random(given["seed"]),
+            questions=tuple(Question(**question) for question in update["questions"]),
+            under_way=update["under_way"],
+            vacancies=update["vacancies"],
+            budget=update["budget"],
+            free_budget=update["free_budget"],
+            goal=update["goal"],
+            case_names=update["case_names"],
+            models=update["models"],
+            random=Random(update["seed"]),
         )
 
     def _program_at(self, index: int | None) -> Program | None:
         return None if index is None else self._programs[index]
 
-    def _encoded(self, decision: object) -> dict[str, object]:
+    def _encode_decision(self, decision: object) -> dict[str, object]:
         if isinstance(decision, Start):
-            return {"start": self._encoded_start(decision)}
+            return {"start": self._encode_start(decision)}
         if isinstance(decision, Extend):
             turns = _objects.optional_count("Extend.turns", decision.turns, least=1)
             return {"extend": {"branch": _branch_index("Extend.branch", decision.branch), "turns": turns}}
@@ -77,7 +82,7 @@ class StrategyAdapter(_objects.Adapter):
             return {"ask": question}
         raise _arguments.wrong_type(f"each decision of {self.name}.next", "a Start, Extend, Stop or Ask", decision)
 
-    def _encoded_start(self, start: Start) -> dict[str, object]:
+    def _encode_start(self, start: Start) -> dict[str, object]:
         source = None if start.workspace_of is None else _branch_index("Start.workspace_of", start.workspace_of)
         if start.keep_context and source is None:
             raise InvalidError("Start.keep_context needs a branch whose context to keep", "give it as workspace_of")

@@ -11,8 +11,8 @@ from deepagents.backends.protocol import (
 )
 from deepagents.backends.sandbox import BaseSandbox
 
-from ._adapters import in_new_shell, time_limit, with_notice
 from ._async_sandbox import AsyncSandbox
+from ._frameworks import in_new_shell, time_limit, with_notice
 from ._results import Completed
 from ._sandbox import Sandbox
 from .errors import FileError
@@ -20,7 +20,7 @@ from .errors import FileError
 __all__ = ["ForkflushBackend"]
 
 _DEFAULT_SECONDS = 120
-# Where a search starts unless it names a path. From `/`, it would also find the files of Python itself.
+# Where `glob` and `grep` start unless they are given a path. From `/`, they would also find Python's own files.
 _WORKSPACE = "/workspace"
 
 
@@ -28,8 +28,8 @@ class ForkflushBackend(BaseSandbox):
     """Gives an agent a sandbox, as in `create_deep_agent(model, backend=ForkflushBackend(Sandbox("project")))`.
 
     Args:
-        sandbox: The agent works in this sandbox itself, with its limits, so pass a fork to keep the original. The
-            default is an empty one that gives each command 120 virtual seconds.
+        sandbox: The agent works in this very sandbox, under its limits, so pass a fork to keep the original. The
+            default is an empty sandbox that gives each command 120 virtual seconds.
     """
 
     sandbox: Sandbox
@@ -38,8 +38,8 @@ class ForkflushBackend(BaseSandbox):
     def __init__(self, sandbox: Sandbox | AsyncSandbox | None = None) -> None:
         if sandbox is None:
             sandbox = Sandbox(time=_DEFAULT_SECONDS)
-        self._awaited = sandbox if isinstance(sandbox, AsyncSandbox) else AsyncSandbox.wrap(sandbox)
-        self.sandbox = self._awaited.sync
+        self._async_sandbox = sandbox if isinstance(sandbox, AsyncSandbox) else AsyncSandbox.wrap(sandbox)
+        self.sandbox = self._async_sandbox.sync
         self._id = f"forkflush-{uuid.uuid4().hex}"
 
     @property
@@ -51,8 +51,8 @@ class ForkflushBackend(BaseSandbox):
         return _response(self.sandbox.exec(in_new_shell(command), time=time_limit(timeout)))
 
     async def aexecute(self, command: str, *, timeout: int | None = None) -> ExecuteResponse:
-        """As `execute`. Cancelling the task stops the command."""
-        return _response(await self._awaited.exec(in_new_shell(command), time=time_limit(timeout)))
+        """Does the same as `execute` in asyncio. Cancelling the asyncio task stops the command."""
+        return _response(await self._async_sandbox.exec(in_new_shell(command), time=time_limit(timeout)))
 
     def glob(self, pattern: str, path: str | None = None) -> GlobResult:
         return super().glob(pattern, path or _WORKSPACE)
@@ -77,7 +77,7 @@ class ForkflushBackend(BaseSandbox):
         return [self._download(path) for path in paths]
 
     def _upload(self, path: str, content: bytes) -> FileUploadResponse:
-        if not _is_valid(path):
+        if not _is_valid_path(path):
             return FileUploadResponse(path, error="invalid_path")
         try:
             self.sandbox.write(path, content)
@@ -86,7 +86,7 @@ class ForkflushBackend(BaseSandbox):
         return FileUploadResponse(path)
 
     def _download(self, path: str) -> FileDownloadResponse:
-        if not _is_valid(path):
+        if not _is_valid_path(path):
             return FileDownloadResponse(path, error="invalid_path")
         try:
             return FileDownloadResponse(path, content=self.sandbox.read(path))
@@ -94,17 +94,17 @@ class ForkflushBackend(BaseSandbox):
             return FileDownloadResponse(path, error=_error_code(error))
 
 
-def _response(done: Completed) -> ExecuteResponse:
-    output = with_notice(done.stdout + done.stderr, done)
-    return ExecuteResponse(output, exit_code=done.exit_code, truncated=done.outcome == "output")
+def _response(completed: Completed) -> ExecuteResponse:
+    output = with_notice(completed.stdout + completed.stderr, completed)
+    return ExecuteResponse(output, exit_code=completed.exit_code, truncated=completed.outcome == "output")
 
 
-def _is_valid(path: str) -> bool:
+def _is_valid_path(path: str) -> bool:
     return path.startswith("/") and "\0" not in path
 
 
 def _error_code(error: FileError) -> str:
-    """The name that deepagents has for an error, or else its message."""
+    """Returns the name that deepagents has for an error, or else the error's message."""
     if isinstance(error, FileNotFoundError):
         return "file_not_found"
     if isinstance(error, IsADirectoryError):

@@ -1,4 +1,8 @@
-"""An environment as a Python object: `forkflush.run(MyEnvironment(), model=...)`."""
+"""An environment as a Python object: `forkflush.run(MyEnvironment(), model=...)`.
+
+An environment takes the place of a task's folder. The agent writes no solution, but sends commands and earns a score
+step by step. Start with `Environment`.
+"""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -13,74 +17,89 @@ __all__ = ["Action", "Environment", "Message", "Refusal", "Step"]
 
 @dataclass(frozen=True)
 class Step:
-    """Where an episode stands."""
+    """Where an episode stands at its start, or after an action."""
 
     state: Any
-    """All that the environment must remember, as JSON data. It is stored, and forked with the branch."""
+    """All that the environment must remember, as JSON data. The state is stored, and forked with the branch."""
     observation: str
-    """All that the agent is told. It is cut to 15 KiB."""
+    """All that the agent is told about this step. The text is cut to 15 KiB."""
     score: float
     """What the episode has earned so far. A run's result is the best score of any step."""
     done: bool = False
+    """Whether the episode has ended."""
     metrics: Mapping[str, float] = field(default_factory=dict)
+    """Other numbers to record with the score."""
     patience: int | None = None
     """After this many turns without a step, the environment gets an empty command."""
     flush: bool = False
-    """Empties the agent's context before its next turn."""
+    """Whether to empty the agent's context before its next turn."""
 
 
 @dataclass(frozen=True)
 class Refusal:
-    """Refuses an action, and leaves the state as it was."""
+    """What `Environment.step` returns to refuse an action. The state stays as it was."""
 
     feedback: str
+    """What the agent is told."""
 
 
 @dataclass(frozen=True)
 class Action:
-    """What the agent has done."""
+    """An action of the agent, which `Environment.step` answers."""
 
     command: str
-    """The text that it gave to the tool `act`."""
+    """The text that the agent gave to the tool `act`."""
     number: int
-    """Of the step that this would be, from 1."""
+    """The number that the step gets if the action is accepted, from 1."""
     seed: int
-    """It depends on the run's seed and on `number`."""
+    """A seed for any random choice in this step. It depends on the run's seed and on `number`."""
     _call: _objects.Call = field(repr=False, compare=False)
 
     def ask(self, messages: Sequence[Message]) -> str:
-        """A model's reply, as for a simulated user. It is empty if it was cut off or refused.
+        """Asks a model, for example to simulate a user, and returns its reply.
 
-        The model is the environment's `ask_model`, or else the run's first. The call is journalled, and its tokens and
-        dollars count against the budget, but it is no turn. If the budget has no room for it, or the run stops, this
-        does not return: the step is dropped. The first message is the system's, and the last the user's.
+        The first message must be a system message, and the last a user message. The reply is empty if it was cut off or
+        refused.
+
+        The model is the environment's `ask_model`, or else the run's first model. The call is journalled, and its
+        tokens and dollars count against the budget, but it does not count as a turn. If the budget has no room for the
+        call, or the run stops, this method does not return and the step is dropped.
         """
         return self._call.ask(_objects.conversation("the messages for `ask`", messages))
 
 
 class Environment(Protocol):
-    """Answers an agent's actions. One object serves all branches, so it keeps nothing of an episode in itself.
+    """An object that answers an agent's actions. It needs no base class.
 
-    It may also have these attributes: `name`, `thread_safe`, `goal` (`"maximize"`, the default, or `"minimize"`),
-    `state_schema` (the JSON schema of the agent's state record), `only_act` (False gives the agent a shell too),
-    `ask_model` (`PROVIDER/NAME` or a model object, for `Action.ask`) and `ask_options` (such as its `base_url`).
+    One object serves all branches, so keep everything about an episode in `Step.state`, and nothing in the object.
+
+    Optional attributes:
+        name: The name that the run records. The default is the class's name.
+        thread_safe: True lets the run call the object on several threads at once.
+        goal: `"maximize"` (the default) or `"minimize"`.
+        state_schema: The JSON schema of the agent's state record.
+        only_act: True by default. False gives the agent a shell beside the tool `act`.
+        ask_model: The model that answers `Action.ask`: `PROVIDER/NAME`, or a model object.
+        ask_options: A dict of options for `ask_model`, such as `base_url`.
     """
 
     @property
     def statement(self) -> str:
-        """What the agent is told of its task and of the commands."""
+        """What the agent is told about its task and about the commands that it can send."""
         ...
 
     def start(self, seed: int, /) -> Step:
-        """The beginning of an episode. `seed` is the run's."""
+        """Returns the beginning of an episode. `seed` is the run's seed."""
         ...
 
     def step(self, state: Any, action: Action, /) -> Step | Refusal:
-        """What an action leads to. `state` is a fresh copy, which may be changed and returned."""
+        """Returns what an action leads to. `state` is a fresh copy, which you may change and return."""
         ...
 
 
 class _Adapter(_objects.Adapter):
+    """Connects an `Environment` to a run."""
+
     def __init__(self, target: object) -> None:
         super().__init__(target, "task", "start", "step")
 
@@ -97,22 +116,22 @@ class _Adapter(_objects.Adapter):
         }
 
     def respond(self, call: _objects.Call) -> object:
-        given = call.argument
+        argument = call.argument
         if call.method == "start":
-            first = self.target.start(given["seed"])
+            first = self.target.start(argument["seed"])
             if not isinstance(first, Step):
                 raise _arguments.wrong_type(f"the result of {self.name}.start", "a Step", first)
-            return _encoded(first)
-        action = Action(given["command"], given["number"], _objects.small_seed(given["seed"]), call)
-        result = self.target.step(json.loads(given["state"]), action)
+            return _encode_step(first)
+        action = Action(argument["command"], argument["number"], _objects.small_seed(argument["seed"]), call)
+        result = self.target.step(json.loads(argument["state"]), action)
         if isinstance(result, Refusal):
             return {"refused": _arguments.text("Refusal.feedback", result.feedback)}
         if not isinstance(result, Step):
             raise _arguments.wrong_type(f"the result of {self.name}.step", "a Step or a Refusal", result)
-        return {"step": _encoded(result)}
+        return {"step": _encode_step(result)}
 
 
-def _encoded(step: Step) -> dict[str, object]:
+def _encode_step(step: Step) -> dict[str, object]:
     try:
         state = json.dumps(step.state)
     except (TypeError, ValueError) as error:

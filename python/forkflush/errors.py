@@ -1,10 +1,13 @@
-"""What forkflush raises. What a guest does, such as failing or meeting a limit, is a result and never one of these."""
+"""The exceptions that forkflush raises.
+
+A program in a sandbox that fails or meets a limit raises none of them. Its call returns a `Completed` that says so.
+"""
 
 import errno
 
 
 class Error(Exception):
-    """A failure, with its cause in `message` and, where there is one, the next step in `hint`."""
+    """The base class. `message` gives the cause, and `hint` gives the next step if there is one."""
 
     def __init__(self, message: str, hint: str | None = None) -> None:
         super().__init__(message)
@@ -18,15 +21,15 @@ class Error(Exception):
 
 
 class InvalidError(Error, ValueError):
-    """An argument or a file is wrong."""
+    """An argument or a file is wrong, or the sandbox is closed."""
 
 
 class FailedError(Error):
-    """The work could not be done."""
+    """The work could not be done, as when a runtime cannot be fetched or a scorer fails."""
 
 
 class MachineError(Error):
-    """The machine ran out of something. That says nothing about the program, and another try may succeed."""
+    """The machine ran out of a resource. The program is not to blame, and another try may succeed."""
 
 
 class CancelledError(Error):
@@ -42,11 +45,11 @@ class UsageLimitError(Error):
 
 
 class UnavailableError(Error):
-    """A model's server has been out of reach, or failing, for longer than is waited."""
+    """A model's server has been out of reach, or failing, for longer than forkflush waits."""
 
 
 class RefusedError(Error):
-    """A model's server refuses the request, for the model's name, an option or the prompt's size."""
+    """A model's server refuses the request, because of the model's name, an option or the prompt's size."""
 
 
 class NoProgressError(Error):
@@ -56,7 +59,7 @@ class NoProgressError(Error):
 class FileError(Error, OSError):
     """A path in a sandbox cannot be read or written.
 
-    It has an `errno`, and is also the built-in exception for that number, such as `FileNotFoundError`.
+    The error has an `errno`. Where one fits, it is also a built-in exception such as `FileNotFoundError`.
     """
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -64,23 +67,23 @@ class FileError(Error, OSError):
 
 
 class SandboxFileNotFoundError(FileError, FileNotFoundError):
-    pass
+    """A path in a sandbox does not exist."""
 
 
 class SandboxFileExistsError(FileError, FileExistsError):
-    pass
+    """A path in a sandbox already exists."""
 
 
 class SandboxIsADirectoryError(FileError, IsADirectoryError):
-    pass
+    """A path in a sandbox is a directory, where a file is needed."""
 
 
 class SandboxNotADirectoryError(FileError, NotADirectoryError):
-    pass
+    """Part of a path in a sandbox is not a directory."""
 
 
 class SandboxPermissionError(FileError, PermissionError):
-    pass
+    """Access to a path in a sandbox is denied."""
 
 
 _BY_KIND: dict[str, type[Error]] = {
@@ -105,7 +108,7 @@ _BY_ERRNO: dict[str, type[FileError]] = {
 
 
 def _from_native(kind: str, message: str, hint: str | None, errno_name: str | None) -> Error:
-    """The exception for an error of the Rust library."""
+    """Returns the exception for an error of the Rust library. `python/src/errors.rs` calls this by name."""
     if hint is not None:
         hint = hint.replace("--store", "store=")
     if errno_name is None:

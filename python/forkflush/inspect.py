@@ -17,8 +17,8 @@ from inspect_ai.util import (
 )
 from pydantic import BaseModel
 
-from ._adapters import check_arguments, time_limit, with_notice
 from ._async_sandbox import AsyncSandbox
+from ._frameworks import check_arguments, time_limit, with_notice
 from ._results import Completed
 from ._sandbox import Sandbox
 from .errors import InvalidError
@@ -31,9 +31,9 @@ _CANNOT_RUN_EXIT_CODE = 126
 
 
 class ForkflushConfig(BaseModel, frozen=True, extra="forbid"):
-    """What each sample starts from. The fields are those of `forkflush.Sandbox`.
+    """What each sample's sandbox starts from. The fields are the arguments of `forkflush.Sandbox`.
 
-    `time` limits the commands that Inspect gives no timeout. Its default is the snapshot's, or else 600 seconds.
+    `time` limits the commands that Inspect gives no timeout. The default is the snapshot's limit, or else 600 seconds.
     """
 
     dir: str | None = None
@@ -51,10 +51,12 @@ class ForkflushConfig(BaseModel, frozen=True, extra="forbid"):
 
 
 def sandbox_spec(prepared: Sandbox | AsyncSandbox | None = None, **settings: Any) -> SandboxEnvironmentSpec:
-    """A value for the `sandbox` of a task, a sample or an eval. `settings` are the fields of `ForkflushConfig`.
+    """Returns a value for the `sandbox` argument of an Inspect task, sample or eval.
 
-    With `prepared`, each sample starts from a fork of that sandbox as it is now. The log names its snapshot, so a retry
-    starts from the same state.
+    Args:
+        prepared: A sandbox to fork, as it is now, for each sample. Inspect's log names its snapshot, so a retry starts
+            from the same state.
+        settings: The fields of `ForkflushConfig`.
     """
     for name in ("dir", "store"):
         if settings.get(name) is not None:
@@ -72,13 +74,13 @@ def sandbox_spec(prepared: Sandbox | AsyncSandbox | None = None, **settings: Any
 
 @sandboxenv(name="forkflush")
 class ForkflushSandboxEnvironment(SandboxEnvironment):
-    """One sample's sandbox. In a solver or a scorer, it is `sandbox().as_type(ForkflushSandboxEnvironment)`."""
+    """One sample's sandbox. In a solver or a scorer, get it with `sandbox().as_type(ForkflushSandboxEnvironment)`."""
 
     sandbox: AsyncSandbox
     """The sandbox itself, for `fork`, `snapshot`, `python` and the rest."""
 
-    # What the samples of each running task are forked from, so that a folder is read only once.
-    _origins: ClassVar[dict[SandboxEnvironmentConfigType | None, Sandbox]] = {}
+    # For each running task, the sandbox that its samples are forked from, so that a folder is read only once.
+    _parents: ClassVar[dict[SandboxEnvironmentConfigType | None, Sandbox]] = {}
 
     def __init__(self, sandbox: Sandbox) -> None:
         super().__init__()
@@ -90,20 +92,20 @@ class ForkflushSandboxEnvironment(SandboxEnvironment):
 
     @classmethod
     async def task_init(cls, task_name: str, config: SandboxEnvironmentConfigType | None) -> None:
-        cls._origins[config] = await _open(config)
+        cls._parents[config] = await _open_sandbox(config)
 
     @classmethod
     async def task_cleanup(cls, task_name: str, config: SandboxEnvironmentConfigType | None, cleanup: bool) -> None:
-        cls._origins.pop(config, None)
+        cls._parents.pop(config, None)
 
     @classmethod
     async def sample_init(
         cls, task_name: str, config: SandboxEnvironmentConfigType | None, metadata: dict[str, str]
     ) -> dict[str, SandboxEnvironment]:
-        origin = cls._origins.get(config)
-        if origin is None:
-            origin = await _open(config)
-        return {"default": cls(origin.fork())}
+        parent = cls._parents.get(config)
+        if parent is None:
+            parent = await _open_sandbox(config)
+        return {"default": cls(parent.fork())}
 
     @classmethod
     async def sample_cleanup(
@@ -129,17 +131,19 @@ class ForkflushSandboxEnvironment(SandboxEnvironment):
         """Runs a program. `timeout` is in virtual seconds, so a retry would end the same way and none is made."""
         _check_user(user)
         check_arguments(cmd)
-        done = await self.sandbox.exec(cmd, cwd=cwd, env=env, stdin=input, time=time_limit(timeout))
-        stderr = with_notice(done.stderr, done)
-        most = SandboxEnvironmentLimits.MAX_EXEC_OUTPUT_SIZE
-        if done.outcome == "time":
-            raise SandboxTimeoutError(done.notice or "timed out", (done.stdout + stderr)[-most:], reason="command")
-        if max(len(done.stdout_bytes), len(done.stderr_bytes)) > most:
+        completed = await self.sandbox.exec(cmd, cwd=cwd, env=env, stdin=input, time=time_limit(timeout))
+        stderr = with_notice(completed.stderr, completed)
+        max_output = SandboxEnvironmentLimits.MAX_EXEC_OUTPUT_SIZE
+        if completed.outcome == "time":
+            raise SandboxTimeoutError(
+                completed.notice or "timed out", (completed.stdout + stderr)[-max_output:], reason="command"
+            )
+        if max(len(completed.stdout_bytes), len(completed.stderr_bytes)) > max_output:
             limit = SandboxEnvironmentLimits.MAX_EXEC_OUTPUT_SIZE_STR
-            raise OutputLimitExceededError(limit, (done.stdout + stderr)[-most:])
-        if _was_not_executable(cmd[0], done):
+            raise OutputLimitExceededError(limit, (completed.stdout + stderr)[-max_output:])
+        if _was_not_executable(cmd[0], completed):
             raise PermissionError(errno.EACCES, "Permission denied", cmd[0])
-        return ExecResult(success=done.ok, returncode=done.exit_code, stdout=done.stdout, stderr=stderr)
+        return ExecResult(success=completed.ok, returncode=completed.exit_code, stdout=completed.stdout, stderr=stderr)
 
     async def write_file(self, file: str, contents: str | bytes, *, user: str | None = None) -> None:
         _check_user(user)
@@ -159,8 +163,8 @@ class ForkflushSandboxEnvironment(SandboxEnvironment):
         return content.decode() if text else content
 
 
-async def _open(config: SandboxEnvironmentConfigType | None) -> Sandbox:
-    settings = _resolve(config).model_dump()
+async def _open_sandbox(config: SandboxEnvironmentConfigType | None) -> Sandbox:
+    settings = _resolve_config(config).model_dump()
     if settings["time"] is None and settings["snapshot"] is None:
         settings["time"] = _DEFAULT_SECONDS
     try:
@@ -171,8 +175,8 @@ async def _open(config: SandboxEnvironmentConfigType | None) -> Sandbox:
         raise
 
 
-def _resolve(config: SandboxEnvironmentConfigType | None) -> ForkflushConfig:
-    """A text, as in `--sandbox forkflush:TEXT`, names a folder or else a snapshot."""
+def _resolve_config(config: SandboxEnvironmentConfigType | None) -> ForkflushConfig:
+    """Returns a configuration. A string, as in `--sandbox forkflush:TEXT`, names a folder or else a snapshot."""
     if config is None:
         return ForkflushConfig()
     if isinstance(config, ForkflushConfig):
@@ -193,6 +197,8 @@ def _check_user(user: str | None) -> None:
         raise SandboxUserUnsupportedError(f"a forkflush sandbox has no user {user!r}; its only user is root")
 
 
-def _was_not_executable(program: str, done: Completed) -> bool:
-    """Whether the program itself was refused, and not one that it tried to start."""
-    return done.exit_code == _CANNOT_RUN_EXIT_CODE and done.stderr.endswith(f": {program}: Permission denied\n")
+def _was_not_executable(program: str, completed: Completed) -> bool:
+    """Whether permission was denied for `program` itself, and not for a program that it tried to start."""
+    return completed.exit_code == _CANNOT_RUN_EXIT_CODE and completed.stderr.endswith(
+        f": {program}: Permission denied\n"
+    )

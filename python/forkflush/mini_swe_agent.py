@@ -7,7 +7,7 @@ from typing import Any
 from minisweagent.exceptions import Submitted
 from pydantic import BaseModel
 
-from ._adapters import in_new_shell, time_limit, with_notice
+from ._frameworks import in_new_shell, time_limit, with_notice
 from ._results import Completed
 from ._sandbox import Sandbox
 from .errors import FileError, InvalidError
@@ -21,12 +21,12 @@ _UNAME_FIELDS = ("system", "node", "release", "version", "machine")
 
 
 class ForkflushEnvironmentConfig(BaseModel, extra="forbid", coerce_numbers_to_str=True):
-    """The keys of the `environment` section. Those from `dir` on are the arguments of `forkflush.Sandbox`."""
+    """The keys of the `environment` section. The keys from `dir` on are arguments of `forkflush.Sandbox`."""
 
     cwd: str = "/workspace"
     env: dict[str, str] = {}
     forward_env: list[str] = []
-    """The host's variables to pass on, where they are set and `env` lacks them."""
+    """The host's environment variables to pass on, if they are set and `env` does not have them."""
     timeout: float = 30
     """The limit of each command, in virtual seconds."""
     dir: Path | None = None
@@ -41,7 +41,8 @@ class ForkflushEnvironment:
     """Runs each of the agent's commands in a new shell of one sandbox.
 
     Args:
-        sandbox: The agent works in this sandbox itself, so pass a fork to keep the original. The default is a new one.
+        sandbox: The agent works in this very sandbox, so pass a fork to keep the original. The default is a new
+            sandbox.
         settings: The fields of `ForkflushEnvironmentConfig`.
     """
 
@@ -69,25 +70,25 @@ class ForkflushEnvironment:
         except ValueError as error:
             return _failure("", "ValueError", str(error))
         try:
-            done = self._exec(self.sandbox, args, cwd, timeout)
+            completed = self._exec(self.sandbox, args, cwd, timeout)
         except FileError as error:
             return _failure("", "OSError", f"The command's directory cannot be entered: {error}")
-        output = done.stdout + done.stderr
-        if done.outcome == "time":
-            return _failure(output, "TimeoutExpired", f"The command timed out: {done.notice}")
+        output = completed.stdout + completed.stderr
+        if completed.outcome == "time":
+            return _failure(output, "TimeoutExpired", f"The command timed out: {completed.notice}")
 
         first_line, _, submission = output.lstrip().partition("\n")
-        if done.ok and first_line.strip() == _SUBMIT_LINE:
+        if completed.ok and first_line.strip() == _SUBMIT_LINE:
             extra = {"exit_status": "Submitted", "submission": submission}
             raise Submitted({"role": "exit", "content": submission, "extra": extra})
-        return {"output": with_notice(output, done), "returncode": done.exit_code, "exception_info": ""}
+        return {"output": with_notice(output, completed), "returncode": completed.exit_code, "exception_info": ""}
 
     def get_template_vars(self, **kwargs: Any) -> dict[str, Any]:
-        """The settings and the sandbox's `uname`. A prompt learns nothing of the host."""
+        """Returns the settings and the sandbox's `uname`, for prompt templates. They learn nothing about the host."""
         return self.config.model_dump(mode="json") | self._uname | kwargs
 
     def serialize(self) -> dict[str, Any]:
-        """The environment's part of a trajectory. Its `info.snapshot` is how the work outlasts the process."""
+        """Returns the environment's part of a trajectory. Open its `info.snapshot` to get the agent's work later."""
         config = {
             "environment": self.config.model_dump(mode="json"),
             "environment_type": f"{type(self).__module__}.{type(self).__name__}",
@@ -101,6 +102,6 @@ class ForkflushEnvironment:
 
 
 def _failure(output: str, kind: str, message: str) -> dict[str, Any]:
-    """The form in which mini-swe-agent's environments report a command that did not run to its end."""
+    """Returns mini-swe-agent's form of report for a command that did not run to its end."""
     extra = {"exception_type": kind, "exception": message}
     return {"output": output, "returncode": -1, "exception_info": message, "extra": extra}

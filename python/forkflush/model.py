@@ -1,4 +1,7 @@
-"""A model as a Python object: `forkflush.run(task, model=MyModel())`."""
+"""A model as a Python object: `forkflush.run(task, model=MyModel())`.
+
+Use a model object for a model in your own process, or for a script that stands in for a model. Start with `Model`.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,7 +14,7 @@ __all__ = ["Message", "Model", "Reply", "Request", "ToolCall"]
 
 
 class Message(TypedDict):
-    """A plain dict, as chat templates and providers' clients take it."""
+    """One message of a prompt. It is a plain dict, as chat templates and providers' clients take it."""
 
     role: Literal["system", "user", "assistant"]
     content: str
@@ -19,16 +22,19 @@ class Message(TypedDict):
 
 @dataclass(frozen=True)
 class Request:
-    """What any other model would be sent. With neither a schema nor tools, it asks for plain text."""
+    """A prompt, as any other model would be sent it. A request with no schema and no tools asks for plain text."""
 
     messages: list[Message]
     schema: dict[str, Any] | None
     """The JSON schema that the reply's text should fit. The system message describes it too."""
     tools: list[dict[str, Any]]
-    """In place of a schema, under `reply_form = "tools"`. Each has a `name`, a `description` and `parameters`."""
+    """The tools that the reply may call, in place of a schema, if the model's `reply_form` is `"tools"`.
+
+    Each tool has the keys `name`, `description` and `parameters`.
+    """
     max_output_tokens: int
     seed: int
-    """Sample with this, and the same run gives the same replies."""
+    """A seed to sample with, so that the same run gives the same replies."""
 
 
 @dataclass(frozen=True)
@@ -41,28 +47,35 @@ class ToolCall:
 
 @dataclass(frozen=True)
 class Reply:
-    """A reply with what it has used. Counts that are left out are estimated, at four bytes a token."""
+    """A model's reply, and the tokens that it used. Missing counts are estimated at four bytes a token."""
 
     text: str = ""
     tool_calls: Sequence[ToolCall] = ()
     input_tokens: int | None = None
-    """Those that were read from a cache included."""
+    """The prompt's tokens, including `cache_read_tokens`."""
     output_tokens: int | None = None
     cache_read_tokens: int = 0
+    """How many of the prompt's tokens were read from a cache."""
     usd: float | None = None
-    """What it has cost, in place of what the model's `price` gives."""
+    """The call's cost in dollars. If given, it replaces the cost that follows from the model's `price`."""
     ending: Literal["complete", "cut_off", "refused"] = "complete"
+    """Whether the model finished its reply, was cut off, or refused to answer."""
 
 
 class Model(Protocol):
-    """Answers a run's prompts.
+    """An object that answers a run's prompts. It needs no base class.
 
-    It may also have these attributes: `name`, `thread_safe`, `price` (dollars for a million tokens of input and of
-    output), `context_window`, `max_output_tokens` and `reply_form` (`"json"`, the default, or `"tools"`).
+    Optional attributes:
+        name: The name that the run records, as `python/NAME`. The default is the class's name.
+        thread_safe: True lets the run call the object on several threads at once.
+        price: A pair with the dollars for a million input tokens, and for a million output tokens.
+        context_window: The size of the model's window, in tokens.
+        max_output_tokens: The most tokens that a reply may have.
+        reply_form: `"json"` (the default) or `"tools"`.
     """
 
     def reply(self, request: Request, /) -> Reply | str:
-        """The reply, which is read and validated as any other model's is."""
+        """Returns the reply, which the run reads and validates as it does any other model's."""
         ...
 
 
@@ -71,12 +84,14 @@ def _as_messages(pairs: Sequence[Sequence[Any]]) -> list[Message]:
 
 
 class _Adapter(_objects.Adapter):
+    """Connects a `Model` to a run."""
+
     def __init__(self, target: object, keyword: str = "model") -> None:
         super().__init__(target, keyword, "reply")
         self.name_in_run = f"python/{self.name}"
 
     def options(self) -> dict[str, object]:
-        """The options of a run that its attributes stand for."""
+        """Returns the run's options that the model's attributes stand for."""
         options = {key: self.setting(key, None) for key in ("context_window", "max_output_tokens", "reply_form")}
         price = self.setting("price", None)
         if price is not None:
@@ -88,23 +103,23 @@ class _Adapter(_objects.Adapter):
         return options
 
     def respond(self, call: _objects.Call) -> object:
-        asked = call.argument
+        argument = call.argument
         request = Request(
-            messages=_as_messages(asked["messages"]),
-            schema=asked["schema"],
-            tools=asked["tools"],
-            max_output_tokens=asked["max_output_tokens"],
-            seed=_objects.small_seed(asked["seed"]),
+            messages=_as_messages(argument["messages"]),
+            schema=argument["schema"],
+            tools=argument["tools"],
+            max_output_tokens=argument["max_output_tokens"],
+            seed=_objects.small_seed(argument["seed"]),
         )
         reply = self.target.reply(request)
         if isinstance(reply, str):
             reply = Reply(reply)
         if not isinstance(reply, Reply):
             raise _arguments.wrong_type(f"the result of {self.name}.reply", "a Reply or a str", reply)
-        return _encoded(reply)
+        return _encode_reply(reply)
 
 
-def _encoded(reply: Reply) -> dict[str, object]:
+def _encode_reply(reply: Reply) -> dict[str, object]:
     calls = []
     for call in _arguments.items("Reply.tool_calls", reply.tool_calls):
         if not isinstance(call, ToolCall):
