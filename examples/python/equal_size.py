@@ -1,7 +1,7 @@
 """How many of the warehouse's facts does each context keep in a prompt of 1,800 tokens?
 
 The agent is a script that remembers the stock by itself, so every context sees the same episode. This measures what is
-left in the prompts, and says nothing of how well a model would answer. It needs what llmlingua_context.py does.
+left in the prompts, and says nothing of how well a model would answer. It has llmlingua_context.py's requirements.
 """
 
 import argparse
@@ -53,7 +53,7 @@ class Storekeeper:
 
     def answer(self, event: str) -> str:
         if delivery := re.search(r"Store (\S+) on one of shelves (\d+)", event):
-            # Not the first shelf, or the event's own words would count as the fact.
+            # Skip the first shelf that the event names, or the event's own words would count as the fact.
             return f"store {delivery[1]} {self.put(delivery[1], int(delivery[2]) + 1)}"
         for shelf, item in self.shelves.items():
             if event.endswith(f"Ship {item}."):
@@ -66,7 +66,7 @@ class Storekeeper:
         return "wait"
 
     def put(self, item: str, shelf: int) -> int:
-        """Notes the item on the first empty shelf from this one on."""
+        """Puts the item on the first empty shelf from `shelf` on, and returns that shelf."""
         while shelf in self.shelves:
             shelf += 1
         self.shelves[shelf] = item
@@ -74,7 +74,7 @@ class Storekeeper:
 
 
 class OnlyAt:
-    """Asks a slow context only in the turns that are reported. The script does not need the others' history."""
+    """A context that calls a slow context only in the turns that are reported. The script needs no history."""
 
     def __init__(self, context: Context, numbers: list[int]) -> None:
         self.context = context

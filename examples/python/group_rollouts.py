@@ -47,7 +47,7 @@ def main() -> None:
     rng = random.Random(0)
     for _ in range(STEPS):
         actions = [stand_in_policy(observation, rng) for observation in observations]
-        observations = [done.stdout + done.stderr for done in forkflush.run_all(group, python=actions)]
+        observations = [result.stdout + result.stderr for result in forkflush.run_all(group, python=actions)]
 
     verdicts = [task.score(box) for box in group]
     rewards = [verdict.score if verdict.valid and verdict.score is not None else 0.0 for verdict in verdicts]

@@ -18,7 +18,7 @@ class Compressor(PromptCompressor):  # type: ignore[misc, unused-ignore]
     """The package's compressor, made to work with a current transformers and without OpenAI's vocabulary."""
 
     def __init__(self, model: str, device: str) -> None:
-        # It would download that vocabulary only to report its savings.
+        # The package would download OpenAI's vocabulary only to report its savings.
         with mock.patch("tiktoken.encoding_for_model"):
             super().__init__(model, device_map=device, model_config={"trust_remote_code": False})
         self.oai_tokenizer = self.tokenizer
@@ -58,7 +58,7 @@ class LLMLingua:
 
     def compress(self, turns: list[str], room: int, cap: PromptCap) -> str:
         whole = "\n\n".join(turns)
-        # The room is by the cap's count, and the package's target is by its own model's tokenizer.
+        # `room` is in the cap's tokens, but the package's target is in the tokens of its own model.
         size = cap.room - cap.tokens_left([{"role": "user", "content": whole}])
         target = room * self.compressor.get_token_length(whole) // size
         if target <= 0:

@@ -45,7 +45,7 @@ def expand(beam: list[Node]) -> list[Node]:
     boxes = [node.box.fork() for node in beam for _ in COLOURS]
     paths = [[*node.moves, colour] for node in beam for colour in COLOURS]
     results = forkflush.run_all(boxes, python=[f"play({path[-1]})" for path in paths])
-    return [Node(box, path, int(done.stdout)) for box, path, done in zip(boxes, paths, results, strict=True)]
+    return [Node(box, path, int(result.stdout)) for box, path, result in zip(boxes, paths, results, strict=True)]
 
 
 def search(root: Node, width: int) -> Node:

@@ -22,7 +22,10 @@ RINGING = "A customer is calling. Send `answer` to take the call."
 
 
 class Airline:
-    """The state is the agent's moves and the customer's replies. All else, the database too, follows from those."""
+    """An environment object for one of the airline's tasks.
+
+    Its state is the agent's moves and the customer's replies. All else, the database included, is rebuilt from those.
+    """
 
     def __init__(
         self,
@@ -64,7 +67,7 @@ class Airline:
         def ask_customer(messages: list[Message]) -> str:
             reply = action.ask(messages)
             if not reply:
-                # It must not count as the agent's failure.
+                # The customer's failure must not count as the agent's.
                 raise FailedError("the customer's reply was empty, cut off or refused", "start anew with another model")
             state["replies"].append(reply)
             return reply
@@ -79,7 +82,7 @@ class Airline:
         return next_page(state)
 
     def _conversation_at(self, state: dict[str, Any]) -> Conversation:
-        # It is taken out, so that a step which is dropped half-way leaves nothing behind.
+        # The cached conversation is taken out, so that a step which is dropped half-way leaves nothing behind.
         latest, self._latest = self._latest, None
         if latest is not None and latest[0] == (state["moves"], state["replies"]):
             return latest[1]

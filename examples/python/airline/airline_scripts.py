@@ -23,7 +23,7 @@ FLIGHTS_KEPT = 4
 class Turn:
     command: str
     move: Move | None = None
-    """What tau2's own agent would do in its place. It needs no `answer` and no `more`."""
+    """What tau2's own agent would do in this turn. It is None for `answer` and `more`, which that agent never sends."""
     notes: dict[str, Any] = field(default_factory=dict)
     """The patch for the state record."""
 
@@ -50,7 +50,7 @@ class ScriptedCustomer:
 
 
 class ScriptedAgent:
-    """Plays a script. It finds its place from the prompt alone, so that it can be forked and resumed."""
+    """Plays a script. It finds its position from the prompt alone, so that it can be forked and resumed."""
 
     context_window = 1_000_000
 
@@ -63,19 +63,19 @@ class ScriptedAgent:
         has_record = "# State record" in present
         if has_record:
             noted = re.search(r'"next":"step (\d+)"', present)
-            place = int(noted[1]) if noted else 0
+            index = int(noted[1]) if noted else 0
         else:
-            place = sum(message["role"] == "assistant" for message in request.messages)
-        self.prompts[place] = "\n".join(message["content"] for message in request.messages[1:])
-        turn = self.script[place]
+            index = sum(message["role"] == "assistant" for message in request.messages)
+        self.prompts[index] = "\n".join(message["content"] for message in request.messages[1:])
+        turn = self.script[index]
         reply: dict[str, object] = {"action": [{"tool": "act", "command": turn.command}]}
         if has_record:
-            reply["state_patch"] = {**turn.notes, "next": f"step {place + 1}"}
+            reply["state_patch"] = {**turn.notes, "next": f"step {index + 1}"}
         return json.dumps(reply)
 
 
 class ScriptWriter:
-    """Puts around some calls the questions, look-ups and confirmations that an agent would need for them."""
+    """Writes a script that surrounds some tool calls with the questions, look-ups and confirmations that they need."""
 
     def __init__(self, tau2: Tau2, task: Any, calls: list[Move]) -> None:
         self.tools, self.db = tau2.pristine.tools, tau2.pristine.tools.db
@@ -110,7 +110,7 @@ class ScriptWriter:
         return self.turns
 
     def read_reservations(self, user: Any) -> None:
-        """Reads those that the customer names, or all of the user's if one that is needed is not named."""
+        """Reads the reservations that the customer names, or all of the user's if a needed one is not named."""
         named = [word for word in re.findall(r"\w+", str(self.scenario)) if word in self.db.reservations]
         needed = [call["arguments"]["reservation_id"] for call in self.calls if "reservation_id" in call["arguments"]]
         is_enough = named and set(needed) <= set(named)
@@ -152,8 +152,8 @@ class ScriptWriter:
             return {"reservations": {result["reservation_id"]: compact(without(result, "reservation_id", "user_id"))}}
         found = result if tool == "search_direct_flight" else [flight for pair in result for flight in pair]
         kept = {}
-        for place, flight in enumerate(found):
-            if place < FLIGHTS_KEPT or flight["flight_number"] in json.dumps(self.calls):
+        for index, flight in enumerate(found):
+            if index < FLIGHTS_KEPT or flight["flight_number"] in json.dumps(self.calls):
                 key = f"{flight['flight_number']} {flight['date'] or arguments['date']}"
                 kept[key] = compact(without(flight, "flight_number", "date", "status"))
         return {"flights": kept}
@@ -189,7 +189,7 @@ def scripts_for(tau2: Tau2, task: Any) -> dict[str, list[Turn]]:
     to_tell = criteria.communicate_info or []
     reference = ScriptWriter(tau2, task, calls).write(to_tell)
     scripts = {"reference": reference, "does nothing": [reference[0], reference[-1]]}
-    writes = [place for place, call in enumerate(calls) if tau2.pristine.tools.tool_mutates_state(call["tool"])]
+    writes = [index for index, call in enumerate(calls) if tau2.pristine.tools.tool_mutates_state(call["tool"])]
     if writes:
         before, last, after = calls[: writes[-1]], calls[writes[-1]], calls[writes[-1] + 1 :]
         scripts["drops a write"] = ScriptWriter(tau2, task, before + after).write(to_tell)

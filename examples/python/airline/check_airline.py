@@ -39,19 +39,21 @@ class Result:
 
 
 def play_in_tau2(tau2: Tau2, task: Any, script: list[Turn]) -> Result:
-    """Uses tau2's own agent, customer and runner. Only their calls to a model are replaced."""
+    """Plays a script with tau2's own agent, customer and runner. Only their calls to a model are replaced."""
     customer, message = ScriptedCustomer(task), tau2.messages.AssistantMessage
 
     def agent_messages() -> Iterator[Any]:
-        for place, move in enumerate(turn.move for turn in script if turn.move is not None):
+        for index, move in enumerate(turn.move for turn in script if turn.move is not None):
             if "say" in move:
                 yield message(role="assistant", content=move["say"], cost=0)
             else:
-                call = tau2.messages.ToolCall(id=str(place), name=move["tool"], arguments=move["arguments"])
+                call = tau2.messages.ToolCall(id=str(index), name=move["tool"], arguments=move["arguments"])
                 yield message(role="assistant", tool_calls=[call], cost=0)
 
     def customer_message(messages: list[Any], **options: object) -> Any:
-        return message(role="assistant", content=customer.answer([(it.role, it.content) for it in messages]), cost=0)
+        return message(
+            role="assistant", content=customer.answer([(sent.role, sent.content) for sent in messages]), cost=0
+        )
 
     orchestrator = tau2.build.build_text_orchestrator(tau2.simulation.TextRunConfig(domain="airline"), task)
     with (
@@ -59,9 +61,9 @@ def play_in_tau2(tau2: Tau2, task: Any, script: list[Turn]) -> Result:
         mock.patch("tau2.user.user_simulator.generate", side_effect=customer_message),
     ):
         simulation = module("tau2.runner").run_simulation(orchestrator)
-    results = [it.content for it in simulation.messages if it.role == "tool"]
+    results = [sent.content for sent in simulation.messages if sent.role == "tool"]
     if simulation.messages[-1].role == "tool":
-        results.pop()  # It has ended the conversation, so no agent has seen it.
+        results.pop()  # This result has ended the conversation, so no agent has seen it.
     reward = simulation.reward_info.reward
     return Result(reward, orchestrator.step_count, orchestrator.num_errors, results, customer.prompts)
 
@@ -93,11 +95,11 @@ def differences(ours: Result, theirs: Result) -> str:
 
 
 def unseen_ids(agent: ScriptedAgent) -> list[str]:
-    """The ids in the changes that the agent proposed which were not in its prompt at that turn."""
+    """Returns the ids that the agent used in a proposed change, although that turn's prompt did not have them."""
     unseen = []
-    for place, turn in enumerate(agent.script):
+    for index, turn in enumerate(agent.script):
         ids = re.findall(r'"(?:\w+_id|flight_number)": "(\w+)"', turn.notes.get("proposed", ""))
-        unseen += [it for it in ids if it not in agent.prompts[place]]
+        unseen += [identifier for identifier in ids if identifier not in agent.prompts[index]]
     return unseen
 
 
@@ -118,8 +120,11 @@ class Forker:
 
 
 def check_forks_and_resuming(tau2: Tau2, task: Any, script: list[Turn]) -> list[str]:
-    """Breaks off between two writes, so that a database which is shared, or not rebuilt, loses the reward."""
-    turns = [place for place, turn in enumerate(script) if turn.notes.get("proposed")][-1]
+    """Forks, resumes and replays a run, and returns the problems.
+
+    The run is broken off between two writes, so that a database which is shared, or not rebuilt, loses the reward.
+    """
+    turns = [index for index, turn in enumerate(script) if turn.notes.get("proposed")][-1]
     agent = ScriptedAgent(script)
 
     def fresh() -> Airline:
@@ -173,7 +178,8 @@ def check(tau2: Tau2, tasks: list[Any]) -> list[str]:
         print(f"{name:20} {len(results):5} {agreed:6} {here:14} {there:8}")
     print("context  mean turns  fixed part  mean peak  largest peak   (tokens of cl100k_base)")
     for context, measured in outcomes.items():
-        turns, peaks = statistics.mean(it.turns for it in measured), [it.peak_tokens for it in measured]
+        turns = statistics.mean(outcome.turns for outcome in measured)
+        peaks = [outcome.peak_tokens for outcome in measured]
         print(f"{context:8} {turns:10.1f} {measured[0].fixed_tokens:11} {statistics.mean(peaks):10.0f} {max(peaks):13}")
     if with_two_writes is None:
         print("no chosen task has two writes, so forking and resuming are not checked")

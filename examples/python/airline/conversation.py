@@ -27,15 +27,15 @@ class Conversation:
     def __init__(self, tau2: Tau2, task: Any, store: str | None) -> None:
         self.tau2 = tau2
         self.task = task
-        world = tau2.airline.get_environment()
-        world.tools.calculate = sandboxed(world.tools.calculate, store)
+        environment = tau2.airline.get_environment()
+        environment.tools.calculate = sandboxed(environment.tools.calculate, store)
         self.agent = Agent()
-        self.customer = Customer(tau2, tau2.build.build_user("user_simulator", world, task, llm="unused"))
+        self.customer = Customer(tau2, tau2.build.build_user("user_simulator", environment, task, llm="unused"))
         self.orchestrator = tau2.orchestrator.Orchestrator(
             domain="airline",
             agent=self.agent,
             user=self.customer,
-            environment=world,
+            environment=environment,
             task=task,
             max_steps=tau2.config.DEFAULT_MAX_STEPS,
             max_errors=tau2.config.DEFAULT_MAX_ERRORS,

@@ -17,12 +17,12 @@ from tau2_copy import Tau2, count_tokens
 @dataclass(frozen=True)
 class Outcome:
     reward: float | None
-    """None if the run stopped before the conversation had ended."""
+    """The task's reward, or None if the run stopped before the conversation had ended."""
     turns: int
     peak_tokens: int
-    """Of the messages in the agent's longest prompt."""
+    """The tokens of the messages in the agent's longest prompt."""
     fixed_tokens: int
-    """Of the system message, which has the policy and the airline's tools."""
+    """The tokens of the system message, which has the policy and the airline's tools."""
 
 
 def outcome_of(run: forkflush.Run) -> Outcome:
@@ -49,7 +49,7 @@ def run_task(environment: Airline, args: argparse.Namespace) -> forkflush.Run:
             on_event=events.append,
         )
     except forkflush.NoProgressError as error:
-        # That is the model's failure at this task. Any other error, such as an outage, must not pass for one.
+        # No progress counts as the model's failure at this task. Any other error, such as an outage, must not.
         print(f"task {environment.task.id} is given up: {error}", file=sys.stderr)
         return forkflush.Run(next(event.run for event in events if event.run))
 

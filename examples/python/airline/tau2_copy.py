@@ -23,7 +23,7 @@ class Tau2:
         os.environ["TAU2_DATA_DIR"] = str(folder / "data")
         sys.path.insert(0, str(folder / "src"))
         try:
-            # It would log each message, with the whole conversation.
+            # tau2 would log each message, with the whole conversation.
             module("loguru").logger.disable("tau2")
             self.config = module("tau2.config")
             self.airline = module("tau2.domains.airline.environment")
@@ -36,7 +36,7 @@ class Tau2:
             sys.exit(f"{error}: with Python 3.12 or 3.13, run `pip install -e {folder}`. This example needs tau2 1.0")
         self.tasks: dict[str, Any] = {task.id: task for task in self.airline.get_tasks()}
         self.database_hash = hashlib.sha256((folder / REQUIRED[1]).read_bytes()).hexdigest()
-        # For the policy and the tools' descriptions. Nothing may write to its database.
+        # This environment supplies the policy and the tools' descriptions. Nothing may write to its database.
         self.pristine = self.airline.get_environment()
 
     def choose_tasks(self, ids: list[str] | None) -> list[Any]:

@@ -1,4 +1,4 @@
-"""Plays episodes of the warehouse, and turns the scripted expert's into examples for training."""
+"""Plays episodes of the warehouse, and turns the scripted expert's episodes into examples for training."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,14 +16,14 @@ FIRST_TRAINING_SEED = 1000
 
 @dataclass(frozen=True)
 class Condition:
-    """The events of an episode, and the lines of noise that come with each."""
+    """How many events an episode has, and how many lines of noise come with each event."""
 
     length: int
     noise: int
 
 
 def play(model: Model, context: str, condition: Condition, seed: int, store: Path) -> forkflush.Run:
-    """One episode, in which each event gets one reply. Its score is the share of those that were right."""
+    """Plays one episode, in which each event gets one reply. The score is the share of replies that were right."""
     task = f"warehouse:shelves={SHELVES}:length={condition.length}:noise={condition.noise}:changes=0"
     return forkflush.run(
         task,

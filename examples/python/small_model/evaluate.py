@@ -90,9 +90,9 @@ def unreadable(runs: list[forkflush.Run]) -> str:
 
 
 def mean_and_interval(values: list[float], digits: int) -> str:
-    """The interval is a percentile bootstrap over episodes."""
-    chance = random.Random(0)
-    means = [statistics.fmean(chance.choices(values, k=len(values))) for _ in range(BOOTSTRAP_DRAWS)]
+    """Formats the mean with its 95% interval, which is a percentile bootstrap over episodes."""
+    rng = random.Random(0)
+    means = [statistics.fmean(rng.choices(values, k=len(values))) for _ in range(BOOTSTRAP_DRAWS)]
     low, *_, high = statistics.quantiles(means, n=40)
     return f"{statistics.fmean(values):.{digits}f} ({low:.{digits}f} to {high:.{digits}f})"
 

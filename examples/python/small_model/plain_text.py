@@ -18,7 +18,7 @@ SHELVES = 8
 SEPARATOR = " | "
 EMPTY = "empty"
 
-# The harness's headings and its echo of the last command, an event's number and kind, and what never varies.
+# The text to drop: the harness's headings, its echo of the last command, an event's number and kind, and fixed phrases.
 BOILERPLATE = re.compile(
     r"^# .*|^1\. act .*|^Event \d+: \w+\.|^Right:|^The warehouse is empty\."
     r"| on one of shelves .*| that is not what the event asked for\.| Nothing changed\."
@@ -28,7 +28,8 @@ FILLER_WORDS = {"a", "and", "has", "is", "its", "of", "shelf", "the", "was"}
 SHELF = f"[1-{SHELVES}]"
 PATCH_ENTRY = re.compile(rf"({SHELF}) (\S+)")
 COMMAND = re.compile(rf"wait|(store|ship) \S+ {SHELF}|move \S+ {SHELF} {SHELF}")
-# No item has this name. Otherwise the warehouse would ask again, and greedy decoding would never get past the event.
+# The command that stands for an unreadable reply. It is well formed, but no item has this name. After a malformed
+# command, the warehouse would ask again, and greedy decoding would never get past the event.
 ALWAYS_WRONG = "ship unreadable 1"
 
 
@@ -65,7 +66,7 @@ def shorten(line: str) -> str:
 
 
 def to_json(plain: str) -> str:
-    """The reply that a run reads. One that cannot be read patches nothing, and is a wrong answer to its event."""
+    """Turns a plain reply into the JSON that a run reads. An unreadable reply patches nothing, and answers wrongly."""
     *entries, command = plain.split(SEPARATOR)
     matches = [match for entry in entries if (match := PATCH_ENTRY.fullmatch(entry))]
     if len(matches) < len(entries) or not COMMAND.fullmatch(command):

@@ -1,4 +1,4 @@
-"""Model objects that are scripts, and no language models: the teacher, and baselines that give a score its scale."""
+"""Model objects that are scripts and not language models: the teacher, and baselines that give a score its scale."""
 
 import random
 
@@ -36,9 +36,9 @@ class ScriptedExpert:
             if not has_record:
                 note_forgotten_item(line, stock)
         command = answer(event, {shelf: item for shelf, item in stock.items() if item != EMPTY})
-        chance = random.Random(request.seed)
-        if chance.random() < self.slips:
-            command = spoil(command, chance)
+        rng = random.Random(request.seed)
+        if rng.random() < self.slips:
+            command = spoil(command, rng)
         return to_json(SEPARATOR.join([*patch, command]) if has_record else command)
 
 
@@ -67,7 +67,7 @@ def changes_in(line: str) -> dict[str, str]:
 
 
 def note_forgotten_item(line: str, stock: dict[str, str]) -> None:
-    """A wrong answer can show that a shelf holds an item whose delivery has left the window."""
+    """Marks a shelf as full if a wrong answer shows that it holds an item whose delivery has left the window."""
     match line.split():
         case ["Wrong:", shelf, "in", "use"] if stock.get(shelf, EMPTY) == EMPTY:
             stock[shelf] = UNKNOWN_ITEM
@@ -86,7 +86,7 @@ def answer(event: str, stock: dict[str, str]) -> str:
     return "wait"
 
 
-def spoil(command: str, chance: random.Random) -> str:
-    if command == "wait" or chance.random() < 0.5:
+def spoil(command: str, rng: random.Random) -> str:
+    if command == "wait" or rng.random() < 0.5:
         return "wait"
-    return f"{command.rpartition(' ')[0]} {chance.choice(ALL_SHELVES)}"
+    return f"{command.rpartition(' ')[0]} {rng.choice(ALL_SHELVES)}"

@@ -63,16 +63,16 @@ def fine_tune(examples: list[Example], folder: Path, seed: int) -> None:
     tokenizer.save_pretrained(folder)
 
 
-def batches_by_length(examples: list[Example], chance: random.Random) -> list[list[Example]]:
+def batches_by_length(examples: list[Example], rng: random.Random) -> list[list[Example]]:
     """Batches in a random order, each of prompts of about one length, so that little time goes on padding."""
-    shuffled = chance.sample(examples, len(examples))
+    shuffled = rng.sample(examples, len(examples))
     batches = []
     # Sorting all at once would fill a batch with one kind of turn.
     pool_size = 16 * BATCH_SIZE
     for start in range(0, len(shuffled), pool_size):
         pool = sorted(shuffled[start : start + pool_size], key=lambda example: len(example[0]))
         batches += [pool[at : at + BATCH_SIZE] for at in range(0, len(pool), BATCH_SIZE)]
-    chance.shuffle(batches)
+    rng.shuffle(batches)
     return batches
 
 
@@ -97,7 +97,7 @@ class T5Model:
         return self.replies[prompt]
 
     def generate(self) -> None:
-        # Sorted, so that the order in which the threads came cannot change the arithmetic.
+        # The prompts are sorted, so that the order in which the threads came cannot change the arithmetic.
         prompts, self.prompts = sorted(self.prompts), []
         inputs = self.tokenizer(prompts, padding=True, return_tensors="pt")
         outputs = self.network.generate(**inputs, max_new_tokens=MAX_REPLY_TOKENS, do_sample=False)
