@@ -1,4 +1,4 @@
-//! Forks and imports, against git.
+//! Measures forks and imports against git.
 
 use std::fs;
 
@@ -10,12 +10,12 @@ use crate::{Place, Result};
 const FILES: usize = 10_000;
 const COMMIT: &str = "-c user.name=bench -c user.email= -c gc.auto=0 -c commit.gpgsign=false commit -qm start";
 
-/// A hundred to a folder.
+/// The path of a generated file. Each folder holds a hundred files.
 fn path(number: usize) -> String {
     format!("dir{}/file{}.txt", number / 100, number % 100)
 }
 
-/// About 4 KB, and different from every other.
+/// The content of a generated file: about 4 KB, and different from every other file's.
 fn content(number: usize) -> String {
     (0..100).map(|line| format!("let value_{line} = compute({number}, {:>12});\n", number * line * 7919)).collect()
 }
@@ -34,7 +34,7 @@ fn add_worktree(place: &Place, number: usize) -> Result<()> {
 }
 
 fn snapshot_of_size(place: &Place, files: usize) -> Result<TreeId> {
-    // In steps, since one workspace may add only so many files.
+    // The files are added in steps, since one workspace may add only so many.
     (0..files).step_by(1000).try_fold(place.empty, |so_far, first| {
         let mut workspace = Workspace::fork(&place.store, so_far)?;
         (first..first + 1000).try_for_each(|number| workspace.write(&path(number), number.to_string()))?;
@@ -42,7 +42,7 @@ fn snapshot_of_size(place: &Place, files: usize) -> Result<TreeId> {
     })
 }
 
-/// The edit is in the store's file when this returns.
+/// Forks `parent` and edits one of its files. The edit is in the store's file when this returns.
 fn edited_fork(store: &Store, parent: TreeId, files: usize, edit: usize) -> Result<Workspace> {
     let mut branch = Workspace::fork(store, parent)?;
     branch.write(&path(edit * 7919 % files), format!("edit {edit} of {files}"))?;
@@ -70,18 +70,18 @@ pub fn live_branches(place: &Place) -> Result<()> {
     const BRANCHES: usize = 10_000;
     const ALLOWANCE: Size = Size(16 << 10);
     write_project(place)?;
-    // Another process imports it, so that this one has no freed memory to reuse.
+    // Another process imports the project, so that this process has no freed memory to reuse.
     let imported = crate::place::output(&mut place.forkflush("snapshot --store store project"))?;
     let gauges = || -> Result<_> { Ok([size_of(&place.path("store"))?, resident(std::process::id())?]) };
     let (parent, before) = (imported.trim().parse()?, gauges()?);
     let branches = (0..BRANCHES).map(|edit| edited_fork(&place.store, parent, FILES, edit));
     let (_alive, after) = (branches.collect::<Result<Vec<_>>>()?, gauges()?);
-    let [stored, held] = [0, 1].map(|gauge| Size((after[gauge].0 - before[gauge].0) / BRANCHES as u64));
+    let [stored, memory] = [0, 1].map(|gauge| Size((after[gauge].0 - before[gauge].0) / BRANCHES as u64));
     commit_project(place, "repository").and_then(|()| add_worktree(place, 0))?;
     let worktree = size_of(&place.path("tree0"))?;
     let target = worktree.0 as f64 / ALLOWANCE.0 as f64;
     row("10,000 live branches with one edit each: store for each", "a worktree", [stored, worktree], target);
-    row("the same: memory for each", "the allowance", [held, ALLOWANCE], 1.0);
+    row("the same: memory for each", "the allowance", [memory, ALLOWANCE], 1.0);
     Ok(())
 }
 

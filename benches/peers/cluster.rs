@@ -1,4 +1,4 @@
-//! What a cluster costs and gains, with `temporal` and `minio` on loopback.
+//! Measures what a cluster costs and gains, with `temporal` and `minio` on loopback.
 
 use std::io::{self, Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
@@ -17,6 +17,7 @@ use crate::{Place, Result};
 
 const KEYS: [&str; 2] = ["benchmark", "not-a-secret"];
 
+/// A child process that is killed when this value is dropped.
 struct Process(Child);
 
 impl Drop for Process {
@@ -30,7 +31,7 @@ fn start(command: &mut Command) -> Result<Process> {
     Ok(Process(started.map_err(|error| format!("cannot run {command:?}: {error}"))?))
 }
 
-/// `command` is told the port to listen on.
+/// Starts a server on a free port, and waits until it listens. `command` is given the port.
 fn serve(command: impl FnOnce(u16) -> Command) -> Result<(Process, u16)> {
     let port = TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
     let mut process = start(&mut command(port))?;
@@ -40,8 +41,8 @@ fn serve(command: impl FnOnce(u16) -> Command) -> Result<(Process, u16)> {
     Ok((process, port))
 }
 
-/// Passes connections on to a port, and counts their bytes in both directions. Returns its own port.
-fn counting(port: u16, bytes: Arc<AtomicU64>) -> Result<u16> {
+/// Starts a proxy for `port` that counts the bytes in both directions, and returns the proxy's port.
+fn start_counting_proxy(port: u16, bytes: Arc<AtomicU64>) -> Result<u16> {
     let listener = TcpListener::bind("127.0.0.1:0")?;
     let own_port = listener.local_addr()?.port();
     let pass_on = move |mut from: TcpStream, mut to: TcpStream| {
@@ -66,12 +67,12 @@ fn counting(port: u16, bytes: Arc<AtomicU64>) -> Result<u16> {
 
 struct Cluster<'a> {
     place: &'a Place,
-    /// Of Temporal and of S3.
+    /// The ports of Temporal and of S3.
     ports: [u16; 2],
 }
 
 impl Cluster<'_> {
-    /// Each namespace has workers of its own.
+    /// A `forkflush` command that uses the cluster. Each namespace has workers of its own.
     fn command(&self, namespace: &str, line: &str) -> Command {
         let flags =
             format!("--cluster 127.0.0.1:{} --cluster-namespace {namespace} --objects s3://bucket", self.ports[0]);
@@ -119,6 +120,8 @@ pub fn all(place: &Place) -> Result<()> {
     edit(&cluster)
 }
 
+/// Measures what it costs to send a case to a worker.
+///
 /// Sleeping takes virtual time and no real time, so the cases are sent away although they cost next to nothing.
 fn overhead(cluster: &Cluster<'_>, temporal: &Process) -> Result<()> {
     const TURNS: [u32; 2] = [2, 12];
@@ -155,7 +158,7 @@ fn overhead(cluster: &Cluster<'_>, temporal: &Process) -> Result<()> {
 
 fn scaling(cluster: &Cluster<'_>) -> Result<()> {
     write_cases(cluster.place, "print(sum(i * i % 7 for i in range(5_000_000)))", 16)?;
-    // A new store each time, since a store remembers scores.
+    // Each call gets a new store, since a store remembers scores.
     let scoring = |workers| move |call| cluster.run(workers, &format!("score task --jobs 1 --store {workers}-{call}"));
     let times = race([(1, &mut scoring("two")), (1, &mut scoring("one"))])?;
     row("`forkflush score` on 16 cases, with two one-core workers", "one worker", times, 1.6);
@@ -166,7 +169,10 @@ fn edit(cluster: &Cluster<'_>) -> Result<()> {
     let (place, bytes) = (cluster.place, Arc::new(AtomicU64::new(0)));
     let cluster = Cluster {
         place,
-        ports: [counting(cluster.ports[0], bytes.clone())?, counting(cluster.ports[1], bytes.clone())?],
+        ports: [
+            start_counting_proxy(cluster.ports[0], bytes.clone())?,
+            start_counting_proxy(cluster.ports[1], bytes.clone())?,
+        ],
     };
     let _worker = cluster.worker("counted", "d")?;
     write_cases(place, "", 1)?;

@@ -1,4 +1,4 @@
-//! Compiling and running C++, against `g++ -O2`.
+//! Measures compiling and running C++ against `g++ -O2`.
 
 use std::fs::File;
 
@@ -51,13 +51,14 @@ fn build_native(place: &Place, source: &str) -> Result<()> {
     place.write("a.cpp", source).and_then(|()| place.native("g++", "-O2 a.cpp"))
 }
 
-/// Leaves `a.out` in the place, and returns a request that runs ours.
+/// Builds `source` twice. Leaves the native `a.out` in the working folder, and returns a request that runs our build.
 pub fn build_both(place: &Place, source: &str) -> Result<Request> {
     build_native(place, source)?;
     Ok(Request::new(build_ours(place, source)?, ["./a.out"]))
 }
 
-/// Each edit is new to every cache, and makes the program end before `main`.
+/// Measures the time from an edit to the program's start. Each edit is new to every cache, and makes the program end
+/// before `main`.
 fn edit(place: &Place) -> Result<()> {
     let (now, source) = (std::time::UNIX_EPOCH.elapsed()?.as_secs(), solver_source("beam"));
     let edited = |call| format!("{source}\nvolatile auto edit = {now}{call}LL;\nint quit = (edit && (exit(0), 0), 0);");

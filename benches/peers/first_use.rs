@@ -19,7 +19,7 @@ struct Language {
     name: &'static str,
     file: &'static str,
     command: &'static [&'static str],
-    /// The second one shows the cost of code that is compiled only when it is first reached.
+    /// Two programs to run in turn. The second shows the cost of code that is compiled only when it is first reached.
     programs: [&'static str; 2],
     rounds: usize,
     target: f64,
@@ -86,7 +86,7 @@ fn compare(language: &Language, earlier: &Path) -> Result<()> {
     Ok(())
 }
 
-/// For each of a language's programs.
+/// How long each of a language's programs took, and what each printed.
 #[derive(Default)]
 struct Session {
     times: Vec<Duration>,

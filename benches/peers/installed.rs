@@ -49,11 +49,12 @@ fn cpython(version: &str) -> Result<PathBuf> {
     from_conda_forge("python", version, &[&format!("python={version}=*_cp{abi}"), "pip"])
 }
 
+/// Returns a native Python of the same version as the image that runs plain scripts.
 pub fn peer_of_small_python() -> Result<PathBuf> {
     cpython(SMALL_PYTHON)
 }
 
-/// It has numpy and scipy.
+/// Returns a native Python of the same version as `python-sci`, with numpy and scipy.
 pub fn peer_of_whole_python() -> Result<PathBuf> {
     let python = cpython(WHOLE_PYTHON)?;
     output(Command::new(&python).args(["-m", "pip", "install", "--quiet"]).args(NUMERIC_PACKAGES))?;

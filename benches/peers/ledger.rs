@@ -1,4 +1,5 @@
-//! Every host call at its worst: the real seconds that each virtual one takes, with the snapshot afterwards.
+//! Measures every host call at its worst: the real seconds that each virtual second takes, including the snapshot
+//! afterwards.
 
 use std::time::{Duration, Instant};
 
@@ -10,13 +11,13 @@ use crate::place::executor_options;
 use crate::{Place, Result};
 
 const SOURCE: &str = include_str!("worst_calls.c");
-/// The cases from here on need the imports beyond WASI.
+/// The line of `SOURCE` after which the cases need imports beyond WASI.
 const END_OF_WASI: &str = "#ifndef ONLY_WASI";
-/// What the children of other cases are told to do.
+/// The cases that other cases run as child processes. They are not measured themselves.
 const HELPERS: [&str; 2] = ["echo", "nothing"];
 const ALLOWANCE: f64 = 10.0;
 const TIME: Duration = Duration::from_millis(100);
-/// Long enough that compilation is paid for, and not just refused.
+/// The time limit of cases that compile. It is long enough that compilation is paid for, and not just refused.
 const TIME_TO_COMPILE: Duration = Duration::from_secs(1);
 const FUEL_PER_SECOND: f64 = 1e10;
 const STORED_BYTES: usize = 256 << 20;
@@ -60,6 +61,8 @@ fn cases(source: &str) -> impl Iterator<Item = &str> {
     names.filter(|name| !HELPERS.contains(name))
 }
 
+/// Runs one case, and returns its real seconds for each virtual second.
+///
 /// The store and the executor are new, so that no earlier case has left its files in their caches.
 fn measure(place: &Place, files: TreeId, program: &[u8], case: &str) -> Result<f64> {
     let store = Store::open(place.path("store"))?;
@@ -106,7 +109,7 @@ fn workspace(place: &Place, program: &[u8]) -> Result<TreeId> {
     Ok(files.snapshot()?)
 }
 
-/// The children that the cases start.
+/// The name and the text of each module that the cases start as a child process.
 fn modules() -> [(&'static str, String); 9] {
     let start = |body: &str| format!(r#"(func $start (export "_start") {body})"#);
     let touch = |bytes: u32| {

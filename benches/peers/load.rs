@@ -1,4 +1,4 @@
-//! More cores, and too few.
+//! Measures how scoring scales with more cores, and whether a score changes on an overloaded machine.
 
 use std::num::NonZeroUsize;
 use std::thread;
@@ -22,11 +22,11 @@ pub fn all(place: &Place) -> Result<()> {
 fn scaling(place: &Place) -> Result<()> {
     write_task(place, "print(sum(i * i % 7 for i in range(2_000_000)))")?;
     (0..CASES).try_for_each(|case| place.write(&format!("task/cases/scored/{case}.in"), case.to_string()))?;
-    // A new store each time, since a store remembers scores.
+    // Each call gets a new store, since a store remembers scores.
     let scoring = |jobs: usize| {
         move |call| output(&mut place.forkflush(&format!("score task --jobs {jobs} --store {jobs}-{call}"))).map(drop)
     };
-    // Two cores may share their units, or a host.
+    // Native Python shows what the machine allows, since two cores may share their units, or a host.
     let python = &place.python()?;
     let natively = |jobs: usize| {
         let share = move || (0..CASES / jobs).try_for_each(|_| place.native(python, "-S task/start/solve.py"));

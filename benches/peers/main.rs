@@ -40,7 +40,7 @@ const GROUPS: [(&str, Group); 11] = [
     ("load", load::all),
     ("ledger", ledger::all),
 ];
-/// These take long or need servers or an earlier version, so they run only when they are named.
+/// The groups that run only when they are named, because they take long, or need servers or an earlier version.
 const OTHER_GROUPS: &[(&str, Group)] = &[
     ("first-use", first_use::all),
     ("first-python", first_use::python),
@@ -63,7 +63,7 @@ fn main() -> Result<ExitCode> {
         let all = GROUPS.iter().chain(OTHER_GROUPS).copied();
         let found = all.clone().find(|(known, _)| *known == name);
         found.ok_or_else(|| {
-            format!("there is no group {name}; there are {}", Vec::from_iter(all.map(|it| it.0)).join(", "))
+            format!("there is no group {name}; there are {}", Vec::from_iter(all.map(|(known, _)| known)).join(", "))
         })
     };
     match &args[..] {
@@ -75,7 +75,7 @@ fn main() -> Result<ExitCode> {
     let mut code = ExitCode::SUCCESS;
     measure::heading();
     for (name, _) in if named.is_empty() { &GROUPS[..] } else { &named } {
-        // In a process of its own, so that no group finds memory that another has freed.
+        // Each group runs in a process of its own, so that no group finds memory that another has freed.
         if !Command::new(std::env::current_exe()?).args([ALONE, name]).status()?.success() {
             code = ExitCode::FAILURE;
         }

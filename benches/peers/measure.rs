@@ -1,4 +1,4 @@
-//! Clocks, gauges and the table.
+//! Measures time, memory and disk space, and prints the rows of the table of results.
 
 use std::fs;
 use std::ops::RangeInclusive;
@@ -10,15 +10,16 @@ use crate::Result;
 pub const ROUNDS: usize = 5;
 const FUEL_PER_SECOND: f64 = 1e10;
 
-/// How often to call it in each round, and the work, which is told which call it is.
+/// One side of a comparison: how many calls to make in each round, and the work, which is given the call's number.
 pub type Side<'a, T = ()> = (usize, &'a mut dyn FnMut(usize) -> Result<T>);
 
-/// Each side's median, after a call that warms the caches. They take turns, so that a busy moment hits them alike.
+/// Returns each side's median time, after one call that warms the caches. The sides take turns, so that a busy moment
+/// affects them alike.
 pub fn race<const N: usize>(mut sides: [Side<'_>; N]) -> Result<[Duration; N]> {
     take_turns(sides.each_ref().map(|(calls, _)| *calls), |side, call| timed(|| sides[side].1(call)))
 }
 
-/// The same, for work that returns its own time.
+/// Like [`race`], for work that returns its own time.
 pub fn race_self_timed<const N: usize>(mut sides: [Side<'_, Duration>; N]) -> Result<[Duration; N]> {
     take_turns(sides.each_ref().map(|(calls, _)| *calls), |side, call| sides[side].1(call))
 }
@@ -61,7 +62,7 @@ pub fn mean_times(rows: &[[Duration; 2]]) -> [Duration; 2] {
     [0, 1].map(|side| Duration::from_secs_f64(geometric_mean(rows.iter().map(|times| times[side].value()))))
 }
 
-/// Virtual seconds for each native one.
+/// Returns the virtual seconds for each native second.
 pub fn pace(fuel: u64, native: Duration) -> f64 {
     fuel as f64 / FUEL_PER_SECOND / native.value()
 }
@@ -79,7 +80,7 @@ pub fn status_field(process: u32, name: &str) -> Result<Size> {
     Ok(Size(field.parse::<u64>()? << 10))
 }
 
-/// The sum of the files' lengths.
+/// Returns a file's length, or the sum of the lengths of the files below a folder.
 pub fn size_of(path: &Path) -> Result<Size> {
     if !path.is_dir() {
         return Ok(Size(path.metadata()?.len()));
@@ -87,7 +88,7 @@ pub fn size_of(path: &Path) -> Result<Size> {
     fs::read_dir(path)?.try_fold(Size(0), |sum, entry| Ok(Size(sum.0 + size_of(&entry?.path())?.0)))
 }
 
-/// Of all child processes that have ended, and of theirs.
+/// The CPU time of all child processes that have ended, including their own children.
 pub fn children_cpu() -> Result<Duration> {
     cpu_in_stat(std::process::id(), 13)
 }
@@ -96,14 +97,16 @@ pub fn own_cpu(process: u32) -> Result<Duration> {
     cpu_in_stat(process, 11)
 }
 
-/// The time in user mode is at `place`, and that in the kernel after it.
-fn cpu_in_stat(process: u32, place: usize) -> Result<Duration> {
+/// Reads a CPU time from `/proc`. Counting from after the process's name, the field at `index` is the time in user
+/// mode, and the next field is the time in the kernel.
+fn cpu_in_stat(process: u32, index: usize) -> Result<Duration> {
     const TICK: Duration = Duration::from_millis(10);
     let stat = fs::read_to_string(format!("/proc/{process}/stat"))?;
     let after_name = stat.rsplit(')').next().unwrap_or_default();
-    after_name.split_whitespace().skip(place).take(2).map(|ticks| Ok(TICK * ticks.parse()?)).sum()
+    after_name.split_whitespace().skip(index).take(2).map(|ticks| Ok(TICK * ticks.parse()?)).sum()
 }
 
+/// A measured value that a row of the table can show.
 pub trait Figure: Copy {
     fn value(self) -> f64;
     fn shown(self) -> String;
@@ -140,20 +143,20 @@ impl Figure for f64 {
 }
 
 fn in_units(value: f64, step: f64, units: [&str; 3]) -> String {
-    let place = (value.log(step) as usize).min(units.len() - 1);
-    format!("{} {}", (value / step.powi(place as i32)).shown(), units[place])
+    let index = (value.log(step) as usize).min(units.len() - 1);
+    format!("{} {}", (value / step.powi(index as i32)).shown(), units[index])
 }
 
 pub fn heading() {
     println!("| Work | Ours | Peer | Theirs | Theirs / ours | Target |\n|---|---|---|---|---|---|");
 }
 
-/// Above 1 is in our favour.
+/// Returns their figure divided by ours. A ratio above 1 is in our favour.
 pub fn ratio<F: Figure>([ours, theirs]: [F; 2]) -> f64 {
     theirs.value() / ours.value()
 }
 
-/// Less is better. `target` is the least ratio that meets it.
+/// Prints a row for two figures of which less is better. `target` is the least [`ratio`] that counts as met.
 pub fn row<F: Figure>(work: &str, peer: &str, [ours, theirs]: [F; 2], target: impl Into<Option<f64>>) {
     let ratio = ratio([ours, theirs]);
     let target = target.into().map(|least| target_cell(least.shown(), ratio >= least));
@@ -161,7 +164,7 @@ pub fn row<F: Figure>(work: &str, peer: &str, [ours, theirs]: [F; 2], target: im
     println!("| {work} | {} |", cells.join(" | "));
 }
 
-/// The least, the most and the mean of some values. `target` is met if it contains them all.
+/// Prints a row with the least, the most and the mean of some values. `target` is met if it contains them all.
 pub fn row_of_range(work: &str, values: &[f64], target: Option<RangeInclusive<f64>>) {
     let least = values.iter().copied().fold(f64::INFINITY, f64::min);
     let most = values.iter().copied().fold(0.0, f64::max);

@@ -1,4 +1,4 @@
-//! A folder to work in, and the ways to run something there.
+//! Provides a temporary folder to work in, and the ways to run programs there.
 
 use std::ffi::OsStr;
 use std::fs;
@@ -10,6 +10,7 @@ use tempfile::TempDir;
 
 use crate::{COMPILE, Result};
 
+/// A temporary working folder, with a store and an executor.
 pub struct Place {
     pub store: Store,
     pub empty: TreeId,
@@ -17,7 +18,7 @@ pub struct Place {
     folder: TempDir,
 }
 
-/// For what outlasts a run.
+/// Returns a path under cargo's target folder, for files that later runs reuse.
 pub fn kept(name: &str) -> PathBuf {
     Path::new(env!("CARGO_TARGET_TMPDIR")).join(name)
 }
@@ -30,6 +31,7 @@ pub fn executor_options() -> Result<ExecutorOptions> {
     Ok(ExecutorOptions::new(cache()).compile_helper(std::env::current_exe()?, &[COMPILE]))
 }
 
+/// Runs a command to success, and returns its stdout.
 pub fn output(command: &mut Command) -> Result<String> {
     let output = command.output().map_err(|error| format!("cannot run {command:?}: {error}"))?;
     if !output.status.success() {
@@ -67,7 +69,7 @@ impl Place {
         if ran.exit_code == 0 { Ok(ran) } else { Err(failure()) }
     }
 
-    /// `line` is split at spaces.
+    /// A command that runs in the working folder. `line` is split at spaces into its arguments.
     pub fn command(&self, program: impl AsRef<OsStr>, line: &str) -> Command {
         let mut command = Command::new(program);
         command.args(line.split_whitespace()).current_dir(self.folder.path()).stdin(Stdio::null());
@@ -84,7 +86,7 @@ impl Place {
         command
     }
 
-    /// Not the launcher that a version manager may have put in front of it.
+    /// The path of the system's Python itself, and not of a version manager's launcher.
     pub fn python(&self) -> Result<String> {
         output(self.command("python3", "-c").arg("import sys; print(sys.executable, end='')"))
     }

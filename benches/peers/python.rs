@@ -1,4 +1,4 @@
-//! Python programs, against native CPython of the same version.
+//! Measures Python programs against native CPython of the same version.
 
 use std::path::Path;
 use std::time::Duration;
@@ -18,7 +18,7 @@ macro_rules! workload {
     };
 }
 
-/// Each is a plain script, so `python` runs it on the small image.
+/// The programs to measure. Each is a plain script, so `python` runs it on the small image.
 pub const WORKLOADS: [Workload; 11] = [
     workload!("python", "constraints"),
     workload!("python", "fannkuch"),
@@ -36,9 +36,9 @@ const TIME_LIMIT: Duration = Duration::from_secs(60);
 
 /// A program's work, less the interpreter's start and the imports.
 struct Measured {
-    /// Ours and the native one.
+    /// Our time, and the native time.
     times: [Duration; 2],
-    /// Virtual seconds for each native one.
+    /// The virtual seconds for each native second.
     pace: f64,
 }
 

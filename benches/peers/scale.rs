@@ -1,4 +1,5 @@
-//! At ten times the usual size, time must grow no faster than the job, and memory and descriptors far more slowly.
+//! Measures very large jobs. At ten times the size, time must grow no faster than the job, and memory and descriptors
+//! must grow far more slowly.
 
 use std::fs::{self, File};
 use std::io::Write;
@@ -9,7 +10,8 @@ use crate::measure::{Size, row, status_field};
 use crate::turns::write_task;
 use crate::{Place, Result};
 
-/// Allows for an index that deepens, and for files that fall out of the system's cache.
+/// The least ratio that counts as linear time. It allows for an index that deepens, and for files that fall out of the
+/// system's cache.
 const LINEAR: f64 = 0.67;
 
 struct Usage {
@@ -31,7 +33,8 @@ fn usage(place: &Place, line: &str) -> Result<Usage> {
     if child.wait()?.success() { Ok(usage) } else { Err(format!("`{line}` failed").into()) }
 }
 
-/// `measure` does the job at a tenth of its size and at the whole, and names what it has measured.
+/// Prints the rows for a job at a tenth of its size and at its whole size. `measure` is given the size in tenths, and
+/// returns each command's name and usage.
 fn compare(job: &str, measure: impl Fn(&Place, usize) -> Result<Vec<(&'static str, Usage)>>) -> Result<()> {
     let (small, large) = (measure(&Place::new()?, 1)?, measure(&Place::new()?, 10)?);
     for ((command, small), (_, large)) in small.into_iter().zip(large) {

@@ -1,4 +1,4 @@
-//! Short programs, in a warm process and as whole processes.
+//! Measures how long short programs take, both in a running forkflush and as whole processes.
 
 use std::path::{Path, PathBuf};
 

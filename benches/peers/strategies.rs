@@ -1,4 +1,4 @@
-//! What a strategy's choice costs once its graph has 10,000 nodes, by the run's own log.
+//! Measures what a strategy's choice costs once its graph has 10,000 nodes. The times come from the run's own log.
 
 use std::fs;
 use std::process::Stdio;
@@ -20,7 +20,7 @@ const STRETCH: u32 = 1000;
 const ALLOWANCE: Duration = Duration::from_millis(1);
 const TREEQUEST: &str = "treequest==0.3.3";
 
-/// A line of the log.
+/// One choice of the strategy, as a line of the log records it.
 struct Choice {
     at: Timestamp,
     nodes: u32,
@@ -81,7 +81,8 @@ fn policy_and_turns(strategy: &str) -> (String, u32) {
     (format!("{head}branches = 100\nbranch_share = 0.0001\nfork_points = {fork_points:?}"), 3 * (NODES + 100))
 }
 
-/// The tuner cannot advise, so a script does, and takes the turns too. Returns the flags that name it.
+/// Serves a scripted model that advises and takes the turns, since the tuner cannot advise. Returns the flags that name
+/// the model.
 fn serve_model() -> Result<String> {
     let server = Server::http("127.0.0.1:0")?;
     let flags = format!("--model scripted --base-url http://{}/v1", server.server_addr());
@@ -116,7 +117,7 @@ fn choices_in(log: &str) -> Result<Vec<Choice>> {
     log.lines().filter(|line| line.contains("chose the next step")).map(choice).collect()
 }
 
-/// Runs a command, and notes again and again how much CPU time it has used.
+/// Runs a command, and returns readings of the CPU time that it has used, taken every 10 ms.
 fn watch_cpu(place: &Place, line: &str) -> Result<Vec<(Timestamp, Duration)>> {
     let (mut child, mut readings) =
         (place.forkflush(line).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?, Vec::new());
@@ -129,7 +130,8 @@ fn watch_cpu(place: &Place, line: &str) -> Result<Vec<(Timestamp, Duration)>> {
 
 fn cpu_per_node(choices: &[&Choice], readings: &[(Timestamp, Duration)]) -> Result<Duration> {
     let [first, .., last] = choices else { return Err("the run ended with too few branches".into()) };
-    let cpu_at = |choice: &Choice| readings.iter().rfind(|(at, _)| *at <= choice.at).map_or(Duration::ZERO, |it| it.1);
+    let cpu_at =
+        |choice: &Choice| readings.iter().rfind(|(at, _)| *at <= choice.at).map_or(Duration::ZERO, |(_, cpu)| *cpu);
     Ok((cpu_at(last) - cpu_at(first)) / (last.nodes - first.nodes))
 }
 

@@ -1,4 +1,4 @@
-//! What the harness itself costs, with a scripted model that answers at once.
+//! Measures what the harness itself costs, with a scripted model that answers at once.
 
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
@@ -17,9 +17,9 @@ const TASK: &str =
 const SCORER: &str = "import sys\nprint('{\"score\": %d}' % int(open(sys.argv[2]).read()))";
 const EVALUATOR: &str =
     "import runpy\ndef evaluate(path):\n    return {'combined_score': float(runpy.run_path(path)['VALUE'])}";
-/// The difference between a run of each length leaves out the start.
+/// The turns of a short run and of a long run. The difference between their costs leaves out the start.
 const LENGTHS: [u32; 2] = [20, 420];
-/// ShinkaEvolve polls for each result, so as many turns would take minutes.
+/// Shorter runs for ShinkaEvolve, which polls for each result and would take minutes for `LENGTHS`.
 const SHINKA_LENGTHS: [u32; 2] = [10, 70];
 const TURN: &str = "CPU time of a turn that edits and scores a Python solution";
 
@@ -39,7 +39,7 @@ pub fn write_task(place: &Place, solution: &str) -> Result<()> {
     files.into_iter().try_for_each(|(name, text)| place.write(&format!("task/{name}"), text))
 }
 
-/// Each turn's is new, and now and then a new best.
+/// The program that the model writes in a turn. Each is new, and now and then one is a new best.
 fn program(turn: usize) -> String {
     format!("VALUE = {}\nprint(VALUE)\n", turn * 7919 % 100_003)
 }
@@ -48,32 +48,32 @@ fn program(turn: usize) -> String {
 struct Harness {
     process: Child,
     server: Server,
-    /// Wraps a new program.
+    /// Turns a new program into a reply in this harness's format.
     reply: fn(String) -> String,
-    asked: Option<Request>,
+    pending_request: Option<Request>,
     turns: usize,
 }
 
 impl Harness {
-    /// `command` is given the model's address.
+    /// Starts a harness, and waits for its first request. `command` is given the model's address.
     fn start(command: impl FnOnce(&str) -> Result<Command>, reply: fn(String) -> String) -> Result<Self> {
         let server = Server::http("127.0.0.1:0")?;
         let mut command = command(&format!("http://{}/v1", server.server_addr()))?;
         let process = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
-        let mut harness = Self { process, server, reply, asked: None, turns: 0 };
+        let mut harness = Self { process, server, reply, pending_request: None, turns: 0 };
         harness.listen().map(|()| harness)
     }
 
-    /// Waits for its next request, or its end.
+    /// Waits until the harness sends its next request, or ends.
     fn listen(&mut self) -> Result<()> {
-        while self.asked.is_none() && self.process.try_wait()?.is_none() {
-            self.asked = self.server.recv_timeout(Duration::from_millis(50))?;
+        while self.pending_request.is_none() && self.process.try_wait()?.is_none() {
+            self.pending_request = self.server.recv_timeout(Duration::from_millis(50))?;
         }
         Ok(())
     }
 
     fn turn(&mut self) -> Result<()> {
-        let mut request = self.asked.take().ok_or("a harness ended early")?;
+        let mut request = self.pending_request.take().ok_or("a harness ended early")?;
         std::io::copy(request.as_reader(), &mut std::io::sink())?;
         self.turns += 1;
         let message = json!({"role": "assistant", "content": (self.reply)(program(self.turns))});
@@ -97,7 +97,7 @@ impl Drop for Harness {
     }
 }
 
-/// Each harness leaves its best program in the folder `out` and the number of turns.
+/// Starts forkflush. Like the other harnesses, it leaves its best program in the folder `out{turns}`.
 fn ours(place: &Place, turns: u32) -> Result<Harness> {
     let flags = format!("--policy single --budget {turns}turns --store store{turns} --out out{turns} --model scripted");
     Harness::start(
@@ -109,7 +109,8 @@ fn ours(place: &Place, turns: u32) -> Result<Harness> {
     )
 }
 
-/// With its default settings, but for whole rewrites as ours has, and no checkpoints or log lines.
+/// Starts OpenEvolve with its default settings, except that it rewrites whole programs as ours does, and writes no
+/// checkpoints or log lines.
 fn openevolve(place: &Place, program: &Path, turns: u32) -> Result<Harness> {
     let command = |address: &str| {
         let model = json!({"api_base": address, "api_key": "none", "models": [{"name": "scripted"}]});
@@ -133,7 +134,7 @@ fn shinka(place: &Place, python: &Path, turns: u32) -> Result<Harness> {
     )
 }
 
-/// ShinkaEvolve changes only what is between these marks.
+/// Puts a program between the marks outside which ShinkaEvolve changes nothing.
 fn evolvable(program: &str) -> String {
     format!("# EVOLVE-BLOCK-START\n{program}# EVOLVE-BLOCK-END\n")
 }
@@ -163,7 +164,7 @@ pub fn against_shinka(place: &Place) -> Result<()> {
     Ok(())
 }
 
-/// `start` is given the number of turns to take.
+/// Returns the CPU time that a harness takes for each turn. `start` is given the number of turns to take.
 fn cpu_per_turn(
     place: &Place,
     start: impl Fn(u32) -> Result<Harness>,
@@ -172,11 +173,11 @@ fn cpu_per_turn(
 ) -> Result<Duration> {
     let cpu_of = |turns| -> Result<Duration> {
         let before = children_cpu()?;
-        assert!(start(turns)?.after(turns)?.asked.is_none(), "it took more turns");
+        assert!(start(turns)?.after(turns)?.pending_request.is_none(), "it took more turns");
         let out = place.path(&format!("out{turns}"));
         let best = std::fs::read_to_string(out.join(best_file))?;
         assert!(!best.contains(program(0).trim()), "nothing was scored");
-        // Another harness would take it for a run of its own to resume.
+        // Another harness would take this folder for a run of its own, and resume it.
         std::fs::remove_dir_all(out)?;
         Ok(children_cpu()? - before)
     };
@@ -184,6 +185,7 @@ fn cpu_per_turn(
     Ok((cpu_of(long)? - cpu_of(short)?) / (long - short))
 }
 
+/// Measures whether a turn costs more time or memory late in a long run.
 fn ageing(place: &Place) -> Result<()> {
     let at_turn = |turn| ours(place, turn + 1000)?.after(turn);
     let (mut old, mut young) = (at_turn(10_000)?, at_turn(100)?);

@@ -1,4 +1,4 @@
-//! The guests, and how each is compiled.
+//! Lists the guests, which are the committed WebAssembly modules and libraries, and builds each one.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -23,7 +23,8 @@ pub struct Guest {
     pub module: String,
 }
 
-/// The binaries of each workspace, the C driver and its libraries, and the scorers, which are named after their tasks.
+/// Returns every guest: the binaries of each workspace, the C driver and its libraries, Python's extension and kernels,
+/// and the scorers, which are named after their tasks.
 pub fn guests() -> Result<Vec<Guest>> {
     let embedded = |package_dir: &str, name: &str| Guest {
         package_dir: package_dir.into(),
@@ -57,7 +58,7 @@ fn binaries(dir: &str) -> Result<Vec<String>> {
 }
 
 impl Guest {
-    /// The name of its folder in `guest-sdk`.
+    /// The name of the guest's folder in `guest-sdk`.
     pub fn group(&self) -> &str {
         self.package_dir.rsplit('/').next().unwrap_or_default()
     }

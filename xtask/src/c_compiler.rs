@@ -11,7 +11,7 @@ use crate::toolchain::{home, sysroot};
 const MAJOR: &str = "22";
 const VERSION: &str = "22.1.0";
 
-/// The path of one of LLVM's programs, which are installed if need be.
+/// Returns the path of one of LLVM's programs, and installs LLVM first if need be.
 pub fn tool(name: &str) -> Result<PathBuf> {
     let prefix = home()?.join(format!("clang-{VERSION}"));
     let path = prefix.join(format!("bin/{name}-{MAJOR}"));

@@ -1,4 +1,5 @@
-//! Chooses the functions of clang and of the small Python that are compiled at once: those that usual programs call.
+//! Chooses the *core* of clang and of the small Python: the functions that usual programs call, which are compiled
+//! before the runtime's first use.
 //!
 //! Each runtime is installed in an empty cache with a module that records its calls, and a training script is run on it.
 //! The choice changes only how long a first use takes, and by a little the fuel of a program that leaves the core.
@@ -15,7 +16,7 @@ use crate::{output_of, repository, target_dir};
 const BUNDLED: &str = "host/runtimes/bundled";
 pub const RUNTIMES: [&str; 2] = ["python", "clang"];
 
-/// `program` is a build of forkflush from these sources.
+/// Trains `runtime` and writes its list of core functions. `program` is a build of forkflush from these sources.
 pub fn choose(program: &Path, runtime: &str) -> Result<()> {
     let scratch = target_dir().join("cores").join(runtime);
     if scratch.exists() {
@@ -42,7 +43,7 @@ pub fn choose(program: &Path, runtime: &str) -> Result<()> {
     Ok(())
 }
 
-/// Each line has the bits of one process, as decimal words of 64 bits.
+/// Returns the union of bit sets. Each line has one process's bits, as decimal words of 64 bits.
 fn union(lines: &str) -> Result<Vec<u64>> {
     let mut union = Vec::new();
     for line in lines.lines() {

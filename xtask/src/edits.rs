@@ -10,6 +10,8 @@ use serde::Deserialize;
 use crate::notices::Package;
 use crate::{repository, target_dir};
 
+/// A replacement in one of a crate's files.
+///
 /// `old` must occur exactly once in `file`, so that an update of the crate cannot undo an edit unnoticed.
 #[derive(Deserialize)]
 struct Edit {
@@ -20,7 +22,7 @@ struct Edit {
 
 pub struct EditedCopy {
     crate_name: String,
-    /// Relative to the repository.
+    /// The path of the file of edits, relative to the repository.
     pub edits_file: String,
     pub dir: PathBuf,
 }
@@ -48,7 +50,9 @@ pub fn variables(copies: &[EditedCopy]) -> impl Iterator<Item = (String, &Path)>
     copies.iter().map(|copy| (format!("EDITED_{}", copy.crate_name.to_uppercase().replace('-', "_")), &*copy.dir))
 }
 
-/// A copy keeps its place and its unchanged files, so that cargo builds again only what an edit has touched.
+/// Copies a crate, applies its edits, and returns the copy's folder.
+///
+/// The folder is reused and unchanged files are not rewritten, so that cargo rebuilds only what an edit has touched.
 fn edited_copy(package: &Package, edits_file: &str) -> Result<PathBuf> {
     let source = package.manifest_path.with_file_name("");
     let text = fs::read_to_string(repository().join(edits_file))?;

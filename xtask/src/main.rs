@@ -41,7 +41,7 @@ fn main() -> Result<()> {
         let program = std::path::absolute(program)?;
         return runtimes.iter().try_for_each(|runtime| cores::choose(&program, runtime));
     }
-    let (args, elsewhere) = match &args[..] {
+    let (args, output_dir) = match &args[..] {
         [args @ .., "--into", dir] => (args, Some(Path::new(dir))),
         args => (args, None),
     };
@@ -62,8 +62,8 @@ fn main() -> Result<()> {
     }
     let toolchain = toolchain::Toolchain::find()?;
     for guest in &guests {
-        let sources = guest.build(&toolchain, elsewhere.unwrap_or(repository()))?;
-        if elsewhere.is_none() {
+        let sources = guest.build(&toolchain, output_dir.unwrap_or(repository()))?;
+        if output_dir.is_none() {
             record.update(guest, &sources)?;
         }
         eprintln!("wrote {}", guest.module);

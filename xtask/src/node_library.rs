@@ -21,7 +21,7 @@ const EMBEDDED_DEPENDENCIES: [&str; 3] = ["cjs-module-lexer", "minimatch", "Puny
 pub fn configure(cargo: &mut Command) -> Result<String> {
     let (node, sucrase) = (node_prefix()?, sucrase_dir()?);
     cargo.env("NODE_PROGRAM", node.join("bin/node")).env("SUCRASE_DIR", &sucrase);
-    // Otherwise, that crate downloads a compiler of its own.
+    // Without this variable, the crate `rquickjs-sys` downloads a compiler of its own.
     cargo.env("RQUICKJS_SYS_NO_WASI_SDK", "1");
     let sucrase_notice = fs::read_to_string(sucrase.join("LICENSE"))?;
     let node_notice = node_notice(&node)?;
@@ -48,7 +48,9 @@ fn sucrase_dir() -> Result<PathBuf> {
     Ok(dir.join("package"))
 }
 
-/// A package's licence is not installed. It stays in the folder that the package was unpacked to.
+/// Returns the parts of Node.js's licence that apply to the embedded code.
+///
+/// micromamba does not install a package's licence, but leaves it in the folder that the package was unpacked to.
 fn node_notice(prefix: &Path) -> Result<String> {
     #[derive(Deserialize)]
     struct Record {

@@ -46,7 +46,8 @@ struct Dependency {
     req: String,
 }
 
-/// Other people's crates that a guest's package depends on. An optional one is there for its C sources.
+/// Returns the third-party crates that a guest's package depends on. Optional crates are included, because a guest may
+/// use their C sources.
 pub fn dependencies(manifest: &str) -> Result<Vec<Package>> {
     let arguments = ["metadata", "--format-version=1", "--filter-platform", TARGET, "--manifest-path", manifest];
     let metadata: Metadata = serde_json::from_str(&output_of(cargo().args(arguments).arg("--all-features"))?)?;
@@ -105,7 +106,7 @@ pub fn collect(workspace: &str, packages: &[Package]) -> Result<String> {
     Ok(text)
 }
 
-/// Where a crate offers MIT among other licences, that is the one taken.
+/// Returns the texts of a crate's notices. If the crate offers MIT among other licences, only MIT is taken.
 fn notices_of(package: &Package) -> Result<Vec<String>> {
     let mut files = Vec::new();
     for entry in fs::read_dir(package.manifest_path.with_file_name(""))? {

@@ -12,11 +12,11 @@ use crate::{c_compiler, output_of, repository};
 
 pub const DIR: &str = "guest-sdk/python";
 const SHARED_HEADER: &str = "guest-sdk/cc/support/lib/posix/imports.h";
-/// Its headers describe the same public structures as those of the runtime's 3.15.0.
+/// The CPython whose headers are used. They describe the same public structures as those of the runtime's 3.15.0.
 const HEADERS_VERSION: &str = "3.15.1";
-/// The module's stack ends at 16 MiB. The extension's variables take its top.
+/// The stack size to link with. CPython's stack ends at 16 MiB, and the extension's variables take its top 64 KiB.
 const STACK_BYTES: u32 = (16 << 20) - (64 << 10);
-/// Past the end of the module's table of functions.
+/// The index of the extension's first function, which is past the end of CPython's own table of functions.
 const TABLE_BASE: u32 = 48_000;
 
 /// Returns the module, and the repository's files that went into it.
@@ -33,7 +33,8 @@ pub fn build() -> Result<(Vec<u8>, BTreeSet<String>)> {
         let object = scratch.join(format!("{}.o", objects.len()));
         let mut compile = Command::new(&clang);
         compile.args(["--no-default-config", "-O2", "-Wall", "-Werror", "-DNDEBUG", "-c", source]);
-        // Otherwise the linker adds a start function that zeroes those variables, which each thread would run.
+        // Without this flag, the linker adds a start function that zeroes the extension's variables, and each thread
+        // would run that function.
         compile.arg("-fno-zero-initialized-in-bss");
         compile.arg(format!("--target={TARGET}")).arg("--sysroot").arg(&sysroot).arg("-isystem").arg(&headers);
         output_of(compile.arg("-o").arg(&object).current_dir(repository()))?;
@@ -59,7 +60,7 @@ fn headers() -> Result<PathBuf> {
     Ok(headers)
 }
 
-/// The one that comes with Rust.
+/// Returns the path of the linker that comes with Rust.
 pub fn linker() -> Result<PathBuf> {
     let libraries = output_of(Command::new("rustc").args(["--print", "target-libdir"]))?;
     Ok(PathBuf::from(libraries).with_file_name("bin").join("rust-lld"))

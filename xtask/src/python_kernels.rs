@@ -15,7 +15,7 @@ const FLAGS: [&[&str]; 4] = [
     &["--no-default-config", "-std=gnu23", "-ffreestanding", "-O2", "-Wall", "-Werror"],
     // Every product is rounded, as in the originals.
     &["-msimd128", "-ffp-contract=off"],
-    // The sources say what is a vector and what is unrolled.
+    // The sources vectorise and unroll by hand, so the compiler must do neither.
     &["-fno-vectorize", "-fno-slp-vectorize", "-fno-unroll-loops"],
     // Strength reduction turns the constant offsets of loads into additions of their own.
     &["-mllvm", "-disable-lsr"],

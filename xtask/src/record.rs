@@ -11,6 +11,7 @@ use crate::repository;
 
 const HEADER: &str = "# Written by `cargo xtask guests`: each module, and the files it was built from.\n\n";
 
+/// For each module, the hash of each of its sources and of the module itself.
 pub struct Record(BTreeMap<String, BTreeMap<String, String>>);
 
 impl Record {
@@ -19,6 +20,7 @@ impl Record {
         Ok(Self(toml::from_str(&text)?))
     }
 
+    /// Says why a guest must be rebuilt, or returns `None` if it is up to date.
     pub fn stale_reason(&self, guest: &Guest) -> Option<String> {
         let Some(files) = self.0.get(&guest.module) else { return Some("it was never built".into()) };
         let (file, _) = files.iter().find(|(file, recorded)| hash(file).ok().as_ref() != Some(recorded))?;

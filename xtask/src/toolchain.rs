@@ -33,7 +33,9 @@ impl Toolchain {
         Ok(Self::BuildStd { library, libc: sysroot().context(FALLBACK_HINT)?.join("lib").join(TARGET) })
     }
 
-    /// Panic messages hold source paths, which must not tell where a module was built.
+    /// Sets the target and the compiler's flags on a cargo command.
+    ///
+    /// Source paths are remapped, because panic messages hold them and must not tell where a module was built.
     /// The flags are the same for every guest, since cargo builds everything again when they change.
     pub fn configure(&self, cargo: &mut Command) -> Result<()> {
         let mut flags = vec![remap(repository(), "forkflush"), remap(&home()?.join("edited"), "edited")];
@@ -84,7 +86,7 @@ fn standard_library(home: &Path) -> Result<PathBuf> {
     Ok(library)
 }
 
-/// The folder with wasi-libc's `include` and `lib`.
+/// Returns the folder with wasi-libc's `include` and `lib`, and downloads them first if need be.
 pub fn sysroot() -> Result<PathBuf> {
     let home = &home()?;
     if !home.join("lib").join(TARGET).is_dir() {

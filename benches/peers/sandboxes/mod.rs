@@ -1,4 +1,4 @@
-//! The sandboxes that a user would pick instead: their start, their speed and their snapshots.
+//! Measures the start, the speed and the snapshots of the sandboxes that a user might pick instead of ours.
 
 mod peer;
 mod snapshots;
@@ -13,7 +13,7 @@ use crate::python::WORKLOADS;
 use crate::starting::PIPELINE;
 use crate::{Place, Result};
 
-/// bashkit allows a sandbox 100,000 commands in all.
+/// A loop that stays within bashkit's limit of 100,000 commands for a sandbox.
 const SHELL_LOOP: &str =
     "total=0; for ((i = 0; i < 20000; i++)); do word=item$i; total=$((total + ${#word})); done; echo $total";
 
@@ -42,7 +42,7 @@ fn start(place: &Place, peer: &mut Peer) -> Result<()> {
         (peer.starts_in_a_round, &mut |_| Ok(peer.run_in_new_sandbox(Language::Python, "pass")?.time)),
     ])?;
     row("a new sandbox that runs Python's `pass`", peer.name, [plain, theirs], None);
-    // Where the peer's variables last from call to call, its like is a live sandbox, which has the whole Python.
+    // If the peer's variables last from call to call, our equivalent is a live sandbox, which has the whole Python.
     if peer.lasting == Language::Python {
         row("the same, as a live sandbox", peer.name, [live, theirs], None);
     }

@@ -1,6 +1,7 @@
-//! Another sandbox, driven by a script in a process that lasts.
+//! Drives another project's sandbox through a script in a long-lived process.
 //!
-//! The script answers each line of JSON with one. It times its own calls, so the pipe between us costs the peer nothing.
+//! The script answers each line of JSON with a line of JSON. It times its own calls, so the pipe costs the peer
+//! nothing.
 
 use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
@@ -25,7 +26,7 @@ pub enum Language {
 
 pub struct Peer {
     pub name: &'static str,
-    /// The language whose state lasts between its calls, and is in its snapshots.
+    /// The language whose state lasts between the peer's calls, and is in its snapshots.
     pub lasting: Language,
     pub starts_in_a_round: usize,
     process: Child,
@@ -72,12 +73,12 @@ impl Peer {
         Ok(Self { name, lasting, starts_in_a_round, process, requests, replies })
     }
 
-    /// The time includes making the sandbox, which then stays the current one.
+    /// Runs code in a new sandbox, which becomes the current sandbox. The time includes making the sandbox.
     pub fn run_in_new_sandbox(&mut self, language: Language, code: &str) -> Result<Ran> {
         self.ask(json!({"call": "start", "language": language, "code": code}))
     }
 
-    /// In the current sandbox.
+    /// Runs code in the current sandbox.
     pub fn run(&mut self, language: Language, code: &str) -> Result<Ran> {
         self.ask(json!({"call": "run", "language": language, "code": code}))
     }
@@ -87,7 +88,7 @@ impl Peer {
         Ok(self.ask(json!({"call": "save", "path": path}))?.time)
     }
 
-    /// Makes a new current sandbox from that file.
+    /// Makes a new current sandbox from a file that `save` wrote.
     pub fn restore(&mut self, path: &Path) -> Result<Duration> {
         Ok(self.ask(json!({"call": "restore", "path": path}))?.time)
     }
@@ -95,7 +96,7 @@ impl Peer {
     fn ask(&mut self, request: serde_json::Value) -> Result<Ran> {
         self.requests.write_all(format!("{request}\n").as_bytes())?;
         let mut line = String::new();
-        // A panic, so that a script that has crashed is not reported as a program that the peer cannot run.
+        // This panics, so that a script that has crashed is not reported as a program that the peer cannot run.
         assert!(self.replies.read_line(&mut line)? > 0, "the script that drives {} has ended", self.name);
         match serde_json::from_str(&line)? {
             Reply::Done { seconds, printed } => Ok(Ran { time: Duration::from_secs_f64(seconds), printed }),

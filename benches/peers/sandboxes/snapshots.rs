@@ -1,4 +1,4 @@
-//! Taking a snapshot, its size, and going on from it. Each side writes to the disk, and neither waits for a sync.
+//! Measures taking a snapshot, its size, and restoring it. Each side writes to the disk, and neither waits for a sync.
 
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -18,7 +18,8 @@ struct State {
     change: &'static str,
 }
 
-/// Pyodide cannot restore a snapshot of a memory that has grown, and with 100,000 records it has.
+/// The state for Python. It has only 20,000 records, because 100,000 make Pyodide's memory grow, and Pyodide cannot
+/// restore a snapshot of a memory that has grown.
 const VARIABLES: State = State {
     name: "20,000 records in a Python dictionary",
     make: "records = {number: [f'name {number}', number / 8] for number in range(20_000)}",
@@ -34,14 +35,15 @@ const FILES: State = State {
 
 /// One side's figures for a state that is made, saved, restored, changed and saved again.
 struct Cycle {
-    /// We store a call's files as the call ends, so a snapshot's own time is not the whole of its cost.
+    /// The time to make the state. We store a call's files as the call ends, so `saving` is not a snapshot's whole
+    /// cost.
     making: Duration,
     saving: Duration,
     size: Size,
-    /// Until the check has printed.
+    /// The time to restore the state and to run its check.
     restoring: Duration,
     printed: String,
-    /// With the change.
+    /// The time to make the change and to save the state again.
     saving_again: Duration,
     added_size: Size,
 }
@@ -93,6 +95,8 @@ fn their_cycle(peer: &mut Peer, state: &State) -> Result<Cycle> {
     })
 }
 
+/// Measures our side of a cycle.
+///
 /// The store is closed after each half. So the second half finds nothing of the snapshot in memory, and SQLite's log
 /// is not counted in a size.
 fn our_cycle(language: Language, state: &State) -> Result<Cycle> {
