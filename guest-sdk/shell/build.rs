@@ -1,4 +1,4 @@
-//! A fork gives the child its parent's stack pointer, so the sandbox must be able to reach it.
+//! Exports what the sandbox needs to fork the shell: the stack pointer, which the child inherits, and its entry point.
 
 #[path = "../start/link.rs"]
 mod start;

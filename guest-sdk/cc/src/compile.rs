@@ -1,4 +1,4 @@
-//! From a source to an object.
+//! Compiles a source file to an object file.
 
 use std::io::{self, Write};
 use std::path::Path;
@@ -10,20 +10,20 @@ use crate::scratch::Scratch;
 use crate::step::{self, Step};
 use crate::{Failure, INCLUDE_DIR, Result, precompiled, sources};
 
-/// As in g++ 11 to 15.
+/// The C++ standard that is used without `-std`, as in g++ 11 to 15.
 const DEFAULT_STANDARD: &str = "17";
 
 const COMMON_FLAGS: &str = "-D_GNU_SOURCE -D_WASI_EMULATED_PROCESS_CLOCKS -D_WASI_EMULATED_SIGNAL -D_WASI_EMULATED_MMAN \
     -D_WASI_EMULATED_GETPID -ferror-limit=10 -Wno-unknown-warning-option -Wno-ignored-optimization-argument \
     -Wno-unused-command-line-argument -Wno-error=user-defined-warnings";
-/// Fuel is counted and checked on each pass through a loop, so fewer, wider passes pay more here than natively.
-/// The vectoriser takes one vector in each pass unless it is told of registers to spare. More than two slow short loops.
+/// Flags for fewer, wider loop passes, which pay more here than natively because each pass counts and checks fuel. The
+/// vectoriser takes one vector a pass unless told of spare registers. More than two vectors slow short loops.
 const SPEED_FLAGS: &str = "-msimd128 -mllvm -unroll-runtime -mllvm -unroll-partial-threshold=100 \
     -mllvm -force-target-max-vector-interleave=2 -mllvm -small-loop-cost=64 \
     -mllvm -force-target-num-scalar-regs=32 -mllvm -force-target-num-vector-regs=32";
-/// This clang is built with assertions, so by default it does work that only LLVM's developers need.
+/// Flags that turn off work which only LLVM's developers need. This clang has assertions, so it does that by default.
 const NO_SELF_CHECKS: &str = "-fno-verify-intermediate-code -fdiscard-value-names";
-/// What gcc accepts and clang would refuse.
+/// Flags that make clang accept C code which gcc accepts.
 const C_FLAGS: &str = "-Wno-error=implicit-function-declaration -Wno-error=implicit-int -Wno-error=int-conversion \
     -Wno-error=incompatible-function-pointer-types";
 const CPP_FLAGS: &str = "-Wno-c++11-narrowing -Wno-vla-cxx-extension -Wno-register -Wno-reserved-user-defined-literal \
@@ -31,7 +31,7 @@ const CPP_FLAGS: &str = "-Wno-c++11-narrowing -Wno-vla-cxx-extension -Wno-regist
     -Wno-deprecated-literal-operator -fconstexpr-steps=33554432 \
     -D_LIBCPP_DISABLE_DEPRECATION_WARNINGS -D_LIBCPP_ENABLE_CXX17_REMOVED_UNARY_BINARY_FUNCTION \
     -D_LIBCPP_ENABLE_CXX17_REMOVED_BINDERS -D_LIBCPP_ENABLE_CXX17_REMOVED_AUTO_PTR -D_LIBCPP_ENABLE_CXX20_REMOVED_TYPE_TRAITS";
-/// Turns atomic operations, and nothing else, into calls of `support/lib/threads/atomics.c`.
+/// Flags that turn atomic operations, and nothing else, into calls of `support/lib/threads/atomics.c`.
 const C_ATOMICS_FLAGS: &str = "-Xclang -fsanitize=thread -mllvm -tsan-instrument-memory-accesses=0 \
     -mllvm -tsan-instrument-memintrinsics=0 -mllvm -tsan-instrument-func-entry-exit=0";
 
@@ -40,7 +40,7 @@ const CHANGE_HEADERS: &str = "-D_* -U* -DNDEBUG* -include -imacros -nostdinc* -f
 const LEAVE_HEADERS: &str = "-funroll* -fomit-* -fno-omit-* -finline* -ffast-math -fno-math-errno -fno-trapping-math \
     -fsanitize* -fno-strict-aliasing -fwrapv -fpermissive -fexceptions -msimd128";
 
-/// The start of every command line for clang. GNU extensions are always on, so that fewer headers need precompiling.
+/// Returns the start of every clang command line. GNU extensions are always on, so fewer headers need precompiling.
 pub fn base_args(language: Language, standard: Option<&str>, features: Features) -> Vec<String> {
     let (driver, flags, standard) = match language {
         Language::C => ("clang", C_FLAGS, standard.unwrap_or("gnu17").into()),
@@ -56,12 +56,12 @@ fn args(job: &Job, language: Language, features: Features) -> io::Result<Vec<Str
     let mut args = base_args(language, standard.as_deref(), features);
     args.push(format!("-working-directory={}", env::current_dir()?.display()));
     args.extend(job.compiler_flags.iter().cloned());
-    // Last, so that even under -Wall -Werror, gcc's own pragmas are harmless.
+    // These flags come last, so that gcc's own pragmas are harmless even under -Wall -Werror.
     args.extend(["-Wno-unknown-pragmas", "-Wno-ignored-attributes", "-x", name].map(String::from));
     Ok(args)
 }
 
-/// Compiles a source to `object`, and goes on with another step if there is one.
+/// Compiles a source to `object`. If `then` is given, its commands run afterwards as part of the same step.
 pub fn run(
     job: &Job,
     features: Features,
@@ -95,7 +95,7 @@ pub fn run(
     if is_experimental {
         command.push("-D_LIBCPP_ENABLE_EXPERIMENTAL".into());
     }
-    // The files that the whole step reads are known only if those of both its halves are.
+    // The files that the joined step reads are known only if they are known for both the compilation and `then`.
     let reads = match headers {
         Some(headers) if then.is_none_or(|then| then.reads.is_some()) => Some([headers, vec![path.into()]].concat()),
         _ => None,
@@ -114,12 +114,12 @@ pub fn run(
         && sources::starts_with_library_header(&text)
     {
         let mut quick = step.clone();
-        // Its flags have been checked above; clang's own check would also refuse another -O.
+        // The flags were checked above. Clang's own check is off, since it would also refuse a different -O level.
         quick.commands[0]
             .extend(["-include-pch", &precompiled::path(standard), "-Xclang", "-fno-validate-pch"].map(Into::into));
         quick.commands.insert(0, vec![format!("{}{standard}", precompiled::MOUNT_COMMAND)]);
         match quick.run(scratch) {
-            // The source may use a name from a header that it did not ask for.
+            // Retry without the precompiled header, whose extra names may clash with the source's own.
             Err(failure) if failure.code == 1 && !text.contains("bits/stdc++.h") => {}
             result => return result,
         }
@@ -127,7 +127,7 @@ pub fn run(
     step.run(scratch)
 }
 
-/// Writes a source's rule for make, if that is asked for. The library's headers never change, so they are left out.
+/// Writes a source's make rule, if the job asks for it. The library's headers never change, so they are left out.
 pub fn write_dependencies(job: &Job, input: &Input) -> Result<()> {
     if !job.dependencies.are_written || input.path == "-" {
         return Ok(());
@@ -139,13 +139,13 @@ pub fn write_dependencies(job: &Job, input: &Input) -> Result<()> {
     if job.dependencies.flags.iter().all(|flag| flag == "-MP") {
         args.extend(["-MQ".into(), target]);
     }
-    // Its warnings have been shown already.
+    // `-w` hides the warnings, which the compilation has already shown.
     args.extend(["-MM".into(), "-w".into(), input.path.clone()]);
     fs::write(&file, step::llvm(&args, &[])?)
         .map_err(|error| Failure::error(format!("cannot write {}: {error}", file.display())))
 }
 
-/// Runs clang for what it prints or writes by itself.
+/// Runs clang for a job such as `-E` or `--version`, where clang prints or writes the result by itself.
 pub fn report(job: &Job) -> Result<()> {
     let mut args = args(job, if job.links_cpp { Language::Cpp } else { Language::C }, Features::All)?;
     args.extend(job.output.iter().flat_map(|output| ["-o".into(), output.clone()]));

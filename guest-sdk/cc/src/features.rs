@@ -1,4 +1,4 @@
-//! Whether a program is built with exceptions and threads, which cost a little time even where they are not used.
+//! Decides whether a program is built with exceptions and threads, which cost a little time even when unused.
 
 use std::fs;
 use std::path::Path;
@@ -10,18 +10,18 @@ use crate::sources;
 pub enum Features {
     /// A throw ends the program, and no thread can be started.
     Basic,
-    /// Exceptions, `setjmp` and threads.
+    /// Exceptions, `setjmp` and threads all work.
     All,
 }
 
-/// Names without which a program cannot catch, jump or start a thread. The later ones let the library catch for it.
+/// Names that a program needs to catch, jump or start a thread. With the later names, the library catches for it.
 const NEED_ALL: &str = "catch setjmp _setjmp sigsetjmp longjmp _longjmp siglongjmp \
     thread jthread async pthread_create thrd_create \
     packaged_task promise exception_ptr make_exception_ptr current_exception rethrow_exception throw_with_nested \
     unhandled_exception set_terminate streambuf basic_streambuf stringbuf filebuf";
 
 impl Features {
-    /// Only a command that has all of a program's sources can tell that the basic ones will do.
+    /// Returns the features that a job needs. `Basic` is only possible if the job has all of the program's sources.
     pub fn needed_by(job: &Job) -> Self {
         let is_whole_program = job.goal == Goal::Program
             && job.linker_flags.is_empty()
@@ -39,7 +39,7 @@ impl Features {
 
     pub fn compiler_flags(self) -> &'static str {
         match self {
-            // Nothing unwinds, so no code need be made for that.
+            // Nothing unwinds, so no code for unwinding is needed.
             Self::Basic => "-fignore-exceptions",
             // Without -matomics, clang makes thread_local variables plain globals.
             Self::All => "-matomics -fwasm-exceptions -mllvm -wasm-use-legacy-eh=false -mllvm -wasm-enable-sjlj",
@@ -68,7 +68,7 @@ fn needs_all(text: &str) -> bool {
     })
 }
 
-/// Whether the text ends with `#include <`.
+/// Returns whether the text ends with `#include <`.
 fn includes_header(before: &str) -> bool {
     before.trim_end_matches('<').trim_end().ends_with("include")
 }

@@ -1,4 +1,4 @@
-//! g++'s command line, turned into what clang and the linker need.
+//! Translates g++'s command line into what clang and the linker need.
 
 use std::path::Path;
 
@@ -12,7 +12,7 @@ const IGNORED: &str = "-march=* -mtune=* -mcpu=* -m32 -m64 -mavx* -msse* -mssse3
 const IGNORED_WITH_VALUE: [&str; 3] = ["--param", "-z", "-arch"];
 const TAKE_A_VALUE: [&str; 14] =
     ["-MF", "-MT", "-MQ", "-o", "-x", "-I", "-D", "-U", "-L", "-l", "-include", "-isystem", "-iquote", "-imacros"];
-/// Flags with which clang is simply run, and prints or writes what it is asked for.
+/// Flags with which clang is simply run, to print or write what the flag asks for.
 const REPORTS: &str = "-E -S -M -MM -fsyntax-only --version --help -dump* -print-* -###";
 
 #[derive(Debug, Default, PartialEq)]
@@ -32,7 +32,7 @@ pub enum Language {
 #[derive(Debug, PartialEq)]
 pub struct Input {
     pub path: String,
-    /// An object or an archive has none.
+    /// The source's language, or `None` for an object or an archive.
     pub language: Option<Language>,
 }
 
@@ -43,7 +43,7 @@ pub struct Job {
     pub output: Option<String>,
     pub links_cpp: bool,
     pub c_standard: Option<String>,
-    /// The year, as in `17`.
+    /// The year of the C++ standard, such as `17`.
     pub cpp_standard: Option<String>,
     pub include_dirs: Vec<String>,
     pub compiler_flags: Vec<String>,
@@ -52,13 +52,13 @@ pub struct Job {
     pub warnings: Vec<String>,
 }
 
-/// The rule for make that says which headers a source has read.
+/// The options for writing a make rule that lists the headers which a source includes.
 #[derive(Debug, Default)]
 pub struct Dependencies {
-    /// It is written beside the compilation, as `-MMD` asks.
+    /// Whether the rule is written along with the compilation, as `-MMD` asks.
     pub are_written: bool,
     pub file: Option<String>,
-    /// `-MP`, and each `-MT` or `-MQ` with its value.
+    /// The flags that shape the rule: `-MP`, and each `-MT` or `-MQ` with its value.
     pub flags: Vec<String>,
 }
 
@@ -101,7 +101,7 @@ impl Job {
         job.check()
     }
 
-    /// Whether headers are read that no source names.
+    /// Returns whether a flag includes a header that no source names.
     pub fn forces_includes(&self) -> bool {
         self.compiler_flags.iter().any(|flag| flag == "-include" || flag == "-imacros")
     }

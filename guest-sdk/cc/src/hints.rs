@@ -1,9 +1,9 @@
-//! What to do instead, for what cannot work in the sandbox.
+//! Hints that say what to do instead of something that cannot work in the sandbox.
 
 pub const NO_CMAKE: &str = "There is no cmake in this sandbox. Call the compiler itself, as in \
     `c++ -O2 -o solve *.cpp`, or write a Makefile. Sources that have not changed are not compiled again.\n";
 
-/// Words in an error that give the cause away, and the advice.
+/// Each hint, as the words in an error message that reveal the cause, and the advice to print.
 const HINTS: [(&[&str], &str); 8] = [
     (
         &[

@@ -1,4 +1,4 @@
-//! `cc` and `c++` inside the sandbox. clang cannot start programs there, so this takes g++'s flags and runs the steps.
+//! `cc` and `c++` in the sandbox. clang cannot start programs there, so this takes g++'s flags and runs each step.
 
 mod compile;
 mod features;
@@ -19,10 +19,10 @@ use features::Features;
 use flags::{Goal, Input, Job};
 use scratch::Scratch;
 
-/// Where the set-up leaves headers.
+/// The folder into which `setup` writes headers.
 const INCLUDE_DIR: &str = "/usr/forkflush/include";
 
-/// Ends the program with this code, after this has been printed.
+/// An error that ends the program: `message` is printed, and `code` is the exit code.
 struct Failure {
     code: i32,
     message: String,
@@ -83,7 +83,7 @@ fn build(job: &Job, scratch: &Scratch) -> Result<()> {
         }),
         Goal::Program => {
             match build_program(job, Features::needed_by(job), scratch) {
-                // A macro may have put the name together.
+                // The search of the sources misses a name such as `thread` if a macro puts it together.
                 Err(failure) if link::misses_threads(&failure) => build_program(job, Features::All, scratch)?,
                 built => built?,
             }
@@ -102,7 +102,7 @@ fn build_program(job: &Job, features: Features, scratch: &Scratch) -> Result<()>
     };
     let objects: Vec<_> = (1..).zip(&job.inputs).map(object_of).collect();
     let mut link = link::step(job, features, scratch, &objects);
-    // An object spells out the zeros of its arrays and may be huge, so a lone one never leaves its step.
+    // An object spells out its arrays' zeros and may be huge, so a lone source is compiled and linked in one step.
     if let [input @ Input { language: Some(_), .. }] = &job.inputs[..] {
         return compile::run(job, features, scratch, input, &objects[0], Some(&link));
     }
@@ -114,7 +114,7 @@ fn build_program(job: &Job, features: Features, scratch: &Scratch) -> Result<()>
     link.run(scratch)
 }
 
-/// Moves the last step's product.
+/// Moves the output of the last step to `path`.
 fn deliver(scratch: &Scratch, path: &str) -> Result<()> {
     let product = scratch.output();
     let is_plain_file = fs::symlink_metadata(path).map_or(true, |found| found.is_file());

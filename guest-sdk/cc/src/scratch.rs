@@ -1,8 +1,8 @@
-//! The folder for files in the making.
+//! The temporary folder for a build's intermediate files.
 
 use std::{fs, io};
 
-/// Where a sealed step has the folder. The name is part of the step's cache key, so it is the same in every process.
+/// The folder's path in a sealed step. The path is part of the step's cache key, so it is the same in every process.
 const SEALED: &str = "/tmp/.cc";
 
 pub struct Scratch {
@@ -33,12 +33,12 @@ impl Scratch {
         format!("{}/{name}", self.dir)
     }
 
-    /// The file that each step writes last.
+    /// Returns the path of the file that each step writes last.
     pub fn output(&self) -> String {
         self.file("output")
     }
 
-    /// A path or another argument as a sealed step gets it: `/tmp/.cc-7/a.o` becomes `/tmp/.cc/a.o`.
+    /// Returns an argument as a sealed step gets it: `/tmp/.cc-7/a.o` becomes `/tmp/.cc/a.o`.
     pub fn as_sealed(&self, argument: &str) -> String {
         match argument.strip_prefix(&self.file("")) {
             Some(name) => format!("{SEALED}/{name}"),

@@ -1,4 +1,4 @@
-//! Run once, when clang is installed: makes its library's headers behave as g++'s do.
+//! Makes the headers of clang's library behave as g++'s do. This runs once, when clang is installed.
 
 use std::fs;
 use std::path::Path;
@@ -11,7 +11,7 @@ macro_rules! header {
     };
 }
 
-/// Each name with its text. These are found before the toolchain's own.
+/// The name and text of each header that we supply. These headers are found before the toolchain's own.
 const HEADERS: &[(&str, &str)] = &[
     header!("__errno.h"),
     header!("__gnu/algorithm.h"),
@@ -40,10 +40,10 @@ const HEADERS: &[(&str, &str)] = &[
     header!("unistd.h"),
 ];
 
-/// Often included and never used. Where they are used, the error gets a hint.
+/// Headers that are often included but not used, so they are made empty. Using an intrinsic gives an error with a hint.
 const EMPTY_HEADERS: &str = "immintrin x86intrin xmmintrin emmintrin pmmintrin tmmintrin smmintrin nmmintrin";
 
-/// A header of the toolchain, a text in it, and what takes that text's place. The toolchain is pinned by its hash.
+/// Edits to the toolchain's headers, as (header, old text, new text). The toolchain is pinned by its hash.
 const EDITS: &[(&str, &str, &str)] = &[
     ("c++/v1/algorithm", "#endif // _LIBCPP_ALGORITHM", "#include <__gnu/algorithm.h>\n#endif"),
     ("c++/v1/__numeric/gcd_lcm.h", "__gcd(", "__binary_gcd("),
@@ -95,7 +95,7 @@ const EDITS: &[(&str, &str, &str)] = &[
     ("c++/v1/__atomic/atomic_ref.h", "__atomic_load(__ptr_,", "__FORKFLUSH_CHECKPOINT(), __atomic_load(__ptr_,"),
 ];
 
-/// A header of the toolchain, the first line of a function's definition in it, and a short cut to try before its body.
+/// Fast paths to try before a function's body, as (toolchain header, first line of the definition, code to insert).
 const SHORT_CUTS: &[(&str, &str, &str)] = &[
     (
         "istream",
@@ -146,7 +146,7 @@ pub fn run() -> Result<()> {
     Ok(())
 }
 
-/// Replaces a text in our copy of a header of the toolchain, which it makes if there is none yet.
+/// Replaces `old` with `new` in our copy of a toolchain header. Makes the copy if there is none yet.
 fn edit(header: &str, old: &str, new: &str) -> Result<()> {
     let copy = Path::new(INCLUDE_DIR).join(header.trim_start_matches("c++/v1/").trim_start_matches("wasm32-wasip1/"));
     let text = fs::read_to_string(&copy).or_else(|_| fs::read_to_string(Path::new("/usr/include").join(header)))?;

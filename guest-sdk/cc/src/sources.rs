@@ -1,4 +1,4 @@
-//! What can be told from a source without compiling it.
+//! Finds out what it can about a source without compiling it.
 
 use std::fs;
 use std::io::{self, Read};
@@ -14,12 +14,12 @@ pub fn read(path: &str) -> Result<Vec<u8>> {
     read.map_err(|error| Failure::error(format!("{path}: {error}")))
 }
 
-/// What follows the name of a directive, if the line is that directive.
+/// Returns the text after the directive `name`, if the line is that directive.
 fn directive<'a>(line: &'a str, name: &str) -> Option<&'a str> {
     Some(line.trim_start_matches('\u{feff}').trim_start().strip_prefix('#')?.trim_start().strip_prefix(name)?.trim())
 }
 
-/// All of the user's headers that a source may include, or nothing where it takes a preprocessor to tell.
+/// Returns all of the user's headers that a source may include, or `None` if only a preprocessor could tell.
 pub fn included_by(path: &Path, text: &str, include_dirs: &[String]) -> Option<Vec<PathBuf>> {
     let mut found = Vec::new();
     let mut pending = vec![(path.to_owned(), text.to_owned())];
@@ -41,7 +41,7 @@ pub fn included_by(path: &Path, text: &str, include_dirs: &[String]) -> Option<V
     Some(found)
 }
 
-/// The rest of the line after each `#include` and `__has_include(`, or nothing if a directive may be hidden.
+/// Returns the rest of the line after each `#include` and `__has_include(`, or `None` if a directive may be hidden.
 fn header_operands(text: &str) -> Option<Vec<&str>> {
     let mut operands = Vec::new();
     for line in
@@ -55,7 +55,7 @@ fn header_operands(text: &str) -> Option<Vec<&str>> {
         {
             return None;
         } else if !line.trim_start().starts_with("//") {
-            // Libraries wrap it in a macro, and define that with `(...)` for compilers that lack it.
+            // Libraries wrap `__has_include` in a macro, which they define with `(...)` for compilers that lack it.
             let probes = ["has_include", "has_include_next", "HAS_INCLUDE"]
                 .into_iter()
                 .flat_map(|name| line.split(name).skip(1));
@@ -66,18 +66,18 @@ fn header_operands(text: &str) -> Option<Vec<&str>> {
     Some(operands)
 }
 
-/// Whether a source or one of its headers may pass a test. Unknown headers may.
+/// Returns whether a source or one of its headers passes `test`. If the headers are unknown, the answer is true.
 pub fn any_text(text: &str, headers: Option<&[PathBuf]>, test: fn(&str) -> bool) -> bool {
     let Some(headers) = headers else { return true };
     test(text) || headers.iter().flat_map(fs::read).any(|bytes| test(&String::from_utf8_lossy(&bytes)))
 }
 
-/// Only a program that looks at them is given `stat`'s permission bits, because they take a call beyond WASI.
+/// Returns whether the text uses `stat`'s permission bits. They cost a call beyond WASI, so other programs lack them.
 pub fn mentions_modes(text: &str) -> bool {
     text.contains("st_mode") || text.contains("permissions(")
 }
 
-/// libc++ keeps its parallel algorithms and `osyncstream` behind a flag, which makes the usual headers slower to read.
+/// Returns whether the text needs libc++'s experimental flag, which makes the usual headers slower to read.
 pub fn mentions_experimental_headers(text: &str) -> bool {
     text.contains("<execution>") || text.contains("<syncstream>")
 }
@@ -86,7 +86,7 @@ pub fn mentions_atomics(text: &str) -> bool {
     text.contains("atomic") || text.contains("_Atomic") || text.contains("__sync_")
 }
 
-/// Whether nothing that could change the library's headers comes before the first of them.
+/// Returns whether the text includes a library header before anything that could change how that header is read.
 pub fn starts_with_library_header(mut text: &str) -> bool {
     loop {
         text = text.trim_start_matches('\u{feff}').trim_start();

@@ -1,4 +1,4 @@
-//! Runs of clang and the linker. Where all their inputs are known, they are sealed, so that the sandbox can cache them.
+//! Runs clang and the linker. A step whose inputs are all known is sealed (run in isolation), so it can be cached.
 
 use std::io::{self, Read, Write};
 use std::path::{Component, Path, PathBuf};
@@ -9,20 +9,20 @@ use guest_sdk::process::Command;
 use crate::scratch::Scratch;
 use crate::{Failure, Result, link, precompiled, write_with_parents};
 
-/// This program again, but seeing only the runtimes, and an empty `/workspace` and `/tmp`.
+/// The command that runs this program again, seeing only the runtimes and an empty `/workspace` and `/tmp`.
 pub const SEALED_COMMAND: &str = "cc-sealed";
 
-/// Larger files are not copied in and out of a sealed step, which would take several times their size in memory.
+/// The most bytes that are copied into or out of a sealed step. Copying takes several times the size in memory.
 const MAX_SEALED_BYTES: u64 = 16 << 20;
 const TOO_LARGE_EXIT: i32 = 99;
-/// Between two commands among the sealed program's arguments.
+/// The separator between two commands in the sealed program's arguments.
 const THEN: &str = "--then";
 
 #[derive(Clone)]
 pub struct Step {
-    /// Each is the arguments of `llvm`, or a command that mounts a precompiled header. The last must write [`Scratch::output`].
+    /// The commands, each `llvm`'s arguments or a precompiled header's mount. The last must write [`Scratch::output`].
     pub commands: Vec<Vec<String>>,
-    /// Every file that they read, apart from the runtime's own, if those are known.
+    /// Every file that the commands read, apart from the runtime's own, or `None` if the files are not known.
     pub reads: Option<Vec<PathBuf>>,
 }
 
@@ -37,7 +37,7 @@ impl Step {
         }
     }
 
-    /// The directory, and then each file's path and bytes, each behind its length.
+    /// Packs the directory, then each file's path and bytes, all length-prefixed. `None` if the step cannot be sealed.
     fn bundle(&self, scratch: &Scratch) -> Option<Vec<u8>> {
         let (here, reads) = (env::current_dir().ok()?, self.reads.as_ref()?);
         let size: Option<u64> = reads.iter().map(|path| fs::metadata(path).ok().map(|found| found.len())).sum();
@@ -53,13 +53,13 @@ impl Step {
     }
 }
 
-/// The path as text, if a sealed step can have a file at that same path.
+/// Returns the path as text, if a sealed step can have a file at that same path.
 fn sealed_path(path: &Path) -> Option<&str> {
     let is_plain = !path.components().any(|part| part == Component::ParentDir);
     if is_plain && (path.starts_with("/workspace") || path.starts_with("/tmp")) { path.to_str() } else { None }
 }
 
-/// The sealed side: unpacks the bundle, runs the step and prints what it wrote.
+/// Runs inside the sealed command: unpacks the bundle from stdin, runs the step and prints its output file.
 pub fn serve(args: &[String]) -> Result<()> {
     let mut bundle = Vec::new();
     io::stdin().read_to_end(&mut bundle)?;
@@ -97,7 +97,7 @@ fn run_command(args: &[String]) -> Result<()> {
     }
 }
 
-/// Returns what it printed on stdout.
+/// Runs `llvm`, and returns what it printed on stdout.
 pub fn llvm(args: &[String], stdin: &[u8]) -> Result<Vec<u8>> {
     run("llvm", args, stdin)
 }

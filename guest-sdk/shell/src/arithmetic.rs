@@ -7,7 +7,7 @@ use crate::stop::{Flow, Stop, failure};
 use crate::syntax::split_reference;
 use crate::sys;
 
-/// With their precedence. Each comes before any that it begins with.
+/// The binary operators with their precedence. An operator comes before any shorter operator that is its prefix.
 const BINARY_OPERATORS: [(&str, u8); 19] = [
     ("**", 11),
     ("<<", 8),
@@ -35,11 +35,11 @@ struct Evaluator<'a> {
     shell: &'a mut Shell,
     whole: &'a [u8],
     rest: &'a [u8],
-    /// This part is only read, as the side of a `&&`, `||` or `?:` that is not taken.
+    /// Whether the text is parsed without being evaluated, as is the side of a `&&`, `||` or `?:` that is not taken.
     is_skipping: bool,
 }
 
-/// A variable, or an element. Its subscript has been worked out, so its side effects happen once.
+/// A variable or an array element. The subscript is already evaluated, so its side effects happen only once.
 struct Place<'a> {
     name: &'a str,
     subscript: Option<BString>,
@@ -111,7 +111,7 @@ impl<'a> Evaluator<'a> {
         self.write(&place, value)
     }
 
-    /// What stands before the `=`, if an assignment comes next.
+    /// Returns the operator before the `=` (empty for a plain `=`), if an assignment comes next.
     fn assigning_operator(&self) -> Option<&'static str> {
         let after = skip_blanks(split_reference(self.rest)?.2);
         if after.starts_with(b"==") {
@@ -150,7 +150,7 @@ impl<'a> Evaluator<'a> {
         Ok(left)
     }
 
-    /// An error blames `right_text`.
+    /// Applies a binary operator. An error for division by 0 quotes `right_text`, the source of the right operand.
     fn apply(&mut self, operator: &str, left: i64, right: i64, right_text: &'a [u8]) -> Flow<i64> {
         Ok(match operator {
             "/" | "%" | "**" if self.is_skipping => 0,
@@ -221,7 +221,7 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    /// Reads a `++` or a `--`.
+    /// Reads a `++` or a `--`, and returns 1 or -1.
     fn step(&mut self) -> Option<i64> {
         if self.take("++") { Some(1) } else { self.take("--").then_some(-1) }
     }
@@ -267,7 +267,7 @@ impl<'a> Evaluator<'a> {
         Ok(Place { name, subscript: Some(subscript) })
     }
 
-    /// A variable's value is itself an expression.
+    /// Returns a variable's value, which is itself evaluated as an expression.
     fn read(&mut self, place: &Place<'_>) -> Flow<i64> {
         if self.is_skipping {
             return Ok(0);
@@ -292,7 +292,7 @@ impl<'a> Evaluator<'a> {
     }
 }
 
-/// A carriage return is no blank, so a number from a file with CRLF line ends is an error, as it is in bash.
+/// Skips blanks, but not a carriage return. So a number from a file with CRLF line ends is an error, as in bash.
 fn skip_blanks(text: &[u8]) -> &[u8] {
     &text[text.iter().take_while(|byte| matches!(byte, b' ' | b'\t' | b'\n')).count()..]
 }

@@ -1,4 +1,4 @@
-//! Upper and lower case.
+//! Converts text to upper or lower case.
 
 use bstr::{BString, ByteSlice, ByteVec};
 
@@ -10,7 +10,7 @@ pub fn lower(text: &[u8]) -> BString {
     convert(text, char::to_lowercase)
 }
 
-/// As in C, a letter such as ß, whose other case is two letters, stays as it is. So do bytes that are not UTF-8.
+/// Changes the case. As in C, a letter such as ß, whose other case is two letters, stays. So does invalid UTF-8.
 fn convert<I: ExactSizeIterator<Item = char>>(text: &[u8], other_case: fn(char) -> I) -> BString {
     let mut result = BString::default();
     for (start, end, character) in text.char_indices() {

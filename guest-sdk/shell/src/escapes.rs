@@ -2,7 +2,7 @@
 
 use bstr::{BString, ByteSlice, ByteVec};
 
-/// The places that know escapes differ in how they write octal numbers, and in what `\c` means.
+/// Where an escape occurs. The styles differ in how they write octal numbers, and in what `\c` means.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Style {
     /// `$'…'`
@@ -17,7 +17,7 @@ pub enum Style {
 
 pub struct Unescaped {
     pub text: BString,
-    /// A `\c` has asked that nothing more be printed.
+    /// Whether a `\c` has asked that nothing more be printed.
     pub is_cut_short: bool,
 }
 
@@ -38,7 +38,7 @@ pub fn unescape(mut rest: &[u8], style: Style) -> Unescaped {
     Unescaped { text, is_cut_short: false }
 }
 
-/// Adds what the escape at the start of `rest` stands for, and returns its length. Its backslash has been read.
+/// Decodes the escape that `rest` starts with, after its backslash, into `text`. Returns how many bytes were used.
 pub fn push_escape(rest: &[u8], style: Style, text: &mut BString) -> usize {
     let has_c_escapes = matches!(style, Style::DollarQuotes | Style::Format);
     let (byte, length) = match *rest {
@@ -65,7 +65,7 @@ fn low_byte((value, digits): (u32, usize), prefix_length: usize) -> (u8, usize) 
     (value as u8, prefix_length + digits)
 }
 
-/// The number, and how many digits it has.
+/// Returns the number that `text` starts with, and how many digits the number has.
 fn leading_number(text: &[u8], radix: u32, most_digits: usize) -> (u32, usize) {
     let digits = text.iter().take(most_digits).map_while(|byte| char::from(*byte).to_digit(radix));
     digits.fold((0, 0), |(value, count), digit| (value * radix + digit, count + 1))
@@ -107,23 +107,23 @@ pub fn single_quote(text: &[u8]) -> BString {
     [b"'", &text.replace("'", "'\\''")[..], b"'"].concat().into()
 }
 
-/// As `${name@Q}` does.
+/// Quotes text as `${name@Q}` does.
 pub fn quote(text: &[u8]) -> BString {
     if has_unprintable(text) { dollar_quote(text) } else { single_quote(text) }
 }
 
-/// As `set` does.
+/// Quotes text as `set` does, only where quotes are needed.
 pub fn quote_if_needed(text: &[u8]) -> BString {
     if needs_quotes(text) { quote(text) } else { text.into() }
 }
 
-/// As `set -x` does, which leaves line ends as they are.
+/// Quotes text as `set -x` does, which leaves line ends as they are.
 pub fn quote_for_trace(text: &[u8]) -> BString {
     let has_special = text.iter().enumerate().any(|(place, byte)| is_special(place, *byte));
     if has_special { single_quote(text) } else { quote_if_needed(text) }
 }
 
-/// As `declare -p` does.
+/// Quotes text as `declare -p` does.
 pub fn double_quote(text: &[u8]) -> BString {
     if has_unprintable(text) {
         return dollar_quote(text);
@@ -131,7 +131,7 @@ pub fn double_quote(text: &[u8]) -> BString {
     [b"\"", &escape_bytes(text, |_, byte| b"\"\\$`".contains(&byte))[..], b"\""].concat().into()
 }
 
-/// As `printf %q` does.
+/// Quotes text as `printf %q` does.
 pub fn backslash_quote(text: &[u8]) -> BString {
     if text.is_empty() || has_unprintable(text) {
         return quote(text);
@@ -139,7 +139,7 @@ pub fn backslash_quote(text: &[u8]) -> BString {
     escape_bytes(text, |place, byte| is_special(place, byte) || byte == b',')
 }
 
-/// Puts a backslash before each chosen byte. The choice is given its place too.
+/// Puts a backslash before each byte for which `is_chosen(index, byte)` is true.
 pub fn escape_bytes(text: &[u8], is_chosen: impl Fn(usize, u8) -> bool) -> BString {
     let mut escaped = BString::from(Vec::with_capacity(text.len()));
     for (place, &byte) in text.iter().enumerate() {

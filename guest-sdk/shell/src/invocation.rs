@@ -1,4 +1,4 @@
-//! The shell's own command line.
+//! Parses the shell's own command line, and starts the script that it names.
 
 use bstr::{BString, ByteSlice};
 
@@ -22,7 +22,7 @@ struct Invocation {
 }
 
 impl Shell {
-    /// Does what the arguments say. The first is the shell's own name.
+    /// Runs the shell as the arguments say. The first argument is the shell's own name.
     pub fn start(&mut self, arguments: Vec<BString>) -> Flow {
         let mut arguments = arguments.into_iter();
         self.name = arguments.next().unwrap_or_else(|| "sh".into());
@@ -68,7 +68,7 @@ impl Shell {
         while let Some(argument) = arguments.next() {
             match argument.as_slice() {
                 b"--" | b"-" => break,
-                // There are no files to read at the start, and no terminal.
+                // These options change nothing, since there are no start-up files and no terminal.
                 b"--login" | b"--norc" | b"--noprofile" | b"--noediting" => {}
                 b"--posix" => self.options.insert(Options::POSIX),
                 b"--session" => match arguments.next() {

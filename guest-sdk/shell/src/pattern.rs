@@ -1,6 +1,6 @@
 //! Wildcard patterns, as in `case`, `${name#pattern}` and file names.
 //!
-//! A match keeps the set of all places that the pattern so far can reach, so no pattern takes exponential time.
+//! Matching tracks the set of all positions that the pattern so far can reach, so no pattern takes exponential time.
 
 use bstr::{BString, ByteSlice};
 
@@ -8,7 +8,7 @@ use crate::case::lower;
 
 #[derive(Clone, Copy, Default)]
 pub struct PatternOptions {
-    /// `?(…)`, `*(…)`, `+(…)`, `@(…)` and `!(…)` are groups.
+    /// Whether `?(…)`, `*(…)`, `+(…)`, `@(…)` and `!(…)` are groups.
     pub is_extended: bool,
     pub ignores_case: bool,
 }
@@ -26,7 +26,7 @@ enum Token {
         members: Vec<Member>,
         is_negated: bool,
     },
-    /// With the sign before the parenthesis.
+    /// An extended group: the sign before the parenthesis, and the alternatives.
     Group(u8, Vec<Vec<Token>>),
 }
 
@@ -35,7 +35,7 @@ enum Member {
     Class(BString),
 }
 
-/// The first character and its length. A byte that is not UTF-8 is a character beyond all real ones.
+/// Returns the first character's code and length. A byte that is not UTF-8 gets a code beyond Unicode's range.
 fn first_character(text: &[u8]) -> Option<(u32, usize)> {
     match bstr::decode_utf8(text) {
         (Some(character), length) => Some((character.into(), length)),
@@ -43,18 +43,18 @@ fn first_character(text: &[u8]) -> Option<(u32, usize)> {
     }
 }
 
-/// The places at which a character starts or the text ends, from `start` on.
+/// Returns the offsets, from `start` on, at which a character starts or the text ends.
 pub fn boundaries(text: &[u8], start: usize) -> impl Iterator<Item = usize> {
     std::iter::successors(Some(start), |place| Some(place + first_character(&text[*place..])?.1))
 }
 
 impl Pattern {
-    /// A backslash makes the next character stand for itself.
+    /// Parses a pattern. A backslash makes the next character stand for itself.
     pub fn new(text: &[u8], options: PatternOptions) -> Self {
         Self { tokens: parse(text, options.is_extended), ignores_case: options.ignores_case }
     }
 
-    /// The one text that it matches, if it has no wildcard.
+    /// Returns the only text that the pattern matches, if the pattern has no wildcard.
     pub fn as_literal(&self) -> Option<&[u8]> {
         match &self.tokens[..] {
             [] => Some(b""),
@@ -63,19 +63,19 @@ impl Pattern {
         }
     }
 
-    /// Only such a pattern matches the name of a hidden file.
+    /// Returns whether the pattern starts with a literal dot. By default, only such a pattern matches a hidden file.
     pub fn starts_with_dot(&self) -> bool {
         starts_with_dot(&self.tokens)
     }
 
-    /// Whether it matches nowhere in `text`, as far as that can be told in one pass. A search at each place could take
-    /// quadratic time to find the same.
+    /// Returns true if a single pass shows that the pattern matches nowhere in `text`. A search at each position could
+    /// take quadratic time to find that out.
     pub fn is_absent_from(&self, text: &[u8]) -> bool {
         let has_star = self.tokens.iter().any(|token| matches!(token, Token::AnyText));
         has_star && self.advance(&self.tokens, text, boundaries(text, 0).collect()).is_empty()
     }
 
-    /// Whether it matches any end of `text`. This takes one pass.
+    /// Returns whether the pattern matches any suffix of `text`. This takes one pass.
     pub fn matches_a_suffix(&self, text: &[u8]) -> bool {
         self.advance(&self.tokens, text, boundaries(text, 0).collect()).last() == Some(&text.len())
     }
@@ -84,7 +84,7 @@ impl Pattern {
         self.ends(text, 0).last() == Some(&text.len())
     }
 
-    /// Where the matches that begin at `start` end, in rising order.
+    /// Returns the end offsets of the matches that begin at `start`, in rising order.
     pub fn ends(&self, text: &[u8], start: usize) -> Vec<usize> {
         match self.tokens.first() {
             Some(Token::Literal(first)) if !self.ignores_case && !text[start..].starts_with(first) => Vec::new(),
@@ -104,7 +104,7 @@ impl Pattern {
         places
     }
 
-    /// How much of `text` a token matches, if it is of a kind that can match in only one way.
+    /// Returns how many bytes of `text` a token matches. The token must be of a kind that can match in only one way.
     fn length_of(&self, token: &Token, text: &[u8]) -> Option<usize> {
         match token {
             Token::Literal(literal) => {
@@ -211,7 +211,7 @@ fn parse(mut text: &[u8], is_extended: bool) -> Vec<Token> {
     tokens
 }
 
-/// Reads from after the `(`, and also returns what follows the `)`.
+/// Parses a group from after its `(`, and also returns the text after its `)`.
 fn parse_group(sign: u8, text: &[u8]) -> Option<(Token, &[u8])> {
     let (mut alternatives, mut start, mut place, mut depth) = (Vec::new(), 0, 0, 0);
     loop {
@@ -233,7 +233,7 @@ fn parse_group(sign: u8, text: &[u8]) -> Option<(Token, &[u8])> {
     }
 }
 
-/// Reads from after the `[`, and also returns what follows the `]`.
+/// Parses a set from after its `[`, and also returns the text after its `]`.
 fn parse_set(mut text: &[u8]) -> Option<(Token, &[u8])> {
     let is_negated = matches!(text.first(), Some(b'!' | b'^'));
     text = &text[usize::from(is_negated)..];

@@ -15,13 +15,13 @@ use crate::stop::{Flow, io_failure};
 use crate::syntax::{Parser, print_function};
 use crate::sys;
 
-/// Starts a line with the value that the environment gave to a variable which was then changed. If a later
-/// environment has another value, that one wins.
+/// The prefix of a line that records the value which the environment gave to a variable that was then changed. If a
+/// later environment has a different value, the new value wins over the saved variable.
 const GIVEN: &[u8] = b"# given: ";
-/// Starts a line with the file that defined the next function, which `BASH_SOURCE` and messages name.
+/// The prefix of a line that names the file which defined the next function, for `BASH_SOURCE` and messages.
 const SOURCE: &[u8] = b"# source: ";
 
-/// The options of `set` that last. Those that stop or trace commands would surprise a later one.
+/// The options of `set` that are saved. Options that stop or trace commands would surprise a later command.
 const LASTING_SET_OPTIONS: Options = Options::ALLEXPORT
     .union(Options::BRACEEXPAND)
     .union(Options::NOCLOBBER)
@@ -31,11 +31,11 @@ const LASTING_SET_OPTIONS: Options = Options::ALLEXPORT
     .union(Options::POSIX);
 
 pub struct Session {
-    /// Absolute, since the shell may change its directory.
+    /// The session file's path. It is absolute, since the shell may change its directory.
     path: BString,
     /// The script that a later shell would start from as things stand.
     saved: Vec<u8>,
-    /// What the shell had before it restored anything.
+    /// The variables that the shell had before it restored anything.
     given_variables: Vec<(String, Variable)>,
     given_functions: BTreeMap<BString, Function>,
 }
@@ -51,7 +51,7 @@ impl Script {
 }
 
 impl Shell {
-    /// Restores what the file holds. Returns whether there was such a file.
+    /// Restores the state that the session file holds. Returns whether the file exists.
     pub fn open_session(&mut self, file: &BString) -> Flow<bool> {
         let path = if file.starts_with(b"/") { file.to_vec() } else { [&self.directory[..], b"/", file].concat() };
         let globals = self.variables.globals().into_iter();
@@ -68,7 +68,7 @@ impl Shell {
                 true
             }
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                // As at a terminal, where one command defines an alias for the next.
+                // Aliases are expanded as at a terminal, where one command defines an alias for the next.
                 self.options.insert(Options::EXPAND_ALIASES);
                 session.saved = self.state_script(&session);
                 false
@@ -105,7 +105,7 @@ impl Shell {
         Ok(())
     }
 
-    /// The session's script, if this shell is the one to write it and the file has another.
+    /// Returns the script to save, if this is the session's top shell and the state differs from the saved state.
     pub fn unsaved_state(&self) -> Option<Vec<u8>> {
         let session = self.session.as_ref()?;
         if self.subshell_depth > 0 {
@@ -115,7 +115,7 @@ impl Shell {
         (script != session.saved).then_some(script)
     }
 
-    /// Replaces the file in one step, so that a shell which is killed leaves the earlier one whole.
+    /// Saves the state. The file is replaced in one step, so that a shell which is killed leaves the old file whole.
     pub fn save_session(&mut self) {
         let (Some(script), Some(session)) = (self.unsaved_state(), &mut self.session) else { return };
         let draft = [&session.path[..], b".new"].concat();
@@ -133,7 +133,7 @@ impl Shell {
         session.saved = script;
     }
 
-    /// The order matters: functions could hide builtins, and aliases and options change how a line is read.
+    /// Returns the state as a script. Order matters: functions hide builtins, and aliases and options affect parsing.
     fn state_script(&self, session: &Session) -> Vec<u8> {
         let mut script = Script::default();
         self.write_directories(&mut script);
@@ -213,7 +213,7 @@ impl Shell {
         }
     }
 
-    /// All are on one line, which is read before any of them applies.
+    /// Writes the options. They all go on one line, which is parsed before any of them applies.
     fn write_options(&self, script: &mut Script) {
         let changed = self.options ^ (Options::AT_START | Options::EXTGLOB);
         let mut write = |flag: &str, name: &str, option: Options| {
@@ -234,7 +234,7 @@ impl Shell {
     }
 }
 
-/// `NAME='value'`, if the variable came from the environment. `PWD` follows the directory instead.
+/// Returns `NAME='value'` if the variable came from the environment. `PWD` is left out, as it follows the directory.
 fn given_note(name: &str, given: &Variable) -> Option<Vec<u8>> {
     if given.attributes != Attributes::EXPORTED || name == "PWD" {
         return None;
@@ -242,7 +242,7 @@ fn given_note(name: &str, given: &Variable) -> Option<Vec<u8>> {
     Some([name.as_bytes(), b"=", &quote(given.scalar()?)].concat())
 }
 
-/// The parser's search for a subscript's `]` does not know that `\'` stays within `$'…'`.
+/// Quotes a key with each `'` outside the quotes, as the search for a subscript's `]` misreads `\'` within `$'…'`.
 fn quote_key(key: &[u8]) -> BString {
     let mut quoted = BString::default();
     for (number, piece) in key.split_str("'").enumerate() {
@@ -252,7 +252,7 @@ fn quote_key(key: &[u8]) -> BString {
     quoted
 }
 
-/// The attributes follow the value, since `-i`, `-l` and `-u` would change one that was set before them.
+/// Writes a declaration. The attributes come last, since `-i`, `-l` and `-u` would change a value set after them.
 fn write_variable(name: &str, variable: &Variable, script: &mut Script) {
     let kind: &[u8] = match (variable.is_array(), variable.is_associative()) {
         (false, _) => b"declare ",
@@ -263,7 +263,7 @@ fn write_variable(name: &str, variable: &Variable, script: &mut Script) {
     if variable.is_set && variable.is_array() {
         let mut elements = Vec::from_iter(variable.keys().into_iter().zip(variable.values()));
         if variable.is_associative() {
-            // Of keys that share a bucket, the latest is listed first, so this keeps their order.
+            // Among keys that share a bucket, the latest is listed first, so reversing keeps their order on restoring.
             elements.reverse();
         }
         value.push_str("=(");

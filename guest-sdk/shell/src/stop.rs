@@ -1,4 +1,4 @@
-//! The reasons for which a command does not come to its end, and how errors are reported.
+//! The reasons for which a command stops early, and how errors are reported.
 
 use std::fmt::Display;
 use std::io;
@@ -12,7 +12,7 @@ pub type Flow<T = i32> = Result<T, Stop>;
 pub const USAGE_STATUS: i32 = 2;
 
 pub enum Stop {
-    /// With the number of loops that are still to be left.
+    /// `break`, with the number of loops that are still to be left.
     Break(u32),
     Continue(u32),
     Return(i32),

@@ -30,12 +30,12 @@ impl Console {
     }
 
     pub fn write_stderr(&self, bytes: &[u8]) {
-        // There is nowhere to report a failure of either.
+        // There is nowhere to report a failure of the flush or the write.
         let _ = self.flush();
         let _ = io::stderr().write_all(bytes);
     }
 
-    /// Answers `--version`. Scripts look for "GNU" in it to choose their flags.
+    /// Answers `--version`. Scripts look for "GNU" in the answer to choose their flags.
     pub fn write_version(&self, package: &str, version: &str) -> Result<u8> {
         let line = format!("{} (forkflush, compatible with GNU {package}) {version}\n", self.program);
         self.write(line.as_bytes()).map(|()| 0)

@@ -8,7 +8,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 #[derive(Debug)]
 pub struct Error {
     message: String,
-    /// Nothing for the program's usual code of failure.
+    /// The exit code, or `None` for the program's usual failure code.
     pub exit_code: Option<u8>,
 }
 
@@ -17,7 +17,7 @@ impl Error {
         Self { message: message.into(), exit_code: None }
     }
 
-    /// For example, `notes.txt: No such file or directory`.
+    /// Makes an error such as `notes.txt: No such file or directory`.
     pub fn io(subject: impl Display, error: &io::Error) -> Self {
         let text = error.to_string();
         let reason = text.split(" (os error").next().unwrap_or_default();

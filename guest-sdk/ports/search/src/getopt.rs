@@ -7,7 +7,7 @@ use crate::text::lossy;
 pub enum Value {
     No,
     Required,
-    /// It counts only if it is attached, as in `-i.bak` or `--color=always`.
+    /// The value counts only if it is attached, as in `-i.bak` or `--color=always`.
     Optional,
 }
 
@@ -24,7 +24,7 @@ pub enum Order {
 
 #[derive(Default)]
 pub struct CommandLine {
-    /// Long names, with their values.
+    /// The long name and the value of each option that was given.
     pub options: Vec<(&'static str, Option<Vec<u8>>)>,
     pub operands: Vec<Vec<u8>>,
 }
@@ -106,7 +106,7 @@ impl CommandLine {
     }
 }
 
-/// The text of `--help`.
+/// Returns the text of `--help`.
 pub fn help(usage: &str, specs: &[Spec]) -> String {
     let mut text = format!("{usage}\n\nThese options have the same meaning as in GNU's program:\n");
     for (letters, name, takes) in specs {

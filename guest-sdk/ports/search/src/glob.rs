@@ -40,7 +40,7 @@ impl Glob {
     pub fn matches(&self, name: &str) -> bool {
         let name: Vec<Unit> = units(name.as_bytes()).collect();
         let (mut token, mut position) = (0, 0);
-        // Only the last star ever needs to take more.
+        // On a mismatch, only the last star ever needs to take more characters.
         let mut last_star = None;
         while position < name.len() {
             match (self.tokens.get(token), last_star) {

@@ -11,12 +11,12 @@ use rustix::io::Errno;
 use crate::error::{Error, Result};
 use crate::text::lossy;
 
-/// The standard input without a buffer, so that what is not needed can be left for the next program.
+/// Returns the standard input without a buffer, so that unneeded input can be left for the next program.
 pub fn stdin() -> io::Result<File> {
     process::dup(0)
 }
 
-/// `-` is the standard input.
+/// Opens a file for reading. `-` is the standard input.
 pub fn open(name: &str) -> io::Result<File> {
     if name == "-" { stdin() } else { open_path(name) }
 }
@@ -25,12 +25,12 @@ pub fn open_path(path: &str) -> io::Result<File> {
     File::open(non_empty(path)?)
 }
 
-/// To WASI's C library, an empty path would be the working directory.
+/// Fails if the path is empty, which WASI's C library would take for the working directory.
 pub fn non_empty(path: &str) -> io::Result<&str> {
     if path.is_empty() { Err(Errno::NOENT.into()) } else { Ok(path) }
 }
 
-/// `-` is the standard input.
+/// Reads a whole file. `-` is the standard input.
 pub fn read_all(name: &str) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     let mut file = open(name)?;
@@ -38,12 +38,12 @@ pub fn read_all(name: &str) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// The error that Linux would give. WASI blames the descriptor when a directory is read.
+/// Returns the read error that Linux would give. WASI blames the descriptor when a directory is read.
 pub fn read_error(file: &File, error: io::Error) -> io::Error {
     if file.metadata().is_ok_and(|metadata| metadata.is_dir()) { Errno::ISDIR.into() } else { error }
 }
 
-/// Tells files apart, whatever their names.
+/// A file's identity, which is the same under all of its names.
 #[derive(Clone, Copy, PartialEq)]
 pub struct FileId {
     device: u64,
@@ -69,7 +69,7 @@ pub fn join(folder: &str, name: &str) -> String {
     if folder.is_empty() || folder.ends_with('/') { format!("{folder}{name}") } else { format!("{folder}/{name}") }
 }
 
-/// A command that inherits the variables and the descriptors. It runs in `directory`, or else where the caller does.
+/// Makes a command that inherits the variables and descriptors. It runs in `directory`, or else where the caller does.
 pub fn command<'a>(args: &[Vec<u8>], directory: Option<&str>) -> io::Result<Command<'a>> {
     #[cfg(unix)]
     use std::os::unix::ffi::OsStrExt;
@@ -86,7 +86,7 @@ pub fn command<'a>(args: &[Vec<u8>], directory: Option<&str>) -> io::Result<Comm
     Ok(command.envs(variables).env("PWD", &directory).current_dir(&directory))
 }
 
-/// Fails as `execvp` would. The kernel only gives the code 127, which a program may also return by itself.
+/// Fails as `execvp` would for this program. The kernel only gives the code 127, which a program may also return.
 pub fn check_program(program: &[u8], directory: Option<&str>) -> io::Result<()> {
     let program = lossy(program);
     let directory = Path::new(directory.unwrap_or("."));
@@ -113,7 +113,7 @@ pub fn output_of(args: &[Vec<u8>]) -> Result<(i32, Vec<u8>)> {
     run().map_err(|error| Error::io(format!("cannot run {}", lossy(&args[0])), &error))
 }
 
-/// Whether a path leads nowhere, as a dangling symlink does.
+/// Returns whether the error says that a path leads nowhere, as a dangling symlink does.
 pub fn is_missing(error: &io::Error) -> bool {
     matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
 }

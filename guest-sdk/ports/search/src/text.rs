@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::str::FromStr;
 use std::sync::OnceLock;
 
-/// Whether the locale is one of UTF-8. In any other, such as `C`, each byte is a character.
+/// Returns whether the locale uses UTF-8. In any other locale, such as `C`, each byte is a character.
 pub fn is_utf8_locale() -> bool {
     static ANSWER: OnceLock<bool> = OnceLock::new();
     *ANSWER.get_or_init(|| {
@@ -14,7 +14,7 @@ pub fn is_utf8_locale() -> bool {
     })
 }
 
-/// A character, or a byte that is no part of one.
+/// A character, or a byte that is not part of a character.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Unit {
     Char(char),
@@ -56,7 +56,7 @@ impl Unit {
         self.map_case(char::to_lowercase)
     }
 
-    /// As in C, a character stays as it is if it would become several, as `ß` would.
+    /// Changes the case. As in C, a character such as `ß`, which would become several, stays as it is.
     fn map_case<I: ExactSizeIterator<Item = char>>(self, map: fn(char) -> I) -> Self {
         match self {
             Self::Char(character) if map(character).len() == 1 => map(character).next().map_or(self, Self::Char),
@@ -83,12 +83,12 @@ pub fn units(mut text: &[u8]) -> impl Iterator<Item = Unit> {
     std::iter::from_fn(move || take_unit(&mut text))
 }
 
-/// The position after the unit at `position`, which lies beyond the text if there is none.
+/// Returns the position after the unit at `position`. At the end of the text, the result lies beyond the text.
 pub fn after_unit(text: &[u8], position: usize) -> usize {
     position + Unit::first_of(&text[position..]).map_or(1, Unit::len)
 }
 
-/// For messages, and for file names, which are always UTF-8 in the sandbox.
+/// Converts bytes to text, for messages and for file names, which are always UTF-8 in the sandbox.
 pub fn lossy(text: &[u8]) -> Cow<'_, str> {
     String::from_utf8_lossy(text)
 }
@@ -97,7 +97,7 @@ pub fn number<T: FromStr>(text: &[u8]) -> Option<T> {
     str::from_utf8(text).ok()?.parse().ok()
 }
 
-/// What follows the last slash.
+/// Returns the part of the path after the last slash.
 pub fn base_name(path: &[u8]) -> &[u8] {
     path.rsplit(|&byte| byte == b'/').next().unwrap_or(path)
 }
@@ -107,7 +107,7 @@ pub fn quote(name: &str) -> String {
     if is_utf8_locale() { format!("‘{name}’") } else { format!("'{name}'") }
 }
 
-/// The character that a backslash and this letter stand for in C.
+/// Returns the character that a backslash and this letter stand for in C.
 pub fn control_character(letter: u8) -> Option<u8> {
     b"abtnvfr".iter().position(|&known| known == letter).map(|index| 7 + index as u8)
 }

@@ -28,7 +28,7 @@ pub fn source(shell: &mut Shell, arguments: &[BString]) -> Flow {
     }
 }
 
-/// Its form without a command is not a builtin's work, since the redirections are the command's own.
+/// `exec` with a command. `run_simple` handles the form without a command, since it has the redirections.
 pub fn exec(shell: &mut Shell, arguments: &[BString]) -> Flow {
     let flags = Flags::parse(arguments, "cla:")?;
     if flags.operands.is_empty() {
@@ -50,7 +50,7 @@ pub fn exec(shell: &mut Shell, arguments: &[BString]) -> Flow {
     Err(Stop::Exit(shell.recover(Err(stop.of_builtin("exec")))?))
 }
 
-/// The one optional number of `exit`, `return`, `break`, `continue` and `shift`.
+/// Parses the one optional number of `exit`, `return`, `break`, `continue` and `shift`.
 fn optional_number(shell: &Shell, builtin: &str, arguments: &[BString]) -> Flow<Option<i64>> {
     let [first, rest @ ..] = after_dashes(arguments) else { return Ok(None) };
     let number = integer(first).ok_or_else(|| failure(format!("{first}: numeric argument required")))?;
@@ -61,7 +61,7 @@ fn optional_number(shell: &Shell, builtin: &str, arguments: &[BString]) -> Flow<
     Err(if shell.is_command_string { Stop::Exit(1) } else { abort })
 }
 
-/// An argument that is no number is reported, and gives the status for wrong usage.
+/// Returns the status for `exit` or `return`. An argument that is not a number is reported, and gives the usage status.
 fn final_status(shell: &Shell, builtin: &str, arguments: &[BString], default: i32) -> Flow {
     match optional_number(shell, builtin, arguments) {
         Ok(number) => Ok(number.map_or(default, |number| (number & 0xff) as i32)),
@@ -95,7 +95,7 @@ fn leave_loops(shell: &mut Shell, builtin: &str, arguments: &[BString], stop: fn
     }
     let levels = match optional_number(shell, builtin, arguments) {
         Ok(levels) => levels.unwrap_or(1),
-        // Going on with the loop could last for ever.
+        // The shell exits, since a loop that is never left could run for ever.
         Err(error) => return Err(Stop::Exit(shell.recover(Err(error.of_builtin(builtin))).map(|_| 128)?)),
     };
     if levels < 1 {

@@ -13,17 +13,17 @@ const DECLARE_LETTERS: &[u8] = b"aAfFgiIlnprtux";
 /// What a declaration's options ask for.
 #[derive(Default)]
 struct Request {
-    /// The letters after a `-`.
+    /// The option letters that were given after a `-`.
     letters: Vec<u8>,
     added: Attributes,
     removed: Attributes,
     makes_local: bool,
-    /// `export` and `readonly` concern whole variables.
+    /// Whether a name with a subscript is refused, as `export` and `readonly` apply only to whole variables.
     refuses_elements: bool,
 }
 
 impl Request {
-    /// Also returns the operands.
+    /// Parses the options, and returns the request and the remaining operands.
     fn parse<'a>(mut arguments: &'a [BString], known: &[u8]) -> Flow<(Self, &'a [BString])> {
         let mut request = Self::default();
         while let [argument, rest @ ..] = arguments
@@ -53,7 +53,7 @@ impl Request {
         self.letters.contains(&letter)
     }
 
-    /// Whether a listing has this variable.
+    /// Returns whether a listing with these options includes the variable.
     fn selects(&self, variable: &Variable) -> bool {
         let is_of_kind =
             self.letters.iter().filter(|letter| b"aA".contains(letter)).all(|it| variable.letters().contains(it));
@@ -157,7 +157,7 @@ impl Shell {
         self.print_lines(variables.map(|(name, variable)| variable.declaration(name, double_quote)))
     }
 
-    /// `operand` is a name, perhaps with a subscript and a value.
+    /// Declares one variable. `operand` is a name, perhaps with a subscript and a value.
     fn declare_variable(&mut self, request: &Request, operand: &BString, is_written_as_array: bool) -> Flow<()> {
         let invalid = || failure(format!("`{operand}': not a valid identifier"));
         let (name, subscript, rest) = split_reference(operand).ok_or_else(invalid)?;
@@ -169,7 +169,7 @@ impl Shell {
             _ => return Err(invalid()),
         };
         if request.makes_local && request.added.contains(Attributes::REFERENCE) && value == Some(name.as_bytes()) {
-            // Without a local variable, the name means the caller's, as the reference was meant to.
+            // No local variable is made, so the name means the caller's variable, as the reference intended.
             self.report(format!("warning: {name}: circular name reference"));
             return Ok(());
         }
@@ -206,7 +206,7 @@ impl Shell {
         Ok(())
     }
 
-    /// Applies all but `-r`, which must wait for the value. Returns whether the variable is an array.
+    /// Applies all options but `-r`, which must wait for the value. Returns whether the variable is an array.
     fn set_kind_and_attributes(&mut self, name: &str, request: &Request, has_subscript: bool) -> Flow<bool> {
         let variable = self.variables.get_or_declare(name);
         if request.has(b'A') {

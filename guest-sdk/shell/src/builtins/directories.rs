@@ -86,7 +86,7 @@ pub fn dirs(shell: &mut Shell, arguments: &[BString]) -> Flow {
     }
 }
 
-/// The index of the entry that `text` names in a stack of `count`. `+N` counts from the top, and `-N` from the bottom.
+/// Returns the index that `text` names in a stack of `count`. `+N` counts from the top, and `-N` from the bottom.
 fn stack_index(text: &BString, count: usize) -> Flow<usize> {
     let number = if matches!(text.first(), Some(b'+' | b'-')) { integer(text) } else { None };
     let number = number.ok_or_else(|| usage_error(format!("{text}: invalid number")))?;
@@ -100,7 +100,7 @@ impl Shell {
         flags.last_of(b"LP").map_or(self.options.contains(Options::PHYSICAL), |letter| letter == b'P')
     }
 
-    /// The directory that `CDPATH` leads to, and whether `cd` should print it.
+    /// Returns the directory that `CDPATH` leads to, and whether `cd` should print it.
     fn search_cd_path(&self, name: &[u8]) -> Option<(BString, bool)> {
         if matches!(name.split_str("/").next(), Some(b"" | b"." | b"..")) {
             return None;
@@ -135,7 +135,7 @@ impl Shell {
         [&self.directory].into_iter().chain(&self.directory_stack).cloned().collect()
     }
 
-    /// Enters the first directory, keeps the others, and prints all.
+    /// Enters the first directory, keeps the others as the stack, and prints them all.
     fn use_stack(&mut self, mut stack: Vec<BString>) -> Flow {
         let top = stack.remove(0);
         if top != self.directory {
@@ -154,8 +154,8 @@ impl Shell {
     }
 }
 
-/// An absolute path in which each `..` has removed the name before it, even if that is a symlink.
-/// That name must be of a directory, unless it is a part of `current`, which may have been removed.
+/// Returns an absolute path in which each `..` has removed the name before it, even a symlink. Returns `None` if that
+/// name is not a directory, unless the name is a part of `current`, which may have been removed.
 fn without_dots(path: &[u8], current: &[u8]) -> Option<BString> {
     let mut result = BString::default();
     for name in path.split_str("/") {

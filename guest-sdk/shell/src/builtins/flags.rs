@@ -1,4 +1,4 @@
-//! The options of a builtin.
+//! Parses the options of a builtin.
 
 use bstr::BString;
 
@@ -11,7 +11,7 @@ pub(super) struct Flags<'a> {
 }
 
 impl<'a> Flags<'a> {
-    /// `known` has the letters as for `getopts`: a colon follows each that takes a value.
+    /// Parses the options. `known` lists their letters as for `getopts`, with a colon after each that takes a value.
     pub fn parse(mut arguments: &'a [BString], known: &str) -> Flow<Self> {
         let mut given = Vec::new();
         while let [argument, rest @ ..] = arguments
@@ -51,13 +51,13 @@ impl<'a> Flags<'a> {
         self.given.iter().rfind(|(given, _)| *given == letter).map(|(_, value)| *value)
     }
 
-    /// The one of these letters that was given last.
+    /// Returns whichever of these letters was given last.
     pub fn last_of(&self, letters: &[u8]) -> Option<u8> {
         self.given.iter().map(|(letter, _)| *letter).rfind(|letter| letters.contains(letter))
     }
 }
 
-/// The arguments of a builtin that has no options.
+/// Returns the arguments without a leading `--`, for a builtin that has no options.
 pub(super) fn after_dashes(arguments: &[BString]) -> &[BString] {
     &arguments[usize::from(arguments.first().is_some_and(|first| first == "--"))..]
 }

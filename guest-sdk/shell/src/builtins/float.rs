@@ -1,12 +1,12 @@
 //! The numbers of `printf %f`, `%e` and `%g`.
 //!
-//! bash reads them as x86's `long double`, whose 64 bits decide which way a number such as 2.675 is rounded. So they are
-//! kept here as exact fractions, rounded to that many bits.
+//! bash reads these numbers as x86's `long double`, whose 64 bits decide which way a number such as 2.675 is rounded.
+//! So they are kept here as exact fractions, rounded to 64 bits.
 
 use num_bigint::BigUint;
 
 const PRECISION_BITS: u64 = 64;
-/// About where a `long double` ends.
+/// The largest decimal exponent, which is about where the range of a `long double` ends.
 const MAX_EXPONENT: i32 = 4932;
 
 pub(super) struct Float {
@@ -41,7 +41,7 @@ impl Fraction {
         &self.numerator / &self.denominator
     }
 
-    /// A tie goes to the even number.
+    /// Rounds to the nearest integer. A tie goes to the even number.
     fn round(&self) -> BigUint {
         let (floor, doubled_rest) = (self.floor(), (&self.numerator % &self.denominator) << 1);
         let rounds_up = doubled_rest > self.denominator || (doubled_rest == self.denominator && floor.bit(0));
@@ -56,7 +56,7 @@ impl Fraction {
         Self::whole(self.times_power(2, shift).round()).times_power(2, -shift)
     }
 
-    /// All digits up to the last of `places` after the point.
+    /// Returns the number's digits without a point, rounded to `places` decimal places.
     fn digits(&self, places: i32) -> String {
         self.clone().times_power(10, places).round().to_string()
     }
@@ -65,12 +65,12 @@ impl Fraction {
         with_point(format!("{:0>width$}", self.digits(places as i32), width = places + 1), places)
     }
 
-    /// The digits with one before the point, and the exponent.
+    /// Returns the mantissa, which has one digit before the point, and the exponent.
     fn scientific(&self, places: usize) -> (String, i32) {
         if self.numerator == BigUint::ZERO {
             return (self.fixed(places), 0);
         }
-        // This starts below the exponent, and rises to it.
+        // This estimate starts at or below the true exponent, and the loop raises it.
         let mut exponent = self.numerator.to_string().len() as i32 - self.denominator.to_string().len() as i32 - 1;
         loop {
             let digits = self.digits(places as i32 - exponent);
@@ -92,7 +92,7 @@ impl Float {
         Self { is_negative: number < 0, magnitude: Magnitude::Finite(Fraction::whole(number.unsigned_abs().into())) }
     }
 
-    /// The decimal number that `text` begins with, and what follows it. Without one, this is 0 and all the text.
+    /// Parses a leading decimal number, and also returns the rest. Without a number, returns 0 and all of `text`.
     pub fn parse(text: &str) -> (Self, &str) {
         let trimmed = text.trim_ascii_start();
         let (is_negative, unsigned) = (trimmed.starts_with('-'), trimmed.strip_prefix(['-', '+']).unwrap_or(trimmed));
@@ -119,7 +119,7 @@ impl Float {
         matches!(self.magnitude, Magnitude::Finite(_))
     }
 
-    /// Without its sign. `conversion` is `f`, `e` or `g`. With `keeps_point`, as with `%#g`, nothing is trimmed.
+    /// Formats the magnitude for the conversion `f`, `e` or `g`. With `keeps_point`, as in `%#g`, nothing is trimmed.
     pub fn format(&self, conversion: u8, precision: usize, keeps_point: bool) -> String {
         let fraction = match &self.magnitude {
             Magnitude::Finite(fraction) => fraction,

@@ -8,7 +8,7 @@ use crate::state::Shell;
 use crate::stop::{Flow, usage_error};
 use crate::sys;
 
-/// What one call has found.
+/// What one call of `getopts` has found.
 enum Found {
     End,
     Option(u8, Option<BString>),
@@ -16,7 +16,7 @@ enum Found {
     MissingValue(u8),
 }
 
-/// The next option is at `offset` within the argument with this index, which counts from 0.
+/// The position of the next option: at `offset` within the argument at `index`, which counts from 0.
 struct Cursor {
     index: usize,
     offset: usize,
@@ -65,7 +65,7 @@ pub fn getopts(shell: &mut Shell, arguments: &[BString]) -> Flow {
     shell.set("OPTIND", (cursor.index + 1).to_string())?;
     shell.option_offset = cursor.offset;
 
-    // After a leading colon, the script reports errors itself.
+    // If the option string starts with a colon, the script reports errors itself.
     let is_silent = known.starts_with(b":");
     let complain = |problem: &str, letter: u8| {
         if shell.variables.text("OPTERR").is_none_or(|setting| setting != "0") {

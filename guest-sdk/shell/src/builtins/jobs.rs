@@ -12,7 +12,7 @@ use crate::sys::{self, Pid};
 
 const NO_SUCH_CHILD: i32 = 127;
 
-/// How a wait came out.
+/// The outcome of a wait.
 enum Waited {
     Done,
     NoChildren,
@@ -102,7 +102,7 @@ impl Shell {
         self.jobs.find(spec).cloned().ok_or_else(|| failure(format!("{spec}: no such job")))
     }
 
-    /// From a spec such as `%1`, or from a child's number. A child that is in no job gets one with the number 0.
+    /// Returns the job for a spec such as `%1`, or for a pid. A child that is in no job gets a job with the number 0.
     fn job_named(&self, operand: &BString) -> Flow<Job> {
         let unknown = |message| Stop::Failed { message, status: NO_SUCH_CHILD };
         if operand.starts_with(b"%") {
@@ -145,7 +145,7 @@ impl Shell {
         self.pipeline_status(&Vec::from_iter(statuses))
     }
 
-    /// `wait -n`. `variable` is given the number of the process that has ended.
+    /// Runs `wait -n`. `variable` is set to the pid of the process that has ended.
     fn wait_for_next(&mut self, operands: &[BString], variable: Option<&[u8]>) -> Flow {
         let mut jobs = self.jobs.list.clone();
         if !operands.is_empty() {

@@ -25,8 +25,8 @@ const LIMITS: [(u8, &str, &str); 10] = [
     (b'v', "virtual memory              (kbytes, -v)", "unlimited"),
 ];
 
-/// The sandbox's limits cannot be changed from inside. Out of habit, people raise the stack's before they start a
-/// program, so asking succeeds. A limit that was meant to stop a program gets a warning.
+/// `ulimit`. The sandbox's limits cannot be changed from inside. People habitually raise the stack limit before they
+/// start a program, so setting a limit succeeds. A limit that was meant to stop a program gets a warning.
 pub fn ulimit(shell: &mut Shell, arguments: &[BString]) -> Flow {
     let letters = LIMITS.map(|(letter, ..)| letter);
     let flags = Flags::parse(arguments, &format!("aHS{}", letters.as_bstr()))?;

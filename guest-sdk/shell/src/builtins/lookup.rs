@@ -43,7 +43,7 @@ impl Meaning {
 }
 
 impl Shell {
-    /// The one that would be run comes first.
+    /// Returns all that a command's name could mean. The meaning that would be run comes first.
     fn meanings(&self, name: &BString) -> Vec<Meaning> {
         let mut meanings = Vec::new();
         meanings.extend(self.dialect().aliases.and_then(|aliases| aliases.get(name).cloned()).map(Meaning::Alias));
@@ -97,7 +97,7 @@ pub fn command(shell: &mut Shell, arguments: &[BString]) -> Flow {
     result
 }
 
-/// This succeeds if any of the names is known.
+/// Runs `command -v` or `command -V`, which succeeds if any of the names is known.
 fn describe_commands(shell: &Shell, names: &[BString], in_sentences: bool) -> Flow {
     let mut status = 1;
     for name in names {
@@ -200,7 +200,7 @@ const KINDS: [(&str, Option<u8>); 9] = [
     ("variable", Some(b'v')),
 ];
 
-/// Scripts use this to list commands, variables and files. Its options for writing completions are not supported.
+/// `compgen`, with which scripts list commands, variables and files. Options for writing completions are not supported.
 pub fn compgen(shell: &mut Shell, arguments: &[BString]) -> Flow {
     let flags = Flags::parse(arguments, "abcdefkvA:G:W:P:S:")?;
     let prefix = flags.operands.first().cloned().unwrap_or_default();

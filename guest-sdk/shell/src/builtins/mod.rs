@@ -24,7 +24,7 @@ use crate::sys::{self, STDOUT};
 
 pub type Builtin = fn(&mut Shell, &[BString]) -> Flow;
 
-/// Sorted by name.
+/// The builtins, sorted by name for a binary search.
 const BUILTINS: [(&str, Builtin); 61] = [
     (".", control::source),
     (":", |_, _| Ok(0)),
@@ -56,7 +56,7 @@ const BUILTINS: [(&str, Builtin); 61] = [
     ("getopts", getopts::getopts),
     ("hash", lookup::hash),
     ("help", |_, _| Err(failure("not supported; `compgen -b` lists the builtins, and `ls /usr/bin` the programs"))),
-    // A script has no history, in bash either.
+    // A script has no history, here or in bash.
     ("history", |_, _| Ok(0)),
     ("jobs", jobs::jobs),
     ("kill", signals::kill),
@@ -98,7 +98,7 @@ fn needs_terminal(_: &mut Shell, _: &[BString]) -> Flow {
     Err(failure("not supported, since there is no terminal"))
 }
 
-/// A decimal number, which may have a sign and blanks around it.
+/// Parses a decimal number, which may have a sign and blanks around it.
 fn integer(text: &[u8]) -> Option<i64> {
     text.to_str().ok()?.trim_ascii_start().trim_end_matches([' ', '\t']).parse().ok()
 }

@@ -59,7 +59,7 @@ fn list_definitions(shell: &Shell) -> Flow {
 #[derive(Clone, Copy)]
 struct Style {
     is_of_set: bool,
-    /// As the command that would restore it.
+    /// Whether the state is shown as the command that would restore it.
     is_command: bool,
 }
 

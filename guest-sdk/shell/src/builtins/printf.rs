@@ -66,11 +66,11 @@ struct Printer<'a> {
     arguments: &'a [BString],
     output: BString,
     status: i32,
-    /// A `\c` has ended the output.
+    /// Whether a `\c` has ended the output.
     is_cut_short: bool,
 }
 
-/// What stands between a `%` and its conversion.
+/// The flags, width and precision between a `%` and its conversion.
 struct Layout {
     flags: Vec<u8>,
     width: usize,
@@ -91,7 +91,7 @@ impl Layout {
         }
     }
 
-    /// If zeros may pad it, they go between the prefix and the body. Widths count bytes, as bash's do.
+    /// Pads to the width, which counts bytes as in bash. Any padding zeros go between the prefix and the body.
     fn pad(&self, prefix: &str, body: &[u8], allows_zeros: bool) -> Vec<u8> {
         let missing = self.width.saturating_sub(prefix.len() + body.len());
         if self.has(b'-') {
@@ -186,7 +186,7 @@ impl<'a> Printer<'a> {
         Layout { flags, width: width.unsigned_abs() as usize, precision }
     }
 
-    /// A `*` takes the number from the arguments.
+    /// Reads a width or a precision. A `*` takes the number from the arguments.
     fn layout_number(&mut self, format: &mut &[u8]) -> i32 {
         if let Some(rest) = format.strip_prefix(b"*") {
             *format = rest;
@@ -195,7 +195,7 @@ impl<'a> Printer<'a> {
         take_while(format, u8::is_ascii_digit).to_str_lossy().parse().unwrap_or(0)
     }
 
-    /// One that is missing is empty.
+    /// Takes the next argument. A missing argument is empty.
     fn argument(&mut self) -> &'a [u8] {
         self.arguments.split_off_first().map_or(b"", |argument| argument)
     }
@@ -205,7 +205,7 @@ impl<'a> Printer<'a> {
         self.status = 1;
     }
 
-    /// As in C, in any of three bases. After a quote, the number is the next character's code.
+    /// Takes an integer argument, in any of C's three bases. After a quote, the value is the next character's code.
     fn integer(&mut self) -> i128 {
         let argument = self.argument();
         if let [b'\'' | b'"', rest @ ..] = argument {
@@ -240,7 +240,7 @@ impl<'a> Printer<'a> {
         number
     }
 
-    /// Without an argument, or with -1 or -2, the time is the present.
+    /// Formats the next argument as a time. Without an argument, or with -1 or -2, the time is the present.
     fn time(&mut self, format: &[u8]) -> Flow<Vec<u8>> {
         let is_utc = |zone: &&BString| ["", "UTC", "UTC0", "GMT", "GMT0", "Etc/UTC"].iter().any(|utc| *zone == utc);
         if let Some(zone) = self.shell.variables.exported().get("TZ").filter(|zone| !is_utc(zone)) {

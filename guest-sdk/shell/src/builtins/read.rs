@@ -12,13 +12,13 @@ use crate::stop::{Flow, failure, io_failure};
 use crate::syntax::as_name;
 use crate::sys::{self, Fd, STDIN};
 
-/// 128 more than SIGALRM.
+/// The status of a `read` that timed out, which is 128 plus the number of SIGALRM.
 const TIMED_OUT: i32 = 142;
 
-/// Takes no more from a descriptor than is used, since the next command may read the rest.
+/// A reader that consumes no more from a descriptor than is used, since the next command may read the rest.
 struct Input {
     fd: Fd,
-    /// What was read ahead of a file, and is given back at the end. A pipe is read a byte at a time.
+    /// The bytes read ahead from a file, which are given back on drop. A pipe is read a byte at a time.
     ahead: std::vec::IntoIter<u8>,
     block_size: usize,
     deadline: Option<Instant>,
@@ -81,7 +81,7 @@ fn delimiter(flags: &Flags<'_>) -> u8 {
 #[derive(Default)]
 struct Line {
     text: BString,
-    /// The places of the bytes that a backslash protects from splitting, in rising order.
+    /// The indices of the bytes that a backslash protects from splitting, in rising order.
     escaped: Vec<usize>,
     is_complete: bool,
 }
@@ -141,7 +141,7 @@ fn read_line(shell: &mut Shell, input: &mut Input, flags: &Flags<'_>) -> Flow<Li
         }
         line.text.push(byte);
         count += 1;
-        // The first byte of a character in UTF-8 says how many it has.
+        // The first byte of a UTF-8 character says how many bytes the character has.
         for _ in 1..if counts_characters { byte.leading_ones().min(4) } else { 0 } {
             line.text.extend(input.next(shell)?);
         }
@@ -158,7 +158,7 @@ struct Fields<'a> {
 }
 
 impl Fields<'_> {
-    /// The length of the separator at an index of the line, if there is one and it is not escaped.
+    /// Returns the length of the separator at an index of the line, if an unescaped separator is there.
     fn separator_at(&self, index: usize) -> Option<usize> {
         let text = &self.line.text;
         let length = match *text.get(index)? {
@@ -194,7 +194,7 @@ impl Fields<'_> {
         Some(self.line.text[start..end].into())
     }
 
-    /// What the last variable gets: all that is left, but without a separator after a single field.
+    /// Returns the rest of the line for the last variable. If only one field is left, its separator is dropped.
     fn rest(mut self) -> BString {
         let (start, length) = (self.position, self.line.text.len());
         let first = self.next().unwrap_or_default();

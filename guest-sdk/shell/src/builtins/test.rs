@@ -20,7 +20,7 @@ pub fn test(shell: &mut Shell, arguments: &[BString]) -> Flow {
     Ok((!by_count(shell, &arguments)?).into())
 }
 
-/// POSIX fixes the meaning of up to four arguments by their number, so that an operand may look like an operator.
+/// Evaluates a test. POSIX reads up to four arguments by their count, so an operand may look like an operator.
 fn by_count(shell: &mut Shell, arguments: &[&[u8]]) -> Flow<bool> {
     match *arguments {
         [] => Ok(false),

@@ -1,4 +1,4 @@
-//! `{a,b}` and `{1..9}`. As in bash, this works on a word's source, before anything else is expanded.
+//! Expands `{a,b}` and `{1..9}`. As in bash, this works on a word's source, before anything else is expanded.
 
 use std::ops::Range;
 
@@ -6,7 +6,7 @@ use bstr::{BString, ByteSlice};
 
 use crate::stop::{Flow, failure};
 
-/// More words than this would not fit into a module's memory.
+/// The most words that an expansion may make. More would not fit into a module's memory.
 const MAX_WORDS: u64 = 50_000_000;
 
 struct Source<'a> {
@@ -15,7 +15,7 @@ struct Source<'a> {
     unquoted: &'a [bool],
 }
 
-/// The source of each word that results.
+/// Expands the braces in `text`, and returns the source of each resulting word.
 pub(super) fn expand(text: &[u8], unquoted: &[bool]) -> Flow<Vec<BString>> {
     Source { text, unquoted }.expand(0..text.len())
 }
@@ -37,7 +37,7 @@ impl Source<'_> {
         Ok(vec![self.text[range].into()])
     }
 
-    /// The items of the braces that open at `open`, and the place where they close.
+    /// Returns the items of the braces that open at `open`, and the index of the closing brace.
     fn group(&self, open: usize, end: usize) -> Flow<Option<(Vec<BString>, usize)>> {
         let (mut depth, mut bounds) = (0, vec![open]);
         for place in (open + 1..end).filter(|place| self.unquoted[*place]) {
@@ -63,7 +63,7 @@ impl Source<'_> {
     }
 }
 
-/// The items of `first..last` or `first..last..step`.
+/// Returns the items of `first..last` or `first..last..step`, or `None` if the text is not such a sequence.
 fn sequence(text: &str) -> Flow<Option<Vec<BString>>> {
     let (first, last, step) = match Vec::from_iter(text.split(".."))[..] {
         [first, last] => (first, last, Ok(1)),
@@ -84,7 +84,7 @@ fn sequence(text: &str) -> Flow<Option<Vec<BString>>> {
     }
 }
 
-/// The step's sign is ignored.
+/// Counts up or down from `from` to `to`. The step's sign is ignored.
 fn steps(from: i64, to: i64, step: i64) -> Flow<impl Iterator<Item = i64>> {
     let step = step.unsigned_abs().max(1);
     let last = from.abs_diff(to) / step;

@@ -9,7 +9,7 @@ use crate::stop::{Flow, failure};
 #[derive(Default)]
 struct Field {
     text: BString,
-    /// The same with its quoted wildcards escaped. It is empty if the word has no wildcards.
+    /// The field's text with its quoted wildcards escaped. It is empty if the word has no wildcards.
     pattern: BString,
 }
 
@@ -17,9 +17,9 @@ struct Splitter<'a> {
     separators: &'a [u8],
     keeps_patterns: bool,
     fields: Vec<Field>,
-    /// The last field may still grow.
+    /// Whether the last field may still grow.
     is_open: bool,
-    /// The last field was ended by white space, which makes one separator with another that follows.
+    /// Whether white space ended the last field. Such space merges with a following separator into one separator.
     follows_space: bool,
 }
 

@@ -1,4 +1,4 @@
-//! The files that a pattern names.
+//! Finds the files that a wildcard pattern names.
 
 use bstr::{BString, ByteSlice};
 
@@ -7,7 +7,7 @@ use crate::state::{Options, Shell};
 use crate::sys::{self, FileKind};
 
 impl Shell {
-    /// In the order of their bytes. If the text has no wildcard, this gives nothing.
+    /// Returns the paths that match a pattern, sorted by their bytes, or `None` if the text has no wildcard.
     pub fn matching_paths(&self, text: &[u8]) -> Option<Vec<BString>> {
         if text.len() < 2 && !matches!(text, b"*" | b"?") {
             return None;
@@ -20,7 +20,7 @@ impl Shell {
         if steps.iter().all(|(_, pattern)| pattern.as_literal().is_some()) {
             return None;
         }
-        // Each is empty or ends with a slash, until the last step.
+        // Until the last step, each path is empty or ends with a slash.
         let mut paths = vec![BString::default()];
         for (number, (step, pattern)) in steps.iter().enumerate() {
             let is_last = number + 1 == steps.len();
@@ -69,7 +69,7 @@ impl Shell {
         names
     }
 
-    /// Adds all that is below a directory or, unless this is the pattern's end, just the directories. No link is followed.
+    /// Adds all paths below a directory if `is_last`, and otherwise only the directories. No link is followed.
     fn add_tree(&self, directory: &[u8], is_last: bool, paths: &mut Vec<BString>) {
         for name in list(directory).into_iter().filter(|name| !name.starts_with(b".") || self.shows_hidden_files()) {
             let path = BString::from([directory, &name].concat());
@@ -96,7 +96,7 @@ fn list(directory: &[u8]) -> Vec<BString> {
     sys::list(if directory.is_empty() { b"." } else { directory })
 }
 
-/// At each colon that is outside brackets.
+/// Splits the value of `GLOBIGNORE` at each colon that is outside brackets.
 fn split_patterns(patterns: &[u8]) -> impl Iterator<Item = &[u8]> {
     let mut depth = 0;
     patterns.split(move |byte| {

@@ -1,4 +1,4 @@
-//! From words to fields: braces, then tildes, parameters, commands and arithmetic, then splitting, then file names.
+//! Expands words to fields: braces, then tildes, parameters, commands and arithmetic, then splitting, then file names.
 
 mod braces;
 mod fields;
@@ -17,26 +17,26 @@ use crate::syntax::{ArrayItem, Parser, Part, Word};
 
 /// A stretch of an expanded word, by where its text came from.
 enum Piece {
-    /// It stands for itself.
+    /// Quoted text, which stands for itself.
     Quoted(BString),
     /// Unquoted text of the word itself. It may have wildcards, but is not split.
     Literal(BString),
     /// The result of an unquoted expansion. It may have wildcards, and is split.
     Unquoted(BString),
-    /// Between two items of `"$@"`.
+    /// The boundary between two items of `"$@"`.
     FieldBreak,
 }
 
 #[derive(Default)]
 struct Expansion {
     pieces: Vec<Piece>,
-    /// It will be split into fields. Otherwise a list is joined into one text.
+    /// Whether the result will be split into fields. If not, a list is joined into one text.
     makes_fields: bool,
-    /// A `"$@"` has had no items, so the quotes around it make no field.
+    /// Whether a `"$@"` had no items, in which case the quotes around it make no field.
     has_empty_list: bool,
 }
 
-/// Where some parts stand.
+/// Where the parts that are being expanded stand.
 #[derive(Clone, Copy, PartialEq)]
 enum Context {
     Word,
@@ -50,7 +50,7 @@ impl Expansion {
         self.pieces.push(if context == Context::Quoted { Piece::Quoted(text) } else { Piece::Unquoted(text) });
     }
 
-    /// All of its text. `quote` is applied to the pieces that stand for themselves.
+    /// Joins the pieces into one text. `quote` is applied to the quoted pieces.
     fn join(self, quote: impl Fn(BString) -> BString) -> BString {
         let texts = self.pieces.into_iter().map(|piece| match piece {
             Piece::Quoted(text) => quote(text),
@@ -111,7 +111,7 @@ impl Shell {
         Ok(expansion)
     }
 
-    /// One text, as for an assignment. Nothing is split, and wildcards stand for themselves.
+    /// Expands parts to one text, as for an assignment. Nothing is split, and wildcards stand for themselves.
     pub fn expand_text(&mut self, parts: &[Part]) -> Flow<BString> {
         Ok(self.expand_whole(parts, Context::Word)?.join(|text| text))
     }
@@ -143,7 +143,7 @@ impl Shell {
         Ok(self.expand_whole(parts, Context::Word)?.join(|text| quote_wildcards(&text)))
     }
 
-    /// For `case` and `${name/pattern/text}`.
+    /// Returns the options for the patterns of `case` and `${name/pattern/text}`.
     pub fn pattern_options(&self) -> PatternOptions {
         PatternOptions {
             is_extended: self.options.contains(Options::EXTGLOB),
@@ -151,10 +151,10 @@ impl Shell {
         }
     }
 
-    /// The text of an arithmetic expression. The evaluator expands subscripts again, so what is put in them is quoted.
+    /// Expands an arithmetic expression to text. The evaluator expands subscripts again, so values in them are quoted.
     pub fn expand_expression(&mut self, parts: &[Part]) -> Flow<BString> {
         let (mut expression, mut open_brackets) = (BString::default(), 0);
-        // Double quotes mean nothing here, and may have the brackets inside them.
+        // Double quotes mean nothing here, and are flattened because a subscript's brackets may be inside them.
         let unquoted = parts.iter().flat_map(|part| match part {
             Part::DoubleQuoted(inner) => inner,
             other => std::slice::from_ref(other),

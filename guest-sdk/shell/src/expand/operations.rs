@@ -1,4 +1,4 @@
-//! What `${name…}` can do to a value.
+//! The operations that `${name…}` can apply to a value.
 
 use bstr::{BString, ByteSlice, ByteVec};
 
@@ -55,7 +55,7 @@ impl Shell {
         })
     }
 
-    /// `@P`, which scripts use to expand a template. A prompt's own escapes, such as `\w`, are refused.
+    /// Applies `@P`, which scripts use to expand a template. A prompt's own escapes, such as `\w`, are refused.
     fn expand_as_prompts(&mut self, values: Values) -> Flow<Values> {
         let mut expand = |text: &BString| match text.contains(&b'\\') {
             true => Err(failure(format!("{text}: the escapes of prompts are not supported"))),
@@ -123,7 +123,7 @@ impl Shell {
         Ok(text[start..end].into())
     }
 
-    /// The texts between which the match itself is put. An unquoted `&` stands for the match.
+    /// Expands a replacement, and splits it at each unquoted `&`. The matched text goes between the pieces.
     fn expand_replacement(&mut self, parts: &[Part]) -> Flow<Vec<BString>> {
         if !self.options.contains(Options::PATSUB_REPLACEMENT) {
             return Ok(vec![self.expand_text(parts)?]);
@@ -170,7 +170,7 @@ impl Shell {
     }
 }
 
-/// Where the longest or the shortest match at the end of `text` starts.
+/// Returns where the longest or the shortest match at the end of `text` starts.
 fn suffix_start(text: &[u8], pattern: &Pattern, longest: bool) -> Option<usize> {
     if !pattern.matches_a_suffix(text) {
         return None;

@@ -40,7 +40,7 @@ impl Target {
         matches!(self.name.as_str(), "@" | "*")
     }
 
-    /// As a message names it.
+    /// Returns the target's name as an error message shows it.
     fn title(&self) -> String {
         match &self.selection {
             Selection::Element(subscript) => format!("{}[{subscript}]", self.name),
@@ -122,7 +122,7 @@ impl Shell {
         let text = match self.values(&target)? {
             Values::One(text) => text,
             Values::Many(texts, _) if !texts.is_empty() => bstr::join(" ", texts).into(),
-            // A positional parameter that is missing gives nothing, as it does without the `!`.
+            // A missing positional parameter expands to nothing, as it does without the `!`.
             _ if as_name(target.name.as_bytes()).is_none() => return Ok(target),
             _ if self.variables.get(&target.name).is_some_and(Variable::is_array) => return Ok(target),
             _ => return Err(failure(format!("{}: invalid indirect expansion", target.title()))),
@@ -159,7 +159,7 @@ impl Shell {
         Ok(value.map_or(Values::Missing, Values::One))
     }
 
-    /// Under `set -u`, a parameter that is missing ends the shell.
+    /// Returns the target's values. Under `set -u`, a missing parameter ends the shell.
     pub(super) fn required_values(&mut self, target: &Target) -> Flow<Values> {
         match self.values(target)? {
             Values::Missing if self.options.contains(Options::NOUNSET) => {
@@ -220,7 +220,7 @@ impl Shell {
             Values::Many(texts, joining) if !out.makes_fields || (is_quoted && joining == Joining::Joined) => {
                 out.push_result(self.join(&texts, joining), context);
             }
-            // Splitting takes this apart again.
+            // Field splitting takes the joined text apart again.
             Values::Many(texts, _) if !is_quoted && !self.separators().is_empty() => {
                 out.push_result(self.join(&texts, Joining::Joined), context);
             }

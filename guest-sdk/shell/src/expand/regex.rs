@@ -1,4 +1,4 @@
-//! The right side of `=~`, as a regular expression for musl that means what it does to bash and glibc.
+//! Translates the right side of `=~` into a regular expression that means to musl what it means to bash and glibc.
 
 use bstr::{BString, ByteVec};
 
@@ -11,7 +11,7 @@ use crate::syntax::Part;
 type Token = (u8, bool);
 
 const SPECIAL: &[u8] = b"\\.[]()*+?{}|^$";
-/// After a backslash, these are plain letters to glibc. To musl, `\d` would be a digit and `\t` a tab.
+/// Letters that glibc takes literally after a backslash. To musl, `\d` would be a digit and `\t` a tab.
 const PLAIN_LETTERS: &[u8] = b"adDefnrtxQE";
 
 impl Shell {
@@ -56,7 +56,7 @@ fn translate(mut rest: &[Token]) -> Flow<BString> {
     Ok(regex)
 }
 
-/// The length of the `[…]` that the tokens begin with. A backslash would be a member of it, so nothing in it is escaped.
+/// Returns the length of the leading `[…]`. Nothing in a set is escaped, since the backslash would become a member.
 fn set_length(tokens: &[Token]) -> usize {
     let first_member = if tokens.get(1) == Some(&(b'^', false)) { 2 } else { 1 };
     let mut is_in_class = false;

@@ -56,7 +56,7 @@ impl Shell {
         Ok((self.evaluate(&text)? == 0).into())
     }
 
-    /// Runs the body for as long as `goes_on` says so.
+    /// Runs the body for as long as `goes_on` returns true.
     fn run_loop(&mut self, body: &List, mut goes_on: impl FnMut(&mut Self) -> Flow<bool>) -> Flow {
         let mut status = 0;
         self.loop_depth += 1;
@@ -79,7 +79,7 @@ impl Shell {
         result
     }
 
-    /// The variable's name, and the items.
+    /// Returns the name of the loop's variable, and the items to loop over.
     fn loop_items<'a>(&mut self, for_each: &'a ForEach) -> Flow<(&'a str, Vec<BString>)> {
         let name =
             as_name(&for_each.name).ok_or_else(|| failure(format!("`{}': not a valid identifier", for_each.name)))?;
@@ -100,7 +100,7 @@ impl Shell {
                 let words = for_each.words.iter().flatten().map(|word| &word.source);
                 format!("for {name} in {}", bstr::join(" ", words).as_bstr()).into()
             });
-            // A reference is made to refer to each item in turn.
+            // If the loop's variable is a reference, it is made to refer to each item in turn.
             if shell.variables.get(name).is_some_and(|variable| variable.has(Attributes::REFERENCE)) {
                 shell.store(name, None, item, false)?;
             } else {

@@ -8,7 +8,7 @@ use crate::stop::{Flow, usage_error};
 use crate::syntax::{Condition, Connector, Word};
 use crate::sys::{self, FileKind};
 
-/// A binary test on texts, files or numbers. `number` reads an operand as a number.
+/// Evaluates a binary test on texts, files or numbers. `number` reads an operand as a number.
 pub fn compare(left: &[u8], operator: &[u8], right: &[u8], mut number: impl FnMut(&[u8]) -> Flow<i64>) -> Flow<bool> {
     let modified = |path| sys::status(path).map(|status| status.modified);
     let identity = |path| sys::status(path).map(|status| status.identity);
@@ -37,7 +37,7 @@ impl Shell {
         self.test_traced(condition, "")
     }
 
-    /// A trace shows `negation` before the test.
+    /// Evaluates a condition. The trace of `set -x` shows `negation` before the test.
     fn test_traced(&mut self, condition: &Condition, negation: &str) -> Flow<bool> {
         Ok(match condition {
             Condition::Not(inner) => !self.test_traced(inner, "! ")?,
@@ -57,7 +57,7 @@ impl Shell {
         })
     }
 
-    /// An operand that may name an array's element keeps its subscript from being expanded a second time.
+    /// Expands an operand. If it may name an array's element, its subscript is protected from a second expansion.
     fn expand_operand(&mut self, word: &Word, may_be_element: bool) -> Flow<BString> {
         if may_be_element { self.expand_expression(&word.parts) } else { self.expand_text(&word.parts) }
     }
@@ -91,7 +91,7 @@ impl Shell {
         }
     }
 
-    /// `letter` is that of an operator such as `-f`.
+    /// Evaluates a unary test. `letter` is the operator's letter, such as the `f` of `-f`.
     pub fn test_unary(&mut self, letter: u8, operand: &[u8]) -> Flow<bool> {
         let status = match letter {
             b'n' => return Ok(!operand.is_empty()),

@@ -30,7 +30,7 @@ impl Shell {
         Ok(0)
     }
 
-    /// `fields` start with the function's name.
+    /// Calls a function. `fields` are the function's name and then its arguments.
     pub(super) fn call_function(&mut self, function: Function, fields: &[BString]) -> Flow {
         let limit = self.variables.text("FUNCNEST").and_then(|limit| limit.to_str_lossy().parse::<usize>().ok());
         if let Some(limit) = limit.filter(|limit| (1..=self.calls.len()).contains(limit)) {
@@ -69,7 +69,7 @@ impl Shell {
         self.traps.actions.extract_if(.., is_hidden).collect()
     }
 
-    /// Without arguments, the file has the caller's own.
+    /// Runs a sourced file. If `arguments` is empty, the file sees the caller's positional parameters.
     pub fn run_sourced(&mut self, path: BString, text: Vec<u8>, arguments: &[BString]) -> Flow {
         let positional = (!arguments.is_empty()).then(|| std::mem::replace(&mut self.positional, arguments.to_vec()));
         let call = Call { function: None, source: path, line: self.line, restored_options: None };
@@ -80,7 +80,7 @@ impl Shell {
         result
     }
 
-    /// Runs commands that `return` may leave.
+    /// Calls `run` with `call` on the call stack, so that `return` can leave the commands.
     fn within_call(&mut self, call: Call, run: impl FnOnce(&mut Self) -> Flow) -> Flow {
         let line = call.line;
         self.calls.push(call);

@@ -1,7 +1,7 @@
 //! Runs commands.
 //!
-//! Many functions here take `is_last`. It says that the process has nothing to do after the command, so that a program
-//! may take its place. `$!` then names that program, and a pipeline needs one process for each of its commands.
+//! Many functions here take `is_last`, which says that the process has nothing to do after the command. A program may
+//! then replace the process, so `$!` names that program and a pipeline needs only one process for each command.
 
 mod compound;
 mod conditions;
@@ -35,7 +35,7 @@ impl Shell {
         self.run_lines(Parser::new(text, self.line), false)
     }
 
-    /// Each line is run before the next is parsed, since it may define an alias or change an option.
+    /// Runs the parser's lines. Each is run before the next is parsed, since it may define an alias or set an option.
     pub fn run_lines(&mut self, mut parser: Parser, is_last: bool) -> Flow {
         let mut status = 0;
         loop {
@@ -107,7 +107,7 @@ impl Shell {
         Ok(status)
     }
 
-    /// Runs commands whose failure is an answer, and so no reason for `set -e` to end the shell.
+    /// Runs commands whose status is being tested, so that their failure does not end the shell under `set -e`.
     fn tested(&mut self, run: impl FnOnce(&mut Self) -> Flow) -> Flow {
         let was_tested = std::mem::replace(&mut self.is_tested, true);
         let result = run(self);
@@ -158,7 +158,7 @@ impl Shell {
         };
         self.substitution_descriptors.drain(substitutions..).for_each(sys::close);
         let status = result?;
-        // The commands within a group or a loop have answered for their own failures.
+        // The commands within a group or a loop have already had their own statuses checked.
         if !has_run || is_plain || matches!(command.kind, CommandKind::Subshell(_)) {
             self.line = command.line;
             self.pipe_statuses.clear();
@@ -168,7 +168,7 @@ impl Shell {
         Ok(status)
     }
 
-    /// Acts on a failure that nothing tests.
+    /// Runs the trap on `ERR` and applies `set -e`, if the status is a failure that nothing tests.
     fn check_status(&mut self, status: i32) -> Flow<()> {
         if status == 0 || self.is_tested {
             return Ok(());
@@ -178,7 +178,7 @@ impl Shell {
         if self.options.contains(Options::ERREXIT) { Err(Stop::Exit(status)) } else { Ok(()) }
     }
 
-    /// The status of a command that has several processes.
+    /// Returns a pipeline's status: that of its last process or, with `pipefail`, of the last process that failed.
     pub fn pipeline_status(&self, statuses: &[i32]) -> i32 {
         let counts = |status: &&i32| **status != 0 || !self.options.contains(Options::PIPEFAIL);
         statuses.iter().rfind(counts).copied().unwrap_or(0)

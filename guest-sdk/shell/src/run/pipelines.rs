@@ -10,7 +10,7 @@ use crate::stop::{Flow, io_failure};
 use crate::syntax::{AndOr, Command, CommandKind, print_and_or, print_command};
 use crate::sys::{self, Fd, Pid, STDIN, STDOUT};
 
-/// INT and QUIT, which are meant for the foreground.
+/// The signals INT and QUIT, which are meant for the foreground.
 const KEYBOARD_SIGNALS: [Signal; 2] = [Signal(2), Signal(3)];
 
 impl Shell {
@@ -39,7 +39,7 @@ impl Shell {
         self.check_status(status).map(|()| status)
     }
 
-    /// Starts a process for each command. With `pipes_last`, this also returns the pipe that the last one writes to.
+    /// Starts a process for each command. With `pipes_last`, also returns the pipe that the last command writes to.
     fn start_stages(
         &mut self,
         commands: &[Command],
@@ -84,7 +84,7 @@ impl Shell {
         Ok(0)
     }
 
-    /// A job leaves the shell's own input alone, but reads one that was redirected for it.
+    /// Sets up a job's process. A job leaves the shell's own input alone, but reads an input that was redirected.
     fn enter_background(&mut self, has_shells_input: bool) -> Flow<()> {
         if !self.options.contains(Options::MONITOR) {
             for signal in KEYBOARD_SIGNALS {

@@ -16,7 +16,7 @@ const CANNOT_RUN: i32 = 126;
 const NOT_FOUND: i32 = 127;
 /// How much of a script Linux reads to find its interpreter.
 const HEADER_BYTES: u64 = 256;
-/// How often an interpreter may itself be a script.
+/// How many times in a row an interpreter may itself be a script.
 const MAX_INTERPRETERS: usize = 4;
 
 /// A file that the sandbox can start, and all its arguments.
@@ -36,7 +36,7 @@ fn is_installed(path: &[u8]) -> bool {
 }
 
 impl Shell {
-    /// The files of this name in the folders of `PATH`.
+    /// Returns the files of this name in the folders of `PATH`.
     pub fn files_on_path(&self, name: &[u8]) -> impl Iterator<Item = BString> {
         let folders = self.variables.text("PATH").map_or(&b""[..], |path| path).split_str(":");
         let paths = folders.map(move |folder| {
@@ -50,14 +50,14 @@ impl Shell {
         if name.contains(&b'/') { None } else { self.files_on_path(name).next() }
     }
 
-    /// The executable files that a command's name could mean, in order.
+    /// Returns the executable files that a command's name could mean, in order.
     pub fn find_programs(&self, name: &[u8]) -> Vec<BString> {
         let mut paths = if name.contains(&b'/') { vec![name.into()] } else { Vec::from_iter(self.files_on_path(name)) };
         paths.retain(|path| !sys::is_directory(path) && sys::is_executable(path));
         paths
     }
 
-    /// A file that is not executable is taken if there is no other, so that the error names it.
+    /// Finds a command's file. A file that is not executable is taken as a last resort, so that the error names it.
     fn locate(&self, name: &[u8]) -> Option<BString> {
         if name.contains(&b'/') {
             return Some(name.into());
@@ -65,7 +65,7 @@ impl Shell {
         self.files_on_path(name).find(|path| sys::is_executable(path)).or_else(|| self.find_file_on_path(name))
     }
 
-    /// Looks a name up once, until `PATH` changes or `hash -r` is run.
+    /// Like `locate`, but remembers the result until `PATH` changes or `hash -r` is run.
     pub fn locate_hashed(&mut self, name: &BString, hits: u32) -> Option<BString> {
         if name.contains(&b'/') {
             return Some(name.clone());
@@ -104,7 +104,7 @@ impl Shell {
         self.wait_in_foreground(child.id())
     }
 
-    /// Whether the shell would have nothing left to do at its end.
+    /// Returns whether a program may replace this process, because the shell has nothing left to do at its end.
     pub(super) fn may_be_replaced(&self) -> bool {
         !self.traps.has_commands()
             && self.jobs.filters.is_empty()
@@ -112,7 +112,7 @@ impl Shell {
             && self.unsaved_state().is_none()
     }
 
-    /// Makes this process the program. It returns only if that fails.
+    /// Replaces this process with the program. This returns only if the program cannot be started.
     pub fn replace_with(&self, launch: &Launch) -> Stop {
         cannot_start(launch, &self.with_command(launch, |command| command.exec()))
     }
@@ -140,7 +140,7 @@ impl Shell {
         let mut launch = Launch { path, arguments: fields.to_vec(), environment: self.environment() };
         for _ in 0..=MAX_INTERPRETERS {
             let Some(mut interpreter) = interpreter_of(&launch.path)? else { return Ok(launch) };
-            // `env` would only look the name up.
+            // `env` would only look the name up, so the shell does that itself.
             if let [env, name] = &interpreter[..]
                 && env.ends_with(b"bin/env")
                 && name.find_byteset(b" \t=").is_none()
@@ -178,7 +178,7 @@ fn bad_interpreter(script: &BString, interpreter: &BString, status: i32) -> Stop
     refusal(status, format!("{script}: cannot execute: interpreter {interpreter:?} not found{hint}"))
 }
 
-/// The program that runs a script, with its argument if it has one. A module has none.
+/// Returns the program that runs a script, with its argument if any. Returns `None` for a module or native program.
 fn interpreter_of(path: &BString) -> Flow<Option<Vec<BString>>> {
     if is_installed(path) {
         return Ok(None);
@@ -193,7 +193,7 @@ fn interpreter_of(path: &BString) -> Flow<Option<Vec<BString>>> {
             refusal(status, format!("{path}: {}", sys::describe(&error)))
         },
     )?;
-    // A module needs no executable bit, since compilers for WASI set none. The sandbox explains a native program.
+    // A module needs no executable bit, as WASI compilers set none. The sandbox explains why a native program fails.
     if header.starts_with(b"\0asm") || header.starts_with(b"\x7fELF") {
         return Ok(None);
     }

@@ -10,21 +10,21 @@ use crate::stop::{Flow, failure, io_failure};
 use crate::syntax::{Operator, Redirect, Redirected};
 use crate::sys::{self, Fd, FileKind, STDERR, STDIN, STDOUT};
 
-/// Where the search for a free number starts, for `{name}>file`.
+/// The lowest descriptor number that `{name}>file` may pick.
 const FIRST_NAMED: Fd = 10;
 
-/// What a redirection puts at its number.
+/// What a redirection puts at its descriptor number.
 enum Source {
-    /// A descriptor that was made for it.
+    /// A descriptor that was opened for the redirection.
     New(Fd),
     Copy(Fd),
-    /// As in `3>&1-`.
+    /// A descriptor that is copied and then closed, as in `3>&1-`.
     Moved(Fd),
     Nothing,
 }
 
 impl Shell {
-    /// If a redirection fails, `run` is not called.
+    /// Calls `run` with the redirections applied, and then undoes them. If a redirection fails, `run` is not called.
     pub(super) fn with_redirects(&mut self, redirects: &[Redirect], run: impl FnOnce(&mut Self) -> Flow) -> Flow {
         let kept = self.saved_descriptors.len();
         let result = redirects.iter().try_for_each(|redirect| self.redirect(redirect)).and_then(|()| run(self));
@@ -33,7 +33,7 @@ impl Shell {
         result
     }
 
-    /// As `exec` does.
+    /// Applies redirections permanently, as `exec` does.
     pub(super) fn redirect_for_good(&mut self, redirects: &[Redirect]) -> Flow {
         let kept = self.saved_descriptors.len();
         let result = redirects.iter().try_for_each(|redirect| self.redirect(redirect));
@@ -45,11 +45,11 @@ impl Shell {
         self.saved_descriptors.push((fd, sys::private_copy(fd).ok()));
     }
 
-    /// Undoes all but the first `kept` changes.
+    /// Undoes all but the first `kept` changes to descriptors.
     pub(super) fn restore_descriptors(&mut self, kept: usize) {
         for (fd, copy) in self.saved_descriptors.drain(kept..).rev() {
             match copy {
-                // This fails only for a number that could not be replaced either.
+                // Restoring fails only for a number that the redirection could not replace either.
                 Some(copy) => drop(sys::move_to(copy, fd)),
                 None => sys::close(fd),
             }
@@ -83,7 +83,7 @@ impl Shell {
         if takes_stderr_too { self.replace_descriptor(STDERR, Source::Copy(STDOUT)) } else { Ok(()) }
     }
 
-    /// A file's name, a descriptor's number, or the text of a here-document.
+    /// Expands a redirection's target to a file's name, a descriptor's number, or the text of a here-document.
     fn redirect_target(&mut self, redirect: &Redirect) -> Flow<BString> {
         if let Some(text) = redirect.document.as_ref().map(|text| text.get().cloned().unwrap_or_default()) {
             return if redirect.has_quoted_delimiter() { Ok(text) } else { self.expand_document(&text) };
@@ -99,7 +99,7 @@ impl Shell {
         Ok(field)
     }
 
-    /// Returns a private descriptor.
+    /// Opens a redirection's target, and returns a private descriptor for it.
     fn open_target(&mut self, operator: Operator, target: &BString) -> Flow<Fd> {
         let mut options = OpenOptions::new();
         match operator {
@@ -141,7 +141,7 @@ impl Shell {
         result.map_err(|error| io_failure(fd, &error))
     }
 
-    /// Such a descriptor stays open after its command.
+    /// Applies a redirection such as `{name}>file`. The descriptor stays open after the command.
     fn redirect_named(&mut self, reference: &BString, source: Source) -> Flow<()> {
         let (original, stays_open) = match source {
             Source::New(fd) | Source::Moved(fd) => (fd, false),
@@ -161,7 +161,7 @@ impl Shell {
     }
 }
 
-/// What stands after `>&` or `<&`, unless it is a file's name.
+/// Parses the target of `>&` or `<&`. Returns `None` if the target is a file's name.
 fn copied_descriptor(target: &[u8]) -> Option<Source> {
     let number = |digits: &[u8]| digits.to_str().ok()?.parse::<u16>().ok().map(Fd::from);
     match target {

@@ -10,13 +10,13 @@ use crate::syntax::{Command, print_command};
 use crate::sys::{self, Pid};
 
 impl Shell {
-    /// Tells the traps which command is about to run.
+    /// Records the command that is about to run, and runs the trap on `DEBUG`.
     pub(super) fn announce(&mut self, command: &Command) -> Flow<()> {
         self.note_command(command);
         self.run_trap(Event::Debug)
     }
 
-    /// Within a trap, `$BASH_COMMAND` stays the command that caused it.
+    /// Records a command's line and text. Within a trap, `$BASH_COMMAND` stays the command that caused the trap.
     pub(super) fn note_command(&mut self, command: &Command) {
         self.line = command.line;
         if self.traps.running.is_empty() && self.traps.has_commands() {
@@ -56,21 +56,21 @@ impl Shell {
         if let Err(Stop::Exit(changed)) = result { changed } else { status }
     }
 
-    /// Notes the signals that have come. One that has no trap of its own ends the shell.
+    /// Queues the signals that have arrived. A signal that has no trap of its own ends the shell.
     fn take_signals(&mut self) {
         for signal in process::take_signals().unwrap_or_default() {
             if self.traps.actions.contains_key(&Event::Signal(signal.0)) {
                 self.traps.pending.push(signal.0);
                 continue;
             }
-            // What was redirected for the interrupted command is not meant for the trap.
+            // The interrupted command's redirections must not apply to the trap on EXIT.
             self.restore_descriptors(0);
             self.run_exit_trap(self.status);
             let _ = process::set_action(signal, Action::Default).and_then(|_| process::kill(sys::own_pid(), signal));
         }
     }
 
-    /// Runs the traps of the signals that have come, and returns the last of those.
+    /// Runs the traps of the signals that have arrived, and returns the last of those signals.
     pub fn run_signal_traps(&mut self) -> Flow<Option<u32>> {
         if self.traps.actions.is_empty() {
             return Ok(None);
@@ -81,7 +81,7 @@ impl Shell {
         Ok(pending.last().copied())
     }
 
-    /// Returns the child's status. Traps on signals wait until it has ended.
+    /// Waits for a child, and returns its status. Traps on signals do not run until the child has ended.
     pub(super) fn wait_in_foreground(&mut self, child: Pid) -> Flow {
         let ended = loop {
             match self.jobs.take_ending(child).map_or_else(|| sys::wait(Some(child)), Ok) {

@@ -76,14 +76,14 @@ impl Shell {
         Ok(fields)
     }
 
-    /// As in bash, the later arguments of `local list=(a b) count=${#list[@]}` see the array.
+    /// Declares an array early, so that in `local list=(a b) count=${#list[@]}` later arguments see it, as in bash.
     fn declare_array_now(&mut self, earlier_fields: &[BString], array: BString) -> Flow {
         let options = earlier_fields[1..].iter().take_while(|field| matches!(field.first(), Some(b'-' | b'+'))).count();
         self.array_arguments = vec![array];
         self.run_builtin_or_program(&[&earlier_fields[..=options], &self.array_arguments].concat(), false)
     }
 
-    /// In POSIX mode, such a builtin comes before a function, and the assignments before it last.
+    /// Returns whether POSIX mode makes this a special builtin, which overrides functions and keeps its assignments.
     pub(super) fn is_special_builtin(&self, name: &BString) -> bool {
         let special = ". : break continue eval exit export readonly return set shift times trap unset";
         self.options.contains(Options::POSIX) && special.split(' ').any(|special| name == special)
@@ -114,7 +114,7 @@ impl Shell {
         }
     }
 
-    /// The variables are exported, and last only while `run` does.
+    /// Calls `run` with the assignments in force. The variables are exported, and last only until `run` returns.
     fn with_assignments(&mut self, assignments: &[Assignment], run: impl FnOnce(&mut Self) -> Flow) -> Flow {
         if assignments.is_empty() {
             return run(self);
@@ -161,7 +161,7 @@ impl Shell {
         if !self.options.contains(Options::XTRACE) {
             return;
         }
-        // Expanding the prefix may run commands, which must be neither traced nor noticed.
+        // Expanding the prefix may run commands, which must neither be traced nor change `$?`.
         let statuses = (self.status, self.substitution_status);
         self.options.remove(Options::XTRACE);
         let prefix = self.variables.text("PS4").cloned().unwrap_or_default();
@@ -176,13 +176,13 @@ impl Shell {
     }
 }
 
-/// Whether it is an `exec` without a command, whose redirections stay.
+/// Returns whether the fields are an `exec` without a command, whose redirections are permanent.
 fn only_redirects(fields: &[BString]) -> bool {
     let mut fields = fields.iter().skip_while(|field| *field == "command");
     fields.next().is_some_and(|field| field == "exec") && fields.all(|field| field == "--")
 }
 
-/// `name[subscript]+=`
+/// Returns the left side of an assignment, such as `name=` or `name[subscript]+=`.
 fn left_side(name: &str, subscript: Option<BString>, appends: bool) -> BString {
     let mut text = BString::from(name);
     if let Some(subscript) = subscript {
@@ -192,7 +192,7 @@ fn left_side(name: &str, subscript: Option<BString>, appends: bool) -> BString {
     text
 }
 
-/// An expanded array as text that parses to the same elements. That is how `declare` is handed it.
+/// Returns an expanded array as text that parses to the same elements. `declare` receives arrays in this form.
 fn quote_array(elements: &[Element]) -> BString {
     let items = elements.iter().map(|Element { subscript, appends, value }| {
         let key = subscript.as_ref().map(|subscript| left_side("", Some(single_quote(subscript)), *appends));

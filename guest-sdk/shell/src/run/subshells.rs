@@ -11,7 +11,7 @@ use crate::stop::{Flow, Stop, io_failure};
 use crate::syntax::{CommandKind, List, Operator, Parser, Redirect, Redirected, Word};
 use crate::sys::{self, Fd, Pid, STDIN, STDOUT};
 
-/// Process substitutions take the highest free numbers that programs inherit.
+/// The highest descriptor number for a process substitution, which takes the highest free number that programs inherit.
 const HIGHEST_SUBSTITUTION: Fd = 63;
 /// How long jobs may go on after the last command of an execution, before the sandbox stops them.
 const LAST_WAIT: Duration = Duration::from_millis(100);
@@ -30,7 +30,7 @@ impl Shell {
         self.fork_as(false, work)
     }
 
-    /// `is_job` says that this is the first process of a job.
+    /// Like `fork`. `is_job` says that the child is the first process of a job.
     pub(super) fn fork_as(&mut self, is_job: bool, mut work: impl FnMut(&mut Self) -> Flow) -> Flow<Pid> {
         // A child cannot ask how its parent's jobs have ended, and `$(jobs -r)` must know.
         if !self.jobs.list.is_empty() && !self.jobs.is_inherited {
@@ -61,7 +61,7 @@ impl Shell {
         self.traps.status_before = None;
     }
 
-    /// Does what is due at the end of a shell, and returns its exit code.
+    /// Runs the trap on `EXIT`, saves the session and lets children finish. Returns the shell's exit code.
     pub fn finish(&mut self, ending: Flow) -> i32 {
         let status = match self.recover(ending) {
             Ok(status) | Err(Stop::Exit(status) | Stop::Return(status)) => status,
@@ -76,9 +76,9 @@ impl Shell {
         status & 0xff
     }
 
-    /// On Linux, children outlive their shell. Here they end with the execution, so the shell stays for them a while.
+    /// Waits a while for the children. On Linux they outlive their shell, but here they end with the execution.
     fn let_children_finish(&mut self) {
-        // A filter, as in `exec > >(tee log)`, waits for the end of its input.
+        // Close the descriptors, since a filter, as in `exec > >(tee log)`, waits for the end of its input.
         (0..=HIGHEST_SUBSTITUTION).for_each(sys::close);
         self.jobs.collect();
         if self.jobs.list.iter().all(|job| self.jobs.is_done(job)) {
@@ -100,7 +100,7 @@ impl Shell {
         self.wait_in_foreground(child)
     }
 
-    /// `$(…)`
+    /// Runs the commands of a `$(…)`, and returns their output.
     pub fn substitute_commands(&mut self, list: &List) -> Flow<BString> {
         match file_to_read(list) {
             Some(word) => self.substitute_file(word),
@@ -108,7 +108,7 @@ impl Shell {
         }
     }
 
-    /// The same in backquotes.
+    /// Runs the text of a command substitution in backquotes, and returns its output.
     pub fn substitute_text(&mut self, text: &BString) -> Flow<BString> {
         let mut parser = Parser::new(text.clone(), self.line);
         match parser.next_line() {
@@ -154,7 +154,7 @@ impl Shell {
         output.into()
     }
 
-    /// `<(…)` or `>(…)`. Returns the path that the command is to open.
+    /// Starts a `<(…)` or `>(…)`, and returns the path that the command is to open.
     pub fn substitute_process(&mut self, body: &List, is_read: bool) -> Flow<BString> {
         let [reader, writer] = pipe()?;
         let (own, childs, childs_number) = if is_read { (reader, writer, STDOUT) } else { (writer, reader, STDIN) };
@@ -180,7 +180,7 @@ impl Shell {
         connect(fd, number).map(|()| number)
     }
 
-    /// A private descriptor from which the text can be read.
+    /// Returns a private descriptor from which the text can be read.
     pub(super) fn pipe_with(&mut self, text: &[u8]) -> Flow<Fd> {
         let [reader, writer] = pipe()?;
         let write = || sys::write_all(writer, text).map(|()| 0).map_err(|error| io_failure("here-document", &error));
@@ -198,7 +198,7 @@ impl Shell {
     }
 }
 
-/// The file, if the list is just `< file`.
+/// Returns the word that names the file, if the list is just `< file`.
 fn file_to_read(list: &List) -> Option<&Word> {
     let [and_or] = &list[..] else { return None };
     let ([command], []) = (&and_or.first.commands[..], &and_or.rest[..]) else { return None };

@@ -17,13 +17,13 @@ fn cpu_time() -> Duration {
     sys::cpu_times().into_iter().sum()
 }
 
-/// The digits beyond `places` are cut off.
+/// Formats a time in seconds. The decimals beyond `places` are cut off.
 fn seconds(time: Duration, places: usize) -> String {
     let fraction = format!(".{:03}", time.subsec_millis());
     format!("{}{}", time.as_secs(), &fraction[..if places == 0 { 0 } else { places + 1 }])
 }
 
-/// As in `1m2.345s`.
+/// Formats a time as in `1m2.345s`.
 pub fn minutes_and_seconds(time: Duration, places: usize) -> String {
     let minutes = time.as_secs() / 60;
     format!("{minutes}m{}s", seconds(time - Duration::from_secs(minutes * 60), places))
@@ -34,7 +34,7 @@ impl Stopwatch {
         Self { timing, start: Instant::now(), cpu_at_start: cpu_time() }
     }
 
-    /// `format` is the value of `TIMEFORMAT`.
+    /// Prints the elapsed times to stderr. `format` is the value of `TIMEFORMAT`.
     pub fn report(self, format: Option<&BString>) {
         let (real, user) = (self.start.elapsed(), cpu_time() - self.cpu_at_start);
         let format: &[u8] = match (self.timing, format) {

@@ -12,7 +12,7 @@ use crate::syntax::{leading_name, split_reference};
 const MAX_REFERENCES: usize = 8;
 
 impl Shell {
-    /// The variable with exactly this name. If the shell computes it, it is brought up to date first.
+    /// Returns the variable with exactly this name. A computed variable is brought up to date first.
     pub fn variable(&mut self, name: &str) -> Option<&Variable> {
         if name.starts_with(|first: char| !first.is_ascii_lowercase())
             && self.variables.get(name)?.has(Attributes::COMPUTED)
@@ -54,7 +54,7 @@ impl Shell {
         }
     }
 
-    /// What an expanded subscript means for this variable. A negative index counts from the end.
+    /// Turns an expanded subscript into a key of this variable, if valid. A negative index counts from the end.
     pub fn key(&mut self, name: &str, subscript: &[u8]) -> Flow<Option<Key>> {
         if self.variables.get(name).is_some_and(Variable::is_associative) {
             return Ok((!subscript.is_empty()).then(|| Key::Name(subscript.into())));
@@ -66,7 +66,7 @@ impl Shell {
         Ok((index >= 0).then_some(Key::Index(index)))
     }
 
-    /// The value of `name` or `name[subscript]`.
+    /// Returns the value of `name` or `name[subscript]`.
     pub fn value(&mut self, name: &str, subscript: Option<&[u8]>) -> Flow<Option<BString>> {
         let (name, referred) = self.follow(name)?;
         let key = match subscript.or(referred.as_ref().map(|text| text.as_slice())) {
@@ -80,7 +80,7 @@ impl Shell {
         Ok(self.variable(&name).and_then(|variable| variable.element(&key)).cloned())
     }
 
-    /// Whether `name`, `name[subscript]` or a positional parameter has a value, as `test -v` asks.
+    /// Returns whether `name`, `name[subscript]` or a positional parameter has a value, as `test -v` asks.
     pub fn is_set(&mut self, text: &[u8]) -> Flow<bool> {
         if let Ok(number) = text.to_str_lossy().parse::<usize>() {
             return Ok(number <= self.positional.len());
@@ -98,12 +98,12 @@ impl Shell {
         }
     }
 
-    /// The characters at which fields are split.
+    /// Returns the characters at which fields are split.
     pub fn separators(&self) -> &[u8] {
         self.variables.text("IFS").map_or(b" \t\n", |text| text)
     }
 
-    /// Whether lengths count characters. In the C locale they count bytes.
+    /// Returns whether the locale uses UTF-8, so that lengths count characters. In the C locale they count bytes.
     pub fn is_utf8_locale(&self) -> bool {
         let mut settings = ["LC_ALL", "LC_CTYPE", "LANG"].into_iter().filter_map(|name| self.variables.text(name));
         settings.find(|setting| !setting.is_empty()).is_some_and(|setting| setting.ends_with(b"8"))
@@ -111,7 +111,7 @@ impl Shell {
 }
 
 impl Variable {
-    /// Its value as `declare -p` and `set` print it. `quote` is for a scalar.
+    /// Returns the variable's value as `declare -p` and `set` print it. `quote` is only used for a scalar.
     pub fn quoted_value(&self, quote: fn(&[u8]) -> BString) -> BString {
         if !self.is_array() {
             return self.scalar().map(|text| quote(text)).unwrap_or_default();
@@ -124,7 +124,7 @@ impl Variable {
         [b"(", &bstr::join(" ", items)[..], padding, b")"].concat().into()
     }
 
-    /// The `declare` command that makes it again.
+    /// Returns the `declare` command that recreates the variable.
     pub fn declaration(&self, name: &str, quote: fn(&[u8]) -> BString) -> BString {
         let letters = Some(self.letters()).filter(|letters| !letters.is_empty()).unwrap_or_else(|| b"-".into());
         let mut text = BString::from(format!("declare -{} {name}", letters.as_bstr()));

@@ -34,7 +34,7 @@ impl Shell {
         self.assign_array(name, values.into_iter().map(Element::next).collect(), false)
     }
 
-    /// `name[subscript]=value`, or `+=`.
+    /// Performs `name[subscript]=value`, or `+=` if `appends` is set.
     pub fn assign(&mut self, name: &str, subscript: Option<&[u8]>, value: BString, appends: bool) -> Flow<()> {
         let (name, referred) = self.follow(name)?;
         if let (Some(_), Some(referred)) = (subscript, &referred) {
@@ -59,7 +59,7 @@ impl Shell {
         }
     }
 
-    /// Applies the variable's attributes to the value, and keeps it. No reference is followed.
+    /// Applies the variable's attributes to the value, and stores the result. No reference is followed.
     pub fn store(&mut self, name: &str, key: Option<Key>, mut value: BString, mut appends: bool) -> Flow<()> {
         self.check_writable(name)?;
         let variable = self.variables.get(name);
@@ -91,7 +91,7 @@ impl Shell {
         Ok(())
     }
 
-    /// `name=(…)`, or `+=`.
+    /// Performs `name=(…)`, or `+=` if `appends` is set.
     pub fn assign_array(&mut self, name: &str, elements: Vec<Element>, appends: bool) -> Flow<()> {
         let (name, None) = self.follow(name)? else {
             return Err(failure(format!("{name}: cannot assign list to array member")));
@@ -126,7 +126,7 @@ impl Shell {
         Ok(())
     }
 
-    /// `name=(key value key value)`
+    /// Performs `name=(key value key value)` on an associative array.
     fn assign_pairs(&mut self, name: &str, elements: Vec<Element>) -> Flow<()> {
         let mut texts = elements.into_iter().map(|element| element.value);
         while let Some(key) = texts.next() {

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 #[derive(Clone, Default)]
 pub struct Associative {
-    /// Each value, and how many keys had been added before its own.
+    /// Each key's value, with a serial number that shows when the key was added.
     entries: FxHashMap<BString, (BString, u64)>,
     added: u64,
 }
@@ -21,7 +21,7 @@ impl Associative {
         self.entries.get(key).map(|(value, _)| value)
     }
 
-    /// The value, which is added as an empty one if the key is new.
+    /// Returns the key's value for writing. A new key is added with an empty value.
     pub fn slot(&mut self, key: BString) -> &mut BString {
         self.added += 1;
         &mut self.entries.entry(key).or_insert((BString::default(), self.added)).0
@@ -31,7 +31,7 @@ impl Associative {
         self.entries.remove(key);
     }
 
-    /// bash has 1,024 buckets at first, chooses one by the FNV-1 hash, and puts the latest key first in its bucket.
+    /// Lists the entries in bash's order: by FNV-1 hash into buckets (1,024 at first), latest key first in a bucket.
     pub fn entries(&self) -> Vec<(&BString, &BString)> {
         let mut buckets = 1024;
         while self.len() > 2 * buckets {

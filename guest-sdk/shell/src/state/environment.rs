@@ -5,11 +5,11 @@ use bstr::{BString, ByteSlice};
 use super::{Attributes, Function, Options, ScopeKind, Shell, Value, Variable};
 use crate::syntax::{CommandKind, Parser, print_function};
 
-/// An exported function is the variable `BASH_FUNC_name%%`.
+/// The prefix of the variable `BASH_FUNC_name%%`, which holds an exported function.
 const FUNCTION_PREFIX: &str = "BASH_FUNC_";
 const FUNCTION_SUFFIX: &str = "%%";
 
-/// Scripts ask for bash's version to learn which language they may use.
+/// The variables' default values. Scripts ask for bash's version to learn which language they may use.
 const DEFAULTS: [(&str, &str); 10] = [
     ("BASH", "/usr/bin/bash"),
     ("BASH_VERSION", "5.2.0(1)-release"),
@@ -60,7 +60,7 @@ impl Shell {
         self.variables.insert(ScopeKind::Global, name, Variable::new(Value::Scalar(value.into()), attributes));
     }
 
-    /// The text is only parsed, so nothing that follows the definition can run.
+    /// Defines a function from the environment. The text is only parsed, so nothing after the definition can run.
     fn import_function(&mut self, name: &str, definition: &[u8]) {
         let mut parser = Parser::new([b"function imported ", definition].concat(), 0);
         parser.dialect.has_extended_globs = true;
@@ -74,7 +74,7 @@ impl Shell {
         }
     }
 
-    /// The names and values that a program is given.
+    /// Returns the names and values of the environment that a program is given.
     pub fn environment(&self) -> Vec<(String, BString)> {
         let variables = self.variables.exported().into_iter().map(|(name, value)| (name.to_owned(), value.clone()));
         let functions =

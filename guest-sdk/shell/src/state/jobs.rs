@@ -7,13 +7,13 @@ use crate::sys::{self, Ended, Pid};
 
 #[derive(Default)]
 pub struct Jobs {
-    /// The oldest first. A job stays until it has been waited for or reported.
+    /// The jobs, oldest first. A job stays until it has been waited for or reported.
     pub list: Vec<Job>,
     /// `$!`
     pub last_pid: Option<Pid>,
     /// The processes of `>(…)`, which may still have output to write when their command has ended.
     pub filters: Vec<Pid>,
-    /// This is a subshell, and the list is its parent's. It can name these jobs, but not wait for them.
+    /// Whether the list belongs to this subshell's parent. The subshell can name these jobs, but not wait for them.
     pub is_inherited: bool,
     ended: FxHashMap<Pid, Ended>,
 }
@@ -21,7 +21,7 @@ pub struct Jobs {
 #[derive(Clone)]
 pub struct Job {
     pub number: usize,
-    /// One for each command of its pipeline.
+    /// The process of each command in the job's pipeline.
     pub pids: Vec<Pid>,
     pub text: BString,
 }
@@ -35,7 +35,7 @@ impl Jobs {
         self.list.push(Job { number: self.list.last().map_or(1, |job| job.number + 1), pids, text });
     }
 
-    /// Collects the children that have ended, since the sandbox keeps only so many.
+    /// Collects the children that have ended, since the sandbox keeps only a limited number of them.
     pub fn collect(&mut self) {
         while let Some(ended) = sys::next_ended() {
             self.record(ended);
@@ -58,7 +58,7 @@ impl Jobs {
         job.pids.iter().all(|pid| self.ended.contains_key(pid))
     }
 
-    /// The job that `%1`, `%%`, `%-`, `%name` or `%?text` names.
+    /// Returns the job that `%1`, `%%`, `%-`, `%name` or `%?text` names.
     pub fn find(&self, spec: &[u8]) -> Option<&Job> {
         let mut latest_first = self.list.iter().rev();
         match spec.strip_prefix(b"%")? {

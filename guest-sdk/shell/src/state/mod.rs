@@ -1,4 +1,4 @@
-//! All that a shell remembers. A subshell starts with a copy of it.
+//! The state of a shell. A subshell starts with a copy of this state.
 
 mod access;
 mod assign;
@@ -31,7 +31,7 @@ pub struct Shell {
     pub aliases: Rc<BTreeMap<BString, BString>>,
     /// Where programs were found, and how often each has been run.
     pub hashed: BTreeMap<BString, (BString, u32)>,
-    /// The value of `PATH` under which they were found. A function may have had a local one.
+    /// The value of `PATH` under which the `hashed` programs were found. A function may have had a local `PATH`.
     pub hashed_path: Option<BString>,
     pub options: Options,
     pub traps: Traps,
@@ -42,12 +42,12 @@ pub struct Shell {
     pub positional: Vec<BString>,
     /// The file that the shell was started on, if any.
     pub script_file: Option<BString>,
-    /// It was started with `-c`.
+    /// Whether the shell was started with `-c`.
     pub is_command_string: bool,
     /// `$$`, which a subshell keeps.
     pub pid: Pid,
     pub subshell_depth: u32,
-    /// It was started with `--session`.
+    /// The session, if the shell was started with `--session`.
     pub session: Option<Session>,
 
     /// `$?`
@@ -64,25 +64,25 @@ pub struct Shell {
     pub calls: Vec<Call>,
     /// How many loops `break` could leave.
     pub loop_depth: u32,
-    /// The status is being tested, as by `if` or `||`, so a failure does not count for `set -e`.
+    /// Whether the status is being tested, as by `if` or `||`, so that a failure does not count for `set -e`.
     pub is_tested: bool,
     /// How often `set -x` repeats the first character of its prefix.
     pub trace_depth: usize,
     /// The arguments of the current command that were written as `name=(…)`.
     pub array_arguments: Vec<BString>,
 
-    /// What redirections have replaced: each number, and a copy of what it was, if it was open.
+    /// The descriptors that redirections have replaced: each number, with a copy of the original if it was open.
     pub saved_descriptors: Vec<(Fd, Option<Fd>)>,
     /// The shell's ends of the current commands' process substitutions.
     pub substitution_descriptors: Vec<Fd>,
 
     /// The working directory, by the path that led there.
     pub directory: BString,
-    /// What `pushd` has left, the latest first.
+    /// The directories that `pushd` has saved, the latest first.
     pub directory_stack: Vec<BString>,
-    /// Where `getopts` is within an argument such as `-abc`.
+    /// The offset that `getopts` has reached within an argument such as `-abc`.
     pub option_offset: usize,
-    /// Files have no permissions to mask, so this is only remembered.
+    /// The value of `umask`. Files have no permissions to mask, so the value is only remembered.
     pub umask: u32,
     special: special::State,
 }
@@ -90,19 +90,19 @@ pub struct Shell {
 #[derive(Clone)]
 pub struct Function {
     pub body: Rc<Command>,
-    /// The file that defined it.
+    /// The file that defined the function.
     pub source: BString,
     pub attributes: Attributes,
 }
 
 pub struct Call {
-    /// A sourced file has none.
+    /// The function's name, or `None` for a sourced file.
     pub function: Option<BString>,
     /// The file that is being run.
     pub source: BString,
     /// The line of the call itself.
     pub line: u32,
-    /// What `local -` has saved.
+    /// The options that `local -` has saved, which are restored when the call ends.
     pub restored_options: Option<Options>,
 }
 
@@ -111,7 +111,7 @@ impl Shell {
         Self { options: Options::AT_START, pid: sys::own_pid(), umask: 0o022, trace_depth: 1, ..Self::default() }
     }
 
-    /// The file whose commands are being run, or else the shell's name.
+    /// Returns the file whose commands are being run, or else the shell's name.
     pub fn script_name(&self) -> &BStr {
         self.calls.last().map(|call| &call.source).filter(|source| !source.is_empty()).unwrap_or(&self.name).as_bstr()
     }

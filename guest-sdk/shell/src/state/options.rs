@@ -36,7 +36,7 @@ bitflags::bitflags! {
         const XPG_ECHO = 1 << 27;
         const GLOBSKIPDOTS = 1 << 28;
 
-        // These change nothing in a script, in bash either. They are remembered, so that they can be asked for.
+        // The options below change nothing in a script, here or in bash. They are kept so that scripts can query them.
         const HASHALL = 1 << 32;
         const HISTEXPAND = 1 << 33;
         const HISTORY = 1 << 34;
@@ -58,7 +58,7 @@ bitflags::bitflags! {
     }
 }
 
-/// Each has a name, and perhaps a letter.
+/// The options of `set`, each with its name, its letter if it has one, and its flag.
 pub const SET_OPTIONS: [(&str, Option<u8>, Options); 24] = [
     ("allexport", Some(b'a'), Options::ALLEXPORT),
     ("braceexpand", Some(b'B'), Options::BRACEEXPAND),
@@ -125,7 +125,7 @@ impl Options {
         .union(Self::PROGCOMP)
         .union(Self::SOURCEPATH);
 
-    /// The option of `set -o` with this name.
+    /// Returns the option of `set -o` with this name.
     pub fn named(name: &[u8]) -> Result<Self, String> {
         let found = SET_OPTIONS.iter().find(|(known, ..)| name == known.as_bytes());
         found
@@ -133,7 +133,7 @@ impl Options {
             .ok_or_else(|| format!("{}: invalid or unsupported option name", name.as_bstr()))
     }
 
-    /// The option of `shopt` with this name.
+    /// Returns the option of `shopt` with this name.
     pub fn shell_option(name: &[u8]) -> Result<Self, String> {
         let found = SHELL_OPTIONS.iter().find(|(known, _)| name == known.as_bytes());
         let unknown = || format!("{}: invalid or unsupported shell option name", name.as_bstr());
@@ -155,7 +155,7 @@ impl Options {
         Ok(())
     }
 
-    /// The letters of those that are on, as `$-` has them.
+    /// Returns the letters of the options that are on, as `$-` shows them.
     pub fn letters(self) -> Vec<u8> {
         let on = SET_OPTIONS.iter().filter(|(.., option)| self.contains(*option));
         let mut letters: Vec<u8> = on.filter_map(|(_, letter, _)| *letter).collect();

@@ -30,7 +30,7 @@ const COMPUTED: [&str; 17] = [
 
 #[derive(Default)]
 pub(super) struct State {
-    /// Without one, the next number takes a seed from the sandbox.
+    /// The state of the generator behind `RANDOM`. With `None`, the next number takes a seed from the sandbox.
     seed: Option<u32>,
     last_random: u32,
     /// The moment at which `SECONDS` was 0, in seconds since 1970.
@@ -46,7 +46,7 @@ fn random_bits() -> u32 {
 }
 
 impl State {
-    /// bash's generator, which is Park and Miller's, so that a seed gives the same numbers here.
+    /// Returns the next `RANDOM`. The generator is Park and Miller's, as in bash, so a seed gives the same numbers.
     fn next_random(&mut self) -> u32 {
         loop {
             let seed = Some(self.seed.unwrap_or_else(random_bits)).filter(|seed| *seed != 0).unwrap_or(123_459_876);

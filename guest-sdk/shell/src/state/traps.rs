@@ -1,4 +1,4 @@
-//! What `trap` has set. Running it is in `run::signals`.
+//! The traps that `trap` has set. `run::signals` runs them.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display};
@@ -28,9 +28,9 @@ pub enum Event {
 
 #[derive(Default)]
 pub struct Traps {
-    /// An empty action ignores its signal.
+    /// The action for each event. An empty action ignores its signal.
     pub actions: BTreeMap<Event, BString>,
-    /// A subshell runs none of its parent's traps, but `trap` lists them until it sets one.
+    /// The parent's traps. A subshell runs none of them, but `trap` lists them until the subshell sets a trap.
     pub inherited: BTreeMap<Event, BString>,
     /// The signals that have come, and whose actions have yet to run.
     pub pending: Vec<u32>,
@@ -38,11 +38,11 @@ pub struct Traps {
     pub set_signals: BTreeSet<u32>,
     /// The events whose actions are running.
     pub running: Vec<Event>,
-    /// `$?` as it was when the running action began. A plain `exit` gives that.
+    /// The value of `$?` when the running action began. A plain `exit` uses this status.
     pub status_before: Option<i32>,
 }
 
-/// From a number or a name, with or without `SIG`, in any case.
+/// Parses a signal's number or name. The name may have any case, and may start with `SIG`.
 pub fn signal_number(name: &[u8]) -> Option<u32> {
     let name = name.to_str_lossy().to_ascii_uppercase();
     if let Ok(number) = name.parse::<u32>() {
@@ -79,12 +79,12 @@ impl Display for Event {
 }
 
 impl Traps {
-    /// Whether any event has commands to run.
+    /// Returns whether any event has commands to run.
     pub fn has_commands(&self) -> bool {
         self.actions.values().any(|action| !action.is_empty())
     }
 
-    /// Without an action, the event has its default again.
+    /// Sets an event's trap. With `None`, the event gets its default behaviour back.
     pub fn set(&mut self, event: Event, action: Option<BString>) {
         self.inherited.clear();
         if let Event::Signal(number) = event
@@ -103,7 +103,7 @@ impl Traps {
         }
     }
 
-    /// As under `nohup`, or in a job. POSIX lets no trap change that.
+    /// Returns whether the signal was ignored at start, as under `nohup` or in a job. POSIX lets no trap change that.
     fn was_ignored_at_start(&self, number: u32) -> bool {
         !self.set_signals.contains(&number) && sys::is_ignored(number)
     }
@@ -119,7 +119,7 @@ impl Traps {
             None if self.actions.contains_key(&Event::Exit) && ENDING_SIGNALS.contains(&number) => Action::Catch,
             None => Action::Default,
         };
-        // Ignoring SIGCHLD would lose the children's statuses. KILL and STOP cannot be changed, and bash is silent on that.
+        // Ignoring SIGCHLD would lose children's statuses. Changing KILL or STOP fails, which bash does not report.
         if Signal(number) != Signal::CHLD || action != Action::Ignore {
             let _ = set_action(Signal(number), action);
         }

@@ -17,12 +17,12 @@ bitflags::bitflags! {
         const EXPORTED = 1 << 4;
         const LOWERCASE = 1 << 5;
         const UPPERCASE = 1 << 6;
-        /// The shell works its value out whenever it is read.
+        /// The shell computes the variable's value whenever the variable is read.
         const COMPUTED = 1 << 7;
     }
 }
 
-/// In the order in which `declare -p` prints them.
+/// The letter of each attribute, in the order in which `declare -p` prints them.
 pub const ATTRIBUTE_LETTERS: [(u8, Attributes); 7] = [
     (b'i', Attributes::INTEGER),
     (b'n', Attributes::REFERENCE),
@@ -36,7 +36,7 @@ pub const ATTRIBUTE_LETTERS: [(u8, Attributes); 7] = [
 #[derive(Clone, Default)]
 pub struct Variable {
     pub value: Value,
-    /// A variable that is only declared has a kind and attributes, but no value.
+    /// Whether the variable has a value. A variable that is only declared has just a kind and attributes.
     pub is_set: bool,
     pub attributes: Attributes,
 }
@@ -82,7 +82,7 @@ impl Variable {
         matches!(self.value, Value::Associative(_))
     }
 
-    /// What `$name` gives. A scalar is the same as the element 0 of an array.
+    /// Returns the value of `$name`, which for an array is the element 0.
     pub fn scalar(&self) -> Option<&BString> {
         self.element(&Key::Index(0))
     }
@@ -97,7 +97,7 @@ impl Variable {
         }
     }
 
-    /// The place of an element, which is added if it is missing. Without a key, a scalar stays a scalar.
+    /// Returns an element for writing, and adds it if it is missing. Without a key, a scalar stays a scalar.
     pub fn slot(&mut self, key: Option<Key>) -> &mut BString {
         if key.is_some() {
             self.make_array();
@@ -112,7 +112,7 @@ impl Variable {
         }
     }
 
-    /// A scalar becomes the element 0.
+    /// Turns a scalar into an indexed array, with the old value as the element 0.
     pub fn make_array(&mut self) {
         if !self.is_array() {
             self.value = Value::list(self.scalar().cloned());
@@ -137,7 +137,7 @@ impl Variable {
         }
     }
 
-    /// One more than the highest index.
+    /// Returns one more than the highest index.
     pub fn end(&self) -> i64 {
         match &self.value {
             Value::Indexed(items) => items.last_key_value().map_or(0, |(index, _)| index.saturating_add(1)),
@@ -161,7 +161,7 @@ impl Variable {
         }
     }
 
-    /// The letters of its kind and its attributes.
+    /// Returns the letters of the variable's kind and attributes, as `declare` takes them.
     pub fn letters(&self) -> Vec<u8> {
         let kind = self.is_array().then_some(if self.is_associative() { b'A' } else { b'a' });
         let attributes = ATTRIBUTE_LETTERS.iter().filter(|(_, attribute)| self.has(*attribute));
@@ -173,13 +173,13 @@ impl Variable {
 pub enum ScopeKind {
     Global,
     Function,
-    /// Of the assignments before a command, as in `IFS=, read a b`.
+    /// The scope of the assignments before a command, as in `IFS=, read a b`.
     Command,
 }
 
 type Table = FxHashMap<String, Variable>;
 
-/// A name means its variable in the innermost scope that has one, so a function sees its callers' variables.
+/// The stack of scopes. A name is looked up from the innermost outwards, so a function sees its callers' variables.
 pub struct Variables {
     scopes: Vec<(ScopeKind, Table)>,
 }
@@ -207,12 +207,12 @@ impl Variables {
         self.scopes.iter_mut().rev().find_map(|(_, table)| table.get_mut(name))
     }
 
-    /// The value of one of the shell's own settings, such as `IFS`.
+    /// Returns a variable's value without following references, for the shell's own settings such as `IFS`.
     pub fn text(&self, name: &str) -> Option<&BString> {
         self.get(name)?.scalar()
     }
 
-    /// A new variable is global.
+    /// Returns the variable with this name, after declaring it as a global variable if there is none.
     pub fn get_or_declare(&mut self, name: &str) -> &mut Variable {
         match self.scopes.iter().rposition(|(_, table)| table.contains_key(name)) {
             Some(depth) => self.scopes[depth].1.get_mut(name).expect("it was just found"),
@@ -232,7 +232,7 @@ impl Variables {
         self.innermost(ScopeKind::Function).is_some_and(|depth| self.scopes[depth].1.contains_key(name))
     }
 
-    /// Whether an assignment before a command, as in `name=value function`, gave the variable its value.
+    /// Returns whether an assignment before a command, as in `name=value function`, gave the variable its value.
     pub fn is_of_command(&self, name: &str) -> bool {
         self.scopes
             .iter()
@@ -257,7 +257,7 @@ impl Variables {
         }
     }
 
-    /// A variable of the current function stays local, and has no value. Any other makes way for the one that it hid.
+    /// Unsets a variable. A local of the current function stays local. Any other uncovers the variable that it hid.
     pub fn remove(&mut self, name: &str) {
         let Some(depth) = self.scopes.iter().rposition(|(_, table)| table.contains_key(name)) else { return };
         if self.innermost(ScopeKind::Function) == Some(depth) {
@@ -267,13 +267,13 @@ impl Variables {
         }
     }
 
-    /// All that can be seen, by their names.
+    /// Returns all variables that are not hidden by an inner scope, by name.
     pub fn visible(&self) -> BTreeMap<&str, &Variable> {
         let all = self.scopes.iter().flat_map(|(_, table)| table);
         all.map(|(name, variable)| (name.as_str(), variable)).collect()
     }
 
-    /// Those of the global scope, hidden or not.
+    /// Returns the variables of the global scope, hidden or not.
     pub fn globals(&self) -> BTreeMap<&str, &Variable> {
         let mut globals = BTreeMap::new();
         for (name, variable) in &self.scopes[0].1 {
@@ -282,7 +282,7 @@ impl Variables {
         globals
     }
 
-    /// What programs are given. A variable that is not exported does not hide one that is.
+    /// Returns the variables that programs are given. An unexported variable does not hide an exported variable.
     pub fn exported(&self) -> BTreeMap<&str, &BString> {
         let all = self.scopes.iter().flat_map(|(_, table)| table);
         let exported = all.filter(|(_, variable)| variable.has(Attributes::EXPORTED) && !variable.is_array());

@@ -5,7 +5,7 @@ use super::words::mark_tildes;
 use super::*;
 
 impl Parser {
-    /// If none comes next, nothing is read.
+    /// Reads an assignment. If no assignment comes next, nothing is read.
     pub(super) fn assignment(&mut self) -> Parsed<Option<Assignment>> {
         let name = leading_name(self.next_token()).to_owned();
         if name.is_empty() {
@@ -30,7 +30,7 @@ impl Parser {
         closing_bracket(rest).is_some_and(|end| matches!(rest[end + 1..], [b'=', ..] | [b'+', b'=', ..]))
     }
 
-    /// Returns whether it is `+=`.
+    /// Reads `=` or `+=`, and returns whether the sign is `+=`.
     fn assignment_sign(&mut self) -> Option<bool> {
         if self.take("+=") { Some(true) } else { self.take("=").then_some(false) }
     }
@@ -39,7 +39,7 @@ impl Parser {
         Ok(mark_tildes(self.word_parts()?, true))
     }
 
-    /// Reads from a `(` to after its `)`.
+    /// Reads an array's items, from the `(` to after the `)`.
     pub fn array(&mut self) -> Parsed<Vec<ArrayItem>> {
         self.expect("(")?;
         let mut items = Vec::new();

@@ -65,13 +65,13 @@ pub struct Simple {
 
 pub enum Argument {
     Word(Word),
-    /// Of a command such as `local`, which is not split into fields.
+    /// An assignment given to a command such as `local`. It is not split into fields.
     Assignment(Assignment),
 }
 
 pub struct ForEach {
     pub name: BString,
-    /// Without any, the loop goes over the positional parameters.
+    /// The words after `in`. With `None`, the loop goes over the positional parameters.
     pub words: Option<Vec<Word>>,
     pub body: List,
 }
@@ -92,12 +92,12 @@ pub enum CaseEnd {
     TryNext,
 }
 
-/// What stands between `[[` and `]]`.
+/// The condition between `[[` and `]]`.
 pub enum Condition {
     Not(Box<Condition>),
     Joined(Box<Condition>, Connector, Box<Condition>),
     Grouped(Box<Condition>),
-    /// The letter is that after the dash.
+    /// A test such as `-f word`, with the letter after the dash.
     Unary(u8, Word),
     Binary(Word, BString, Word),
 }
@@ -129,7 +129,7 @@ pub struct Redirect {
 }
 
 pub enum Redirected {
-    /// The operator's own: 0 for input, 1 for output.
+    /// The operator's default descriptor: 0 for input, 1 for output.
     Default,
     Number(Fd),
     /// `{name}>file` picks a free number, and puts it in the variable.
@@ -156,22 +156,22 @@ pub enum Operator {
 pub struct Word {
     pub parts: Vec<Part>,
     pub source: BString,
-    /// If it may need brace expansion: for each byte of the source, whether that is unquoted text.
+    /// Whether each byte of the source is unquoted text. `None` unless the word may need brace expansion.
     pub unquoted: Option<Vec<bool>>,
 }
 
 pub enum Part {
-    /// It is quoted only if it stands inside double quotes.
+    /// Plain text, which counts as quoted only inside double quotes.
     Literal(BString),
     Quoted(BString),
     DoubleQuoted(Vec<Part>),
-    /// With what follows the `~`.
+    /// A tilde prefix, with the text that follows the `~`.
     Tilde(BString),
     Parameter(Box<Parameter>),
     /// A `${…}` that makes no sense, which is an error only if it is expanded.
     BadSubstitution(BString),
     Command(List),
-    /// Its text is parsed when it is expanded.
+    /// A command substitution in backquotes, whose text is parsed when it is expanded.
     Backquoted(BString),
     Arithmetic(Vec<Part>),
     /// `<(…)` or `>(…)`
@@ -236,7 +236,7 @@ pub enum Operation {
         is_of_all: bool,
         pattern: Vec<Part>,
     },
-    /// With the letter after the `@`.
+    /// `${name@Q}` and its like, with the letter after the `@`.
     Transform(u8),
 }
 
@@ -265,7 +265,7 @@ pub enum Case {
 }
 
 impl Word {
-    /// Its text, if it has no quotes and no expansions.
+    /// Returns the word's text, if the word has no quotes and no expansions.
     pub fn as_literal(&self) -> Option<&[u8]> {
         if let [Part::Literal(text)] = &self.parts[..] { Some(text) } else { None }
     }

@@ -13,7 +13,7 @@ const CLOSERS: [&str; 8] = ["then", "else", "elif", "fi", "do", "done", "esac", 
 const DECLARERS: [&str; 6] = ["declare", "typeset", "local", "export", "readonly", "alias"];
 
 impl Parser {
-    /// The commands up to the end of the next line that ends a command. At the end of the text, there are none.
+    /// Reads commands up to the end of the next line that completes a command. Returns `None` at the end of the text.
     pub fn next_line(&mut self) -> Parsed<Option<List>> {
         self.skip_newlines();
         if self.peek().is_none() {
@@ -36,7 +36,7 @@ impl Parser {
         }
     }
 
-    /// The commands up to a closing word or bracket. There may be none.
+    /// Reads the commands up to a closing word or bracket. The list may be empty.
     pub(super) fn optional_list(&mut self) -> Parsed<List> {
         let mut list = Vec::new();
         loop {
@@ -68,7 +68,7 @@ impl Parser {
         self.is_at(";;") || self.is_at(";&")
     }
 
-    /// Also returns whether a `;` or a `&` followed.
+    /// Reads pipelines joined by `&&` and `||`, and also returns whether a `;` or a `&` followed.
     fn list_item(&mut self) -> Parsed<(AndOr, bool)> {
         let first = self.pipeline()?;
         let mut rest = Vec::new();
@@ -155,7 +155,7 @@ impl Parser {
         }
     }
 
-    /// It has a name of its own only if a compound command follows that name.
+    /// Reads what follows `coproc`. The first word is the coprocess's name only if a compound command follows it.
     fn coprocess(&mut self) -> Parsed<CommandKind> {
         let token = self.next_token();
         let name = as_name(token).filter(|name| !KEYWORDS.contains(name)).map(String::from);
@@ -214,14 +214,14 @@ impl Parser {
         {
             return Ok(Argument::Assignment(assignment));
         }
-        // Their words may have the form `name=(…)`.
+        // The arguments of `eval` and `let` may have the form `name=(…)`.
         if matches!(command, b"eval" | b"let") {
             return self.word_with_groups_after(b"=").map(Argument::Word);
         }
         self.word().map(Argument::Word)
     }
 
-    /// Without extended globs, `!(…)` is a negated subshell or test.
+    /// Returns whether a glob `!(…)` comes next. Without extended globs, `!(…)` is a negated subshell or test.
     pub(super) fn is_at_negated_glob(&mut self) -> bool {
         self.skip_blanks();
         self.dialect.has_extended_globs && self.is_at("!(")

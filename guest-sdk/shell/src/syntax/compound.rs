@@ -1,10 +1,10 @@
-//! Commands that contain others.
+//! Parses compound commands, which contain other commands.
 
 use super::parser::{Parsed, Parser};
 use super::*;
 
 impl Parser {
-    /// With its redirections. If none comes next, nothing is read.
+    /// Reads a compound command with its redirections. If no such command comes next, nothing is read.
     pub(super) fn compound_command(&mut self) -> Parsed<Option<Command>> {
         self.skip_blanks();
         let line = self.line();

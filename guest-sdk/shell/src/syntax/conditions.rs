@@ -1,4 +1,4 @@
-//! What stands between `[[` and `]]`.
+//! Parses the condition between `[[` and `]]`.
 
 use bstr::BString;
 
@@ -6,7 +6,7 @@ use super::parser::{Parsed, Parser};
 use super::words::GLOB_SIGNS;
 use super::{Condition, Connector, Word};
 
-/// The letter of an operator such as `-f`.
+/// Returns the operator's letter, if the operator is a unary test such as `-f`.
 pub fn is_unary_test(operator: &[u8]) -> Option<u8> {
     match *operator {
         [b'-', letter] if b"abcdefghknoprstuvwxzGLNORS".contains(&letter) => Some(letter),

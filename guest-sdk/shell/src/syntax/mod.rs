@@ -1,4 +1,4 @@
-//! From text to commands, and back. Nothing here runs anything.
+//! Parses text into commands, and prints commands as text. Nothing here runs anything.
 
 mod assignments;
 mod ast;
@@ -25,7 +25,7 @@ pub fn is_name_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_'
 }
 
-/// The variable's name that `text` begins with, which may be empty.
+/// Returns the variable name that `text` begins with, which may be empty.
 pub fn leading_name(text: &[u8]) -> &str {
     if text.first().is_some_and(u8::is_ascii_digit) {
         return "";
@@ -34,12 +34,12 @@ pub fn leading_name(text: &[u8]) -> &str {
     str::from_utf8(&text[..length]).expect("a name is ASCII")
 }
 
-/// The text, if all of it is a variable's name.
+/// Returns the text as a string, if all of it is a variable's name.
 pub fn as_name(text: &[u8]) -> Option<&str> {
     Some(leading_name(text)).filter(|name| !name.is_empty() && name.len() == text.len())
 }
 
-/// The place of the `]` that closes the `[` which `text` begins with.
+/// Returns the index of the `]` that closes the `[` which `text` begins with.
 pub fn closing_bracket(text: &[u8]) -> Option<usize> {
     let (mut depth, mut quote) = (0, None);
     let mut bytes = text.iter().copied().enumerate();

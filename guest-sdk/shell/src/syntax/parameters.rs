@@ -8,7 +8,7 @@ const SPECIAL_PARAMETERS: &[u8] = b"@*#?-$!";
 const CLOSING_BRACE: Until = Until::Closer(b"}", None);
 
 impl Parser {
-    /// After a `$`. If no name follows, nothing is read.
+    /// Reads a parameter without braces, after its `$`. If no name follows, nothing is read.
     pub(super) fn bare_parameter(&mut self) -> Option<Part> {
         let name = match self.peek()? {
             digit @ b'0'..=b'9' => {
@@ -50,7 +50,7 @@ impl Parser {
         (!name.is_empty()).then_some(name)
     }
 
-    /// A name with its subscript, whose operation is yet to be read.
+    /// Reads a parameter's name and subscript, and leaves its operation unread.
     pub fn reference(&mut self) -> Parsed<Option<Parameter>> {
         let Some(name) = self.parameter_name() else { return Ok(None) };
         let subscript = if as_name(name.as_bytes()).is_none() || self.is_at("[]") {
@@ -120,7 +120,7 @@ impl Parser {
         let mut offset = self.parts(Quoting::Nested, Until::Closer(b"}:", Some(*b"()")))?;
         let has_question = offset.iter().any(|part| matches!(part, Part::Literal(text) if text.contains(&b'?')));
         if has_question && self.take(":") {
-            // That colon is the second half of a `?:`.
+            // The colon just read belongs to a `?:` in the offset, and does not start the length.
             offset.push(Part::Literal(":".into()));
             offset.extend(self.parts(Quoting::Nested, Until::Closer(b"}:", Some(*b"()")))?);
         }
@@ -128,7 +128,7 @@ impl Parser {
         Ok(Operation::Slice { offset, length })
     }
 
-    /// `sign` has been read. A pattern is unquoted, even if the parameter stands in double quotes.
+    /// Reads the operation after its first byte, `sign`. A pattern is unquoted, even within double quotes.
     fn text_operation(&mut self, sign: u8) -> Parsed<Option<Operation>> {
         if sign == b'@' {
             return Ok(self.next_raw().filter(|letter| b"QEPAKakULu".contains(letter)).map(Operation::Transform));

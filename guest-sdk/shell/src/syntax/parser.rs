@@ -1,4 +1,4 @@
-//! The parser's place in its text, and the small steps that all its rules take.
+//! The parser's position in its text, and the small steps that all its rules take.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -13,7 +13,7 @@ pub(super) type Parsed<T> = Result<T, SyntaxError>;
 pub struct SyntaxError {
     pub message: String,
     pub line: u32,
-    /// The line itself, if a token of it is at fault.
+    /// The text of the line, if one of its tokens is at fault.
     pub context: Option<BString>,
 }
 
@@ -28,14 +28,14 @@ pub struct Parser {
     pub dialect: Dialect,
     pub(super) text: Vec<u8>,
     pub(super) position: usize,
-    /// Where more text comes from. It is read a line at a time, since the commands may read what follows them.
+    /// The descriptor that supplies more text. It is read a line at a time, since commands may read what follows them.
     input: Option<Fd>,
     /// A position, and the number of its line.
     known_line: (usize, u32),
     pub(super) pending_documents: Vec<PendingDocument>,
     /// The aliases whose text is being read, and where each ends.
     active_aliases: Vec<(BString, usize)>,
-    /// The end of an alias that ends with a blank, after which the next word may be an alias too.
+    /// The end position of an alias that ends with a blank. The word after that position may be an alias too.
     pub(super) alias_chain: Option<usize>,
     /// How many `$(` are open.
     pub(super) substitution_depth: u32,
@@ -69,7 +69,7 @@ impl Parser {
         Self { input: Some(input), ..Self::new([], 1) }
     }
 
-    /// Whether no command can follow. This never reads ahead.
+    /// Returns whether no command can follow. This never reads ahead.
     pub fn is_finished(&self) -> bool {
         self.input.is_none() && self.text[self.position..].trim_ascii().is_empty()
     }
@@ -86,7 +86,7 @@ impl Parser {
         std::mem::take(&mut self.warnings)
     }
 
-    /// The byte that is `offset` places ahead.
+    /// Returns the byte that is `offset` bytes ahead, and reads more input if necessary.
     pub(super) fn raw(&mut self, offset: usize) -> Option<u8> {
         while let Some(input) = self.input
             && self.position + offset >= self.text.len()
@@ -110,7 +110,7 @@ impl Parser {
         }
     }
 
-    /// The next byte, after any backslashes that join lines.
+    /// Returns the next byte, after skipping any backslashes that join lines.
     pub(super) fn peek(&mut self) -> Option<u8> {
         while self.raw(0) == Some(b'\\') && self.raw(1) == Some(b'\n') {
             self.position += 2;
@@ -129,7 +129,7 @@ impl Parser {
         text.bytes().enumerate().all(|(offset, byte)| self.raw(offset) == Some(byte))
     }
 
-    /// Passes over `text`, if that comes next.
+    /// Skips `text` if it comes next, and returns whether it did.
     pub(super) fn take(&mut self, text: &str) -> bool {
         let is_there = self.is_at(text);
         if is_there {
@@ -138,7 +138,7 @@ impl Parser {
         is_there
     }
 
-    /// Also passes over a comment, up to the end of its line.
+    /// Skips blanks, and then any comment up to the end of its line.
     pub(super) fn skip_blanks(&mut self) {
         while matches!(self.peek(), Some(b' ' | b'\t')) {
             self.position += 1;
@@ -163,7 +163,7 @@ impl Parser {
         while self.take_newline() {}
     }
 
-    /// The text from the next word's start to the next blank or operator, whatever its quotes.
+    /// Returns the text from the next word's start to the next blank or operator, without regard to quotes.
     pub(super) fn next_token(&mut self) -> &[u8] {
         self.skip_blanks();
         let mut length = 0;
@@ -190,7 +190,7 @@ impl Parser {
         if self.take(operator) { Ok(()) } else { Err(self.unexpected()) }
     }
 
-    /// Replaces the next word by its alias, as often as that gives another alias. Returns whether it did.
+    /// Replaces the next word by its alias, repeatedly if that gives another alias. Returns whether any was replaced.
     pub(super) fn expand_aliases(&mut self) -> bool {
         let Some(aliases) = self.dialect.aliases.clone() else { return false };
         let mut has_expanded = false;
@@ -237,7 +237,7 @@ impl Parser {
         self.error(format!("unexpected EOF while looking for matching `{closer}'"))
     }
 
-    /// Blames the next token.
+    /// Returns a syntax error that names the next token as unexpected.
     pub(super) fn unexpected(&mut self) -> SyntaxError {
         self.skip_blanks();
         let token = match self.peek() {

@@ -1,4 +1,4 @@
-//! Commands as text again, laid out as bash's `declare -f` does. Parsing that text gives the same commands.
+//! Prints commands as text, laid out as bash's `declare -f` does. Parsing that text gives the same commands.
 
 use bstr::{BString, ByteVec};
 
@@ -12,11 +12,11 @@ struct Printer<'a> {
     documents: Vec<&'a Redirect>,
     /// Whether a list is printed with a command on each line.
     is_in_function: bool,
-    /// Where the last `&` ends, which needs no semicolon.
+    /// The offset just after the last `&`, where no semicolon is needed.
     end_of_job: Option<usize>,
 }
 
-/// From the name to the closing brace.
+/// Returns a function's definition as text, from the name to the closing brace.
 pub fn print_function(name: &[u8], body: &Command) -> BString {
     let mut printer = Printer { is_in_function: true, ..Printer::default() };
     printer.function(name, body);
@@ -84,7 +84,7 @@ impl<'a> Printer<'a> {
         }
     }
 
-    /// An indented list between two lines.
+    /// Prints a list on indented lines of its own.
     fn block(&mut self, list: &'a List, has_semicolon: bool) {
         self.depth += 1;
         self.new_line();
@@ -96,7 +96,7 @@ impl<'a> Printer<'a> {
         self.new_line();
     }
 
-    /// The condition of an `if` or a loop, and the keyword after it.
+    /// Prints the condition of an `if` or a loop, and the keyword after it.
     fn condition_list(&mut self, list: &'a List, keyword: &str) {
         self.list(list);
         self.semicolon();
@@ -215,7 +215,7 @@ impl<'a> Printer<'a> {
         self.is_in_function = was_in_function;
     }
 
-    /// An `elif` is printed as an `if` inside an `else`.
+    /// Prints an `if` command. An `elif` is printed as an `if` inside an `else`.
     fn if_command(&mut self, branches: &'a [(List, List)], otherwise: Option<&'a List>) {
         let [(condition, body), later @ ..] = branches else { return };
         self.push("if ");

@@ -8,7 +8,7 @@ use bstr::{BString, ByteSlice};
 use super::parser::{Parsed, Parser};
 use super::*;
 
-/// Each comes before any that it begins with.
+/// The redirection operators. An operator comes before any shorter operator that is its prefix.
 const OPERATORS: [(&str, Operator); 12] = [
     ("<<<", Operator::HereString),
     ("<<-", Operator::IndentedHereDocument),
@@ -44,7 +44,7 @@ impl Redirect {
         Self { from: Redirected::Number(2), operator: Operator::CopyOutput, target, document: None }
     }
 
-    /// A here-document is taken as it is if any part of its delimiter is quoted.
+    /// Returns whether any part of the delimiter is quoted, in which case the here-document is not expanded.
     pub fn has_quoted_delimiter(&self) -> bool {
         self.target.source.find_byteset(b"'\"\\").is_some()
     }
@@ -65,7 +65,7 @@ impl Redirect {
 }
 
 impl Parser {
-    /// If none comes next, nothing is read.
+    /// Reads a redirection. If no redirection comes next, nothing is read.
     pub(super) fn redirect(&mut self) -> Parsed<Option<Redirect>> {
         let token = self.next_token();
         let from = match token {

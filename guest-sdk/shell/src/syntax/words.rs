@@ -6,7 +6,7 @@ use super::parser::{Parsed, Parser, ends_word};
 use super::{Part, Word, leading_name};
 use crate::escapes::{self, Style};
 
-/// These begin the groups of an extended glob, such as `@(a|b)`.
+/// The signs that begin the groups of an extended glob, such as `@(a|b)`.
 pub(super) const GLOB_SIGNS: &[u8] = b"?*+@!";
 
 /// What quotes and backslashes mean in a stretch of text.
@@ -14,7 +14,7 @@ pub(super) const GLOB_SIGNS: &[u8] = b"?*+@!";
 pub(super) enum Quoting {
     None,
     Double,
-    /// Of arithmetic, or of the word in `"${name:-word}"`: as in double quotes, but these may nest.
+    /// The quoting in arithmetic and in the word of `"${name:-word}"`: as in double quotes, but quotes may nest.
     Nested,
     HereDocument,
 }
@@ -23,14 +23,14 @@ pub(super) enum Quoting {
 #[derive(Clone, Copy)]
 pub(super) enum Until {
     EndOfWord,
-    /// As a word, but `|` and all that is in parentheses belong to it.
+    /// Like `EndOfWord`, but `|` and everything in parentheses belong to the text.
     EndOfRegex,
     EndOfText,
-    /// At one of these bytes, outside any pair of the given brackets.
+    /// The text ends at one of these bytes, outside any pair of the given brackets.
     Closer(&'static [u8], Option<[u8; 2]>),
 }
 
-/// The parts that have been read, and the places in the parser's text of their unquoted bytes.
+/// The parts that have been read, and the offsets of their unquoted bytes in the parser's text.
 #[derive(Default)]
 struct Stretch {
     parts: Vec<Part>,
@@ -59,7 +59,7 @@ impl Parser {
         if self.dialect.has_extended_globs { GLOB_SIGNS } else { b"" }
     }
 
-    /// After one of the signs, parentheses and all that is in them are a part of the word.
+    /// Reads a word. After one of `signs`, parentheses and all that is in them are a part of the word.
     pub(super) fn word_with_groups_after(&mut self, signs: &[u8]) -> Parsed<Word> {
         if !self.is_at_word() {
             return Err(self.unexpected());
@@ -79,7 +79,7 @@ impl Parser {
         Ok(Word { parts: mark_tildes_after(parts, is_like_assignment.then_some(name.len() + 1)), source, unquoted })
     }
 
-    /// The rest of a word, which may be empty.
+    /// Reads the rest of a word, which may be empty.
     pub fn word_parts(&mut self) -> Parsed<Vec<Part>> {
         Ok(self.stretch(Quoting::None, Until::EndOfWord, self.glob_signs())?.parts)
     }
@@ -95,7 +95,7 @@ impl Parser {
         self.with_source(Quoting::Nested, Until::Closer(closers, Some(*b"()")))
     }
 
-    /// `((…))`. If the parentheses do not close together, they are subshells, and nothing is read.
+    /// Reads `((…))`. If the parentheses do not close together, they are subshells, and nothing is read.
     pub(super) fn double_parentheses(&mut self) -> Parsed<Option<Word>> {
         let start = self.position;
         if self.take("((")
@@ -116,12 +116,12 @@ impl Parser {
         Ok(parts)
     }
 
-    /// All the text, as a here-document is read.
+    /// Reads all the text as the body of a here-document.
     pub fn document(&mut self) -> Parsed<Vec<Part>> {
         self.parts(Quoting::HereDocument, Until::EndOfText)
     }
 
-    /// All the text, as one word in which blanks and operators are nothing special.
+    /// Reads all the text as one word, in which blanks and operators are not special.
     pub fn whole_word(&mut self) -> Parsed<Vec<Part>> {
         self.parts(Quoting::None, Until::EndOfText)
     }
@@ -131,7 +131,7 @@ impl Parser {
         Ok(Word { parts: self.parts(quoting, until)?, source: self.text_since(start), unquoted: None })
     }
 
-    /// The closer is left unread.
+    /// Reads the parts up to `until`. The closing byte is left unread.
     pub(super) fn parts(&mut self, quoting: Quoting, until: Until) -> Parsed<Vec<Part>> {
         Ok(self.stretch(quoting, until, b"")?.parts)
     }
@@ -182,7 +182,7 @@ impl Parser {
         }
     }
 
-    /// The part that `first` begins, which has been read. There is none if that byte stands for itself.
+    /// Reads the part that begins with `first`, a byte already read. Returns `None` if that byte stands for itself.
     fn special_part(&mut self, first: u8, quoting: Quoting) -> Parsed<Option<Part>> {
         Ok(match first {
             b'\\' => self.escaped_byte(quoting).map(|byte| Part::Quoted(vec![byte].into())),
@@ -277,12 +277,12 @@ fn unescape_backquoted(text: &[u8], quoting: Quoting) -> BString {
     unescaped
 }
 
-/// Finds the `~` at the start and, in an assignment's value, after each colon.
+/// Marks the tilde prefixes: a `~` at the start and, in an assignment's value, after each colon.
 pub(super) fn mark_tildes(parts: Vec<Part>, is_assignment: bool) -> Vec<Part> {
     mark_tildes_after(parts, is_assignment.then_some(0))
 }
 
-/// `value_start` is where the value begins, if the word is an assignment.
+/// Like `mark_tildes`. `value_start` is the offset at which the value begins, if the word is an assignment.
 fn mark_tildes_after(parts: Vec<Part>, value_start: Option<usize>) -> Vec<Part> {
     if !parts.iter().any(|part| matches!(part, Part::Literal(text) if text.contains(&b'~'))) {
         return parts;
@@ -297,7 +297,7 @@ fn mark_tildes_after(parts: Vec<Part>, value_start: Option<usize>) -> Vec<Part> 
         for tilde in text.find_iter("~") {
             let is_at_start = number == 0 && tilde == value_start.unwrap_or(0);
             let follows_colon = value_start.is_some() && text[..tilde].ends_with(b":");
-            // The prefix must end within this part, since none of it may be quoted.
+            // The tilde prefix must end within this part, since none of the prefix may be quoted.
             let end = text[tilde..].find_byteset(b"/:").map(|length| tilde + length);
             let end = end.or((number + 1 == count).then_some(text.len()));
             if let Some(end) = end

@@ -1,4 +1,4 @@
-//! Descriptors, by their numbers, since that is how scripts name them.
+//! Operations on file descriptors. They take plain numbers, since that is how scripts name descriptors.
 
 use std::io;
 use std::time::Duration;
@@ -12,7 +12,7 @@ pub const STDOUT: Fd = 1;
 pub const STDERR: Fd = 2;
 /// How much can be written to a pipe before anything reads it.
 pub const PIPE_CAPACITY: usize = 64 << 10;
-/// The shell's own descriptors start here, above those that scripts use and that programs inherit.
+/// The lowest number of the shell's private descriptors, above those that scripts use and that programs inherit.
 const FIRST_PRIVATE: Fd = 300;
 
 #[link(wasm_import_module = "forkflush")]
@@ -57,7 +57,7 @@ pub fn warn(bytes: &[u8]) {
     let _ = write_all(STDERR, bytes);
 }
 
-/// Closing a descriptor that is not open does nothing.
+/// Closes a descriptor. Closing a descriptor that is not open does nothing.
 pub fn close(fd: Fd) {
     // SAFETY: no `File` owns a descriptor for longer than one call of this module.
     unsafe { libc::close(fd) };
@@ -74,7 +74,7 @@ pub fn seek_by(fd: Fd, offset: i64) -> bool {
     unsafe { libc::lseek(fd, offset, libc::SEEK_CUR) != -1 }
 }
 
-/// Whether a read would return at once, or does before the time is up.
+/// Waits up to `limit` for input, and returns whether a read would now return at once.
 pub fn wait_for_input(fd: Fd, limit: Duration) -> bool {
     let mut request = libc::pollfd { fd, events: libc::POLLIN, revents: 0 };
     let milliseconds = limit.as_micros().div_ceil(1000).try_into().unwrap_or(i32::MAX);
@@ -107,7 +107,7 @@ pub fn move_to(fd: Fd, target: Fd) -> io::Result<()> {
     result
 }
 
-/// Returns the end for reading and the end for writing. Both are private.
+/// Makes a pipe, and returns its read end and its write end. Both are private descriptors.
 pub fn pipe() -> io::Result<[Fd; 2]> {
     let mut ends = [0; 2];
     // SAFETY: the host writes only `ends`.

@@ -1,4 +1,4 @@
-//! Files, by paths that are bytes.
+//! Operations on files, whose paths are given as bytes.
 
 use std::ffi::CString;
 use std::fs::{self, OpenOptions};
@@ -24,12 +24,12 @@ pub struct FileStatus {
     pub is_empty: bool,
     /// The device and the inode.
     pub identity: (u64, u64),
-    /// In seconds and nanoseconds.
+    /// The time of the last modification, in seconds and nanoseconds.
     pub modified: (i64, libc::c_long),
     pub accessed: (i64, libc::c_long),
 }
 
-/// The sandbox's names are all UTF-8.
+/// Converts bytes to a path. Fails unless they are UTF-8, as all of the sandbox's names are.
 pub fn path(bytes: &[u8]) -> io::Result<&Path> {
     bytes.to_str().map(Path::new).map_err(|_| io::Error::from_raw_os_error(libc::EILSEQ))
 }
@@ -42,12 +42,12 @@ pub fn read_file(name: &[u8]) -> io::Result<Vec<u8>> {
     fs::read(path(name)?)
 }
 
-/// Of the file that a symlink leads to.
+/// Returns a file's status, following symlinks.
 pub fn status(name: &[u8]) -> Option<FileStatus> {
     status_by(libc::stat, name)
 }
 
-/// Of a symlink itself.
+/// Returns a file's status. For a symlink, this is the status of the link itself.
 pub fn link_status(name: &[u8]) -> Option<FileStatus> {
     status_by(libc::lstat, name)
 }
@@ -88,21 +88,21 @@ pub fn is_executable(name: &[u8]) -> bool {
     path(name).and_then(std::path::absolute).and_then(|path| guest_sdk::process::is_executable(&path)).unwrap_or(false)
 }
 
-/// The names in a directory, or none if it cannot be read.
+/// Returns the names in a directory, or an empty list if the directory cannot be read.
 pub fn list(name: &[u8]) -> Vec<BString> {
     let entries = path(name).and_then(fs::read_dir).into_iter().flatten().flatten();
     entries.map(|entry| entry.file_name().into_encoded_bytes().into()).collect()
 }
 
-/// An absolute path without symlinks.
+/// Returns the absolute path with all symlinks resolved.
 pub fn physical_path(name: &[u8]) -> io::Result<BString> {
     Ok(fs::canonicalize(path(name)?)?.into_os_string().into_encoded_bytes().into())
 }
 
-/// Only the mount that a file lies in decides this.
+/// Returns whether a file can be written, which depends only on the mount that the file lies in.
 pub fn is_writable(name: &[u8], kind: FileKind) -> bool {
     let attempt = match kind {
-        // Setting no times changes nothing, but is refused where nothing may change.
+        // Setting no times changes nothing, but is refused on a read-only mount.
         FileKind::Directory => path(name).and_then(fs::File::open).and_then(|dir| dir.set_times(fs::FileTimes::new())),
         _ => path(name).and_then(|path| OpenOptions::new().write(true).open(path)).map(drop),
     };

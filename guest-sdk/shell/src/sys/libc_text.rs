@@ -25,11 +25,11 @@ pub struct InvalidRegex;
 type Source = (CString, c_int, &'static CStr);
 
 thread_local! {
-    /// A loop usually tests one expression again and again, and compiling it can take milliseconds.
+    /// The last compiled expression. A loop usually tests the same expression, and compiling can take milliseconds.
     static LAST_REGEX: RefCell<Option<(Source, Regex)>> = const { RefCell::new(None) };
 }
 
-/// Where each group of a POSIX extended expression matched, the whole match first. It is empty if nothing matches.
+/// Searches with a POSIX extended expression. Returns the ranges of the match and its groups, or none without a match.
 pub fn find_regex(pattern: &[u8], text: &[u8], ignores_case: bool) -> Result<Vec<Range<usize>>, InvalidRegex> {
     const EXTENDED: c_int = 1;
     const IGNORE_CASE: c_int = 2;
@@ -47,7 +47,7 @@ pub fn find_regex(pattern: &[u8], text: &[u8], ignores_case: bool) -> Result<Vec
 }
 
 impl Regex {
-    /// This also sets the locale, which then holds for searching.
+    /// Compiles an expression. This also sets the locale, which then holds for searching.
     fn compile((pattern, flags, locale): &Source) -> Result<Self, InvalidRegex> {
         const CHARACTER_TYPES: c_int = 0;
         let mut regex = ManuallyDrop::new(Self::default());
@@ -72,12 +72,12 @@ impl Regex {
 
 impl Drop for Regex {
     fn drop(&mut self) {
-        // SAFETY: only one that has been compiled is ever dropped.
+        // SAFETY: only a `Regex` that has been compiled is ever dropped.
         unsafe { regfree(self) };
     }
 }
 
-/// Formats a time in UTC, as `strftime` does. This gives nothing if musl lacks one of the conversions.
+/// Formats a time in UTC, as `strftime` does. Returns `None` if musl lacks one of the conversions.
 pub fn format_time(format: &[u8], seconds: i64) -> Option<Vec<u8>> {
     let format = CString::new(format).ok()?;
     let mut text = vec![0u8; 128 + 32 * format.count_bytes()];

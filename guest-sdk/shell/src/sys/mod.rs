@@ -13,7 +13,7 @@ pub use files::*;
 pub use libc_text::*;
 pub use processes::*;
 
-/// The error's usual words, without the number that Rust appends.
+/// Returns the error's usual message, without the number that Rust appends.
 pub fn describe(error: &io::Error) -> String {
     match error.raw_os_error() {
         Some(libc::EILSEQ) => "File names must be UTF-8".into(),
@@ -21,12 +21,12 @@ pub fn describe(error: &io::Error) -> String {
     }
 }
 
-/// For the sandbox's own calls, which return an error's number or 0.
+/// Converts the result of one of the sandbox's own calls, which is an error's number or 0.
 fn check(errno: i32) -> io::Result<()> {
     if errno == 0 { Ok(()) } else { Err(io::Error::from_raw_os_error(errno)) }
 }
 
-/// Whether a deeper recursion could overflow the stack, which lies at the start of memory and grows down.
+/// Returns whether deeper recursion could overflow the stack, which lies at the start of memory and grows down.
 pub fn is_stack_nearly_full() -> bool {
     const RESERVE: usize = 256 << 10;
     let marker = 0u8;

@@ -8,7 +8,7 @@ use super::check;
 
 pub type Pid = i32;
 
-/// The number of an execution's first process. When that ends, all others are stopped.
+/// The pid of an execution's first process. When that process ends, all others are stopped.
 pub const FIRST_PID: Pid = 2;
 
 pub struct Ended {
@@ -27,27 +27,27 @@ unsafe extern "C" {
 
 type Work<'a> = &'a mut dyn FnMut() -> i32;
 
-/// Runs `work` in a new process that has a copy of this one's memory. What it returns is the child's exit code.
-/// A job waits for more room among the processes than any other child does.
+/// Runs `work` in a new process that has a copy of this process's memory. The result of `work` is the child's exit
+/// code. With `is_job`, the call first waits for room if many processes are already alive.
 pub fn fork(is_job: bool, mut work: Work<'_>) -> io::Result<Pid> {
     let mut pid = 0;
     // SAFETY: the host writes only `pid`, and hands the first argument to `forkflush_forked` in the copy.
     check(unsafe { process_fork((&raw mut work).cast(), is_job.into(), &mut pid) }).map(|()| pid)
 }
 
-/// Where the sandbox starts a forked child. The parent's frames are still in its memory, and never go on.
+/// The entry point of a forked child. The parent's stack frames are still in the child's memory, but never resume.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn forkflush_forked(argument: *mut ()) -> i32 {
     // SAFETY: this is the address that `fork` gave.
     unsafe { (*argument.cast::<Work<'_>>())() }
 }
 
-/// Waits for one child, or for any. A caught signal interrupts this.
+/// Waits for `child`, or for any child if it is `None`. A caught signal interrupts the wait.
 pub fn wait(child: Option<Pid>) -> io::Result<Ended> {
     Ok(ask(child, 0)?.expect("the call waits until a child has ended"))
 }
 
-/// A child that has ended and has not been waited for.
+/// Returns a child that has ended and has not been waited for, without blocking.
 pub fn next_ended() -> Option<Ended> {
     const DO_NOT_WAIT: u32 = 1;
     ask(None, DO_NOT_WAIT).ok().flatten()
@@ -61,7 +61,7 @@ fn ask(child: Option<Pid>, flags: u32) -> io::Result<Option<Ended>> {
     Ok((pid != 0).then_some(Ended { pid, status, signal: (signal != 0).then_some(signal.cast_unsigned()) }))
 }
 
-/// The CPU time of this process, and that of its children that have ended.
+/// Returns the CPU time of this process, and that of its children that have ended.
 pub fn cpu_times() -> [Duration; 2] {
     let usage = guest_sdk::process::usage().unwrap_or_default();
     [usage.time, usage.time_of_children]

@@ -15,14 +15,14 @@ const BLOCK_SIZE: u64 = 4096;
 
 pub struct Entry<'a> {
     pub path: &'a str,
-    /// How much of the path is the starting point.
+    /// The length in bytes of the starting point, with which the path begins.
     pub root_length: usize,
     pub depth: usize,
     /// Whether a symlink stands for its target.
     pub follows: bool,
-    /// The letter of `-type`.
+    /// The file's kind, as a letter of `-type`.
     pub kind: char,
-    /// Most searches never need it.
+    /// The file's status. It is read on first use, since most searches never need it.
     status: OnceCell<Status>,
 }
 
@@ -40,7 +40,7 @@ pub struct Status {
 }
 
 impl Status {
-    /// A dangling symlink stands for itself, even if links are followed.
+    /// Reads a file's status. A dangling symlink stands for itself, even if links are followed.
     pub fn of(path: &str, follows: bool) -> io::Result<Self> {
         let path = system::non_empty(path)?;
         let (status, metadata) = match follows.then(|| fs::metadata(path)) {
@@ -65,12 +65,12 @@ impl Status {
             size: metadata.len(),
             accessed: time::since_epoch(metadata.accessed()?),
             modified: time::since_epoch(metadata.modified()?),
-            // On WASI, this is the time of the last change of status.
+            // On WASI, `created` is the time of the last change of status.
             changed: time::since_epoch(metadata.created()?),
         })
     }
 
-    /// The time that the letter `a`, `c` or `m` stands for.
+    /// Returns the time that the letter `a`, `c` or `m` stands for.
     pub fn time(&self, letter: u8) -> Nanoseconds {
         match letter {
             b'a' => self.accessed,
@@ -79,7 +79,7 @@ impl Status {
         }
     }
 
-    /// The space that the file would take on a usual disk.
+    /// Returns the space that the file would take on a usual disk.
     pub fn kibibytes(&self) -> u64 {
         if self.kind == 'l' { 0 } else { self.size.next_multiple_of(BLOCK_SIZE) / 1024 }
     }
@@ -108,7 +108,7 @@ impl<'a> Entry<'a> {
         Ok(*self.status.get_or_init(|| status))
     }
 
-    /// The path before its last part, if there is any, and that part with any slashes after it.
+    /// Splits the path into its parent, if it has one, and its last part with any trailing slashes.
     pub fn split(&self) -> (Option<&'a str>, &'a str) {
         match self.path.trim_end_matches('/').rfind('/') {
             Some(slash) => (Some(&self.path[..slash]), &self.path[slash + 1..]),
@@ -133,7 +133,7 @@ impl<'a> Entry<'a> {
         }
     }
 
-    /// Nothing unless it is a symlink.
+    /// Returns the symlink's target, or `None` if the file is not a symlink.
     pub fn link_target(&self) -> io::Result<Option<String>> {
         if self.kind == 'l' { Ok(Some(fs::read_link(self.path)?.display().to_string())) } else { Ok(None) }
     }

@@ -9,15 +9,15 @@ use crate::error::{Error, Result, bail};
 use crate::system;
 use crate::text::{lossy, quote, replace_all};
 
-/// In bytes of paths.
+/// The total bytes of paths beyond which a batch is run.
 const MAX_BATCH_SIZE: usize = 120 << 10;
 
 pub struct Exec {
-    /// Without the `{}` of a command that ends with `+`.
+    /// The command's arguments, without the `{}` of a command that ends with `+`.
     command: Vec<Vec<u8>>,
     pub is_in_folder: bool,
     asks: bool,
-    /// Only a command that ends with `+` has one.
+    /// The paths collected for the next run. Only a command that ends with `+` has a batch.
     batch: Option<RefCell<Batch>>,
 }
 
@@ -88,7 +88,7 @@ impl Exec {
         Ok(())
     }
 
-    /// Returns whether the command succeeded.
+    /// Runs the command, and returns whether it succeeded.
     fn run(&self, args: &[Vec<u8>], folder: Option<&str>, progress: &mut Progress) -> Result<bool> {
         progress.console.flush()?;
         let program = quote(&lossy(&args[0]));
@@ -99,7 +99,7 @@ impl Exec {
         let start_and_wait = || {
             let command = system::command(args, folder)?;
             if self.asks {
-                // The standard input has the answers.
+                // The standard input holds the user's answers, so the command must not read it.
                 return command.descriptor(0, &File::open("/dev/null")?).spawn()?.wait();
             }
             command.spawn()?.wait()

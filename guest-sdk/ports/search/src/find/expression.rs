@@ -17,7 +17,7 @@ pub enum Expression {
     List(Vec<Expression>),
 }
 
-/// What evaluating tells the walk.
+/// The state through which evaluating an expression steers the walk.
 pub struct Progress<'a> {
     pub console: &'a Console,
     pub is_pruned: bool,
@@ -62,7 +62,7 @@ impl Expression {
         }
     }
 
-    /// Runs the commands that `-execdir … +` has collected paths for, and those of `-exec … +` too unless told not to.
+    /// Runs the pending batches of `-execdir … +`, and also those of `-exec … +` unless `only_execdir` is set.
     pub fn run_batches(&self, only_execdir: bool, progress: &mut Progress) -> Result<()> {
         match self {
             Self::Action(Action::Exec(exec)) if exec.is_in_folder || !only_execdir => exec.run_batch(progress),

@@ -87,12 +87,12 @@ struct Walk<'a> {
     options: &'a Options,
     expression: &'a Expression,
     progress: Progress<'a>,
-    /// The folders that are being listed, with their paths and devices.
+    /// The id, path and device of each folder that is being listed.
     ancestors: Vec<(FileId, String, u64)>,
 }
 
 impl Walk<'_> {
-    /// `root_length` is that of the starting point's path. `kind` is known if the path comes from a listing.
+    /// Visits a path and all below it. `root_length` is the starting point's length. `kind` comes from a listing.
     fn visit(&mut self, path: String, root_length: usize, kind: Option<fs::FileType>) -> Result<()> {
         let options = self.options;
         let depth = self.ancestors.len();

@@ -18,7 +18,7 @@ use crate::glob::Glob;
 use crate::regex::{self, Extent, Regex, Syntax};
 use crate::text::{lossy, quote};
 
-/// Nothing if the help or the version has been printed instead.
+/// Parses the expression. Returns `None` if the help or the version was printed instead.
 pub fn parse(args: &[Vec<u8>], options: &mut Options, console: &Console) -> Result<Option<Expression>> {
     match args.first().map(|arg| &arg[..]) {
         Some(b"-help" | b"--help") => return console.write(include_bytes!("help.txt")).map(|()| None),
@@ -59,9 +59,9 @@ struct Parser<'a> {
     syntax: Syntax,
     /// The time from which ages are counted.
     origin: Nanoseconds,
-    /// Actions that name the same file share it.
+    /// The output files opened so far. Actions that name the same file share it.
     files: Vec<(String, Destination)>,
-    /// The options, tests and actions so far.
+    /// The names of the options, tests and actions that have been parsed so far.
     seen: Vec<String>,
 }
 
@@ -148,7 +148,7 @@ impl Parser<'_> {
         parse(&text).ok_or_else(|| Error::new(format!("invalid argument `{text}' to `{name}'")))
     }
 
-    /// Returns false if the name is no option.
+    /// Parses the option `name`. Returns false if `name` is not an option.
     fn option(&mut self, name: &str) -> Result<bool> {
         match name {
             "-maxdepth" => self.options.max_depth = Some(self.parsed(name, |text| text.parse().ok())?),
@@ -271,7 +271,7 @@ impl Parser<'_> {
         Status::of(&path, self.options.follow != Follow::Never).map_err(|error| Error::io(quote(&path), &error))
     }
 
-    /// The letters say which time of the file is compared with which of the argument. `t` is for a date.
+    /// Parses `-newerXY`. `own` and `other` name the file's time and the argument's time, where `t` means a date.
     fn newer(&mut self, name: &str, own: u8, other: u8) -> Result<Predicate> {
         let limit = if other == b't' { time::parse(&self.argument(name)?)? } else { self.reference(name)?.time(other) };
         Ok(Predicate::Time(own, limit + 1..=Nanoseconds::MAX))

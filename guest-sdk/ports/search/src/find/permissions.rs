@@ -12,7 +12,7 @@ enum Rule {
 pub struct Permissions {
     rule: Rule,
     for_files: u32,
-    /// It differs if the mode has an `X`.
+    /// The mode to compare folders with. It differs from `for_files` if the mode has an `X`.
     for_folders: u32,
 }
 

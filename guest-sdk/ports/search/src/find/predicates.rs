@@ -12,7 +12,7 @@ use crate::glob::Glob;
 use crate::regex::Regex;
 use crate::system::{self, FileId};
 
-/// `+N`, `-N` or `N`.
+/// A numeric argument: `+N` (more than N), `-N` (less than N) or `N` (exactly N).
 #[derive(Clone, Copy)]
 pub struct Comparison(pub Ordering, pub u64);
 
@@ -41,9 +41,9 @@ pub enum Predicate {
     Path(Glob),
     LinkTarget(Glob),
     Regex(Box<Regex>),
-    /// The letters of the kinds that pass.
+    /// `-type`, with the letters of the kinds that pass.
     Kind(String),
-    /// Like `Kind`, but it follows a symlink just where that does not.
+    /// `-xtype`, which is like `Kind` but follows a symlink exactly when `Kind` does not.
     OtherKind(String),
     Empty,
     Size {
@@ -53,10 +53,10 @@ pub enum Predicate {
     Links(Comparison),
     Inode(Comparison),
     SameFile(FileId),
-    /// The letter of a time, and where that must lie.
+    /// A test on a time: the time's letter (`a`, `c` or `m`), and the range in which the time must lie.
     Time(u8, RangeInclusive<Nanoseconds>),
     Permissions(Permissions),
-    /// `-readable` and `-writable`, which only a dangling symlink is not.
+    /// `-readable` and `-writable`, which hold for everything but a dangling symlink.
     Accessible,
     Executable,
 }

@@ -11,7 +11,7 @@ use crate::system;
 use crate::text::{control_character, lossy, number, take_byte_value, take_prefix};
 
 pub enum Format {
-    /// The path, and this byte after it.
+    /// The path, followed by this byte.
     Path(u8),
     Listing,
     Custom(Vec<Piece>),
@@ -86,7 +86,7 @@ impl Format {
 }
 
 impl Directive {
-    /// Takes what follows a `%`. Nothing if its letter is unknown.
+    /// Parses the directive that follows a `%`. Returns `None` if its letter is unknown.
     fn parse(text: &mut &[u8]) -> Result<Option<Self>> {
         let flags = lossy(take_any_of(text, b"-+ #0")).into();
         let width = number(take_any_of(text, b"0123456789")).unwrap_or(0);
@@ -140,7 +140,7 @@ impl Directive {
         })
     }
 
-    /// Only `%d` and `%m` are padded as numbers.
+    /// Applies the width and precision to a value. Only `%d` and `%m` are padded as numbers.
     fn pad(&self, value: String) -> Vec<u8> {
         let is_number = matches!(self.letter, 'd' | 'm');
         let mut value = match self.precision {

@@ -12,7 +12,7 @@ use crate::error::{Result, bail};
 use crate::system;
 use crate::text::{lossy, quote};
 
-/// Since 1970.
+/// A time since 1970, or a duration, in nanoseconds.
 pub type Nanoseconds = i128;
 
 const SECOND: Nanoseconds = 1_000_000_000;
@@ -27,7 +27,7 @@ pub fn now() -> Nanoseconds {
     since_epoch(SystemTime::now())
 }
 
-/// The times that pass `-mmin AGE` or `-mtime AGE`. GNU find rounds an age up to minutes, but down to days.
+/// Returns the times that pass `-mmin AGE` or `-mtime AGE`. GNU find rounds an age up to minutes, but down to days.
 pub fn range_of_age(age: &str, unit: Nanoseconds, origin: Nanoseconds) -> Option<RangeInclusive<Nanoseconds>> {
     let (ordering, count) = split_sign(age);
     let count: f64 = count.parse().ok().filter(|count: &f64| count.abs() < 1e15)?;
@@ -42,7 +42,7 @@ pub fn range_of_age(age: &str, unit: Nanoseconds, origin: Nanoseconds) -> Option
     })
 }
 
-/// Asks `date`, which knows the many ways to write a time.
+/// Parses a time by running `date`, which knows the many ways to write a time.
 pub fn parse(text: &str) -> Result<Nanoseconds> {
     let (code, output) = system::output_of(&["date", "-d", text, "+%s %N"].map(Vec::from))?;
     let numbers: Vec<Nanoseconds> = lossy(&output).split_whitespace().map_while(|word| word.parse().ok()).collect();
@@ -52,7 +52,7 @@ pub fn parse(text: &str) -> Result<Nanoseconds> {
     }
 }
 
-/// The directive `%Tk` of `-printf`, where seconds have a fraction.
+/// Formats a time for the directive `%Tk` of `-printf`, in which seconds have a fraction.
 pub fn format_field(time: Nanoseconds, letter: char) -> String {
     match letter {
         '@' => format(time, "%s.%N0"),
@@ -66,7 +66,7 @@ pub fn format_field(time: Nanoseconds, letter: char) -> String {
     }
 }
 
-/// As `strftime` does, which keeps a pattern that it does not know.
+/// Formats a time as `strftime` does. An unknown pattern is returned unchanged.
 pub fn format(time: Nanoseconds, pattern: &str) -> String {
     let time = Timestamp::from_nanosecond(time).unwrap_or_default().to_zoned(TimeZone::UTC);
     jiff::fmt::strtime::format(pattern, &time).unwrap_or_else(|_| pattern.into())

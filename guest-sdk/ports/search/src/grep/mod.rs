@@ -55,7 +55,7 @@ pub fn run(args: Vec<Vec<u8>>, console: &Console) -> Result<u8> {
     Ok(if grep.has_failed && !grep.is_done() { 2 } else { u8::from(!grep.has_matched) })
 }
 
-/// The file that lines are printed to. Searching it would never end.
+/// Returns the file that lines are printed to, if searching that file could go on for ever.
 fn output_file(options: &Options) -> Option<FileId> {
     let status = fstat(io::stdout()).ok()?;
     let is_file = FileType::from_raw_mode(status.st_mode) == FileType::RegularFile;
@@ -68,7 +68,7 @@ struct Grep<'a> {
     console: &'a Console,
     printer: Printer<'a>,
     output: Option<FileId>,
-    /// Shared by all files.
+    /// The read buffer, which is reused for all files.
     buffer: Vec<u8>,
     /// The directories that are being searched.
     ancestors: Vec<FileId>,
@@ -117,7 +117,7 @@ impl Grep<'_> {
         if is_directory {
             return self.options.excluded_directories.iter().any(matches);
         }
-        // The last filter that matches decides. If none does, the opposite of the first one holds.
+        // The last filter that matches decides. If none matches, the opposite of the first filter holds.
         let filters = &self.options.file_filters;
         match filters.iter().rfind(|(glob, _)| matches(glob)) {
             Some((_, includes)) => !includes,
@@ -125,7 +125,7 @@ impl Grep<'_> {
         }
     }
 
-    /// An empty path is the working directory, whose files are shown without `./`.
+    /// Searches a directory recursively. An empty path is the working directory, whose files are shown without `./`.
     fn search_directory(&mut self, path: &str) -> Result<()> {
         let (id, entries) = match list(if path.is_empty() { "." } else { path }) {
             Ok(listing) => listing,

@@ -1,4 +1,4 @@
-//! The command line.
+//! Parses the command line of `grep`.
 
 use crate::console::Console;
 use crate::error::{Error, Result, bail};
@@ -64,7 +64,7 @@ const SPECS: &[Spec] = &[
     ("", "help", No),
 ];
 
-/// What is printed for a file. Later ones win over earlier ones.
+/// What is printed for a file. Later variants take precedence over earlier variants.
 #[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
 pub enum Report {
     #[default]
@@ -93,7 +93,7 @@ pub enum Directories {
 
 #[derive(Default)]
 pub struct Options {
-    /// Each ends with a newline. Nothing if neither `-e` nor `-f` is given, and no operand either.
+    /// The patterns, each followed by a newline. `None` if there is no `-e`, no `-f` and no operand.
     pub patterns: Option<Vec<u8>>,
     pub regex: regex::Options,
     pub invert: bool,
@@ -102,9 +102,9 @@ pub struct Options {
     pub binary_files: BinaryFiles,
     pub directories: Directories,
     pub follow_links: bool,
-    /// Nothing to read the devices that are named, but not those that are found.
+    /// Whether devices are read. With `None`, named devices are read, but those found in folders only with `-R`.
     pub read_devices: Option<bool>,
-    /// Each pattern, and whether it includes or excludes.
+    /// Each pattern for file names, with true if it includes files and false if it excludes them.
     pub file_filters: Vec<(Glob, bool)>,
     pub excluded_directories: Vec<Glob>,
     pub max_count: Option<u64>,
@@ -127,7 +127,7 @@ pub struct Options {
 }
 
 impl Options {
-    /// Nothing if the help or the version has been printed instead.
+    /// Parses the command line. Returns `None` if the help or the version was printed instead.
     pub fn parse(args: Vec<Vec<u8>>, console: &Console) -> Result<Option<Self>> {
         let line = getopt::parse(args, SPECS, Order::Mixed);
         let line = line.map_err(|error| Error::new(format!("{error}\n{USAGE}\n{HINT}")))?;
@@ -232,7 +232,7 @@ impl Options {
                     _ => bail!("invalid argument {} for {}", quote(&lossy(&value)), quote("--color")),
                 }
             }
-            // `-U` matters only on Windows, and the rest have been overruled.
+            // `-U` matters only on Windows. Any other option that gets here is overruled by an earlier option.
             _ => {}
         }
         Ok(())
@@ -246,7 +246,7 @@ impl Options {
     }
 }
 
-/// A file's content, in which the last line ends with a newline too.
+/// Reads a file, and adds a newline if its last line lacks one.
 fn read_lines(name: &[u8]) -> Result<Vec<u8>> {
     let name = lossy(name);
     let mut lines = system::read_all(&name).map_err(|error| Error::io(&name, &error))?;

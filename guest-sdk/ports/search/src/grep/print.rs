@@ -1,4 +1,4 @@
-//! The output.
+//! Prints the lines, counts and file names that `grep` reports.
 
 use std::ops::Range;
 
@@ -14,7 +14,7 @@ pub struct Place {
     pub offset: u64,
 }
 
-/// Parameters for the terminal's escape sequence. An empty one leaves text plain.
+/// The parameters of the terminal's escape sequence for each kind of text. An empty string leaves text plain.
 #[derive(Default)]
 struct Colors {
     selected_match: String,
@@ -57,7 +57,7 @@ pub struct Printer<'a> {
     colors: Colors,
     name: String,
     with_name: bool,
-    /// To which `-T` pads numbers.
+    /// The width to which `-T` pads numbers.
     number_width: usize,
     /// The offset of the line that would continue the current group.
     group_end: Option<u64>,
@@ -112,7 +112,7 @@ impl<'a> Printer<'a> {
         Ok(())
     }
 
-    /// Prints a selected line or one of context. Returns false if it is held back for not being text.
+    /// Prints a selected line or a context line. Returns false if the line is held back because it is not text.
     pub fn line(&mut self, line: &[u8], place: Place, is_selected: bool, regex: &Regex) -> Result<bool> {
         let options = self.options;
         self.separate_groups(place.offset, line.len())?;
@@ -211,7 +211,7 @@ impl<'a> Printer<'a> {
     }
 }
 
-/// The matches that are not empty.
+/// Returns the ranges of the line's non-empty matches.
 fn matches_in(line: &[u8], regex: &Regex) -> Result<Vec<Range<usize>>> {
     let searcher = regex.searcher(line)?;
     let mut matches = Vec::new();

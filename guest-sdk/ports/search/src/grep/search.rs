@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::regex::Regex;
 use crate::system;
 
-/// A NUL hides the matches in its block and in later ones, so this is the size of GNU grep's blocks.
+/// The size of a read. It is the same as GNU grep's, because a NUL hides the matches in its block and in later blocks.
 const BLOCK: usize = 96 << 10;
 const SMALL_BLOCK: usize = 4 << 10;
 
@@ -25,7 +25,7 @@ pub struct Search<'a, 'p> {
     /// Whether a selected line was not printed because it is not text.
     pub has_hidden_lines: bool,
     is_binary: bool,
-    /// Of the next line.
+    /// The number and offset of the next line.
     place: Place,
     after_last_selected: u64,
     lines_before: VecDeque<(Vec<u8>, Place)>,
@@ -48,7 +48,7 @@ impl<'a, 'p> Search<'a, 'p> {
         }
     }
 
-    /// `size` is known for a regular file. An error in reading is returned as a value, since other files may follow.
+    /// Searches a file, whose `size` is known if it is regular. A read error is `Ok(Some(_))`, as it is not fatal.
     pub fn run(&mut self, mut file: File, size: Option<u64>, buffer: &mut Vec<u8>) -> Result<Option<io::Error>> {
         let terminator = self.options.terminator;
         let mut block = size.map_or(SMALL_BLOCK, |size| size.clamp(SMALL_BLOCK as u64, BLOCK as u64) as usize);
@@ -58,7 +58,7 @@ impl<'a, 'p> Search<'a, 'p> {
                 buffer.resize(filled + block, 0);
             }
             if size.is_none() {
-                // Reading from a pipe may have to wait.
+                // Reading from a pipe may block, so show the output so far.
                 self.printer.flush()?;
             }
             let length = match file.read(&mut buffer[filled..filled + block]) {
@@ -79,7 +79,7 @@ impl<'a, 'p> Search<'a, 'p> {
                 break;
             }
             if length == block && block < BLOCK && size.is_none() {
-                // The pipe may hold more, with a NUL in it.
+                // The pipe may hold more data with a NUL in it, so read on before searching.
                 block = BLOCK;
                 continue;
             }
@@ -90,13 +90,13 @@ impl<'a, 'p> Search<'a, 'p> {
             }
         }
         if self.has_reached_max_count() && size.is_some() {
-            // Whoever shares the input goes on after the last selected line.
+            // Seek back, so that a program which shares the input continues after the last selected line.
             let _ = file.seek(SeekFrom::Current(self.after_last_selected.min(total) as i64 - total as i64));
         }
         Ok(None)
     }
 
-    /// In a binary file, a NUL ends a line too.
+    /// Marks the file as binary if the block has a NUL. In a binary file, a NUL ends a line too.
     fn check_for_binary(&mut self, block: &mut [u8]) {
         if self.options.binary_files != BinaryFiles::AsText
             && self.options.terminator != 0
@@ -119,7 +119,7 @@ impl<'a, 'p> Search<'a, 'p> {
         }
     }
 
-    /// Only the file's last line may lack its terminator.
+    /// Searches a block of whole lines. Only the file's last line may lack its terminator.
     fn search_lines(&mut self, mut lines: &[u8]) -> Result<()> {
         loop {
             lines = self.skip_hopeless_lines(lines);
@@ -134,7 +134,7 @@ impl<'a, 'p> Search<'a, 'p> {
         }
     }
 
-    /// Looking for fixed text in a whole block is much faster than trying each line.
+    /// Skips lines that lack the required text. Searching a whole block for it is much faster than trying each line.
     fn skip_hopeless_lines<'t>(&mut self, lines: &'t [u8]) -> &'t [u8] {
         let Options { invert, before, terminator, .. } = *self.options;
         let Some(finder) = self.regex.required_text() else { return lines };

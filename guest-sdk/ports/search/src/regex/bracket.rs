@@ -5,7 +5,7 @@ use crate::text::{Unit, take_prefix, take_unit};
 
 pub struct Class {
     pub name: &'static str,
-    /// Its members in a UTF-8 locale, in the syntax of `regex_automata`.
+    /// The class's members in a UTF-8 locale, in the syntax of `regex_automata`.
     pub unicode: &'static str,
     contains: fn(char) -> bool,
 }
@@ -32,9 +32,9 @@ static CLASSES: [Class; 12] = [
 #[derive(Clone, Copy, PartialEq)]
 pub enum Dialect {
     Posix,
-    /// It has no named classes.
+    /// Emacs's syntax, which has no named classes.
     Emacs,
-    /// `!` negates too, and a backslash escapes.
+    /// The syntax of file name patterns, in which `!` negates too and a backslash escapes.
     Glob,
 }
 
@@ -80,7 +80,7 @@ impl Bracket {
         Ok((Self { is_negated, items }, text))
     }
 
-    /// `\w` and `\s`, or their opposites.
+    /// Returns the bracket expression for `\w`, `\s`, `\W` or `\S`.
     pub fn shorthand(letter: char) -> Self {
         let named = |name| CLASSES.iter().filter(move |class| class.name == name).map(Item::Class);
         let items = match letter {
@@ -90,7 +90,7 @@ impl Bracket {
         Self { is_negated: letter.is_uppercase(), items }
     }
 
-    /// Whether a unit is among the items, whatever the negation.
+    /// Returns whether a unit is among the items, ignoring any negation.
     pub fn lists(&self, unit: Unit) -> bool {
         self.items.iter().any(|item| match (item, unit) {
             (Item::Range(first, last), _) => (*first..=*last).contains(&unit),

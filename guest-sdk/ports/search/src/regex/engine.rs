@@ -43,18 +43,18 @@ impl Engine {
 }
 
 pub fn pcre_error(error: pcre2::Error) -> Error {
-    // The library's own words follow two prefixes of the wrapper.
+    // PCRE2's own message follows two prefixes that the Rust wrapper adds.
     Error::new(error.to_string().splitn(3, ": ").last().unwrap_or_default())
 }
 
-/// Finds the leftmost match, and of those the longest.
+/// A matcher that finds the longest of the leftmost matches, as POSIX requires.
 pub struct Automata {
     pattern: String,
     syntax: syntax::Config,
-    /// Finds where a match starts, but prefers earlier alternatives to longer ones.
+    /// The automaton that finds where a match starts. It prefers an earlier alternative to a longer match.
     first: meta::Regex,
     cache: RefCell<meta::Cache>,
-    /// Finds the longest match from a given start. It is absent if `first` always does.
+    /// The automaton that finds the longest match from a given start. `None` if `first` always finds that match.
     longest: Option<OnceCell<meta::Regex>>,
 }
 

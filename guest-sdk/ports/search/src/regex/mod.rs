@@ -21,7 +21,7 @@ use engine::{Automata, Engine, pcre_error};
 use render::Renderer;
 use tree::{Anchor, Node};
 
-/// The whole match, and then each group that took part in it.
+/// The range of the whole match, and then of each group. A group that took no part in the match is `None`.
 pub type Groups = Vec<Option<Range<usize>>>;
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -49,9 +49,9 @@ pub struct Options {
     pub syntax: Syntax,
     pub extent: Extent,
     pub ignore_case: bool,
-    /// What separates lines within the text, if `^` and `$` are to match there.
+    /// The byte that separates lines within the text, if `^` and `$` are to match there.
     pub line_separator: Option<u8>,
-    /// Whether a misplaced operator is an error, as in `sed`. `grep` makes the best of it.
+    /// Whether a misplaced operator is an error, as in `sed`. `grep` tolerates such an operator.
     pub is_strict: bool,
 }
 
@@ -64,7 +64,7 @@ pub struct Regex {
     source: Source,
     options: Options,
     group_count: usize,
-    /// Finds text that every match contains.
+    /// A finder for text that every match contains.
     required: Option<Finder<'static>>,
     /// Whether the required text is all that there is to match.
     is_literal: bool,
@@ -75,7 +75,7 @@ pub struct Regex {
 }
 
 impl Regex {
-    /// An expression that matches what any of the patterns does.
+    /// Makes an expression that matches whatever any of the patterns matches.
     pub fn new(patterns: &[&[u8]], options: Options) -> Result<Self> {
         let mut group_count = 0;
         let mut is_ascii = patterns.iter().all(|pattern| pattern.is_ascii());
@@ -106,7 +106,7 @@ impl Regex {
             for_broken_unicode: OnceCell::new(),
         };
         if options.syntax == Syntax::Perl {
-            // Only compiling shows its errors.
+            // A Perl pattern's errors only show when it is compiled.
             regex.engine(b"")?;
         }
         Ok(regex)
@@ -233,7 +233,7 @@ pub struct Searcher<'a> {
 }
 
 impl Searcher<'_> {
-    /// The first match from `start` on. Anchors still see what comes before.
+    /// Returns the first match from `start` on. Anchors still see the text before `start`.
     pub fn find(&self, start: usize) -> Result<Option<Range<usize>>> {
         let Some(rest) = self.text.get(start..) else { return Ok(None) };
         match self.method {

@@ -9,7 +9,7 @@ use crate::text::{Unit, number, take_prefix, take_unit, units};
 const MAX_REPETITIONS: u64 = 32767;
 const MAX_DEPTH: usize = 200;
 
-/// `groups` counts the groups of all patterns so far, since they end up in one expression.
+/// Parses one pattern. `groups` counts the groups of all patterns so far, since they end up in one expression.
 pub fn parse(pattern: &[u8], options: &Options, groups: &mut usize) -> Result<Node> {
     if options.syntax == Syntax::Fixed {
         return Ok(Node::Sequence(units(pattern).map(Node::Literal).collect()));
@@ -33,7 +33,7 @@ impl Parser<'_> {
         self.options.syntax == Syntax::Extended
     }
 
-    /// The length of an operator if it comes next. Each syntax has its own idea of which ones need a backslash.
+    /// Returns the length of `operator` if it comes next. The syntax decides which operators need a backslash.
     fn operator_length(&self, operator: u8) -> Option<usize> {
         let needs_backslash = match self.options.syntax {
             Syntax::Extended => false,

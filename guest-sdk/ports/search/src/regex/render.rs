@@ -8,11 +8,11 @@ use crate::text::Unit;
 const NEVER: &str = r"(?:a\A)";
 
 pub struct Renderer {
-    /// For PCRE2, and otherwise for `regex_automata`.
+    /// Whether the output is for PCRE2 rather than `regex_automata`.
     pub is_pcre: bool,
-    /// Whether the engine reads UTF-8, and otherwise bytes.
+    /// Whether the engine reads UTF-8 rather than bytes.
     pub is_unicode: bool,
-    /// What separates lines within the text, if `^` and `$` match there.
+    /// The byte that separates lines within the text, if `^` and `$` match there.
     pub line_separator: Option<u8>,
 }
 
@@ -44,7 +44,7 @@ impl Renderer {
         }
     }
 
-    /// What neither `.` nor a negated bracket matches.
+    /// Returns the escaped line separator, if any, which neither `.` nor a negated bracket matches.
     fn excluded(&self) -> String {
         self.line_separator.map(|separator| escape(Unit::Byte(separator))).unwrap_or_default()
     }

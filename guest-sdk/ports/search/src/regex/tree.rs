@@ -43,7 +43,7 @@ impl Node {
         }
     }
 
-    /// Whether the match that Perl's rules choose is always the longest, which POSIX asks for.
+    /// Returns whether the match that Perl's rules choose is always the longest, as POSIX requires.
     pub fn is_greedy_match_longest(&self) -> bool {
         match self {
             Self::Alternatives(_) => false,
@@ -58,7 +58,7 @@ impl Node {
         matches!(self, Self::Sequence(nodes) if nodes.iter().all(|node| matches!(node, Self::Literal(_))))
     }
 
-    /// Some text that every match contains, the longer the better. It may be empty.
+    /// Returns text that every match contains, the longer the better. The text may be empty.
     pub fn required_text(&self) -> Vec<u8> {
         match self {
             Self::Group(node) | Self::Repeat { node, min: 1.., .. } => node.required_text(),

@@ -8,14 +8,14 @@ use crate::regex::Regex;
 #[derive(Clone, Copy, PartialEq)]
 enum Range {
     NotStarted,
-    /// It has the number of the line that started it.
+    /// The range is open. The number is that of the line which started the range.
     Open(u64),
     Ended,
 }
 
 pub struct Selector<'a> {
     script: &'a Script,
-    /// One for each command.
+    /// The state of each command's address range.
     ranges: Vec<Range>,
     last_regex: Option<&'a Regex>,
 }
@@ -61,7 +61,7 @@ impl<'a> Selector<'a> {
     ) -> Result<bool> {
         let line = input.line_number;
         let starts = match first {
-            // The line itself may have been passed over, by `n` for example.
+            // The numbered line may have been skipped, by `n` for example, so a later line starts the range too.
             Address::Line(number) => self.ranges[index] == Range::NotStarted && line >= *number,
             _ => self.matches(first, text, input)?,
         };

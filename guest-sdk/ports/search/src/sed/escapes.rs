@@ -5,11 +5,11 @@ use crate::text::{control_character, take_byte_value};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Context {
-    /// Other escapes are kept. The result of an escape may be an operator.
+    /// In a regular expression, unknown escapes are kept, and the result of an escape may be an operator.
     Regex,
-    /// Other escapes are kept. The result of an escape is always literal.
+    /// In a replacement, unknown escapes are kept, and the result of an escape is always literal.
     Replacement,
-    /// Other escapes lose their backslash.
+    /// In plain text, unknown escapes lose their backslash.
     Text,
 }
 
@@ -40,7 +40,7 @@ pub fn decode(mut text: &[u8], context: Context) -> Result<Vec<u8>> {
     Ok(decoded)
 }
 
-/// The value of `\cX`, given what follows the `c`.
+/// Reads the `X` of `\cX` from `text`, and returns the control character.
 fn take_control(text: &mut &[u8]) -> Result<Option<u8>> {
     let (letter, rest) = match *text {
         [] => return Ok(None),
@@ -52,7 +52,7 @@ fn take_control(text: &mut &[u8]) -> Result<Option<u8>> {
     Ok(Some(letter.to_ascii_uppercase() ^ 0x40))
 }
 
-/// What `l` prints. A width of 0 turns wrapping off.
+/// Returns the text as `l` prints it. A width of 0 turns wrapping off.
 pub fn encode(text: &[u8], width: usize, terminator: u8) -> Vec<u8> {
     let mut encoded = Vec::new();
     let mut column = 0;

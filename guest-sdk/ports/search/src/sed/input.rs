@@ -12,7 +12,7 @@ use crate::system;
 #[derive(Clone)]
 pub struct Line {
     pub text: Vec<u8>,
-    /// False for a last line that lacks its newline.
+    /// Whether the line had a terminator. Only a file's last line can lack one.
     pub is_terminated: bool,
 }
 
@@ -38,7 +38,7 @@ pub struct Input<'a> {
     console: &'a Console,
     waiting: VecDeque<String>,
     file: Option<OpenFile>,
-    /// Of the file that the last line came from. Looking ahead may have opened another.
+    /// The name of the file that the last line came from. Looking ahead may have opened another file since.
     pub name: String,
     pub line_number: u64,
     pub has_skipped_file: bool,
@@ -87,11 +87,11 @@ impl<'a> Input<'a> {
         Ok(None)
     }
 
-    /// Whether no line is left: in this file if files are separate, and otherwise in any.
+    /// Returns whether no line is left: in this file if files are separate, and otherwise in any file.
     pub fn is_at_end(&mut self) -> Result<bool> {
         while let Some(OpenFile { name, reader }) = &mut self.file {
             if reader.buffer().is_empty() {
-                // Reading may have to wait.
+                // Reading may block, so show the output so far.
                 self.console.flush()?;
             }
             match reader.fill_buf() {
@@ -116,7 +116,7 @@ impl<'a> Input<'a> {
         Ok(())
     }
 
-    /// Leaves what has been read ahead to whoever shares the input. A pipe cannot do that.
+    /// Seeks back over the bytes read ahead, for a program that shares the input. This has no effect on a pipe.
     pub fn give_back(&mut self) {
         if let Some(OpenFile { reader, .. }) = &mut self.file {
             let unused = reader.buffer().len() as i64;
@@ -131,7 +131,7 @@ fn read_failure(name: &str, error: &io::Error) -> Error {
 
 /// Follows symlinks, and keeps a relative path relative.
 fn resolve(name: &str) -> io::Result<String> {
-    // This fails for a loop.
+    // This call fails if the symlinks form a loop.
     fs::metadata(name)?;
     let mut path = std::path::PathBuf::from(name);
     while let Ok(target) = fs::read_link(&path) {

@@ -17,7 +17,7 @@ use crate::error::Result;
 use crate::system;
 use crate::text::units;
 
-/// What follows a command.
+/// What the machine does after a command.
 enum Flow {
     Next,
     Jump(usize),
@@ -45,7 +45,7 @@ pub struct Machine<'a> {
     selector: Selector<'a>,
     pattern: Line,
     hold: Line,
-    /// What is printed before the next line is read.
+    /// The texts and files to print before the next line is read.
     appended: Vec<Appended<'a>>,
     has_replaced: bool,
 }
@@ -88,7 +88,7 @@ impl<'a> Machine<'a> {
         Ok(if self.input.has_skipped_file { UNREADABLE_INPUT } else { quit_code.unwrap_or(0) })
     }
 
-    /// Runs over one file if files are separate, and otherwise over all. Returns the code of a `q` or `Q`.
+    /// Runs the script on one file if files are separate, or else on all. Returns the exit code of a `q` or `Q`.
     fn run_stream(&mut self) -> Result<Option<u8>> {
         self.input.line_number = 0;
         self.hold.text.clear();
@@ -256,13 +256,13 @@ impl<'a> Machine<'a> {
         memchr(self.options.terminator, &self.pattern.text).unwrap_or(self.pattern.text.len())
     }
 
-    /// Prints the start of the pattern space as a line.
+    /// Prints the first `length` bytes of the pattern space as a line.
     fn print(&mut self, length: usize) -> Result<()> {
         let Line { text, is_terminated } = &self.pattern;
         self.output.write_line(&text[..length], *is_terminated || length < text.len())
     }
 
-    /// Like `print`, to a file of `w`. It is flushed, since `r` may read it.
+    /// Like `print`, but writes to a file of `w`. The file is flushed, since `r` may read it.
     fn write(&mut self, file: usize, length: usize) -> Result<()> {
         let Line { text, is_terminated } = &self.pattern;
         self.output_files[file].write_line(&text[..length], *is_terminated || length < text.len())?;
@@ -277,7 +277,7 @@ impl<'a> Machine<'a> {
         text.split_last().map_or(Ok(()), |(_newline, text)| self.output.write_line(text, true))
     }
 
-    /// A file that cannot be opened counts as empty.
+    /// Prints a file's content. A file that cannot be opened counts as empty.
     fn print_file(&mut self, name: &str) -> Result<()> {
         let mut content = Vec::new();
         if let Some(mut file) = open_to_read(name) {

@@ -18,7 +18,7 @@ use crate::system;
 use crate::text::{lossy, number};
 use scanner::Source;
 
-/// The exit codes beside 1, which is for a faulty script.
+/// The exit code for an input file that cannot be read. A faulty script gives 1.
 const UNREADABLE_INPUT: u8 = 2;
 const FATAL: u8 = 4;
 
@@ -47,7 +47,7 @@ const SPECS: &[Spec] = &[
 struct Options {
     quiet: bool,
     extended: bool,
-    /// The name of the backup, in which `*` stands for the file's own. It is empty for no backup.
+    /// With `-i`, the backup's name, in which `*` stands for the file's name. An empty name means no backup.
     in_place: Option<String>,
     follow_symlinks: bool,
     line_length: usize,

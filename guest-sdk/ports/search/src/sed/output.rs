@@ -19,7 +19,7 @@ pub struct Output<'a> {
     console: &'a Console,
     sink: Sink,
     terminator: u8,
-    /// A line that had no newline gets one only if something follows it.
+    /// Whether the last line had no newline. The newline is added only if more output follows.
     lacks_terminator: bool,
 }
 
@@ -77,7 +77,7 @@ impl<'a> Output<'a> {
     }
 }
 
-/// The new content of a file, which lies beside it until it is complete. Dropping this removes it.
+/// A temporary file beside the original, which holds the new content until it is complete. It is removed on drop.
 pub struct Draft {
     pub path: String,
     original: String,
@@ -95,7 +95,7 @@ impl Draft {
         create().map_err(|error| failure(format!("couldn't open temporary file for {original}"), &error))
     }
 
-    /// In the backup's name, `*` stands for the original's. An empty one means no backup.
+    /// Moves the draft over the original. In `backup`, `*` stands for the original's name, and empty means no backup.
     pub fn replace_original(self, backup: &str) -> Result<()> {
         let rename = |from: &str, to: &str| {
             fs::rename(from, to).map_err(|error| failure(format!("cannot rename {from}"), &error))
@@ -114,7 +114,7 @@ impl Drop for Draft {
 }
 
 fn create_beside(original: &str) -> io::Result<PathBuf> {
-    // With the process's id in it, a name is not taken by another `sed` between its renaming and its removal.
+    // The process id keeps another `sed` from taking this name between the draft's renaming and its removal on drop.
     let process = guest_sdk::process::ids()?.process;
     let mut attempt = 0;
     loop {

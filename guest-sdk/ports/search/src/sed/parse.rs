@@ -39,7 +39,7 @@ pub fn parse(source: &Source, options: &Options) -> Result<Script> {
     Ok(script)
 }
 
-/// Blocks, labels and branches are known by the index of a command.
+/// A script's parser. It records blocks, labels and branches by the index of a command.
 struct Parser<'a> {
     scanner: Scanner<'a>,
     options: &'a Options,
@@ -99,7 +99,7 @@ impl Parser<'_> {
         Ok(())
     }
 
-    /// A command that leaves nothing to run.
+    /// Parses a command that leaves nothing to run: a comment, a label, `v` or `}`.
     fn directive(&mut self, letter: u8) -> Result<()> {
         let here = self.script.commands.len();
         match letter {
@@ -205,7 +205,7 @@ impl Parser<'_> {
         }
     }
 
-    /// The operands of `s` or `y`, or nothing if a delimiter is missing.
+    /// Reads the two operands of `s` or `y`. Returns `None` if a delimiter is missing.
     fn two_parts(&mut self, starts_with_regex: bool) -> Result<Option<(Vec<u8>, Vec<u8>)>> {
         let Some(delimiter) = self.delimiter()? else { return Ok(None) };
         let Some(first) = self.scanner.delimited(delimiter, starts_with_regex) else { return Ok(None) };
@@ -295,7 +295,7 @@ impl Parser<'_> {
     }
 }
 
-/// Adds the name if it is new.
+/// Returns the index of `name` in `names`, after adding the name if it is new.
 fn index_of(name: String, names: &mut Vec<String>) -> usize {
     names.iter().position(|known| *known == name).unwrap_or_else(|| {
         names.push(name);

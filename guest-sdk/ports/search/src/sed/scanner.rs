@@ -1,4 +1,4 @@
-//! The text of a script, and reading its words.
+//! Holds the text of a script, and reads its tokens.
 
 use crate::error::{Error, Result, bail};
 use crate::text::number;
@@ -7,7 +7,7 @@ use crate::text::number;
 #[derive(Default)]
 pub struct Source {
     text: Vec<u8>,
-    /// Where each one starts, and the name of its file.
+    /// The offset at which each expression or file starts, with the name if it is a file.
     parts: Vec<(usize, Option<String>)>,
 }
 
@@ -37,7 +37,7 @@ impl Source {
         self.text.starts_with(b"#n")
     }
 
-    /// Adds to an error the place that reading has got to.
+    /// Prefixes an error with the location of `position` in the script.
     pub fn locate(&self, error: Error, position: usize) -> Error {
         let index = self.parts.iter().rposition(|(start, _)| *start < position).unwrap_or(0);
         let (start, file) = &self.parts[index];
@@ -71,7 +71,7 @@ impl<'a> Scanner<'a> {
         self.peek().inspect(|_| self.position += 1)
     }
 
-    /// Like `next`, but it stays before a newline.
+    /// Like `next`, but returns `None` at a newline and leaves the newline unread.
     pub fn next_in_line(&mut self) -> Option<u8> {
         if self.peek() == Some(b'\n') { None } else { self.next() }
     }
@@ -116,7 +116,7 @@ impl<'a> Scanner<'a> {
         Ok(())
     }
 
-    /// The text of `a`, `i`, `c` or `e`, with its escapes and a final newline.
+    /// Reads the text of `a`, `i`, `c` or `e`. The result keeps its escapes, and ends with a newline.
     pub fn text(&mut self) -> Vec<u8> {
         let mut text = Vec::new();
         if self.take(b'\\') {
@@ -138,7 +138,7 @@ impl<'a> Scanner<'a> {
         text
     }
 
-    /// Reads up to a delimiter, which a backslash escapes. Nothing if the line ends first.
+    /// Reads up to a delimiter, which a backslash escapes. Returns `None` if the line ends first.
     pub fn delimited(&mut self, delimiter: u8, is_regex: bool) -> Option<Vec<u8>> {
         let mut text = Vec::new();
         loop {
@@ -155,7 +155,7 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    /// The bracket expression whose `[` has just been read. A delimiter has no meaning in it.
+    /// Reads the bracket expression whose `[` has just been read. A delimiter has no meaning in the brackets.
     fn bracket(&mut self) -> Option<&'a [u8]> {
         let start = self.position - 1;
         self.take(b'^');

@@ -20,7 +20,7 @@ pub struct Command {
     pub action: Action,
 }
 
-/// Nothing stands for the expression that was used last.
+/// A regular expression. `None` stands for the expression that was used last.
 pub type Pattern = Option<Box<Regex>>;
 
 pub enum Address {
@@ -45,7 +45,7 @@ pub enum Condition {
     NotReplaced,
 }
 
-/// A text ends with a newline unless it is empty. A file is an index into the script's lists.
+/// What a command does. A text ends with a newline unless it is empty. A `file` is an index into the script's lists.
 pub enum Action {
     /// `{`, with the index of the command after the block.
     Block {
@@ -70,7 +70,7 @@ pub enum Action {
     WriteFirstLine {
         file: usize,
     },
-    /// `e`. Without a command, it runs the pattern space.
+    /// `e`, with its shell command. If the command is empty, the pattern space is run.
     Execute(Vec<u8>),
     List {
         width: Option<usize>,

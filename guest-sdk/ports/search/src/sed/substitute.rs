@@ -13,14 +13,14 @@ pub struct Substitution {
     pub occurrence: Option<u64>,
     pub is_global: bool,
     pub executes: bool,
-    /// Whether `p` comes before `e`.
+    /// Whether the flag `p` comes before `e`, so that the command is printed before it runs.
     pub prints_command: bool,
     pub prints: bool,
     pub file: Option<usize>,
 }
 
 impl Substitution {
-    /// The new text, or nothing if no match was replaced.
+    /// Returns the new text, or `None` if no match was replaced.
     pub fn apply(&self, regex: &Regex, text: &[u8]) -> Result<Option<Vec<u8>>> {
         let searcher = regex.searcher(text)?;
         let first_wanted = self.occurrence.unwrap_or(1);
@@ -68,7 +68,7 @@ enum Piece {
 #[derive(Default)]
 pub struct Replacement {
     pieces: Vec<Piece>,
-    /// The highest number among the groups that it uses.
+    /// The highest group number that the replacement uses.
     pub last_group: usize,
 }
 

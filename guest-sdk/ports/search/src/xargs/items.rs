@@ -9,7 +9,7 @@ use crate::error::{Error, Result, bail};
 
 pub struct Item {
     pub text: Vec<u8>,
-    /// A line that ends with a blank goes on in the next one.
+    /// Whether the item ends its line. A line that ends with a blank continues on the next line.
     pub ends_line: bool,
 }
 

@@ -94,14 +94,14 @@ impl Runner<'_> {
         Ok(())
     }
 
-    /// Empties the batch.
+    /// Runs the command with the batch's items as further arguments, and empties the batch.
     fn run_with(&mut self, batch: &mut Vec<Vec<u8>>) -> Result<()> {
         let mut command = self.options.command.clone();
         command.append(batch);
         self.run(&command)
     }
 
-    /// Commands run one at a time, whatever `-P` says. There is one CPU, and few processes may be alive at once.
+    /// Runs a command and waits for it, whatever `-P` says. There is one CPU, and few processes may be alive at once.
     fn run(&mut self, args: &[Vec<u8>]) -> Result<()> {
         let program = lossy(&args[0]);
         if self.options.is_verbose {

@@ -1,4 +1,4 @@
-//! The command line.
+//! Parses the command line of `xargs`.
 
 use crate::console::Console;
 use crate::error::{Error, Result, bail};
@@ -37,7 +37,7 @@ pub enum Grouping {
     BySize,
     Items(usize),
     Lines(usize),
-    /// One line, in the place of this text.
+    /// Each command gets one line, which replaces this text in the arguments.
     Replace(Vec<u8>),
 }
 
@@ -45,7 +45,7 @@ pub enum Grouping {
 pub struct Options {
     pub command: Vec<Vec<u8>>,
     pub input: String,
-    /// Without one, items are split at blanks, and may be quoted.
+    /// The byte between items. With `None`, items are split at blanks, and may be quoted.
     pub delimiter: Option<u8>,
     /// The item that ends the input.
     pub end_marker: Option<Vec<u8>>,
@@ -58,7 +58,7 @@ pub struct Options {
 }
 
 impl Options {
-    /// Nothing if the help or the version has been printed instead.
+    /// Parses the command line. Returns `None` if the help or the version was printed instead.
     pub fn parse(args: Vec<Vec<u8>>, console: &Console) -> Result<Option<Self>> {
         let line = getopt::parse(args, SPECS, Order::OptionsFirst);
         let line = line.map_err(|error| Error::new(format!("{error}\n{HINT}")))?;
@@ -94,7 +94,7 @@ impl Options {
         Ok(Some(options))
     }
 
-    /// The last of `-n`, `-L` and `-I` counts, except that `-n 1` agrees with `-I`.
+    /// Sets the grouping. The last of `-n`, `-L` and `-I` counts, except that `-n 1` does not cancel `-I`.
     fn group(&mut self, grouping: Grouping, console: &Console) {
         if matches!(self.grouping, Grouping::Replace(_)) && grouping == Grouping::Items(1) {
             return;

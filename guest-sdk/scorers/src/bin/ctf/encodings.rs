@@ -1,4 +1,4 @@
-//! Flags that are only written another way.
+//! Puzzles whose flag is only encoded, with no key.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use guest_sdk::Random;

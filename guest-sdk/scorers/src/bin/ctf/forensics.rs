@@ -1,4 +1,4 @@
-//! Flags that are there to be found.
+//! Puzzles whose flag is hidden somewhere in their files.
 
 use std::collections::BTreeMap;
 

@@ -1,4 +1,4 @@
-//! Flags that a small program accepts.
+//! Puzzles whose flag is the input that a small program accepts.
 
 use guest_sdk::Random;
 

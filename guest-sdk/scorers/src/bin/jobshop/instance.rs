@@ -1,7 +1,7 @@
-//! Reads an instance in the layouts in which they are published.
+//! Reads a job-shop instance in any of the layouts in which instances are published.
 //!
-//! All start with a line `jobs machines`, which Taillard goes on with two seeds and two bounds. OR-Library and JSPLIB then
-//! have a line of `machine duration` pairs for each job. Taillard has a matrix of durations and then one of machines.
+//! Every layout starts with a line `jobs machines`, to which Taillard adds two seeds and two bounds. OR-Library and
+//! JSPLIB then have a line of `machine duration` pairs per job. Taillard has matrices of durations and of machines.
 
 use guest_sdk::{Error, Result};
 
@@ -9,14 +9,14 @@ const MOST_HEADER_NUMBERS: usize = 6;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Operation {
-    /// From 0, however the file counts.
+    /// The machine's number, counted from 0 however the file counts.
     pub machine: usize,
     pub duration: u64,
 }
 
 pub type Jobs = Vec<Vec<Operation>>;
 
-/// One that is not blank, without its comment.
+/// A line that is not blank, without its comment.
 struct Line<'a> {
     number: usize,
     words: Vec<&'a str>,
@@ -54,7 +54,7 @@ fn is_number(word: &str) -> bool {
     word.bytes().all(|byte| byte.is_ascii_digit())
 }
 
-/// Passes over titles, which are the lines with anything but numbers.
+/// Returns the next line of numbers. It skips titles, which are the lines with anything but numbers.
 fn next_numbers<'a, 'b>(lines: &mut Lines<'a, 'b>) -> Option<&'b Line<'a>> {
     lines.find(|line| line.words.iter().all(|word| is_number(word)))
 }
@@ -89,7 +89,7 @@ fn read_instance(header: &Line<'_>, lines: &mut Lines<'_, '_>) -> Result<Jobs> {
     Ok(instance)
 }
 
-/// One row of `width` numbers for each job.
+/// Reads one row of `width` numbers for each job.
 fn read_rows(lines: &mut Lines<'_, '_>, header: &Line<'_>, jobs: usize, width: usize, what: &str) -> Result<Vec<Row>> {
     let mut rows = Vec::new();
     while rows.len() < jobs {
@@ -120,7 +120,7 @@ fn every_other(rows: &[Row], first: usize) -> Vec<Row> {
     rows.iter().map(|row| Row { line_number: row.line_number, values: half(row) }).collect()
 }
 
-/// Each job visits each machine once, so the first job shows whether machines count from 0 or from 1.
+/// Joins routes and durations into jobs. A job visits every machine, so the first shows if they count from 0 or 1.
 fn combine(routes: &[Row], durations: &[Row]) -> Result<Jobs> {
     let first = u32::from(!routes[0].values.contains(&0));
     let mut jobs = Vec::new();
