@@ -10,7 +10,7 @@ use crate::gzip;
 use errors::{describe, invalid_data};
 
 pub const BUFFER_SIZE: usize = 64 * 1024;
-/// Higher levels differ only in their dictionaries, for which they would take up to 700 MB of memory.
+/// The cap on the level. Higher levels differ only in their dictionaries, which would take up to 700 MB of memory.
 const HIGHEST_LZMA_LEVEL: u32 = 6;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -42,7 +42,7 @@ impl Format {
         }
     }
 
-    /// The variable from which the program takes further options.
+    /// The environment variable from which the format's program takes further options.
     pub fn variable(self) -> &'static str {
         match self {
             Self::Gzip => "GZIP",
@@ -91,7 +91,7 @@ impl Format {
         })
     }
 
-    /// Only gzip has a use for `header`.
+    /// Returns a writer that compresses into `output`. Only gzip uses `header`.
     pub fn encoder<'a>(
         self,
         output: Box<dyn Write + 'a>,

@@ -1,4 +1,4 @@
-//! Compresses with zlib itself. For small files, it gives the very bytes that `gzip` and `zip` do.
+//! Compresses with zlib itself, which for small files gives exactly the bytes that `gzip` and `zip` write.
 
 #![allow(unsafe_code, reason = "zlib is a C library")]
 
@@ -8,14 +8,14 @@ use std::mem::MaybeUninit;
 
 use libz_sys::{Z_DEFAULT_STRATEGY, Z_DEFLATED, Z_FINISH, Z_NO_FLUSH, Z_OK, Z_STREAM_ERROR, z_stream};
 
-/// A window of 32 KiB. The sign asks for no header.
+/// Selects a window of 32 KiB. The minus sign tells zlib to write no header.
 const WINDOW_BITS: c_int = -15;
-/// This gives a hash table of the size that `gzip` has.
+/// The memory level that gives zlib a hash table of the same size as `gzip`'s.
 const MEMORY_LEVEL: c_int = 8;
 const BUFFER_SIZE: usize = 32 * 1024;
 
 pub struct Deflater<W> {
-    /// zlib keeps its address, and takes null for the allocator's functions, which `z_stream` itself forbids.
+    /// Boxed since zlib keeps the address. `MaybeUninit` allows null allocator functions, which `z_stream` forbids.
     stream: Box<MaybeUninit<z_stream>>,
     buffer: Vec<u8>,
     output: W,
@@ -52,7 +52,7 @@ impl<W: Write> Deflater<W> {
     }
 
     fn deflate(&mut self, input: &[u8], flush: c_int) -> io::Result<()> {
-        // SAFETY: `new` has had zlib fill in the stream.
+        // SAFETY: zlib initialised the stream in `new`.
         let stream = unsafe { self.stream.assume_init_mut() };
         stream.next_in = input.as_ptr().cast_mut();
         stream.avail_in = input.len() as u32;
@@ -85,7 +85,7 @@ impl<W: Write> Write for Deflater<W> {
 
 impl<W> Drop for Deflater<W> {
     fn drop(&mut self) {
-        // SAFETY: `new` has had zlib fill in the stream, and nothing uses it after this.
+        // SAFETY: zlib initialised the stream in `new`, and nothing uses the stream after this call.
         unsafe { libz_sys::deflateEnd(self.stream.as_mut_ptr()) };
     }
 }

@@ -1,4 +1,4 @@
-//! What archives record about files, and what the standard library cannot do with them on WASI.
+//! The file metadata that archives record, and the file operations that the standard library lacks on WASI.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
@@ -15,7 +15,7 @@ pub const SYMLINK: u32 = 0o120000;
 
 pub struct Status {
     pub kind: FileType,
-    /// The permissions alone.
+    /// The permission bits, without the bits for the file's type.
     pub mode: u32,
     pub size: u64,
     pub modified: Timespec,
@@ -73,7 +73,7 @@ pub fn set_modified(path: &Path, time: Timespec) -> io::Result<()> {
     Ok(rustix::fs::utimensat(CWD, path, &times, AtFlags::SYMLINK_NOFOLLOW)?)
 }
 
-/// Gives a new file the only permission that the sandbox keeps.
+/// Makes a new file executable if `mode` says so. The sandbox keeps no other permission.
 pub fn apply_mode(path: &Path, mode: u32) -> io::Result<()> {
     if mode & 0o111 == 0 { Ok(()) } else { set_executable(&std::path::absolute(path)?, true) }
 }

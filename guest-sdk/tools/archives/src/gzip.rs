@@ -22,12 +22,12 @@ const TRAILER_SIZE: u64 = 8;
 #[derive(Clone, Default)]
 pub struct Header {
     pub name: Option<Vec<u8>>,
-    /// 0 if it is not known.
+    /// The file's modification time in seconds since 1970, or 0 if the time is not known.
     pub modified: u32,
 }
 
 impl Header {
-    /// The bytes of a member that are not its data.
+    /// Returns how many bytes of a member are header and trailer rather than data.
     pub fn overhead(&self) -> u64 {
         FIXED_HEADER_SIZE + self.name.as_ref().map_or(0, |name| name.len() as u64 + 1) + TRAILER_SIZE
     }
@@ -107,12 +107,12 @@ impl<W: Write> Write for Encoder<W> {
     }
 }
 
-/// Reads all members. Unlike flate2's decoder, it tells what follows the last one apart from damage.
+/// Reads all members of a gzip file. Unlike flate2's decoder, this one tells trailing garbage from damaged data.
 pub struct Decoder<R> {
     inflater: DeflateDecoder<R>,
     crc: Crc,
     has_ended: bool,
-    /// That of the first member.
+    /// The header of the first member.
     pub header: Header,
     pub has_trailing_garbage: bool,
 }
@@ -148,7 +148,7 @@ impl<R: BufRead> Decoder<R> {
             self.crc.reset();
         } else {
             self.has_ended = true;
-            // Zeros are the padding of tapes.
+            // Trailing zeros are tape padding, and do not count as garbage.
             self.has_trailing_garbage = next.as_slice().chain(input).bytes().any(|byte| !matches!(byte, Ok(0)));
         }
         Ok(())

@@ -31,7 +31,7 @@ pub fn main() -> u8 {
     exit_code
 }
 
-/// The arguments for `grep`, and the files.
+/// Splits the command line into the arguments for `grep` and the files to search.
 fn split_arguments() -> Result<(Vec<String>, Vec<String>), Error> {
     let (mut options, mut operands) = (Vec::new(), Vec::new());
     let mut has_pattern = false;
@@ -82,7 +82,7 @@ fn search(options: &[String], name: &str, show_name: bool) -> io::Result<u8> {
     }
     let mut child = grep.args(show_name.then_some("-H")).args(options).descriptor(0, &reader).spawn()?;
     drop(reader);
-    // `grep -q` and `-m` stop reading early.
+    // Ignore SIGPIPE while copying, because `grep -q` and `grep -m` stop reading early.
     let previous = set_action(Signal::PIPE, Action::Ignore)?;
     let copied = io::copy(&mut input, &mut writer);
     set_action(Signal::PIPE, previous)?;

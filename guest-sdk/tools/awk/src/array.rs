@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 use crate::text::Text;
 use crate::value::Value;
 
-/// A subscript is a string. One that spells an integer in the usual way is kept as that integer, which is faster.
+/// An array subscript. Subscripts are strings, but a string that spells a plain integer is kept as one, for speed.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Key {
     Integer(i64),
@@ -48,7 +48,7 @@ impl Key {
     }
 }
 
-/// A copy refers to the same elements.
+/// A handle to an array. A clone refers to the same elements.
 #[derive(Clone, Default)]
 pub struct Array(Rc<RefCell<IndexMap<Key, Value, FixedState>>>);
 
@@ -73,7 +73,7 @@ impl Array {
         }
         match elements.get_mut(key) {
             Some(value) => action(value),
-            // A key of its own does not keep a whole record in memory.
+            // Copy the key's bytes, since a key that shared a record's buffer would keep the whole record in memory.
             None => action(elements.entry(Key::Text(key.text()[..].into())).or_default()),
         }
     }
@@ -94,8 +94,8 @@ impl Array {
         self.0.borrow().iter().map(|(key, value)| (key.clone(), value.clone())).collect()
     }
 
-    /// The order of `for (key in array)`, which POSIX leaves open. Integers ascend, since scripts for gawk count on
-    /// that. Other keys come as they do from a small array of mawk, which is Debian's `awk`.
+    /// Returns the keys in the order of `for (key in array)`, which POSIX leaves open. All-integer keys ascend, as
+    /// scripts for gawk expect. Other keys come as they do from a small array of mawk, which is Debian's `awk`.
     pub fn keys(&self) -> Vec<Key> {
         let mut keys: Vec<Key> = self.0.borrow().keys().rev().cloned().collect();
         let has_only_integers = keys.iter().all(|key| matches!(key, Key::Integer(_)));

@@ -15,7 +15,7 @@ pub struct Program {
     pub rules: Vec<Rule>,
     pub end_file: Block,
     pub end: Block,
-    /// Whether there is anything but `BEGIN` and functions.
+    /// Whether the program reads input, which it does if it has anything but `BEGIN` and functions.
     pub reads_input: bool,
     pub functions: Vec<Function>,
     pub globals: Vec<String>,
@@ -62,9 +62,9 @@ pub enum StatementKind {
         array: Target,
         body: Block,
     },
-    /// The default case has no label.
+    /// A `switch` with its subject and its cases. The default case has no label.
     Switch(Expression, Vec<(Option<Expression>, Block)>),
-    /// A variable for all of its elements, or one element.
+    /// A `delete`. The target is one element, or an array variable to delete all elements.
     Delete(Target),
     Break,
     Continue,
@@ -99,7 +99,7 @@ pub enum Expression {
     String(Text),
     Regex(Rc<Regex>),
     Read(Target),
-    /// In parentheses, a variable cannot be assigned to.
+    /// A variable in parentheses, which can be read but not assigned to.
     Group(Box<Expression>),
     Assign(Target, Box<Expression>),
     /// `x += 2`, and also `++x`.
@@ -149,7 +149,7 @@ pub enum Comparison {
 }
 
 impl Expression {
-    /// `$0`.
+    /// Returns the expression `$0`.
     pub fn record() -> Self {
         Self::Read(Target::Field(Box::new(Self::Number(0.0))))
     }

@@ -35,7 +35,7 @@ pub enum Builtin {
     Typeof,
 }
 
-/// A function, and how many arguments it takes.
+/// A built-in function, and how many arguments it takes.
 pub type Signature = (Builtin, RangeInclusive<usize>);
 
 pub fn posix(name: &str) -> Option<Signature> {
@@ -66,7 +66,7 @@ pub fn posix(name: &str) -> Option<Signature> {
     })
 }
 
-/// These names are not reserved, since a program for another awk may use them for its own ends.
+/// Looks up a function that gawk adds. The names are not reserved, since programs for other awks may use them.
 pub fn gawk(name: &str) -> Option<Signature> {
     Some(match name {
         "and" => (Builtin::Bits(|left, right| left & right), 2..=usize::MAX),

@@ -4,7 +4,7 @@ use std::io;
 
 pub type Result<T> = std::result::Result<T, Stop>;
 
-/// Leaves every statement and function that is running.
+/// A reason to unwind out of every statement and function that is running.
 pub enum Stop {
     Next,
     NextFile,
@@ -18,13 +18,13 @@ pub fn fatal(message: impl Into<String>) -> Stop {
 }
 
 pub struct SyntaxError {
-    /// In bytes, from the start of the source.
+    /// The position of the error, in bytes from the start of the source.
     pub offset: usize,
     pub message: String,
 }
 
 impl SyntaxError {
-    /// The faulty line, and below it a mark and the message.
+    /// Formats the error: the faulty line, and below that line a caret and the message.
     pub fn describe(&self, source_name: &str, source: &[u8]) -> String {
         let (before, after) = source.split_at(self.offset.min(source.len() - 1));
         let number = before.split(|&byte| byte == b'\n').count();

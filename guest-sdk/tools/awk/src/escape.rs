@@ -34,7 +34,7 @@ fn code_point(text: &[u8]) -> Option<(char, usize)> {
     Some((char::from_u32(number)?, length + 1))
 }
 
-/// As in mawk, an unknown escape keeps its backslash, so that `"\."` works as a regular expression.
+/// Replaces the escapes in a string. As in mawk, an unknown escape keeps its backslash, so `"\."` works as a regex.
 pub fn unescape(mut text: &[u8]) -> Vec<u8> {
     let mut result = Vec::new();
     while let [first, rest @ ..] = text {

@@ -5,7 +5,7 @@ use crate::escape::unescape;
 use crate::number;
 use crate::regex::bracket_length;
 
-/// Longer ones come first.
+/// The operators, separated by spaces. Longer operators come first, so that the first match is the longest.
 const OPERATORS: &str = "**= ** += -= *= /= %= ^= == != <= >= !~ && || |& ++ -- >> :: \
     { } ( ) [ ] ; , + - * / % ^ ! > < | ? : ~ $ = @";
 const KEYWORDS: &str = "BEGIN BEGINFILE END ENDFILE break continue delete do else exit for function getline if in next \
@@ -59,7 +59,7 @@ fn blank_length(text: &[u8]) -> usize {
     }
 }
 
-/// After an operand, `/` divides. Anywhere else, it begins a regular expression.
+/// Whether the last token ends an operand. If so, `/` divides; otherwise `/` begins a regular expression.
 fn ends_with_operand(tokens: &[Located]) -> bool {
     match tokens.last().map(|last| &last.token) {
         Some(Token::Symbol(symbol)) => [")", "]", "++", "--", "getline"].contains(symbol),
@@ -107,7 +107,7 @@ fn word(text: &[u8]) -> (Token, usize) {
     (token, length)
 }
 
-/// What stands between the text's first byte and the next one like it.
+/// Returns the content between the delimiter that starts `text` (`"` or `/`) and the closing delimiter.
 fn quoted(text: &[u8]) -> Option<&[u8]> {
     let quote = text[0];
     let mut end = 1;

@@ -34,7 +34,7 @@ fn main() {
         Ok(Request::Run(options)) => {
             text::use_utf8(!options.counts_bytes);
             match parser::parse(&options.source) {
-                // Ending here saves freeing every element of every array.
+                // Exiting here saves freeing every element of every array.
                 Ok(program) => process::exit(Machine::new(&program, &options).run()),
                 Err(error) => error.describe(&options.source_name, &options.source),
             }

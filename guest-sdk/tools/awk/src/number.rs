@@ -4,7 +4,7 @@ use std::io::Write;
 
 use crate::printf;
 
-/// Every integer with this many digits is exact as a float.
+/// The most digits that an integer can have and always be exact as a float.
 const EXACT_DIGITS: usize = 15;
 
 /// The number that a text begins with, or 0.
@@ -13,7 +13,7 @@ pub fn leading(text: &[u8]) -> f64 {
     prefix(text).map_or(0.0, |(number, _)| number)
 }
 
-/// The number that a text is, apart from blanks around it.
+/// Returns the number if the whole text is a number, apart from blanks around it.
 pub fn whole(text: &[u8]) -> Option<f64> {
     let text = trim(text);
     prefix(text).filter(|&(_, length)| length == text.len()).map(|(number, _)| number)
@@ -91,7 +91,7 @@ pub fn name_of_non_finite(number: f64) -> &'static str {
     match number {
         f64::INFINITY => "+inf",
         f64::NEG_INFINITY => "-inf",
-        // The sign of a NaN differs between kinds of CPU.
+        // Always print the same sign, because the sign of a NaN differs between kinds of CPU.
         _ => "-nan",
     }
 }

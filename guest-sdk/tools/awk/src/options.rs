@@ -9,7 +9,7 @@ use crate::error::reason;
 const HELP: &str = include_str!("help.txt");
 const VERSION: &str = "awk (forkflush): POSIX awk with gawk's common additions\n";
 
-/// Each long option with its letter. Those with `r` ask for what is so anyway.
+/// Each long option with its letter. The options with `r` ask for the default behaviour, and are ignored.
 const LONG_OPTIONS: [(&str, u8); 14] = [
     ("assign", b'v'),
     ("characters-as-bytes", b'b'),
@@ -35,9 +35,9 @@ pub enum Request {
 #[derive(Default)]
 pub struct Options {
     pub source: Vec<u8>,
-    /// What messages call the source.
+    /// The name of the program's source in error messages.
     pub source_name: String,
-    /// Each is `NAME=VALUE`.
+    /// The assignments from `-v` and `-F`, each in the form `NAME=VALUE`.
     pub assignments: Vec<Vec<u8>>,
     pub operands: Vec<Vec<u8>>,
     pub counts_bytes: bool,

@@ -4,10 +4,10 @@ use crate::error::{Result, fatal};
 use crate::value::Value;
 use crate::{number, text};
 
-/// Rust's formatting takes no greater precision.
+/// The cap on a precision, since Rust's formatting does not accept a much greater one.
 const MOST_DECIMALS: usize = 60_000;
 
-/// What stands between `%` and a conversion's letter.
+/// The flags, width and precision that stand between `%` and a conversion's letter.
 #[derive(Default)]
 struct Specification {
     is_left_aligned: bool,
@@ -18,7 +18,7 @@ struct Specification {
     precision: Option<usize>,
 }
 
-/// `number_format` is how `%s` shows a number.
+/// Appends the formatted arguments to `output`. `%s` converts a number to text with `number_format`.
 pub fn write(output: &mut Vec<u8>, format: &[u8], arguments: &[Value], number_format: &[u8]) -> Result<()> {
     let mut unused = arguments.iter();
     let mut argument = |position: Option<usize>| {
@@ -65,7 +65,7 @@ fn take_count(text: &mut &[u8]) -> usize {
     count
 }
 
-/// The 2 of `%2$s`.
+/// Consumes an argument's position, such as the `2$` of `%2$s`, and returns the number.
 fn take_position(text: &mut &[u8]) -> Option<usize> {
     let mut rest = *text;
     let position = take_count(&mut rest);
@@ -205,7 +205,7 @@ fn decimal(integer: f64) -> String {
     String::from_utf8(digits).unwrap_or_default()
 }
 
-/// The digits and the exponent of ten.
+/// Formats a number in scientific notation, and returns the digits and the exponent of ten.
 fn scientific(size: f64, decimals: usize) -> (String, Option<i32>) {
     let text = format!("{size:.decimals$e}");
     let (digits, exponent) = text.split_once('e').unwrap_or_default();

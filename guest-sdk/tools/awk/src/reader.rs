@@ -8,7 +8,7 @@ use crate::regex::Regex;
 
 const READ_SIZE: usize = 64 * 1024;
 
-/// The meaning of `RS`.
+/// What ends a record, as `RS` or `--csv` specifies.
 pub enum Terminator {
     Byte(u8),
     BlankLines,
@@ -23,7 +23,7 @@ pub enum Terminator {
 pub struct Reader {
     source: Box<dyn Read>,
     buffer: Vec<u8>,
-    /// The part of the buffer that is in no record yet.
+    /// The part of the buffer that has not yet been returned as a record.
     unread: Range<usize>,
     has_ended: bool,
 }
@@ -58,7 +58,7 @@ impl Reader {
         Ok(Some((&text[..end.start], &text[end])))
     }
 
-    /// Where the first terminator is in the unread text. Its first `searched` bytes have been looked at before.
+    /// Finds the first terminator in the unread text, whose first `searched` bytes have been searched before.
     fn find(&self, terminator: &Terminator, searched: usize) -> Option<Range<usize>> {
         let text = &self.buffer[self.unread.clone()];
         let found = match terminator {
@@ -79,12 +79,12 @@ impl Reader {
                 found.start - start..found.end - start
             }
         };
-        // More input could make this terminator longer.
+        // A terminator at the very end of the buffer does not count yet, since more input could make it longer.
         (found.end < text.len() || self.has_ended).then_some(found)
     }
 
     fn fill(&mut self) -> io::Result<()> {
-        // One earlier byte stays, so that `^` matches only at the start of the input.
+        // Keep one byte before the unread text, so that `^` matches only at the start of the input.
         if self.unread.start > 1 {
             self.buffer.copy_within(self.unread.start - 1..self.unread.end, 0);
             self.unread = 1..1 + self.unread.len();

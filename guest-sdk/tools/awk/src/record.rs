@@ -1,4 +1,4 @@
-//! `$0` and its fields. Each is made from the other only when it is asked for.
+//! `$0` and its fields. The fields are split from `$0`, and `$0` is rebuilt from the fields, only on demand.
 
 use std::ops::Range;
 
@@ -22,7 +22,7 @@ enum State {
 pub struct Record {
     state: State,
     text: Text,
-    /// A string that was assigned to `$0` is never compared as a number.
+    /// Whether `$0` was assigned a string, in which case `$0` is never compared as a number.
     pub is_string: bool,
     places: Vec<Range<usize>>,
     values: Vec<Value>,
@@ -38,13 +38,13 @@ impl Record {
         self.is_string = false;
     }
 
-    /// The present record keeps its fields.
+    /// Sets how later records are split. The current record is split first, so that it keeps its fields.
     pub fn set_splitter(&mut self, splitter: Splitter, ignores_case: bool) {
         self.split();
         (self.splitter, self.ignores_case) = (splitter, ignores_case);
     }
 
-    /// `$0`. The arguments are `OFS` and `CONVFMT`.
+    /// Returns `$0`, rebuilt if a field has changed. The arguments are the values of `OFS` and `CONVFMT`.
     pub fn text(&mut self, separator: &[u8], number_format: &[u8]) -> &Text {
         if self.state == State::Edited {
             let mut joined = Vec::with_capacity(self.text.len() + 16);
@@ -65,7 +65,7 @@ impl Record {
         if self.state == State::Split { self.places.len() } else { self.values.len() }
     }
 
-    /// Fields count from 1.
+    /// Returns a field by its number, counting from 1. A field beyond the last is empty.
     pub fn field(&mut self, number: usize) -> Value {
         if number > self.field_count() {
             Value::Input(Text::default())

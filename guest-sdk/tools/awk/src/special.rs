@@ -1,4 +1,4 @@
-//! The variables that mean something to awk. They are the first globals. `NF` is a part of the record instead.
+//! The special variables, such as `FS` and `NR`. They are the first globals. `NF` is a part of the record instead.
 
 macro_rules! special_variables {
     ($($name:ident)*) => {

@@ -12,9 +12,9 @@ pub enum Splitter {
     Blanks,
     Byte(u8),
     Characters,
-    /// What stands between fields.
+    /// A pattern that matches the text between fields.
     Separator(Rc<Regex>),
-    /// What the fields themselves look like, as in `FPAT`.
+    /// A pattern that matches the fields themselves, as in `FPAT`.
     Content(Rc<Regex>),
     /// For each field, the characters to skip and to take, as in `FIELDWIDTHS`.
     Widths(Rc<[(usize, usize)]>),
@@ -22,7 +22,7 @@ pub enum Splitter {
 }
 
 impl Splitter {
-    /// The meaning of a value of `FS`, unless it is a regular expression.
+    /// Returns the splitter for a value of `FS`, or `None` if the value is a regular expression.
     pub fn simple(separator: &[u8]) -> Option<Self> {
         match separator {
             b"" => Some(Self::Characters),
@@ -41,7 +41,7 @@ impl Splitter {
         list.split_whitespace().map(parse).collect::<Option<_>>().map(Self::Widths)
     }
 
-    /// Adds the place of each field to `fields`.
+    /// Appends the byte range of each field of `text` to `fields`.
     pub fn split(&self, text: &[u8], ignores_case: bool, fields: &mut Vec<Range<usize>>) {
         if text.is_empty() {
             return;

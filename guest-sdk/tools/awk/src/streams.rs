@@ -15,18 +15,18 @@ use crate::ast::OutputMode;
 use crate::reader::Reader;
 use crate::text::Text;
 
-/// The standard input is shared by all that read it.
+/// A reader with several owners, since everything that reads the standard input must share one buffer.
 pub type SharedReader = Rc<RefCell<Reader>>;
 pub type Writer = BufWriter<Box<dyn Write>>;
 
-/// A stream, and the command at its other end.
+/// Open streams by name, each with the command at its other end if the stream is a pipe.
 type Open<Stream> = IndexMap<Text, (Stream, Option<Child>), FixedState>;
 
 pub struct Streams {
     stdin: SharedReader,
     stdout: Writer,
     stderr: io::Stderr,
-    /// The file that is being edited in place. It gets what would go to the standard output.
+    /// The draft of the file that is being edited in place. It gets what would go to the standard output.
     replacement: Option<Writer>,
     inputs: Open<SharedReader>,
     outputs: Open<Writer>,
@@ -36,7 +36,7 @@ pub struct Streams {
 
 impl Streams {
     pub fn new(environment: Array, is_unbuffered: bool) -> Self {
-        // Rust's own `stdout` would write line by line.
+        // Write to a duplicate of the descriptor, because Rust's own `stdout` would flush after each line.
         let stdout: Box<dyn Write> = match dup(1) {
             Ok(file) => Box::new(file),
             Err(_) => Box::new(io::stdout()),
@@ -82,7 +82,7 @@ impl Streams {
         Ok(&mut self.outputs.entry(name.clone()).or_insert((Writer::new(Box::new(file)), child)).0)
     }
 
-    /// Opens a file without remembering it.
+    /// Opens a file for reading, without adding it to the open inputs.
     pub fn open(&self, name: &Text) -> io::Result<SharedReader> {
         if matches!(&name[..], b"-" | b"/dev/stdin") {
             return Ok(self.stdin.clone());
@@ -112,7 +112,7 @@ impl Streams {
         wait(Some(self.spawn(command, None)?))
     }
 
-    /// Returns the command's exit code, 0 for a file, or -1 if nothing of that name is open.
+    /// Closes a stream. Returns the command's exit code, 0 for a file, or -1 if nothing of that name is open.
     pub fn close(&mut self, name: &Text) -> io::Result<i32> {
         let mut status = if self.flush(name)? { 0 } else { -1 };
         if let Some((writer, child)) = self.outputs.shift_remove(name) {
@@ -129,7 +129,7 @@ impl Streams {
         Ok(status)
     }
 
-    /// Returns whether an output of that name is open.
+    /// Flushes the named output, and returns whether an output of that name is open.
     pub fn flush(&mut self, name: &Text) -> io::Result<bool> {
         match (&name[..], self.outputs.get_mut(name)) {
             (_, Some((writer, _))) => writer.flush()?,
@@ -144,7 +144,7 @@ impl Streams {
         self.outputs.values_mut().try_for_each(|(writer, _)| writer.flush())
     }
 
-    /// As in other awks, what commands print comes before the end of the program's own output.
+    /// Closes all outputs. As in other awks, commands finish printing before the program's own output is flushed.
     pub fn close_all(&mut self) -> io::Result<()> {
         while let Some((_, (mut writer, child))) = self.outputs.pop() {
             writer.flush()?;
@@ -167,7 +167,7 @@ impl Streams {
     }
 }
 
-/// The exit code, or 256 more than the signal that ended the command.
+/// Waits for the command, if any. Returns its exit code, or 256 plus the signal that ended it.
 fn wait(child: Option<Child>) -> io::Result<i32> {
     let Some(mut child) = child else { return Ok(0) };
     let status = child.wait()?;

@@ -1,4 +1,4 @@
-//! Strings of bytes. One that is valid UTF-8 is counted in characters, and any other in bytes.
+//! Strings of bytes. A string that is valid UTF-8 is counted in characters, and any other string in bytes.
 
 use std::borrow::Cow;
 use std::ops::{Deref, Range};
@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 static USES_UTF8: AtomicBool = AtomicBool::new(true);
 
-/// Without UTF-8, every byte is a character.
+/// Sets whether text is taken as UTF-8. Without UTF-8, every byte is a character.
 pub fn use_utf8(is_used: bool) {
     USES_UTF8.store(is_used, Ordering::Relaxed);
 }
@@ -16,7 +16,7 @@ pub fn uses_utf8() -> bool {
     USES_UTF8.load(Ordering::Relaxed)
 }
 
-/// The text, if any of its characters has several bytes.
+/// Returns the bytes as a `str` if UTF-8 is in use, and they are valid UTF-8 with a multibyte character.
 pub fn multibyte(bytes: &[u8]) -> Option<&str> {
     if bytes.is_ascii() || !uses_utf8() { None } else { str::from_utf8(bytes).ok() }
 }
@@ -41,7 +41,7 @@ pub fn change_case<Letters>(bytes: &[u8], change: impl Fn(char) -> Letters) -> V
 where
     Letters: ExactSizeIterator<Item = char>,
 {
-    // As in C, a letter stays one letter.
+    // As in C, a letter maps to one letter. A letter that would become several stays unchanged.
     let change_one = |letter: char| match change(letter) {
         mut letters if letters.len() == 1 => letters.next().unwrap_or(letter),
         _ => letter,
@@ -55,7 +55,7 @@ where
 /// A part of a shared buffer, so that fields and substrings cost no copy.
 #[derive(Clone, Default)]
 pub struct Text {
-    /// An empty text needs none.
+    /// The shared bytes. An empty text needs no buffer.
     buffer: Option<Rc<Vec<u8>>>,
     start: usize,
     end: usize,
@@ -66,7 +66,7 @@ impl Text {
         Self { buffer: self.buffer.clone(), start: self.start + range.start, end: self.start + range.end }
     }
 
-    /// Uses the same buffer again, unless it is shared.
+    /// Replaces the content with `bytes`, and reuses the buffer unless it is shared.
     pub fn replace(&mut self, bytes: &[u8]) {
         (self.start, self.end) = (0, 0);
         self.append(bytes);

@@ -38,7 +38,7 @@ impl Value {
         }
     }
 
-    /// The number, unless the value is compared as a string.
+    /// Returns the value's number, or `None` if the value is compared as a string.
     pub fn numeric(&self) -> Option<f64> {
         match self {
             Self::Number(number) => Some(*number),
@@ -56,7 +56,7 @@ impl Value {
         }
     }
 
-    /// `format` is for numbers that are not integers.
+    /// Appends the value as text to `output`. `format` applies to numbers that are not integers.
     pub fn write(&self, output: &mut Vec<u8>, format: &[u8]) {
         match self {
             Self::Number(number) => number::write(output, *number, format),

@@ -25,7 +25,7 @@ impl Names {
     }
 }
 
-/// Something that can be assigned to. An element's index is on the stack.
+/// Something that can be assigned to. For an array element, the index is on the stack.
 #[derive(Clone, Copy)]
 pub enum Place {
     Variable(Name),
@@ -55,13 +55,13 @@ pub enum Argument {
 }
 
 pub enum Instruction {
-    /// The text is kept because its value depends on `ibase` when it runs.
+    /// Pushes a constant. The text is kept because the value depends on `ibase` at run time.
     Constant {
         text: String,
         decimal: Number,
     },
     Load(Place),
-    /// Leaves the value on the stack.
+    /// Stores the top of the stack in a place, and leaves the value on the stack.
     Store(Place),
     Increment {
         place: Place,
@@ -78,9 +78,9 @@ pub enum Instruction {
     Duplicate,
     Pop,
     Jump(usize),
-    /// Pops the condition.
+    /// Pops a condition, and jumps to the address if the condition is zero.
     JumpIfZero(usize),
-    /// A call that is a whole statement is followed by `PrintLine`, which a void function skips.
+    /// Calls a function. A call that is a whole statement is followed by `PrintLine`, which a void function skips.
     Call {
         name: Name,
         arguments: Vec<Argument>,

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::PathBuf;
 
-/// Ends the program with exit code 1.
+/// An error that ends the program with exit code 1.
 #[derive(Debug, thiserror::Error)]
 pub enum Fatal {
     #[error("bc: option '{0}' is not supported")]
@@ -31,7 +31,7 @@ pub enum SyntaxError {
     Unsupported(&'static str),
     #[error("a parameter or auto variable is named twice")]
     DuplicateLocal,
-    /// `quit` acts when it is read, even in a branch that would not run.
+    /// The parser read `quit`, which takes effect at once, even in a branch that would not run.
     #[error("quit")]
     Quit,
     #[error(transparent)]

@@ -8,7 +8,7 @@ use crate::lexer::Token;
 use crate::parser::{Parser, Result};
 use crate::radix;
 
-/// From the loosest to the tightest. Unlike in C, `a = 1 < 2` assigns 1, and `-2^2` is 4.
+/// Precedence levels, from the loosest to the tightest. Unlike in C, `a = 1 < 2` assigns 1, and `-2^2` is 4.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 enum Precedence {
     Lowest,
@@ -108,7 +108,7 @@ impl Parser<'_> {
         Ok(())
     }
 
-    /// The result is 1, or the operand that was zero, with its scale.
+    /// Compiles the rest of an `&&`. The result is 1, or else the operand that was zero, with that operand's scale.
     fn and(&mut self) -> Result<()> {
         let after_left = self.keep_if_zero();
         self.value(Precedence::And)?;
@@ -213,7 +213,7 @@ impl Parser<'_> {
         Ok(Place::Element(array))
     }
 
-    /// Compiles an assignment to the place, an increment of it, or else its value.
+    /// Compiles an assignment to the place, an increment of the place, or else a read of its value.
     fn use_place(&mut self, place: Place) -> Result<Shape> {
         match *self.lexer.peek()? {
             Token::Symbol(symbol @ ("++" | "--")) => {

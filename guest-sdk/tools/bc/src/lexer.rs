@@ -1,11 +1,11 @@
-//! Splits source into tokens. It reads a line only when it must, so that each line is answered before the next comes.
+//! Splits source into tokens. Lines are read only on demand, so that each line is answered before the next is read.
 
 use std::collections::VecDeque;
 use std::io::{self, BufRead, Cursor};
 
 use crate::error::SyntaxError;
 
-/// Longer symbols come before their prefixes.
+/// The operators and punctuation marks. Longer symbols come before their prefixes.
 const SYMBOLS: [&str; 33] = [
     "++", "--", "+=", "-=", "*=", "/=", "%=", "^=", "==", "!=", "<=", ">=", "&&", "||", "+", "-", "*", "/", "%", "^",
     "=", "<", ">", "!", "(", ")", "[", "]", "{", "}", ",", ";", "\n",
@@ -17,7 +17,7 @@ const KEYWORDS: [&str; 22] = [
 
 pub enum Source {
     File(Cursor<Vec<u8>>),
-    /// Not held locked, because `read()` shares it.
+    /// The standard input, which is not held locked because `read()` also reads from it.
     Stdin,
 }
 

@@ -39,7 +39,7 @@ struct Frame {
     is_void: bool,
     caller: Position,
     hidden: Vec<Binding>,
-    /// A function reads its constants in the base that was set when it was called.
+    /// The value of `ibase` at the time of the call, in which the function reads its constants.
     input_base: u32,
 }
 
@@ -83,7 +83,7 @@ impl Machine {
         self.output.write(format!("{text}\n").as_bytes())
     }
 
-    /// An error comes with the name of the function that it happened in.
+    /// Runs compiled statements. An error comes with the name of the function in which it happened.
     pub fn run(&mut self, code: Vec<Instruction>, names: &Names) -> std::result::Result<Flow, (RuntimeError, String)> {
         self.position = Position { code: code.into(), next: 0 };
         let result = self.run_to_end(names);
@@ -186,7 +186,7 @@ impl Machine {
         let Place::Element(array) = place else { return Ok(0) };
         let value = self.pop();
         match u32::try_from(value.to_i64()) {
-            // A fraction below 1 is no index, although 1.5 is.
+            // A fraction between 0 and 1 is an invalid index, although 1.5 is valid and means 1.
             Ok(index) if index < ARRAY_LENGTH && (index > 0 || value.is_zero()) => Ok(index),
             _ => Err(RuntimeError::Subscript(names.text(array))),
         }
@@ -213,7 +213,7 @@ impl Machine {
         if arguments.len() != function.parameters.len() {
             return Err(RuntimeError::ParameterCount);
         }
-        // Every argument is looked up before any parameter can hide it.
+        // Look up every argument before binding any parameter, since a parameter could hide an argument's name.
         let mut bindings = Vec::new();
         for (&parameter, argument) in function.parameters.iter().zip(arguments).rev() {
             bindings.push(match (parameter, argument) {

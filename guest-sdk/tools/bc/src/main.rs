@@ -65,7 +65,7 @@ fn run() -> Result<(), Fatal> {
     Ok(())
 }
 
-/// Runs a source to its end. As in GNU's bc, an error costs only the rest of its line and leaves the exit code alone.
+/// Runs a source to its end. As in GNU's bc, an error skips only the rest of its line, and does not set the exit code.
 fn interpret(source: Source, label: &str, names: &mut Names, machine: &mut Machine) -> Result<Flow, Fatal> {
     let mut parser = Parser::new(Lexer::new(source), names);
     loop {

@@ -1,13 +1,13 @@
 //! The functions of `-l`, as power series after a reduction of the argument.
 //!
-//! The last digit depends on how many guard digits each step keeps. They are chosen so that it agrees with GNU's bc.
+//! The last digit depends on how many guard digits each step keeps. Their numbers are chosen to agree with GNU's bc.
 
 use crate::error::RuntimeError;
 use crate::number::{Number, power_of_ten};
 
 type Result<T> = std::result::Result<T, RuntimeError>;
 
-/// Takes the arguments and the scale of the result.
+/// A library function, which takes its arguments and the scale of the result.
 pub type MathFunction = fn(&[Number], u32) -> Result<Number>;
 
 /// Each function's name and number of parameters.
@@ -24,7 +24,7 @@ fn int(value: i64) -> Number {
     Number::integer(value)
 }
 
-/// Adds terms 1, 2, … to `sum` until one vanishes.
+/// Adds terms 1, 2, … to `sum` until a term is zero.
 fn sum_series(mut sum: Number, mut term: impl FnMut(i64) -> Result<Number>) -> Result<Number> {
     for index in 1.. {
         let next = term(index)?;
@@ -36,7 +36,7 @@ fn sum_series(mut sum: Number, mut term: impl FnMut(i64) -> Result<Number>) -> R
     Ok(sum)
 }
 
-/// `x + x·ratio/3 + x·ratio²/5 + …`: the arctangent when `ratio` is `-x²`, and its hyperbolic twin when it is `x²`.
+/// Sums `x + x·ratio/3 + x·ratio²/5 + …`, which is `atan(x)` if `ratio` is `-x²`, and `atanh(x)` if `ratio` is `x²`.
 fn odd_series(x: &Number, ratio: &Number, scale: u32) -> Result<Number> {
     let mut power = x.clone();
     sum_series(x.clone(), |index| {
@@ -68,7 +68,7 @@ fn exponential(argument: &Number, scale: u32) -> Result<Number> {
 
 fn logarithm(argument: &Number, scale: u32) -> Result<Number> {
     if *argument <= int(0) {
-        // bc's stand-in for minus infinity.
+        // Return `1 - 10^scale`, which is bc's stand-in for minus infinity.
         return Ok(Number::integer(1 - power_of_ten(scale)).with_scale(scale));
     }
     let working = scale + 6;
@@ -86,7 +86,7 @@ fn arctangent(x: &Number, scale: u32) -> Result<Number> {
         return Ok(-&arctangent(&-x, scale)?);
     }
     let step = Number::new(2, 1);
-    // Up to 60 places, GNU's bc knows these two exactly.
+    // Up to 60 places, GNU's bc has exact constants for the arctangents of 1 and 0.2.
     if scale <= 60 && (*x == int(1) || *x == step) {
         return Ok(arctangent(x, 65)?.with_scale(scale));
     }

@@ -36,7 +36,7 @@ impl Number {
         self.units.is_negative()
     }
 
-    /// The integer part, or the nearest `i64` if that does not fit.
+    /// Returns the integer part, or the nearest `i64` if the integer part does not fit.
     pub fn to_i64(&self) -> i64 {
         self.units_at(0).to_i64().unwrap_or(if self.is_negative() { i64::MIN } else { i64::MAX })
     }

@@ -15,7 +15,7 @@ pub enum Item {
 
 struct Loop {
     continue_target: usize,
-    /// The jumps that leave the loop, to be aimed once its end is known.
+    /// The addresses of the jumps that leave the loop. Their targets are set once the loop's end is known.
     exits: Vec<usize>,
 }
 
@@ -176,7 +176,7 @@ impl<'a> Parser<'a> {
         self.loop_body(to_body + 1, exit)
     }
 
-    /// An empty clause counts as true.
+    /// Compiles one clause of a `for`, and the `closer` after it. An empty clause counts as true.
     fn for_clause(&mut self, closer: &'static str) -> Result<()> {
         if self.is_next(&[closer])? {
             self.constant("1");
@@ -237,13 +237,13 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// Returns the instruction's address.
+    /// Appends an instruction, and returns its address.
     pub fn emit(&mut self, instruction: Instruction) -> usize {
         self.code.push(instruction);
         self.code.len() - 1
     }
 
-    /// Aims an earlier jump at the next instruction.
+    /// Sets the target of the earlier jump at address `jump` to the next instruction to be emitted.
     pub fn land(&mut self, jump: usize) {
         let here = self.code.len();
         if let Instruction::Jump(target) | Instruction::JumpIfZero(target) = &mut self.code[jump] {
@@ -275,7 +275,7 @@ impl<'a> Parser<'a> {
     }
 }
 
-/// Applies the escapes of `print`. An unknown one prints nothing.
+/// Applies the escapes of `print`. An unknown escape prints nothing.
 fn unescape(text: &[u8]) -> Vec<u8> {
     let mut result = Vec::new();
     let mut bytes = text.iter();

@@ -25,7 +25,7 @@ pub fn parse(text: &str, base: u32) -> Number {
     Number::new(units, scale)
 }
 
-/// Above base 16, each digit is written as a decimal number: 1234.5 in base 100 is ` 12 34.50`.
+/// Formats a number in a base. Above base 16, each digit is a decimal number: 1234.5 in base 100 is ` 12 34.50`.
 pub fn format(number: &Number, base: u32) -> String {
     if number.is_zero() {
         return "0".to_owned();
@@ -35,7 +35,7 @@ pub fn format(number: &Number, base: u32) -> String {
     let mut text = String::from(if number.is_negative() { "-" } else { "" });
     text += &digits(whole, base, 0);
     if number.scale > 0 {
-        // As many digits as it takes to be no coarser than the decimal ones.
+        // Use as many fractional digits as it takes to be at least as precise as the decimal fraction.
         let (mut count, mut denominator) = (0, BigInt::from(1));
         while denominator < one {
             denominator *= base;
@@ -47,7 +47,7 @@ pub fn format(number: &Number, base: u32) -> String {
     text
 }
 
-/// The digits of an integer, with zeros in front up to `minimum` digits. Zero itself has none.
+/// Returns the digits of an integer, padded with zeros to `minimum` digits. Zero itself has no digits.
 fn digits(mut value: BigInt, base: u32, minimum: usize) -> String {
     if base <= 16 {
         let text = if value.is_zero() { String::new() } else { value.to_str_radix(base).to_uppercase() };

@@ -9,7 +9,7 @@ use crate::number::Number;
 
 pub type Array = Rc<RefCell<BTreeMap<u32, Number>>>;
 
-/// What a name stands for.
+/// A name with the variable or array that it stands for.
 pub enum Binding {
     Variable(Name, Number),
     Array(Name, Array),
@@ -34,7 +34,7 @@ impl Variables {
         self.arrays.entry(name).or_default()
     }
 
-    /// Returns the binding that the new one hides.
+    /// Binds a name, and returns the earlier binding that is now hidden.
     pub fn bind(&mut self, binding: Binding) -> Binding {
         match binding {
             Binding::Variable(name, value) => {
@@ -44,7 +44,7 @@ impl Variables {
         }
     }
 
-    /// Only an element uses `index`.
+    /// Returns the value at a place. `index` matters only for an array element.
     pub fn load(&mut self, place: Place, index: u32) -> Number {
         match place {
             Place::Variable(name) => self.numbers.get(&name).cloned().unwrap_or_default(),

@@ -70,7 +70,7 @@ fn lines_worth_matching(lines: &[usize], other: &[usize]) -> Vec<usize> {
     (0..lines.len()).filter(|&index| keep[index]).collect()
 }
 
-/// In a block of unmatched lines (`false`) and common ones (`true`), drops the common ones that are sparse and deep inside.
+/// In a block of unmatched (`false`) and common (`true`) lines, drops the common lines that are sparse and deep inside.
 fn drop_accidental_matches(keep: &mut [bool]) {
     let length = keep.len();
     if keep.iter().filter(|&&flag| flag).count() * 4 > length {
@@ -87,7 +87,7 @@ fn drop_accidental_matches(keep: &mut [bool]) {
     }
 }
 
-/// How far from its edge a block is surely new text: after three unmatched lines in a row, or one past the eighth line.
+/// Returns a block's margin, which ends at the third unmatched line in a row, or any unmatched line past the eighth.
 fn margin<'a>(keep: impl Iterator<Item = &'a bool>) -> usize {
     let (mut distance, mut streak) = (0, 0);
     for &is_common in keep {
@@ -195,7 +195,7 @@ impl Search {
 /// Slides each run of changed lines over equal lines: to join its neighbours, and then to the last place where it
 /// faces a change in the other text, or else as far down as it goes.
 fn slide_runs(lines: &[usize], changed: &mut [bool], other: &[bool]) {
-    // Indexed by the number of unchanged lines before a place, which is the same in both texts.
+    // Whether the other text has a change at each position, indexed by the number of unchanged lines before it.
     let faces_change: Vec<bool> = other.split(|&flag| !flag).map(|run| !run.is_empty()).collect();
     let mut run = Run { changed, start: 0, end: 0, unchanged_before: 0 };
     while run.start < lines.len() {
@@ -227,7 +227,7 @@ fn slide_runs(lines: &[usize], changed: &mut [bool], other: &[bool]) {
     }
 }
 
-/// A run of changed lines, which absorbs any other run that it comes to touch.
+/// A run of changed lines, which absorbs any other run that it touches while sliding.
 struct Run<'a> {
     changed: &'a mut [bool],
     start: usize,

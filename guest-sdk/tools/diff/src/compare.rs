@@ -13,7 +13,7 @@ use crate::input::{Input, Kind, quote};
 use crate::options::{Format, Options};
 use crate::text::{self, Diff};
 
-/// A file is binary if it has a zero byte this near its start.
+/// How many bytes at a file's start are searched for a zero byte, which marks the file as binary.
 const BINARY_PROBE_LENGTH: usize = 4096;
 
 pub fn run(out: &mut dyn Write) -> Result<Status, Error> {
@@ -135,7 +135,7 @@ impl Comparison<'_> {
         Ok(status)
     }
 
-    /// Compares one name in two directories, each given with whether it holds the name.
+    /// Compares the entries called `name` in two directories. Each side is a directory and whether it has the entry.
     fn entry(&mut self, name: &OsString, sides: [(&Input, bool); 2]) -> Result<Status, Error> {
         if let [(holder, true), (_, false)] | [(_, false), (holder, true)] = sides
             && !self.options.new_file

@@ -31,7 +31,7 @@ pub struct Templates {
 }
 
 impl Templates {
-    /// Takes the value of the long option `name`.
+    /// Sets the template of the long option `name` from the option's value.
     pub fn set(&mut self, name: &str, text: &str) -> std::result::Result<(), Error> {
         let Some(pieces) = parse(text, name.ends_with("line-format")) else {
             return Err(Error::UnsupportedOption(format!("--{name}={text}")));
@@ -54,7 +54,7 @@ impl Templates {
     }
 }
 
-/// Returns nothing if the text has a directive that is not supported.
+/// Parses a template. Returns `None` if the text has a directive that is not supported.
 fn parse(text: &str, is_for_line: bool) -> Template {
     let mut pieces = Vec::new();
     let mut characters = text.chars();

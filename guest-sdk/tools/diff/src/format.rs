@@ -19,7 +19,7 @@ pub struct Printer<'a> {
     pub diff: &'a Diff<'a>,
 }
 
-/// Changes near enough to share their context, and the lines that they cover with it.
+/// Changes that are near enough to share context, and the ranges of lines that they and their context cover.
 struct Hunk<'a> {
     changes: &'a [Change],
     old: Range<usize>,
@@ -195,12 +195,12 @@ impl<'a> Printer<'a> {
     }
 }
 
-/// `3,5` for the third to fifth lines. An empty range is named by the line before it.
+/// Formats a range as `3,5` for the third to fifth lines. An empty range is named by the line before it.
 fn first_and_last(range: &Range<usize>) -> String {
     if range.len() > 1 { format!("{},{}", range.start + 1, range.end) } else { range.end.to_string() }
 }
 
-/// `3,2` for the third and fourth lines.
+/// Formats a range as its first line and its length: `3,2` for the third and fourth lines.
 fn first_and_count(range: &Range<usize>) -> String {
     match range.len() {
         0 => format!("{},0", range.start),

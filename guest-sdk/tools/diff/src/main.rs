@@ -19,7 +19,7 @@ use std::process::ExitCode;
 
 use error::Error;
 
-/// The exit code. Of several comparisons, the worst one counts.
+/// The exit code. After several comparisons, the worst status counts.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Status {
     Same = 0,

@@ -70,7 +70,7 @@ pub struct Options {
     pub operands: Vec<PathBuf>,
     /// The options as they were typed, each after a space, for the line above each pair of files in a directory.
     pub typed: String,
-    /// Text to print in place of a comparison.
+    /// The text of `--help` or `--version`, to print in place of a comparison.
     pub about: Option<&'static str>,
 }
 

@@ -39,7 +39,7 @@ impl Printer<'_> {
         Ok(())
     }
 
-    /// The width of each column, and where the right one starts. It starts at a tab stop, so that its tabs line up.
+    /// Returns each column's width, and the right column's offset, which is a tab stop so that tabs line up.
     fn layout(&self) -> (usize, usize) {
         let width = self.options.width;
         let stop = if self.options.expand_tabs { 1 } else { TAB_WIDTH };

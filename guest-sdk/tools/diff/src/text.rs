@@ -9,7 +9,7 @@ use regex_lite::Regex;
 use crate::align;
 use crate::options::{IgnoreSpace, Options};
 
-/// Lines of the old text that give way to lines of the new. One of the two ranges may be empty.
+/// Lines of the old text that are replaced by lines of the new text. One of the two ranges may be empty.
 pub struct Change {
     pub old: Range<usize>,
     pub new: Range<usize>,
@@ -27,7 +27,7 @@ impl<'a> Diff<'a> {
     pub fn new(old: &'a [u8], new: &'a [u8], options: &Options) -> Self {
         let [old, new] = [old, new].map(|text| text.split_inclusive(|&byte| byte == b'\n').collect::<Vec<_>>());
 
-        // Equal ends are left out, but for a margin that a change may slide into.
+        // Skip the common prefix and suffix, except for a margin that a change may slide into.
         let prefix = old.iter().zip(&new).take_while(|(a, b)| a == b).count();
         let start = prefix.saturating_sub(options.context);
         let suffix = old[start..].iter().rev().zip(new[start..].iter().rev()).take_while(|(a, b)| a == b).count();
@@ -79,7 +79,7 @@ pub fn matches_any(patterns: &[Regex], line: &[u8]) -> bool {
     patterns.iter().any(|pattern| pattern.is_match(&String::from_utf8_lossy(without_newline(line))))
 }
 
-/// Unlike Rust's ASCII white space, this includes the vertical tab.
+/// Whether a byte is white space. Unlike Rust's `is_ascii_whitespace`, this includes the vertical tab.
 fn is_space(byte: u8) -> bool {
     matches!(byte, b' ' | b'\t'..=b'\r')
 }

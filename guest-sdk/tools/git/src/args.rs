@@ -9,7 +9,7 @@ pub struct Args {
     options: Vec<(&'static str, Option<String>)>,
     /// The words before `--` that are not options.
     pub operands: Vec<String>,
-    /// The words after `--`, if it was given.
+    /// The words after `--`, or `None` if there was no `--`.
     pub paths: Option<Vec<String>>,
 }
 
@@ -21,8 +21,8 @@ enum Takes {
 }
 
 impl Args {
-    /// Parses `words` by a list of options such as `"q|quiet m|message= short?"`. An option goes by its last name.
-    /// `=` marks one that needs a value, and `?` one that may have a value attached. The name `#` stands for `-5`.
+    /// Parses `words` by a list of options such as `"q|quiet m|message= short?"`. An option goes by its last name. `=`
+    /// means that a value is needed, and `?` that a value may be attached. `#` stands for a number such as `-5`.
     pub fn parse(words: &[String], supported: &[&'static str]) -> Result<Args> {
         let mut args = Args::default();
         let mut words = words.iter().cloned();

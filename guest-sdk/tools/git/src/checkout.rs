@@ -10,7 +10,7 @@ use crate::paths::Pathspec;
 use crate::repository::Repository;
 use crate::{disk, paths};
 
-/// A path with what it is to hold, or `None` if it is to go.
+/// A path with its new entry, or with `None` if the file is to be removed.
 pub type Update = (String, Option<Entry>);
 
 /// The updates that turn one set of files into another.
@@ -32,7 +32,7 @@ impl Repository {
                 continue;
             }
             if disk::is_folder(&full) {
-                // A folder that is not empty holds files that are not ours to remove.
+                // Leave a folder that is not empty, since it holds files that this update must not remove.
                 fs::remove_dir(&full).ok();
             } else {
                 disk::if_present(fs::remove_file(&full))?;
@@ -62,8 +62,8 @@ impl Repository {
         Index::from(target).save(self)
     }
 
-    /// Moves the index and the work tree from one set of files to another, and carries local changes along.
-    /// If any would be lost, nothing is touched. The caller saves the index.
+    /// Moves the index and the work tree from one set of files to another, and carries local changes along. If any
+    /// local change would be lost, nothing is touched. The caller saves the index.
     pub fn switch_files(&self, index: &mut Index, from: &Files, to: &Files, operation: Operation) -> Result {
         let mut updates = updates(from, to);
         updates.retain(|(path, entry)| index.files.get(path) != entry.as_ref() || index.intended.contains(path));

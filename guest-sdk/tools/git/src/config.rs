@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::disk;
 use crate::error::{Error, Result};
 
-/// Settings that would change git's answers but are not followed here, each with the value that describes what we do.
+/// Settings that would change git's output but are not implemented, each with the one value that is supported.
 const FIXED_SETTINGS: &[(&str, &str)] = &[
     ("commit.gpgsign", "false"),
     ("core.abbrev", "7"),
@@ -28,12 +28,12 @@ const FIXED_SETTINGS: &[(&str, &str)] = &[
     ("status.showuntrackedfiles", "normal"),
 ];
 
-/// Keys with their values. A later one overrides an earlier one.
+/// Settings as pairs of key and value. A later pair overrides an earlier pair with the same key.
 #[derive(Default, Clone)]
 pub struct Config(pub Vec<(String, String)>);
 
 impl Config {
-    /// The user's settings, then the repository's, then those of `-c`.
+    /// Loads the user's settings, then the repository's, then the `overrides` from `-c`.
     pub fn load(common_dir: Option<&Path>, overrides: &Config) -> Result<Config> {
         let mut config = Config::default();
         for path in global_path().into_iter().chain(common_dir.map(|folder| folder.join("config"))) {
@@ -133,7 +133,7 @@ impl ConfigFile {
         self.lines.retain(|line| line.setting.as_ref().is_none_or(|(name, _)| name != key));
     }
 
-    /// Gives a key one more value, or a new value in place of its first one.
+    /// Adds a value for a key. With `replaces`, the new value replaces all earlier values, at the first one's line.
     pub fn insert(&mut self, typed_key: &str, value: &str, replaces: bool) -> Result {
         let key = normalize_key(typed_key)?;
         let (section, name) = (&key[..key.rfind('.').unwrap_or(0)], typed_key.rsplit('.').next().unwrap_or(""));

@@ -75,7 +75,7 @@ fn parse_calendar(text: &str) -> Option<Date> {
     let compact = text.replace(" +", "+").replace(" -", "-").replace(" UTC", "Z");
     let pieces = Pieces::parse(&compact).ok()?;
     let offset = pieces.to_numeric_offset().unwrap_or(Offset::UTC);
-    // git completes a bare day with the present time of day.
+    // git completes a date that has no time with the current time of day.
     let time = pieces.time().unwrap_or_else(|| offset.to_datetime(Timestamp::now()).time());
     let time = offset.to_timestamp(civil::DateTime::from_parts(pieces.date(), time)).ok()?;
     Some(Date { seconds: time.as_second(), offset })

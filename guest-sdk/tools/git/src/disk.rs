@@ -7,7 +7,7 @@ use std::path::{Component, Path, PathBuf};
 use crate::error::{Error, Result};
 use crate::object::mode;
 
-/// Turns "there is no such file" into `None`.
+/// Turns the error for a missing file into `None`.
 pub fn if_present<T>(result: io::Result<T>) -> Result<Option<T>> {
     match result {
         Ok(value) => Ok(Some(value)),
@@ -21,7 +21,7 @@ pub fn read_text(path: &Path) -> Result<String> {
     Ok(String::from_utf8_lossy(&if_present(fs::read(path))?.unwrap_or_default()).into_owned())
 }
 
-/// The file that an argument names, or the standard input for `-`.
+/// Reads the file that an argument names, or the standard input for `-`.
 pub fn read_input(name: &str) -> Result<Vec<u8>> {
     if name != "-" {
         let data = if_present(fs::read(name))?;
@@ -75,7 +75,7 @@ pub fn is_folder(path: &Path) -> bool {
     path.symlink_metadata().is_ok_and(|metadata| metadata.is_dir())
 }
 
-/// The path from `/`, without `.` and `..`.
+/// Returns the absolute form of a path, with `.` and `..` removed.
 pub fn absolute(path: impl AsRef<Path>) -> Result<PathBuf> {
     let mut result = PathBuf::new();
     for component in std::env::current_dir()?.join(path).components() {

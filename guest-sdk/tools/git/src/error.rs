@@ -6,7 +6,7 @@ pub type Result<T = ()> = std::result::Result<T, Error>;
 pub enum Error {
     #[error("fatal: {0}")]
     Fatal(String),
-    /// The request made sense, but carrying it out would lose work or has nothing to act on.
+    /// The request is valid, but would lose work or has nothing to act on.
     #[error("error: {0}")]
     Refused(String),
     #[error("error: {0}")]
@@ -15,7 +15,7 @@ pub enum Error {
     Usage(String),
     #[error("error: {0} is not supported by this git")]
     Unsupported(String),
-    /// The command has already said all that it has to say.
+    /// The command has already printed its messages, and only the exit code is left to report.
     #[error("exit code {0}")]
     Exit(u8),
     #[error("fatal: {0}")]

@@ -30,7 +30,7 @@ pub struct Graph {
 }
 
 impl Graph {
-    /// The lanes between two commits.
+    /// Returns the row of lanes to print between the previous commit and `next`.
     pub fn gap(&self, next: ObjectId, parents: &[ObjectId]) -> String {
         let width = self.lanes.len() + usize::from(!self.lanes.contains(&next)) + parents.len().saturating_sub(1);
         format!("{:1$}", "| ".repeat(self.lanes.len()), 2 * width)
@@ -58,7 +58,7 @@ impl Graph {
 
     /// Replaces a commit's lane by its parents' lanes, and returns the rows that show lanes fork, shift and join.
     fn advance(&mut self, id: ObjectId, parents: &[ObjectId]) -> Vec<String> {
-        // Each edge is at a column now, and leads to a commit.
+        // Each edge is a pair of its current column and the commit that it leads to.
         let mut edges: Vec<(usize, ObjectId)> = Vec::new();
         let mut rows = Vec::new();
         let own = self.lanes.iter().position(|lane| *lane == id).unwrap_or(0);

@@ -84,7 +84,7 @@ impl<'a> History<'a> {
         })
     }
 
-    /// The parents to go on with. If a merge took the paths from one parent, the others had no say in them.
+    /// Returns the parents to follow. If a merge took the chosen paths from one parent, only that parent is followed.
     pub fn parents(&self, id: ObjectId) -> Result<Vec<ObjectId>> {
         let mut parents = self.repo.store.commit(id)?.parents;
         if self.first_parent {

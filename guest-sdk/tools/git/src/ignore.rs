@@ -30,7 +30,7 @@ impl Rule {
 
 pub struct Ignore<'a> {
     root: &'a Path,
-    /// The rules of each folder read so far, by its prefix. A later rule overrides an earlier one.
+    /// The rules of each folder read so far, by the folder's prefix. A later rule overrides an earlier rule.
     rules: HashMap<String, Vec<Rule>>,
 }
 
@@ -51,7 +51,7 @@ impl<'a> Ignore<'a> {
         Ok(self.deciding_rule(path, is_folder)?.is_some_and(|rule| rule.ignores()))
     }
 
-    /// The rule that settles whether a path is ignored. Nothing brings back a file inside an ignored folder.
+    /// Returns the rule that decides whether a path is ignored. No rule can re-include a file in an ignored folder.
     pub fn deciding_rule(&mut self, path: &str, is_folder: bool) -> Result<Option<Rule>> {
         for folder in paths::parents(path) {
             if let Some(rule) = self.own_rule(folder, true)?.filter(Rule::ignores) {
@@ -61,7 +61,7 @@ impl<'a> Ignore<'a> {
         self.own_rule(path, is_folder)
     }
 
-    /// The rule that matches the path itself, whatever is said of the folders above it.
+    /// Returns the rule that matches the path itself, without regard to rules that match the folders above it.
     pub fn own_rule(&mut self, path: &str, is_folder: bool) -> Result<Option<Rule>> {
         for end in path.rmatch_indices('/').map(|(at, _)| at + 1).chain([0]) {
             let (prefix, rest) = path.split_at(end);

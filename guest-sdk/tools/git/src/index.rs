@@ -1,4 +1,4 @@
-//! The index file. Times, sizes and inode numbers are written as zeros, which makes git compare content, as we do.
+//! The index file. Times, sizes and inode numbers are written as zeros, so that real git compares content too.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -71,12 +71,12 @@ impl Index {
 
     /// The tracked paths inside a folder, at any depth.
     pub fn inside(&self, folder: &str) -> impl Iterator<Item = &String> {
-        // `0` is the character after the slash.
+        // `0` follows the slash in ASCII, so this range holds exactly the paths that start with `folder/`.
         let range = format!("{folder}/")..format!("{folder}0");
         self.files.range(range.clone()).map(|(path, _)| path).chain(self.intended.range(range))
     }
 
-    /// Stages a file or its removal. A file displaces whatever stands where it or one of its folders goes.
+    /// Stages a file or its removal. A new file removes entries at its parent folders' paths and below its own.
     pub fn set(&mut self, path: &str, entry: Option<Entry>) {
         self.intended.remove(path);
         self.files.remove(path);
@@ -86,7 +86,7 @@ impl Index {
         }
     }
 
-    /// Makes the paths that a pathspec matches equal to those of `source`.
+    /// Makes the entries that a pathspec matches equal to the entries in `source`.
     pub fn reset(&mut self, pathspec: &Pathspec, source: &Files) {
         self.intended.retain(|path| !pathspec.matches(path));
         self.files.retain(|path, _| !pathspec.matches(path));

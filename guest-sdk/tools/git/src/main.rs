@@ -37,7 +37,7 @@ use std::process::ExitCode;
 use config::Config;
 use error::{Error, Result};
 
-/// Variables that would point git at other files than those that we use.
+/// Environment variables that are refused, because they would point git at other files than this program uses.
 const UNSUPPORTED_VARIABLES: [&str; 5] =
     ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR"];
 

@@ -60,7 +60,7 @@ pub fn merge(store: &Store, base: &Files, ours: &Files, theirs: &Files) -> Resul
     Ok(merged)
 }
 
-/// The side that changed, unless both did in different ways.
+/// Returns the value of the side that changed, or `None` if both sides changed in different ways.
 fn pick<T: PartialEq>(base: T, ours: T, theirs: T) -> Option<T> {
     if ours == theirs || theirs == base {
         Some(ours)
@@ -87,7 +87,7 @@ fn merge_file(store: &Store, sides: [Entry; 3]) -> Result<Option<Entry>> {
     Ok(merge_text(&texts).map(|text| Entry { mode, id: store.hold(text) }))
 }
 
-/// Applies both sides' edits to the base, unless two of them overlap or touch.
+/// Applies both sides' edits to the base. Returns `None` if two edits overlap or touch.
 fn merge_text(texts: &[Vec<u8>; 3]) -> Option<Vec<u8>> {
     let [base, ours, theirs] = texts.each_ref().map(|text| lines::split(text));
     let mut edits = Vec::new();

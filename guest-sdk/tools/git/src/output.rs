@@ -16,7 +16,7 @@ pub fn write(bytes: &[u8]) {
     }
 }
 
-/// Sends what is buffered, and ends the program if that fails.
+/// Writes the buffer to the standard output, and ends the program if the write fails.
 pub fn flush() {
     let mut stdout = io::stdout();
     match stdout.write_all(&BUFFER.take()).and_then(|()| stdout.flush()) {
@@ -29,7 +29,7 @@ pub fn flush() {
     }
 }
 
-/// The word with an `s` unless the count is one, after the count: `2 files`.
+/// Formats a count and a noun, with a plural `s` unless the count is one: `2 files`.
 pub fn counted(count: usize, word: &str) -> String {
     format!("{count} {word}{}", if count == 1 { "" } else { "s" })
 }

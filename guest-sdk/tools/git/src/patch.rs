@@ -8,15 +8,15 @@ use crate::paths;
 
 #[derive(Default)]
 pub struct FilePatch {
-    /// `None` for a file that is created.
+    /// The path before the patch, or `None` for a file that is created.
     pub old_path: Option<String>,
-    /// `None` for a file that is deleted.
+    /// The path after the patch, or `None` for a file that is deleted.
     pub new_path: Option<String>,
     pub old_mode: Option<u32>,
     pub new_mode: Option<u32>,
     pub is_rename: bool,
     pub is_copy: bool,
-    /// Whether the paths are from the root of the repository, and not from the working directory.
+    /// Whether the patch has a `diff --git` header. If so, paths start at the root, not the working directory.
     pub has_git_header: bool,
     pub hunks: Vec<Hunk>,
 }
@@ -106,7 +106,7 @@ impl<'a> Parser<'a> {
             *path = if is_missing { None } else { named };
             self.next += 1;
         }
-        // Two names, such as `f.orig` and `f`, stand for one file.
+        // Two different names, such as `f.orig` and `f`, stand for one file.
         if let [Some(old), Some(new)] = &mut paths {
             if new.starts_with(old.as_str()) { new.clone_from(old) } else { old.clone_from(new) }
         }

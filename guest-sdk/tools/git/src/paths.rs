@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::object::Files;
 use crate::repository::Repository;
 
-/// The setting `core.quotePath`.
+/// The setting `core.quotePath`: whether bytes outside ASCII are escaped in printed paths.
 pub static QUOTE_NON_ASCII: AtomicBool = AtomicBool::new(true);
 
 const ESCAPES: [(u8, u8); 9] =
@@ -23,7 +23,7 @@ pub struct Pathspec {
 #[derive(Clone)]
 pub struct Pattern {
     pub typed: String,
-    /// The pattern from the root of the work tree.
+    /// The pattern, relative to the root of the work tree.
     pub path: String,
 }
 
@@ -55,12 +55,12 @@ impl Pathspec {
         Ok(pathspec)
     }
 
-    /// Like `new`, but no words mean the working directory and not the whole work tree.
+    /// Like `new`, but an empty list of words means the working directory and not the whole work tree.
     pub fn or_current(repo: &Repository, words: &[String]) -> Result<Pathspec> {
         if words.is_empty() { Pathspec::new(repo, &[".".into()]) } else { Pathspec::new(repo, words) }
     }
 
-    /// Matches these paths from the root.
+    /// Returns a pathspec that matches the given paths, which are relative to the root.
     pub fn of_paths(paths: impl IntoIterator<Item = String>) -> Pathspec {
         let included = paths.into_iter().map(|path| Pattern { typed: path.clone(), path }).collect();
         Pathspec { included, excluded: Vec::new() }
@@ -113,7 +113,7 @@ pub fn is_valid(path: &str) -> bool {
     path.split('/').all(|part| !matches!(part, "" | "." | "..") && !part.eq_ignore_ascii_case(".git"))
 }
 
-/// The way to `path` from the folder `prefix`, which is empty or ends in a slash.
+/// Returns `path` relative to the folder `prefix`, which is empty or ends in a slash.
 pub fn relative(path: &str, prefix: &str) -> String {
     let pairs = path.split_inclusive('/').zip(prefix.split_inclusive('/'));
     let shared: usize = pairs.take_while(|(a, b)| a == b).map(|(part, _)| part.len()).sum();

@@ -17,7 +17,7 @@ pub enum Style {
     Medium,
     Full,
     Fuller,
-    /// With `format:`, newlines stand between commits. Otherwise one ends each commit.
+    /// A user's template. With `format:`, newlines stand between commits; otherwise a newline ends each commit.
     Custom {
         template: String,
         is_terminated: bool,
@@ -66,7 +66,7 @@ impl Pretty {
         })
     }
 
-    /// Whether a newline stands between commits, beyond any that their text ends with.
+    /// Whether an extra newline stands between commits, besides any newline that ends a commit's text.
     pub fn separates(&self) -> bool {
         !matches!(self.style, Style::Oneline | Style::Custom { is_terminated: true, .. })
     }
@@ -152,7 +152,7 @@ impl Pretty {
                 let byte = text.get(1..3).and_then(|hex| u8::from_str_radix(hex, 16).ok()).filter(u8::is_ascii);
                 return Ok(byte.map(|byte| (char::from(byte).into(), 3)));
             }
-            // Colors show only on a terminal.
+            // Colour placeholders expand to nothing, since git shows colours only on a terminal.
             [b'C', b'(', ..] => return Ok(text.find(')').map(|end| (String::new(), end + 1))),
             _ => {
                 let color = ["Cred", "Cgreen", "Cblue", "Creset"].into_iter().find(|name| text.starts_with(name));

@@ -95,7 +95,7 @@ impl Repository {
         Ok(refs)
     }
 
-    /// Fails if a reference of this name would be a folder of another, or the other way round.
+    /// Fails if `name` and an existing reference clash because one would be a folder of the other.
     pub fn check_room_for_ref(&self, name: &str) -> Result {
         for (other, _) in self.list_refs("refs/")? {
             if other != name && (crate::paths::is_within(name, &other) || crate::paths::is_within(&other, name)) {
@@ -168,7 +168,7 @@ impl Repository {
         self.write_reflog(name, &entries)
     }
 
-    /// The switches of `HEAD`, newest first: from where, to where, and the commit reached.
+    /// Returns the checkouts in `HEAD`'s log, newest first: the old name, the new name and the commit reached.
     pub fn checkouts(&self) -> Result<Vec<(String, String, ObjectId)>> {
         let parse = |entry: &ReflogEntry| {
             let (from, to) = entry.message.strip_prefix("checkout: moving from ")?.split_once(" to ")?;

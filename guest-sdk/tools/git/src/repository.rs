@@ -17,11 +17,11 @@ const DEFAULT_EMAIL: &str = "agent@sandbox.invalid";
 pub struct Repository {
     /// The top of the work tree.
     pub root: PathBuf,
-    /// Holds this work tree's `HEAD` and index.
+    /// The folder that holds this work tree's `HEAD` and index.
     pub git_dir: PathBuf,
-    /// Holds what all work trees share: objects, branches and settings.
+    /// The folder that holds what all work trees share: objects, branches and settings.
     pub common_dir: PathBuf,
-    /// The working directory from the root: empty, or ending in a slash.
+    /// The working directory relative to the root. It is empty or ends in a slash.
     pub prefix: String,
     pub config: Config,
     pub store: Store,
@@ -59,14 +59,14 @@ impl Repository {
         Ok(Some(Repository { root: root.into(), git_dir, common_dir, prefix: String::new(), config, store }))
     }
 
-    /// A folder with no repository, for commands that only read and write its files.
+    /// Returns a stand-in for a folder with no repository, for commands that only read and write its files.
     pub fn plain_folder(root: PathBuf) -> Repository {
         let git_dir = root.join(".git");
         let (config, store) = Default::default();
         Repository { root, common_dir: git_dir.clone(), git_dir, prefix: String::new(), config, store }
     }
 
-    /// Another work tree of this repository.
+    /// Returns a `Repository` for another work tree of this repository.
     pub fn sibling(&self, root: PathBuf, git_dir: PathBuf) -> Repository {
         let (common_dir, config) = (self.common_dir.clone(), self.config.clone());
         Repository {
@@ -79,7 +79,7 @@ impl Repository {
         }
     }
 
-    /// All work trees: the main one, then the others by their paths.
+    /// Returns all work trees: the main work tree first, then the others sorted by path.
     pub fn worktrees(&self) -> Result<Vec<Repository>> {
         let parent = |path: &Path| path.parent().unwrap_or(path).to_path_buf();
         let mut worktrees = vec![self.sibling(parent(&self.common_dir), self.common_dir.clone())];
@@ -102,7 +102,7 @@ impl Repository {
         Ok(None)
     }
 
-    /// Turns a path as the user typed it into one from the root of the work tree.
+    /// Turns a path as the user typed it into a path from the root of the work tree.
     pub fn path_from_root(&self, typed: impl AsRef<Path>) -> Result<String> {
         let shown = typed.as_ref().display();
         match disk::absolute(&typed)?.strip_prefix(&self.root) {

@@ -54,7 +54,7 @@ impl Repository {
         Ok(Some(id))
     }
 
-    /// Takes one step, such as `~3`, `^2` or `^{tree}`.
+    /// Follows one suffix of a revision, such as `~3`, `^2` or `^{tree}`, from the object `id`.
     fn follow(&self, id: ObjectId, step: &str) -> Result<Option<ObjectId>> {
         if step == "^{}" {
             return self.store.peel_tags(id).map(Some);
@@ -85,7 +85,7 @@ impl Repository {
             };
             let Some(full) = full else { return Ok(None) };
             let entries = self.reflog(&full)?;
-            // The entry for a rename has no new value.
+            // The reflog entry for a branch's rename has no new value, so its old value is used.
             return Ok(entries
                 .get(position)
                 .map(|entry| if entry.new == ObjectId::ZERO { entry.old } else { entry.new }));
@@ -132,7 +132,7 @@ impl Repository {
         }
     }
 
-    /// Divides operands into revisions and paths. Without `--`, each must be clearly one or the other.
+    /// Divides operands into revisions and paths. Without `--`, an operand that could be both is an error.
     pub fn revisions_and_paths(&self, args: &Args) -> Result<(Vec<String>, Pathspec)> {
         let mut revisions = Vec::new();
         let mut paths = args.paths.clone().unwrap_or_default();

@@ -11,7 +11,7 @@ use crate::paths::Pathspec;
 use crate::repository::Repository;
 use crate::{disk, paths};
 
-/// Sorted paths. One that ends in a slash is a folder: another repository, or a folder with no file in it.
+/// The untracked paths. A path that ends in a slash is a folder: another repository, or an empty folder.
 #[derive(Default)]
 pub struct Untracked {
     pub files: Vec<String>,
@@ -20,7 +20,7 @@ pub struct Untracked {
 }
 
 impl Repository {
-    /// What the work tree holds at a path. Content that differs from `staged` becomes readable in the store.
+    /// Returns the work tree's entry at a path. Content that differs from `staged` is held in the store, unsaved.
     pub fn worktree_entry(&self, path: &str, staged: Option<Entry>) -> Result<Option<Entry>> {
         if paths::parents(path).any(|folder| !disk::is_folder(&self.root.join(folder))) {
             return Ok(None);
@@ -91,7 +91,7 @@ impl Repository {
     }
 }
 
-/// Replaces paths by their outermost folder that the pathspec matches, and that holds nothing tracked or in `others`.
+/// Replaces each path by its outermost folder that matches the pathspec and holds no tracked path or path of `others`.
 pub fn collapse(list: &[String], others: &[String], index: &Index, pathspec: &Pathspec) -> Vec<String> {
     let mixed: BTreeSet<&str> = others.iter().chain(index.paths()).flat_map(|path| paths::parents(path)).collect();
     let mut result = BTreeSet::new();

@@ -15,7 +15,7 @@ use crate::object::{Commit, Entry, Files, Kind, ObjectId, Tag, mode};
 #[derive(Default)]
 pub struct Store {
     folder: PathBuf,
-    /// Blobs that can be read like the others, but are on disk only once `save` is called.
+    /// Blobs that can be read like any object, but are written to disk only once `save` is called.
     unsaved: RefCell<HashMap<ObjectId, Vec<u8>>>,
 }
 
@@ -71,7 +71,7 @@ impl Store {
         Ok((kind.ok_or_else(|| corrupt(id))?, data.split_off(end + 1)))
     }
 
-    /// The one object whose id starts with these digits.
+    /// Finds the object whose id starts with `digits`. Fails if several objects match.
     pub fn find(&self, digits: &str) -> Result<Option<ObjectId>> {
         if digits.len() < 4 || !digits.bytes().all(|byte| byte.is_ascii_hexdigit()) {
             return Ok(None);
@@ -141,7 +141,7 @@ impl Store {
         Ok(files)
     }
 
-    /// Like `files`, with none for the commit before the first.
+    /// Like `files`, but returns no files for `None`, which stands for the parent of a first commit.
     pub fn files_or_empty(&self, id: Option<ObjectId>) -> Result<Files> {
         id.map_or(Ok(Files::new()), |id| self.files(id))
     }
@@ -150,7 +150,7 @@ impl Store {
         self.write_subtree(&files.iter().map(|(path, entry)| (path.as_str(), *entry)).collect::<Vec<_>>())
     }
 
-    /// Whole paths sort as a tree must, in which a folder counts as its name and a slash.
+    /// Writes a tree from sorted paths. Their order is already a tree's, where a folder sorts as its name and a slash.
     fn write_subtree(&self, files: &[(&str, Entry)]) -> Result<ObjectId> {
         let mut data = Vec::new();
         for group in files.chunk_by(|a, b| a.0.split('/').next() == b.0.split('/').next()) {

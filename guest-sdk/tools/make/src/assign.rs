@@ -46,7 +46,7 @@ pub struct Modifiers {
 impl Modifiers {
     pub const NONE: Self = Self { origin: Origin::File, export: None, is_private: false };
 
-    /// Takes words such as `override` from the start of a line. In `export = 1`, the word is a name and stays.
+    /// Takes modifiers such as `override` from a line's start. In `export = 1`, `export` is a name and stays.
     pub fn parse(mut line: &str) -> (Self, &str) {
         let mut modifiers = Self::NONE;
         while Assignment::parse(line).is_none() {
@@ -114,7 +114,7 @@ impl Make {
         Ok(())
     }
 
-    /// Returns a target's variables after an assignment to them.
+    /// Applies an assignment to a target's variables, and returns the updated scope.
     pub fn assign_in_scope(&mut self, assignment: &Assignment, scope: Scope) -> Result<Scope> {
         self.variables.scopes.push(scope);
         let name = self.variable_name(&assignment.name)?;
@@ -151,7 +151,7 @@ impl Make {
         Ok(name)
     }
 
-    /// The variable's new state, or nothing if the assignment leaves it alone.
+    /// Returns the variable's new state, or `None` if the assignment leaves the variable alone.
     fn evaluate_assignment(&mut self, assignment: &Assignment, old: Option<Variable>) -> Result<Option<Variable>> {
         let Assignment { operator, value, modifiers, .. } = assignment;
         let origin = modifiers.origin;

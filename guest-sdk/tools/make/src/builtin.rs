@@ -59,7 +59,7 @@ impl Rules {
     pub fn convert_suffix_rules(&mut self, with_builtin: bool) {
         let suffixes = self.suffixes.clone();
         for source in &suffixes {
-            // A rule with nothing in it keeps rules for any name, such as `%: %.c`, away from files of a known type.
+            // Add a rule without a recipe, so that match-anything rules such as `%: %.c` skip files of a known type.
             self.add_unless_stated(source, Vec::new(), None);
             for target in [""].into_iter().chain(suffixes.iter().map(String::as_str)) {
                 let name = [source, target].concat();

@@ -10,12 +10,12 @@ use crate::text;
 pub struct Console {
     /// How many other `make`s this one runs under.
     pub level: u32,
-    /// Such as `make` or `make[1]`.
+    /// The program's name in messages, such as `make` or `make[1]`.
     name: String,
     banner: RefCell<Banner>,
 }
 
-/// The "Entering directory" line waits for the first output, so that a run that does nothing prints nothing.
+/// The state of the "Entering directory" line, which waits for the first output so that an idle run prints nothing.
 enum Banner {
     Off,
     Pending(String),
@@ -41,7 +41,7 @@ impl Console {
         }
     }
 
-    /// Must be called before anything is printed, by a child too.
+    /// Prints a pending "Entering directory" line. Call this before any output, including a child's.
     pub fn start_output(&self) {
         let mut banner = self.banner.borrow_mut();
         if let Banner::Pending(directory) = &*banner {

@@ -19,7 +19,7 @@ pub enum Error {
     Fatal(Option<Location>, Fault),
     /// A target could not be made, and the reason has been printed.
     Failed,
-    /// The answer to `-q`.
+    /// Under `-q`, a target is out of date.
     OutOfDate,
 }
 
@@ -27,7 +27,7 @@ pub enum Error {
 pub enum Fault {
     Syntax(&'static str),
     Unsupported(String),
-    /// A whole message, such as that of `$(error)`.
+    /// A whole message, such as the text of `$(error)`.
     Custom(String),
     Io(String, io::Error),
     SelfReference(String),

@@ -26,7 +26,7 @@ impl Make {
         Ok(result)
     }
 
-    /// The expanded value of a variable, which is empty if it is undefined.
+    /// Returns the expanded value of a variable, or an empty string if the variable is undefined.
     pub fn value_of(&mut self, name: &str) -> Result<String> {
         if name == ".VARIABLES" {
             return Ok(text::join(self.variables.global.keys()));
@@ -59,7 +59,7 @@ impl Make {
         value
     }
 
-    /// Does something while further variables are visible.
+    /// Runs `action` while the variables of `scope` are visible.
     pub fn with_scope<T>(&mut self, scope: Scope, action: impl FnOnce(&mut Self) -> T) -> T {
         self.variables.scopes.push(scope);
         let result = action(self);

@@ -19,7 +19,7 @@ pub fn file_names(list: &str) -> Vec<String> {
     names
 }
 
-/// The existing files that match, in order.
+/// Returns the existing files that match a wildcard pattern, sorted.
 pub fn find(pattern: &str) -> Vec<String> {
     let mut paths = vec![String::new()];
     for (index, component) in expand_home(pattern).split('/').enumerate() {
@@ -92,7 +92,7 @@ fn matches(pattern: &[char], name: &[char]) -> bool {
     }
 }
 
-/// Whether the set holds the character, and the pattern after its `]`. Nothing if the set is never closed.
+/// Returns whether a `[...]` set holds the character, and the pattern after the `]`. `None` if the set is unclosed.
 fn match_set(pattern: &[char], character: char) -> Option<(bool, &[char])> {
     let is_negated = matches!(pattern.first(), Some('!' | '^'));
     let members = &pattern[usize::from(is_negated)..];

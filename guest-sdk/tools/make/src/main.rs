@@ -48,7 +48,7 @@ struct Make {
 }
 
 impl Make {
-    /// An error in the text that is being read or expanded.
+    /// Returns a fatal error located at the text that is being read or expanded.
     fn error(&self, fault: Fault) -> Error {
         Error::Fatal(self.definition.clone().or_else(|| self.location.clone()), fault)
     }

@@ -29,10 +29,10 @@ pub enum Flag {
 enum Effect {
     Set(Flag),
     Clear(Flag),
-    /// Takes a value, and adds it to a list.
+    /// The option takes a value, which is added to a list.
     Push(fn(&mut Options) -> &mut Vec<String>),
     Jobs,
-    /// Tunes parallel builds, so it has no effect here. Its value is optional.
+    /// The option tunes parallel builds, so it has no effect here. Its value is optional.
     Tuning,
 }
 
@@ -77,7 +77,7 @@ pub struct Options {
     pub new_files: Vec<String>,
     pub assignments: Vec<String>,
     pub goals: Vec<String>,
-    /// The value of `-j`, which is only passed on.
+    /// The value of `-j`, which is only passed on in `MAKEFLAGS`.
     jobs: Option<String>,
 }
 

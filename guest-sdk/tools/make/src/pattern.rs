@@ -5,7 +5,7 @@ use crate::text;
 #[derive(Debug, Clone, PartialEq)]
 pub struct Pattern {
     pub prefix: String,
-    /// What follows the `%`, if there is one.
+    /// The text after the `%`, or `None` if the pattern has no `%`.
     pub suffix: Option<String>,
 }
 
@@ -41,7 +41,7 @@ impl Pattern {
         self.prefix.contains('/') || self.suffix.as_ref().is_some_and(|suffix| suffix.contains('/'))
     }
 
-    /// The stem, if the word matches. Without a `%` it is empty.
+    /// Returns the stem if the word matches. For a pattern without a `%`, the stem is empty.
     pub fn stem<'a>(&self, word: &'a str) -> Option<&'a str> {
         match &self.suffix {
             Some(suffix) => word.strip_prefix(&self.prefix)?.strip_suffix(suffix),

@@ -24,7 +24,7 @@ pub struct Prerequisite {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Kind {
     Normal,
-    /// Must exist, but its age does not matter.
+    /// The prerequisite must exist, but its age does not matter.
     OrderOnly,
     /// Under `.SECONDEXPANSION`: the name is a whole list that is still to be expanded.
     Deferred,
@@ -41,7 +41,7 @@ impl Prerequisite {
         prerequisites
     }
 
-    /// Puts the stem in place of `%`, and the directory before a name that had one.
+    /// Puts the stem in place of `%`, and puts `directory` before a name that had a `%`.
     pub fn with_stem(&self, directory: &str, stem: &str) -> Vec<Self> {
         let pattern = Pattern::new(&self.name);
         let names = if !pattern.has_wildcard() {
@@ -107,12 +107,12 @@ impl Attribute {
 /// A file that a makefile mentions.
 #[derive(Debug, Default)]
 pub struct Entry {
-    /// None if it is only a prerequisite, and several only if they have double colons.
+    /// The file's rules: none if the file is only a prerequisite, and several only if they have double colons.
     pub rules: Vec<Rule>,
     pub is_double_colon: bool,
     pub attributes: Vec<Attribute>,
     pub variables: Scope,
-    /// The rule that was chosen for it as a link in a chain of pattern rules.
+    /// The rule that was chosen to make this file as an intermediate in a chain of pattern rules.
     pub chained_rule: Option<Rule>,
 }
 
@@ -121,7 +121,7 @@ pub struct PatternRule {
     pub targets: Vec<Pattern>,
     pub prerequisites: Vec<Prerequisite>,
     pub recipe: Option<Rc<Recipe>>,
-    /// Written with `::`, so its prerequisites must exist already.
+    /// Whether the rule was written with `::`, so that its prerequisites must exist already.
     pub is_terminal: bool,
 }
 
@@ -136,10 +136,10 @@ pub struct Rules {
     pub files: HashMap<String, Entry>,
     pub patterns: Vec<Rc<PatternRule>>,
     pub pattern_variables: Vec<(Pattern, Assignment)>,
-    /// From `vpath` directives: where to look for the files that match.
+    /// The `vpath` directives: each pattern, with the directories to search for files that match it.
     pub search_paths: Vec<(Pattern, String)>,
     pub suffixes: Vec<String>,
-    /// Set once the makefiles have been read.
+    /// Whether all makefiles have been read.
     pub is_complete: bool,
 }
 

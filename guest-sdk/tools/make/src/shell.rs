@@ -13,7 +13,7 @@ use crate::{Make, text};
 
 pub type Environment = BTreeMap<String, String>;
 
-/// Which line ends are dropped from the end of a command's output. The others become spaces.
+/// Which newlines are dropped from the end of a command's output. The other newlines become spaces.
 pub enum Trim {
     AllNewlines,
     LastNewline,
@@ -55,7 +55,7 @@ impl Make {
         }
         for name in self.variables.exported_names() {
             let value = match self.variables.get(&name) {
-                // What came from the environment goes back unexpanded.
+                // A variable that came from the environment is passed on unexpanded.
                 Some(Variable { origin: Origin::Environment | Origin::EnvironmentOverride, value, .. }) => {
                     value.to_string()
                 }

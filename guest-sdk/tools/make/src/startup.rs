@@ -64,7 +64,7 @@ impl Make {
         self.import_environment();
 
         if env::var_os("GNUMAKEFLAGS").is_some() {
-            // Its options have moved to `MAKEFLAGS`.
+            // Empty the variable, since its options have moved to `MAKEFLAGS`.
             self.variables.set("GNUMAKEFLAGS", Variable::simple("", Origin::Environment));
         }
 
@@ -122,7 +122,7 @@ impl Make {
         Ok(())
     }
 
-    /// Sets `MAKEFLAGS`. It holds the command line's variables only after the makefiles have added their options.
+    /// Sets `MAKEFLAGS`. The command line's variables are included only after the makefiles have added their options.
     pub fn define_makeflags(&mut self, with_assignments: bool) {
         let flags = self.options.to_makeflags();
         let mut makeflags = flags.replace('$', "$$");
@@ -167,7 +167,7 @@ impl Make {
     fn adopt_makeflags(&mut self) -> Result<()> {
         let makeflags = self.value_of("MAKEFLAGS")?;
         let known_assignments = self.options.assignments.len();
-        // These two are stated again in `MAKEFLAGS`.
+        // `MAKEFLAGS` repeats the `-I` and `--eval` options, so clear both lists before parsing it.
         self.options.include_directories.clear();
         self.options.evals.clear();
         self.options.parse_makeflags(&makeflags)?;

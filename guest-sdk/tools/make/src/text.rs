@@ -1,6 +1,6 @@
 //! Words, file names and escapes.
 
-/// A byte that is not UTF-8 is held as this private-use character plus its value, so that it comes out unchanged.
+/// A byte that is not UTF-8 is held as this private-use code point plus the byte's value, so it is output unchanged.
 const RAW_BYTES: u32 = 0x10_FE00;
 
 pub fn decode(bytes: &[u8]) -> String {
@@ -49,12 +49,12 @@ pub fn first_word(text: &str) -> (&str, &str) {
     (&text[..end], text[end..].trim_ascii_start())
 }
 
-/// `src/a.c` gives `src/` and `a.c`.
+/// Splits a path after its last slash: `src/a.c` gives `src/` and `a.c`.
 pub fn split_directory(path: &str) -> (&str, &str) {
     path.split_at(path.rfind('/').map_or(0, |slash| slash + 1))
 }
 
-/// `./a.c` and `a.c` are one target.
+/// Removes any leading `./`, since `./a.c` and `a.c` are one target.
 pub fn strip_current_directory(mut name: &str) -> &str {
     while let Some(rest) = name.strip_prefix("./") {
         let rest = rest.trim_start_matches('/');
@@ -100,7 +100,7 @@ pub fn find_unescaped(text: &str, wanted: char) -> Option<usize> {
     text.match_indices(wanted).map(|(index, _)| index).find(|&index| !ends_in_escape(&text[..index]))
 }
 
-/// The position of the bracket that closes the one with which `text` starts.
+/// Returns the position of the bracket that closes the opening bracket at the start of `text`.
 pub fn closing_bracket(text: &str) -> Option<usize> {
     let opener = *text.as_bytes().first()?;
     let closer = if opener == b'(' { b')' } else { b'}' };

@@ -37,11 +37,11 @@ pub struct Variable {
     pub origin: Origin,
     /// Whether the value is expanded at each use.
     pub is_recursive: bool,
-    /// For a target's `+=`: the value follows that of the outer scopes.
+    /// Whether the value is appended to the outer scopes' value, as after a target-specific `+=`.
     pub appends: bool,
-    /// Whether it is hidden from the targets that would inherit it.
+    /// Whether the variable is hidden from the targets that would inherit it.
     pub is_private: bool,
-    /// Set by `export` and `unexport`.
+    /// Whether the variable is exported, if `export` or `unexport` has said so.
     pub export: Option<bool>,
     pub location: Option<Location>,
 }
@@ -64,7 +64,7 @@ pub struct Variables {
     pub global: Scope,
     /// The scopes of the targets being made and of the functions being called, with the innermost last.
     pub scopes: Vec<Scope>,
-    /// While a target is being made, how many of `scopes` it inherits from those that need it.
+    /// While a target is being made, how many of `scopes` it inherits from the targets that depend on it.
     pub inherited: Option<usize>,
     pub export_all: bool,
 }

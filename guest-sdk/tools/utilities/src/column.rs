@@ -1,4 +1,4 @@
-//! `column`, as util-linux has it: lists in columns, and tables.
+//! `column`, as in util-linux: lays out lists in columns, and aligns tables.
 
 use std::io::{self, BufRead, Write};
 
@@ -25,7 +25,7 @@ struct Options {
     output_separator: Option<String>,
     table_name: Option<String>,
     headings: Vec<String>,
-    /// These three are lists of columns, by heading or by number.
+    /// The columns to align right. Like `hidden` and `order`, this lists columns by heading or by number.
     right: String,
     hidden: String,
     order: String,
@@ -41,7 +41,7 @@ pub fn run(out: &mut Output) -> Outcome {
             Short('x') | Long("fillrows") => options.fill_rows = true,
             Short('L') | Long("keep-empty-lines" | "table-empty-lines") => options.keep_empty_lines = true,
             Short('d') | Long("table-noheadings") => options.no_headings = true,
-            // The heading is repeated only on a terminal.
+            // `-e` is ignored, since the heading is repeated only on a terminal.
             Short('e') | Long("table-header-repeat") => {}
             Short('c') | Long("output-width" | "columns") => options.width = Some(parser.value()?.parse()?),
             Short('l') | Long("table-columns-limit") => options.limit = Some(parser.value()?.parse()?),
@@ -90,7 +90,7 @@ fn escape_invalid(line: &[u8]) -> String {
     line.utf8_chunks().map(|chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii())).collect()
 }
 
-/// The sequences that set colours take no room.
+/// Returns the display width of a text. Escape sequences that set colours take no room.
 fn width_of(mut text: &str) -> usize {
     let plain_width = |text: &str| text.chars().filter_map(UnicodeWidthChar::width).sum::<usize>();
     let mut width = 0;
@@ -125,7 +125,7 @@ fn split<'a>(options: &Options, mut line: &'a str) -> Vec<&'a str> {
     let is_separator = |character| separators.contains(character);
     let mut cells = Vec::new();
     loop {
-        // Only the default separators run together.
+        // A run of separators counts as one only with the default separators.
         if options.separators.is_none() {
             line = line.trim_start_matches(is_separator);
         }
@@ -143,7 +143,7 @@ fn split<'a>(options: &Options, mut line: &'a str) -> Vec<&'a str> {
     }
 }
 
-/// The indices of the columns in a list such as `1,3-5,SIZE`. `0` is all of them, and `-` those without a heading.
+/// Returns the column indices for a list such as `1,3-5,SIZE`. `0` means all columns, and `-` the unnamed columns.
 fn indices(options: &Options, list: &str, count: usize) -> Result<Vec<usize>, Error> {
     let mut indices = Vec::new();
     for item in list.split(',').filter(|item| !item.is_empty()) {

@@ -34,7 +34,7 @@ pub fn to_dos(out: &mut Output) -> Outcome {
 }
 
 fn run(mut options: Options, out: &mut Output) -> Outcome {
-    // Each input with its output.
+    // The files to convert, as pairs of an input name and an output name.
     let mut jobs = Vec::new();
     let mut in_pairs = false;
     let mut parser = input::parser();

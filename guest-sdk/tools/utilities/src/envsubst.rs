@@ -47,7 +47,7 @@ pub fn run(out: &mut Output) -> Outcome {
     Ok(0)
 }
 
-/// If the text starts with a reference to a variable: the name, and the length of the reference.
+/// Returns the variable's name and the reference's length, if the text starts with `$NAME` or `${NAME}`.
 fn reference(text: &[u8]) -> Option<(&str, usize)> {
     let has_braces = text.strip_prefix(b"$")?.starts_with(b"{");
     let start = if has_braces { 2 } else { 1 };

@@ -8,13 +8,13 @@ use crate::{Outcome, Output, input};
 use errors::Error;
 
 pub const USAGE: &str = "[-aqQTu] [-n NAME] [-l LONG,...] [-o] SHORT [--] ARGUMENT...";
-/// The answer to `-T`, by which scripts know this version of `getopt`.
+/// The exit code for `-T`, by which scripts recognise the enhanced `getopt`.
 const ENHANCED: u8 = 4;
 
 #[derive(Default)]
 struct Options {
     short: Option<String>,
-    /// Each with the colons that say whether it takes a value.
+    /// The long options, each with the colons that say whether it takes a value.
     long: Vec<String>,
     name: Option<String>,
     long_with_one_dash: bool,
@@ -119,7 +119,7 @@ impl<'a> Scanner<'a> {
         if self.options.long_with_one_dash && is_long { self.long("-", text) } else { self.short(text) }
     }
 
-    /// The number of colons after a short option, if it exists.
+    /// Returns the number of colons after a short option's letter, or `None` if there is no such option.
     fn colons(&self, letter: char) -> Option<usize> {
         if letter == ':' {
             return None;
@@ -166,7 +166,7 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    /// After two colons, the value is optional and must be attached.
+    /// Appends an option and its value to the output. With two colons, the value is optional and must be attached.
     fn push_with_value(&mut self, option: &str, colons: usize, attached: Option<&str>, if_missing: &str) {
         match attached.or_else(|| if colons == 1 { self.rest.next().map(String::as_str) } else { Some("") }) {
             Some(value) => {

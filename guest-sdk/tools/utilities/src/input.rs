@@ -9,7 +9,7 @@ use lexopt::ValueExt;
 use crate::Outcome;
 use errors::{Error, describe};
 
-/// A parser to which, as to `getopt`, the value of `-s=` is `=`.
+/// Returns a parser of the command line that, like `getopt`, takes the value of `-s=` to be `=`.
 pub fn parser() -> lexopt::Parser {
     let mut parser = lexopt::Parser::from_env();
     parser.set_short_equals(false);
@@ -24,7 +24,7 @@ pub fn text_arguments() -> Result<Vec<String>, Error> {
     Ok(std::env::args_os().skip(1).map(ValueExt::string).collect::<Result<_, _>>()?)
 }
 
-/// A number as C writes it: decimal, octal after `0`, or hexadecimal after `0x`.
+/// Parses a number as C writes it: decimal, octal after `0`, or hexadecimal after `0x`.
 pub fn c_number(text: &str) -> Result<u64, Error> {
     let number = match text.strip_prefix("0x").or(text.strip_prefix("0X")) {
         Some(digits) => u64::from_str_radix(digits, 16),
@@ -43,7 +43,7 @@ pub fn open(name: &str) -> io::Result<BufReader<File>> {
     Ok(BufReader::new(file))
 }
 
-/// Moves on by `count` bytes, or to the end, and returns how far that was.
+/// Skips `count` bytes, or to the end of the input, and returns how many bytes were skipped.
 pub fn skip(input: &mut BufReader<File>, count: u64) -> io::Result<u64> {
     let metadata = input.get_ref().metadata()?;
     if !metadata.is_file() {
@@ -54,8 +54,8 @@ pub fn skip(input: &mut BufReader<File>, count: u64) -> io::Result<u64> {
     Ok(count)
 }
 
-/// Calls `read` with each file, or else with the standard input. A file that cannot be opened is reported, with the
-/// words that `subject` makes of its name, and makes the exit code 1.
+/// Calls `read` with each file, or with the standard input if no file is named. A file that cannot be opened makes the
+/// exit code 1, and is reported in a message that starts with `subject(name)`.
 pub fn each_file(
     names: &[String],
     subject: fn(&str) -> String,

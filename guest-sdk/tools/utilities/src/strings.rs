@@ -79,7 +79,7 @@ fn search(options: &Options, name: &str, input: &mut dyn BufRead, out: &mut Outp
     };
     let unit = &mut [0; 4][..width];
     let (mut run, mut start) = (Vec::new(), 0);
-    // After a wide character that is not printable, the search goes on one byte further.
+    // The bytes of `unit` that are kept for the next read. After an unprintable unit, the search advances one byte.
     let mut kept = 0;
     loop {
         match input.read_exact(&mut unit[kept..]) {

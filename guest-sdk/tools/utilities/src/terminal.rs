@@ -9,7 +9,7 @@ const RULE: &str = "::::::::::::::";
 
 pub fn less(out: &mut Output) -> Outcome {
     let names = file_names(&["-b", "-h", "-j", "-p", "-P", "-x", "-y", "-z"])?;
-    // The originals end with 0 even if a file is missing.
+    // The real `less` and `more` exit with 0 even if a file is missing.
     input::each_file(&names, str::to_owned, |_, input| copy(input, out)).map(|_| 0)
 }
 
@@ -37,7 +37,7 @@ pub fn clear(out: &mut Output) -> Outcome {
     Ok(0)
 }
 
-/// The operands. The options only say how to show text on a terminal.
+/// Returns the operands. The options are skipped, since they only say how to show text on a terminal.
 fn file_names(options_with_values: &[&str]) -> Result<Vec<String>, Error> {
     let mut names = Vec::new();
     let mut arguments = input::text_arguments()?.into_iter();

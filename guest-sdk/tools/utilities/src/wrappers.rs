@@ -45,7 +45,7 @@ pub fn shasum(_: &mut Output) -> Outcome {
     Ok(run_command(&words)?.code as u8)
 }
 
-/// The length of a list's first checksum tells the algorithm.
+/// Infers the algorithm from the length of the first checksum in a list. `None` leaves the default, SHA-1.
 fn algorithm_of_list(name: &OsString) -> Option<String> {
     let list = std::fs::read_to_string(name).ok()?;
     let is_checksum = |word: &&str| word.len() >= 40 && word.bytes().all(|byte| byte.is_ascii_hexdigit());
@@ -53,7 +53,7 @@ fn algorithm_of_list(name: &OsString) -> Option<String> {
     (bits != 160).then(|| bits.to_string())
 }
 
-/// Every process is root's already.
+/// Runs a command through `env`. No privileges change, since every process already runs as root.
 pub fn sudo(_: &mut Output) -> Outcome {
     let mut words = vec![OsString::from("env")];
     let mut parser = input::parser();

@@ -37,7 +37,7 @@ struct Options {
 }
 
 impl Options {
-    /// An option is known by its first letter: `-p`, `-ps` and `--plain` are the same, and `-rp` is only `-r`.
+    /// Parses the command line. Only an option's first letter counts: `-ps` and `--plain` are `-p`, and `-rp` is `-r`.
     fn parse() -> Result<Self, Error> {
         let mut options = Self::default();
         let mut arguments = input::text_arguments()?.into_iter().peekable();
@@ -126,7 +126,7 @@ pub fn run(stdout: &mut Output) -> Outcome {
     };
     let mut file = None;
     if let Some(name) = options.files.get(1).filter(|name| *name != "-") {
-        // Reversing patches a file.
+        // `-r` patches an existing file, so the file is not truncated.
         let opened = File::options().write(true).create(true).truncate(!options.reverse).open(name);
         file = Some(BufWriter::new(opened.map_err(Error::at(name))?));
     }
@@ -247,7 +247,7 @@ fn line(options: &Options, offset: u64, row: &[u8]) -> Vec<u8> {
     line
 }
 
-/// Writes bytes at offsets: anywhere in a file, but only forwards on the standard output.
+/// A writer of bytes at offsets: anywhere in a file, but only forwards on the standard output.
 struct Patcher<'a> {
     stdout: &'a mut Output,
     file: Option<BufWriter<File>>,

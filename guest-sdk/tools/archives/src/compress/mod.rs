@@ -18,7 +18,7 @@ use options::{Action, Options};
 use problem::Problem;
 use stream::Summary;
 
-/// What a program's name asks for: that of `gzip`, `gunzip`, `zcat` or `zless`.
+/// What the program's name asks for: the behaviour of `gzip`, `gunzip`, `zcat` or `zless`.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {
     Compress,
@@ -59,7 +59,7 @@ struct Run<'a> {
 }
 
 impl Run<'_> {
-    /// `gunzip notes` means `notes.gz`, unless `notes` exists.
+    /// Adds a missing suffix to an operand: `gunzip notes` means `notes.gz`, unless `notes` exists.
     fn complete_name(&self, name: &str) -> String {
         let options = self.options;
         let may_complete = options.format == Format::Gzip && options.action != Action::Compress;
@@ -198,7 +198,7 @@ impl Run<'_> {
         }
     }
 
-    /// With `-N`, the name in the header, beside the compressed file.
+    /// With `-N`, returns the file name from the header, as a path in the compressed file's directory.
     fn saved_name(&self, header: &gzip::Header, compressed: &str) -> Option<String> {
         if self.options.use_name != Some(true) {
             return None;

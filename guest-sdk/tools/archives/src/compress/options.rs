@@ -24,11 +24,11 @@ pub struct Options {
     pub recursive: bool,
     pub quiet: bool,
     pub verbose: bool,
-    /// Whether gzip saves or restores the name and time. By default, it only saves them.
+    /// Whether gzip saves (or restores) a file's name and time. `None`, the default, saves but does not restore.
     pub use_name: Option<bool>,
     pub suffix: Option<String>,
     pub operands: Vec<String>,
-    /// Text to print in place of any work.
+    /// The text of `--help` or `--version`, to print in place of any work.
     pub about: Option<String>,
 }
 
@@ -79,7 +79,7 @@ impl Options {
                     "lzma" | "alone" => options.format = Format::Lzma,
                     other => return Err(Error::UnsupportedOption(format!("--format={other}"))),
                 },
-                // These only trade time and memory for size.
+                // The next three options only trade time and memory for size, so they are ignored.
                 Short('e') | Long("extreme") if is_xz => {}
                 Short('s') | Long("small") if format == Format::Bzip2 => {}
                 Short('T') | Long("threads") if is_xz => drop(parser.value()?.parse::<u32>()?),
@@ -106,7 +106,7 @@ impl Options {
         self.suffix.as_deref().unwrap_or(self.format.suffixes()[0].0)
     }
 
-    /// If a name is that of a compressed file: its suffix, and the name of the decompressed file.
+    /// Returns a compressed file's suffix and its name once decompressed, or `None` if no known suffix fits.
     pub fn split_suffix(&self, name: &str) -> Option<(&str, String)> {
         let mut suffixes: Vec<_> = self.suffix.iter().map(|suffix| (suffix.as_str(), "")).collect();
         suffixes.extend(self.format.suffixes());

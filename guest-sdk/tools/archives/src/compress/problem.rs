@@ -1,4 +1,4 @@
-//! Why a file was left as it is. Each program has its own words and exit codes for that.
+//! Why a file was left as it is. Each program has its own messages and exit codes for these problems.
 
 use std::io::{self, ErrorKind};
 
@@ -25,7 +25,7 @@ impl From<io::Error> for Problem {
 }
 
 impl Problem {
-    /// The exit code and the message. To gzip and xz, 1 is an error and 2 a warning.
+    /// Returns the exit code and the message for this problem. To gzip and xz, 1 is an error and 2 a warning.
     pub fn explain(&self, format: Format, name: &str) -> (u8, String) {
         match format {
             Format::Gzip => self.in_gzip(name),

@@ -10,7 +10,7 @@ use crate::gzip;
 pub struct Summary {
     pub compressed: u64,
     pub plain: u64,
-    /// This and the rest are known only for gzip.
+    /// The gzip header. This field and the two below are known only for gzip.
     pub header: gzip::Header,
     pub checksum: u32,
     pub has_trailing_garbage: bool,

@@ -69,7 +69,7 @@ fn write_members(
         let trimmed = operand.name.trim_end_matches('/');
         writer.add(if trimmed.is_empty() { &operand.name } else { trimmed }, &operand.scope)?;
     }
-    // The builder would end the archive without filling the record, so it is left a writer that discards.
+    // Dropping the builder would end the archive without filling the record, so swap in a writer that discards.
     let discarding: Box<dyn Encoder> = Box::new(BufWriter::new(io::sink()));
     let mut output = std::mem::replace(writer.builder.get_mut(), Counted::new(discarding));
     let length = output.count;
@@ -96,9 +96,9 @@ struct Writer<'a, 'o> {
     report: &'a mut Report<'o>,
     builder: Builder<Counted<Box<dyn Encoder>>>,
     archive: Status,
-    /// For `-u`, the time of each member that is there already.
+    /// For `-u`, the modification time of each member that the archive already holds, by name.
     archived: BTreeMap<Vec<u8>, i64>,
-    /// By a file's identity, the name that its further names become links to.
+    /// The first name archived for each file, by device and inode. The file's later names become hard links.
     first_names: BTreeMap<(u64, u64), Vec<u8>>,
     ancestors: Vec<(u64, u64)>,
     written: Vec<PathBuf>,

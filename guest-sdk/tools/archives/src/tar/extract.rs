@@ -1,4 +1,4 @@
-//! Makes files of members: `-x`.
+//! Extracts members into files: `-x`.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
@@ -58,15 +58,15 @@ fn copy(member: &Member, data: &mut dyn Read, output: impl Write) -> Result<(), 
 
 struct Extractor<'a> {
     options: &'a Options,
-    /// Their times are set last, since filling a directory changes its time.
+    /// The extracted directories with their times, which are set last because filling a directory changes its time.
     directories: Vec<(PathBuf, i64)>,
-    /// Symlinks that may lead out of the directory are made last, so that no member is written through one.
-    /// Until then, an empty file holds each one's place.
+    /// Symlinks that may lead out of the directory, with their targets and times. They are made last, so that no member
+    /// is written through a link. Until then, an empty file holds each link's place.
     late_links: BTreeMap<PathBuf, (String, i64)>,
 }
 
 impl Extractor<'_> {
-    /// An `Error::At` names the step that failed, and concerns only this member.
+    /// Extracts one member. An `Error::At` names the step that failed, and concerns only this member.
     fn extract(&mut self, member: &Member, data: &mut dyn Read, directory: &Path) -> Result<(), Error> {
         let name = files::name_as_text(&member.name).map_err(Error::at("Cannot open"))?;
         let target = files::name_as_text(&member.target).map_err(Error::at("Cannot open"))?;

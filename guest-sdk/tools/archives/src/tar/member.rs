@@ -1,4 +1,4 @@
-//! What an archive says about one member, and how that is stored.
+//! The metadata of one archive member, and how a tar header stores it.
 
 use std::io::{self, Read, Write};
 
@@ -14,10 +14,10 @@ const PREFIX_SIZE: usize = 155;
 
 #[derive(Clone)]
 pub struct Member {
-    /// That of a directory ends with a slash.
+    /// The member's path. A directory's path ends with a slash.
     pub name: Vec<u8>,
     pub kind: EntryType,
-    /// Empty, except for links.
+    /// The target of a symlink or hard link. Empty for other members.
     pub target: Vec<u8>,
     pub mode: u32,
     pub owner: Account,
@@ -87,7 +87,7 @@ impl Member {
 
     fn header(&self, dialect: Dialect) -> io::Result<Header> {
         let mut header = if dialect == Dialect::Gnu { Header::new_gnu() } else { Header::new_ustar() };
-        // The crate's own setters would normalise the names, and so drop a leading `./`.
+        // The `tar` crate's setters would normalise the names, and so drop a leading `./`.
         fill(&mut header.as_old_mut().name, &self.name);
         fill(&mut header.as_old_mut().linkname, &self.target);
         header.set_entry_type(self.kind);
@@ -118,7 +118,7 @@ impl Member {
         builder.append(&header, name.chain(&[0][..]))
     }
 
-    /// A ustar header has a second field for the directories at the start of a name.
+    /// Splits a long name between a ustar header's `prefix` field (the leading directories) and its `name` field.
     fn split_name(&self, header: &mut Header) -> io::Result<()> {
         let searched = &self.name[..(self.name.len() - 1).min(PREFIX_SIZE + 1)];
         match (searched.iter().rposition(|&byte| byte == b'/'), header.as_ustar_mut()) {

@@ -57,7 +57,7 @@ pub enum OldFiles {
 pub struct Scope {
     pub directory: PathBuf,
     pub matching: Matching,
-    /// How many of the excluded patterns had been given.
+    /// How many of `Options::excludes` came earlier on the command line.
     pub exclude_count: usize,
 }
 
@@ -69,7 +69,7 @@ pub struct Operand {
 #[derive(Default)]
 pub struct Options {
     pub action: Option<Action>,
-    /// Without one, the standard input or output.
+    /// The archive's path, or `None` for the standard input or output.
     pub archive: Option<String>,
     pub format: Option<Format>,
     pub format_from_suffix: bool,
@@ -80,9 +80,9 @@ pub struct Options {
     pub operands: Vec<Operand>,
     pub has_name_list: bool,
     pub excludes: Vec<Pattern>,
-    /// As it is at the end of the command line.
+    /// The scope in force at the end of the command line.
     pub scope: Scope,
-    /// The options of a scope that no name follows.
+    /// The positional options, such as `-C`, that no name follows and that therefore have no effect.
     pub unused: Vec<String>,
     pub newer_than: Option<i64>,
     pub follow_links: bool,
@@ -103,7 +103,7 @@ pub struct Options {
     pub to_stdout: bool,
     pub old_files: OldFiles,
     pub touch: bool,
-    /// Text to print in place of any work.
+    /// The text of `--help` or `--version`, to print in place of any work.
     pub about: Option<&'static str>,
 }
 
@@ -199,14 +199,14 @@ impl Options {
                 Short('m') | Long("touch") => options.touch = true,
                 // Directories are always read in the order of their names.
                 Long("sort") => expect_value(&mut parser, "--sort", |order| ["name", "none"].contains(&order))?,
-                // No such records are written.
+                // Accept only settings that delete or name pax records which this tar never writes.
                 Long("pax-option") => expect_value(&mut parser, "--pax-option", |list| {
                     list.split(',').all(|item| item.starts_with("delete=") || item.starts_with("exthdr.name="))
                 })?,
-                // These would only change the remarks on stderr.
+                // The next two options would only change the remarks on stderr, so they are ignored.
                 Long("warning") => drop(parser.value()?),
                 Long("checkpoint") => drop(parser.optional_value()),
-                // These concern what files in the sandbox do not have.
+                // The options below concern features that files in the sandbox lack, so they are ignored.
                 Short('p' | 'o' | 'S' | 'B')
                 | Long("preserve-permissions" | "same-permissions" | "no-same-permissions" | "same-owner")
                 | Long("no-same-owner" | "sparse" | "xattrs" | "no-xattrs" | "acls" | "no-acls" | "selinux")

@@ -29,7 +29,7 @@ impl Default for Account {
     }
 }
 
-/// From `NAME`, `ID` or `NAME:ID`.
+/// Parses `NAME`, `ID` or `NAME:ID`.
 impl From<&str> for Account {
     fn from(text: &str) -> Self {
         let (name, id) = match text.split_once(':') {

@@ -1,8 +1,8 @@
-//! Matches the names of members, to choose them or to leave them out.
+//! Patterns that match the names of members, to choose or exclude those members.
 
 use gix_glob::wildmatch::Mode;
 
-/// Where a choice is left open, the default differs between choosing and excluding.
+/// The options for matching names. Where a field is `None`, the default differs between choosing and excluding.
 #[derive(Clone, Copy, Default)]
 pub struct Matching {
     pub wildcards: Option<bool>,
@@ -53,7 +53,7 @@ impl Pattern {
         let mut mode = Mode::empty();
         mode.set(Mode::IGNORE_CASE, self.matching.ignore_case);
         mode.set(Mode::NO_MATCH_SLASH_LITERAL, self.matching.literal_slash);
-        // To git, `**/` also matches nothing at all. To tar, it is `*/`.
+        // Collapse runs of stars: git's matcher lets `**/` match nothing at all, but tar treats it as `*/`.
         let mut text = text.to_vec();
         text.dedup_by(|next, previous| (*previous, *next) == (b'*', b'*'));
         gix_glob::wildmatch(text.as_slice().into(), name.into(), mode)

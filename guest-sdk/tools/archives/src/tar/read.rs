@@ -20,7 +20,7 @@ use errors::{Error, describe};
 
 pub const NOT_AN_ARCHIVE: &str = "This does not look like a tar archive";
 
-/// Calls `visit` with each member, its data, and the bytes of the archive that it takes up.
+/// Calls `visit` with each member, the member's data, and the range of bytes that it occupies in the archive.
 pub fn each_member(
     options: &Options,
     mut visit: impl FnMut(Member, &mut dyn Read, Range<u64>) -> Result<(), Error>,
@@ -45,7 +45,7 @@ pub fn each_member(
             visit(Member::read(&mut entry)?, &mut entry, extent)?;
         }
     }
-    // A checksum of the compression comes last, and the writer of a pipe expects to be heard out.
+    // Read to the end: the compression's checksum comes last, and a pipe's writer fails if the reader stops early.
     io::copy(&mut archive.into_inner(), &mut io::sink()).map_err(explain)?;
     Ok(())
 }
@@ -61,7 +61,7 @@ pub fn explain(error: io::Error) -> Error {
 /// The members that the command line asks for.
 pub struct Selection<'a> {
     options: &'a Options,
-    /// For each operand: its pattern, and whether that has matched.
+    /// For each operand, its pattern and whether the pattern has matched a member.
     patterns: Vec<(Pattern, bool)>,
 }
 
@@ -71,7 +71,7 @@ impl<'a> Selection<'a> {
         Self { options, patterns: patterns.map(|pattern| (pattern, false)).collect() }
     }
 
-    /// If the member is chosen, the directory that `-C` gives it.
+    /// Returns the directory that `-C` gives the member, or `None` if the member is not chosen.
     pub fn choose(&mut self, member: &Member) -> Option<&'a Path> {
         let options = self.options;
         let mut directory = options.operands.is_empty().then_some(options.scope.directory.as_path());

@@ -1,4 +1,4 @@
-//! What `tar` says: listings, warnings, and errors after which it goes on.
+//! The output of `tar`: listings, warnings, and errors that do not stop the run.
 
 use std::collections::BTreeSet;
 use std::fmt::Display;
@@ -14,7 +14,7 @@ use crate::files::{format_time, permission_letters};
 pub struct Report<'a> {
     options: &'a Options,
     pub listing: Box<dyn Write>,
-    /// Of the owner and the size together. It grows as wider ones come.
+    /// The width of the listing's owner and size columns together. It grows when a member needs more room.
     width: usize,
     removed_prefixes: BTreeSet<Vec<u8>>,
     pub has_errors: bool,
@@ -77,7 +77,7 @@ impl<'a> Report<'a> {
         }
     }
 
-    /// Removes the start of a name that would lead out of the directory, and says so once.
+    /// Removes the start of a name that would lead out of the directory, and warns once for each such prefix.
     pub fn make_relative<'n>(&mut self, name: &'n [u8]) -> &'n [u8] {
         if self.options.absolute_names {
             return name;

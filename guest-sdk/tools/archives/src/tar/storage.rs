@@ -1,4 +1,4 @@
-//! Opens the archive, with compression as it is asked for or found.
+//! Opens the archive, with the compression that the options ask for or that the data reveals.
 
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Write};
@@ -38,7 +38,7 @@ pub fn open(options: &Options) -> Result<Box<dyn Read>, Error> {
         return Ok(Box::new(Filter { pipe: reader, child }));
     }
     let (start, input) = peek(file, BLOCK_SIZE)?;
-    // A member's name may look like a magic number.
+    // A plain archive starts with a member's name, which may look like a compressor's magic number.
     let is_plain = start.get(257..262) == Some(b"ustar") && Format::detect(&start) != Some(Format::Gzip);
     let found = if is_plain { None } else { Format::detect(&start) };
     if let Some((_, name)) = OTHER_MAGIC.iter().find(|(magic, _)| start.starts_with(magic) && !is_plain) {
@@ -66,7 +66,7 @@ pub fn create(options: &Options) -> Result<Box<dyn Encoder>, Error> {
         Some(name) => File::create(name).map_err(cannot_open(name))?,
         None => dup(1)?,
     };
-    // Options in the environment are for the program itself to read.
+    // If a variable such as `GZIP` holds options, run the compressor as a program, which reads that variable.
     let tuned = format.filter(|&format| format != Format::Lzma && std::env::var_os(format.variable()).is_some());
     if let Some(command) = options.compressor.as_deref().or(tuned.map(Format::program)) {
         let (reader, writer) = pipe()?;

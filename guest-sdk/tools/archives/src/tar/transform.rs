@@ -1,4 +1,4 @@
-//! `--transform`. Its expressions are those of `sed`, which therefore does the work.
+//! `--transform`. Its expressions are in `sed`'s syntax, so `sed` is run to apply them.
 
 use guest_sdk::process::Command;
 
@@ -19,7 +19,7 @@ pub struct Transform {
 }
 
 impl Transform {
-    /// From expressions such as `s,^,prefix/,S`, with semicolons between them.
+    /// Parses expressions such as `s,^,prefix/,S`, with semicolons between them.
     pub fn parse(mut text: &str) -> Result<Vec<Self>, Error> {
         let invalid = || Error::message("Invalid transform expression");
         let mut transforms = Vec::new();
@@ -62,7 +62,7 @@ impl Transform {
     }
 }
 
-/// The length of `s/old/new/` at the start, with any delimiter.
+/// Returns the length of the `s/old/new/` with which `text` starts. Any character may be the delimiter.
 fn substitution_length(text: &str) -> Option<usize> {
     let delimiter = text.strip_prefix('s')?.chars().next()?;
     let mut characters = text.char_indices().skip(1);

@@ -12,9 +12,9 @@ use crate::deflate::Deflater;
 use errors::invalid_data;
 
 pub struct Member<'a> {
-    /// That of a directory ends with a slash.
+    /// The member's path. A directory's path ends with a slash.
     pub name: String,
-    /// With the bits for the file's type.
+    /// The Unix mode, including the bits for the file's type.
     pub mode: u32,
     pub modified: i64,
     pub method: CompressionMethod,
@@ -25,7 +25,7 @@ pub struct Member<'a> {
 }
 
 impl Member<'_> {
-    /// Deflates the content, unless that saves nothing.
+    /// Makes a member from a file's content, which is deflated unless deflating saves nothing.
     pub fn new(name: String, mode: u32, modified: i64, content: Vec<u8>, level: u32) -> io::Result<Self> {
         let (size, checksum) = (content.len() as u64, rawzip::crc32(&content));
         let (mut method, mut data) = (CompressionMethod::STORE, content);
@@ -44,7 +44,7 @@ impl Member<'_> {
         self.method == CompressionMethod::STORE
     }
 
-    /// Writes the content, and checks it.
+    /// Decompresses the content into `output`, and verifies the checksum.
     pub fn copy_to(&self, output: impl Write) -> io::Result<()> {
         let mut content: Box<dyn Read> = match self.method {
             _ if self.is_encrypted => return Err(invalid_data("encryption is not supported")),
@@ -63,12 +63,12 @@ impl Member<'_> {
     }
 }
 
-/// The share that compression saved, in parts of `whole`.
+/// Returns the share that compression saved, rounded, on a scale of `whole`: 100 gives a percentage.
 pub fn saving(size: u64, compressed: u64, whole: f64) -> f64 {
     if size == 0 { 0.0 } else { (whole * (size as f64 - compressed as f64) / size as f64).round() }
 }
 
-/// The members and the comment.
+/// Parses an archive, and returns its members and its comment.
 pub fn read(bytes: &[u8]) -> Result<(Vec<Member<'_>>, Vec<u8>), rawzip::Error> {
     let archive = ZipArchive::from_slice(bytes)?;
     let mut members = Vec::new();

@@ -41,7 +41,7 @@ pub fn long(members: &[&Member], with_frame: bool) {
     }
 }
 
-/// As in the original, it is rounded twice.
+/// Returns the percentage that compression saved. As in Info-ZIP's `unzip`, the figure is rounded twice.
 fn percentage(size: u64, compressed: u64) -> i64 {
     (saving(size, compressed, 1000.0) / 10.0).round() as i64
 }

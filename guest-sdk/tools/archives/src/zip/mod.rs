@@ -8,7 +8,7 @@ mod unpack;
 pub use pack::main as zip;
 pub use unpack::main as unzip;
 
-/// In these patterns, `*` also matches a slash.
+/// Whether a name matches a wildcard pattern, in which `*` also matches a slash.
 fn matches(pattern: &str, name: &str) -> bool {
     gix_glob::wildmatch(pattern.into(), name.into(), gix_glob::wildmatch::Mode::empty())
 }

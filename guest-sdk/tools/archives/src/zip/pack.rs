@@ -29,7 +29,7 @@ const LONG_OPTIONS: [(&str, &str); 13] = [
     ("--include", "-i"),
     ("--show-files", "-sf"),
 ];
-/// zip stores such files as they are, unless the level is 9.
+/// The suffixes of files that zip stores without compression, unless the level is 9.
 const COMPRESSED_SUFFIXES: [&str; 6] = [".Z", ".zip", ".zoo", ".arc", ".lzh", ".arj"];
 
 #[derive(Debug, thiserror::Error)]
@@ -48,7 +48,7 @@ enum Failure {
 
 #[derive(Default)]
 struct Options {
-    /// The letters of the options without values.
+    /// The letters of the given options that take no value.
     flags: String,
     level: u32,
     show_files: bool,
@@ -256,7 +256,7 @@ fn find_sources(options: &Options, members: &[Member]) -> Result<Vec<Source>, Fa
     Ok(sources)
 }
 
-/// Replaces members in their order, and then adds the new ones. Returns whether anything changed.
+/// Replaces existing members in archive order, then appends new members. Returns whether anything changed.
 fn add(options: &Options, sources: &[Source], members: &mut Vec<Member>) -> Result<bool, Error> {
     let mut new: BTreeMap<_, _> = sources.iter().map(|source| (source.name.as_str(), source)).collect();
     let mut has_changed = false;

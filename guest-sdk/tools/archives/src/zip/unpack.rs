@@ -18,7 +18,7 @@ const NO_MATCH: u8 = 11;
 
 #[derive(Default)]
 struct Options {
-    /// The letters of the options without values.
+    /// The letters of the given options that take no value.
     flags: String,
     archive: String,
     includes: Vec<String>,
@@ -178,9 +178,9 @@ fn test(options: &Options, archive: &str, members: &[&Member], missing: &[&Strin
 
 struct Extractor<'a> {
     options: &'a Options,
-    /// Whether to replace files, once that is settled for all.
+    /// Whether to replace existing files, once an option or an answer has decided for all files. `None` means ask.
     replaces: Option<bool>,
-    /// Symlinks are made last, so that no member is written through one.
+    /// The symlinks to make, with their targets. They are made last, so that no member is written through a link.
     links: Vec<(PathBuf, String)>,
     directories: Vec<(PathBuf, i64)>,
     exit_code: u8,

@@ -9,7 +9,7 @@ use crate::error::{Result, fatal, reason};
 use crate::value::Value;
 use crate::{number, text};
 
-/// The bits that a float holds exactly.
+/// A mask of the 53 low bits, which a float holds exactly.
 const EXACT_BITS: u64 = (1 << f64::MANTISSA_DIGITS) - 1;
 
 impl<'a> Machine<'a> {
@@ -76,7 +76,7 @@ impl<'a> Machine<'a> {
         })
     }
 
-    /// Returns the earlier seed.
+    /// Seeds the random generator, by default from the time, and returns the previous seed.
     fn srand(&mut self, seed: Option<&'a Expression>) -> Result<f64> {
         let seed = match seed {
             Some(seed) => self.number(seed)?.trunc(),

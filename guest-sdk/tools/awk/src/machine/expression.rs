@@ -13,7 +13,7 @@ use crate::value::{Place, Value};
 use crate::{number, special};
 
 impl<'a> Machine<'a> {
-    /// The result is never an array.
+    /// Returns the value of an expression, which is never an array.
     pub(super) fn evaluate(&mut self, expression: &'a Expression) -> Result<Value> {
         match expression {
             Expression::Number(number) => Ok(Value::Number(*number)),
@@ -52,7 +52,7 @@ impl<'a> Machine<'a> {
         }
     }
 
-    /// A constant, or a variable that holds a number. Most operands are, and need no call.
+    /// Returns the value of a numeric constant or variable. This fast path spares most operands a call.
     #[inline]
     fn plain_number(&self, expression: &Expression) -> Option<f64> {
         let index = match *expression {
@@ -131,7 +131,7 @@ impl<'a> Machine<'a> {
         regex.matcher_for(text, self.settings.ignores_case).is_match(text)
     }
 
-    /// There is no order if either is NaN.
+    /// Compares two values as numbers if both are numeric, and otherwise as strings. Returns `None` for a NaN.
     pub(super) fn compare(&self, left: Value, right: Value) -> Option<Ordering> {
         if let Some(right) = right.numeric()
             && let Some(left) = left.numeric()
@@ -141,7 +141,7 @@ impl<'a> Machine<'a> {
         Some(self.folded(self.text_of(left)).cmp(&self.folded(self.text_of(right))))
     }
 
-    /// The text in lower case, if `IGNORECASE` is set.
+    /// Returns the text in lower case if `IGNORECASE` is set, and otherwise unchanged.
     pub(super) fn folded(&self, text: Text) -> Text {
         if self.settings.ignores_case { text::change_case(&text, char::to_lowercase).into() } else { text }
     }
@@ -167,7 +167,7 @@ impl<'a> Machine<'a> {
         let old = self.load_scalar(&place)?;
         let mut text = self.text_of(old);
         let addition = self.concatenate(parts)?;
-        // Once the variable has let go of its text, that can grow where it is.
+        // Unset the variable first, so that the text's buffer is no longer shared and can grow in place.
         if !matches!(place, Place::Variable(index) if index < special::NAMES.len()) {
             self.store(&place, Value::Unset)?;
         }
@@ -196,7 +196,7 @@ impl<'a> Machine<'a> {
         self.run_function(function, frame)
     }
 
-    /// The arguments are the variables from `frame` on.
+    /// Runs a user-defined function, whose arguments are the variables from index `frame` on.
     pub(super) fn run_function(&mut self, function: &'a Function, frame: usize) -> Result<Value> {
         self.variables.resize(frame + function.parameters.len(), Value::Unset);
         let caller = (self.function.replace(function), mem::replace(&mut self.frame, frame));
@@ -225,7 +225,7 @@ impl Arithmetic {
             Self::Multiply => left * right,
             Self::Divide => left / right,
             Self::Remainder => match (number::as_integer(left), number::as_integer(right)) {
-                // This is much faster than `fmod`.
+                // The integer remainder is much faster than `fmod`.
                 (Some(left @ 0..), Some(right @ 1..)) => (left % right) as f64,
                 _ => left % right,
             },

@@ -22,7 +22,7 @@ impl Machine<'_> {
         Ok(())
     }
 
-    /// After an error, the file stays as it was.
+    /// Deletes the draft after an error, so that the edited file stays as it was.
     pub(super) fn abandon_edit(&mut self) {
         if let Some(name) = self.input.edited.take() {
             let _ = fs::remove_file(draft_of(&name));

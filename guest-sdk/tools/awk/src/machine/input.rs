@@ -13,7 +13,7 @@ use crate::value::{Place, Value};
 #[derive(Default)]
 pub struct MainInput {
     reader: Option<SharedReader>,
-    /// The element of `ARGV` that was looked at last.
+    /// The index of the element of `ARGV` that was looked at last.
     argument: usize,
     has_had_file: bool,
     /// The file that is being edited in place.
@@ -40,7 +40,7 @@ impl<'a> Machine<'a> {
         }
     }
 
-    /// Reads the next record into `target` or `$0`. Returns whether there was one.
+    /// Reads the next record into `target` or `$0`. Returns `false` at the end of the input.
     pub(super) fn read_main_input(&mut self, target: Option<&Place>) -> Result<bool> {
         loop {
             let Some(reader) = self.input.reader.clone() else {
@@ -62,7 +62,7 @@ impl<'a> Machine<'a> {
         }
     }
 
-    /// Returns the record if it is for a target. Otherwise it goes straight into `$0`, and the result is empty.
+    /// Reads a record. With `is_for_target`, returns its text; otherwise sets `$0` and returns an empty text.
     fn read_record(&mut self, reader: &SharedReader, is_for_target: bool) -> io::Result<Option<Text>> {
         let mut reader = reader.borrow_mut();
         let Some((text, terminator)) = reader.read(&self.settings.terminator)? else { return Ok(None) };
@@ -80,7 +80,7 @@ impl<'a> Machine<'a> {
         target.map_or(Ok(()), |place| self.store(place, Value::Input(text)))
     }
 
-    /// Returns whether any file was left.
+    /// Opens the next input file and runs `BEGINFILE`. Returns `false` if no file is left.
     fn begin_next_file(&mut self) -> Result<bool> {
         let name = match self.next_file_name()? {
             Some(name) => name,
@@ -113,7 +113,7 @@ impl<'a> Machine<'a> {
         Ok(true)
     }
 
-    /// Goes through `ARGV`, and carries out the assignments on the way.
+    /// Returns the next file name in `ARGV`, and carries out any `name=value` arguments before that name.
     fn next_file_name(&mut self) -> Result<Option<Text>> {
         while ((self.input.argument + 1) as f64) < self.variables[ARGC].number() {
             self.input.argument += 1;

@@ -35,16 +35,16 @@ pub struct Machine<'a> {
     options: &'a Options,
     /// The globals, followed by the parameters of each running function.
     variables: Vec<Value>,
-    /// The innermost running function, and where its parameters start.
+    /// The innermost running function. `frame` is the index in `variables` at which its parameters start.
     function: Option<&'a Function>,
     frame: usize,
     settings: Settings,
     record: Record,
     input: MainInput,
     streams: Streams,
-    /// Strings that have been used as regular expressions.
+    /// A cache of the strings that have been compiled as regular expressions.
     regexes: HashMap<Text, Rc<Regex>, FixedState>,
-    /// For putting a line of output together.
+    /// A reusable buffer in which a line of output is put together.
     spare_buffer: Vec<u8>,
     returned: Value,
     seed: f64,
@@ -81,7 +81,7 @@ impl<'a> Machine<'a> {
         }
     }
 
-    /// Returns the exit code.
+    /// Runs the program, and returns the exit code.
     pub fn run(&mut self) -> i32 {
         let result = self.run_all_rules();
         let closed = self.streams.close_all().map_err(write_error);
@@ -120,7 +120,7 @@ impl<'a> Machine<'a> {
         Ok(())
     }
 
-    /// `open_ranges` says for each rule whether its range has begun and not ended.
+    /// Runs the rules on the current record. `open_ranges` says for each rule whether the rule is inside its range.
     fn run_rules(&mut self, open_ranges: &mut [bool]) -> Result<()> {
         for (rule, is_open) in self.program.rules.iter().zip(open_ranges) {
             let applies = match &rule.pattern {

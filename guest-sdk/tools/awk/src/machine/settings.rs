@@ -1,4 +1,4 @@
-//! The special variables: their first values, and what follows from changing one.
+//! The special variables: their initial values, and the effects of assigning to them.
 
 use std::rc::Rc;
 
@@ -15,7 +15,7 @@ use crate::value::{Place, Value};
 
 const MOST_CACHED_REGEXES: usize = 4096;
 
-/// The special variables that are needed all the time, in the form in which they are needed.
+/// The values of the most used special variables, cached in the form in which the machine needs them.
 pub struct Settings {
     pub conversion_format: Text,
     pub output_format: Text,
@@ -99,7 +99,7 @@ impl Machine<'_> {
     /// Brings the settings up to date after a special variable has been assigned to.
     pub(super) fn apply_special(&mut self, index: usize) -> Result<()> {
         if index == OFS || index == CONVFMT {
-            // Fields that were assigned to earlier are joined in the earlier way.
+            // Rebuild `$0` now, so that fields assigned to earlier are joined with the old `OFS` and `CONVFMT`.
             self.record_text();
         }
         match index {
@@ -132,7 +132,7 @@ impl Machine<'_> {
             FPAT => Splitter::Content(self.compile(&text)?),
             FIELDWIDTHS => Splitter::widths(&text.shown()).ok_or_else(|| fatal("invalid FIELDWIDTHS value"))?,
             _ => match self.splitter_for(&text)? {
-                // In a paragraph, a newline separates fields too.
+                // In paragraph mode (`RS = ""`), a newline separates fields too.
                 Splitter::Byte(byte) if terminator.is_empty() => {
                     Splitter::Separator(self.compile(&format!("[\\{byte:03o}\n]").as_str().into())?)
                 }
@@ -143,7 +143,7 @@ impl Machine<'_> {
         Ok(())
     }
 
-    /// The meaning of a string as `FS`.
+    /// Returns the splitter that a string stands for when it is used as `FS`.
     pub(super) fn splitter_for(&mut self, separator: &Text) -> Result<Splitter> {
         match Splitter::simple(separator) {
             Some(splitter) => Ok(splitter),

@@ -13,9 +13,9 @@ use crate::value::{Place, Value};
 
 type Entry = (Key, Value);
 
-/// What a predefined order compares, from first to last.
+/// The values that a predefined order compares, in order of priority.
 struct SortKey {
-    /// Numbers come before strings, and those before arrays.
+    /// The rank of the element's type: numbers come before strings, and strings before arrays.
     rank: u8,
     number: f64,
     text: Text,
@@ -46,7 +46,7 @@ impl<'a> Machine<'a> {
         Ok(destination.len())
     }
 
-    /// `order` is a name such as `@val_num_desc`, or that of a function.
+    /// Returns the entries sorted by `order`, a predefined name such as `@val_num_desc` or a function's name.
     fn sorted(&mut self, array: &Array, order: &str) -> Result<Vec<Entry>> {
         if let Some(function) = self.program.functions.iter().find(|function| function.name == order) {
             return self.merge_sort(array.entries(), function);
@@ -79,7 +79,7 @@ impl<'a> Machine<'a> {
         Some(SortKey { rank, number, text: self.folded(text), index })
     }
 
-    /// Rust's own sorts allow a comparison neither to fail nor to contradict itself.
+    /// Sorts by a user's function. Rust's own sorts do not allow a comparison to fail or to contradict itself.
     fn merge_sort(&mut self, mut entries: Vec<Entry>, function: &'a Function) -> Result<Vec<Entry>> {
         if entries.len() < 2 {
             return Ok(entries);

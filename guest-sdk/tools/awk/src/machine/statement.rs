@@ -165,7 +165,7 @@ impl<'a> Machine<'a> {
         written.map_err(write_error)
     }
 
-    /// Writes what `print` would.
+    /// Appends the output of `print` with these arguments to `output`.
     fn join(&mut self, arguments: &'a [Expression], output: &mut Vec<u8>) -> Result<()> {
         if arguments.is_empty() {
             output.extend_from_slice(&self.record_text());
@@ -180,7 +180,7 @@ impl<'a> Machine<'a> {
         Ok(())
     }
 
-    /// Writes what `printf` would.
+    /// Appends the output of `printf` with these arguments to `output`.
     pub(super) fn format(&mut self, arguments: &'a [Expression], output: &mut Vec<u8>) -> Result<()> {
         let format = self.text(&arguments[0])?;
         let mut values = Vec::with_capacity(arguments.len() - 1);

@@ -17,7 +17,7 @@ impl<'a> Machine<'a> {
         Ok(memchr::memmem::find(&text, &wanted).map_or(0, |offset| char_count(&text[..offset]) + 1))
     }
 
-    /// As in gawk, a start before the first character counts as that character.
+    /// Implements `substr`. As in gawk, a start before the first character counts as the first character.
     pub(super) fn substr(&mut self, arguments: &'a [Expression]) -> Result<Text> {
         let text = self.text(&arguments[0])?;
         let start = prefix_length(&text, (self.number(&arguments[1])? - 1.0) as usize);
@@ -28,7 +28,7 @@ impl<'a> Machine<'a> {
         Ok(text.slice(start..start + length))
     }
 
-    /// `match`.
+    /// Implements `match`: sets `RSTART` and `RLENGTH`, and returns the match's position, or 0.
     pub(super) fn find_match(&mut self, arguments: &'a [Expression]) -> Result<usize> {
         let (text, regex) = (self.text(&arguments[0])?, self.regex(&arguments[1])?);
         let matcher = regex.matcher_for(&text, self.settings.ignores_case);
@@ -52,7 +52,7 @@ impl<'a> Machine<'a> {
         Ok(start)
     }
 
-    /// `sub` and `gsub`. Returns how many matches were replaced.
+    /// Implements `sub` and `gsub`. Returns how many matches were replaced.
     pub(super) fn substitute(&mut self, arguments: &'a [Expression], most: usize) -> Result<usize> {
         let (regex, replacement) = (self.regex(&arguments[0])?, self.text(&arguments[1])?);
         let (place, value) = match &arguments[2] {
@@ -112,7 +112,7 @@ impl<'a> Machine<'a> {
         self.split_into_arrays(&text, &Splitter::Content(regex), arguments)
     }
 
-    /// The second argument gets the fields, and the fourth what stands around them.
+    /// Splits `text` into the array of the second argument. The fourth argument, if any, gets the separators.
     fn split_into_arrays(&mut self, text: &Text, splitter: &Splitter, arguments: &'a [Expression]) -> Result<usize> {
         let mut places = Vec::new();
         splitter.split(text, self.settings.ignores_case, &mut places);

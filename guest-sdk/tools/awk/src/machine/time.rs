@@ -36,7 +36,7 @@ impl<'a> Machine<'a> {
         Ok(time.map_or(-1.0, |time| time.as_second() as f64))
     }
 
-    /// There is no database of zones, so `TZ` must be a rule such as `EST5EDT,M3.2.0,M11.1.0`.
+    /// Returns UTC or the zone of `TZ`. With no zone database, `TZ` must be a rule such as `EST5EDT,M3.2.0,M11.1.0`.
     fn time_zone(&mut self, is_utc: Option<&'a Expression>) -> Result<TimeZone> {
         if is_utc.map_or(Ok(false), |flag| self.is_true(flag))? {
             return Ok(TimeZone::UTC);
@@ -49,12 +49,12 @@ impl<'a> Machine<'a> {
     }
 }
 
-/// The seconds may have a fraction.
+/// Parses the integer at the start of a word and ignores the rest, since the seconds may have a fraction.
 fn leading_integer(word: &str) -> Option<i32> {
     word.split(|letter: char| !letter.is_ascii_digit() && letter != '-').next()?.parse().ok()
 }
 
-/// Numbers beyond their ranges carry over, so the 32nd of January is in February.
+/// Builds a time from `mktime`'s six numbers. Numbers out of range carry over: 32 January is in February.
 fn civil_time(numbers: &[i32]) -> Option<DateTime> {
     let [year, month, day, hour, minute, second] = numbers.first_chunk()?.map(i64::from);
     let months = year * 12 + month - 1;

@@ -11,11 +11,11 @@ use crate::text::Text;
 use crate::value::{Place, Value};
 use crate::{number, special};
 
-/// Assigning to a later field is surely a mistake, and would use up the memory.
+/// The limit on the number of fields. Assigning to a field beyond it is surely a mistake, and would exhaust memory.
 const MOST_FIELDS: usize = 10_000_000;
 
 impl<'a> Machine<'a> {
-    /// Evaluates the subscripts and the field number in a target.
+    /// Resolves a target to a place, by evaluating its subscripts or its field number.
     #[inline]
     pub(super) fn place(&mut self, target: &'a Target) -> Result<Place> {
         Ok(match target {
@@ -131,7 +131,7 @@ impl<'a> Machine<'a> {
         Ok(())
     }
 
-    /// Replaces a target's number, and returns the old and the new one.
+    /// Applies `change` to a target's number, and returns the old number and the new number.
     #[inline]
     pub(super) fn update(&mut self, target: &'a Target, change: impl Fn(f64) -> f64) -> Result<(f64, f64)> {
         let change_number = |slot: &mut Value| match slot {
@@ -162,7 +162,7 @@ impl<'a> Machine<'a> {
         self.array_at(&place)
     }
 
-    /// The array at a place. An unset variable or element becomes one.
+    /// Returns the array at a place. An unset variable or element becomes an empty array.
     pub(super) fn array_at(&mut self, place: &Place) -> Result<Array> {
         let make_array = |slot: &mut Value| {
             if let Value::Unset = slot {
@@ -182,7 +182,7 @@ impl<'a> Machine<'a> {
         }
     }
 
-    /// An argument of a function, which may be an array or become one.
+    /// Evaluates a function's argument, which may be an array, or an unset variable that the function makes an array.
     pub(super) fn argument(&mut self, expression: &'a Expression) -> Result<Value> {
         let Expression::Read(target) = expression else { return self.evaluate(expression) };
         let place = self.place(target)?;
@@ -192,7 +192,7 @@ impl<'a> Machine<'a> {
         })
     }
 
-    /// An argument that must be an array.
+    /// Evaluates an argument that must be an array.
     pub(super) fn array_argument(&mut self, expression: &'a Expression) -> Result<Array> {
         match expression {
             Expression::Read(target) => self.array(target),

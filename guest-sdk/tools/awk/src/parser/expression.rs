@@ -1,4 +1,4 @@
-//! Operators, from those that bind loosest to those that bind tightest.
+//! Parses operators, in order from the loosest binding to the tightest.
 
 use std::mem;
 
@@ -7,7 +7,7 @@ use crate::ast::{Arithmetic, Comparison, Expression, Source, Target};
 use crate::lexer::Token;
 
 impl Parser {
-    /// Expressions with commas between them.
+    /// Parses expressions with commas between them.
     pub(super) fn list(&mut self) -> Result<Vec<Expression>> {
         let mut list = vec![self.expression()?];
         while self.take(",") {
@@ -17,7 +17,7 @@ impl Parser {
         Ok(list)
     }
 
-    /// A list and the bracket that ends it.
+    /// Parses a list of expressions and the closing bracket `end`.
     pub(super) fn enclosed_list(&mut self, end: &'static str) -> Result<Vec<Expression>> {
         let was_in_print = mem::take(&mut self.is_in_print);
         let list = self.list()?;
@@ -57,7 +57,7 @@ impl Parser {
         Ok(left)
     }
 
-    /// `~`, `!~`, `in`, and comparisons, which may follow `in` as in `key in array == 0`.
+    /// Parses `~`, `!~`, `in` and comparisons. A comparison may follow `in`, as in `key in array == 0`.
     fn matching(&mut self) -> Result<Expression> {
         let mut left = self.comparison()?;
         loop {
@@ -146,7 +146,7 @@ impl Parser {
         })
     }
 
-    /// `!`, `-` or `+` with its operand, if one of them comes next.
+    /// Parses `!`, `-` or `+` with its operand. Returns `None` if no such operator comes next.
     pub(super) fn prefixed(&mut self, operand: fn(&mut Self) -> Result<Expression>) -> Result<Option<Expression>> {
         if self.take("!") {
             return Ok(Some(Expression::Not(Box::new(operand(self)?))));
@@ -158,7 +158,7 @@ impl Parser {
         Ok(Some(Expression::Arithmetic(Arithmetic::Multiply, Box::new([operand(self)?, Expression::Number(factor)]))))
     }
 
-    /// An assignment binds tightly to its left, so that `a && b = 1` assigns to `b`.
+    /// Parses an operand and any assignment to it. Assignment binds tightly to its left: `a && b = 1` assigns to `b`.
     fn assignment(&mut self) -> Result<Expression> {
         let target = match self.operand()? {
             Expression::Read(target) => target,
@@ -190,7 +190,7 @@ impl Parser {
     }
 }
 
-/// Recognises `x = x …`, which would otherwise take quadratic time to build a long string.
+/// Builds an assignment. `x = x …` becomes an append, since building a long string would otherwise take quadratic time.
 fn assign(target: Target, value: Expression) -> Expression {
     match value {
         Expression::Concatenate(mut parts) if reads(&parts[0], &target) => {
@@ -201,7 +201,7 @@ fn assign(target: Target, value: Expression) -> Expression {
     }
 }
 
-/// Whether the expression is the target over again, and evaluating it has no effects.
+/// Whether the expression reads the same place as `target`, and has no side effects.
 fn reads(expression: &Expression, target: &Target) -> bool {
     matches!(expression, Expression::Read(read) if is_same_target(read, target))
 }

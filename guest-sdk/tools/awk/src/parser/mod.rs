@@ -16,9 +16,9 @@ struct Parser {
     tokens: Vec<Located>,
     position: usize,
     program: Program,
-    /// Those of the function that is being parsed.
+    /// The parameters of the function that is being parsed, or `None` outside a function.
     parameters: Option<Vec<String>>,
-    /// In the arguments of `print`, `>` and `|` redirect.
+    /// Whether the parser is in the arguments of `print`, where `>` and `|` redirect.
     is_in_print: bool,
     /// A `command | getline` that has been parsed, and is the left operand of what follows.
     pending_operand: Option<Expression>,

@@ -1,4 +1,4 @@
-//! Constants, variables, fields and calls.
+//! Parses operands: constants, variables, fields and calls.
 
 use std::rc::Rc;
 

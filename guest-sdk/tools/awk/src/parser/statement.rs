@@ -1,4 +1,4 @@
-//! Statements.
+//! Parses statements.
 
 use std::mem;
 
@@ -19,7 +19,7 @@ impl Parser {
         }
     }
 
-    /// What `if`, `else` or a loop governs.
+    /// Parses the body of an `if`, an `else` or a loop.
     fn body(&mut self) -> Result<Block> {
         self.skip_newlines();
         if self.take(";") {
@@ -67,7 +67,7 @@ impl Parser {
         Ok(Statement { line, kind })
     }
 
-    /// Takes a word that is no keyword in POSIX's awk, if `next` follows it.
+    /// Consumes `word` if the symbol `next` follows. This serves gawk's keywords that POSIX's awk does not reserve.
     fn take_word(&mut self, word: &str, next: &'static str) -> bool {
         let is_there = self.is_at_word(word) && *self.peek_ahead(1) == Token::Symbol(next);
         self.position += usize::from(is_there);
@@ -198,7 +198,7 @@ impl Parser {
         if matches!(self.peek(), Token::Symbol(";" | "\n" | "}" | ")" | ">" | ">>" | "|")) {
             return Ok(Vec::new());
         }
-        // The parentheses of `print (a, b)` hold all arguments, unlike those of `print (a) b`.
+        // The parentheses in `print (a, b)` hold all arguments, unlike the parentheses in `print (a) b`.
         let start = self.position;
         if self.take("(") {
             let arguments = self.enclosed_list(")")?;

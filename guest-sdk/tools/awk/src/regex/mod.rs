@@ -11,10 +11,10 @@ use regex_automata::{Anchored, Input, MatchKind, meta};
 use crate::text;
 pub use translate::bracket_length;
 
-/// A pattern, which is compiled for each way in which it comes to be used.
+/// A pattern, which is compiled on demand for each way in which it is used.
 pub struct Regex {
     source: Vec<u8>,
-    /// By whether the text is taken as UTF-8, and whether case is ignored.
+    /// The compiled matchers, indexed by whether the text is taken as UTF-8 and then by whether case is ignored.
     variants: [[OnceCell<Box<Matcher>>; 2]; 2],
 }
 
@@ -32,7 +32,7 @@ impl Regex {
         self.source.is_empty()
     }
 
-    /// What to search this text with. ASCII, and text that is not UTF-8, is searched byte by byte.
+    /// Returns the matcher for `text`. ASCII text, and text that is not UTF-8, is searched byte by byte.
     pub fn matcher_for(&self, text: &[u8], ignores_case: bool) -> &Matcher {
         let is_utf8 = text::multibyte(text).is_some();
         self.variants[usize::from(is_utf8)][usize::from(ignores_case)].get_or_init(|| {
@@ -47,11 +47,11 @@ impl Regex {
 pub struct Matcher {
     pattern: String,
     syntax: syntax::Config,
-    /// Finds where the leftmost match starts, but prefers earlier alternatives to longer ones.
+    /// The engine that finds where the leftmost match starts. It prefers earlier alternatives to longer ones.
     first: Engine,
-    /// Finds the longest match from a given start.
+    /// The engine that finds the longest match from a given start.
     longest: OnceCell<Engine>,
-    /// Without groups and alternatives, the first match is the longest one.
+    /// Whether the pattern may have groups or alternatives. Without them, the first match is also the longest.
     has_choices: bool,
 }
 
@@ -87,7 +87,7 @@ impl Matcher {
         self.first.regex.search_half_with(&mut self.first.cache.borrow_mut(), &input).is_some()
     }
 
-    /// The leftmost of the longest matches that start at `start` or later.
+    /// Returns the leftmost match at or after `start`, and the longest match if several begin there.
     pub fn find(&self, text: &[u8], start: usize) -> Option<Range<usize>> {
         let first = self.first.search(&Input::new(text).range(start..))?;
         if !self.has_choices {
@@ -96,7 +96,7 @@ impl Matcher {
         self.longest().search(&Input::new(text).range(first.start..).anchored(Anchored::Yes))
     }
 
-    /// Successive matches. An empty one directly after another does not count.
+    /// Returns successive matches. An empty match directly after another match does not count.
     pub fn find_all<'a>(&'a self, text: &'a [u8]) -> impl Iterator<Item = Range<usize>> + 'a {
         self.find_from(text, 0)
     }
@@ -115,7 +115,7 @@ impl Matcher {
         })
     }
 
-    /// What each group matched, starting with the whole match, which [`Self::find`] has given.
+    /// Returns the range of each group, the whole match first. `found` is a match from [`Self::find`].
     pub fn groups(&self, text: &[u8], found: Range<usize>) -> Vec<Option<Range<usize>>> {
         let engine = if self.has_choices { self.longest() } else { &self.first };
         let mut captures = engine.regex.create_captures();

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use crate::escape::escaped_byte;
 
-/// Later planes of Unicode have no letters.
+/// The last character that is tested for membership of a class. Later planes of Unicode have no letters.
 const LAST_CLASSIFIED: char = '\u{3ffff}';
 
 struct Translator<'a> {
@@ -19,7 +19,7 @@ pub fn translate(source: &[u8], is_utf8: bool) -> Result<String, &'static str> {
     Ok(translator.output)
 }
 
-/// The length of the bracket expression that a text begins with, if it ends.
+/// Returns the length of the bracket expression that `text` begins with, or `None` if it is never closed.
 pub fn bracket_length(text: &[u8]) -> Option<usize> {
     let mut end = 1 + usize::from(text.get(1) == Some(&b'^'));
     end += usize::from(text.get(end) == Some(&b']'));
@@ -32,14 +32,14 @@ pub fn bracket_length(text: &[u8]) -> Option<usize> {
     }
 }
 
-/// The `alpha` of `[:alpha:]`.
+/// Returns the name of the class that `text` begins with: `alpha` for `[:alpha:]`.
 fn class_name(text: &[u8]) -> Option<&str> {
     let rest = text.strip_prefix(b"[:")?;
     let (name, after) = rest.split_at(rest.iter().take_while(|byte| byte.is_ascii_alphabetic()).count());
     if after.starts_with(b":]") { str::from_utf8(name).ok() } else { None }
 }
 
-/// The `2,3` of `{2,3}`.
+/// Returns the bounds of the interval that `text` begins with: `2,3` for `{2,3}`.
 fn interval(text: &[u8]) -> Option<&str> {
     let rest = text.strip_prefix(b"{")?;
     let (bounds, after) = rest.split_at(rest.iter().take_while(|&&byte| byte.is_ascii_digit() || byte == b',').count());
@@ -49,7 +49,7 @@ fn interval(text: &[u8]) -> Option<&str> {
 impl Translator<'_> {
     fn pattern(&mut self) -> Result<(), &'static str> {
         let mut open_groups = Vec::new();
-        // Where the output has what a `*` would repeat. With nothing to repeat, `*` stands for itself.
+        // The offset in the output of the atom that a `*` would repeat. With no such atom, `*` is a literal.
         let mut atom_start = None;
         let mut follows_repetition = false;
         while let Some(&byte) = self.rest.first() {
@@ -189,7 +189,7 @@ impl Translator<'_> {
                 if last < first {
                     return Err("invalid range end");
                 }
-                // Byte by byte, a range between longer characters cannot be expressed.
+                // When matching byte by byte, a range between multibyte characters cannot be expressed.
                 if self.is_utf8 || first.len() == 1 {
                     self.output += "-";
                 }
@@ -219,7 +219,7 @@ impl Translator<'_> {
         if self.is_utf8
             && let Some(is_member) = has_beyond_ascii
         {
-            // Rust's own tables spare the module those of the regex library.
+            // Listing the ranges from Rust's own Unicode tables keeps the regex library's tables out of the module.
             let mut letters = '\u{80}'..=LAST_CLASSIFIED;
             while let Some(first) = letters.find(|&letter| is_member(letter)) {
                 let last = letters.by_ref().take_while(|&letter| is_member(letter)).last().unwrap_or(first);

@@ -26,7 +26,7 @@ pub fn apply(patch: &mut Patch, text: &[u8], may_reverse: bool, options: &Option
         patch.reverse();
         outcome.mismatch = true;
     }
-    // Messages and rejects count lines in the new text.
+    // The net number of lines that earlier hunks added. Messages and rejects number lines as in the new text.
     let mut growth = 0;
     for (number, hunk) in (1..).zip(&patch.hunks) {
         let place = locate(hunk, &search, options);
@@ -78,7 +78,7 @@ fn fits_better_reversed(hunk: &Hunk, search: &Search, options: &Options) -> bool
     fuzz_of(&reversed) < fuzz_of(hunk)
 }
 
-/// Writes the text up to the hunk's last change. Context comes from the file, as it may differ from the hunk's.
+/// Writes the text up to the hunk's last change. Context comes from the file, which may differ from the hunk there.
 fn splice(hunk: &Hunk, start: i64, search: &mut Search, text: &mut Vec<u8>) {
     let mut passed = start - 1;
     for (mark, line) in hunk.unified() {
@@ -103,7 +103,7 @@ fn copy_through(last: i64, search: &mut Search, text: &mut Vec<u8>) {
     search.consumed = search.consumed.max(last);
 }
 
-/// Only the last line may lack its newline.
+/// Appends a line, after ending the previous line if need be: only the last line may lack its newline.
 fn push_line(text: &mut Vec<u8>, line: &[u8]) {
     if text.last().is_some_and(|&byte| byte != b'\n') {
         text.push(b'\n');

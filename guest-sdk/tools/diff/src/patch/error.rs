@@ -1,4 +1,4 @@
-//! What ends `patch` with exit code 2.
+//! The errors that end `patch` with exit code 2.
 
 use std::io;
 use std::path::{Path, PathBuf};

@@ -1,4 +1,4 @@
-//! Finds the patches in the input, and reads the names and git's headers before each.
+//! Finds the patches in the input, and reads the file names and git headers before each patch.
 
 use super::Error;
 use super::hunk::{Format, Label, Patch};
@@ -67,7 +67,7 @@ fn read_one(reader: &mut Reader, options: &Options) -> Result<Option<Patch>, Err
     patch.line_number = reader.position + 1;
     match patch.format {
         Format::Unified => {}
-        // `---` names the new file here.
+        // In a context diff, `---` names the new file and not the old one.
         Format::Context => std::mem::swap(&mut patch.old, &mut patch.new),
         Format::Normal => patch.strips_cr = reader.peek(0).ends_with(b"\r\n"),
     }
@@ -76,7 +76,7 @@ fn read_one(reader: &mut Reader, options: &Options) -> Result<Option<Patch>, Err
     while reader.format() == Some(patch.format) {
         patch.hunks.push(reader.hunk(patch.format)?);
     }
-    // GNU patch drops changes beyond the count of a hunk without a word.
+    // Refuse changes beyond a hunk's stated count, which GNU patch would drop silently.
     let context = (0..).take_while(|&ahead| reader.peek(ahead).starts_with(b" ")).count();
     let next = reader.peek(context);
     let is_surplus =
@@ -106,7 +106,7 @@ fn read_header_line(patch: &mut Patch, bytes: &[u8], options: &Options) -> Resul
         patch.index = label(rest, options)?.name;
     } else if let Some(rest) = line.strip_prefix("diff --git ") {
         patch.is_git = true;
-        // The two names are equally long, except in a rename, which repeats them.
+        // Split in the middle: the two names are equally long, except in a rename, whose later lines repeat them.
         if let Some((old, new)) = rest.split_at_checked(rest.len() / 2) {
             patch.old = label(&format!("{old}\t"), options)?;
             patch.new = label(&format!("{new}\t"), options)?;
@@ -178,7 +178,7 @@ fn label(text: &str, options: &Options) -> Result<Label, Error> {
     Ok(Label { name: strip(&name, options.strip), time: time.to_owned(), absent, empty: false })
 }
 
-/// The name without its first `count` directories, or without all of them.
+/// Returns the name without its first `count` directories, or without any directory if `count` is `None`.
 fn strip(mut name: &str, count: Option<usize>) -> Option<String> {
     match count {
         None => name = name.rsplit('/').next()?,
@@ -191,7 +191,7 @@ fn strip(mut name: &str, count: Option<usize>) -> Option<String> {
     (!name.is_empty()).then(|| name.to_owned())
 }
 
-/// Decodes a C string after its opening quote, and returns the rest too.
+/// Decodes a C string, given the text after its opening quote. Returns the string and the text that follows.
 fn unquote(text: &str) -> Option<(String, &str)> {
     let mut name = Vec::new();
     let mut rest = text.as_bytes();

@@ -10,7 +10,7 @@ pub enum Format {
 /// What a patch says about a file before or after the change.
 #[derive(Clone, Default)]
 pub struct Label {
-    /// The name after `-p`. There is none for `/dev/null`.
+    /// The file's name after `-p` has stripped directories, or `None` for `/dev/null`.
     pub name: Option<String>,
     pub time: String,
     pub absent: bool,
@@ -28,7 +28,7 @@ pub struct Patch {
     /// Whether the file is executable before and after, where git's headers say so.
     pub executable: [Option<bool>; 2],
     pub strips_cr: bool,
-    /// The text before the first hunk, and that hunk's line number, for messages.
+    /// The text before the first hunk, for messages. `line_number` is that hunk's line in the input.
     pub preamble: String,
     pub line_number: usize,
     pub hunks: Vec<Hunk>,
@@ -63,7 +63,7 @@ pub struct Side {
     pub lines: Vec<Line>,
 }
 
-/// Both sides have the same number of context lines.
+/// A change with its context. Both sides have the same number of context lines.
 #[derive(Clone, Default)]
 pub struct Hunk {
     pub old: Side,

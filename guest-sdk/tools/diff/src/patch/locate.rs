@@ -4,7 +4,7 @@ use super::hunk::Hunk;
 
 pub struct Search<'a> {
     pub lines: &'a [&'a [u8]],
-    /// How many lines earlier hunks have passed.
+    /// How many lines of the file the earlier hunks have consumed.
     pub consumed: i64,
     /// How far from its stated place the last hunk was found.
     pub offset: i64,
@@ -19,7 +19,7 @@ impl Search<'_> {
         if length == 0 {
             return (guess > 0).then_some(guess);
         }
-        // An end with less context than the other is taken to touch that end of the file, until fuzz evens them out.
+        // If one end of the hunk has less context, it must touch that end of the file, until fuzz evens the ends out.
         let (leading, trailing) = hunk.context();
         let head = fuzz + leading - leading.max(trailing);
         let tail = fuzz + trailing - leading.max(trailing);

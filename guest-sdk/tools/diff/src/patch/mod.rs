@@ -27,7 +27,7 @@ pub fn main() -> ExitCode {
     }
 }
 
-/// Whether every hunk was applied.
+/// Runs the command, and returns whether every hunk was applied.
 fn patch() -> Result<bool, Error> {
     let Some(options) = options::parse()? else {
         println!("{}", options::USAGE);
@@ -37,7 +37,7 @@ fn patch() -> Result<bool, Error> {
         std::env::set_current_dir(directory).map_err(Error::file("change to directory", directory))?;
     }
     let text = options.read_patch()?;
-    // All of it is parsed first, so that a malformed or refused patch changes nothing.
+    // Parse the whole input first, so that a malformed or refused patch changes nothing.
     let patches = header::read_all(&text, &options)?;
     run::apply_all(patches, &options)
 }

@@ -10,12 +10,12 @@ pub struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    /// A line that has not been read yet. It is empty beyond the end.
+    /// Returns the unread line `ahead` lines from the current position, or an empty line beyond the end.
     pub fn peek(&self, ahead: usize) -> &'a [u8] {
         self.lines.get(self.position + ahead).copied().unwrap_or_default()
     }
 
-    /// The format of the hunk that starts here, if one does.
+    /// Returns the format of the hunk that starts at the current line, or `None` if no hunk starts there.
     pub fn format(&self) -> Option<Format> {
         if self.peek(0).starts_with(b"@@ -") {
             Some(Format::Unified)
@@ -57,7 +57,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// A line of content, whose mark takes `width` columns.
+    /// Reads a line of a hunk's content, whose mark takes `width` columns and must be one of `marks`.
     fn content(&mut self, width: usize, marks: &[u8]) -> Result<Line, Error> {
         let mut text = self.next()?;
         let mut mark = b' ';
@@ -168,7 +168,7 @@ impl<'a> Reader<'a> {
 /// The numbers of a first and a last line.
 type Range = (u32, u32);
 
-/// An empty side is written with the number of the line before it.
+/// Builds a side of a hunk. A patch gives an empty side the number of the line before it, so 1 is added.
 fn side(start: u32, lines: Vec<Line>) -> Side {
     Side { start: i64::from(start) + i64::from(lines.is_empty()), lines }
 }

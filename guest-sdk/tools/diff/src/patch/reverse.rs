@@ -9,7 +9,7 @@ pub enum Answer {
     Skip,
 }
 
-/// Reports the finding, and answers by the flags or with the default of GNU's questions.
+/// Prints `finding`, and answers GNU patch's questions from the options, or else with their default answers.
 pub fn ask(finding: &str, options: &Options) -> Answer {
     if options.forward {
         options.say(&format!("{finding}  Skipping patch."));

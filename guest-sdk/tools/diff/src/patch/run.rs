@@ -1,4 +1,4 @@
-//! Takes each patch from its file to the result, the backup and the rejects.
+//! Applies each patch to its file, and writes the result, the backup and the rejects.
 
 use std::collections::BTreeSet;
 use std::fs::{self, OpenOptions};
@@ -16,11 +16,11 @@ struct Run<'a> {
     options: &'a Options,
     /// Files that were patched. A later patch must not replace their backups.
     patched: BTreeSet<PathBuf>,
-    /// Rejects and outputs that were begun. A later patch appends to them.
+    /// The reject and output files that this run has started to write. A later patch appends to them.
     begun: BTreeSet<PathBuf>,
 }
 
-/// Whether every hunk was applied.
+/// Applies the patches in order, and returns whether every hunk was applied.
 pub fn apply_all(patches: Vec<Patch>, options: &Options) -> Result<bool, Error> {
     let mut run = Run { options, patched: BTreeSet::new(), begun: BTreeSet::new() };
     if let Some(output) = &options.output
@@ -95,7 +95,7 @@ impl Run<'_> {
         Ok(succeeded)
     }
 
-    /// Reports a patch that is left out, and returns `false` for its success.
+    /// Reports a patch that is skipped. Always returns `false`, meaning that the patch did not succeed.
     fn skip(&self, patch: &Patch) -> bool {
         if !patch.hunks.is_empty() {
             self.options.say(&format!("{} ignored", share(patch.hunks.len(), patch)));
@@ -178,7 +178,7 @@ fn remove_empty_parents(path: &Path) {
     }
 }
 
-/// For example, `1 out of 2 hunks`.
+/// Formats a count of a patch's hunks, such as `1 out of 2 hunks`.
 fn share(count: usize, patch: &Patch) -> String {
     let total = patch.hunks.len();
     format!("{count} out of {total} hunk{}", if total == 1 { "" } else { "s" })

@@ -31,7 +31,7 @@ pub fn choose(patch: &Patch, options: &Options) -> Option<PathBuf> {
     }
 }
 
-/// The new name in a rename whose old file is `path`. It must be free, so that no file is lost.
+/// Returns the new name in a rename of `path`. No file of that name may exist, so that no file is lost.
 pub fn rename_destination(patch: &Patch, path: &Path, options: &Options) -> Result<PathBuf, Error> {
     if options.target.is_some() || options.output.is_some() {
         return Err(Error::unsupported("a rename with a file operand or -o"));
@@ -67,7 +67,7 @@ pub fn report_missing(patch: &Patch, options: &Options) {
     }
 }
 
-/// What to do if the patch creates a file that exists, or removes one that does not.
+/// Decides what to do if the patch would create an existing file, or delete or empty a missing or empty file.
 pub fn check_existence(patch: &Patch, path: &Path, text: Option<&[u8]>, options: &Options) -> Option<Answer> {
     let (action, state) = match text {
         None if patch.new.empty && !patch.old.absent => ("delete", "does not exist"),

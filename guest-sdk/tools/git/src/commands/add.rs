@@ -45,7 +45,7 @@ pub fn run(repo: &Repository, words: &[String]) -> Result {
             fatal!("invalid path '{path}'");
         }
         if !args.has("dry-run") && !args.has("intent-to-add") {
-            // Saved at once, so that a large tree is never in memory as a whole.
+            // Save each blob at once, so that a large tree is never in memory as a whole.
             repo.store.save(entry.id)?;
         }
         changes.push((path, Some(entry)));

@@ -118,7 +118,7 @@ struct Target<'a> {
 }
 
 impl Target<'_> {
-    /// The file before any patch.
+    /// Returns a file's entry as it was before any patch.
     fn original(&self, path: &str) -> Result<Option<Entry>> {
         let Some(index) = &self.index else { return self.repo.worktree_entry(path, None) };
         let staged = index.files.get(path).copied();
@@ -223,7 +223,7 @@ impl Target<'_> {
     }
 }
 
-/// `apply --stat` lays out its graph differently from `diff --stat`.
+/// Prints the graph of `apply --stat`, which is laid out differently from the graph of `diff --stat`.
 fn print_graph(rows: &[Row]) {
     let name_width = rows.iter().map(|row| row.name.len()).max().unwrap_or(0).min(50);
     let most = rows.iter().map(|row| row.added + row.removed).max().unwrap_or(0).max(1);

@@ -129,7 +129,7 @@ pub fn given_message(args: &Args) -> Result<Option<String>> {
     Ok(Some(tidy(&text)))
 }
 
-/// Drops spaces at the ends of lines, and all blank lines but one between paragraphs.
+/// Drops spaces at the ends of lines, and leaves exactly one blank line between paragraphs.
 pub fn tidy(text: &str) -> String {
     let lines: Vec<&str> = text.lines().map(str::trim_ascii_end).collect();
     let paragraphs = lines.split(|line| line.is_empty()).filter(|paragraph| !paragraph.is_empty());

@@ -113,7 +113,7 @@ fn repository(overrides: &Config) -> Result<Repository> {
     Ok(repo)
 }
 
-/// The settings in force here, whether or not this is a repository.
+/// Returns the settings in force in the working directory, whether or not it is in a repository.
 fn settings(overrides: &Config) -> Result<Config> {
     match Repository::discover(overrides)? {
         Some(repo) => Ok(repo.config),
@@ -121,7 +121,7 @@ fn settings(overrides: &Config) -> Result<Config> {
     }
 }
 
-/// The exit code of a command that answers a question.
+/// Turns a yes-or-no answer into a command's result: exit code 0 for `true`, and 1 for `false`.
 fn succeed_if(answer: bool) -> Result {
     if answer { Ok(()) } else { Err(Error::Exit(1)) }
 }

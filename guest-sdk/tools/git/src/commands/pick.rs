@@ -51,7 +51,7 @@ fn chosen_commit(repo: &Repository, args: &Args) -> Result<(ObjectId, Commit)> {
     Ok((id, commit))
 }
 
-/// Makes the change between two commits here, and returns a commit of it unless `--no-commit` was given.
+/// Applies the change between two commits to the work tree, and returns a new commit unless `--no-commit` was given.
 fn replay(
     repo: &Repository,
     args: &Args,

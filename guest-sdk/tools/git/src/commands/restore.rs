@@ -38,7 +38,7 @@ pub fn run(repo: &Repository, words: &[String]) -> Result {
     Ok(())
 }
 
-/// Copies files from a tree or the index, and returns how many were written. Unlike `restore`, it removes none.
+/// Copies files from a tree or the index, and returns how many were written. Unlike `restore`, this removes no file.
 pub fn checkout_paths(repo: &Repository, tree: Option<ObjectId>, pathspec: &Pathspec) -> Result<usize> {
     let mut index = Index::load(repo)?;
     let source = pathspec.select(&tree.map_or(Ok(index.files.clone()), |id| repo.store.files(id))?);

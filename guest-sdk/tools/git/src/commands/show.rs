@@ -116,7 +116,7 @@ impl<'a> Printer<'a> {
         if shows_merge { self.options.print_table(store, &changes) } else { self.options.print(store, &changes) }
     }
 
-    /// Whether a merge has a file that it took from none of its parents.
+    /// Whether a merge commit has a file that differs from its version in every parent.
     fn combines_files(&self, id: ObjectId, commit: &Commit, pathspec: &Pathspec) -> Result<bool> {
         let parents =
             commit.parents.iter().map(|parent| self.repo.store.files(*parent)).collect::<Result<Vec<Files>>>()?;

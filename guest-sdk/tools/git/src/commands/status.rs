@@ -13,7 +13,7 @@ use crate::scan::collapse;
 pub struct Status {
     staged: Vec<Change>,
     unstaged: Vec<Change>,
-    /// `None` if untracked files were not asked for.
+    /// The untracked paths, or `None` if they were not asked for.
     untracked: Option<Vec<String>>,
     ignored: Vec<String>,
 }
@@ -112,7 +112,7 @@ impl Status {
         self.ignored.iter().for_each(|path| print(['!'; 2], path, None));
     }
 
-    /// `unborn_notice` is shown if the branch has no commit.
+    /// Prints the status in the long format. `unborn_notice` is shown if the branch has no commit.
     pub fn print_long(&self, repo: &Repository, unborn_notice: &str) -> Result {
         match repo.current_branch()? {
             Some(branch) => outln!("On branch {branch}"),

@@ -142,7 +142,7 @@ fn update_files(repo: &Repository, files: &Files, discards_changes: bool) -> Res
         return repo.reset_hard(files.clone());
     }
     let mut index = Index::load(repo)?;
-    // With no index, nothing was ever checked out here.
+    // If there is no index file, nothing was ever checked out in this work tree.
     let from = if disk::exists(&repo.git_dir.join("index")) { repo.head_files()? } else { Files::new() };
     repo.switch_files(&mut index, &from, files, Operation::Checkout)?;
     index.save(repo)

@@ -56,7 +56,7 @@ pub fn edits(old: &[&[u8]], new: &[&[u8]], whitespace: Whitespace) -> Vec<Edit> 
     diff.hunks().map(|hunk| Edit { old: widen(hunk.before), new: widen(hunk.after) }).collect()
 }
 
-/// What is wrong with the whitespace of a line that comes without its newline, or nothing.
+/// Describes the whitespace errors of a line, given without its newline. The result is empty if there are none.
 pub fn whitespace_faults(line: &[u8]) -> String {
     let text = line.trim_ascii_end();
     let indent = &text[..text.len() - text.trim_ascii_start().len()];

@@ -13,7 +13,7 @@ pub use options::{DiffOptions, OPTIONS};
 pub use renames::find_renames;
 
 pub struct Change {
-    /// The same as `path`, unless the file was renamed.
+    /// The path before the change. It equals `path`, unless the file was renamed.
     pub old_path: String,
     pub path: String,
     pub old: Option<Entry>,

@@ -88,7 +88,7 @@ fn print_hunk(old: &[&[u8]], new: &[&[u8]], edits: &[Edit], context: usize) {
     print_lines(b" ", &new[next..new_range.end]);
 }
 
-/// The start of a line that looks like the start of a definition.
+/// Returns the start of a line for a hunk's heading, if the line looks like the start of a definition.
 fn heading(line: &[u8]) -> Option<&[u8]> {
     if !matches!(line.first()?, b'a'..=b'z' | b'A'..=b'Z' | b'_' | b'$') {
         return None;

@@ -10,7 +10,7 @@ use crate::paths::file_name;
 use crate::store::Store;
 
 const LEAST_SIMILARITY: u64 = 50;
-/// Beyond this many pairs, only unchanged files are recognised, as in git.
+/// The most pairs of files to compare. With more, only renames of unchanged files are recognised, as in git.
 const MOST_PAIRS: usize = 1000 * 1000;
 
 pub fn find_renames(store: &Store, mut changes: Vec<Change>) -> Result<Vec<Change>> {
@@ -20,14 +20,14 @@ pub fn find_renames(store: &Store, mut changes: Vec<Change>) -> Result<Vec<Chang
     Ok(changes.into_iter().enumerate().filter(|(at, _)| !sources.contains(at)).map(|(_, change)| change).collect())
 }
 
-/// A possible rename, by the positions of its two changes.
+/// A possible rename, given by the indices of its deletion and its addition among the changes.
 struct Pair {
     deleted: usize,
     added: usize,
     similarity: u64,
 }
 
-/// Turns the best of the pairs that `find` proposes into renames, and notes the deletions that they used up.
+/// Turns the best pairs that `find` proposes into renames, and adds their deletions' indices to `sources`.
 fn pair_up(
     changes: &mut [Change],
     sources: &mut HashSet<usize>,

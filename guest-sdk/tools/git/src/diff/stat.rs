@@ -11,7 +11,7 @@ pub struct Row {
     pub name: String,
     pub added: usize,
     pub removed: usize,
-    /// What is shown for a binary file in place of counts.
+    /// For a binary file, the text about its sizes that is shown in place of counts.
     pub binary: Option<String>,
 }
 
@@ -50,7 +50,7 @@ fn name(change: &Change) -> String {
     }
     let shared = old.split_inclusive('/').zip(new.split_inclusive('/')).take_while(|(a, b)| a == b);
     let start: usize = shared.map(|(part, _)| part.len()).sum();
-    // The shared end may begin at the slash that closes the shared start.
+    // The common suffix may begin at the slash that ends the common prefix.
     let [old_tail, new_tail] = [&old, &new].map(|path| &path[start.saturating_sub(1)..]);
     let end =
         old_tail.match_indices('/').map(|(at, _)| &old_tail[at..]).find(|end| new_tail.ends_with(end)).unwrap_or("");
@@ -79,7 +79,7 @@ pub fn print_graph(rows: &[Row], width: usize) {
     let margins = digits + 6;
     let width = width.max(margins + 16);
     if name_width + margins + graph_width > width {
-        // The graph is sure of three eighths of the line, margins included, and gets what the names leave.
+        // Reserve up to 3/8 of the line, margins included, for the graph. It also gets any room that the names leave.
         graph_width = graph_width.min((width * 3 / 8).saturating_sub(margins).max(6));
         name_width = name_width.min(width - margins - graph_width);
         graph_width = width - margins - name_width;
@@ -96,7 +96,7 @@ pub fn print_graph(rows: &[Row], width: usize) {
     }
 }
 
-/// How many plus and minus signs stand for a row, such that no change vanishes.
+/// Returns how many plus and minus signs to draw for a row. A count above zero gets at least one sign.
 fn scale(row: &Row, width: usize, most: usize) -> (usize, usize) {
     let scaled = |count: usize| if count == 0 { 0 } else { 1 + count * (width - 1) / most };
     let total = scaled(row.total()).max(usize::from(row.added > 0) + usize::from(row.removed > 0));

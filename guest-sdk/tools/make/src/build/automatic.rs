@@ -1,4 +1,4 @@
-//! The variables that a target sees: its own, and automatic ones such as `$@`.
+//! The variables that a target sees: target-specific variables, and automatic variables such as `$@`.
 
 use std::collections::HashSet;
 
@@ -8,7 +8,7 @@ use crate::variables::{Origin, Scope, Variable};
 use crate::{Make, text};
 
 impl Make {
-    /// Does something while the variables for this target, and for the patterns that it matches, are visible.
+    /// Runs `action` while the variables of this target, and of the patterns that match it, are visible.
     pub(super) fn with_target<T>(&mut self, name: &str, action: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let mut assignments = Vec::new();
         for (pattern, assignment) in &self.rules.pattern_variables {
@@ -30,7 +30,7 @@ impl Make {
         result
     }
 
-    /// `newer` holds the paths for `$?`.
+    /// Returns the automatic variables, such as `$@` and `$<`, for a rule. `newer` holds the paths for `$?`.
     pub(super) fn automatic_variables(&self, target: &str, rule: &Rule, newer: &[String]) -> Scope {
         let paths = |kind| -> Vec<&str> {
             let of_kind = rule.prerequisites.iter().filter(|prerequisite| prerequisite.kind == kind);
@@ -64,7 +64,7 @@ impl Make {
     }
 
     /// Carries out `.SECONDEXPANSION`. `$^` and the like hold the prerequisites that are known so far, or, for a
-    /// pattern rule, those of the target's `explicit` rule.
+    /// pattern rule, the prerequisites of the target's `explicit` rule.
     pub(super) fn expand_prerequisites(
         &mut self,
         target: &str,

@@ -1,4 +1,4 @@
-//! Where files are, and how old.
+//! Finding files, and comparing their modification times.
 
 use std::fs;
 use std::time::{Duration, SystemTime};
@@ -7,17 +7,17 @@ use crate::error::Result;
 use crate::rules::Attribute;
 use crate::{Make, text};
 
-/// The sandbox's time, since 1970, for each file that it was given with no time of its own.
+/// The time, since 1970, that the sandbox reports for a file that it was given without a modification time.
 const GIVEN_TIME: Duration = Duration::from_secs(1_735_689_600);
 
 /// A file's modification time. Later is greater.
 #[derive(Debug, Clone, Copy, PartialEq, PartialOrd)]
 pub enum Age {
     Missing,
-    /// Named by `-o`.
+    /// Older than any file, because `-o` names the file.
     Ancient,
     Modified(SystemTime),
-    /// Named by `-W`, or remade in a dry run.
+    /// Newer than any file, because `-W` names the file or a dry run has remade it.
     JustMade,
 }
 
@@ -31,7 +31,7 @@ impl Age {
         self == Self::Missing || self.may_be_newer_than(target)
     }
 
-    /// Which of two given files is the newer is not known, and a needless build is better than a stale one.
+    /// Whether this age may be later than `other`. True if both are `GIVEN_TIME`: a needless build beats a stale file.
     pub fn may_be_newer_than(self, other: Self) -> bool {
         let given = Self::Modified(SystemTime::UNIX_EPOCH + GIVEN_TIME);
         self > other || (self == given && other == given)
@@ -40,7 +40,7 @@ impl Age {
 
 #[derive(Clone)]
 pub struct Found {
-    /// The file's own name, or where `VPATH` led.
+    /// The file's own name, or the path at which `vpath` or `VPATH` found the file.
     pub path: String,
     pub age: Age,
 }
@@ -64,7 +64,7 @@ impl Make {
         Ok(found)
     }
 
-    /// Looks in the working directory, and then in those of `vpath` and `VPATH`.
+    /// Looks for a file in the working directory, and then in the directories of `vpath` and `VPATH`.
     pub(super) fn search(&mut self, name: &str) -> Result<Option<Found>> {
         let age = Age::of(name);
         if age != Age::Missing {

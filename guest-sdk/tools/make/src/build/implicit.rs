@@ -7,11 +7,11 @@ use crate::pattern::Pattern;
 use crate::rules::{Attribute, PatternRule, Rule};
 use crate::{Make, text};
 
-/// A pattern rule whose target matches.
+/// A pattern rule whose target pattern matches the name of the file to make.
 struct Candidate<'a> {
     rule: Rc<PatternRule>,
     target: Pattern,
-    /// The part of the name that a pattern without a slash ignores.
+    /// The directory part of the name, which a pattern without a slash ignores.
     directory: &'a str,
     stem: &'a str,
 }
@@ -48,7 +48,7 @@ impl Make {
         plan.rule
     }
 
-    /// `chain` holds the rules that led here. None is used twice, so that the search ends.
+    /// Finds a way to make `name`. `chain` holds the rules that led here, which are not reused, so the search ends.
     fn plan(&mut self, name: &str, chain: &mut Vec<Rc<PatternRule>>) -> Result<Option<Plan>> {
         let candidates = self.candidates(name, chain);
         for may_chain in [false, true] {

@@ -19,7 +19,7 @@ use files::{Age, Found};
 #[derive(Default)]
 pub struct Progress {
     states: HashMap<String, State>,
-    /// What is known of each file, so that it is looked up once.
+    /// The path and age of each file looked up so far, so that a file is looked up only once.
     found: HashMap<String, Found>,
     /// The targets for which a recipe was found.
     has_recipe: HashSet<String>,
@@ -45,10 +45,10 @@ impl Progress {
 }
 
 impl Make {
-    /// Returns whether a makefile has changed, so that all must be read again.
+    /// Updates the makefiles themselves. Returns whether any has changed, so that all must be read again.
     pub fn remake_makefiles(&mut self, restarts: u32) -> Result<bool> {
         let stated_flags = self.options.flags.clone();
-        // `-W` and `-B` would otherwise have the makefiles remade for ever.
+        // After a restart, suspend `-W` and (below) `-B`, which would have the makefiles remade for ever.
         let new_files = if restarts > 0 { std::mem::take(&mut self.options.new_files) } else { Vec::new() };
         let mut has_changed = false;
         for makefile in self.makefiles.clone().into_iter().rev() {
@@ -97,7 +97,7 @@ impl Make {
         result
     }
 
-    /// Remaking such a makefile would start `make` again for ever.
+    /// Whether a `::` rule with no prerequisites makes the file. Remaking such a makefile would restart `make` forever.
     fn is_always_remade(&self, name: &str) -> bool {
         let Some(entry) = self.rules.files.get(name) else { return false };
         entry.is_double_colon && entry.rules.iter().any(|rule| rule.prerequisites.is_empty() && rule.recipe.is_some())

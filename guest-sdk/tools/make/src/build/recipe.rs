@@ -30,12 +30,12 @@ impl Command {
 struct Prefixes {
     is_silent: bool,
     ignores_errors: bool,
-    /// Runs even under `-n`, `-q` and `-t`.
+    /// Whether the command runs even under `-n`, `-q` and `-t`.
     is_recursive: bool,
 }
 
 impl Prefixes {
-    /// Adds the prefixes of a line, and returns the rest of it.
+    /// Adds a line's prefixes to `self`, and returns the rest of the line.
     fn take<'a>(&mut self, line: &'a str) -> &'a str {
         let script = line.trim_start_matches(['@', '-', '+', ' ', '\t']);
         let prefixes = &line[..line.len() - script.len()];
@@ -47,7 +47,7 @@ impl Prefixes {
 }
 
 impl Make {
-    /// Returns whether a dry run skipped the recipe, so that the target must be taken for new.
+    /// Runs a rule's recipe. Returns whether a dry run skipped the recipe, so that the target must count as new.
     pub(super) fn run_recipe(&mut self, target: &str, rule: &Rule) -> Result<bool> {
         let Some(recipe) = &rule.recipe else { return Ok(false) };
         let commands = self.expand_recipe(target, recipe)?;
@@ -76,7 +76,7 @@ impl Make {
         Ok(self.options.has(Flag::DryRun) && !only_recursive)
     }
 
-    /// All lines are expanded before the first one runs.
+    /// Expands a recipe into commands. All lines are expanded before the first command runs.
     fn expand_recipe(&mut self, target: &str, recipe: &Recipe) -> Result<Vec<Command>> {
         let is_one_shell = self.rules.is_target(".ONESHELL");
         let lines = if is_one_shell { &vec![recipe.lines.join("\n")] } else { &recipe.lines };
@@ -100,8 +100,8 @@ impl Make {
         Ok(commands)
     }
 
-    /// Under `.ONESHELL`, only the first line's prefixes count. The others are dropped, unless the "shell" is a
-    /// program such as Python, to which they may mean something.
+    /// Makes one script of a recipe for `.ONESHELL`. Only the first line's prefixes count. Later prefixes are dropped,
+    /// unless the "shell" is a program such as Python, to which they may mean something.
     fn one_script(&mut self, recipe: &str) -> Result<String> {
         if !self.value_of("SHELL")?.trim_ascii_end().ends_with("sh") {
             return Ok(recipe.to_owned());
@@ -113,7 +113,7 @@ impl Make {
         Ok(lines.join("\n"))
     }
 
-    /// Prints the command if that is due, and returns whether it is to run.
+    /// Prints the command unless it is silenced, and returns whether the command is to run.
     fn announce(&mut self, command: &Command) -> Result<bool> {
         let Prefixes { is_silent, is_recursive, .. } = command.prefixes;
         if self.options.has(Flag::Question) && !is_recursive {
@@ -175,7 +175,7 @@ impl Make {
     }
 }
 
-/// Splits at the newlines that no backslash continues, such as those in the value of a `define`.
+/// Splits text into commands at newlines that no backslash continues, such as the newlines in a `define`.
 fn split_commands(mut lines: &str) -> Vec<String> {
     let mut commands = Vec::new();
     while let Some(end) = text::find_unescaped(lines, '\n') {

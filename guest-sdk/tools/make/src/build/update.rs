@@ -22,7 +22,7 @@ impl Verdict {
 }
 
 impl Make {
-    /// Returns `Failed` only under `-k`. Otherwise a failure is an error.
+    /// Brings a target up to date. Returns `State::Failed` only under `-k`; otherwise a failure is an error.
     pub(super) fn update(&mut self, name: &str, parent: Option<&str>) -> Result<State> {
         if let Some(&state) = self.progress.states.get(name) {
             return Ok(state);
@@ -103,7 +103,7 @@ impl Make {
         }
         verdict.is_out_of_date |= is_forced || age == Age::Missing;
         if verdict.is_out_of_date {
-            // Now the intermediate files are needed too.
+            // The target will be remade, so the intermediate files that were skipped are needed too.
             for prerequisite in &rule.prerequisites {
                 verdict.has_failed |= self.update(&prerequisite.name, Some(name))? == State::Failed;
             }
@@ -124,7 +124,7 @@ impl Make {
         Ok(())
     }
 
-    /// Updates the prerequisites and compares them with `age`. Those that close a cycle are dropped from the rule.
+    /// Updates the prerequisites and compares them with `age`. A circular prerequisite is dropped from the rule.
     fn check_prerequisites(&mut self, name: &str, rule: &mut Rule, age: Age) -> Result<Verdict> {
         let mut verdict = Verdict::default();
         for prerequisite in std::mem::take(&mut rule.prerequisites) {
@@ -140,7 +140,7 @@ impl Make {
         Ok(verdict)
     }
 
-    /// One run of the recipe makes the whole group, so it needs the prerequisites of each member.
+    /// Checks the prerequisites of the group's other targets, since one run of the recipe makes them all.
     fn check_rest_of_group(&mut self, name: &str, rule: &Rule, age: Age) -> Result<Verdict> {
         let mut verdict = Verdict::default();
         for member in &rule.group {
@@ -163,7 +163,7 @@ impl Make {
             return Ok(Verdict { has_failed, is_out_of_date: self.find_file(name)?.age.outdates(parent_age) });
         }
 
-        // An intermediate file may be missing, as long as its own sources are older than what it led to.
+        // An intermediate file may stay missing, as long as its own sources are older than the target that needs it.
         let mut verdict =
             Verdict { is_out_of_date: self.find_file(name)?.age.may_be_newer_than(parent_age), has_failed: false };
         self.progress.states.insert(name.to_owned(), State::Updating);
@@ -222,7 +222,7 @@ impl Make {
         Error::Failed
     }
 
-    /// An included file's absence is reported only once it proves impossible to make.
+    /// Reports that the included makefile being remade is missing. This waits until the file proves impossible to make.
     pub(super) fn report_missing_include(&self) {
         if let Some(makefile) = &self.progress.makefile
             && let Some(location) = &makefile.included_at

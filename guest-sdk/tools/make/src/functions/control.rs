@@ -54,7 +54,7 @@ pub fn call(make: &mut Make, arguments: &[&str]) -> Result<String> {
         let value = match arguments.get(number) {
             Some(_) if number == 0 => name,
             Some(argument) => argument,
-            // The further arguments of an enclosing call must not show through.
+            // Hide an enclosing call's extra arguments, which would otherwise be visible in this call.
             None if is_outer_argument => "",
             None => break,
         };

@@ -10,18 +10,18 @@ use crate::error::{Fault, Result};
 pub struct Function {
     pub name: &'static str,
     min_arguments: usize,
-    /// The last argument takes any further commas as text.
+    /// The most arguments that the function takes. The last argument takes any further commas as text.
     max_arguments: usize,
     body: Body,
 }
 
 #[derive(Clone, Copy)]
 enum Body {
-    /// Depends only on its expanded arguments.
+    /// A function that needs only its expanded arguments, and not the `Make`.
     Pure(fn(&[&str]) -> String),
-    /// Gets its arguments expanded.
+    /// A function that gets the `Make` and its expanded arguments.
     Eager(fn(&mut Make, &[&str]) -> Result<String>),
-    /// Expands the arguments that it needs.
+    /// A function that gets its arguments unexpanded, and expands only those that it needs.
     Lazy(fn(&mut Make, &[&str]) -> Result<String>),
     Unsupported,
 }
@@ -88,7 +88,7 @@ pub fn find_at_start(text: &str) -> Option<(&'static Function, usize)> {
 }
 
 impl Function {
-    /// Splits at commas. Only brackets of the call's own kind protect one.
+    /// Splits a call's arguments at commas. Only brackets of the call's own kind protect a comma.
     pub fn split_arguments<'a>(&self, text: &'a str, closer: char) -> Vec<&'a str> {
         let opener = if closer == ')' { '(' } else { '{' };
         let mut arguments = Vec::new();

@@ -24,7 +24,7 @@ impl Reader<'_> {
         self.conditionals.last().is_some_and(|conditional| conditional.state != State::Active)
     }
 
-    /// Follows the directive, and returns false if it is no conditional one.
+    /// Follows a conditional directive. Returns `false` if `keyword` is not a conditional directive.
     pub(super) fn read_conditional(&mut self, keyword: &str, rest: &str) -> Result<bool> {
         match keyword {
             "else" => self.read_else(rest)?,

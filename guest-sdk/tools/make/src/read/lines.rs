@@ -2,7 +2,7 @@
 
 use crate::text;
 
-/// A text's lines with their numbers. One that ends in a backslash is joined to the next, with the newline kept.
+/// A text's lines with their numbers. A line that ends in a backslash is joined to the next, with the newline kept.
 pub struct Lines<'a> {
     physical: std::str::Lines<'a>,
     count: usize,
@@ -48,7 +48,7 @@ pub fn collapse_continuations(mut line: &str) -> String {
     result + line
 }
 
-/// Splits before the first of `stops` that is neither escaped nor in a reference. Escaped ones lose their backslash.
+/// Splits before the first of `stops` that is neither escaped nor in a reference. Escaped stops lose their backslash.
 pub fn split_at_stop<'a>(mut line: &'a str, stops: &[u8]) -> (String, &'a str) {
     let mut head = String::new();
     while let Some(index) = text::find_outside_references(line, stops) {
@@ -68,7 +68,7 @@ pub fn clean(line: &str) -> String {
     split_at_stop(&collapse_continuations(line), b"#").0
 }
 
-/// A recipe keeps its continuations for the shell, except inside references. A prefix after one is dropped.
+/// Cleans a recipe line: drops `prefix` after each continuation, and collapses only the continuations in references.
 pub fn recipe_line(line: &str, prefix: char) -> String {
     let line = line.replace(&format!("\n{prefix}"), "\n");
     let mut result = String::new();

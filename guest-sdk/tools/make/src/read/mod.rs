@@ -18,7 +18,7 @@ use crate::variables::{Origin, Variable};
 use crate::{Make, glob, text};
 use lines::Lines;
 
-/// A file that was read, or that would have been if it existed.
+/// A makefile that was read, or that would have been read if it existed.
 #[derive(Clone)]
 pub struct Makefile {
     pub name: String,
@@ -36,7 +36,7 @@ pub enum Need {
 struct Reader<'a> {
     make: &'a mut Make,
     lines: Lines<'a>,
-    /// None for the text of `$(eval)`, all of which counts as the line of the call.
+    /// The makefile's name, or `None` for the text of `$(eval)`, all of which counts as the line of the call.
     file: Option<Rc<str>>,
     conditionals: Vec<conditional::Conditional>,
     /// The rule that recipe lines are added to.
@@ -63,7 +63,7 @@ impl Make {
                 let source = text::decode(&bytes);
                 self.read_source(source.trim_start_matches('\u{feff}'), Some(name.into()))
             }
-            // A rule may yet make it.
+            // A missing makefile is not yet an error, since a rule may make it.
             Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
                 if self.location.is_none() && need == Need::Required {
                     self.warn(&format!("{name}: {}", error::describe(&error)));
@@ -101,7 +101,7 @@ impl Make {
     }
 }
 
-/// Kept, because the makefiles are read again after one has been remade.
+/// Returns the text of the standard input, which is cached because makefiles are read again after a remake.
 fn standard_input() -> Result<&'static str> {
     static CONTENT: OnceLock<String> = OnceLock::new();
     let mut bytes = Vec::new();

@@ -1,4 +1,4 @@
-//! Adding a complete rule to those that are known.
+//! Adding a complete rule to the known rules.
 
 use std::rc::Rc;
 

@@ -17,7 +17,7 @@ pub struct OpenRule {
     pub prerequisites: Vec<Prerequisite>,
     pub recipe: Option<Recipe>,
     pub is_double_colon: bool,
-    /// Written with `&:`.
+    /// Whether the rule was written with `&:`, so that one run of the recipe makes all its targets.
     pub is_grouped: bool,
     pub location: Option<Location>,
 }
@@ -91,7 +91,7 @@ impl Reader<'_> {
         Ok(())
     }
 
-    /// Expands words until a colon appears, and returns them and the rest, which may be an assignment.
+    /// Expands words until a colon appears. Returns the expanded text and the rest, which may be an assignment.
     fn expand_through_colon<'a>(&mut self, mut rest: &'a str) -> Result<(String, &'a str)> {
         let mut expanded = String::new();
         while !rest.is_empty() && text::find_unescaped(&expanded, ':').is_none() {
@@ -134,7 +134,7 @@ impl Reader<'_> {
         for target in targets {
             let pattern = Pattern::new(target);
             if pattern.has_wildcard() {
-                // It is carried out later, for each target that matches, but `:=` takes the values of now.
+                // The assignment is carried out later, for each matching target, but `:=` expands its value now.
                 let mut assignment = assignment.clone();
                 assignment.name = self.make.variable_name(&assignment.name)?;
                 if assignment.operator == Operator::Simple {

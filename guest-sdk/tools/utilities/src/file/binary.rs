@@ -2,7 +2,7 @@
 
 use super::{BYTES_READ, Kind};
 
-/// Those for which the magic number is all that is looked at.
+/// The formats that need no check but the magic number, each with its description and MIME type.
 const SIMPLE: [(&[u8], &str, &str); 9] = [
     (b"!<arch>\n", "current ar archive", "application/x-archive"),
     (b"\x28\xb5\x2f\xfd", "Zstandard compressed data (v0.8+), Dictionary ID: None", "application/zstd"),
@@ -22,7 +22,7 @@ impl Bytes<'_> {
         self.0.get(offset..).is_some_and(|rest| rest.starts_with(magic))
     }
 
-    /// A little-endian number.
+    /// Reads a little-endian number of `size` bytes at `offset`.
     fn number(&self, offset: usize, size: usize) -> Option<u64> {
         Some(
             self.0.get(offset..offset.checked_add(size)?)?.iter().rfold(0, |value, &byte| value << 8 | u64::from(byte)),
@@ -126,7 +126,7 @@ fn png(data: &Bytes) -> Option<String> {
     Some(format!("PNG image data, {} x {}, {pixels}, {order}", data.big_endian(16)?, data.big_endian(20)?))
 }
 
-/// What the header of a little-endian file says.
+/// Returns the description and the MIME type of a little-endian ELF file, from its header.
 fn elf(data: &Bytes) -> Option<(String, &'static str)> {
     const INTERPRETER: u64 = 3;
     let bits = name_of(data.number(4, 2)?, &[(0x101, "32"), (0x102, "64")])?;

@@ -11,8 +11,8 @@ const HTML: (&str, &str) = ("HTML document text", "text/html");
 const JAVASCRIPT_PATTERN: &str =
     r#"^["']use strict["']|^\s*module\.exports\b.*=|^(const|var|let) .*= *require\(|^(import|export)\b.* from ["']"#;
 
-/// The first rule that fits counts. Each has a word that the text must hold, which spares most of the searches,
-/// then a pattern, and then the name with the MIME type.
+/// The rules for guessing a language. The first rule that fits wins. Each rule has a word that the text must hold
+/// (which spares most of the searches), then a pattern, and then the language's name with its MIME type.
 const RULES: &[(&str, &str, (&str, &str))] = &[
     ("<svg", r"\A(<\?xml|<svg|<!DOCTYPE svg)", ("SVG Scalable Vector Graphics image", "image/svg+xml")),
     ("<?xml", r#"\A<\?xml version=["']1\.0"#, ("XML 1.0 document text", "text/xml")),
@@ -41,7 +41,7 @@ const RULES: &[(&str, &str, (&str, &str))] = &[
     ("<!--", "", ("exported SGML document text", "text/plain")),
 ];
 
-/// The name and the MIME type.
+/// Returns the name and the MIME type of a text's language, if the language is recognised.
 pub fn identify(text: &str) -> Option<(String, &'static str)> {
     if let Some(line) = text.strip_prefix("#!").and_then(|rest| rest.lines().next())
         && line.trim().starts_with('/')

@@ -19,7 +19,7 @@ pub fn identify(bytes: &[u8]) -> Option<(&'static str, &'static str)> {
     is_csv(bytes).then_some(("CSV text", "text/csv"))
 }
 
-/// What follows a JSON value and the white space after it.
+/// Skips a JSON value and the white space after it, and returns the rest. `None` if the value is invalid.
 fn skip_value(text: &[u8], depth: usize) -> Option<&[u8]> {
     if depth >= DEEPEST {
         return None;

@@ -11,7 +11,7 @@ pub fn identify(bytes: &[u8]) -> Option<Kind> {
         return Some(Kind { description: description.to_owned(), mime_type, charset });
     }
     let (name, mime_type) = language::identify(&text).unwrap_or(("text".to_owned(), "text/plain"));
-    // In a name such as `C source text`, the last word gives way to the encoding.
+    // Insert the encoding before the word `text` in a name such as `C source text`.
     let description = match name.rsplit_once("text").filter(|(_, after)| ["", " executable"].contains(after)) {
         _ if name == language::PERL => name,
         Some(("", _)) => format!("{encoding} text{}", remarks(&text)),
@@ -25,7 +25,7 @@ fn is_text_character(character: char) -> bool {
     matches!(character, '\x07'..='\r' | '\x1a' | '\x1b' | ' '..='~' | '\u{80}'..)
 }
 
-/// The characters, and the encoding's name for people and for MIME.
+/// Decodes text, and returns it with the encoding's descriptive name and MIME name. `None` if the bytes are not text.
 fn decode(bytes: &[u8], is_cut: bool) -> Option<(String, &'static str, &'static str)> {
     let utf16 = |unit: fn([u8; 2]) -> u16| {
         String::from_utf16_lossy(&bytes[2..].as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())

@@ -10,14 +10,14 @@ const CONTROL_NAMES: &str = "nul soh stx etx eot enq ack bel bs ht lf vt ff cr s
 const ESCAPES: [(char, u8); 8] = [('0', 0), ('a', 7), ('b', 8), ('t', 9), ('n', 10), ('v', 11), ('f', 12), ('r', 13)];
 
 pub struct Format {
-    /// Each goes through the same block.
+    /// The units of each format string. Every format string makes its own pass over the same block of input.
     passes: Vec<Vec<Unit>>,
     /// The unit with `%_A`, which is printed once at the end.
     end: Option<Unit>,
     pub block_size: usize,
 }
 
-/// As in `8/1 "%02x "`.
+/// One unit of a format, such as `8/1 "%02x "`: a repeat count, and the pieces to print.
 struct Unit {
     repeats: Option<usize>,
     pieces: Vec<Piece>,
@@ -32,9 +32,9 @@ struct Conversion {
     flags: String,
     width: usize,
     precision: Option<usize>,
-    /// Such as `x`, `_p` or `_ad`.
+    /// The conversion's name, such as `x`, `_p` or `_ad`.
     name: String,
-    /// The number of bytes that it reads.
+    /// The number of input bytes that the conversion reads.
     size: usize,
 }
 
@@ -124,7 +124,7 @@ impl Unit {
         self.conversions().map(|conversion| conversion.size).sum()
     }
 
-    /// The last of several rounds drops a space at its end.
+    /// Prints the unit once. `is_last` marks the last of several repeats, which drops a trailing space.
     fn print(
         &self,
         block: &[u8],

@@ -96,7 +96,7 @@ fn print_blocks(
     if offset > 0 { format.print_end(offset, out) } else { Ok(()) }
 }
 
-/// A number with an optional unit, such as `4K`, `4KiB` or `4KB`.
+/// Parses a number with an optional unit, such as `4K`, `4KiB` or `4KB`.
 fn size(text: &str) -> Result<u64, Error> {
     let Some(end) = text.find(['k', 'K', 'm', 'M', 'g', 'G']) else { return input::c_number(text) };
     let base: u64 = match &text[end + 1..] {

@@ -1,6 +1,6 @@
 //! The encodings that `iconv` knows.
 
-/// The characters of the bytes from 0x80 to 0x9f. A space stands for none.
+/// The characters of the bytes from 0x80 to 0x9f. A space marks a byte that has no character.
 const WINDOWS_1252: &str = "€ ‚ƒ„…†‡ˆ‰Š‹Œ Ž  ‘’“”•–—˜™š›œ žŸ";
 /// Where Latin-9 differs from Latin-1.
 const LATIN_9: [(u8, char); 8] =
@@ -22,14 +22,14 @@ pub enum Encoding {
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Order {
-    /// A mark at the start tells. Without one, it is little-endian.
+    /// A byte order mark at the start gives the order. Without a mark, the order is little-endian.
     Marked,
     Little,
     Big,
 }
 
 pub enum Decoded {
-    /// With the number of its bytes.
+    /// A character, and the number of bytes that encoded it.
     Character(char, usize),
     Invalid(usize),
     Incomplete,
@@ -53,7 +53,7 @@ impl Encoding {
         })
     }
 
-    /// The first character of some bytes.
+    /// Decodes the first character of `bytes`.
     pub fn decode(self, bytes: &[u8]) -> Decoded {
         let Some(&first) = bytes.first() else { return Decoded::Incomplete };
         match self {

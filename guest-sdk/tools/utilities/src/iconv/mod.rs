@@ -19,7 +19,7 @@ struct Converter {
     to: Encoding,
     transliterates: bool,
     omits_invalid: bool,
-    /// Where the first omitted character was.
+    /// The offset in the input of the first character that was omitted.
     omitted: Option<u64>,
     has_started: bool,
 }
@@ -55,7 +55,7 @@ pub fn run(out: &mut Output) -> Outcome {
         omitted: None,
         has_started: false,
     };
-    // A file is written last, since it may be the input too.
+    // An output file is written last, since it may also be the input.
     let mut converted = Vec::new();
     let output: &mut dyn Write = if file.is_some() { &mut converted } else { out };
     let subject = |name: &str| format!("iconv: cannot open input file `{name}'");
@@ -121,7 +121,7 @@ impl Converter {
     }
 }
 
-/// Settles the order of bytes, if that is still open, and returns the length of the mark.
+/// Sets the byte order from a byte order mark, if the order is not yet known. Returns the mark's length, or 0.
 fn read_mark(encoding: &mut Encoding, start: &[u8]) -> usize {
     let Encoding::Wide(size, Order::Marked) = *encoding else { return 0 };
     if start.len() < size {

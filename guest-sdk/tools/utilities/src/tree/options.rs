@@ -16,7 +16,7 @@ pub enum Sort {
 
 #[derive(Default)]
 pub struct Options {
-    /// The letters of the options without values.
+    /// The letters of the given options that take no value.
     flags: String,
     pub depth: Option<usize>,
     pub file_limit: Option<usize>,
@@ -31,7 +31,7 @@ pub struct Options {
     pub powers_of_1000: bool,
     pub is_ascii: bool,
     pub sort: Sort,
-    /// Whether directories come before files, if they are kept apart.
+    /// Whether directories come before files, or `None` if the two are sorted together.
     pub directories_first: Option<bool>,
     pub time_format: Option<String>,
     pub output: Option<String>,

@@ -15,13 +15,13 @@ pub struct Node {
     pub name: String,
     pub path: String,
     pub link_target: Option<String>,
-    /// These two tell about a link's target.
+    /// Whether the node is a directory. For a symlink, this field and `is_executable` describe the target.
     pub is_directory: bool,
     pub is_executable: bool,
     pub size: u64,
     pub modified: SystemTime,
     pub children: Vec<Node>,
-    /// Why its content is not shown.
+    /// Why a directory's content is not shown.
     pub problem: Option<String>,
 }
 
@@ -56,7 +56,7 @@ impl<'a> Walker<'a> {
         Self { options, visited: Vec::new(), gitignore: Vec::new() }
     }
 
-    /// Finds the children of a directory. With `is_matched`, its own name has matched `-P`.
+    /// Reads the children of a directory, recursively. `is_matched` says that the directory's name matched `-P`.
     pub fn fill(&mut self, directory: &mut Node, depth: usize, is_matched: bool) -> io::Result<()> {
         let options = self.options;
         if options.has('l') {
@@ -119,7 +119,7 @@ impl<'a> Walker<'a> {
         self.options.match_directories && self.matches(&self.options.patterns, node)
     }
 
-    /// A pattern has alternatives between bars. One that ends with a slash is only for directories.
+    /// Whether a node's name matches a pattern. `|` separates alternatives, and a final `/` matches only directories.
     fn matches(&self, patterns: &[String], node: &Node) -> bool {
         let mode = if self.options.ignore_case { Mode::IGNORE_CASE } else { Mode::empty() };
         patterns.iter().flat_map(|pattern| pattern.split('|')).any(|pattern| {
