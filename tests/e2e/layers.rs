@@ -21,6 +21,10 @@ pub fn sources() -> Vec<(String, String)> {
     in_parts.map(|path| (name(&path), fs::read_to_string(path).unwrap())).collect()
 }
 
+fn code_lines(source: &str) -> impl Iterator<Item = &str> {
+    source.lines().filter(|line| !line.trim_start().starts_with("//"))
+}
+
 #[test]
 fn a_part_imports_only_from_the_parts_above_it() {
     let (parts, sources) = (parts(), sources());
@@ -28,7 +32,7 @@ fn a_part_imports_only_from_the_parts_above_it() {
     let rank = |name: &str| parts.iter().position(|part| part == name);
     for (path, source) in sources {
         let own = rank(path.split('/').next().unwrap()).unwrap_or_else(|| panic!("{path} is in no listed part"));
-        for line in source.lines().filter(|line| !line.trim_start().starts_with("//")) {
+        for line in code_lines(&source) {
             for used in line.split("crate::").skip(1) {
                 let name = used.split(|c: char| !c.is_alphanumeric()).next().unwrap();
                 assert!(rank(name).is_some_and(|rank| rank <= own), "{path}: {line}");
@@ -45,7 +49,7 @@ fn only_the_command_line_prints_or_reads_the_environment() {
             forbidden_calls.push("env::var");
         }
         for forbidden in forbidden_calls {
-            assert!(!source.contains(forbidden), "{path} has {forbidden}");
+            assert!(!code_lines(source).any(|line| line.contains(forbidden)), "{path} has {forbidden}");
         }
     }
 }
