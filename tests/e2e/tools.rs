@@ -56,6 +56,16 @@ fn every_command_calls_an_unknown_flag_an_error() {
 }
 
 #[test]
+fn awk_refuses_a_collating_symbol_of_any_length() {
+    let folder = Folder::new();
+    for pattern in ["[[.a.]]", "[[.space.]]", "[x[=ch=]]"] {
+        let ran = folder.exec("", "sh", &format!("echo 's]' | awk '/{pattern}/'"));
+        ran.fails(2, "collating symbols and equivalence classes are not supported");
+    }
+    assert_eq!(folder.sh("echo . | awk '/[[.]/'"), ".\n");
+}
+
+#[test]
 fn make_sees_an_edit_of_an_earlier_action() {
     let (_, calls) = Folder::with_number_task().converse(vec![
         act(json!([write("Makefile", "out: answer\n\tcp $< $@\n"), shell("make")])),

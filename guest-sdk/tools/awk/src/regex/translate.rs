@@ -178,7 +178,7 @@ impl Translator<'_> {
                 self.rest = &self.rest[name.len() + 4..];
                 continue;
             }
-            if matches!(self.rest, [b'[', b'.', _, b'.'] | [b'[', b'=', _, b'=']) {
+            if matches!(self.rest, [b'[', b'.', _, .., b'.'] | [b'[', b'=', _, .., b'=']) {
                 return Err("collating symbols and equivalence classes are not supported");
             }
             let first = self.character()?;
