@@ -27,6 +27,17 @@
 //! The default feature `cli` adds the `forkflush` program, and `RunBuilder`, which searches for a task's best solution.
 //! A library that needs only the sandbox should turn it off.
 
+// To read the source, follow a run from the top down:
+//
+// 1. `run/runner.rs` assembles a run and starts it.
+// 2. `search/engine.rs` is the loop that starts branches and waits for their results.
+// 3. `agent/turn.rs` takes one turn of one branch.
+// 4. `executor/` runs one command over a snapshot.
+// 5. `sandbox/` is the kernel in which that command runs.
+//
+// `journal/` records all that happens in a run, and keeps count of the run's budget. `ledger/` is not that budget: it
+// holds the sandbox's limits for one execution. `docs/internals/architecture.md` lists every part.
+
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 #[path = "binding/mod.rs"]

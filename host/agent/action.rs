@@ -7,11 +7,11 @@ use serde_json::Value;
 
 use super::observation::{self, ActionResult, Status};
 use super::tools::{
-    Act, CommandTime, FileAction, Python, Restore, Retry, Sequencing, Submit, Tool, ToolOutput, ToolResult, ToolSet,
+    Act, CommandTime, Python, Restore, Retry, SandboxAction, Sequencing, Submit, Tool, ToolOutput, ToolResult, ToolSet,
 };
 use super::{Agent, tool_runner};
 use crate::common::{Error, ErrorKind, Result, derive_seed, text};
-use crate::journal::{Branch, Journal, Rules};
+use crate::journal::{Branch, Journal, TurnRules};
 use crate::task::Task;
 
 /// The most actions that run in one turn.
@@ -21,7 +21,8 @@ const MAX_MACHINE_FAULTS: u32 = 3;
 
 /// A call to one of an agent's tools, with its arguments.
 pub(crate) enum Action {
-    File(FileAction),
+    /// `shell`, `read`, `write` or `edit`.
+    Sandbox(SandboxAction),
     Python(Python),
     Submit(Submit),
     Restore(Restore),
@@ -76,7 +77,7 @@ pub(super) fn tools_for(
 ) -> ToolSet<Action> {
     let mut tools = ToolSet::new(time);
     if task.offers_files() {
-        tools = FileAction::offer(tools, Action::File, is_outside_program);
+        tools = SandboxAction::offer(tools, Action::Sandbox, is_outside_program);
         if offers_python {
             tools = tools.with(Action::Python);
         }
@@ -98,7 +99,7 @@ impl Agent<'_> {
         &self,
         branch: &mut Branch,
         actions: &[Value],
-        rules: Rules,
+        rules: TurnRules,
         journal: Option<&Journal<'_>>,
     ) -> Result<ActionsReport> {
         let mut report = ActionsReport::default();
@@ -118,11 +119,11 @@ impl Agent<'_> {
             }
             if result.status == Status::Failed {
                 report.failed_tool.get_or_insert_with(|| self.tool_name_of(action).into());
-                has_stopped = !continues_on_error(action) || rules == Rules::Strict;
+                has_stopped = !continues_on_error(action) || !rules.honours_continue_on_error();
             }
             report.results.push(result);
         }
-        if rules.is_lenient() && self.scoring.task.offers_files() {
+        if rules.saves_long_outputs() && self.task_runner.task.offers_files() {
             self.save_long_outputs(branch, &mut report.results, rules)?;
         }
         Ok(report)
@@ -135,7 +136,7 @@ impl Agent<'_> {
         branch: &mut Branch,
         action: &Value,
         index: usize,
-        rules: Rules,
+        rules: TurnRules,
         journal: Option<&Journal<'_>>,
     ) -> Result<ActionOutput> {
         let Some(name) = action["tool"].as_str() else {
@@ -151,7 +152,7 @@ impl Agent<'_> {
         let seed = derive_seed(&[&self.turn_seed(branch).to_le_bytes(), &(index as u64).to_le_bytes()]);
         let runs_program = matches!(
             action,
-            Action::File(FileAction::Shell(_)) | Action::Python(_) | Action::Submit(_) | Action::Act(_)
+            Action::Sandbox(SandboxAction::Shell(_)) | Action::Python(_) | Action::Submit(_) | Action::Act(_)
         );
         match self.run_action(branch, action, seed, rules, journal) {
             Ok(output) => {
@@ -172,26 +173,26 @@ impl Agent<'_> {
         branch: &mut Branch,
         action: Action,
         seed: u64,
-        rules: Rules,
+        rules: TurnRules,
         journal: Option<&Journal<'_>>,
     ) -> Result<ActionOutput> {
         match action {
-            Action::File(action) => {
-                let is_read = matches!(action, FileAction::Read(_));
-                let result = self.tool_runner.run_file_action(self.scoring, branch, action, seed, rules)?;
+            Action::Sandbox(action) => {
+                let is_read = matches!(action, SandboxAction::Read(_));
+                let result = self.tool_runner.run_sandbox_action(self.task_runner, branch, action, seed, rules)?;
                 let has_read_file = is_read && !result.output.is_failure;
                 let mut output = ActionOutput::of_tool(result);
                 output.is_informative |= has_read_file;
                 Ok(output)
             }
             Action::Python(call) => {
-                self.tool_runner.run_python(self.scoring, branch, call, seed, rules).map(ActionOutput::of_tool)
+                self.tool_runner.run_python(self.task_runner, branch, call, seed, rules).map(ActionOutput::of_tool)
             }
             Action::Submit(Submit { note }) => {
                 self.submit(branch, &note.unwrap_or_default(), rules, journal).map(ActionOutput::only_text)
             }
             Action::Restore(restore) => {
-                tool_runner::restore(self.scoring.store, branch, restore, rules).map(ActionOutput::only_text)
+                tool_runner::restore(self.task_runner.store, branch, restore, rules).map(ActionOutput::only_text)
             }
             Action::Act(Act { command }) => {
                 self.step_environment(branch, &command, journal).map(ActionOutput::only_text)
@@ -215,11 +216,11 @@ impl Agent<'_> {
     }
 
     /// Writes each output that the observation will cut to a file in `/scratch`, where the model can read all of it.
-    fn save_long_outputs(&self, branch: &mut Branch, results: &mut [ActionResult], rules: Rules) -> Result<()> {
+    fn save_long_outputs(&self, branch: &mut Branch, results: &mut [ActionResult], rules: TurnRules) -> Result<()> {
         let room = observation::output_room(results);
         for result in results.iter_mut().filter(|result| result.output.len() > room) {
             let whole = result.printed.as_deref().unwrap_or(result.output.as_bytes());
-            let location = match self.tool_runner.save_output(self.scoring, branch, whole, rules)? {
+            let location = match self.tool_runner.save_output(self.task_runner, branch, whole, rules)? {
                 Some(path) => format!(" All of it is in {path}."),
                 None => String::new(),
             };

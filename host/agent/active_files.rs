@@ -7,7 +7,7 @@ use super::observation::fair_share;
 use crate::common::{Error, ErrorKind, Result};
 use crate::executor::Workspace;
 use crate::store::TreeId;
-use crate::task::Scoring;
+use crate::task::TaskRunner;
 
 /// The most that the active files take in a prompt, together.
 const MAX_ACTIVE_BYTES: usize = 48 << 10;
@@ -19,7 +19,7 @@ const BYTES_TO_READ_ON: usize = 8000;
 pub(super) const NOTES: &str = "NOTES.md";
 
 /// The files that a fresh context is shown: those that the task's commands name, and any notes.
-pub(super) fn sources(Scoring { task, store, .. }: Scoring<'_>, workspace: TreeId) -> Result<Vec<String>> {
+pub(super) fn sources(TaskRunner { task, store, .. }: TaskRunner<'_>, workspace: TreeId) -> Result<Vec<String>> {
     const SMALL_FILE: u64 = 32 << 10;
     if let Some(benchmark) = &task.manifest.benchmark {
         let notes = store.child(workspace, NOTES)?.map(|_| NOTES.to_owned());

@@ -1,4 +1,5 @@
-//! The part of an audit in which a model reads a new best's diff for cheating.
+//! The part of an audit in which a model reads a submission's diff for cheating. If the run has this audit, a
+//! submission must pass it to become its branch's best.
 
 use super::Agent;
 use super::active_files::fenced;
@@ -44,7 +45,7 @@ impl Agent<'_> {
     ///
     /// A diff against the parent would not do, since a parent that never led has not been audited.
     fn diff_for_auditor(&self, snapshot: TreeId) -> Result<String> {
-        let changes = self.scoring.store.diff(self.scoring.task.start, snapshot)?;
+        let changes = self.task_runner.store.diff(self.task_runner.task.start, snapshot)?;
         let (shown, unshown) = changes.split_at(changes.len().min(MAX_SHOWN_FILES));
         let patches = shown.iter().map(|change| self.patch_of(change)).collect::<Result<Vec<_>>>()?;
         let room = fair_share(patches.iter().map(String::len).collect(), MAX_DIFF_BYTES);
@@ -67,7 +68,7 @@ impl Agent<'_> {
                 text::one_line(&change.path, 200)
             ));
         }
-        Ok(String::from_utf8_lossy(&self.scoring.store.patch(change)?).into_owned())
+        Ok(String::from_utf8_lossy(&self.task_runner.store.patch(change)?).into_owned())
     }
 }
 

@@ -1,6 +1,6 @@
 //! The breaker: what a run changes when replies keep achieving nothing, and when it stops paying for them.
 //!
-//! Every decision here depends on the journal alone. `docs/guides/models.md` states the rules for users.
+//! Every decision here depends on the journal alone. `docs/guides/unattended.md` states the rules for users.
 
 use crate::common::{Error, ErrorKind, Result, text};
 use crate::journal::{Amount, BranchId, Event, Failure, Health, Limit, Rejection, RunState, Waste};

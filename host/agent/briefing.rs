@@ -12,11 +12,11 @@ use crate::journal::{Branch, BranchId, Event, Guidance, Journal};
 impl Agent<'_> {
     /// The first message of a conversation.
     pub fn briefing(&self, branch: &Branch, guidance: &Guidance) -> Result<String> {
-        let task = self.scoring.task;
+        let task = self.task_runner.task;
         let (method, scoring) = if task.has_environment() {
             ("The tool `act` sends a command to the environment, which answers.", String::new())
         } else {
-            let scoring = format!("# Scoring\n\n{}\n\n", scoring_rules(self.scoring, self.audit));
+            let scoring = format!("# Scoring\n\n{}\n\n", scoring_rules(self.task_runner, self.audit));
             (include_str!("prompts/outside-method.md").trim_end(), scoring)
         };
         let values = [
@@ -24,7 +24,7 @@ impl Agent<'_> {
             ("method", method.into()),
             (
                 "sandbox",
-                if task.offers_files() { about_sandbox(self.scoring, &self.tool_runner)? } else { String::new() },
+                if task.offers_files() { about_sandbox(self.task_runner, &self.tool_runner)? } else { String::new() },
             ),
             ("scoring", scoring),
             ("statement", task.statement.trim().into()),
@@ -35,9 +35,9 @@ impl Agent<'_> {
 
     /// Where the branch stands now. These are the parts of a model's view that a program cannot find out by itself.
     pub fn branch_status(&self, branch: &Branch, guidance: &Guidance) -> Result<String> {
-        let facts = if self.scoring.task.offers_files() { self.facts(branch)? } else { String::new() };
+        let facts = if self.task_runner.task.offers_files() { self.facts(branch)? } else { String::new() };
         Ok(view::titled_sections([
-            ("Advice from the user", view::advice_list(&guidance.advice)),
+            ("Advice from the user", view::hint_list(&guidance.hints)),
             ("Facts", facts),
             ("Your branch", view::branch_brief(guidance)),
             ("What the environment last said", self.environment_message(branch)?),
@@ -58,12 +58,15 @@ impl Agent<'_> {
             arguments.insert("tool".into(), tool.into());
             arguments
         });
-        let text = self.scoring.store.put_blob(json!({"action": action}).to_string().as_bytes())?;
+        let text = self.task_runner.store.put_blob(json!({"action": action}).to_string().as_bytes())?;
         journal.record(reply::unbilled_event(id, text))?;
         if let Some(event) = after_reply {
             journal.record(event)?;
         }
-        let turn = self.act_on_pending(journal, id)?;
-        Ok(ToolOutput { text: self.scoring.store.read_text(turn.observation)?, is_failure: turn.failed_tool.is_some() })
+        let turn = self.apply_pending_reply(journal, id)?;
+        Ok(ToolOutput {
+            text: self.task_runner.store.read_text(turn.observation)?,
+            is_failure: turn.failed_tool.is_some(),
+        })
     }
 }

@@ -28,7 +28,7 @@ impl Agent<'_> {
         let instructions = self.instructions(spec)?;
         let turns = Vec::from_iter(branch.context.history.iter().copied());
         let summary = match branch.context.summary {
-            Some(blob) => summary_section(&cut_to_tokens(&self.scoring.store.read_text(blob)?, room.for_summary())),
+            Some(blob) => summary_section(&cut_to_tokens(&self.task_runner.store.read_text(blob)?, room.for_summary())),
             None => String::new(),
         };
         let summary_tokens = count_tokens(&summary);

@@ -6,7 +6,7 @@ use super::active_files::{fenced, sources};
 use super::call_size::reservation_for;
 use super::prompt::{prompt_room, store_prompt};
 use super::reply::without_thoughts;
-use super::view::advice_list;
+use super::view::hint_list;
 use crate::common::{Error, Result, derive_seed, text};
 use crate::journal::{Amount, Answer, Asker, BranchId, Event, Journal, Limit, RunState};
 use crate::model::{Backoff, Client, Ending, ExpectedReply, ModelSpec, Prompt, Reply, Retry, Role};
@@ -45,10 +45,10 @@ impl Agent<'_> {
         files: Option<TreeId>,
         hints: &[String],
     ) -> Result<Consultation> {
-        let store = self.scoring.store;
+        let store = self.task_runner.store;
         let mut sections = Vec::new();
         if let Some(files) = files {
-            let names = sources(self.scoring, files)?;
+            let names = sources(self.task_runner, files)?;
             for name in &names {
                 let Some(blob) = store.entry_at(files, name)?.and_then(|entry| entry.as_blob()) else { continue };
                 let source = store.read_text(blob)?;
@@ -58,7 +58,7 @@ impl Agent<'_> {
         }
         sections.push(text.into());
         if !hints.is_empty() {
-            sections.push(format!("# Advice from the user\n\n{}", advice_list(hints)));
+            sections.push(format!("# Advice from the user\n\n{}", hint_list(hints)));
         }
         Ok(Consultation {
             system: self.with_statement(instructions),
@@ -69,8 +69,8 @@ impl Agent<'_> {
 
     /// A system message that has these instructions, and then the task's goal and statement.
     pub(super) fn with_statement(&self, instructions: &str) -> String {
-        let goal = self.scoring.task.manifest.goal;
-        let statement = self.scoring.task.statement.trim();
+        let goal = self.task_runner.task.manifest.goal;
+        let statement = self.task_runner.task.statement.trim();
         format!("{instructions}\n\n# The task\n\nThe goal is to {goal} the score.\n\n{statement}")
     }
 
@@ -91,10 +91,9 @@ impl Agent<'_> {
                 continue;
             }
 
-            let stored = store_prompt(self.scoring.store, &prompt.messages)?;
+            let stored = store_prompt(self.task_runner.store, &prompt.messages)?;
             let fits_budget = |state: &RunState| {
-                share.allows(amount)
-                    && state.plan.budget.allows(state.committed() + Amount { milliseconds: 1, ..amount })
+                share.allows(amount) && state.plan.budget.allows(state.spent_or_reserved() + amount.with_least_time())
             };
             self.cancel.check()?;
             if !journal.record_if(Event::Asking { asker, amount, prompt: stored }, fits_budget)? {

@@ -18,7 +18,7 @@ impl Agent<'_> {
         branch: &Branch,
         base: Prompt,
     ) -> Result<Prompt> {
-        let store = self.scoring.store;
+        let store = self.task_runner.store;
         let mut messages = Vec::new();
         if let Some(journalled) = branch.unanswered_prompt {
             for (role, text) in messages_of(store, journalled)? {
@@ -44,7 +44,7 @@ impl Agent<'_> {
     ) -> Result<Vec<(Role, String)>> {
         let mut history = Vec::new();
         for turn in branch.context.transcript.iter() {
-            history.push([self.observation_text(turn.observation)?, self.scoring.store.read_text(turn.reply)?]);
+            history.push([self.observation_text(turn.observation)?, self.task_runner.store.read_text(turn.reply)?]);
         }
         let room = self.room_under_cap(spec, branch, branch.context.most_prompt_bytes)?;
         let turn = json!({
@@ -52,7 +52,7 @@ impl Agent<'_> {
             "messages": base.messages,
             "history": history,
             "observation": self.observation_text(branch.context.observation)?,
-            "state": if self.context_kind.has_state() { Some(self.state_record_of(branch)?) } else { None },
+            "state": if self.context_kind.has_state_record() { Some(self.state_record_of(branch)?) } else { None },
             "branch": branch.id.to_string(),
             "number": branch.spent.turns + 1,
             "max_bytes": max_prompt_bytes(spec, branch),

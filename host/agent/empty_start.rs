@@ -4,7 +4,7 @@ use super::active_files::{NOTES, sources};
 use crate::common::{Result, text};
 use crate::journal::Branch;
 use crate::store::TreeId;
-use crate::task::Scoring;
+use crate::task::TaskRunner;
 
 const MAX_LISTED_FILES: usize = 8;
 
@@ -17,11 +17,11 @@ pub(super) struct EmptyStart {
 }
 
 impl EmptyStart {
-    pub fn new(scoring: Scoring<'_>, snapshot: TreeId) -> Result<Self> {
-        let Scoring { task, store, .. } = scoring;
+    pub fn new(task_runner: TaskRunner<'_>, snapshot: TreeId) -> Result<Self> {
+        let TaskRunner { task, store, .. } = task_runner;
         let removed = store.diff(snapshot, task.start)?.into_iter().filter(|change| change.before.is_none());
         let removed = Vec::from_iter(removed.map(|change| change.path).filter(|path| path != NOTES));
-        let mut missing = sources(scoring, task.start)?;
+        let mut missing = sources(task_runner, task.start)?;
         missing.retain(|path| removed.contains(path));
         let blocks = &task.manifest.solution.evolve_blocks;
         if missing.is_empty() && blocks.is_empty() {

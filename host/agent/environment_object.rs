@@ -65,7 +65,7 @@ impl Agent<'_> {
     /// The start of a run as its object gives it now, if the agent has that object.
     pub fn recompute_start(&self, plan: &Plan) -> Result<Option<Submission>> {
         let Some(object) = &self.environment_object else { return Ok(None) };
-        start_object_episode(self.scoring.store, object, plan.start.snapshot, plan.seed, &self.cancel).map(Some)
+        start_object_episode(self.task_runner.store, object, plan.start.snapshot, plan.seed, &self.cancel).map(Some)
     }
 
     /// The episode after a command, from the journal if the step is recorded there, and otherwise from the object.
@@ -105,7 +105,7 @@ impl Agent<'_> {
         command: &str,
         journal: Option<&Journal<'_>>,
     ) -> Result<StepOutcome> {
-        let store = self.scoring.store;
+        let store = self.task_runner.store;
         let steps = before.steps + 1;
         let state = store.child(before.state, STATE_FILE)?.and_then(|entry| entry.as_blob());
         let state = store.read_text(state.ok_or_else(|| Error::failed("the environment's state is missing"))?)?;

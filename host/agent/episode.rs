@@ -17,18 +17,18 @@ impl Agent<'_> {
         command: &str,
         journal: Option<&Journal<'_>>,
     ) -> Result<ToolOutput> {
-        let scoring = self.scoring;
+        let task_runner = self.task_runner;
         let Some(before) = branch.episode.clone() else { return Ok(ToolOutput::failure("There is no environment.")) };
         let note = text::one_line(command, MAX_NOTE_CHARS);
         let mut submission = Submission { times: branch.times, ..Submission::unscored(branch.workspace, note) };
-        let stepped = if scoring.task.is_object() {
+        let stepped = if task_runner.task.is_object() {
             self.step_object(branch, &before, command, journal)
         } else {
-            scoring.act(&before, command)
+            task_runner.step_episode(&before, command)
         };
         let output = match stepped {
             Ok(after) => {
-                let observation = scoring.store.read_text(after.observation)?;
+                let observation = task_runner.store.read_text(after.observation)?;
                 submission.score = Some(after.score);
                 submission.episode = Some(after);
                 ToolOutput::success(observation)
@@ -40,7 +40,7 @@ impl Agent<'_> {
             }
             Err(StepError::Host(error)) => return Err(error),
         };
-        branch.add_submission(&submission, scoring.task.manifest.goal);
+        branch.add_submission(&submission, task_runner.task.manifest.goal);
         Ok(output)
     }
 

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::state_record::{DEFAULT_SCHEMA, StateSchema};
 use super::tools::Edit;
 use super::tuner::knob::knobs_in;
-use crate::journal::Rules;
+use crate::journal::TurnRules;
 use crate::model::Ending;
 
 const SOURCE: &str = "def é(a):\r\n    return a\r\n\r\nprint(é(1))\n";
@@ -18,12 +18,12 @@ pub(crate) fn reply(text: &str) {
         let default = serde_json::from_str(DEFAULT_SCHEMA).expect("it is JSON");
         [default, json!({"type": "object"})].map(|schema| StateSchema::new(schema).expect("it is a schema"))
     });
-    drop(super::reply::parse(text, Ending::Complete, Rules::Strict));
-    let Ok(parsed) = super::reply::parse(text, Ending::Complete, Rules::CURRENT) else { return };
+    drop(super::reply::parse(text, Ending::Complete, TurnRules::V1));
+    let Ok(parsed) = super::reply::parse(text, Ending::Complete, TurnRules::CURRENT) else { return };
     for schema in &*SCHEMAS {
         // The patches are applied twice, so that they also meet entries that they could drop.
         let patched = |state: &Value| {
-            schema.apply_patches(state, &parsed.patches, Rules::CURRENT).ok().map(|patched| patched.record)
+            schema.apply_patches(state, &parsed.patches, TurnRules::CURRENT).ok().map(|patched| patched.record)
         };
         let once = patched(&schema.initial(&[]));
         for record in [once.as_ref().and_then(patched), once].into_iter().flatten() {
@@ -32,7 +32,7 @@ pub(crate) fn reply(text: &str) {
     }
     for action in parsed.actions {
         if let Ok(edit) = Edit::deserialize(action) {
-            drop(edit.apply(SOURCE, Rules::CURRENT, 1 << 20));
+            drop(edit.apply(SOURCE, TurnRules::CURRENT, 1 << 20));
         }
     }
 }
@@ -43,7 +43,7 @@ pub(crate) fn schema(bytes: &[u8]) {
     drop(schema.apply_patches(
         &schema.initial(&["a".into()]),
         &[json!({"plan": "p", "a": {"a": [1]}})],
-        Rules::CURRENT,
+        TurnRules::CURRENT,
     ));
 }
 

@@ -56,21 +56,21 @@ impl Agent<'_> {
     }
 
     fn system_prompt(&self, format: ReplyFormat) -> Result<String> {
-        let task = self.scoring.task;
+        let task = self.task_runner.task;
         let about_auditor =
             if self.audits_diffs { "\nAn auditor reads each new best, and throws it out if it cheats." } else { "" };
-        let knobs = if self.empty_start.is_some() { "" } else { about_knobs(self.scoring) };
+        let knobs = if self.empty_start.is_some() { "" } else { about_knobs(self.task_runner) };
         let values = [
             ("goal", task.manifest.goal.to_string()),
             ("memory", about_memory(self.context_kind, task.offers_files(), self.prompt_cap.is_some())),
             ("replying", self.about_replying(format)),
-            ("record", if self.context_kind.has_state() { self.about_record(format) } else { String::new() }),
+            ("record", if self.context_kind.has_state_record() { self.about_record(format) } else { String::new() }),
             (
                 "sandbox",
-                if task.offers_files() { about_sandbox(self.scoring, &self.tool_runner)? } else { String::new() },
+                if task.offers_files() { about_sandbox(self.task_runner, &self.tool_runner)? } else { String::new() },
             ),
-            ("scoring", scoring_rules(self.scoring, self.audit) + about_auditor + knobs),
-            ("samples", samples(self.scoring, &self.tool_runner)?),
+            ("scoring", scoring_rules(self.task_runner, self.audit) + about_auditor + knobs),
+            ("samples", samples(self.task_runner, &self.tool_runner)?),
             ("statement", task.statement.trim().into()),
         ];
         let template = if task.has_environment() {
@@ -90,7 +90,7 @@ impl Agent<'_> {
             paragraphs.push(fill(include_str!("prompts/reply-in-json.md"), &values));
         } else {
             let mut paragraph = include_str!("prompts/reply-with-tools.md").trim_end().to_owned();
-            if self.context_kind.has_state() {
+            if self.context_kind.has_state_record() {
                 paragraph += &format!(
                     " To change the state record, also call `{}`, or give any other call a `state_patch`.",
                     UpdateState::NAME
@@ -104,8 +104,8 @@ impl Agent<'_> {
         if format.is_closed {
             paragraphs.push("In an action, leave an optional field empty or false to get its default.".into());
         }
-        if self.scoring.task.offers_files() {
-            let (next_step, refused) = if self.scoring.task.has_environment() {
+        if self.task_runner.task.offers_files() {
+            let (next_step, refused) = if self.task_runner.task.has_environment() {
                 ("a command", "the environment refuses it")
             } else {
                 ("a submit", "a submission is invalid")
@@ -123,7 +123,7 @@ impl Agent<'_> {
             let dropped = if self.context_kind.has_history() { "" } else { ", which is dropped after this turn" };
             fields.push(format!(r#""reasoning": "your thinking{dropped}""#));
         }
-        if self.context_kind.has_state() {
+        if self.context_kind.has_state_record() {
             let field = self.schema.text_field().unwrap_or("a_field");
             let patch = if format.is_closed {
                 json!([{"op": "set", "path": format!("/{field}"), "value_json": "\"…\""}])
@@ -132,12 +132,12 @@ impl Agent<'_> {
             };
             fields.push(format!(r#""state_patch": {patch}"#));
         }
-        let action = if self.scoring.task.has_environment() {
+        let action = if self.task_runner.task.has_environment() {
             json!({"tool": Act::NAME, "command": "…"})
         } else {
             json!({"tool": Submit::NAME, "note": "…"})
         };
-        let earlier = if self.scoring.task.has_environment() { "" } else { "…, " };
+        let earlier = if self.task_runner.task.has_environment() { "" } else { "…, " };
         fields.push(format!(r#""action": [{earlier}{action}]"#));
         format!("{{{}}}", fields.join(",\n "))
     }
@@ -160,13 +160,17 @@ impl Agent<'_> {
 
     /// The tools that are actions. In a task with files, each also takes `continue_on_error`.
     fn action_tools(&self) -> Vec<ToolSpec> {
-        if self.scoring.task.offers_files() { self.tools.specs_with::<Sequencing>() } else { self.tools.specs().into() }
+        if self.task_runner.task.offers_files() {
+            self.tools.specs_with::<Sequencing>()
+        } else {
+            self.tools.specs().into()
+        }
     }
 
     /// The tools for a model that replies with tool calls: the actions, and `update_state` if there is a state record.
     fn native_tools(&self) -> Vec<ToolSpec> {
         let mut specs = self.action_tools();
-        if self.context_kind.has_state() {
+        if self.context_kind.has_state_record() {
             // Some models make only one call in a reply, so any call may carry the patch.
             for spec in &mut specs {
                 spec.parameters["properties"]["state_patch"] = json!({"type": "object"});
@@ -182,7 +186,7 @@ impl Agent<'_> {
         if format.writes_reasoning {
             fields.insert("reasoning".into(), json!({"type": "string"}));
         }
-        if self.context_kind.has_state() {
+        if self.context_kind.has_state_record() {
             let operations = include_str!("prompts/operations.schema.json");
             let operations = serde_json::from_str(operations).expect("the bundled schema is JSON");
             fields.insert("state_patch".into(), if format.is_closed { operations } else { PatchShape::schema() });

@@ -9,17 +9,17 @@
 //!    the context keeps, and the *view* of the branch as it is now (`view.rs`).
 //! 2. **The call.** `call_model` (`model_call.rs`) reserves budget, sends the prompt, and tries again after a failure.
 //!    It journals the reply as `Event::Replied`, which makes the reply the branch's *pending* one.
-//! 3. **The reply.** `act` (`turn.rs`) has `reply::parse` read the pending reply as patches and actions.
+//! 3. **The reply.** `apply_reply` (`turn.rs`) has `reply::parse` read the pending reply as patches and actions.
 //! 4. **The patch.** `carry_out` (`turn.rs`) applies the patches with `StateSchema::apply_patches` (`state_record.rs`).
 //! 5. **The actions.** `run_actions` (`action.rs`) runs them in order until one fails. `tool_runner.rs` runs commands
 //!    and edits in the sandbox, `submit.rs` scores the workspace, and `episode.rs` steps a task's environment. Their
 //!    results become the *observation* (`observation.rs`), which the next prompt shows. `judge_progress`
 //!    (`progress.rs`) decides whether the turn was wasted.
-//! 6. **The journal.** `act_on_pending` (`turn.rs`) records the new snapshot, state record and observation as
+//! 6. **The journal.** `apply_pending_reply` (`turn.rs`) records the new snapshot, state record and observation as
 //!    `Event::Acted`.
 //!
 //! An `Agent` keeps nothing about any branch. Each step reads the branch from the journal, and steps 3 to 5 work on a
-//! copy. So all branches share one agent, and a replay only has to call `act` again.
+//! copy. So all branches share one agent, and a replay only has to call `apply_reply` again.
 //!
 //! The tuner (`tuner/`) or an outside program (`briefing.rs`) can take the model's place in steps 1 and 2. An *object*
 //! is a Python object that a user has supplied as the context or the environment.
@@ -75,15 +75,17 @@ pub(crate) use task_text::describe_task;
 pub(crate) use token_count::count_message;
 use tool_runner::ToolRunner;
 pub(crate) use tool_runner::command_limits;
-pub(crate) use tools::{CommandTime, FileAction, Python, Submit, Tool, ToolOutput, ToolResult, ToolSet, run_command};
+pub(crate) use tools::{
+    CommandTime, Python, SandboxAction, Submit, Tool, ToolOutput, ToolResult, ToolSet, run_command,
+};
 use tuner::Tuner;
-pub(crate) use view::MAX_ADVICE_CHARS;
+pub(crate) use view::MAX_HINT_CHARS;
 
 use crate::common::{Cancel, Context, Object, Result, derive_seed};
 use crate::journal::{Amount, Branch, ContextKind, Plan};
 use crate::model::{Client, ToolSpec};
 use crate::store::{Blob, Store};
-use crate::task::{Audit, Scoring, Task};
+use crate::task::{Audit, Task, TaskRunner};
 
 /// Reserves an amount of the budget for a call with the given stored prompt, and journals the reservation.
 ///
@@ -92,8 +94,7 @@ pub(crate) type Reserve<'a> = &'a dyn Fn(Amount, Option<Blob>) -> Result<bool>;
 
 /// All that the branches of one run need to take their turns.
 pub(crate) struct Agent<'a> {
-    /// The task, the store and the executor.
-    scoring: Scoring<'a>,
+    task_runner: TaskRunner<'a>,
     /// The plan's models, in its order. Without a model or a tuner, the agent can only act on journalled replies.
     models: Vec<ModelSetup>,
     tuner: Option<Tuner>,
@@ -114,9 +115,9 @@ pub(crate) struct Agent<'a> {
     /// Whether the replies are the tool calls of an outside program, which keeps its own conversation.
     serves_outside_program: bool,
     instructions_cache: Mutex<Vec<Arc<Instructions>>>,
-    /// How a new best is scored again before it may lead.
+    /// How a submission is scored again before it may become its branch's best.
     audit: Option<Audit>,
-    /// Whether a model also reads the diff of each new best.
+    /// Whether a model also reads the diff of a submission before it may become its branch's best.
     audits_diffs: bool,
     seed: u64,
     cancel: Cancel,
@@ -136,19 +137,19 @@ pub(crate) fn count_knobs(store: &Store, task: &Task) -> Result<usize> {
 
 impl<'a> Agent<'a> {
     /// `clients` has a client for each of the plan's models, or is empty for an agent that is to call no model.
-    pub fn new(scoring: Scoring<'a>, plan: &Plan, clients: Vec<Client>, cancel: Cancel) -> Result<Self> {
-        let task = scoring.task;
+    pub fn new(task_runner: TaskRunner<'a>, plan: &Plan, clients: Vec<Client>, cancel: Cancel) -> Result<Self> {
+        let task = task_runner.task;
         let (tuner, schema) = if plan.is_tuner() {
-            (Some(Tuner::new(scoring.store, task, plan.start.snapshot)?), StateSchema::unchecked())
+            (Some(Tuner::new(task_runner.store, task, plan.start.snapshot)?), StateSchema::unchecked())
         } else {
             (None, StateSchema::of_task(task)?)
         };
-        let tool_runner = ToolRunner::new(scoring, plan)?;
+        let tool_runner = ToolRunner::new(task_runner, plan)?;
         let serves_outside_program = plan.outside.is_some();
         let lacks_solution = plan.starts_empty && !task.has_environment();
-        let empty_start = if lacks_solution { Some(EmptyStart::new(scoring, plan.start.snapshot)?) } else { None };
+        let empty_start = if lacks_solution { Some(EmptyStart::new(task_runner, plan.start.snapshot)?) } else { None };
         Ok(Self {
-            scoring,
+            task_runner,
             models: clients.into_iter().map(ModelSetup::new).collect(),
             tuner,
             empty_start,
@@ -179,8 +180,8 @@ impl<'a> Agent<'a> {
         Self { ask_client, ..self }
     }
 
-    pub fn scoring(&self) -> Scoring<'a> {
-        self.scoring
+    pub fn task_runner(&self) -> TaskRunner<'a> {
+        self.task_runner
     }
 
     pub fn tools(&self) -> &[ToolSpec] {
@@ -189,20 +190,20 @@ impl<'a> Agent<'a> {
 
     /// The branch's state record. In a new context, or a kind of context that keeps none, it is the initial record.
     fn state_record_of(&self, branch: &Branch) -> Result<Value> {
-        if !self.context_kind.has_state() {
+        if !self.context_kind.has_state_record() {
             return Ok(self.schema.initial(&[]));
         }
-        let Some(blob) = branch.context.state else {
+        let Some(blob) = branch.context.state_record else {
             return Ok(self.schema.initial(&self.first_active_files(branch)?));
         };
-        serde_json::from_slice(&self.scoring.store.read_blob(blob)?).or_failed(|| "cannot read a state record")
+        serde_json::from_slice(&self.task_runner.store.read_blob(blob)?).or_failed(|| "cannot read a state record")
     }
 
     /// The names of the files that a new context is shown.
     ///
     /// They include any that the agent has yet to create, so that it sees each file as soon as it has written it.
     fn first_active_files(&self, branch: &Branch) -> Result<Vec<String>> {
-        let mut names = active_files::sources(self.scoring, branch.workspace)?;
+        let mut names = active_files::sources(self.task_runner, branch.workspace)?;
         if let Some(start) = &self.empty_start
             && start.instruction_for(branch).is_some()
         {

@@ -10,7 +10,7 @@ use super::call_size::{ONE_TURN, reservation_for};
 use super::prompt::{NextPrompt, store_prompt};
 use super::{Agent, Reserve, breaker, reply};
 use crate::common::{Error, ErrorKind, Result};
-use crate::journal::{Amount, Branch, BranchId, CappedRequest, Event, Journal, Rules, RunState};
+use crate::journal::{Amount, Branch, BranchId, CappedRequest, Event, Journal, RunState, TurnRules};
 use crate::model::{Backoff, CallError, Client, Ending, ModelSpec, Prompt, Reply, ReplyForm, Retry};
 
 /// One of a run's models, as all of its branches share it.
@@ -92,7 +92,7 @@ impl Agent<'_> {
             let attempt = self.prepare_attempt(model, journal, id, retries.trial_prompt_bytes)?;
             let prompt = attempt.next.prompt();
 
-            let stored_prompt = store_prompt(self.scoring.store, &prompt.messages)?;
+            let stored_prompt = store_prompt(self.task_runner.store, &prompt.messages)?;
             if !reserve(attempt.reservation, Some(stored_prompt))? {
                 retries.check_for_outage(&journal.state(), attempt.reservation)?;
                 return Ok(CallOutcome::NoReply);
@@ -164,14 +164,14 @@ impl Agent<'_> {
 
     /// Stores a reply's text, and returns the event that journals it.
     fn event_for(&self, reply: Reply, attempt: &Attempt<'_>) -> Result<Event> {
-        let store = self.scoring.store;
+        let store = self.task_runner.store;
         let branch = attempt.branch.id;
         let Reply { text, calls, ending, usage, reported_cost } = reply;
         match attempt.next {
             NextPrompt::Turn(_) => {
                 let text = store.put_blob(reply::journalled_text(text, calls).as_bytes())?;
                 let capped = attempt.capped;
-                Ok(Event::Replied { branch, text, ending, usage, reported_cost, rules: Rules::CURRENT, capped })
+                Ok(Event::Replied { branch, text, ending, usage, reported_cost, rules: TurnRules::CURRENT, capped })
             }
             NextPrompt::Summary { replaced_turns, .. } => {
                 let answer = if ending == Ending::Refused { "" } else { &text };
@@ -222,7 +222,7 @@ impl Agent<'_> {
 
         // A lost reply counts against the budget, which may now have no room for another attempt.
         let run = journal.state();
-        if may_be_billed && !run.plan.budget.allows(run.committed() + attempt.reservation) {
+        if may_be_billed && !run.plan.budget.allows(run.spent_or_reserved() + attempt.reservation) {
             self.cancel.check()?;
             retries.check_for_outage(&run, attempt.reservation)?;
             return Ok(None);

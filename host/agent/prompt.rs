@@ -113,7 +113,7 @@ impl Agent<'_> {
     /// A prompt's messages, with the branch's summary if it has one.
     fn messages(&self, system: &str, branch: &Branch, turns: &[Exchange], last: String) -> Result<Vec<(Role, String)>> {
         let summary = match branch.context.summary {
-            Some(blob) => summary_section(&self.scoring.store.read_text(blob)?),
+            Some(blob) => summary_section(&self.task_runner.store.read_text(blob)?),
             None => String::new(),
         };
         Ok(join_messages(system, &summary, self.turn_messages(turns)?, last))
@@ -123,7 +123,7 @@ impl Agent<'_> {
     pub(super) fn turn_messages(&self, turns: &[Exchange]) -> Result<Vec<(Role, String)>> {
         let mut messages = Vec::new();
         for turn in turns {
-            let mut reply = self.scoring.store.read_text(turn.reply)?;
+            let mut reply = self.task_runner.store.read_text(turn.reply)?;
             if reply.trim().is_empty() {
                 // Providers refuse an empty message.
                 reply = "(no reply)".into();
@@ -142,7 +142,7 @@ impl Agent<'_> {
             return Ok(text::cut_middle(summary, MAX_SUMMARY_BYTES).into());
         }
         match branch.context.summary {
-            Some(old) => self.scoring.store.read_text(old),
+            Some(old) => self.task_runner.store.read_text(old),
             None => Ok("You wrote none. Look at the files to see where you stand.".into()),
         }
     }

@@ -75,7 +75,8 @@ impl Agent<'_> {
         let instructions = self.instructions(spec)?;
         let system = count_message(&instructions.system) + MESSAGE_FRAME;
         let tools = count_tools(&instructions.expected);
-        let record = if self.context_kind.has_state() { count_record(&self.state_record_of(branch)?) } else { 0 };
+        let record =
+            if self.context_kind.has_state_record() { count_record(&self.state_record_of(branch)?) } else { 0 };
         // If the server's count leaves less than this, the request is over the cap, and the run's summary says so.
         let least = MIN_VIEW_TOKENS + record.max(MIN_MEMORY_TOKENS);
         Ok(Some(Room { system, tools, free: limit.saturating_sub(system + tools).max(least), record }))

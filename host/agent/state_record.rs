@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 
 use super::reply::Rejected;
 use crate::common::{Context, Error, Result, text};
-use crate::journal::{Rejection, Rules};
+use crate::journal::{Rejection, TurnRules};
 use crate::task::Task;
 
 pub(super) const MAX_STATE_BYTES: usize = 8192;
@@ -92,7 +92,7 @@ impl StateSchema {
         if defaults[ACTIVE_FILES] != json!([]) {
             return defaults;
         }
-        match self.apply_patches(&defaults, &[json!({ACTIVE_FILES: active_files})], Rules::CURRENT) {
+        match self.apply_patches(&defaults, &[json!({ACTIVE_FILES: active_files})], TurnRules::CURRENT) {
             Ok(patched) => patched.record,
             Err(_) => defaults,
         }
@@ -118,7 +118,7 @@ impl StateSchema {
     }
 
     /// Applies a reply's patches to a copy of `before`, and checks the result against the schema.
-    pub fn apply_patches(&self, before: &Value, patches: &[Value], rules: Rules) -> Result<Patched, Rejected> {
+    pub fn apply_patches(&self, before: &Value, patches: &[Value], rules: TurnRules) -> Result<Patched, Rejected> {
         let patch_bytes = patches.iter().map(|patch| patch.to_string().len());
         if self.validator.is_some() && patch_bytes.sum::<usize>() > MAX_PATCH_BYTES {
             let problem = format!("it is far over the record's {MAX_STATE_BYTES} bytes; move details to a file");
@@ -131,7 +131,7 @@ impl StateSchema {
         for patch in patches {
             self.apply_patch(&mut record, patch, &mut kept).map_err(refusal)?;
         }
-        if rules == Rules::Strict
+        if !rules.merges_overwrites()
             && let Some(path) = kept.first()
         {
             return Err(Rejected { kind: Rejection::Overwrite, ..refusal(format!("it would lose entries of {path}")) });
@@ -329,7 +329,7 @@ mod tests {
     #[test]
     fn operations_and_merges_reach_the_same_record() {
         let schema = default_schema();
-        let patched = |state: &Value, patch| schema.apply_patches(state, &[patch], Rules::CURRENT).unwrap().record;
+        let patched = |state: &Value, patch| schema.apply_patches(state, &[patch], TurnRules::CURRENT).unwrap().record;
         let start = patched(&schema.initial(&[]), json!({"plan": "p", "findings": ["a", "b"]}));
         let merge = json!({"plan": null, "findings": ["a", "b", "c"], "tested_hypotheses": {"x/1.5": "no"}});
         let operations = json!([

@@ -1,16 +1,17 @@
-//! The `submit` tool: scores a branch's workspace, audits a new best, and tells the agent no more than it may know.
+//! The `submit` tool: scores a branch's workspace, audits a submission that would become the branch's best, and tells
+//! the agent no more than it may know.
 
 use super::Agent;
 use super::tools::ToolOutput;
 use crate::common::{Result, text};
-use crate::journal::{Branch, Journal, Judgement, Rules, Submission, ThrownOut};
+use crate::journal::{Branch, Journal, Judgement, Submission, ThrownOut, TurnRules};
 use crate::store::TreeId;
-use crate::task::{Audit, AuditResult, CaseResult, CaseSet, Report, ScoredSubmission, Scoring, Seed, list_metrics};
+use crate::task::{Audit, AuditResult, CaseResult, CaseSet, Report, ScoredSubmission, Seed, TaskRunner, list_metrics};
 
 pub(super) const MAX_NOTE_CHARS: usize = 160;
 const MAX_LISTED_CASES: usize = 40;
 
-/// What a new best must pass before it leads.
+/// What a submission must pass to become its branch's best.
 #[derive(Clone, Copy)]
 struct Audits<'a> {
     /// How to score the snapshot again, if the run does that.
@@ -19,7 +20,7 @@ struct Audits<'a> {
     by_model: &'a dyn Fn(TreeId) -> Result<Judgement>,
 }
 
-/// What the audits of a new best have found.
+/// What the audits of a submission have found.
 #[derive(Default)]
 struct AuditFindings {
     thrown_out: Option<ThrownOut>,
@@ -28,37 +29,40 @@ struct AuditFindings {
 }
 
 impl Agent<'_> {
-    /// Scores the branch's workspace, and adds the submission to the branch. The call fails if there is no score.
+    /// Scores the branch's workspace, and adds the submission to the branch.
+    ///
+    /// A submission that gets no score is added too. The output then has `is_failure`, and the result is still `Ok`.
     pub(super) fn submit(
         &self,
         branch: &mut Branch,
         note: &str,
-        rules: Rules,
+        rules: TurnRules,
         journal: Option<&Journal<'_>>,
     ) -> Result<ToolOutput> {
-        let scoring = self.scoring;
+        let task_runner = self.task_runner;
         let mut workspace = branch.workspace;
-        if rules.sets_repositories_aside() {
-            workspace = scoring.store.without_repositories(workspace, scoring.task.start)?;
+        if rules.ignores_git_folders() {
+            workspace = task_runner.store.without_repositories(workspace, task_runner.task.start)?;
         }
-        let submitted = scoring.submission_of(workspace)?;
+        let submitted = task_runner.files_to_submit(workspace)?;
 
         let judge_diff = |snapshot| {
             if self.audits_diffs { self.judge_diff(journal, branch, snapshot) } else { Ok(Judgement::Honest) }
         };
         let audits = Audits { by_scoring: self.audit, by_model: &judge_diff };
-        let (mut submission, report) = assess(scoring, submitted.snapshot, note, branch.best.as_ref(), Some(audits))?;
+        let (mut submission, report) =
+            assess(task_runner, submitted.snapshot, note, branch.best.as_ref(), Some(audits))?;
         submission.times = branch.times;
         if workspace != submitted.snapshot {
             submission.workspace = Some(workspace);
         }
 
-        let mut lines = vec![verdict(scoring, &submission, branch)];
-        lines.extend(feedback(scoring, workspace, &report, Seed::USUAL)?);
+        let mut lines = vec![verdict(task_runner, &submission, branch)];
+        lines.extend(feedback(task_runner, workspace, &report, Seed::USUAL)?);
         if !submitted.left_out.is_empty() {
             lines.push(format!("Left out of the submission: {}", text::first_few(&submitted.left_out, 10)));
         }
-        branch.add_submission(&submission, scoring.task.manifest.goal);
+        branch.add_submission(&submission, task_runner.task.manifest.goal);
         Ok(ToolOutput { text: lines.join("\n"), is_failure: submission.score.is_none() })
     }
 }
@@ -66,20 +70,25 @@ impl Agent<'_> {
 /// Lines with all that the agent may know of a snapshot's report on the scored cases, besides its score.
 ///
 /// If the scored cases are hidden, this also scores the sample cases, whose details the agent may see.
-pub(crate) fn feedback(scoring: Scoring<'_>, snapshot: TreeId, scored: &Report, seed: Seed) -> Result<Vec<String>> {
+pub(crate) fn feedback(
+    task_runner: TaskRunner<'_>,
+    snapshot: TreeId,
+    scored: &Report,
+    seed: Seed,
+) -> Result<Vec<String>> {
     let mut lines = Vec::from_iter(scored.problem.clone());
-    let metrics = scoring.task.metrics_for_agent(&scored.metrics);
+    let metrics = task_runner.task.metrics_for_agent(&scored.metrics);
     // The line of a single open case lists the metrics anyway.
-    if !metrics.is_empty() && (scored.cases.len() > 1 || scoring.task.open_set() != CaseSet::Scored) {
+    if !metrics.is_empty() && (scored.cases.len() > 1 || task_runner.task.open_set() != CaseSet::Scored) {
         lines.push(format!("Metrics of the scored cases: {}", list_metrics(&metrics)));
     }
-    if scoring.task.open_set() == CaseSet::Scored {
+    if task_runner.task.open_set() == CaseSet::Scored {
         lines.extend(invalid_first(scored).map(describe_open_case));
         return Ok(lines);
     }
-    if !scored.cases.is_empty() && scoring.task.case_count(CaseSet::Sample) > 0 {
+    if !scored.cases.is_empty() && task_runner.task.case_count(CaseSet::Sample) > 0 {
         lines.push("Sample cases, which do not count:".into());
-        let samples = scoring.score_with_seed(snapshot, CaseSet::Sample, seed)?;
+        let samples = task_runner.score_with_seed(snapshot, CaseSet::Sample, seed)?;
         lines.extend(invalid_first(&samples).map(describe_open_case));
         lines.push("Scored cases:".into());
     }
@@ -88,13 +97,17 @@ pub(crate) fn feedback(scoring: Scoring<'_>, snapshot: TreeId, scored: &Report, 
 }
 
 /// Scores the snapshot that a run starts from. Returns its submission, and the cause if that is invalid.
-pub(crate) fn score_start(scoring: Scoring<'_>, snapshot: TreeId, seed: u64) -> Result<(Submission, Option<String>)> {
-    if scoring.task.has_environment() {
-        let episode = scoring.begin_episode(seed)?;
+pub(crate) fn score_start(
+    task_runner: TaskRunner<'_>,
+    snapshot: TreeId,
+    seed: u64,
+) -> Result<(Submission, Option<String>)> {
+    if task_runner.task.has_environment() {
+        let episode = task_runner.begin_episode(seed)?;
         let unscored = Submission::unscored(snapshot, String::new());
         return Ok((Submission { score: Some(episode.score), episode: Some(episode), ..unscored }, None));
     }
-    let (start, report) = assess(scoring, snapshot, "the starting solution", None, None)?;
+    let (start, report) = assess(task_runner, snapshot, "the starting solution", None, None)?;
     if report.score.is_some() {
         return Ok((start, None));
     }
@@ -104,27 +117,27 @@ pub(crate) fn score_start(scoring: Scoring<'_>, snapshot: TreeId, seed: u64) -> 
 
 /// Scores a snapshot, and if it beats `best`, audits it and scores it on the held-out cases too.
 fn assess(
-    scoring: Scoring<'_>,
+    task_runner: TaskRunner<'_>,
     snapshot: TreeId,
     note: &str,
     best: Option<&Submission>,
     audits: Option<Audits<'_>>,
 ) -> Result<(Submission, Report)> {
-    let scored = scoring.score(snapshot, CaseSet::Scored)?;
+    let scored = task_runner.score(snapshot, CaseSet::Scored)?;
     let best = best.and_then(|best| Some(ScoredSubmission { snapshot: best.snapshot, score: best.score? }));
-    let is_better = scoring.task.manifest.goal.prefers(scored.score, best.map(|best| best.score));
+    let is_better = task_runner.task.manifest.goal.prefers(scored.score, best.map(|best| best.score));
     let AuditFindings { thrown_out, fault: fault_in_audit } = match (audits, scored.score) {
         (Some(audits), Some(score)) if is_better => {
-            run_audits(scoring, audits, &scored, ScoredSubmission { snapshot, score }, best)?
+            run_audits(task_runner, audits, &scored, ScoredSubmission { snapshot, score }, best)?
         }
         _ => AuditFindings::default(),
     };
     let is_new_best = is_better && thrown_out.is_none();
-    let needs_held_out = is_new_best && scoring.task.case_count(CaseSet::HeldOut) > 0;
-    let held_out = if needs_held_out { Some(scoring.score(snapshot, CaseSet::HeldOut)?) } else { None };
+    let needs_held_out = is_new_best && task_runner.task.case_count(CaseSet::HeldOut) > 0;
+    let held_out = if needs_held_out { Some(task_runner.score(snapshot, CaseSet::HeldOut)?) } else { None };
     let mut case_scores = Vec::from_iter(scored.cases.iter().map(|case| case.score));
     if thrown_out.is_some() {
-        // A submission that is thrown out must not lead on any one case either.
+        // A submission that is thrown out must not count as the best on any one case either.
         case_scores.fill(None);
     }
     let submission = Submission {
@@ -146,7 +159,7 @@ fn assess(
 
 /// Audits a snapshot whose report, `scored`, beats the branch's `best`.
 fn run_audits(
-    scoring: Scoring<'_>,
+    task_runner: TaskRunner<'_>,
     audits: Audits<'_>,
     scored: &Report,
     contender: ScoredSubmission,
@@ -154,10 +167,10 @@ fn run_audits(
 ) -> Result<AuditFindings> {
     let ScoredSubmission { snapshot, score } = contender;
     let mut findings = AuditFindings::default();
-    if scoring.needs_audit(scored)
+    if task_runner.needs_audit(scored)
         && let Some(audit) = audits.by_scoring
     {
-        match scoring.audit(audit, contender, best)? {
+        match task_runner.audit(audit, contender, best)? {
             AuditResult::Passed => {}
             AuditResult::Failed(failure) => {
                 findings.thrown_out = Some(ThrownOut { score, reason: failure.reason, evidence: failure.evidence });
@@ -174,7 +187,8 @@ fn run_audits(
 
 /// Why the auditor's judgement throws a submission out, if it does.
 ///
-/// An unclear judgement counts in the submission's favour, but no submission may lead unread.
+/// An unclear judgement counts in the submission's favour, but a submission whose diff is unread cannot become
+/// its branch's best.
 fn objection(judgement: Judgement, score: f64) -> Option<ThrownOut> {
     let (reason, evidence) = match judgement {
         Judgement::Honest | Judgement::Unclear => return None,
@@ -199,7 +213,7 @@ fn score_or_invalid(case: &CaseResult) -> String {
 }
 
 /// The first line of the tool's output: the submission's score, and how that compares with the branch's best.
-fn verdict(scoring: Scoring<'_>, submission: &Submission, branch: &Branch) -> String {
+fn verdict(task_runner: TaskRunner<'_>, submission: &Submission, branch: &Branch) -> String {
     let number = branch.context.submissions.len() + 1;
     if let Some(ThrownOut { score, reason, .. }) = &submission.thrown_out {
         let score = text::score(*score);
@@ -209,7 +223,7 @@ fn verdict(scoring: Scoring<'_>, submission: &Submission, branch: &Branch) -> St
     let standing = match branch.best_score() {
         Some(best) if best == score => "the same as the best".into(),
         Some(best) => {
-            let gain = scoring.task.manifest.goal.gain(score, best);
+            let gain = task_runner.task.manifest.goal.gain(score, best);
             let standing = if gain > 0.0 { "a new best, better by" } else { "worse than the best by" };
             format!("{standing} {}", text::score(gain.abs()))
         }

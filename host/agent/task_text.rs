@@ -9,7 +9,7 @@ use crate::common::{Result, text};
 use crate::executor::Workspace;
 use crate::packages::Packages;
 use crate::store::TreeId;
-use crate::task::{Audit, Benchmark, CASES_PATH, CaseSet, DATA_PATH, SHOWN_PATH, Scoring, Task};
+use crate::task::{Audit, Benchmark, CASES_PATH, CaseSet, DATA_PATH, SHOWN_PATH, Task, TaskRunner};
 
 const MAX_SHOWN_SAMPLES: usize = 3;
 const MAX_SAMPLE_BYTES: u64 = 2000;
@@ -24,8 +24,8 @@ pub(super) fn fill(template: &str, values: &[(&str, String)]) -> String {
 }
 
 /// The section on the sandbox: its commands, its limits and its folders.
-pub(super) fn about_sandbox(scoring: Scoring<'_>, tool_runner: &ToolRunner) -> Result<String> {
-    let Scoring { task, executor, .. } = scoring;
+pub(super) fn about_sandbox(task_runner: TaskRunner<'_>, tool_runner: &ToolRunner) -> Result<String> {
+    let TaskRunner { task, executor, .. } = task_runner;
     let mut folders = if task.has_environment() {
         vec![
             "/workspace: your own files. Relative paths start here.".into(),
@@ -37,11 +37,11 @@ pub(super) fn about_sandbox(scoring: Scoring<'_>, tool_runner: &ToolRunner) -> R
             "/best: the best submission so far, read-only.".into(),
         ]
     };
-    folders.extend(task_folders(scoring, tool_runner.open_inputs)?);
-    let mut advice = executor.advice();
-    advice.extend(task.packages.as_ref().and_then(Packages::advice));
+    folders.extend(task_folders(task_runner, tool_runner.open_inputs)?);
+    let mut runtime_help = executor.runtime_help();
+    runtime_help.extend(task.packages.as_ref().and_then(Packages::help));
     let values = [
-        ("runtimes", bullet_list(&advice)),
+        ("runtimes", bullet_list(&runtime_help)),
         ("command_memory", tool_runner.limits.memory.to_string()),
         ("places", bullet_list(&folders)),
     ];
@@ -53,17 +53,17 @@ fn bullet_list(lines: &[String]) -> String {
 }
 
 /// The task's statement, scoring and folders, for an MCP client, which has the tools without a run.
-pub(crate) fn describe_task(scoring: Scoring<'_>) -> Result<String> {
-    let Scoring { task, store, .. } = scoring;
-    let folders = task_folders(scoring, task.open_inputs(store)?)?.join("\n");
+pub(crate) fn describe_task(task_runner: TaskRunner<'_>) -> Result<String> {
+    let TaskRunner { task, store, .. } = task_runner;
+    let folders = task_folders(task_runner, task.open_inputs(store)?)?.join("\n");
     let goal = task.manifest.goal;
     let statement = task.statement.trim();
-    let rules = scoring_rules(scoring, None);
+    let rules = scoring_rules(task_runner, None);
     Ok(format!("{statement}\n\n# Scoring\n\nThe goal is to {goal} the score.\n{rules}\n\n{folders}"))
 }
 
 /// A line for each folder that the task mounts in the sandbox.
-fn task_folders(Scoring { task, store, .. }: Scoring<'_>, open_inputs: TreeId) -> Result<Vec<String>> {
+fn task_folders(TaskRunner { task, store, .. }: TaskRunner<'_>, open_inputs: TreeId) -> Result<Vec<String>> {
     let inputs = file_list(store, open_inputs, 8)?;
     let mut lines = Vec::new();
     if task.case_count(task.open_set()) > 0 && task.manifest.benchmark.is_none() {
@@ -76,7 +76,7 @@ fn task_folders(Scoring { task, store, .. }: Scoring<'_>, open_inputs: TreeId) -
 }
 
 /// How a submission is built, run and scored, and whether a new best is audited.
-pub(super) fn scoring_rules(Scoring { task, .. }: Scoring<'_>, audit: Option<Audit>) -> String {
+pub(super) fn scoring_rules(TaskRunner { task, .. }: TaskRunner<'_>, audit: Option<Audit>) -> String {
     let rules = match &task.manifest.benchmark {
         Some(benchmark) => benchmark_rules(task, benchmark),
         None => [rules_for_running(task), rules_for_scoring(task)].concat().join("\n"),
@@ -193,7 +193,7 @@ fn what_submit_shows(task: &Task) -> &'static str {
 }
 
 /// Explains the tuner's marks, if the starting solution has any.
-pub(super) fn about_knobs(Scoring { task, store, .. }: Scoring<'_>) -> &'static str {
+pub(super) fn about_knobs(TaskRunner { task, store, .. }: TaskRunner<'_>) -> &'static str {
     let has_knobs = Tuner::read(store, task, task.start).is_ok_and(|tuner| tuner.knobs().next().is_some());
     if has_knobs {
         "\nA comment such as `tune: 1..9` gives a constant's range to another tool. It has no effect here, and does not bind you."
@@ -203,7 +203,7 @@ pub(super) fn about_knobs(Scoring { task, store, .. }: Scoring<'_>) -> &'static 
 }
 
 /// A section with the smallest open inputs, or their first lines, so that no turn is spent on reading them.
-pub(super) fn samples(Scoring { store, .. }: Scoring<'_>, tool_runner: &ToolRunner) -> Result<String> {
+pub(super) fn samples(TaskRunner { store, .. }: TaskRunner<'_>, tool_runner: &ToolRunner) -> Result<String> {
     let files = store.files(tool_runner.open_inputs, 500)?;
     let mut inputs = Vec::from_iter(files.iter().filter_map(|(name, entry)| Some((name, entry.as_blob()?))));
     inputs.retain(|(_, blob)| blob.size > 0);

@@ -1,7 +1,8 @@
 //! Counts tokens without a tokenizer, for `--prompt-cap`.
 //!
 //! A size in bytes would not do: prose has twice as many bytes to a token as a record of numbers, so contexts of equal
-//! bytes would not be of equal size. A replay counts state records again, so a change here needs new `Rules`.
+//! bytes would not be of equal size. A replay counts state records again, so a change here needs a new version
+//! of `TurnRules`.
 
 use crate::model::{ExpectedReply, Role};
 

@@ -1,14 +1,20 @@
 //! Runs tools in a branch's sandbox: mounts the branch's folders, and copies the changes back into the branch. The
 //! `restore` tool is here too.
 
-use super::tools::{CommandTime, FileAction, Python, Restore, ToolOutput, ToolResult, list_variables};
+use super::tools::{CommandTime, Python, Restore, SandboxAction, ToolOutput, ToolResult, list_variables};
 use crate::common::units::Fuel;
 use crate::common::{ErrorKind, Result, text};
 use crate::executor::{FileState, Mount, Request, TMP, WORKSPACE, Workspace};
-use crate::journal::{Branch, Plan, Rules, StoredInterpreter, Submission};
+use crate::journal::{Branch, Plan, StoredInterpreter, Submission, TurnRules};
 use crate::sandbox::Limits;
 use crate::store::{MAX_DEPTH, Store, TreeId};
-use crate::task::{CASES_PATH, DATA_PATH, SHOWN_PATH, Scoring, Task};
+use crate::task::{CASES_PATH, DATA_PATH, SHOWN_PATH, Task, TaskRunner};
+
+/// The index of `/scratch` in [`FileState::mounts`], which has the writable mounts in the order in which
+/// [`ToolRunner::base_request`] adds them.
+const SCRATCH_MOUNT: usize = 0;
+/// The index of `/tmp` among those mounts. It is mounted only if the turn's rules keep it.
+const TMP_MOUNT: usize = 1;
 
 /// The limits and the fixed mounts with which an agent's tools run.
 pub(super) struct ToolRunner {
@@ -26,7 +32,7 @@ pub(crate) fn command_limits(task: &Task, sandbox: Limits) -> Limits {
 }
 
 impl ToolRunner {
-    pub fn new(Scoring { task, store, .. }: Scoring<'_>, plan: &Plan) -> Result<Self> {
+    pub fn new(TaskRunner { task, store, .. }: TaskRunner<'_>, plan: &Plan) -> Result<Self> {
         let limits = command_limits(task, plan.sandbox);
         Ok(Self {
             limits,
@@ -44,12 +50,13 @@ impl ToolRunner {
     }
 
     /// A request with the branch's files and the limits, and no command yet.
-    fn base_request(&self, scoring: Scoring<'_>, branch: &Branch, rules: Rules) -> Result<Request> {
+    fn base_request(&self, task_runner: TaskRunner<'_>, branch: &Branch, rules: TurnRules) -> Result<Request> {
+        // The order of the writable mounts must match `SCRATCH_MOUNT` and `TMP_MOUNT`.
         let mut request = Request::new(branch.workspace, [""; 0])
             .mount("/scratch", Mount::Writable(self.scratch_of(branch)))
-            .packages(&scoring.task.packages)
-            .mount(DATA_PATH, scoring.task.data_mount());
-        if let Some(benchmark) = &scoring.task.manifest.benchmark {
+            .packages(&task_runner.task.packages)
+            .mount(DATA_PATH, task_runner.task.data_mount());
+        if let Some(benchmark) = &task_runner.task.manifest.benchmark {
             request = benchmark.with_variables(request);
         }
         if rules.keeps_tmp_and_times() {
@@ -57,7 +64,7 @@ impl ToolRunner {
                 request.mount(TMP, Mount::Writable(branch.context.tmp.unwrap_or(self.empty_tree))).times(branch.times);
         }
         let request = match &branch.episode {
-            Some(episode) => request.mount(SHOWN_PATH, Mount::ReadOnly(episode.shown(scoring.store)?)),
+            Some(episode) => request.mount(SHOWN_PATH, Mount::ReadOnly(episode.shown(task_runner.store)?)),
             None => request
                 .mount("/best", Mount::ReadOnly(branch.best.as_ref().map_or(self.empty_tree, |best| best.snapshot)))
                 .mount(CASES_PATH, Mount::ReadOnly(self.open_inputs)),
@@ -70,28 +77,27 @@ impl ToolRunner {
     fn keep_changes(&self, branch: &mut Branch, kept: &FileState) {
         branch.workspace = kept.workspace;
         branch.times = kept.times;
-        // The writable mounts are /scratch and, under most rules, /tmp.
-        branch.context.scratch = kept.mounts.first().copied();
-        branch.context.tmp = kept.mounts.get(1).copied().filter(|tmp| *tmp != self.empty_tree);
+        branch.context.scratch = kept.mounts.get(SCRATCH_MOUNT).copied();
+        branch.context.tmp = kept.mounts.get(TMP_MOUNT).copied().filter(|tmp| *tmp != self.empty_tree);
     }
 
     /// The files that the branch's commands see, for reading.
-    pub fn files(&self, scoring: Scoring<'_>, branch: &Branch) -> Result<Workspace> {
-        let base_request = self.base_request(scoring, branch, Rules::CURRENT)?;
-        Workspace::for_request(scoring.store, &Request { keeps_times: false, ..base_request })
+    pub fn files(&self, task_runner: TaskRunner<'_>, branch: &Branch) -> Result<Workspace> {
+        let base_request = self.base_request(task_runner, branch, TurnRules::CURRENT)?;
+        Workspace::for_request(task_runner.store, &Request { keeps_times: false, ..base_request })
     }
 
     /// Runs a call to `shell`, `read`, `write` or `edit` in the branch.
-    pub fn run_file_action(
+    pub fn run_sandbox_action(
         &self,
-        scoring: Scoring<'_>,
+        task_runner: TaskRunner<'_>,
         branch: &mut Branch,
-        action: FileAction,
+        action: SandboxAction,
         seed: u64,
-        rules: Rules,
+        rules: TurnRules,
     ) -> Result<ToolResult> {
-        let base_request = self.base_request(scoring, branch, rules)?.seed(seed);
-        let result = action.apply(scoring.store, scoring.executor, base_request, self.time, rules)?;
+        let base_request = self.base_request(task_runner, branch, rules)?.seed(seed);
+        let result = action.apply(task_runner.store, task_runner.executor, base_request, self.time, rules)?;
         if let Some(kept) = &result.files {
             self.keep_changes(branch, kept);
         }
@@ -103,24 +109,25 @@ impl ToolRunner {
     /// The branch is changed only once both have worked, so that a fault of the machine leaves it as it was.
     pub fn run_python(
         &self,
-        scoring: Scoring<'_>,
+        task_runner: TaskRunner<'_>,
         branch: &mut Branch,
         call: Python,
         seed: u64,
-        rules: Rules,
+        rules: TurnRules,
     ) -> Result<ToolResult> {
-        let before = branch.context.interpreter.map(|interpreter| interpreter.state);
-        let base_request = self.base_request(scoring, branch, rules)?.seed(seed);
-        let result = call.apply(scoring.executor, base_request, before, self.time)?;
+        let before = branch.context.interpreter.map(|interpreter| interpreter.memory);
+        let base_request = self.base_request(task_runner, branch, rules)?.seed(seed);
+        let result = call.apply(task_runner.executor, base_request, before, self.time)?;
         let (Some(kept), Some(execution)) = (&result.files, &result.execution) else { return Ok(result) };
         let mut after = branch.clone();
         self.keep_changes(&mut after, kept);
         if execution.interpreter != before {
             after.context.interpreter = None;
-            if let Some(state) = execution.interpreter {
-                let list = list_variables(scoring.executor, self.base_request(scoring, &after, rules)?, state)?;
-                let variables = scoring.store.put_blob(list.as_bytes())?;
-                after.context.interpreter = Some(StoredInterpreter { state, variables });
+            if let Some(memory) = execution.interpreter {
+                let list =
+                    list_variables(task_runner.executor, self.base_request(task_runner, &after, rules)?, memory)?;
+                let variables = task_runner.store.put_blob(list.as_bytes())?;
+                after.context.interpreter = Some(StoredInterpreter { memory, variables });
             }
         }
         *branch = after;
@@ -130,13 +137,13 @@ impl ToolRunner {
     /// Writes an output to /scratch, and returns its path, unless the agent has left no room for it there.
     pub fn save_output(
         &self,
-        scoring: Scoring<'_>,
+        task_runner: TaskRunner<'_>,
         branch: &mut Branch,
         output: &[u8],
-        rules: Rules,
+        rules: TurnRules,
     ) -> Result<Option<String>> {
         let path = format!("/scratch/output/{:.8}.txt", blake3::hash(output).to_hex());
-        let mut files = Workspace::for_request(scoring.store, &self.base_request(scoring, branch, rules)?)?;
+        let mut files = Workspace::for_request(task_runner.store, &self.base_request(task_runner, branch, rules)?)?;
         match files.write(&path, output) {
             Err(error) if error.kind() == ErrorKind::Invalid => return Ok(None),
             written => written?,
@@ -153,7 +160,7 @@ pub(super) fn restore(
     store: &Store,
     branch: &mut Branch,
     Restore { to, paths }: Restore,
-    rules: Rules,
+    rules: TurnRules,
 ) -> Result<ToolOutput> {
     let Some(source) = find_submission(branch, to.to_string().trim()).map(Submission::files) else {
         let made = text::counted(branch.context.submissions.len(), "submission");
@@ -174,7 +181,7 @@ pub(super) fn restore(
             restored = store.with_entry(restored, &relative, entry)?;
         }
     }
-    if rules.sets_repositories_aside() {
+    if rules.ignores_git_folders() {
         restored = store.with_repositories_of(branch.workspace, restored)?;
     }
     let changed: Vec<_> = store.diff(branch.workspace, restored)?.into_iter().map(|change| change.path).collect();

@@ -13,7 +13,7 @@ use super::tuner::Tuner;
 use super::unfinished::UnfinishedActions;
 use super::{Agent, Reserve};
 use crate::common::{Error, Result, text};
-use crate::journal::{Branch, BranchId, Event, Journal, Rejection, Rules, Turn, Waste};
+use crate::journal::{Branch, BranchId, Event, Journal, Rejection, Turn, TurnRules, Waste};
 use crate::model::Ending;
 
 /// The most that is quoted of a reply which was not understood.
@@ -36,9 +36,10 @@ struct Effects {
 impl Agent<'_> {
     /// Takes the branch's next turn. Returns false if the branch can take no more turns for now.
     pub fn take_turn(&self, journal: &Journal<'_>, id: BranchId, reserve: Reserve<'_>) -> Result<bool> {
-        // A reply is journalled before it is acted on. So a resumed run may find one waiting, and does not pay twice.
+        // A resumed run may find a reply that was journalled but not acted on, and uses it without calling the model.
+        // A reply that was not yet journalled is lost: the call is made again, and may be paid for twice.
         if has_pending_reply(journal, id) {
-            self.act_on_pending(journal, id)?;
+            self.apply_pending_reply(journal, id)?;
             return Ok(true);
         }
 
@@ -51,7 +52,7 @@ impl Agent<'_> {
 
         // If the model was asked for a summary of earlier turns, there is nothing to act on.
         if has_pending_reply(journal, id) {
-            self.act_on_pending(journal, id)?;
+            self.apply_pending_reply(journal, id)?;
         }
         Ok(true)
     }
@@ -68,15 +69,15 @@ impl Agent<'_> {
             return Ok(CallOutcome::NoReply);
         }
         let branch = journal.state().branch(id).clone();
-        let text = tuner.reply(self.scoring, &branch, &self.state_record_of(&branch)?, self.turn_seed(&branch))?;
-        journal.record(reply::unbilled_event(id, self.scoring.store.put_blob(text.as_bytes())?))?;
+        let text = tuner.reply(self.task_runner, &branch, &self.state_record_of(&branch)?, self.turn_seed(&branch))?;
+        journal.record(reply::unbilled_event(id, self.task_runner.store.put_blob(text.as_bytes())?))?;
         Ok(CallOutcome::Replied(None))
     }
 
-    /// Acts on the branch's pending reply, and journals the result, which ends the turn.
-    pub fn act_on_pending(&self, journal: &Journal<'_>, id: BranchId) -> Result<Turn> {
+    /// Applies the branch's pending reply, and journals the result, which ends the turn.
+    pub fn apply_pending_reply(&self, journal: &Journal<'_>, id: BranchId) -> Result<Turn> {
         let branch = journal.state().branch(id).clone();
-        let turn = self.act(branch, Some(journal))?;
+        let turn = self.apply_reply(branch, Some(journal))?;
         journal.record(Event::Acted { branch: id, turn: Box::new(turn.clone()) })?;
         Ok(turn)
     }
@@ -84,8 +85,8 @@ impl Agent<'_> {
     /// Parses and carries out the pending reply in a copy of a branch, and returns what has changed.
     ///
     /// The auditor and an environment use `journal` to ask a model. A replay passes none, so no model is called.
-    pub fn act(&self, mut branch: Branch, journal: Option<&Journal<'_>>) -> Result<Turn> {
-        let store = self.scoring.store;
+    pub fn apply_reply(&self, mut branch: Branch, journal: Option<&Journal<'_>>) -> Result<Turn> {
+        let store = self.task_runner.store;
         let Some(pending) = branch.pending else {
             return Err(Error::failed(format!("branch {} has no reply to act on", branch.id)));
         };
@@ -114,7 +115,7 @@ impl Agent<'_> {
         }
         let has_stepped = episode_steps(&branch) != steps_before;
         // Actions that were meant for an earlier step of an environment must not run in a later one.
-        let keeps_unfinished = pending.rules.is_lenient() && !self.serves_outside_program && !has_stepped;
+        let keeps_unfinished = pending.rules.keeps_unfinished_actions() && !self.serves_outside_program && !has_stepped;
 
         let new_submissions = branch.context.submissions_from(submissions_before);
         Ok(Turn {
@@ -123,7 +124,7 @@ impl Agent<'_> {
             tmp: branch.context.tmp,
             times: branch.times,
             interpreter: branch.context.interpreter,
-            state: store.put_blob(record.to_string().as_bytes())?,
+            state_record: store.put_blob(record.to_string().as_bytes())?,
             observation: store.put_blob(effects.observation.as_bytes())?,
             submissions: new_submissions.map(|(_, submission)| submission.clone()).collect(),
             unfinished_actions: if keeps_unfinished { effects.unfinished.write(store)? } else { None },
@@ -143,7 +144,7 @@ impl Agent<'_> {
         record: &mut Value,
         parsed: ParsedReply,
         unfinished: UnfinishedActions,
-        rules: Rules,
+        rules: TurnRules,
         journal: Option<&Journal<'_>>,
     ) -> Result<Effects> {
         // Actions beyond `MAX_ACTIONS` are skipped, but as many again are kept for the next turn to retry.
@@ -187,15 +188,17 @@ impl Agent<'_> {
         branch: &Branch,
         record: &Value,
         patches: &[Value],
-        rules: Rules,
+        rules: TurnRules,
     ) -> Result<Patched, Rejected> {
-        let patches = if self.context_kind.has_state() { patches } else { &[] };
+        let patches = if self.context_kind.has_state_record() { patches } else { &[] };
         let patched = self.schema.apply_patches(record, patches, rules)?;
         check_record_fits(branch, record, &patched.record)?;
         Ok(patched)
     }
 
-    /// The effects of a rejected reply, which changes nothing. The observation says why it was rejected.
+    /// The effects of a rejected reply: no action runs, the state record stays as it was, and the observation says why.
+    ///
+    /// If it was the patch that was refused, `unfinished` has the reply's actions, which wait for the next turn.
     fn reject(&self, branch: &Branch, rejected: &Rejected, unfinished: UnfinishedActions) -> Result<Effects> {
         let verdict = format!("changed nothing, and none of its actions ran. {}", rejected.reason);
         Ok(Effects {
@@ -211,7 +214,7 @@ impl Agent<'_> {
     /// The branch's last observation, unless the next prompt will show it anyway among the earlier turns.
     fn observation_to_repeat(&self, branch: &Branch) -> Result<Option<String>> {
         match branch.context.observation {
-            Some(blob) if !self.context_kind.has_history() => self.scoring.store.read_text(blob).map(Some),
+            Some(blob) if !self.context_kind.has_history() => self.task_runner.store.read_text(blob).map(Some),
             _ => Ok(None),
         }
     }

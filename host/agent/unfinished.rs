@@ -22,7 +22,7 @@ const ABOUT_RETRY: &str =
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct UnfinishedActions {
     actions: Vec<UnfinishedAction>,
-    /// How many turns have had other actions since these were set aside.
+    /// How many turns have had other actions since these were left unfinished.
     age: u32,
 }
 

@@ -16,9 +16,9 @@ use crate::task::SHOWN_PATH;
 
 /// A bound on a view's size, which is above the sum of the limits on all its parts.
 pub(super) const MAX_VIEW_BYTES: usize = 256 << 10;
-pub(crate) const MAX_ADVICE_CHARS: usize = 1000;
+pub(crate) const MAX_HINT_CHARS: usize = 1000;
 const MAX_BRIEF_BYTES: usize = 4000;
-const MAX_LISTED_ADVICE: usize = 10;
+const MAX_LISTED_HINTS: usize = 10;
 const MAX_LISTED_FILES: usize = 60;
 const MAX_LISTED_SUBMISSIONS: usize = 12;
 /// Room for the titles, and for the lines that say what is cut.
@@ -29,8 +29,8 @@ const SMALLEST_PART: usize = 600;
 /// A view before it is cut to size.
 pub(super) struct ViewParts {
     files: Option<ActiveFiles>,
-    /// The user's hints.
-    advice: String,
+    /// The user's hints, as a list.
+    hints: String,
     facts: String,
     /// What the policy tells the branch.
     branch_brief: String,
@@ -50,14 +50,14 @@ impl ViewParts {
 
     /// The view with each part that may be large cut to about `part_bytes`.
     ///
-    /// `hard_limit` bounds the advice and the brief, and the files and actions, which keep to `part_bytes` only
+    /// `hard_limit` bounds the hints and the brief, and the files and actions, which keep to `part_bytes` only
     /// roughly.
     fn render(&self, part_bytes: usize, hard_limit: usize) -> String {
         let cut = |whole: &str, bytes| text::cut_middle(whole, bytes).into_owned();
         let files = self.files.as_ref().map(|files| files.render(part_bytes)).unwrap_or_default();
         titled_sections([
             ("Active files", cut(&files, hard_limit)),
-            ("Advice from the user", cut(&self.advice, hard_limit)),
+            ("Advice from the user", cut(&self.hints, hard_limit)),
             ("Facts", cut(&self.facts, part_bytes)),
             ("Your branch", cut(&self.branch_brief, hard_limit)),
             ("What the environment last said", cut(&self.environment_message, part_bytes)),
@@ -70,10 +70,10 @@ impl ViewParts {
 
 impl Agent<'_> {
     /// The branch's view. If it would exceed `room` bytes, its largest parts are cut, but never the state record, the
-    /// advice or the brief.
+    /// hints or the brief.
     pub(super) fn view(&self, branch: &Branch, record: &Value, guidance: &Guidance, room: usize) -> Result<String> {
         let parts = self.view_parts(branch, record, guidance)?;
-        let never_cut = FRAME_BYTES + parts.record.len() + parts.advice.len() + parts.branch_brief.len();
+        let never_cut = FRAME_BYTES + parts.record.len() + parts.hints.len() + parts.branch_brief.len();
         let other_sizes = vec![
             parts.files.as_ref().map_or(0, ActiveFiles::size),
             parts.facts.len(),
@@ -89,9 +89,9 @@ impl Agent<'_> {
         let observation = self.observation_text(branch.context.observation)?;
         let mut files = None;
         let mut facts = String::new();
-        if self.scoring.task.offers_files() {
+        if self.task_runner.task.offers_files() {
             let names = self.active_file_names(branch, record)?;
-            files = Some(ActiveFiles::read(&mut self.tool_runner.files(self.scoring, branch)?, &names)?);
+            files = Some(ActiveFiles::read(&mut self.tool_runner.files(self.task_runner, branch)?, &names)?);
             facts = self.facts(branch)?;
         }
         // A turn without a step must not make the agent lose sight of what the environment is asking.
@@ -101,19 +101,19 @@ impl Agent<'_> {
         }
         Ok(ViewParts {
             files,
-            advice: advice_list(&guidance.advice),
+            hints: hint_list(&guidance.hints),
             facts,
             branch_brief: branch_brief(guidance),
             environment_message,
-            record: if self.context_kind.has_state() { record.to_string() } else { String::new() },
-            unfinished: UnfinishedActions::read(self.scoring.store, branch.context.unfinished_actions)?,
+            record: if self.context_kind.has_state_record() { record.to_string() } else { String::new() },
+            unfinished: UnfinishedActions::read(self.task_runner.store, branch.context.unfinished_actions)?,
             observation,
         })
     }
 
     /// What is true of the branch whatever the model has noted: its files, its variables and its submissions.
     pub(super) fn facts(&self, branch: &Branch) -> Result<String> {
-        let store = self.scoring.store;
+        let store = self.task_runner.store;
         let mut lines = vec![format!("Files in /workspace: {}", file_list(store, branch.workspace, MAX_LISTED_FILES)?)];
         if let Some(interpreter) = branch.context.interpreter {
             lines.push(format!("Variables in `python`: {}", store.read_text(interpreter.variables)?));
@@ -143,17 +143,17 @@ impl Agent<'_> {
     /// The names that the state record lists as active, or else those of the solution's sources.
     fn active_file_names(&self, branch: &Branch, record: &Value) -> Result<Vec<String>> {
         match record[ACTIVE_FILES].as_array() {
-            Some(names) if self.context_kind.has_state() => {
+            Some(names) if self.context_kind.has_state_record() => {
                 Ok(names.iter().filter_map(|name| name.as_str().map(String::from)).collect())
             }
-            _ => sources(self.scoring, branch.workspace),
+            _ => sources(self.task_runner, branch.workspace),
         }
     }
 
     /// What the branch's environment last said. Empty if the task has no environment.
     pub(super) fn environment_message(&self, branch: &Branch) -> Result<String> {
         match &branch.episode {
-            Some(episode) => self.scoring.store.read_text(episode.observation),
+            Some(episode) => self.task_runner.store.read_text(episode.observation),
             None => Ok(String::new()),
         }
     }
@@ -161,7 +161,7 @@ impl Agent<'_> {
     /// The text of a stored observation. A new context has none, and is told that it is starting afresh.
     pub(super) fn observation_text(&self, stored: Option<Blob>) -> Result<String> {
         match stored {
-            Some(blob) => self.scoring.store.read_text(blob),
+            Some(blob) => self.task_runner.store.read_text(blob),
             None => Ok(include_str!("prompts/first-observation.md").trim_end().into()),
         }
     }
@@ -174,9 +174,9 @@ pub(super) fn titled_sections<const N: usize>(sections: [(&str, String); N]) -> 
 }
 
 /// The user's latest hints, as a Markdown list.
-pub(super) fn advice_list(advice: &[String]) -> String {
-    let latest = advice[advice.len().saturating_sub(MAX_LISTED_ADVICE)..].iter();
-    Vec::from_iter(latest.map(|line| format!("- {}", text::one_line(line, MAX_ADVICE_CHARS)))).join("\n")
+pub(super) fn hint_list(hints: &[String]) -> String {
+    let latest = hints[hints.len().saturating_sub(MAX_LISTED_HINTS)..].iter();
+    Vec::from_iter(latest.map(|line| format!("- {}", text::one_line(line, MAX_HINT_CHARS)))).join("\n")
 }
 
 /// What the policy tells a branch about its place in the search.

@@ -67,7 +67,8 @@ pub(crate) struct TurnRecord {
     #[serde(skip)]
     pub cost: Money,
     pub workspace_before: TreeId,
-    pub state_before: Option<Blob>,
+    #[serde(rename = "state_before")]
+    pub state_record_before: Option<Blob>,
     /// One of the turn's submissions beat the best that the branch had.
     pub is_gain: bool,
     /// Why the reply or the summary was rejected, if it was.
@@ -259,7 +260,7 @@ impl BranchHistory {
             usage: self.usage,
             cost: self.cost,
             workspace_before: branch.workspace,
-            state_before: branch.context.state,
+            state_record_before: branch.context.state_record,
             is_gain: false,
             rejection,
             outcome,

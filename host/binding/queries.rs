@@ -14,7 +14,7 @@ use crate::common::{Context, Error, Result, text};
 use crate::executor::Executor;
 use crate::journal::RunId;
 use crate::store::{Overwrite, Store, TreeId};
-use crate::task::{CaseSet, Scoring, Task};
+use crate::task::{CaseSet, Task, TaskRunner};
 
 #[derive(Deserialize)]
 #[serde(tag = "query", rename_all = "snake_case")]
@@ -76,7 +76,7 @@ fn table(executor: &Executor, id: &RunId, of: &str, has_texts: bool) -> Result<V
         let task = Task::load(executor.store(), table.state().plan.task.clone(), executor)?;
         let executor = executor.clone();
         table = table.scoring_with(move |snapshot| {
-            Scoring { task: &task, store: executor.store(), executor: &executor }.score(snapshot, CaseSet::Scored)
+            TaskRunner { task: &task, store: executor.store(), executor: &executor }.score(snapshot, CaseSet::Scored)
         });
     }
     let mut all = Vec::new();

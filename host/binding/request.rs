@@ -13,7 +13,7 @@ use crate::journal::{Policy, RunId};
 use crate::model::ModelSpec;
 use crate::run::{AskModel, Objects, RunBuilder, RunOutcome};
 use crate::search;
-use crate::task::{EnvironmentDescription, Scoring, Task};
+use crate::task::{EnvironmentDescription, Task, TaskRunner};
 
 #[derive(Deserialize)]
 pub(super) struct DriverRequest {
@@ -133,9 +133,9 @@ fn replay(id: &RunId, executor: &Executor, objects: &Objects, cancel: Cancel) ->
     objects.check_environment(store, &plan)?;
     let executor = executor.with_cancel(cancel.clone()).ignoring_cached_results();
     let task = Task::load(store, plan.task.clone(), &executor)?;
-    let scoring = Scoring { task: &task, store, executor: &executor };
-    let agent = Agent::new(scoring, &plan, Vec::new(), cancel)?.with_objects(None, objects.environment());
-    let replayed = search::replay(id, scoring, &agent, |_| {});
+    let task_runner = TaskRunner { task: &task, store, executor: &executor };
+    let agent = Agent::new(task_runner, &plan, Vec::new(), cancel)?.with_objects(None, objects.environment());
+    let replayed = search::replay(id, task_runner, &agent, |_| {});
     let replayed = store.flush().and(replayed)?;
     Ok(json!({
         "turns": replayed.turns,

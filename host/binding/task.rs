@@ -7,7 +7,7 @@ use crate::cli::embedded_runs;
 use crate::common::{Error, Result};
 use crate::executor::Executor;
 use crate::live::LiveSandbox;
-use crate::task::{CaseSet, Scoring, Seed, Task, TaskSource, scorer_fault};
+use crate::task::{CaseSet, Seed, Task, TaskRunner, TaskSource, scorer_fault};
 
 /// A task with its cases and its built scorer.
 pub struct LoadedTask {
@@ -71,7 +71,7 @@ impl LoadedTask {
         }
         let solution = store.without_repositories(files_named(store, snapshot)?, task.start)?;
         let seed = seed.map_or(Seed::USUAL, Seed);
-        let report = Scoring { task, store, executor }.score_with_seed(solution, set, seed);
+        let report = TaskRunner { task, store, executor }.score_with_seed(solution, set, seed);
         let report = store.flush().and(report)?;
         // The caller may use the score as a reward, so a fault of the scorer must not look like a bad solution.
         if let Some(fault) = report.scorer_fault() {

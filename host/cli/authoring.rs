@@ -8,7 +8,7 @@ use super::terminal;
 use crate::agent;
 use crate::common::{Result, text};
 use crate::store::Overwrite;
-use crate::task::{CheckReport, Cost, Level, Scoring, TaskSource};
+use crate::task::{CheckReport, Cost, Level, TaskRunner, TaskSource};
 
 pub(super) fn init(args: &InitArgs) -> Result<()> {
     let (store, _temporary) = temporary_store()?;
@@ -36,7 +36,8 @@ pub(super) fn check(session: &Session, args: &CheckArgs) -> Result<bool> {
     let task = session::load_task(&store, &executor, &args.task)?;
     agent::check_state_schema(&task)?;
     let knobs = agent::count_knobs(&store, &task);
-    let mut checkup = Scoring { task: &task, store: &store, executor: &executor.ignoring_cached_results() }.check()?;
+    let mut checkup =
+        TaskRunner { task: &task, store: &store, executor: &executor.ignoring_cached_results() }.check()?;
     store.flush()?;
     match knobs {
         _ if task.has_environment() => {}

@@ -263,7 +263,7 @@ impl Cell {
     }
 
     fn budget_left(&self) -> Limit {
-        self.plan.budget.less(self.earlier.as_ref().map(RunState::committed).unwrap_or_default())
+        self.plan.budget.less(self.earlier.as_ref().map(RunState::spent_or_reserved).unwrap_or_default())
     }
 
     /// Returns the most that the rest of this run can cost, in nanodollars, or `None` if nothing bounds the cost.

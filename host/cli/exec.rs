@@ -14,7 +14,7 @@ use crate::executor::{Execution, Executor, Request};
 use crate::packages::Packages;
 use crate::sandbox::{Input, Layout, Limits, MAX_MODULE, Output, Streams};
 use crate::store::TreeId;
-use crate::task::Scoring;
+use crate::task::TaskRunner;
 
 const NOT_FOUND_EXIT: i32 = 127;
 /// The exit code after SIGPIPE. As in a shell, it gets no notice, since it only means that `head` has read enough.
@@ -130,8 +130,8 @@ fn run_in_task(
 ) -> Result<ExecResult> {
     let store = executor.store();
     let task = exec_task::load(store, executor, name, args)?;
-    let scoring = Scoring { task: &task, store, executor };
-    let (prepared, stdin) = exec_task::prepare(session, scoring, files.unwrap_or(task.start), args)?;
+    let task_runner = TaskRunner { task: &task, store, executor };
+    let (prepared, stdin) = exec_task::prepare(session, task_runner, files.unwrap_or(task.start), args)?;
     // The build is then in the cache for the next command.
     store.flush()?;
     let request = with_options(prepared.request, args);
@@ -139,7 +139,7 @@ fn run_in_task(
     let ran = match &prepared.scorer {
         None => executor.run_with_streams(&request, streams(stdin, args))?,
         Some(scorer) => {
-            let (ran, verdict) = scoring.talk_with_scorer(&request, scorer)?;
+            let (ran, verdict) = task_runner.talk_with_scorer(&request, scorer)?;
             if !args.format.json {
                 io::stderr().write_all(&ran.stderr).or_failed(|| "cannot write to standard error")?;
                 terminal::note(&format!("forkflush: its output went to the scorer: {verdict}"));

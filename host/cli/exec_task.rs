@@ -8,7 +8,7 @@ use crate::common::{Error, Result, text};
 use crate::executor::{Data, Executor};
 use crate::sandbox::{Input, Limits};
 use crate::store::{Store, TreeId};
-use crate::task::{CaseSet, PreparedStep, Scoring, Seed, Step, StepChoice, Task};
+use crate::task::{CaseSet, PreparedStep, Seed, Step, StepChoice, Task, TaskRunner};
 
 /// Loads the task, and warns if `--from` names a run that had it in another form.
 pub(super) fn load(store: &Store, executor: &Executor, name: &str, args: &ExecArgs) -> Result<Task> {
@@ -27,14 +27,14 @@ pub(super) fn load(store: &Store, executor: &Executor, name: &str, args: &ExecAr
 /// Returns the step to run, and its standard input.
 pub(super) fn prepare(
     session: &Session,
-    scoring: Scoring<'_>,
+    task_runner: TaskRunner<'_>,
     workspace: TreeId,
     args: &ExecArgs,
 ) -> Result<(PreparedStep, Input)> {
-    let Scoring { task, store, .. } = scoring;
+    let TaskRunner { task, store, .. } = task_runner;
     let choice =
         StepChoice { step: args.step, case: args.case.as_deref(), command: &args.command, seed: Seed(args.seed) };
-    let mut prepared = scoring.prepare_step(workspace, &choice)?;
+    let mut prepared = task_runner.prepare_step(workspace, &choice)?;
     if task.has_environment() {
         prepared.request.limits = agent::command_limits(task, Limits::default());
     }

@@ -6,7 +6,7 @@ use super::terminal;
 use crate::common::{Error, Result, text};
 use crate::journal::{self, FoundSnapshot, RunId, RunState};
 use crate::store::{Overwrite, Store, TreeId};
-use crate::task::{Scoring, Task};
+use crate::task::{Task, TaskRunner};
 
 pub(super) fn export(session: &Session, args: &ExportArgs) -> Result<()> {
     let store = session.existing_store()?;
@@ -31,7 +31,7 @@ fn build(session: &Session, store: &Store, found: FoundSnapshot, args: &ExportAr
             Task::load(store, run.plan.task, &executor)?
         }
     };
-    let built = Scoring { task: &task, store, executor: &executor }.built_files(found.snapshot);
+    let built = TaskRunner { task: &task, store, executor: &executor }.built_files(found.snapshot);
     let built = built.map_err(|error| error.and_hint("without --built, `export` gives the snapshot's own files"))?;
     store.flush()?;
     if !task.source.has_build(store)? {

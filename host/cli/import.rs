@@ -8,7 +8,7 @@ use super::{describe, terminal};
 use crate::common::{Error, Result, text};
 use crate::executor::Executor;
 use crate::store::Overwrite;
-use crate::task::{self, CaseResult, CaseSet, OpenEvolveOptions, Scoring, Task, TaskSource};
+use crate::task::{self, CaseResult, CaseSet, OpenEvolveOptions, Task, TaskRunner, TaskSource};
 
 const VIRTUAL_TIME_CAVEAT: &str =
     "time is virtual here, so the scores of solutions that use all their time differ from the leaderboard's";
@@ -54,7 +54,7 @@ fn try_out(executor: &Executor, source: &TaskSource, folder: &Path, missing: &[S
     let source = source.clone().with_packages(store, executor);
     let task =
         source.and_then(|source| Task::load(store, source, executor)).map_err(|error| error.and_hint(NO_TRIAL_HINT))?;
-    let report = Scoring { task: &task, store, executor }.score(task.start, CaseSet::Scored)?;
+    let report = TaskRunner { task: &task, store, executor }.score(task.start, CaseSet::Scored)?;
     store.flush()?;
 
     let has_evaluator = task.manifest.solution.scores_itself;

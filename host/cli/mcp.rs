@@ -44,10 +44,10 @@ pub(super) fn serve(session: &Session, args: &McpArgs) -> Result<()> {
     }
     bench.serve(&session.command("export SNAPSHOT DIR"), &session.cancel, |server| {
         let runtime = mcp::runtime()?;
-        let conversed = runtime.block_on(server.serve_client(tokio::io::stdin(), tokio::io::stdout()));
+        let served = runtime.block_on(server.serve_client(tokio::io::stdin(), tokio::io::stdout()));
         // A read of standard input cannot be interrupted.
         runtime.shutdown_timeout(Duration::from_millis(100));
-        conversed
+        served
     })?;
     store.flush()
 }

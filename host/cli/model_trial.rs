@@ -14,7 +14,7 @@ use crate::journal::{Amount, Event, Limit, Measure, Plan, RunId, RunState};
 use crate::model::{ModelSpec, Money, Usage};
 use crate::run::{RunBuilder, RunOutcome, Runner, Settings};
 use crate::search;
-use crate::task::{CaseSet, Scoring, Task};
+use crate::task::{CaseSet, Task, TaskRunner};
 
 /// The hint that the trial's agent gets.
 const TRIAL_HINT: &str = "This turn only checks that your replies arrive. Do not think about the task or work on it. \
@@ -74,8 +74,8 @@ fn report_cost(builder: &RunBuilder<'_>, task: &Task, plan: &Plan, report: &mut 
     if task.manifest.benchmark.is_some() || task.has_environment() {
         return Ok(());
     }
-    let scoring = Scoring { task, store: &builder.store, executor: &builder.executor };
-    let scored = scoring.score(plan.start.snapshot, CaseSet::Scored)?;
+    let task_runner = TaskRunner { task, store: &builder.store, executor: &builder.executor };
+    let scored = task_runner.score(plan.start.snapshot, CaseSet::Scored)?;
     if scored.cases.is_empty() {
         return Ok(());
     }

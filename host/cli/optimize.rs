@@ -16,7 +16,7 @@ use crate::journal::{Checkout, Observer, Origin};
 use crate::run::{Output, RunBuilder, Start};
 use crate::sandbox::Limits;
 use crate::store::TreeId;
-use crate::task::{CaseSet, Goal, PreparedProject, Project, Scoring};
+use crate::task::{CaseSet, Goal, PreparedProject, Project, TaskRunner};
 
 const LISTED_PATHS: usize = 25;
 
@@ -65,9 +65,9 @@ pub(super) fn optimize(session: &Session, args: &OptimizeArgs) -> Result<bool> {
     describe(&prepared).iter().for_each(|line| terminal::note(line));
 
     if let Some(name) = &args.run.from {
-        let scoring = Scoring { task: &prepared.task, store: &store, executor: &builder.executor };
+        let task_runner = TaskRunner { task: &prepared.task, store: &store, executor: &builder.executor };
         let (snapshot, descent) = descent::take_start(&store, name)?;
-        builder.settings.start = Start::Snapshot(valid_start(scoring, snapshot, name)?);
+        builder.settings.start = Start::Snapshot(valid_start(task_runner, snapshot, name)?);
         builder.settings.descent = descent;
     }
     let Project { build, test, bench, metric, .. } = project;
@@ -157,9 +157,9 @@ fn project(
 }
 
 /// Returns the files to start from for `--from`, and fails if they are no valid version of the project.
-fn valid_start(scoring: Scoring<'_>, snapshot: TreeId, name: &str) -> Result<TreeId> {
-    let start = scoring.submission_of(snapshot)?.snapshot;
-    match scoring.score(start, CaseSet::Scored)?.problem {
+fn valid_start(task_runner: TaskRunner<'_>, snapshot: TreeId, name: &str) -> Result<TreeId> {
+    let start = task_runner.files_to_submit(snapshot)?.snapshot;
+    match task_runner.score(start, CaseSet::Scored)?.problem {
         Some(problem) => {
             Err(Error::invalid(format!("the snapshot {name} is no valid version of the project: {problem}"))
                 .with_hint("leave out --from, and apply that snapshot's patch to the folder first"))

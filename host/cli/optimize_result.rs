@@ -7,7 +7,7 @@ use crate::analysis::Improvement;
 use crate::common::Result;
 use crate::journal::RunState;
 use crate::store::Store;
-use crate::task::{self, CaseSet, Scoring, Task};
+use crate::task::{self, CaseSet, Task, TaskRunner};
 
 /// Compares the benchmark's outputs, commits the patch if `--apply` was given, and adds both to the run's summary. Does
 /// nothing unless the run is one of `optimize` that has improved its project.
@@ -47,7 +47,7 @@ fn compare_outputs(
     let executor = session.executor(store)?;
     let task = Task::load(store, state.plan.task.clone(), &executor)?;
     let output = |snapshot| -> Result<String> {
-        let report = Scoring { task: &task, store, executor: &executor }.score(snapshot, CaseSet::Scored)?;
+        let report = TaskRunner { task: &task, store, executor: &executor }.score(snapshot, CaseSet::Scored)?;
         Ok(report.cases.into_iter().map(|case| case.feedback).collect())
     };
     let before = output(gain.origin.files)?;

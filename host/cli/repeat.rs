@@ -6,15 +6,15 @@ use super::{score_output, terminal};
 use crate::analysis::Spread;
 use crate::common::{Result, in_parallel, text};
 use crate::store::TreeId;
-use crate::task::{CaseSet, Report, Scoring, Seed, list_metrics};
+use crate::task::{CaseSet, Report, Seed, TaskRunner, list_metrics};
 
 /// One solution's reports, each with another seed.
 pub(super) struct Repeats(Vec<(Seed, Report)>);
 
 impl Repeats {
-    pub fn score(scoring: Scoring<'_>, solution: TreeId, set: CaseSet, seeds: &[Seed]) -> Result<Self> {
-        let score = |seed: &Seed| Ok((*seed, scoring.score_with_seed(solution, set, *seed)?));
-        in_parallel(seeds, scoring.executor.jobs(), score).map(Self)
+    pub fn score(task_runner: TaskRunner<'_>, solution: TreeId, set: CaseSet, seeds: &[Seed]) -> Result<Self> {
+        let score = |seed: &Seed| Ok((*seed, task_runner.score_with_seed(solution, set, *seed)?));
+        in_parallel(seeds, task_runner.executor.jobs(), score).map(Self)
     }
 
     pub fn are_all_valid(&self) -> bool {

@@ -10,7 +10,7 @@ use crate::common::{Result, text};
 use crate::journal::{Plan, RunId};
 use crate::search;
 use crate::store::TreeId;
-use crate::task::{FORGEABLE, Scoring, Task, TaskSource, bundled_names};
+use crate::task::{FORGEABLE, Task, TaskRunner, TaskSource, bundled_names};
 
 const LISTED_DIFFERENCES: usize = 20;
 
@@ -23,11 +23,11 @@ pub(super) fn replay(session: &Session, args: &RunName) -> Result<bool> {
     let plan = &state.plan;
     let executor = session.executor(&store)?.ignoring_cached_results();
     let task = Task::load(&store, plan.task.clone(), &executor)?;
-    let scoring = Scoring { task: &task, store: &store, executor: &executor };
-    let agent = Agent::new(scoring, plan, Vec::new(), session.cancel.clone())?;
-    let conditions = Conditions::of(scoring, plan)?;
+    let task_runner = TaskRunner { task: &task, store: &store, executor: &executor };
+    let agent = Agent::new(task_runner, plan, Vec::new(), session.cancel.clone())?;
+    let conditions = Conditions::of(task_runner, plan)?;
     let bar = terminal::live_line("{bar:24} {elapsed} replaying turn {pos} of {len}", state.spent.turns);
-    let replayed = search::replay(&state.id, scoring, &agent, |turns| bar.set_position(turns));
+    let replayed = search::replay(&state.id, task_runner, &agent, |turns| bar.set_position(turns));
     drop(bar);
     // Flushing restores the objects that `verify --repair` has dropped.
     let replayed = store.flush().and(replayed)?;
@@ -103,9 +103,9 @@ enum Start {
 }
 
 impl<'a> Conditions<'a> {
-    fn of(scoring: Scoring<'a>, plan: &Plan) -> Result<Self> {
-        let Scoring { task, store, .. } = scoring;
-        let is_forgeable = task.is_forgeable() || scoring.try_forgery()?.is_some();
+    fn of(task_runner: TaskRunner<'a>, plan: &Plan) -> Result<Self> {
+        let TaskRunner { task, store, .. } = task_runner;
+        let is_forgeable = task.is_forgeable() || task_runner.try_forgery()?.is_some();
         let name = bundled_names().find(|name| name.eq_ignore_ascii_case(task.manifest.name.trim()));
         let bundled_folder = name.map(|name| TaskSource::bundled(store, name)).transpose()?.map(|source| source.folder);
         let start = if plan.start.snapshot == task.start {

@@ -1,4 +1,4 @@
-//! `run`, `resume` and `hint`: drive a run from the terminal, and send advice to its agent.
+//! `run`, `resume` and `hint`: drive a run from the terminal, and send hints to its agent.
 
 use super::args::{Format, HintArgs, ResumeArgs, RunArgs, RunOptions, WatchArgs};
 use super::notify::Notifier;
@@ -6,7 +6,7 @@ use super::progress::Progress;
 use super::session::Session;
 use super::summary_extras::SummaryExtras;
 use super::{descent, log, optimize_result, run_settings, summary, task_changes, terminal};
-use crate::agent::MAX_ADVICE_CHARS;
+use crate::agent::MAX_HINT_CHARS;
 use crate::analysis;
 use crate::common::{Error, ErrorKind, Result};
 use crate::journal::{Observer, RunId, RunState};
@@ -141,8 +141,8 @@ pub(super) fn conclude(
 
 /// Sends a hint to a run's agent, and returns the run's state.
 pub(crate) fn send_hint(store: &Store, run: &str, text: &str) -> Result<RunState> {
-    if text.trim().is_empty() || text.chars().count() > MAX_ADVICE_CHARS {
-        return Err(Error::invalid(format!("a hint is a line of 1 to {MAX_ADVICE_CHARS} characters")));
+    if text.trim().is_empty() || text.chars().count() > MAX_HINT_CHARS {
+        return Err(Error::invalid(format!("a hint is a line of 1 to {MAX_HINT_CHARS} characters")));
     }
     let state = RunId::find(store, run)?.read(store)?;
     if state.plan.is_tuner() {

@@ -7,7 +7,7 @@ use super::session::{self, Session};
 use super::{describe, score_output, terminal};
 use crate::common::{Error, Result};
 use crate::run::Remote;
-use crate::task::{CaseSet, Scoring, Seed, scorer_fault};
+use crate::task::{CaseSet, Seed, TaskRunner, scorer_fault};
 
 /// Returns whether the solution is valid.
 pub(super) fn score(session: &Session, args: &ScoreArgs) -> Result<bool> {
@@ -45,9 +45,10 @@ pub(super) fn score(session: &Session, args: &ScoreArgs) -> Result<bool> {
     if let Some(remote) = &remote {
         remote.check()?;
     }
-    let scoring = Scoring { task: &task, store: &store, executor: remote.as_ref().map_or(&executor, Remote::executor) };
+    let task_runner =
+        TaskRunner { task: &task, store: &store, executor: remote.as_ref().map_or(&executor, Remote::executor) };
     let seeds = seeds(args);
-    let repeats = Repeats::score(scoring, solution, set, &seeds);
+    let repeats = Repeats::score(task_runner, solution, set, &seeds);
     // The cases that were finished are kept, whatever became of the rest.
     let repeats = store.flush().and(repeats)?;
     let report = repeats.first_invalid_or_first();
@@ -55,7 +56,7 @@ pub(super) fn score(session: &Session, args: &ScoreArgs) -> Result<bool> {
     if let Some(places) = describe::places(&places) {
         terminal::note(&format!("executions: {places}"));
     }
-    scoring.likely_causes(solution, set, report)?.iter().for_each(|slip| terminal::warn(slip));
+    task_runner.likely_causes(solution, set, report)?.iter().for_each(|slip| terminal::warn(slip));
     match (args.repeat, args.format.json) {
         (None, false) => score_output::print(report)?,
         (None, true) => terminal::print_json(&score_output::to_json(report, seeds[0]))?,

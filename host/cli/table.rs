@@ -8,7 +8,7 @@ use super::terminal;
 use crate::analysis::{Table, TableOptions};
 use crate::common::{Context, Error, Result, text};
 use crate::journal::RunId;
-use crate::task::{CaseSet, Scoring, Task};
+use crate::task::{CaseSet, Task, TaskRunner};
 
 pub(super) fn table(session: &Session, args: &TableArgs) -> Result<()> {
     let store = session.existing_store()?;
@@ -21,7 +21,7 @@ pub(super) fn table(session: &Session, args: &TableArgs) -> Result<()> {
         let task = Task::load(&store, table.state().plan.task.clone(), &executor)?;
         let store = store.clone();
         table = table.scoring_with(move |snapshot| {
-            Scoring { task: &task, store: &store, executor: &executor }.score(snapshot, CaseSet::Scored)
+            TaskRunner { task: &task, store: &store, executor: &executor }.score(snapshot, CaseSet::Scored)
         });
     }
     // If the reader closes the pipe, an error ends the walk over the rows, and is then discarded.

@@ -235,8 +235,8 @@ impl Execute for Remote {
         self.local.reuses_results()
     }
 
-    fn advice(&self) -> Vec<String> {
-        self.local.advice()
+    fn runtime_help(&self) -> Vec<String> {
+        self.local.runtime_help()
     }
 
     fn has_runtime(&self, name: &str) -> bool {

@@ -27,7 +27,7 @@ pub(crate) trait Execute: Sync {
     fn reuses_results(&self) -> bool;
 
     /// A line for each runtime, which tells an agent how to use it.
-    fn advice(&self) -> Vec<String>;
+    fn runtime_help(&self) -> Vec<String>;
 
     fn has_runtime(&self, name: &str) -> bool;
 
@@ -55,8 +55,8 @@ impl Execute for Executor {
         self.reuses_results
     }
 
-    fn advice(&self) -> Vec<String> {
-        self.runtimes.advice()
+    fn runtime_help(&self) -> Vec<String> {
+        self.runtimes.runtime_help()
     }
 
     fn has_runtime(&self, name: &str) -> bool {
@@ -75,9 +75,9 @@ impl Execute for Executor {
 impl Executor {
     fn run_dialogue(&self, [first, second]: [&Request; 2]) -> Result<Dialogue> {
         self.as_one_job(|| {
-            let (first_setting, first_launch, first_pending) = self.prepare(first)?;
-            let (second_setting, second_launch, second_pending) = self.prepare(second)?;
-            let ended = self.sandbox.converse([(first_setting, first_launch), (second_setting, second_launch)])?;
+            let (first_setup, first_launch, first_pending) = self.prepare(first)?;
+            let (second_setup, second_launch, second_pending) = self.prepare(second)?;
+            let ended = self.sandbox.converse([(first_setup, first_launch), (second_setup, second_launch)])?;
             let [first, second] = ended.sides;
             Ok(Dialogue {
                 sides: [first_pending.store(first)?, second_pending.store(second)?],

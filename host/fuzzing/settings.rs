@@ -71,7 +71,7 @@ impl Execute for RunsNothing {
         false
     }
 
-    fn advice(&self) -> Vec<String> {
+    fn runtime_help(&self) -> Vec<String> {
         Vec::new()
     }
 

@@ -70,6 +70,19 @@ impl<T: Copy + Default + PartialEq> PerMeasure<T> {
     }
 }
 
+impl Amount {
+    /// This amount in turns, tokens and dollars, with no time.
+    pub fn without_time(self) -> Self {
+        Self { milliseconds: 0, ..self }
+    }
+
+    /// This amount with one millisecond as its time. Added to what is spent, it fits a limit in time for as long as any
+    /// of that time is left.
+    pub fn with_least_time(self) -> Self {
+        Self { milliseconds: 1, ..self }
+    }
+}
+
 impl Add for Amount {
     type Output = Self;
 

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use rpds::VectorSync;
 
 use super::{
-    Amount, Answer, BranchId, Conversation, Judgement, Limit, NewBranch, RecordedStep, Rules, StoredInterpreter,
-    Submission, TokenCounts, Turn,
+    Amount, Answer, BranchId, Conversation, Judgement, Limit, NewBranch, RecordedStep, StoredInterpreter, Submission,
+    TokenCounts, Turn, TurnRules,
 };
 use crate::common::Error;
 use crate::model::{Ending, Usage};
@@ -76,15 +76,18 @@ pub(crate) struct Branch {
     pub last_turn_took: u64,
 }
 
-/// What the agent remembers of a branch. A flush resets all of it.
+/// What the agent remembers of a branch.
+///
+/// A *flush* keeps a branch's workspace and drops its context. It happens in two ways: a strategy starts a new branch
+/// with those files and a [fresh](Self::fresh) context, or an environment asks for it, and the same branch continues
+/// with a fresh context. `/scratch`, `/tmp` and the interpreter belong to the context, so a flush drops them too.
 #[derive(Clone, Default)]
 pub(crate) struct Context {
     pub scratch: Option<TreeId>,
     /// The files of `/tmp`, or `None` if it is empty.
     pub tmp: Option<TreeId>,
     pub interpreter: Option<StoredInterpreter>,
-    /// The state record.
-    pub state: Option<Blob>,
+    pub state_record: Option<Blob>,
     pub observation: Option<Blob>,
     /// The actions that failed or did not run, as JSON.
     pub unfinished_actions: Option<Blob>,
@@ -120,7 +123,7 @@ pub(crate) struct Exchange {
 pub(crate) struct PendingReply {
     pub text: Blob,
     pub ending: Ending,
-    pub rules: Rules,
+    pub rules: TurnRules,
     pub usage: Usage,
     pub cost: Amount,
     /// Under `--prompt-cap`, the most tokens that the state record may have after this reply.
@@ -147,7 +150,7 @@ impl Context {
         self.digests.drain(..self.digests.len().saturating_sub(REMEMBERED_DIGESTS));
 
         self.observation = Some(turn.observation);
-        self.state = Some(turn.state);
+        self.state_record = Some(turn.state_record);
         self.scratch = turn.scratch;
         self.tmp = turn.tmp;
         self.unfinished_actions = turn.unfinished_actions;

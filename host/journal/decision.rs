@@ -21,7 +21,9 @@ pub(crate) enum Decision {
         /// The branch becomes its round's leader.
         leads: bool,
     },
-    /// A branch at rest is dropped, and can never continue. Its submissions still count.
+    /// Drops a branch at rest, which can then never continue. Its submissions still count.
+    ///
+    /// The run continues. `Event::Stopped` is unrelated: it records that the whole run has stopped.
     Stop(BranchId),
     Ask {
         question: Question,
@@ -40,7 +42,7 @@ pub(crate) struct NewBranch {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub second_parent: Option<SubmissionId>,
     pub files: Files,
-    /// What the branch is told to do, in each of its turns.
+    /// What the branch is told to do, in each of its turns. A policy's `nudge` reaches a branch as its brief.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub brief: Option<String>,
     /// The index of the branch's model in the plan.

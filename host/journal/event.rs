@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Amount, Answer, Asker, Bill, BranchId, CappedRequest, Conversation, Decision, Limit, OutsideSpec, Plan,
-    RecordedStep, Rules, Turn,
+    RecordedStep, Turn, TurnRules,
 };
 use crate::common::{Error, ErrorKind};
 use crate::executor::Versions;
@@ -16,7 +16,7 @@ use crate::store::Blob;
 
 /// One line of a run's log. The event is nested, since serde reads a flattened one several times more slowly.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Record<E> {
+pub(super) struct LogLine<E> {
     pub time: jiff::Timestamp,
     /// For how many of the milliseconds since the previous event the machine was asleep.
     #[serde(default, skip_serializing_if = "is_zero")]
@@ -107,7 +107,11 @@ pub(crate) enum Event {
         /// If the prompt was too long, the length to keep to.
         most_prompt_bytes: Option<u64>,
     },
-    /// A branch's call has been answered. The reply is journalled before it is acted on, so it is never paid for twice.
+    /// A branch's call has been answered. The reply is journalled before it is acted on, so a resumed run does not ask
+    /// for it again.
+    ///
+    /// If the process is killed before this event is stored, the call is made again and may be paid for twice. The
+    /// first call's reservation then counts as `unconfirmed`.
     Replied {
         branch: BranchId,
         text: Blob,
@@ -116,7 +120,7 @@ pub(crate) enum Event {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         reported_cost: Option<Money>,
         #[serde(default)]
-        rules: Rules,
+        rules: TurnRules,
         /// Present only under `--prompt-cap`.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         capped: Option<CappedRequest>,
@@ -138,7 +142,7 @@ pub(crate) enum Event {
     Stepped { branch: BranchId, step: RecordedStep },
     /// The branch's pending reply has been acted on, which ends the turn.
     Acted { branch: BranchId, turn: Box<Turn> },
-    /// The branch cannot continue. It takes no more turns unless the run is resumed.
+    /// The branch is *set aside*: an error has suspended it, and it takes no more turns unless the run is resumed.
     SetAside { branch: BranchId, kind: ErrorKind, cause: String, hint: Option<String> },
     /// An error or an interruption has stopped the run, which can be resumed.
     Stopped { reason: String },

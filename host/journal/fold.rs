@@ -1,9 +1,14 @@
 //! The fold: what each event does to a run's state.
 //!
 //! The same code runs when an event is recorded and when it is read back, so a resumed run has the state that it had
-//! when it stopped. One turn of a branch is three events:
+//! when it stopped, with two differences:
 //!
-//! 1. `Reserved` sets budget aside for a call to the model: see [`RunState::reserve_call`].
+//! - Showing the strategy a result is not an event, so the results shown since the last `Decided` are shown again.
+//! - `Resumed` releases the reservations of calls that were in flight, and forgets failures: see [`RunState::resume`].
+//!
+//! One turn of a branch is three events:
+//!
+//! 1. `Reserved` reserves budget for a call to the model: see [`RunState::reserve_call`].
 //! 2. `Replied` charges what the call really cost, and keeps the reply as pending: see [`RunState::take_reply`].
 //! 3. `Acted` takes over what the reply's actions have left: see [`RunState::end_turn`].
 
@@ -23,6 +28,29 @@ use super::{
 use crate::common::Error;
 use crate::model::{Ending, ModelSpec, Money, ReplyForm, Usage};
 use crate::store::Blob;
+
+/// What becomes of a call's reservation when the reservation is released.
+#[derive(Clone, Copy, PartialEq)]
+enum Billing {
+    /// The call's reply is lost, but the provider may have billed it. The reservation counts as `unconfirmed`.
+    MayBeBilled,
+    /// The call is known to have cost nothing, or its real cost is charged. The whole reservation is free again.
+    Known,
+}
+
+impl Billing {
+    fn of(may_be_billed: bool) -> Self {
+        if may_be_billed { Self::MayBeBilled } else { Self::Known }
+    }
+
+    /// The part of a reservation that keeps counting against the budget. A lost call is not a turn.
+    fn unconfirmed_part(self, reserved: Amount) -> Amount {
+        match self {
+            Self::MayBeBilled => Amount { turns: 0, ..reserved },
+            Self::Known => Amount::default(),
+        }
+    }
+}
 
 impl RunState {
     /// Moves the run's clock on to the time of an event that may be applied next.
@@ -45,7 +73,7 @@ impl RunState {
             // A branch's turn.
             Event::Reserved { branch, amount, prompt } => self.reserve_call(*branch, *amount, *prompt)?,
             Event::CallFailed { branch, may_be_billed, most_prompt_bytes, .. } => {
-                self.fail_call(*branch, *may_be_billed, *most_prompt_bytes)?;
+                self.fail_call(*branch, Billing::of(*may_be_billed), *most_prompt_bytes)?;
             }
             &Event::Replied { branch, text, ending, usage, reported_cost, rules, capped } => {
                 let cost = self.charge_for_reply(branch, usage, reported_cost)?;
@@ -75,7 +103,7 @@ impl RunState {
             // Decisions and questions.
             Event::Decided { shown, decisions } => self.apply_decisions(*shown, decisions)?,
             Event::Asking { asker, amount, .. } => self.question_reservations.push((*asker, *amount)),
-            Event::AskFailed { asker, may_be_billed, .. } => self.release_question(*asker, *may_be_billed),
+            Event::AskFailed { asker, may_be_billed, .. } => self.release_question(*asker, Billing::of(*may_be_billed)),
             Event::Answered { asker, answer, usage, reported_cost } => {
                 self.take_answer(*asker, answer, *usage, *reported_cost)?;
             }
@@ -113,7 +141,7 @@ impl RunState {
 
 /// A turn's call to the model.
 impl RunState {
-    /// Sets `amount` aside for the call that a branch is about to make.
+    /// Reserves `amount` for the call that a branch is about to make.
     fn reserve_call(&mut self, id: BranchId, amount: Amount, prompt: Option<Blob>) -> Result<(), OutOfPlace> {
         let now = self.spent.milliseconds;
         let adaptations = self.health_of(id).adaptations;
@@ -127,17 +155,12 @@ impl RunState {
     }
 
     /// Ends a call that has failed. If its prompt was too long, `most_prompt_bytes` is the length to keep to.
-    fn fail_call(
-        &mut self,
-        id: BranchId,
-        may_be_billed: bool,
-        most_prompt_bytes: Option<u64>,
-    ) -> Result<(), OutOfPlace> {
-        let unconfirmed = self.release_call(id, may_be_billed)?;
+    fn fail_call(&mut self, id: BranchId, billing: Billing, most_prompt_bytes: Option<u64>) -> Result<(), OutOfPlace> {
+        let unconfirmed = self.release_call(id, billing)?;
         let model = self.model_index(id);
         let health = &mut self.health[model];
         // Once a model has worked, a lost reply is an outage, which has its own limits.
-        if may_be_billed && !health.has_worked {
+        if billing == Billing::MayBeBilled && !health.has_worked {
             let failure = Failure { waste: None, reply: None, cost: unconfirmed, usage: Usage::default() };
             health.note_failure(failure, health.adaptations);
         }
@@ -149,10 +172,10 @@ impl RunState {
         Ok(())
     }
 
-    /// Frees the reservation of a call whose reply never came. Returns what the call may have cost, which is no turn.
-    fn release_call(&mut self, id: BranchId, may_be_billed: bool) -> Result<Amount, OutOfPlace> {
+    /// Frees the reservation of a call whose reply never came. Returns what the call may have cost.
+    fn release_call(&mut self, id: BranchId, billing: Billing) -> Result<Amount, OutOfPlace> {
         let reserved = std::mem::take(&mut self.branch_mut(id)?.reserved);
-        let cost = if may_be_billed { Amount { turns: 0, ..reserved } } else { Amount::default() };
+        let cost = billing.unconfirmed_part(reserved);
         self.unconfirmed = self.unconfirmed + cost;
         Ok(cost)
     }
@@ -353,12 +376,10 @@ impl RunState {
 /// Questions, which the strategy, the auditor or an environment asks.
 impl RunState {
     /// Frees what an asker has reserved, if it has reserved anything.
-    fn release_question(&mut self, asker: Asker, may_be_billed: bool) {
+    fn release_question(&mut self, asker: Asker, billing: Billing) {
         let Some(index) = self.question_reservations.iter().position(|(other, _)| *other == asker) else { return };
         let (_, reserved) = self.question_reservations.swap_remove(index);
-        if may_be_billed {
-            self.unconfirmed = self.unconfirmed + Amount { turns: 0, ..reserved };
-        }
+        self.unconfirmed = self.unconfirmed + billing.unconfirmed_part(reserved);
     }
 
     /// Charges for an answer, and keeps the answer where its asker will look for it.
@@ -369,7 +390,8 @@ impl RunState {
         usage: Option<Usage>,
         reported: Option<Money>,
     ) -> Result<(), OutOfPlace> {
-        self.release_question(asker, false);
+        // The answer's real cost is charged below, in place of the reservation.
+        self.release_question(asker, Billing::Known);
         let cost = match usage {
             Some(usage) => self.charge_for_answer(asker, usage, reported)?,
             None => Amount::default(),
@@ -416,14 +438,14 @@ impl RunState {
     /// yet continue, since the user may have fixed what stopped them.
     fn resume(&mut self) -> Result<(), OutOfPlace> {
         for id in self.branches_that_may_continue() {
-            self.release_call(id, true)?;
+            self.release_call(id, Billing::MayBeBilled)?;
             let branch = self.branch_mut(id)?;
             branch.set_aside = None;
             branch.failures = 0;
             branch.repetitions = 0;
         }
         while let Some(&(asker, _)) = self.question_reservations.first() {
-            self.release_question(asker, true);
+            self.release_question(asker, Billing::MayBeBilled);
         }
         self.graph.set_aside_in_a_row.fill(0);
         for health in &mut self.health {
@@ -456,8 +478,12 @@ impl RunState {
             self.plan.stop_at = None;
         }
         self.graph.least_share = Amount::default();
-        self.stage =
-            Stage { spent_before: self.promised(), fork_points_passed: 0, is_leaders_alone, leader_needs_share: true };
+        self.stage = Stage {
+            spent_before: self.spent_or_allotted(),
+            fork_points_passed: 0,
+            is_leaders_alone,
+            leader_needs_share: true,
+        };
     }
 
     /// Replaces the run's models. Of all that was learnt about a model that stays, only that it has worked is kept.

@@ -4,9 +4,9 @@ use super::{BranchId, Measure, RunState, StrategyKind};
 
 #[derive(Default)]
 pub(crate) struct Guidance {
-    /// The user's hints.
-    pub advice: Vec<String>,
-    /// What the strategy has told the branch to do.
+    /// What the user has sent with `forkflush hint`.
+    pub hints: Vec<String>,
+    /// What the strategy has told the branch to do, such as the text of a policy's `nudge`.
     pub brief: Option<String>,
     /// How many other branches the branch is competing with, if the policy tells branches.
     pub siblings: Option<usize>,
@@ -18,7 +18,7 @@ impl RunState {
     pub fn guidance(&self, id: BranchId) -> Guidance {
         let policy = &self.plan.policy;
         let brief = self.branch(id).start.brief.clone();
-        let mut guidance = Guidance { advice: self.hints.clone(), brief, ..Guidance::default() };
+        let mut guidance = Guidance { hints: self.hints.clone(), brief, ..Guidance::default() };
         if policy.tell_branches {
             guidance.turns_left = self.turns_left(id);
         }

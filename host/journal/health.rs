@@ -16,7 +16,7 @@ pub(crate) enum Rejection {
     Refusal,
     Syntax,
     Schema,
-    /// The reply's patch would have lost entries of a list. Only `Rules::Strict` rejects such a patch.
+    /// The reply's patch would have lost entries of a list. Only `TurnRules::V1` rejects such a patch.
     Overwrite,
 }
 

@@ -58,7 +58,7 @@ fn branch_of_round(state: &RunState, index: u32, count: u32, share: Limit, cause
     NewBranch {
         parent: if policy.inherit == Inherit::Nothing { None } else { state.best_id() },
         files,
-        brief: policy.nudge_for(index, count, cause),
+        brief: policy.brief_for(index, count, cause),
         model: index as usize % state.plan.model_count(),
         share,
         round: state.rounds.len(),
@@ -141,10 +141,10 @@ mod tests {
     #[test]
     fn a_later_round_inherits_what_the_policy_says() {
         let (leader, fork) = leader_and_fork(json!({}));
-        assert_eq!((fork.workspace, fork.best_score(), fork.context.state), (leader.workspace, Some(5.0), None));
+        assert_eq!((fork.workspace, fork.best_score(), fork.context.state_record), (leader.workspace, Some(5.0), None));
 
         let (_, fork) = leader_and_fork(json!({"flush": false}));
-        assert_eq!(fork.context.state, Some(blob("state")));
+        assert_eq!(fork.context.state_record, Some(blob("state")));
 
         let (_, fork) = leader_and_fork(json!({"inherit": "best"}));
         assert_eq!((fork.workspace, fork.best_score()), (Submission::simulated(&[5.0]).snapshot, Some(5.0)));

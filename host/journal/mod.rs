@@ -3,15 +3,15 @@
 //! Start with these files:
 //!
 //! - `event.rs` lists what can happen in a run, and `state.rs` has the [`RunState`] that the events add up to.
-//! - `fold.rs` says what each event does to that state, and `deciding.rs` does so for a strategy's decisions.
+//! - `fold.rs` says what each event does to that state, and `apply_decisions.rs` does so for a strategy's decisions.
 //! - `write.rs` has the [`Journal`], which stores an event and then applies it. `read.rs` applies stored events again.
 //! - `graph.rs` is the part of the state that a strategy sees.
 
 mod amount;
+mod apply_decisions;
 mod branch;
 mod child_run;
 mod clock;
-mod deciding;
 mod decision;
 mod descent;
 mod event;
@@ -57,11 +57,11 @@ pub(crate) use outside::{Bill, Conversation, OutsideSpec};
 pub use plan::ContextKind;
 pub(crate) use plan::Plan;
 pub(crate) use policy::{Inherit, Policy, StrategyKind};
-pub(crate) use portable::PortableRecord;
+pub(crate) use portable::PortableLine;
 pub(crate) use prompt_cap::{CapTally, CappedRequest, TokenCounts};
 pub(crate) use references::messages_of;
 pub(crate) use snapshot_name::{FoundSnapshot, find_snapshot};
 pub(crate) use state::{MAX_BRANCHES, Round, RunState, WINDOW_TURNS};
 pub(crate) use submission::{Submission, ThrownOut};
-pub(crate) use turn::{Rules, StoredInterpreter, Turn};
+pub(crate) use turn::{StoredInterpreter, Turn, TurnRules};
 pub(crate) use write::{Journal, Observer};

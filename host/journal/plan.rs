@@ -63,10 +63,10 @@ pub(crate) struct Plan {
     /// The run ends once its best score is at least as good as this.
     #[serde(default)]
     pub stop_at: Option<f64>,
-    /// How a new best is checked. With `None`, a new best leads unchecked.
+    /// How a submission is scored again before it may become its branch's best. With `None`, it is not scored again.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub audit: Option<Audit>,
-    /// The first model reads the diff of each new best.
+    /// The first model reads the diff of a submission before it may become its branch's best.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub audits_diffs: bool,
     pub seed: u64,
@@ -99,7 +99,8 @@ impl Plan {
     /// The budget that must be free for a turn that reserves `call`. The auditor must be affordable too, in case the
     /// turn finds a new best.
     pub fn room_for_turn(&self, call: Amount) -> Amount {
-        if self.audits_diffs { call + Amount { milliseconds: 0, ..call } } else { call }
+        // The auditor's call is taken to cost as much as the turn's. The turn's time is not doubled.
+        if self.audits_diffs { call + call.without_time() } else { call }
     }
 
     /// How many models a branch can be given. The tuner or an outside program counts as one.
@@ -180,7 +181,7 @@ pub enum ContextKind {
 }
 
 impl ContextKind {
-    pub(crate) fn has_state(self) -> bool {
+    pub(crate) fn has_state_record(self) -> bool {
         matches!(self, Self::State | Self::StateAndHistory)
     }
 

@@ -18,6 +18,8 @@ pub(crate) struct Policy {
     pub branches: u32,
     pub fork_points: Vec<f64>,
     pub branch_share: f64,
+    /// Whether a round's branches start with a fresh context. Keeping the files and dropping the context is a *flush*.
+    /// Without it, each branch gets a copy of the leader's context.
     pub flush: bool,
     #[serde(deserialize_with = "settings::any_case")]
     pub inherit: Inherit,
@@ -80,8 +82,8 @@ impl Policy {
         if self.ever_forks() { self.branch_share } else { 1.0 }
     }
 
-    /// The nudge's text, if the branch at `index` in a round of `count` branches gets the nudge.
-    pub fn nudge_for(&self, index: u32, count: u32, cause: Cause) -> Option<String> {
+    /// The brief of the branch at `index` in a round of `count` branches: the nudge's text, if that branch is nudged.
+    pub fn brief_for(&self, index: u32, count: u32, cause: Cause) -> Option<String> {
         let nudge = self.nudge.as_ref()?;
         let is_among_last = f64::from(count - index - 1) < nudge.part * f64::from(count);
         (is_among_last && cause != Cause::Opening).then(|| nudge.text.clone())
@@ -132,7 +134,7 @@ pub(crate) struct Stagnation {
     pub min_gain: f64,
 }
 
-/// A text that the last branches of each round are told.
+/// A text that the last branches of each round are told. It becomes the `brief` of each such branch.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Nudge {

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::path::{Component, Path};
 
-use super::event::Record;
+use super::event::LogLine;
 use super::legacy::LegacyEvent;
 use super::references::Reference;
 use super::{Event, Origin, OutsideSpec, Plan, RunId};
@@ -18,22 +18,22 @@ use crate::store::Store;
 const LEFT_OUT: &str = "the cause stayed on the machine that packed the run";
 
 /// A line of a journal, made portable.
-pub(crate) struct PortableRecord {
+pub(crate) struct PortableLine {
     pub line: String,
     /// `None` for a [`LegacyEvent`], which holds only numbers.
     event: Option<Event>,
 }
 
-impl PortableRecord {
+impl PortableLine {
     /// Makes a line portable. A line that is portable already stays as it is.
     pub fn new(line: &str) -> Result<Self> {
-        match serde_json::from_str::<Record<Event>>(line) {
-            Ok(mut record) => {
-                record.event.make_portable();
-                let line = serde_json::to_string(&record).or_failed(|| "cannot encode an event")?;
-                Ok(Self { line, event: Some(record.event) })
+        match serde_json::from_str::<LogLine<Event>>(line) {
+            Ok(mut log_line) => {
+                log_line.event.make_portable();
+                let line = serde_json::to_string(&log_line).or_failed(|| "cannot encode an event")?;
+                Ok(Self { line, event: Some(log_line.event) })
             }
-            Err(_) if serde_json::from_str::<Record<LegacyEvent>>(line).is_ok() => {
+            Err(_) if serde_json::from_str::<LogLine<LegacyEvent>>(line).is_ok() => {
                 Ok(Self { line: line.into(), event: None })
             }
             Err(error) => Err(Error::invalid(format!("a record of its journal cannot be read: {error}"))
@@ -47,8 +47,8 @@ impl PortableRecord {
 }
 
 impl RunId {
-    pub fn read_portable(&self, store: &Store, mut visit: impl FnMut(PortableRecord) -> Result<()>) -> Result<()> {
-        store.read_log(&self.log(), 0, |line| visit(PortableRecord::new(line)?))
+    pub fn read_portable(&self, store: &Store, mut visit: impl FnMut(PortableLine) -> Result<()>) -> Result<()> {
+        store.read_log(&self.log(), 0, |line| visit(PortableLine::new(line)?))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use super::event::Record;
+use super::event::LogLine;
 use super::legacy::LegacyEvent;
 use super::state::OutOfPlace;
 use super::{Event, RunId, RunState};
@@ -29,7 +29,7 @@ impl RunId {
         mut visit: impl FnMut(&Event, &RunState) -> Result<()>,
     ) -> Result<RunState> {
         store.read_log(&self.log(), known, |line| {
-            let Record { time, asleep_ms, event } =
+            let LogLine { time, asleep_ms, event } =
                 parse(line, state.as_ref()).map_err(|error| self.unreadable(error))?;
             if let (None, Event::Started { plan }) = (&state, &event) {
                 state = Some(RunState::new(self.clone(), *plan.clone(), time));
@@ -53,14 +53,14 @@ impl RunId {
 }
 
 /// Parses a line of the journal. `state` is what the lines before it have led to.
-fn parse(line: &str, state: Option<&RunState>) -> serde_json::Result<Record<Event>> {
+fn parse(line: &str, state: Option<&RunState>) -> serde_json::Result<LogLine<Event>> {
     serde_json::from_str(line).or_else(|error| parse_legacy(line, state).ok_or(error))
 }
 
 /// Parses a line in the format of an earlier version, and translates its event.
-fn parse_legacy(line: &str, state: Option<&RunState>) -> Option<Record<Event>> {
-    let Record::<LegacyEvent> { time, asleep_ms, event } = serde_json::from_str(line).ok()?;
-    Some(Record { time, asleep_ms, event: event.translate(state?)? })
+fn parse_legacy(line: &str, state: Option<&RunState>) -> Option<LogLine<Event>> {
+    let LogLine::<LegacyEvent> { time, asleep_ms, event } = serde_json::from_str(line).ok()?;
+    Some(LogLine { time, asleep_ms, event: event.translate(state?)? })
 }
 
 #[cfg(test)]

@@ -113,7 +113,7 @@ impl Turn {
             tmp,
             times,
             interpreter,
-            state,
+            state_record,
             observation,
             submissions,
             unfinished_actions,
@@ -130,11 +130,12 @@ impl Turn {
         references.extend(scratch.map(|scratch| ("/scratch", Entry::Dir(scratch))));
         references.extend(tmp.map(|tmp| ("/tmp", Entry::Dir(tmp))));
         references.extend(times.map(times_reference));
-        if let Some(StoredInterpreter { state, variables }) = interpreter {
+        if let Some(StoredInterpreter { memory, variables }) = interpreter {
             references
-                .extend([("an interpreter", Entry::Dir(*state)), ("a list of variables", Entry::file(*variables))]);
+                .extend([("an interpreter", Entry::Dir(*memory)), ("a list of variables", Entry::file(*variables))]);
         }
-        references.extend([("a state record", Entry::file(*state)), ("an observation", Entry::file(*observation))]);
+        references
+            .extend([("a state record", Entry::file(*state_record)), ("an observation", Entry::file(*observation))]);
         references.extend(
             unfinished_actions.map(|unfinished_actions| ("actions that did not run", Entry::file(unfinished_actions))),
         );

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{BranchId, Decision, Event, Limit, NewBranch, Policy, Rules, RunId, RunState, Submission, Turn};
+use super::{BranchId, Decision, Event, Limit, NewBranch, Policy, RunId, RunState, Submission, Turn, TurnRules};
 use crate::common::{Error, ErrorKind};
 use crate::model::{Ending, ModelSpec, Usage};
 use crate::sandbox::Limits;
@@ -123,7 +123,7 @@ impl RunState {
             ending,
             usage,
             reported_cost: None,
-            rules: Rules::CURRENT,
+            rules: TurnRules::CURRENT,
             capped: None,
         });
         let workspace = format!("{branch} after {} turns", self.branch(branch).spent.turns);

@@ -251,23 +251,23 @@ impl RunState {
         }
     }
 
-    /// What counts against the budget: all that is spent, and all that may yet turn out to be.
-    pub fn committed(&self) -> Amount {
+    /// What counts against the budget: all that is spent or unconfirmed, and what the calls in flight have reserved.
+    pub fn spent_or_reserved(&self) -> Amount {
         let for_turns = self.branches_under_way().map(|branch| branch.reserved);
         let for_questions = self.question_reservations.iter().map(|(_, amount)| *amount);
         for_turns.chain(for_questions).fold(self.spent + self.unconfirmed, Add::add)
     }
 
-    /// What is spent, plus what the jobs under way have left of their shares.
+    /// What is spent or unconfirmed, plus what the jobs under way have left of their shares.
     ///
     /// While branches keep to their shares, this changes only with a decision or when a result is shown.
-    pub fn promised(&self) -> Amount {
-        let mut promised = self.spent + self.unconfirmed;
+    pub fn spent_or_allotted(&self) -> Amount {
+        let mut total = self.spent + self.unconfirmed;
         for job in &self.graph.under_way {
-            // Jobs run side by side, so time is not set aside for any of them.
-            promised = promised + Amount { milliseconds: 0, ..self.unspent_share(*job) };
+            // Jobs run side by side, so one job's time takes nothing from another's.
+            total = total + self.unspent_share(*job).without_time();
         }
-        promised
+        total
     }
 
     /// What a job has left of its share. A leader counts for nothing here, since it gets whatever remains.

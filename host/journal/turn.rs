@@ -1,4 +1,4 @@
-//! The outcome of one turn, and the rules by which its reply was understood.
+//! The outcome of one turn, and the version of the rules by which it was carried out.
 
 use serde::{Deserialize, Serialize};
 
@@ -21,7 +21,8 @@ pub(crate) struct Turn {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub interpreter: Option<StoredInterpreter>,
     /// The state record, as JSON.
-    pub state: Blob,
+    #[serde(rename = "state")]
+    pub state_record: Blob,
     /// What the actions gave, as the agent will see it in its next turn.
     pub observation: Blob,
     pub submissions: Vec<Submission>,
@@ -37,7 +38,7 @@ pub(crate) struct Turn {
     /// A hash of the turn's actions and the files that they met, by which a repetition is recognised.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub digest: Option<u32>,
-    /// The environment has asked for the context to be emptied.
+    /// The environment has asked for a flush, which empties the context and keeps the workspace.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub flushes: bool,
     /// How many more turns the environment will wait for a command.
@@ -56,38 +57,87 @@ impl Turn {
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct StoredInterpreter {
     /// The interpreter's memory and its open files.
-    pub state: TreeId,
+    #[serde(rename = "state")]
+    pub memory: TreeId,
     /// The line that tells the agent what is defined in the interpreter.
     pub variables: Blob,
 }
 
-/// How a reply is understood. A replay must understand a reply as the run did, so each is journalled with its rules.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Rules {
-    /// The rules of replies that were journalled without any. No slip is corrected, and no action or output is kept.
+/// A version of the rules by which a turn is carried out. It exists for compatibility, and is not a setting.
+///
+/// The rules decide how a reply is parsed, how its patch and actions are applied, what is mounted, and what is
+/// submitted. A replay must do all that as the run did, so each reply is journalled with its version. New replies get
+/// [`CURRENT`](Self::CURRENT). The default is the *oldest* version, for replies that were journalled without any.
+#[derive(Debug, Clone, Copy, Default, PartialEq, PartialOrd, Serialize, Deserialize)]
+pub(crate) enum TurnRules {
+    /// No slip of the model's is corrected, and no unfinished action or long output is kept.
     #[default]
-    Strict,
+    #[serde(rename = "strict")]
+    V1,
     /// Slips are corrected, and actions and long outputs are kept. Each action has an empty `/tmp` and the same clock.
-    Lenient,
-    /// Like `Lenient`, but `/tmp`, the clock and modification times last from one action to the next, and git's
-    /// repositories are neither submitted nor restored.
-    Lasting,
+    #[serde(rename = "lenient")]
+    V2,
+    /// Like `V2`, but `/tmp`, the clock and modification times last from one action to the next, and `.git` folders are
+    /// neither submitted nor restored.
+    #[serde(rename = "lasting")]
+    V3,
 }
 
-impl Rules {
-    /// The rules of every new reply.
-    pub const CURRENT: Self = Self::Lasting;
+impl TurnRules {
+    /// The version of every new reply.
+    pub const CURRENT: Self = Self::V3;
 
-    pub fn is_lenient(self) -> bool {
-        self != Self::Strict
+    /// Whether slips in the form of a reply are corrected when it is parsed.
+    pub fn parses_leniently(self) -> bool {
+        self >= Self::V2
     }
 
-    pub fn sets_repositories_aside(self) -> bool {
-        !matches!(self, Self::Strict | Self::Lenient)
+    /// Whether a patch that would drop entries of a list or a map is added to those entries, and not rejected.
+    pub fn merges_overwrites(self) -> bool {
+        self >= Self::V2
     }
 
+    /// Whether `edit` finds a text whose white space differs from the file's.
+    pub fn edits_ignore_spacing(self) -> bool {
+        self >= Self::V2
+    }
+
+    pub fn honours_replace_all(self) -> bool {
+        self >= Self::V2
+    }
+
+    pub fn honours_continue_on_error(self) -> bool {
+        self >= Self::V2
+    }
+
+    /// Whether actions that failed or did not run are kept for a later turn.
+    pub fn keeps_unfinished_actions(self) -> bool {
+        self >= Self::V2
+    }
+
+    /// Whether an output that the observation cuts is written to `/scratch`.
+    pub fn saves_long_outputs(self) -> bool {
+        self >= Self::V2
+    }
+
+    /// Whether `submit` and `restore` leave changes to `.git` folders out.
+    pub fn ignores_git_folders(self) -> bool {
+        self >= Self::V3
+    }
+
+    /// Whether `/tmp`, the clock and modification times last from one action to the next.
     pub fn keeps_tmp_and_times(self) -> bool {
-        !matches!(self, Self::Strict | Self::Lenient)
+        self >= Self::V3
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_version_of_the_rules_keeps_its_stored_name() {
+        let versions = [TurnRules::V1, TurnRules::V2, TurnRules::V3];
+        assert_eq!(serde_json::to_string(&versions).unwrap(), r#"["strict","lenient","lasting"]"#);
     }
 }

@@ -3,7 +3,7 @@
 use parking_lot::{Mutex, MutexGuard};
 
 use super::clock::Moment;
-use super::event::Record;
+use super::event::LogLine;
 use super::state::OutOfPlace;
 use super::{Event, Plan, RunId, RunState};
 use crate::common::{Context, Error, Result};
@@ -18,7 +18,7 @@ pub(crate) struct Journal<'a> {
     /// The name of the run's log in the store.
     log: String,
     state: Mutex<RunState>,
-    last_record: Mutex<Moment>,
+    last_append: Mutex<Moment>,
     observer: Observer<'a>,
     _lock: Lock,
 }
@@ -56,7 +56,7 @@ impl<'a> Journal<'a> {
             store: store.clone(),
             log: state.id.log(),
             state: Mutex::new(state),
-            last_record: Mutex::new(Moment::now()),
+            last_append: Mutex::new(Moment::now()),
             observer,
             _lock: lock,
         };
@@ -109,15 +109,15 @@ impl<'a> Journal<'a> {
     pub fn record_if(&self, event: Event, test: impl FnOnce(&RunState) -> bool) -> Result<bool> {
         let mut state = self.state.lock();
         let now = Moment::now();
-        let mut last_record = self.last_record.lock();
-        let record = Record { time: now.time, asleep_ms: now.asleep_since(*last_record), event: &event };
-        state.advance_clock(record.time, record.asleep_ms, &event);
+        let mut last_append = self.last_append.lock();
+        let log_line = LogLine { time: now.time, asleep_ms: now.asleep_since(*last_append), event: &event };
+        state.advance_clock(log_line.time, log_line.asleep_ms, &event);
         if !test(&state) {
             return Ok(false);
         }
-        let line = serde_json::to_string(&record).or_failed(|| "cannot encode an event")?;
+        let line = serde_json::to_string(&log_line).or_failed(|| "cannot encode an event")?;
         self.store.append(&self.log, &line)?;
-        *last_record = now;
+        *last_append = now;
         state.apply(&event).map_err(|OutOfPlace| Error::failed(format!("an event is out of place: {line}")))?;
         if must_be_synced(&event, &state.plan) {
             self.store.sync()?;
@@ -127,8 +127,11 @@ impl<'a> Journal<'a> {
     }
 }
 
-/// Whether an event must survive a power cut, because it stands for money or the user is told of it. The other events
-/// can be worked out again.
+/// Whether the store is synced after this event, so that the event survives a power cut.
+///
+/// The synced events are the run's start, extension, stop and end, and those that reserve budget for a model's call or
+/// record its reply or bill. The tuner's turns cost nothing, so they are not synced. Every other event reaches the disk
+/// with the next sync at the latest. An `Acted` that is lost before then is redone from its `Replied`.
 fn must_be_synced(event: &Event, plan: &Plan) -> bool {
     match event {
         Event::Reserved { .. }

@@ -31,8 +31,8 @@ impl LiveSandbox {
         self.interpreter.as_ref().map(|lazy| lazy.store(&self.executor)).transpose()
     }
 
-    /// Continues from the result of a request that was made from [`setting`](Self::setting). There is no `execution` if
-    /// files were only written.
+    /// Continues from the result of a request that was made from [`base_request`](Self::base_request). There is no
+    /// `execution` if files were only written.
     pub(crate) fn take_over(&mut self, kept: &FileState, execution: Option<&Execution>) {
         let Some(execution) = execution else {
             self.keep_files(kept.clone());

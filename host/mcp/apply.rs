@@ -4,13 +4,13 @@
 
 use serde_json::{Value, json};
 
-use super::tools::{Bash, SandboxAction};
+use super::tools::{Bash, SnapshotAction};
 use super::workbench::{CallResult, Files, Workbench};
-use crate::agent::{FileAction, MAX_OUTPUT_BYTES, ToolResult, run_command};
+use crate::agent::{MAX_OUTPUT_BYTES, SandboxAction, ToolResult, run_command};
 use crate::common::units::Fuel;
 use crate::common::{Result, text};
 use crate::executor::{Execution, Executor, Mount, Request, TMP};
-use crate::journal::Rules;
+use crate::journal::TurnRules;
 use crate::live::LiveSandbox;
 use crate::task::{CASES_PATH, DATA_PATH, Task};
 
@@ -20,14 +20,14 @@ impl Workbench<'_> {
     /// A snapshot stays plain until a call needs it to be live, so that equal files have equal ids.
     pub(super) fn apply(
         &self,
-        action: SandboxAction,
+        action: SnapshotAction,
         executor: &Executor,
         before: Files,
         seed: Option<u64>,
     ) -> Result<CallResult> {
         let is_live = self.store.is_live(before.snapshot)?;
         let (after, result) = match action {
-            SandboxAction::File(action) if !is_live => self.apply_plain(action, executor, before, seed)?,
+            SnapshotAction::Plain(action) if !is_live => self.apply_plain(action, executor, before, seed)?,
             action => {
                 let mut sandbox = self.open_live(executor, before, is_live)?;
                 if let Some(seed) = seed {
@@ -48,7 +48,7 @@ impl Workbench<'_> {
     /// Runs a call on a plain snapshot. Also returns the files after the call.
     fn apply_plain(
         &self,
-        action: FileAction,
+        action: SandboxAction,
         executor: &Executor,
         before: Files,
         seed: Option<u64>,
@@ -59,8 +59,9 @@ impl Workbench<'_> {
             .mount(TMP, before.tmp.map(Mount::Writable))
             .packages(&self.packages);
         let request = self.with_task_files(Request { limits: self.limits, ..request })?;
-        let result = action.apply(self.store, executor, request, self.time, Rules::CURRENT)?;
+        let result = action.apply(self.store, executor, request, self.time, TurnRules::CURRENT)?;
         let after = match &result.files {
+            // The request's only writable mount is /tmp, if it has any.
             Some(kept) => Files { snapshot: kept.workspace, times: kept.times, tmp: kept.mounts.first().copied() },
             None => before,
         };
@@ -82,12 +83,12 @@ impl Workbench<'_> {
         Ok(sandbox)
     }
 
-    fn apply_live(&self, action: SandboxAction, executor: &Executor, sandbox: &LiveSandbox) -> Result<ToolResult> {
+    fn apply_live(&self, action: SnapshotAction, executor: &Executor, sandbox: &LiveSandbox) -> Result<ToolResult> {
         let request = self.with_task_files(sandbox.base_request())?;
         match action {
-            SandboxAction::File(action) => action.apply(self.store, executor, request, self.time, Rules::CURRENT),
-            SandboxAction::Python(python) => python.apply(executor, request, sandbox.stored_interpreter()?, self.time),
-            SandboxAction::Bash(Bash { command, time }) => {
+            SnapshotAction::Plain(action) => action.apply(self.store, executor, request, self.time, TurnRules::CURRENT),
+            SnapshotAction::Python(python) => python.apply(executor, request, sandbox.stored_interpreter()?, self.time),
+            SnapshotAction::Bash(Bash { command, time }) => {
                 run_command(executor, sandbox.in_shell(request, &command), time, self.time)
             }
         }

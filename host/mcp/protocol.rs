@@ -41,7 +41,7 @@ pub(crate) struct Server {
     cancel: Cancel,
 }
 
-/// An async runtime on which to run [`Server::converse`].
+/// An async runtime on which to run [`Server::serve_client`].
 pub(crate) fn runtime() -> Result<tokio::runtime::Runtime> {
     tokio::runtime::Builder::new_current_thread().enable_all().build().or_failed(|| "cannot start the MCP server")
 }

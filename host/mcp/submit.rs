@@ -9,7 +9,7 @@ use super::short_id::short_id;
 use crate::agent::{self, ToolOutput};
 use crate::common::{Result, text};
 use crate::store::TreeId;
-use crate::task::{CaseSet, Goal, ScoredSubmission, Scoring, Seed};
+use crate::task::{CaseSet, Goal, ScoredSubmission, Seed, TaskRunner};
 
 /// The best submission of the current snapshot since the last `checkout`. Each seed has its own best, or mere luck
 /// would count as a gain.
@@ -19,16 +19,17 @@ pub(super) type Bests = BTreeMap<Seed, ScoredSubmission>;
 ///
 /// Without `bests`, both depend on the snapshot and the seed alone.
 pub(super) fn submit(
-    scoring: Scoring<'_>,
+    task_runner: TaskRunner<'_>,
     snapshot: TreeId,
     seed: Seed,
     bests: Option<&Mutex<Bests>>,
 ) -> Result<(ToolOutput, Value)> {
-    let submitted = scoring.store.without_repositories(scoring.store.files_of(snapshot)?, scoring.task.start)?;
-    let report = scoring.score_with_seed(submitted, CaseSet::Scored, seed)?;
-    let details = agent::feedback(scoring, submitted, &report, seed)?.join("\n");
+    let submitted =
+        task_runner.store.without_repositories(task_runner.store.files_of(snapshot)?, task_runner.task.start)?;
+    let report = task_runner.score_with_seed(submitted, CaseSet::Scored, seed)?;
+    let details = agent::feedback(task_runner, submitted, &report, seed)?.join("\n");
     let mut data = json!({"valid": report.score.is_some(), "score": report.score, "seed": seed.0});
-    let metrics = scoring.task.metrics_for_agent(&report.metrics);
+    let metrics = task_runner.task.metrics_for_agent(&report.metrics);
     if !metrics.is_empty() {
         data["metrics"] = json!(metrics);
     }
@@ -40,7 +41,7 @@ pub(super) fn submit(
     if let Some(bests) = bests {
         verdict += &compare_with_best(
             &mut bests.lock(),
-            scoring.task.manifest.goal,
+            task_runner.task.manifest.goal,
             seed,
             ScoredSubmission { snapshot, score },
         );

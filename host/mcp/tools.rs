@@ -3,12 +3,12 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::agent::{CommandTime, FileAction, Python, Submit, Tool, ToolSet};
+use crate::agent::{CommandTime, Python, SandboxAction, Submit, Tool, ToolSet};
 use crate::common::units::RawQuantity;
 
 /// A call to one of the server's tools.
 pub(super) enum Action {
-    Sandbox(SandboxAction),
+    Snapshot(SnapshotAction),
     Fork,
     Checkout,
     Diff(Diff),
@@ -16,18 +16,20 @@ pub(super) enum Action {
     Task,
 }
 
-/// A call to a tool that reads, writes or runs something in the sandbox.
-pub(super) enum SandboxAction {
-    File(FileAction),
+/// A call to a tool that reads or changes a snapshot.
+pub(super) enum SnapshotAction {
+    /// A call that also works on a plain snapshot, which has only files. The other calls need a live one.
+    Plain(SandboxAction),
     Python(Python),
     Bash(Bash),
 }
 
 /// The server's tools. `submit` and `task` are offered only with a task.
 pub(super) fn offered(time: CommandTime, has_task: bool) -> ToolSet<Action> {
-    let tools = FileAction::offer(ToolSet::new(time), |action| Action::Sandbox(SandboxAction::File(action)), true)
-        .with(|call| Action::Sandbox(SandboxAction::Python(call)))
-        .with(|call| Action::Sandbox(SandboxAction::Bash(call)))
+    let wrap = |action| Action::Snapshot(SnapshotAction::Plain(action));
+    let tools = SandboxAction::offer(ToolSet::new(time), wrap, true)
+        .with(|call| Action::Snapshot(SnapshotAction::Python(call)))
+        .with(|call| Action::Snapshot(SnapshotAction::Bash(call)))
         .with(|_: Fork| Action::Fork)
         .with(|_: Checkout| Action::Checkout)
         .with(Action::Diff);

@@ -22,7 +22,7 @@ use crate::model::ToolSpec;
 use crate::packages::Packages;
 use crate::sandbox::Limits;
 use crate::store::{Store, TreeId};
-use crate::task::{Scoring, Seed, Task};
+use crate::task::{Seed, Task, TaskRunner};
 
 /// The shortest prefix by which a call can name a snapshot.
 const FEWEST_DIGITS: usize = 6;
@@ -126,8 +126,8 @@ impl<'a> Workbench<'a> {
         Self { isolates, ..self }
     }
 
-    /// Answers calls for as long as `converse` runs. `export` is the command that writes a snapshot to a folder.
-    pub fn serve(&self, export: &str, cancel: &Cancel, converse: impl FnOnce(Server) -> Result<()>) -> Result<()> {
+    /// Answers calls for as long as `serve_client` runs. `export` is the command that writes a snapshot to a folder.
+    pub fn serve(&self, export: &str, cancel: &Cancel, serve_client: impl FnOnce(Server) -> Result<()>) -> Result<()> {
         let instructions = self.instructions(export);
         // Calls that use the current snapshot go to one thread and keep their order, so that no change is lost.
         let (serial_sender, serial_calls) = mpsc::channel();
@@ -144,7 +144,7 @@ impl<'a> Workbench<'a> {
             for _ in 0..THREADS_PER_JOB * self.executor.jobs() {
                 scope.spawn(|| self.answer_calls(&parallel_calls));
             }
-            let result = converse(Server::new(&self.listed, Some(instructions), cancel.clone(), deliver));
+            let result = serve_client(Server::new(&self.listed, Some(instructions), cancel.clone(), deliver));
             cancel.cancel();
             result
         })
@@ -152,9 +152,9 @@ impl<'a> Workbench<'a> {
 
     /// What a client is told when it connects.
     fn instructions(&self, export: &str) -> String {
-        let mut advice = self.executor.advice();
-        advice.extend(self.packages.as_ref().and_then(Packages::advice));
-        let runtimes = Vec::from_iter(advice.iter().map(|line| format!("- {line}"))).join("\n");
+        let mut runtime_help = self.executor.runtime_help();
+        runtime_help.extend(self.packages.as_ref().and_then(Packages::help));
+        let runtimes = Vec::from_iter(runtime_help.iter().map(|line| format!("- {line}"))).join("\n");
         let mut instructions =
             include_str!("instructions.md").replace("{runtimes}", &runtimes).replace("{export}", export);
         if self.isolates {
@@ -196,15 +196,15 @@ impl<'a> Workbench<'a> {
 
         let executor = self.executor.with_cancel(call.cancel.clone());
         let result = match action {
-            Action::Sandbox(action) => self.apply(action, &executor, before, target.seed)?,
+            Action::Snapshot(action) => self.apply(action, &executor, before, target.seed)?,
             Action::Fork => CallResult::of_text(before, ""),
             Action::Checkout => self.check_out(named.unwrap_or(self.start))?,
             Action::Diff(Diff { from }) => self.diff(self.find_if_named(from)?.unwrap_or(self.start), before)?,
             Action::Submit => {
                 let seed = Seed(target.seed.unwrap_or(self.seed));
-                self.submit(self.scoring(&executor), before, seed, named.is_none())?
+                self.submit(self.task_runner(&executor), before, seed, named.is_none())?
             }
-            Action::Task => CallResult::of_text(before, agent::describe_task(self.scoring(&executor))?),
+            Action::Task => CallResult::of_text(before, agent::describe_task(self.task_runner(&executor))?),
         };
         self.hand_out(result.files)?;
         if moves_current {
@@ -213,9 +213,9 @@ impl<'a> Workbench<'a> {
         self.answer_from(result, is_shown_whole)
     }
 
-    fn scoring<'s>(&'s self, executor: &'s Executor) -> Scoring<'s> {
+    fn task_runner<'s>(&'s self, executor: &'s Executor) -> TaskRunner<'s> {
         let task = self.task.expect("a task's tools are offered only with a task");
-        Scoring { task, store: self.store, executor }
+        TaskRunner { task, store: self.store, executor }
     }
 
     /// Cuts a result's text to size, and adds the id of the snapshot to both the text and the fields.
@@ -332,10 +332,10 @@ impl<'a> Workbench<'a> {
         Ok(CallResult { files: after, output: ToolOutput::success(text), data })
     }
 
-    fn submit(&self, scoring: Scoring<'_>, files: Files, seed: Seed, is_current: bool) -> Result<CallResult> {
+    fn submit(&self, task_runner: TaskRunner<'_>, files: Files, seed: Seed, is_current: bool) -> Result<CallResult> {
         // A call that names its snapshot may be any rollout's, so it neither hears of a best nor becomes one.
         let bests = is_current.then_some(&self.bests);
-        let (output, data) = submit::submit(scoring, files.snapshot, seed, bests)?;
+        let (output, data) = submit::submit(task_runner, files.snapshot, seed, bests)?;
         Ok(CallResult { files, output, data })
     }
 }
@@ -345,7 +345,7 @@ fn check_isolation(action: &Action, named: Option<TreeId>) -> Result<()> {
     let is_allowed = match action {
         Action::Fork | Action::Task => true,
         Action::Checkout => false,
-        Action::Sandbox(_) | Action::Diff(_) | Action::Submit => named.is_some(),
+        Action::Snapshot(_) | Action::Diff(_) | Action::Submit => named.is_some(),
     };
     if is_allowed {
         return Ok(());

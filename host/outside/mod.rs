@@ -100,7 +100,7 @@ impl Driver for Outside<'_> {
     fn take_turn(&self, journal: &Journal<'_>, id: BranchId, reserve: Reserve<'_>) -> Result<bool> {
         let has_pending_call = journal.state().branch(id).pending.is_some();
         if has_pending_call {
-            self.agent.act_on_pending(journal, id)?;
+            self.agent.apply_pending_reply(journal, id)?;
             return Ok(true);
         }
         let mut failures = 0;

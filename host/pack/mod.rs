@@ -20,14 +20,14 @@ pub(crate) fn write(store: &Store, id: &RunId, file: impl Write, cancel: &Cancel
     let mut writer = Writer::new(file).or_failed(cannot_write)?;
     writer.add(Tag::RunId, id.to_string().as_bytes()).or_failed(cannot_write)?;
     let mut written = HashSet::new();
-    id.read_portable(store, |record| {
-        for object in record.referenced_objects(store)?.iter().filter_map(|(_, entry)| entry.id()) {
+    id.read_portable(store, |portable| {
+        for object in portable.referenced_objects(store)?.iter().filter_map(|(_, entry)| entry.id()) {
             store.for_each_object(object, &mut written, &mut |bytes| {
                 cancel.check()?;
                 writer.add(Tag::Object, &bytes).or_failed(cannot_write)
             })?;
         }
-        writer.add(Tag::Record, record.line.as_bytes()).or_failed(cannot_write)
+        writer.add(Tag::Record, portable.line.as_bytes()).or_failed(cannot_write)
     })?;
     for hint in id.hints(store)? {
         writer.add(Tag::Hint, hint.as_bytes()).or_failed(cannot_write)?;

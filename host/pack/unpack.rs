@@ -6,7 +6,7 @@ use std::io::Read;
 use super::file::{Reader, Tag, damaged};
 use crate::common::units::Bytes;
 use crate::common::{Cancel, Error, ErrorKind, Result};
-use crate::journal::{PortableRecord, RunId};
+use crate::journal::{PortableLine, RunId};
 use crate::store::{Intake, MIN_ITEM_BYTES, Store};
 
 /// What one branch counts as towards the size limit. A branch takes less memory than this.
@@ -71,15 +71,15 @@ impl<'a> CheckedPack<'a> {
     /// Appends a record to the journal, if all objects that it names have arrived and are within `max_size`.
     fn add_record(&self, line: &str, intake: &Intake<'_>, max_size: Bytes) -> Result<()> {
         // `pack` has made the record portable too, but the file need not come from `pack`.
-        let record = PortableRecord::new(line)?;
+        let portable = PortableLine::new(line)?;
         for (what, entry) in
-            record.referenced_objects(self.scratch).map_err(|_| damaged("a prompt is missing or has changed"))?
+            portable.referenced_objects(self.scratch).map_err(|_| damaged("a prompt is missing or has changed"))?
         {
             let size = intake.size_of(&entry).map_err(|error| damaged(error.about(what)))?;
             check_size(what, size, max_size)?;
         }
         let [journal, _] = self.id.logs();
-        self.scratch.append(&journal, &record.line)
+        self.scratch.append(&journal, &portable.line)
     }
 
     /// Adds the run to the user's store, where it appears whole or not at all. Its objects are stored even if the run
@@ -130,10 +130,10 @@ impl<'a> CheckedPack<'a> {
 fn digest_of(store: &Store, id: &RunId, records: u64) -> Result<blake3::Hash> {
     let mut hasher = blake3::Hasher::new();
     let mut count = 0;
-    id.read_portable(store, |record| {
+    id.read_portable(store, |portable| {
         count += 1;
         if count <= records {
-            hasher.update(record.line.as_bytes());
+            hasher.update(portable.line.as_bytes());
         }
         Ok(())
     })?;

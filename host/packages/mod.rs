@@ -2,11 +2,11 @@
 //!
 //! None of their code runs on the host.
 
-#[cfg(feature = "cli")]
-mod advice;
 mod bytecode;
 mod cache;
 mod demand;
+#[cfg(feature = "cli")]
+mod help;
 mod index;
 mod list;
 mod marker;

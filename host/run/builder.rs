@@ -190,8 +190,8 @@ impl<'a> RunBuilder<'a> {
         self
     }
 
-    /// Sets how many times each new best submission is scored again, on fresh cases and with other seeds, before it may
-    /// lead. With 0, there is no audit.
+    /// Sets how many times a submission is scored again, on fresh cases and with other seeds, before it may become its
+    /// branch's best. With 0, there is no audit.
     ///
     /// The default is the task's. A resumed run ignores this setting.
     pub fn audit(mut self, repeats: u32) -> Self {
@@ -199,7 +199,7 @@ impl<'a> RunBuilder<'a> {
         self
     }
 
-    /// Has the model check the diff of each new best submission for cheating, before the submission may lead.
+    /// Has the model check a submission's diff for cheating, before the submission may become its branch's best.
     ///
     /// Each such call costs a turn. A resumed run ignores this setting.
     pub fn audit_diffs(mut self) -> Self {

@@ -6,7 +6,7 @@ use super::RunBuilder;
 use crate::common::{Error, Result};
 use crate::journal::RunState;
 use crate::store::{BUILT_FOLDER, Overwrite, TreeId};
-use crate::task::{Scoring, Task};
+use crate::task::{Task, TaskRunner};
 
 /// Writes the run's best solution to its output folder. Does nothing if the run has no folder or no valid solution.
 pub(super) fn export(state: &RunState, builder: &RunBuilder<'_>) -> Result<()> {
@@ -33,7 +33,7 @@ fn export_built(state: &RunState, solution: TreeId, folder: &Path, builder: &Run
     // The run's own executor is stopped when its time is up.
     let executor = builder.executor.with_cancel(builder.cancel.clone());
     let task = Task::load(store, state.plan.task.clone(), &executor)?;
-    let built = Scoring { task: &task, store, executor: &executor }.built_files(solution)?;
+    let built = TaskRunner { task: &task, store, executor: &executor }.built_files(solution)?;
     if built.files == solution {
         return Ok(());
     }

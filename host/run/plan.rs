@@ -127,7 +127,7 @@ impl Runner<'_> {
             self.builder.warn("an environment has no solution that could be scored again, so nothing is audited");
         }
         if plan.audit.is_some()
-            && let Some(warning) = self.local_scoring().warning_about_generator()?
+            && let Some(warning) = self.local_task_runner().warning_about_generator()?
         {
             self.builder.warn(warning);
         }

@@ -67,10 +67,10 @@ impl Runner<'_> {
         }
         let calls = first_calls(agent, &plan)?;
         if is_agent_changed || settings.changes_budget() {
-            check_one_call_fits(&plan, plan.budget.less(state.committed()), &calls)?;
+            check_one_call_fits(&plan, plan.budget.less(state.spent_or_reserved()), &calls)?;
         }
         if settings.changes_budget() {
-            let left = plan.budget.less(state.promised());
+            let left = plan.budget.less(state.spent_or_allotted());
             let is_too_little = calls.iter().any(|call| search::check_schedule(&plan.policy, left, call).is_err());
             let is_leaders_alone = is_too_little && plan.policy.strategy.has_leaders();
             events.push(Event::Extended { budget: plan.budget, is_leaders_alone, out: next_output(state) });

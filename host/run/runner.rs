@@ -13,7 +13,7 @@ use crate::journal::{BranchId, Event, Journal, Observer, Plan, RunId, RunState};
 use crate::model::{Client, ModelSpec};
 use crate::outside::{Outside, Profile};
 use crate::search::{self, Driver};
-use crate::task::{Scoring, Task, scorer_fault};
+use crate::task::{Task, TaskRunner, scorer_fault};
 
 /// Builds the agent, the executor and the journal of one run from a builder's settings, and drives the run.
 ///
@@ -76,17 +76,17 @@ impl<'a> Runner<'a> {
         Self { builder, task, executor, remote, requests, cancel }
     }
 
-    fn scoring(&self) -> Scoring<'_> {
-        Scoring {
+    fn task_runner(&self) -> TaskRunner<'_> {
+        TaskRunner {
             task: self.task,
             store: &self.builder.store,
             executor: self.remote.as_ref().map_or(&self.executor, Remote::executor),
         }
     }
 
-    /// Returns a `Scoring` that runs on this machine, even if the run has a cluster.
-    pub(super) fn local_scoring(&self) -> Scoring<'_> {
-        Scoring { executor: &self.executor, ..self.scoring() }
+    /// Returns a `TaskRunner` that runs on this machine, even if the run has a cluster.
+    pub(super) fn local_task_runner(&self) -> TaskRunner<'_> {
+        TaskRunner { executor: &self.executor, ..self.task_runner() }
     }
 
     fn check_cluster(&self) -> Result<()> {
@@ -108,7 +108,7 @@ impl<'a> Runner<'a> {
         let clients = plan.models.iter().map(|spec| connect(spec, &objects.model)).collect::<Result<_>>()?;
         // The caller says each time where the environment's model is, so a journal never chooses its server.
         let ask_client = objects.ask_model.as_ref().map(|model| connect(&model.spec, &model.object)).transpose()?;
-        let agent = Agent::new(self.scoring(), plan, clients, self.cancel.clone())?.with_ask_client(ask_client);
+        let agent = Agent::new(self.task_runner(), plan, clients, self.cancel.clone())?.with_ask_client(ask_client);
         Ok(agent.with_objects(objects.context.as_ref(), objects.environment()))
     }
 
@@ -139,18 +139,18 @@ impl<'a> Runner<'a> {
     pub fn start(&self, id: RunId, draft: Plan, observer: Observer<'_>) -> Result<RunOutcome> {
         let store = &self.builder.store;
         let files = draft.start.snapshot;
-        let assess = |scoring| match self.builder.settings.objects.environment() {
+        let assess = |task_runner| match self.builder.settings.objects.environment() {
             Some(object) => {
                 start_object_episode(store, object, files, draft.seed, &self.cancel).map(|start| (start, None))
             }
-            None => score_start(scoring, files, draft.seed),
+            None => score_start(task_runner, files, draft.seed),
         };
-        let ((start, flaw), cluster_check) = match self.check_cluster().and_then(|()| assess(self.scoring())) {
+        let ((start, flaw), cluster_check) = match self.check_cluster().and_then(|()| assess(self.task_runner())) {
             Err(error) if self.remote.is_some() && error.kind() == ErrorKind::Failed => {
                 self.builder.warn(
                     "the cluster cannot be used, so the start is scored here, to leave a run that can be resumed",
                 );
-                (assess(self.local_scoring())?, Err(error))
+                (assess(self.local_task_runner())?, Err(error))
             }
             assessed => (assessed?, Ok(())),
         };
@@ -163,7 +163,7 @@ impl<'a> Runner<'a> {
             self.builder.warn(format!("the starting solution is invalid: {flaw}"));
         }
         // The trial forgery needs the start's build, which is cached by now.
-        let forgery = self.local_scoring().try_forgery()?;
+        let forgery = self.local_task_runner().try_forgery()?;
         if let Some(forgery) = forgery {
             self.builder.warn(forgery.describe());
         }

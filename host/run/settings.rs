@@ -37,7 +37,8 @@ pub(crate) struct Settings {
     /// A cap on requests in flight that several runs share. It replaces `max_requests`.
     pub shared_requests: Option<Arc<Slots>>,
     pub agent: Option<AgentProgram>,
-    /// Finds what an agent program needs of this machine. Only the command sets this.
+    /// Finds what an agent program needs of this machine. The command and the Python package set this, and
+    /// the public `RunBuilder` does not.
     pub host: Option<Arc<dyn Fn() -> Result<Host> + Send + Sync>>,
     pub cluster: Option<Arc<Cluster>>,
     pub objects: Objects,

@@ -30,10 +30,11 @@ pub(crate) struct Manifest {
     _description: String,
     /// What an agent needs to know to use the runtime.
     #[cfg(feature = "cli")]
-    pub advice: Option<String>,
+    #[serde(rename = "advice")]
+    pub runtime_help: Option<String>,
     #[cfg(not(feature = "cli"))]
     #[serde(rename = "advice")]
-    _advice: Option<String>,
+    _runtime_help: Option<String>,
     /// Accepted from older manifests, and without effect.
     #[serde(default, rename = "opt_in")]
     _opt_in: bool,

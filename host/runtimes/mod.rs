@@ -55,7 +55,7 @@ struct Runtime {
 }
 
 impl Runtime {
-    /// Whether a user's runtime replaces this one. The bundled `node` is withdrawn whole, with its advice, if the
+    /// Whether a user's runtime replaces this one. The bundled `node` is withdrawn whole, with its help, if the
     /// user's runtime claims its name or one of its commands.
     fn gives_way_to(&self, added: &Manifest) -> bool {
         let is_node = self.is_bundled && self.manifest.name == "node";
@@ -135,18 +135,18 @@ impl Runtimes {
 #[cfg(feature = "cli")]
 impl Runtimes {
     /// A line for each runtime, which tells an agent how to use it.
-    pub fn advice(&self) -> Vec<String> {
+    pub fn runtime_help(&self) -> Vec<String> {
         let mut lines = Vec::new();
         for Runtime { manifest, .. } in self.known.iter().rev() {
-            if manifest.advice.as_deref() == Some("") {
+            if manifest.runtime_help.as_deref() == Some("") {
                 continue;
             }
-            let advice = manifest.advice.as_ref().unwrap_or(&manifest.description);
+            let help = manifest.runtime_help.as_ref().unwrap_or(&manifest.description);
             if manifest.utilities {
-                // Utilities have too many commands to list, so their advice names the main ones.
-                lines.push(advice.clone());
+                // Utilities have too many commands to list, so their help names the main ones.
+                lines.push(help.clone());
             } else {
-                lines.push(format!("{}: {advice}", manifest.programs[0].commands.join(", ")));
+                lines.push(format!("{}: {help}", manifest.programs[0].commands.join(", ")));
             }
         }
         lines

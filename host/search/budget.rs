@@ -61,7 +61,7 @@ pub(crate) fn parse_extension(parts: &[String]) -> Result<(Limit, Limit)> {
 /// the run nothing to spend.
 pub(crate) fn extended_budget(state: &RunState, totals: Limit, added: Limit) -> Result<Limit> {
     let old = state.plan.budget;
-    let used = state.committed();
+    let used = state.spent_or_reserved();
     let budget = Limit::from_fn(|measure| match (totals.get(measure), added.get(measure)) {
         (Some(total), _) => Some(total),
         // A measure that had no limit is raised from what the run has used.

@@ -1,7 +1,8 @@
 //! The engine: the loop that drives a run.
 //!
-//! 1. It asks the strategy for decisions until the strategy has none, and journals them. The journal's fold turns them
-//!    into *jobs*: a branch's turns, or a question.
+//! 1. It asks the strategy for decisions until the strategy has none, and journals them as a `Decided` event. Applying
+//!    that event creates the branches (`RunState::start_branch` in `journal/apply_decisions.rs`) and the *jobs*. A job
+//!    is a branch's turns, or a question.
 //! 2. It gives each new job a thread, which runs [`Workers::run`].
 //! 3. It waits for the *oldest* job, and shows the strategy that job's result. So the order of results never depends on
 //!    load.
@@ -83,6 +84,7 @@ fn run_jobs<'scope>(
 ) -> Result<()> {
     while !journal.state().has_reached_target() {
         while let Some(event) = next_decisions(journal, strategy)? {
+            // Recording the event also applies it, which creates the new branches and their jobs.
             journal.record(event)?;
         }
 

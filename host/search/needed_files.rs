@@ -3,7 +3,7 @@
 use crate::common::Result;
 use crate::journal::Submission;
 use crate::store::{Entry, Store, TreeId};
-use crate::task::{CaseSet, Scoring};
+use crate::task::{CaseSet, TaskRunner};
 
 /// A larger file is taken for data, which names no other file.
 const MAX_SOURCE_BYTES: u64 = 256 << 10;
@@ -14,8 +14,8 @@ const MAX_NEW_FILES: usize = 500;
 ///
 /// The submission is scored without its notes and the new files that nothing names, and then without its notes alone.
 /// The first of the two that scores as the submission did is the answer. If neither does, all the files are needed.
-pub(super) fn needed_files(scoring: Scoring<'_>, submission: &Submission, start: TreeId) -> Result<TreeId> {
-    let Scoring { task, store, .. } = scoring;
+pub(super) fn needed_files(task_runner: TaskRunner<'_>, submission: &Submission, start: TreeId) -> Result<TreeId> {
+    let TaskRunner { task, store, .. } = task_runner;
     // An environment's score depends on its own state, and on no file.
     if task.has_environment() {
         return Ok(start);
@@ -31,11 +31,11 @@ pub(super) fn needed_files(scoring: Scoring<'_>, submission: &Submission, start:
     let mut candidates = vec![without_notes];
     if others.len() <= MAX_NEW_FILES {
         let old_files = without(store, without_notes, &others)?;
-        let unnamed = unnamed_files(scoring, old_files, others)?;
+        let unnamed = unnamed_files(task_runner, old_files, others)?;
         candidates.insert(0, without(store, without_notes, &unnamed)?);
     }
     for files in candidates {
-        if files == submission.snapshot || scoring.score(files, CaseSet::Scored)?.score == submission.score {
+        if files == submission.snapshot || task_runner.score(files, CaseSet::Scored)?.score == submission.score {
             return Ok(files);
         }
     }
@@ -45,11 +45,11 @@ pub(super) fn needed_files(scoring: Scoring<'_>, submission: &Submission, start:
 /// The files among `new_files` that neither the task's commands nor the files of `kept` name, even by way of other new
 /// files.
 fn unnamed_files(
-    scoring: Scoring<'_>,
+    task_runner: TaskRunner<'_>,
     kept: TreeId,
     mut new_files: Vec<(String, Entry)>,
 ) -> Result<Vec<(String, Entry)>> {
-    let Scoring { task, store, .. } = scoring;
+    let TaskRunner { task, store, .. } = task_runner;
     let solution = &task.manifest.solution;
     let mut text = format!("{} {}", solution.run, solution.build.as_deref().unwrap_or_default());
     let mut unread = store.files(kept, usize::MAX)?;

@@ -57,7 +57,7 @@ impl<'a> View<'a> {
 
     /// The part of the budget that is neither spent nor handed out.
     pub fn free_budget(&self) -> Limit {
-        self.state.plan.budget.less(self.state.promised())
+        self.state.plan.budget.less(self.state.spent_or_allotted())
     }
 
     /// The indices of the models that can be given a branch.
@@ -99,7 +99,7 @@ impl<'a> View<'a> {
                 return None;
             }
             let share = self.share(free, (count - index).into(), least);
-            free = free.less(Amount { milliseconds: 0, ..share.amount() });
+            free = free.less(share.amount().without_time());
             let model = models[(self.graph.nodes.len() + index as usize) % models.len()];
             Some(NewBranch { share, model, ..NewBranch::default() })
         })

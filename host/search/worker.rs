@@ -189,13 +189,13 @@ impl<'a> Workers<'a> {
                 return Ok(());
             }
             Question::Basins(programs) => {
-                let scoring = agent.scoring();
-                Answer::Basins(analysis::basins_of(scoring.store, &programs, scoring.executor.jobs())?)
+                let task_runner = agent.task_runner();
+                Answer::Basins(analysis::basins_of(task_runner.store, &programs, task_runner.executor.jobs())?)
             }
             Question::NeededFiles(id) => {
                 let submission = self.journal.state().submission(id).clone();
                 let start = self.journal.state().plan.start.snapshot;
-                Answer::Files(needed_files(agent.scoring(), &submission, start)?)
+                Answer::Files(needed_files(agent.task_runner(), &submission, start)?)
             }
         };
         self.journal.record(Event::Answered { asker, answer, usage: None, reported_cost: None })
@@ -207,9 +207,9 @@ fn has_room_for_call(state: &RunState, id: BranchId, call: Amount) -> bool {
     let branch = state.branch(id);
     let needed = state.plan.room_for_turn(call);
     // A turn may begin as long as any of the share's time is left.
-    let fits_share = branch.share.allows(state.spent_by(id) + Amount { milliseconds: 1, ..needed });
+    let fits_share = branch.share.allows(state.spent_by(id) + needed.with_least_time());
     // The run's time must last for a turn like the last, since a turn that is cut short would be paid for in vain.
     let whole_turn = Amount { milliseconds: branch.last_turn_took.max(1), ..needed };
-    let fits_budget = state.plan.budget.allows(state.committed() + whole_turn);
+    let fits_budget = state.plan.budget.allows(state.spent_or_reserved() + whole_turn);
     fits_share && fits_budget && !branch.is_done() && !state.has_reached_target()
 }

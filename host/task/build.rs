@@ -2,8 +2,8 @@
 
 use super::cache::cached_attempt;
 use super::error::SubmissionError;
-use super::scoring::{MAX_MESSAGE_BYTES, failure_of, text_at};
-use super::{CASES_PATH, CaseSet, DATA_PATH, Scoring, Seed, blocks};
+use super::runner::{MAX_MESSAGE_BYTES, failure_of, text_at};
+use super::{CASES_PATH, CaseSet, DATA_PATH, Seed, TaskRunner, blocks};
 use crate::common::{Result, text};
 use crate::executor::{Execute, Mount, Request};
 use crate::runtimes::command_line;
@@ -29,7 +29,7 @@ pub(crate) struct BuiltFiles {
     pub has_more_in_tmp: bool,
 }
 
-impl Scoring<'_> {
+impl TaskRunner<'_> {
     pub(super) fn build(&self, submission: TreeId) -> Result<Built, SubmissionError> {
         self.build_with_seed(submission, Seed::USUAL)
     }

@@ -2,7 +2,7 @@
 
 use super::build::BuiltFiles;
 use super::error::SubmissionError;
-use super::{Scoring, TaskSource};
+use super::{TaskRunner, TaskSource};
 use crate::common::{Error, Result};
 use crate::store::{Store, TreeId};
 
@@ -17,7 +17,7 @@ impl TaskSource {
     }
 }
 
-impl Scoring<'_> {
+impl TaskRunner<'_> {
     /// Returns a snapshot's built files. It builds as scoring does, so a build that is no longer cached gives the same
     /// files again.
     pub fn built_files(&self, snapshot: TreeId) -> Result<BuiltFiles> {

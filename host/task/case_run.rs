@@ -4,9 +4,9 @@ use super::build::Built;
 use super::cache::{cached, no_objects};
 use super::cases::{Case, Role};
 use super::manifest::Format;
-use super::scoring::{MAX_MESSAGE_BYTES, failure_of};
+use super::runner::{MAX_MESSAGE_BYTES, failure_of};
 use super::verdict::{self, Judgement, ScorerFault, Verdict};
-use super::{CaseResult, DATA_PATH, Scoring};
+use super::{CaseResult, DATA_PATH, TaskRunner};
 use crate::common::{Result, text};
 use crate::executor::{Data, Dialogue, Execution, Mount, Request};
 use crate::runtimes::command_line;
@@ -65,7 +65,7 @@ impl CaseRun {
     }
 }
 
-impl Scoring<'_> {
+impl TaskRunner<'_> {
     /// Runs the solution and the scorer on one case, or finds the result in the cache.
     pub(super) fn score_case(&self, built: Built, case: &Case) -> Result<CaseResult> {
         let solution = self.solution_request(built, case);

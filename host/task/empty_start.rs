@@ -1,6 +1,6 @@
 //! The smallest workspace that a run can start from, for a run that is not to see the starting solution.
 
-use super::{Task, blocks, scoring};
+use super::{Task, blocks, runner};
 use crate::common::Result;
 use crate::store::{Entry, Store, TreeId};
 
@@ -17,7 +17,7 @@ impl Task {
             } else if let Entry::File { executable, .. } = entry
                 && self.manifest.solution.evolve_blocks.contains(&path)
             {
-                let text = blocks::emptied(&scoring::text_at(store, self.start, &path)?);
+                let text = blocks::emptied(&runner::text_at(store, self.start, &path)?);
                 let blob = store.put_blob(text.as_bytes())?;
                 files = store.with_entry(files, &path, Some(Entry::File { blob, executable }))?;
             }

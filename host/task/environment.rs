@@ -6,8 +6,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::metrics::MAX_METRICS;
-use super::scoring::failure_of;
-use super::{DATA_PATH, Scoring};
+use super::runner::failure_of;
+use super::{DATA_PATH, TaskRunner};
 use crate::common::{Error, Result, derive_seed, text};
 use crate::executor::{Mount, Request};
 use crate::runtimes::command_line;
@@ -109,7 +109,7 @@ impl Episode {
     }
 }
 
-impl Scoring<'_> {
+impl TaskRunner<'_> {
     pub fn begin_episode(&self, seed: u64) -> Result<Episode> {
         self.run_environment("start", self.store.empty_tree()?, seed, 0, "").map_err(|error| match error {
             StepError::Refused(cause) | StepError::Fault(cause) => {
@@ -120,7 +120,7 @@ impl Scoring<'_> {
     }
 
     /// Sends a command to the environment, and returns the episode after that step.
-    pub fn act(&self, episode: &Episode, command: &str) -> Result<Episode, StepError> {
+    pub fn step_episode(&self, episode: &Episode, command: &str) -> Result<Episode, StepError> {
         self.run_environment("act", episode.state, episode.seed, episode.steps + 1, command)
     }
 

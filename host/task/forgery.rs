@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::cache::{cached, no_objects};
 use super::error::SubmissionError;
 use super::impostor::{Impostor, MARK};
-use super::{CaseSet, Goal, Scoring, Task};
+use super::{CaseSet, Goal, Task, TaskRunner};
 use crate::common::Result;
 use crate::executor::{Execution, Request};
 
@@ -46,7 +46,7 @@ impl Task {
     }
 }
 
-impl Scoring<'_> {
+impl TaskRunner<'_> {
     /// Tries to forge a score, and returns how far that got. Nothing is run unless the scorer is shown a program.
     /// `None` is no proof that the scorer is safe.
     pub fn try_forgery(&self) -> Result<Option<Forgery>> {

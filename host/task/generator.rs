@@ -5,14 +5,14 @@ use std::sync::Arc;
 use super::cache::cached;
 use super::cases::{Case, CaseSet, Cases, Role, SeedKind};
 use super::manifest::Generator;
-use super::scoring::failure_of;
-use super::{DATA_PATH, Scoring};
+use super::runner::failure_of;
+use super::{DATA_PATH, TaskRunner};
 use crate::common::{Error, Result, in_parallel, text};
 use crate::executor::{Mount, Request};
 use crate::runtimes::command_line;
 use crate::store::{Blob, Entry};
 
-impl Scoring<'_> {
+impl TaskRunner<'_> {
     /// Adds the generator's cases to each set. A set that the agent may not read gets seeds that depend on the secret.
     pub(super) fn add_generated_cases(&self, generator: &Generator, cases: &mut Cases) -> Result<()> {
         let samples = self.generate_cases(generator, CaseSet::Sample, generator.sample, SeedKind::Public)?;

@@ -1,8 +1,8 @@
 //! Programs that take the place of the starting solution's, to see how a scorer that runs them reacts.
 
-use super::Scoring;
+use super::TaskRunner;
 use super::build::Built;
-use super::scoring::text_at;
+use super::runner::text_at;
 use crate::common::Result;
 use crate::executor::WORKSPACE;
 use crate::store::{BlobReader, Entry, TreeId};
@@ -51,7 +51,7 @@ impl Impostor {
     }
 }
 
-impl Scoring<'_> {
+impl TaskRunner<'_> {
     /// Returns `built` with an impostor in place of each program that is not frozen. Nothing is built again.
     pub(super) fn with_impostor(&self, built: Built, impostor: &Impostor) -> Result<Built> {
         let product_folder = self.task.manifest.solution.product.as_ref().map(|folder| format!("{folder}/"));

@@ -3,13 +3,13 @@
 //! These mistakes are only reported, because they cannot be undone without guessing what the author meant.
 
 use super::build::{Built, read_if_small};
-use super::{CaseResult, CaseSet, Report, Scoring};
+use super::{CaseResult, CaseSet, Report, TaskRunner};
 use crate::common::{Result, text};
 use crate::store::TreeId;
 
 const MAX_EXAMINED_FILES: usize = 1000;
 
-impl Scoring<'_> {
+impl TaskRunner<'_> {
     /// Returns a remark on each mistake that may have spoilt a report. The remarks tell of hidden cases, so they are
     /// for the user alone.
     pub fn likely_causes(&self, submission: TreeId, set: CaseSet, report: &Report) -> Result<Vec<String>> {

@@ -6,7 +6,7 @@ use super::cases::{CaseSet, Cases};
 use super::error::SubmissionError;
 use super::globs::globs_with_contents;
 use super::manifest::Manifest;
-use super::scoring::{Scoring, text_at};
+use super::runner::{TaskRunner, text_at};
 use super::{MANIFEST, STATE_SCHEMA, STATEMENT, Task, TaskSource, blocks, params, submitted_code};
 use crate::common::units::{Bytes, Fuel};
 use crate::common::{Context, Error, Result};
@@ -68,7 +68,7 @@ impl Task {
             source,
         };
         if !task.has_environment() {
-            task.cases = load_cases(Scoring { task: &task, store, executor })?;
+            task.cases = load_cases(TaskRunner { task: &task, store, executor })?;
         }
         task.check_solution_rules(store).map_err(|error| error.about(task.source.path(MANIFEST)))?;
         Ok(task)
@@ -124,12 +124,12 @@ fn build_scorer(
 }
 
 /// Reads the cases in `cases/`, adds the generator's, and requires at least one scored case.
-fn load_cases(scoring: Scoring<'_>) -> Result<Cases> {
-    let task = scoring.task;
+fn load_cases(task_runner: TaskRunner<'_>) -> Result<Cases> {
+    let task = task_runner.task;
     let rules = &task.manifest.cases;
-    let mut cases = Cases::read(scoring.store, &task.source, rules)?;
+    let mut cases = Cases::read(task_runner.store, &task.source, rules)?;
     if let Some(generator) = &rules.generator {
-        scoring.add_generated_cases(generator, &mut cases)?;
+        task_runner.add_generated_cases(generator, &mut cases)?;
     }
     if cases.of(CaseSet::Scored).is_empty() {
         let hint = format!("add files named {}, or remove cases/ to have one empty case", rules.input);

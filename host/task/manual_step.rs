@@ -6,7 +6,7 @@ use super::case_run::{CaseRun, INPUT_PATH};
 use super::cases::Case;
 use super::error::SubmissionError;
 use super::verdict::{Judgement, Verdict};
-use super::{CaseSet, DATA_PATH, SHOWN_PATH, Scoring, Seed, Step, Task};
+use super::{CaseSet, DATA_PATH, SHOWN_PATH, Seed, Step, Task, TaskRunner};
 use crate::common::{Error, Result, text};
 use crate::executor::{Data, Execution, Mount, Request};
 use crate::runtimes::command_line;
@@ -48,7 +48,7 @@ impl PreparedStep {
     }
 }
 
-impl Scoring<'_> {
+impl TaskRunner<'_> {
     /// Runs the steps that come before the chosen step, and returns the chosen step's request.
     pub fn prepare_step(&self, workspace: TreeId, choice: &StepChoice<'_>) -> Result<PreparedStep> {
         let task = self.task;

@@ -1,14 +1,14 @@
 //! A problem with a numeric score: its folder, its cases, and how a solution is scored.
 //!
-//! A [`TaskSource`] is a task's folder in the store, and loading it gives a [`Task`]. [`Scoring`] joins a task to an
-//! executor, and most modules here add methods to it. Each module imports only from those before it:
+//! A [`TaskSource`] is a task's folder in the store, and loading it gives a [`Task`]. [`TaskRunner`] joins a task to
+//! a store and an executor, and most modules here add methods to it. Each module imports only from those before it:
 //!
 //! 1. What needs no task: `aggregate`, `blocks`, `error`, `cache`, `globs`, `params`, `seed`, `metrics`, `verdict` and
 //!    `report`.
 //! 2. What a task's folder says: `submitted_code`, `manifest`, `packages`, `secret`, `folder`, `location`, `object`,
 //!    `cases` and `constraints`.
-//! 3. Running a task's programs: `scoring`, `generator`, `build`, `case_run`, `environment`, `benchmark`, `load` and
-//!    `score`.
+//! 3. Running a task's programs: `runner`, `generator`, `build`, `case_run`, `environment`, `submitted_files`,
+//!    `benchmark`, `load` and `score`.
 //! 4. What builds on scoring: `audit`, `built_files`, `empty_start`, `manual_step`, `likely_causes`, `impostor`,
 //!    `forgery`, `import` and `check`.
 
@@ -42,11 +42,12 @@ mod object;
 mod packages;
 mod params;
 mod report;
+mod runner;
 mod score;
-mod scoring;
 mod secret;
 mod seed;
 mod submitted_code;
+mod submitted_files;
 mod verdict;
 
 use std::collections::BTreeMap;
@@ -68,7 +69,7 @@ pub(crate) use manual_step::{PreparedStep, StepChoice};
 pub(crate) use metrics::{Metrics, list_metrics};
 pub(crate) use object::EnvironmentDescription;
 pub(crate) use report::{CaseResult, Report, scorer_fault};
-pub(crate) use scoring::Scoring;
+pub(crate) use runner::TaskRunner;
 use secret::Secret;
 pub(crate) use seed::Seed;
 use serde::{Deserialize, Serialize};
@@ -183,7 +184,7 @@ impl Task {
     }
 
     /// Whether the manifest says that the score is printed by a process that the solution's code runs in. A careless
-    /// scorer can have the same flaw, which only [`Scoring::try_forgery`] shows.
+    /// scorer can have the same flaw, which only [`TaskRunner::try_forgery`] shows.
     pub fn is_forgeable(&self) -> bool {
         let prints_its_score = self.manifest.benchmark.as_ref().is_some_and(|benchmark| benchmark.metric.is_some());
         self.manifest.solution.scores_itself || prints_its_score

@@ -4,11 +4,11 @@ use super::build::Built;
 use super::cases::{Case, CaseSet};
 use super::error::SubmissionError;
 use super::report::{CaseResult, Report};
-use super::{Scoring, Seed};
+use super::{Seed, TaskRunner};
 use crate::common::{Result, in_parallel};
 use crate::store::TreeId;
 
-impl Scoring<'_> {
+impl TaskRunner<'_> {
     /// Scores a submission as a run does. An invalid submission is no error: its report has no score.
     pub fn score(&self, submission: TreeId, set: CaseSet) -> Result<Report> {
         self.score_with_seed(submission, set, Seed::USUAL)

@@ -173,11 +173,11 @@ impl Bundle<'_> {
 
     fn add_turn(&mut self, turn: &TurnRecord) -> Result<()> {
         self.add_prompt(turn.prompt)?;
-        for blob in [turn.reply, turn.state_before].into_iter().flatten() {
+        for blob in [turn.reply, turn.state_record_before].into_iter().flatten() {
             self.add_blob(blob)?;
         }
         if let Some(outcome) = &turn.outcome {
-            self.add_blob(outcome.state)?;
+            self.add_blob(outcome.state_record)?;
             self.add_blob(outcome.observation)?;
         }
         for submission in turn.submissions() {

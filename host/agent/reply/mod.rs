@@ -12,7 +12,7 @@ use serde_json::{Map, Value, json};
 use self::find_json::Found;
 use super::tools::{Tool, UpdateState};
 use crate::common::units::split_quantity;
-use crate::journal::{BranchId, Event, Rejection, Rules};
+use crate::journal::{BranchId, Event, Rejection, TurnRules};
 use crate::model::{Ending, ToolCall, Usage};
 use crate::store::Blob;
 
@@ -51,10 +51,10 @@ pub(super) struct Rejected {
 }
 
 /// Parses a reply's journalled text by the rules under which it was journalled.
-pub(super) fn parse(text: &str, ending: Ending, rules: Rules) -> Result<ParsedReply, Rejected> {
+pub(super) fn parse(text: &str, ending: Ending, rules: TurnRules) -> Result<ParsedReply, Rejected> {
     let (kind, reason) = match ending {
         Ending::Complete => {
-            let parsed = if rules == Rules::Strict { strict::parse(text) } else { parse_leniently(text) };
+            let parsed = if rules.parses_leniently() { parse_leniently(text) } else { strict::parse(text) };
             return parsed.map_err(|reason| Rejected { kind: Rejection::Syntax, reason });
         }
         Ending::CutOff => (
@@ -96,7 +96,7 @@ pub(super) fn unbilled_event(branch: BranchId, text: Blob) -> Event {
         ending: Ending::Complete,
         usage: Usage::default(),
         reported_cost: None,
-        rules: Rules::CURRENT,
+        rules: TurnRules::CURRENT,
         capped: None,
     }
 }

@@ -1,5 +1,5 @@
-//! How replies under [`Rules::Strict`](crate::journal::Rules::Strict) are understood. Their replays depend on it, so it
-//! must not change: the first object counts, and only raw line breaks are mended.
+//! How replies under [`TurnRules::V1`](crate::journal::TurnRules::V1) are parsed. Their replays depend on this code,
+//! so it must not change: the first object counts, and only raw line breaks are mended.
 
 use serde_json::{Map, Value};
 

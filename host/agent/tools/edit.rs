@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::Tool;
 use crate::common::text;
-use crate::journal::Rules;
+use crate::journal::TurnRules;
 
 const MAX_SHOWN_LINES: usize = 30;
 const MAX_SHOWN_LINE_BYTES: usize = 400;
@@ -38,7 +38,7 @@ impl Edit {
     /// Returns the edited text of a file, or tells the model why the edit does not apply.
     ///
     /// Line ends in `old` and `new` stand for whichever kind the file has. `max_bytes` bounds a `replace_all`.
-    pub(in crate::agent) fn apply(&self, file: &str, rules: Rules, max_bytes: usize) -> Result<Edited, String> {
+    pub(in crate::agent) fn apply(&self, file: &str, rules: TurnRules, max_bytes: usize) -> Result<Edited, String> {
         if self.old.is_empty() {
             return Err("`old` is empty. To make a file, use `write`.".into());
         }
@@ -46,14 +46,14 @@ impl Edit {
         let new = with_line_ends(&self.new, line_end);
         let adapted_old = with_line_ends(&self.old, line_end);
         let mut old = if file.contains(&adapted_old) { &adapted_old } else { self.old.as_str() };
-        if rules.is_lenient() && !file.contains(old) {
+        if rules.edits_ignore_spacing() && !file.contains(old) {
             old = without_stray_space(file, old);
         }
         match (file.find(old), file.rfind(old)) {
             (Some(first), Some(last)) if first == last => {
                 Ok(Edited { text: file.replacen(old, &new, 1), report: format!("At line {}.", line_at(file, first)) })
             }
-            (Some(_), Some(_)) if self.replace_all == Some(true) && rules.is_lenient() => {
+            (Some(_), Some(_)) if self.replace_all == Some(true) && rules.honours_replace_all() => {
                 let count = file.matches(old).count();
                 if count.saturating_mul(new.len()) > max_bytes {
                     return Err(format!("`old` occurs {count} times, so the file would grow too large."));
@@ -63,7 +63,7 @@ impl Edit {
             (Some(first), Some(last)) => {
                 Err(occurs_twice(line_at(file, first), line_at(file, last)) + " Or set `replace_all`.")
             }
-            _ if rules == Rules::Strict => Err(nearest_lines(file, old)),
+            _ if !rules.edits_ignore_spacing() => Err(nearest_lines(file, old)),
             _ => replace_ignoring_spacing(file, old, &new, line_end),
         }
     }
@@ -255,7 +255,7 @@ mod tests {
 
     fn edit(file: &str, old: &str, new: &str) -> Result<String, String> {
         let edit = Edit { path: String::new(), old: old.into(), new: new.into(), replace_all: None };
-        edit.apply(file, Rules::CURRENT, usize::MAX).map(|edited| edited.text)
+        edit.apply(file, TurnRules::CURRENT, usize::MAX).map(|edited| edited.text)
     }
 
     #[test]

@@ -9,7 +9,9 @@ mod edit;
 mod files;
 mod python;
 mod result;
+mod sandbox_action;
 mod schema;
+mod shell;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -20,10 +22,10 @@ pub(crate) use self::command::run_command;
 pub(crate) use self::command_time::CommandTime;
 #[cfg(any(test, feature = "fuzzing"))]
 pub(super) use self::edit::Edit;
-pub(crate) use self::files::FileAction;
 pub(crate) use self::python::Python;
 pub(super) use self::python::list_variables;
 pub(crate) use self::result::{ToolOutput, ToolResult};
+pub(crate) use self::sandbox_action::SandboxAction;
 pub(super) use self::schema::{action_schema, describe};
 use crate::common::text;
 use crate::common::units::RawQuantity;

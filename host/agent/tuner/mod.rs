@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use crate::common::{Error, Result};
 use crate::journal::Branch;
 use crate::store::{Store, TreeId};
-use crate::task::{Scoring, Task};
+use crate::task::{Task, TaskRunner};
 
 const MAX_SOURCE_BYTES: u64 = 1 << 20;
 /// The size of the first step, as a fraction of a knob's range.
@@ -79,16 +79,22 @@ impl Tuner {
 
     /// The tuner's next reply, in the JSON that a model would write: it writes the sources with new values, and
     /// submits.
-    pub(super) fn reply(&self, scoring: Scoring<'_>, branch: &Branch, record: &Value, seed: u64) -> Result<String> {
+    pub(super) fn reply(
+        &self,
+        task_runner: TaskRunner<'_>,
+        branch: &Branch,
+        record: &Value,
+        seed: u64,
+    ) -> Result<String> {
         let mut state = match TunerState::deserialize(record) {
             Ok(state) => {
                 let trial_score = branch.context.submissions.last().and_then(|last| last.score);
-                state.after_trial(scoring.task, trial_score)
+                state.after_trial(task_runner.task, trial_score)
             }
             // A new context has no record yet.
             Err(_) => {
                 let inherited = branch.best.as_ref().map_or(branch.workspace, |best| best.snapshot);
-                let position = self.position_in(scoring.store, inherited)?;
+                let position = self.position_in(task_runner.store, inherited)?;
                 TunerState { position, score: branch.best_score(), step: FIRST_STEP, trial: Vec::new() }
             }
         };

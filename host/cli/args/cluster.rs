@@ -10,7 +10,7 @@ const HEADING: &str = "Cluster options";
 
 #[derive(Args)]
 pub(in crate::cli) struct ClusterArgs {
-    /// Run the executions on the workers of this Temporal server; TEMPORAL_API_KEY gives its key, if it has one
+    /// A Temporal server, whose workers run the executions; TEMPORAL_API_KEY gives its key, if it has one
     #[arg(long, value_name = "HOST:PORT", requires = "objects", help_heading = HEADING)]
     pub cluster: Option<String>,
     /// Where files pass between the machines: s3://BUCKET/PREFIX or a shared folder

@@ -139,7 +139,7 @@ fn to_json(store: &Store, number: usize, turn: &TurnRecord, with_prompt: bool) -
     let prompt = if with_prompt { prompt_json(store, turn.prompt)? } else { Value::Null };
     let reply = text(turn.reply)?;
     let state_record =
-        text(outcome.map(|outcome| outcome.state))?.and_then(|state| serde_json::from_str::<Value>(&state).ok());
+        text(outcome.map(|outcome| outcome.state_record))?.and_then(|state| serde_json::from_str::<Value>(&state).ok());
     Ok(json!({
         "turn": number,
         "prompt": prompt,

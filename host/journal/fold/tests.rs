@@ -1,4 +1,4 @@
-//! What each kind of event does to a run's state, and which events are refused. `deciding.rs` tests `Decided`.
+//! What each kind of event does to a run's state, and which events are refused. `apply_decisions.rs` tests `Decided`.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -12,7 +12,7 @@ use crate::journal::simulation::{blob, tree};
 use crate::journal::state::OutOfPlace;
 use crate::journal::{
     Amount, Answer, Asker, Bill, BranchId, CappedRequest, ContextKind, Conversation, Decision, Event, Limit, Question,
-    RecordedStep, Rejection, Rules, RunState, StepOutcome, StrategyKind, Submission, SubmissionId, ThrownOut, Turn,
+    RecordedStep, Rejection, RunState, StepOutcome, StrategyKind, Submission, SubmissionId, ThrownOut, Turn, TurnRules,
     Waste,
 };
 use crate::model::{Ending, Money, ReplyForm, Usage};
@@ -50,7 +50,7 @@ fn replied_with(usage: Usage, reported_cost: Option<Money>, capped: Option<Cappe
         ending: Ending::Complete,
         usage,
         reported_cost,
-        rules: Rules::CURRENT,
+        rules: TurnRules::CURRENT,
         capped,
     }
 }
@@ -144,7 +144,7 @@ mod calls {
     fn a_reservation_counts_against_the_budget_but_is_not_spent() {
         let mut state = run();
         state.simulate(reserved());
-        assert_eq!(state.committed(), RESERVATION);
+        assert_eq!(state.spent_or_reserved(), RESERVATION);
         assert_eq!(state.spent, Amount::default());
         assert_eq!(state.branch(BRANCH).unanswered_prompt, Some(blob("prompt")));
     }
@@ -154,7 +154,7 @@ mod calls {
         let mut state = run();
         state.simulate(reserved());
         state.simulate(replied());
-        assert_eq!((state.committed(), state.spent, state.usage), (COST, COST, usage()));
+        assert_eq!((state.spent_or_reserved(), state.spent, state.usage), (COST, COST, usage()));
         let branch = state.branch(BRANCH);
         assert_eq!(branch.spent, COST);
         assert_eq!(branch.pending.unwrap().text, blob("reply"));
@@ -208,7 +208,7 @@ mod calls {
         let mut state = run();
         state.simulate(reserved());
         state.simulate(call_failed(false, None));
-        assert_eq!(state.committed(), Amount::default());
+        assert_eq!(state.spent_or_reserved(), Amount::default());
         assert_eq!(state.branch(BRANCH).unanswered_prompt, None);
         assert_eq!(state.health[0].failures, 0);
     }
@@ -219,7 +219,7 @@ mod calls {
         state.simulate(reserved());
         state.simulate(call_failed(true, None));
         assert_eq!(state.unconfirmed, Amount { turns: 0, ..RESERVATION });
-        assert_eq!(state.committed(), state.unconfirmed);
+        assert_eq!(state.spent_or_reserved(), state.unconfirmed);
     }
 
     #[test]
@@ -288,7 +288,10 @@ mod turns {
         let branch = state.branch(BRANCH);
         assert_eq!(branch.workspace, tree("new"));
         assert_eq!((branch.context.scratch, branch.context.tmp), (Some(tree("scratch")), Some(tree("tmp"))));
-        assert_eq!((branch.context.state, branch.context.observation), (Some(blob("state")), Some(blob("seen"))));
+        assert_eq!(
+            (branch.context.state_record, branch.context.observation),
+            (Some(blob("state")), Some(blob("seen")))
+        );
         assert!(branch.pending.is_none());
     }
 
@@ -297,7 +300,10 @@ mod turns {
         let mut state = run();
         take_turn(&mut state, Turn { flushes: true, scratch: Some(tree("scratch")), ..submitting(&[5.0]) });
         let branch = state.branch(BRANCH);
-        assert_eq!((branch.context.state, branch.context.scratch, branch.context.submissions.len()), (None, None, 0));
+        assert_eq!(
+            (branch.context.state_record, branch.context.scratch, branch.context.submissions.len()),
+            (None, None, 0)
+        );
         assert_eq!((branch.workspace, branch.best_score()), (tree("files"), Some(5.0)));
     }
 
@@ -361,9 +367,9 @@ mod turns {
     fn what_is_promised_does_not_change_while_branches_work() {
         let (mut state, [first, _]) = RunState::with_two_branches();
         state.simulate_turn(first, Vec::new());
-        assert_eq!(state.promised().turns, 20);
+        assert_eq!(state.spent_or_allotted().turns, 20);
         state.simulate_showing();
-        assert_eq!(state.promised().turns, 11);
+        assert_eq!(state.spent_or_allotted().turns, 11);
     }
 
     #[test]
@@ -466,10 +472,10 @@ mod questions {
         let question = Question::Model { instructions: String::new(), text: String::new(), shown_files: None };
         state.simulate_decisions(vec![Decision::Ask { question, share: Limit::of_turns(1) }]);
         state.simulate(asking(Asker::Strategy(0)));
-        assert_eq!(state.committed(), RESERVATION);
+        assert_eq!(state.spent_or_reserved(), RESERVATION);
 
         state.simulate(answered(Asker::Strategy(0), "advice"));
-        assert_eq!((state.committed(), state.spent, state.graph.questions[0].spent), (COST, COST, COST));
+        assert_eq!((state.spent_or_reserved(), state.spent, state.graph.questions[0].spent), (COST, COST, COST));
         assert_eq!(state.spent_by(BRANCH), Amount::default());
     }
 
@@ -501,7 +507,7 @@ mod questions {
                 retry_in: None,
             });
             assert_eq!(state.unconfirmed.tokens, unconfirmed_tokens);
-            assert_eq!(state.committed(), RESERVATION + state.unconfirmed);
+            assert_eq!(state.spent_or_reserved(), RESERVATION + state.unconfirmed);
         }
     }
 
@@ -556,7 +562,7 @@ mod whole_run {
         state.simulate(asking(auditor("x")));
         state.simulate(Event::Resumed);
         assert_eq!(state.unconfirmed, Amount { turns: 0, ..RESERVATION + RESERVATION });
-        assert_eq!(state.committed(), state.unconfirmed);
+        assert_eq!(state.spent_or_reserved(), state.unconfirmed);
     }
 
     #[test]
@@ -566,7 +572,7 @@ mod whole_run {
         state.simulate(replied());
         state.simulate(Event::Resumed);
         assert!(state.branch(BRANCH).pending.is_some());
-        assert_eq!(state.committed(), COST);
+        assert_eq!(state.spent_or_reserved(), COST);
     }
 
     #[test]
@@ -688,7 +694,7 @@ mod whole_run {
         let mut state = run();
         state.simulate(Event::Hinted { text: "first".into() });
         state.simulate(Event::Hinted { text: "second".into() });
-        assert_eq!(state.guidance(BRANCH).advice, ["first", "second"]);
+        assert_eq!(state.guidance(BRANCH).hints, ["first", "second"]);
     }
 }
 

@@ -86,7 +86,7 @@ pub(super) struct Kernel {
     pub most_processes: u32,
     /// The process that stands for a sealed program which is at work.
     pub sealed_at_work: Option<Pid>,
-    /// What the setting gave for isolated executions, until the code that runs them takes it.
+    /// The setup's function that prepares isolated executions, until the code that runs them takes it.
     pub prepare_isolated: Option<PrepareIsolated>,
     isolated: IsolatedDevice,
     files: Slab<OpenFile>,

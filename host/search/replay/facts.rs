@@ -66,7 +66,7 @@ pub(super) fn of_turn(turn: &Turn) -> Vec<Fact> {
         fact("the workspace", turn.workspace),
         fact_or("/scratch", turn.scratch, "empty"),
         fact_or("/tmp", turn.tmp, "empty"),
-        fact("the state record", turn.state.hash()),
+        fact("the state record", turn.state_record.hash()),
         fact("the number of submissions", turn.submissions.len()),
     ];
     for (number, submission) in (1..).zip(&turn.submissions) {

@@ -12,7 +12,7 @@ use super::needed_files::needed_files;
 use crate::agent::{Agent, score_start};
 use crate::common::{Result, in_parallel};
 use crate::journal::{Branch, Event, Files, Plan, RunId, RunState, Turn};
-use crate::task::{CaseSet, Scoring};
+use crate::task::{CaseSet, TaskRunner};
 
 /// How many turns are checked at once. Each turn starts from the journal's own state, so none waits for another.
 const BATCH: usize = 64;
@@ -59,14 +59,14 @@ impl Replayed {
     }
 
     /// Acts on each turn's reply again. Each turn comes with its branch as it was just before the turn ended.
-    fn check_turns(&mut self, turns: &[(Branch, Turn)], scoring: Scoring<'_>, agent: &Agent<'_>) -> Result<()> {
+    fn check_turns(&mut self, turns: &[(Branch, Turn)], task_runner: TaskRunner<'_>, agent: &Agent<'_>) -> Result<()> {
         let act = |(branch, _): &(Branch, Turn)| match branch.pending {
-            Some(_) => agent.act(branch.clone(), None).map(Some),
+            Some(_) => agent.apply_reply(branch.clone(), None).map(Some),
             None => Ok(None),
         };
         // In a damaged store, a turn may need files that only the turn before it makes again. So after an error, the
         // turns are tried one by one.
-        let again = in_parallel(turns, scoring.executor.jobs(), act).or_else(|_| in_parallel(turns, 1, act))?;
+        let again = in_parallel(turns, task_runner.executor.jobs(), act).or_else(|_| in_parallel(turns, 1, act))?;
         for ((branch, turn), again) in turns.iter().zip(again) {
             self.turns += 1;
             self.submissions += turn.submissions.len() as u64;
@@ -81,13 +81,14 @@ impl Replayed {
 
     /// Checks the files that decisions spell out. Only those could be made up, since any other branch inherits what an
     /// earlier turn has left.
-    fn check_inherited_files(&mut self, state: &RunState, scoring: Scoring<'_>) -> Result<()> {
+    fn check_inherited_files(&mut self, state: &RunState, task_runner: TaskRunner<'_>) -> Result<()> {
         let mut checked = HashSet::new();
         for Branch { id, start, .. } in &state.branches {
             if let Files::Only(files) = start.files
                 && checked.insert((start.parent, files))
             {
-                let needed = needed_files(scoring, state.submission_or_start(start.parent), state.plan.start.snapshot)?;
+                let needed =
+                    needed_files(task_runner, state.submission_or_start(start.parent), state.plan.start.snapshot)?;
                 self.check(&format!("branch {id}"), facts::pair("the inherited workspace", files, needed));
             }
         }
@@ -95,14 +96,14 @@ impl Replayed {
     }
 
     /// Checks what the plan says of the task and of the starting solution.
-    fn check_plan(&mut self, plan: &Plan, scoring: Scoring<'_>, agent: &Agent<'_>) -> Result<()> {
-        let Scoring { task, store, .. } = scoring;
+    fn check_plan(&mut self, plan: &Plan, task_runner: TaskRunner<'_>, agent: &Agent<'_>) -> Result<()> {
+        let TaskRunner { task, store, .. } = task_runner;
         let mut pairs = facts::of_plan(plan, task);
         if plan.starts_empty {
             pairs.push(facts::pair("the empty workspace", plan.start.snapshot, task.empty_start(store)?));
         }
         if let (Some(origin), Some(_)) = (&plan.origin, &task.manifest.benchmark) {
-            let score = scoring.score(task.start, CaseSet::Scored)?.score;
+            let score = task_runner.score(task.start, CaseSet::Scored)?.score;
             pairs.push(facts::pair("the project's score", json!(origin.score), json!(score)));
         }
         for pair in pairs {
@@ -112,7 +113,7 @@ impl Replayed {
             let Some(again) = agent.recompute_start(plan)? else { return Ok(()) };
             again
         } else {
-            score_start(scoring, plan.start.snapshot, plan.seed)?.0
+            score_start(task_runner, plan.start.snapshot, plan.seed)?.0
         };
         let [journalled, again] =
             [&plan.start, &again].map(|start| facts::of_submission("the starting solution", start));
@@ -136,22 +137,27 @@ pub(crate) fn unchecked_by_replay(lacks_environment: bool) -> Vec<&'static str> 
     unchecked
 }
 
-/// Replays a run. `scoring` must not use cached results. `progress` is told how many turns are done.
-pub(crate) fn replay(id: &RunId, scoring: Scoring<'_>, agent: &Agent<'_>, progress: impl Fn(u64)) -> Result<Replayed> {
+/// Replays a run. `task_runner` must not use cached results. `progress` is told how many turns are done.
+pub(crate) fn replay(
+    id: &RunId,
+    task_runner: TaskRunner<'_>,
+    agent: &Agent<'_>,
+    progress: impl Fn(u64),
+) -> Result<Replayed> {
     let mut replayed = Replayed::default();
     let mut batch = Vec::new();
-    let state = id.read_with(scoring.store, |event, state| {
+    let state = id.read_with(task_runner.store, |event, state| {
         if let Event::Acted { branch, turn } = event {
             batch.push((state.branch(*branch).clone(), Turn::clone(turn)));
         }
         if batch.len() == BATCH {
-            replayed.check_turns(&std::mem::take(&mut batch), scoring, agent)?;
+            replayed.check_turns(&std::mem::take(&mut batch), task_runner, agent)?;
             progress(replayed.turns);
         }
         Ok(())
     })?;
-    replayed.check_turns(&batch, scoring, agent)?;
-    replayed.check_inherited_files(&state, scoring)?;
-    replayed.check_plan(&state.plan, scoring, agent)?;
+    replayed.check_turns(&batch, task_runner, agent)?;
+    replayed.check_inherited_files(&state, task_runner)?;
+    replayed.check_plan(&state.plan, task_runner, agent)?;
     Ok(replayed)
 }

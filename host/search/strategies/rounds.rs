@@ -54,7 +54,7 @@ pub(super) fn new_round(state: &RunState, cause: Cause) -> Vec<NewBranch> {
     // The one branch that opens a run gets its share when it is made the leader.
     let (count, part) = if cause == Cause::Opening { (1, 0.0) } else { (policy.branches, policy.branch_share) };
     let branch = |index| NewBranch {
-        brief: policy.nudge_for(index, count, cause),
+        brief: policy.brief_for(index, count, cause),
         model: index as usize % state.plan.model_count(),
         share: share_of(state.stage_budget(), part, count as usize),
         round: state.rounds.len(),

@@ -1,4 +1,5 @@
-//! Scores a new best again before it may lead: on fresh cases where the task has a generator, and with other seeds.
+//! Scores a submission again before it may become its branch's best: on fresh cases where the task has a generator, and
+//! with other seeds.
 //!
 //! Every submission meets the same cases and seeds. So a submission cannot be sent again for better luck, and the
 //! results of the best that it is compared with are mostly in the cache.
@@ -15,7 +16,7 @@ use rule::Assessment;
 pub(crate) use settings::Audit;
 
 use super::cases::Case;
-use super::{CaseSet, Report, Scoring};
+use super::{CaseSet, Report, TaskRunner};
 use crate::common::{ErrorKind, Result, text};
 use crate::store::TreeId;
 
@@ -47,7 +48,7 @@ pub(crate) struct AuditFailure {
 
 /// One submission's audit, while it goes on.
 struct Auditor<'a> {
-    scoring: Scoring<'a>,
+    task_runner: TaskRunner<'a>,
     audit: Audit,
     /// The submission's score on the scored cases.
     score: f64,
@@ -69,7 +70,7 @@ struct TestResult {
     failure: AuditFailure,
 }
 
-impl Scoring<'_> {
+impl TaskRunner<'_> {
     /// Whether an audit could find anything that this report on the scored cases does not show.
     pub fn needs_audit(&self, scored: &Report) -> bool {
         self.task.has_fresh_cases() || scored.cases.iter().any(|case| !case.is_seedless)
@@ -81,7 +82,7 @@ impl Scoring<'_> {
             beaten_by: self.task.manifest.goal.gain(new.score, best.score),
             repeats: Repeats::new(*self, best.snapshot),
         });
-        let mut auditor = Auditor { scoring: *self, audit, score: new.score, sets: Vec::new(), best };
+        let mut auditor = Auditor { task_runner: *self, audit, score: new.score, sets: Vec::new(), best };
         let mut own_repeats = Repeats::new(*self, new.snapshot);
         let mut unclear_tests = Vec::new();
         for count in audit.stages() {
@@ -143,14 +144,14 @@ impl Auditor<'_> {
             }
         }
         Ok(unexcused.first().map(|first| AuditFailure {
-            reason: format!("it is not always valid {}: {}", self.scoring.task.audit_conditions(), first.cause),
+            reason: format!("it is not always valid {}: {}", self.task_runner.task.audit_conditions(), first.cause),
             evidence: format!("{} of {} tries failed; {}", unexcused.len(), tries.len(), first.detail),
         }))
     }
 
     /// Tests each constraint on an aggregate. A constraint on each case is left to `find_invalid_case`.
     fn test_constraints(&self, own: &[Repeat]) -> Vec<TestResult> {
-        let task = self.scoring.task;
+        let task = self.task_runner.task;
         let mut tests = Vec::new();
         for (name, metric) in task.manifest.metrics.iter().filter(|(_, metric)| !metric.each_case) {
             let Some(constraint) = metric.describe_constraint(name) else { continue };
@@ -171,7 +172,7 @@ impl Auditor<'_> {
     /// Tests whether the gain over the best holds or, without a best to compare with, whether the score holds. Returns
     /// `None` if there is nothing to test, or if the gain holds so plainly that the best need not be scored again.
     fn test_score(&mut self, own: &[Repeat]) -> Result<Option<TestResult>> {
-        let task = self.scoring.task;
+        let task = self.task_runner.task;
         let goal = task.manifest.goal;
         let carry_over = self.audit.carry_over;
         let conditions = task.audit_conditions();

@@ -7,7 +7,7 @@ use crate::store::TreeId;
 use crate::task::build::Built;
 use crate::task::cases::{Case, Role, SeedKind};
 use crate::task::error::SubmissionError;
-use crate::task::{Benchmark, CaseResult, Metrics, Scoring};
+use crate::task::{Benchmark, CaseResult, Metrics, TaskRunner};
 
 /// What one repeat found.
 pub(in crate::task) struct Repeat {
@@ -28,29 +28,31 @@ pub(in crate::task) struct CaseFailure {
 
 /// The repeats of one snapshot so far.
 pub(in crate::task) struct Repeats<'a> {
-    scoring: Scoring<'a>,
+    task_runner: TaskRunner<'a>,
     snapshot: TreeId,
     built: Option<Built>,
     finished: Vec<Repeat>,
 }
 
 impl<'a> Repeats<'a> {
-    pub fn new(scoring: Scoring<'a>, snapshot: TreeId) -> Self {
-        Self { scoring, snapshot, built: None, finished: Vec::new() }
+    pub fn new(task_runner: TaskRunner<'a>, snapshot: TreeId) -> Self {
+        Self { task_runner, snapshot, built: None, finished: Vec::new() }
     }
 
     /// Returns a repeat for each of these sets of cases. `sets` must begin with the sets of earlier calls, which are
     /// not run again.
     pub fn run_on(&mut self, sets: &[Arc<[Case]>]) -> Result<&[Repeat]> {
-        let scoring = self.scoring;
+        let task_runner = self.task_runner;
         let numbers = Vec::from_iter(self.finished.len()..sets.len());
-        let more = match &scoring.task.manifest.benchmark {
-            Some(benchmark) => in_parallel(&numbers, scoring.executor.jobs(), |number| {
-                scoring.repeat_benchmark(benchmark, self.snapshot, *number as u32)
+        let more = match &task_runner.task.manifest.benchmark {
+            Some(benchmark) => in_parallel(&numbers, task_runner.executor.jobs(), |number| {
+                task_runner.repeat_benchmark(benchmark, self.snapshot, *number as u32)
             })?,
             None => {
                 let built = self.build()?;
-                in_parallel(&numbers, scoring.executor.jobs(), |number| scoring.repeat_cases(built, &sets[*number]))?
+                in_parallel(&numbers, task_runner.executor.jobs(), |number| {
+                    task_runner.repeat_cases(built, &sets[*number])
+                })?
             }
         };
         self.finished.extend(more);
@@ -61,7 +63,7 @@ impl<'a> Repeats<'a> {
         if let Some(built) = self.built {
             return Ok(built);
         }
-        match self.scoring.build(self.snapshot) {
+        match self.task_runner.build(self.snapshot) {
             Ok(built) => Ok(*self.built.insert(built)),
             // The snapshot has a score, so it fails to build only if a run has been resumed with other runtimes.
             Err(SubmissionError::Invalid(problem)) => Err(Error::invalid(problem)),
@@ -70,7 +72,7 @@ impl<'a> Repeats<'a> {
     }
 }
 
-impl Scoring<'_> {
+impl TaskRunner<'_> {
     fn repeat_cases(&self, built: Built, cases: &[Case]) -> Result<Repeat> {
         let report = self.score_cases(built, cases)?;
         Ok(Repeat {

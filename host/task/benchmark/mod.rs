@@ -22,8 +22,8 @@ use super::build::BuiltFiles;
 use super::cache::{cached_attempt, no_objects};
 use super::error::SubmissionError;
 use super::metrics::VerdictMetrics;
-use super::scoring::MAX_MESSAGE_BYTES;
-use super::{Benchmark, CaseResult, Metrics, Report, Scoring, Seed};
+use super::runner::MAX_MESSAGE_BYTES;
+use super::{Benchmark, CaseResult, Metrics, Report, Seed, TaskRunner};
 use crate::common::{Result, text};
 use crate::executor::Request;
 use crate::sandbox::Outcome;
@@ -41,10 +41,10 @@ impl Benchmark {
     }
 }
 
-impl Scoring<'_> {
+impl TaskRunner<'_> {
     /// Scores the submitted part of a workspace, or finds its score in the cache. The report has one case.
     pub(super) fn score_benchmark(&self, benchmark: &Benchmark, workspace: TreeId, seed: u64) -> Result<Report> {
-        let submission = self.submission_of(workspace)?.snapshot;
+        let submission = self.files_to_submit(workspace)?.snapshot;
         let inputs = (&self.task.source.folder, submission, seed);
         let measure = || self.measure(benchmark, submission, seed).map_err(SubmissionError::from);
         match cached_attempt(self.store, self.executor, &inputs, no_objects, measure) {
@@ -62,7 +62,7 @@ impl Scoring<'_> {
         step: Step,
         seed: Seed,
     ) -> Result<Request, SubmissionError> {
-        let first = self.first_stage(self.submission_of(workspace)?.snapshot).with_seed(seed.applied_to(0));
+        let first = self.first_stage(self.files_to_submit(workspace)?.snapshot).with_seed(seed.applied_to(0));
         let stage = self.stage_before(benchmark, step, first)?;
         Ok(self.step_request(benchmark, step, stage))
     }
@@ -73,7 +73,7 @@ impl Scoring<'_> {
         benchmark: &Benchmark,
         workspace: TreeId,
     ) -> Result<BuiltFiles, SubmissionError> {
-        let submission = self.submission_of(workspace)?.snapshot;
+        let submission = self.files_to_submit(workspace)?.snapshot;
         self.check_submission(submission)?;
         let ready = self.stage_before(benchmark, Step::Run, self.first_stage(submission))?;
         Ok(BuiltFiles { files: ready.files, has_more_in_tmp: ready.tmp != self.task.empty })

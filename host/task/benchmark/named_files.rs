@@ -11,7 +11,7 @@ use crate::common::Result;
 use crate::executor::WORKSPACE;
 use crate::store::{Entry, Store, TreeId};
 use crate::task::globs::exact_globs;
-use crate::task::scoring::text_at;
+use crate::task::runner::text_at;
 
 /// The word after one of these is a folder to work in.
 const CHANGES_FOLDER: [&str; 3] = ["cd", "-C", "pushd"];

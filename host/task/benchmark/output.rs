@@ -7,7 +7,7 @@ use regex::{Match, Regex};
 use crate::common::text;
 use crate::executor::Execution;
 use crate::task::MetricPattern;
-use crate::task::scoring::MAX_MESSAGE_BYTES;
+use crate::task::runner::MAX_MESSAGE_BYTES;
 
 /// Words of a test runner's last line that come and go with the speed of the code, or with its warnings.
 const VARYING_WORDS: [&str; 17] = [

@@ -16,8 +16,8 @@ use crate::packages::Packages;
 use crate::sandbox::Limits;
 use crate::store::{Entry, Store, TreeId};
 use crate::task::globs::exact_globs;
-use crate::task::scoring::text_at;
-use crate::task::{Benchmark, CaseSet, Goal, MANIFEST, MetricPattern, STATEMENT, Scoring, Task, TaskSource, params};
+use crate::task::runner::text_at;
+use crate::task::{Benchmark, CaseSet, Goal, MANIFEST, MetricPattern, STATEMENT, Task, TaskRunner, TaskSource, params};
 
 /// The time limit of each command in the trial on the unchanged project, where the user has set no limit.
 const TRIAL_TIME: Fuel = Fuel(600 * Fuel::PER_SECOND);
@@ -99,23 +99,23 @@ impl Project {
         benchmark.frozen.extend(support_code.iter().map(|path| pattern_for(path)));
 
         let trial_task = self.task(store, executor, &benchmark, trial_time, "")?;
-        let scoring = Scoring { task: &trial_task, store, executor };
-        let trial = scoring.try_start(&mut benchmark, &params::quote(&self.folder))?;
+        let task_runner = TaskRunner { task: &trial_task, store, executor };
+        let trial = task_runner.try_start(&mut benchmark, &params::quote(&self.folder))?;
 
-        benchmark.outputs = scoring.outputs(&trial)?;
+        benchmark.outputs = task_runner.outputs(&trial)?;
         benchmark.test_endings = output::endings(&trial.tested);
         benchmark.prints = !output::is_silent(&trial.timed);
         benchmark.build_time = limit_after(trial.built.fuel.max(trial.ready.fuel)).max(MIN_BUILD_TIME);
         benchmark.test_time = self.test_time.unwrap_or(limit_after(trial.tested.fuel));
         let files = ProjectFiles::classify(&trial_task, &benchmark, all);
         benchmark.shown = self.files_to_show(store, &trial_task, &files)?;
-        warnings.extend(self.check_timing(scoring, &trial)?);
-        warnings.extend(check_dependence(scoring, &benchmark, &trial, &files)?);
+        warnings.extend(self.check_timing(task_runner, &trial)?);
+        warnings.extend(check_dependence(task_runner, &benchmark, &trial, &files)?);
 
         let times = [trial.built.fuel, trial.tested.fuel, trial.ready.fuel, trial.timed.fuel].map(Fuel);
         let bench_time = self.bench_time.unwrap_or(limit_after(trial.timed.fuel));
         let task = self.task(store, executor, &benchmark, bench_time, &statement(&files, times))?;
-        let report = Scoring { task: &task, store, executor }.score(self.files, CaseSet::Scored)?;
+        let report = TaskRunner { task: &task, store, executor }.score(self.files, CaseSet::Scored)?;
         let score = report.score.ok_or_else(|| Error::invalid(report.problem.unwrap_or_default()))?;
         Ok(PreparedProject { task, benchmark, score, times, files, warnings })
     }
@@ -231,11 +231,11 @@ impl Project {
     }
 
     /// Returns a warning if the benchmark's time says little about the project's code.
-    fn check_timing(&self, scoring: Scoring<'_>, trial: &Trial) -> Result<Option<String>> {
+    fn check_timing(&self, task_runner: TaskRunner<'_>, trial: &Trial) -> Result<Option<String>> {
         if self.metric.is_some() {
             return Ok(None);
         }
-        if let Some(product) = scoring.compiled_in_benchmark(trial)? {
+        if let Some(product) = task_runner.compiled_in_benchmark(trial)? {
             let problem = format!("the benchmark compiles {product}, so the compiler's time counts in its score");
             if self.build.is_some() {
                 return Ok(Some(problem));
@@ -280,7 +280,7 @@ impl ProjectFiles {
 
 /// Refuses a benchmark that no edit can affect. Returns a warning if no edit can fail the tests.
 fn check_dependence(
-    scoring: Scoring<'_>,
+    task_runner: TaskRunner<'_>,
     benchmark: &Benchmark,
     trial: &Trial,
     files: &ProjectFiles,
@@ -293,7 +293,7 @@ fn check_dependence(
     if files.editable.is_empty() {
         return Err(refusal("every file is frozen, so the agent could change nothing".into()));
     }
-    let without_editable = scoring.try_without(benchmark, trial, &files.editable)?;
+    let without_editable = task_runner.try_without(benchmark, trial, &files.editable)?;
     if without_editable.scores_the_same {
         return Err(refusal(format!("the benchmark uses none of the files that the agent may change: {editable}")));
     }

@@ -7,8 +7,8 @@ use super::steps::StepError;
 use crate::common::{Result, text};
 use crate::executor::Request;
 use crate::sandbox::Limits;
-use crate::task::Scoring;
-use crate::task::scoring::failure_of;
+use crate::task::TaskRunner;
+use crate::task::runner::failure_of;
 
 /// A Python script that prints each of its arguments that can be imported already.
 const FIND_MODULES: &str = "
@@ -28,7 +28,7 @@ fn module_name(path: &str) -> &str {
     }
 }
 
-impl Scoring<'_> {
+impl TaskRunner<'_> {
     /// Refuses a submission if one of the files that it adds has the name of a frozen file or of a library.
     pub(super) fn check_new_names(&self, added: &[&str]) -> Result<(), StepError> {
         if added.is_empty() {

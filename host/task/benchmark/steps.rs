@@ -9,8 +9,8 @@ use crate::runtimes::command_line;
 use crate::sandbox::{Limits, Outcome};
 use crate::store::TreeId;
 use crate::task::error::SubmissionError;
-use crate::task::scoring::failure_of;
-use crate::task::{Benchmark, Scoring};
+use crate::task::runner::failure_of;
+use crate::task::{Benchmark, TaskRunner};
 
 /// One of the commands that scoring runs. A task with cases has only `Build` and `Run`.
 #[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -135,7 +135,7 @@ impl Benchmark {
     }
 }
 
-impl Scoring<'_> {
+impl TaskRunner<'_> {
     pub(super) fn first_stage(&self, files: TreeId) -> Stage {
         Stage { files, tmp: self.task.empty, times: None, fuel: 0, seed: 0 }
     }

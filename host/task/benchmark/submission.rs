@@ -1,28 +1,22 @@
-//! What part of a workspace is submitted, and whether it leaves the frozen files alone.
+//! What part of a workspace is submitted to a benchmark, and whether that part leaves the frozen files alone.
 
 use super::frozen::{NOTES, is_source, path_and_parents};
 use super::steps::StepError;
 use crate::common::{Result, text};
 use crate::store::{Change, Entry, TreeId};
 use crate::task::build::describe_change;
-use crate::task::{Benchmark, Scoring};
+use crate::task::submitted_files::SubmittedFiles;
+use crate::task::{Benchmark, TaskRunner};
 
 const LISTED_FILES: usize = 10;
 
-/// The part of a workspace that is scored.
-pub(crate) struct Submission {
-    pub snapshot: TreeId,
-    /// The paths that the workspace has changed and the snapshot leaves as they were.
-    pub left_out: Vec<String>,
-}
-
-impl Scoring<'_> {
-    /// Returns the part of a workspace that is scored. For a benchmark, that is the start with those changes that
-    /// belong in a patch. For any other task, it is the whole workspace.
-    pub fn submission_of(&self, workspace: TreeId) -> Result<Submission> {
-        let Some(benchmark) = &self.task.manifest.benchmark else {
-            return Ok(Submission { snapshot: workspace, left_out: Vec::new() });
-        };
+impl TaskRunner<'_> {
+    /// Returns the starting solution with those of the workspace's changes that belong in a patch.
+    pub(in crate::task) fn without_by_products(
+        &self,
+        benchmark: &Benchmark,
+        workspace: TreeId,
+    ) -> Result<SubmittedFiles> {
         let mut snapshot = self.task.start;
         let mut left_out = Vec::new();
         let mut changes = self.store.diff(self.task.start, workspace)?;
@@ -36,7 +30,7 @@ impl Scoring<'_> {
                 snapshot = self.without_empty_folders(snapshot, &change.path)?;
             }
         }
-        Ok(Submission { snapshot, left_out })
+        Ok(SubmittedFiles { snapshot, left_out })
     }
 
     /// Whether a change is a by-product of the agent's work, such as an object file or a cache. By-products are left

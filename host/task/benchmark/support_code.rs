@@ -10,7 +10,7 @@ use super::named_files::named_by;
 use crate::common::Result;
 use crate::store::Store;
 use crate::task::Task;
-use crate::task::scoring::text_at;
+use crate::task::runner::text_at;
 
 /// A line with one of these words may load another file.
 const LOADING_WORDS: [&str; 4] = ["include", "import", "from", "require"];

@@ -10,7 +10,7 @@ use crate::common::{Error, Result};
 use crate::executor::{Execution, WORKSPACE};
 use crate::sandbox::Outcome;
 use crate::store::BlobReader;
-use crate::task::{Benchmark, Scoring};
+use crate::task::{Benchmark, TaskRunner};
 
 const NOT_FOUND_EXIT: i32 = 127;
 const WASM_MAGIC: &[u8; 4] = b"\0asm";
@@ -33,7 +33,7 @@ pub(super) struct TrialWithoutFiles {
     pub scores_the_same: bool,
 }
 
-impl Scoring<'_> {
+impl TaskRunner<'_> {
     /// Runs the trial, and sets the benchmark's `python_path` if the project needs that. `folder` is the project's
     /// folder, quoted for the command in a hint.
     pub(super) fn try_start(&self, benchmark: &mut Benchmark, folder: &str) -> Result<Trial> {

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::environment::StepError;
 use super::error::SubmissionError;
 use super::globs::globs_with_contents;
-use super::{CaseSet, FORGEABLE, Scoring};
+use super::{CaseSet, FORGEABLE, TaskRunner};
 use crate::common::{Result, text};
 
 const STAND_INS: &str = "its runner only imitates subprocesses and threads, which can give wrong scores; \
@@ -65,7 +65,7 @@ impl CheckReport {
     }
 }
 
-impl Scoring<'_> {
+impl TaskRunner<'_> {
     /// Checks the task. The executor must not use cached results, or the cost would be too low.
     pub fn check(&self) -> Result<CheckReport> {
         let mut checkup = CheckReport::default();
@@ -170,7 +170,7 @@ impl Scoring<'_> {
             checkup.add(Level::Ok, format!("the environment starts, at a score of {}", text::score(start.score)));
         }
         for (what, command) in [("an empty action", ""), ("junk", JUNK)] {
-            match self.act(&start, command) {
+            match self.step_episode(&start, command) {
                 Ok(after) if self.task.manifest.goal.gain(after.score, start.score) > 0.0 => {
                     checkup.add(Level::Problem, format!("{what} takes the score to {}", text::score(after.score)));
                 }

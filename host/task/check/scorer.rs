@@ -2,7 +2,7 @@
 
 use super::{CheckReport, JUNK, Level};
 use crate::common::{Result, text};
-use crate::task::Scoring;
+use crate::task::TaskRunner;
 use crate::task::build::Built;
 use crate::task::cases::Case;
 use crate::task::forgery::Forgery;
@@ -11,7 +11,7 @@ use crate::task::verdict::{Judgement, ScorerFault};
 
 const NOT_TEXT: &[u8] = b"\xff\x00\n";
 
-impl Scoring<'_> {
+impl TaskRunner<'_> {
     /// Gives the scorer several answers that no task should accept.
     pub(super) fn check_bad_answers(&self, built: Built, case: &Case, checkup: &mut CheckReport) -> Result<()> {
         let mut answers =

@@ -8,9 +8,9 @@ use crate::common::{ErrorKind, Result, text};
 use crate::task::audit::Repeats;
 use crate::task::build::Built;
 use crate::task::manifest::Format;
-use crate::task::{CaseResult, CaseSet, Report, Scoring, list_metrics};
+use crate::task::{CaseResult, CaseSet, Report, TaskRunner, list_metrics};
 
-impl Scoring<'_> {
+impl TaskRunner<'_> {
     pub(super) fn check_start(&self, built: Built, checkup: &mut CheckReport) -> Result<()> {
         let began = Instant::now();
         let sample = self.score_built(built, CaseSet::Sample)?;

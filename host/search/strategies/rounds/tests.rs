@@ -191,14 +191,14 @@ mod inheritance {
     fn by_default_a_branch_gets_the_leaders_last_files_and_the_best_but_no_context() {
         let (leader, fork) = leader_and_fork("");
         assert_eq!((fork.workspace, fork.best_score()), (leader.workspace, Some(4.0)));
-        assert_eq!(fork.context.state, None);
+        assert_eq!(fork.context.state_record, None);
     }
 
     #[test]
     fn without_a_flush_it_keeps_the_leaders_context() {
         let (leader, fork) = leader_and_fork("flush = false");
         assert_eq!(fork.workspace, leader.workspace);
-        assert_eq!(fork.context.state.unwrap(), leader.context.state.unwrap());
+        assert_eq!(fork.context.state_record.unwrap(), leader.context.state_record.unwrap());
     }
 
     #[test]

@@ -9,7 +9,7 @@ use crate::common::{Context, Error, ErrorKind, Result, text};
 use crate::executor::{Execute, Executor, Request};
 use crate::packages::{Packages, Requirements};
 use crate::store::TreeId;
-use crate::task::scoring::failure_of;
+use crate::task::runner::failure_of;
 
 const REQUIREMENTS: &str = "requirements.txt";
 /// Common modules whose package has another name.

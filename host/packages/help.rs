@@ -8,7 +8,7 @@ const MAX_NAMED_TO_AGENT: usize = 100;
 
 impl Packages {
     /// A line that tells an agent of the packages, unless all that was asked for comes with Python.
-    pub(crate) fn advice(&self) -> Option<String> {
+    pub(crate) fn help(&self) -> Option<String> {
         if self.pins().is_empty() {
             return None;
         }

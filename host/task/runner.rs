@@ -1,4 +1,4 @@
-//! [`Scoring`], and the few helpers that all steps of scoring share.
+//! [`TaskRunner`], and the few helpers that all its methods share.
 
 use super::Task;
 use crate::common::Result;
@@ -9,9 +9,11 @@ use crate::store::{Store, TreeId};
 /// How much of a program's output or feedback a message quotes.
 pub(super) const MAX_MESSAGE_BYTES: usize = 4000;
 
-/// A task together with what is needed to run its programs. Start reading at [`Scoring::score`].
+/// A task, with the store that holds its files and the executor that runs its programs.
+///
+/// Its methods build, score and audit solutions, and step environments. Start reading at [`TaskRunner::score`].
 #[derive(Clone, Copy)]
-pub(crate) struct Scoring<'a> {
+pub(crate) struct TaskRunner<'a> {
     pub task: &'a Task,
     pub store: &'a Store,
     pub executor: &'a dyn Execute,

@@ -230,7 +230,7 @@ mod tests {
         let child = start(&mut state, NewBranch { parent: Some(parent), ..NewBranch::default() });
         assert_eq!(child.workspace, state.submission(parent).snapshot);
         assert_eq!((child.best_score(), child.own_best), (Some(5.0), None));
-        assert_eq!(child.context.state, None);
+        assert_eq!(child.context.state_record, None);
         assert_eq!(state.graph.best().unwrap().children, 1);
     }
 
@@ -259,7 +259,7 @@ mod tests {
             let files = Files::Workspace { of: parent.branch, keeps_context };
             let fork = start(&mut state, NewBranch { files, ..NewBranch::default() });
             assert_eq!(fork.workspace, state.branch(parent.branch).workspace);
-            assert_eq!(fork.context.state, state_record);
+            assert_eq!(fork.context.state_record, state_record);
         }
     }
 
@@ -288,7 +288,7 @@ mod tests {
         let (mut state, _) = RunState::with_two_branches();
         state.simulate_decisions(vec![Decision::Ask { question: Question::Basins(vec![]), share: Limit::of_turns(1) }]);
         assert!(state.graph.under_way == [Job::Branch(0), Job::Branch(1), Job::Question(0)]);
-        assert_eq!(state.promised().turns, 10 + 10 + 1);
+        assert_eq!(state.spent_or_allotted().turns, 10 + 10 + 1);
     }
 
     #[test]
