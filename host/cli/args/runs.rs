@@ -179,8 +179,10 @@ pub(in crate::cli) struct ModelArgs {
     /// The model's context window in tokens; prompts are kept within it [default: the listed one, or 128000]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1000..), help_heading = MODEL_OPTIONS)]
     pub context_window: Option<u32>,
-    /// Dollars for a million tokens: [MODEL:]input=3,output=15,cache_read=0.3,cache_write=3.75 [default: the listed prices]
+    // The help is not a doc comment, since rustdoc would take `[MODEL:]` for a link.
     #[arg(long, value_name = "RATES", help_heading = MODEL_OPTIONS)]
+    #[arg(help = "Dollars for a million tokens: [MODEL:]input=3,output=15,cache_read=0.3,cache_write=3.75 \
+                  [default: the listed prices]")]
     pub price: Vec<PriceOverride>,
     /// A newer list of prices, in the format of the genai-prices project
     #[arg(long, value_name = "FILE", help_heading = MODEL_OPTIONS)]
