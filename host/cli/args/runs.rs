@@ -139,11 +139,11 @@ pub(in crate::cli) struct SearchArgs {
     /// The most virtual time that one of the agent's commands can ask for [default: the task's, or 10min]
     #[arg(long, value_name = "TIME")]
     pub command_time: Option<Fuel>,
-    /// How many times each new best is scored again, on fresh cases and with other seeds, before it may lead [default:
+    /// How many times each new best is scored again, on fresh cases and with other seeds, before it counts [default:
     /// the task's]
     #[arg(long, value_name = "REPEATS|off", value_parser = parse_audit_repeats)]
     pub audit: Option<u32>,
-    /// Have the model read the diff of each new best for cheating, before it leads. Each such call costs a turn
+    /// Have the model read the diff of each new best for cheating, before it counts. Each such call costs a turn
     #[arg(long)]
     pub audit_diffs: bool,
     /// Let an agent program do the work: claude, copilot or a profile's file. --model is then passed on to it
