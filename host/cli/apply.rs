@@ -6,6 +6,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::args::ApplyArgs;
+use super::benchmark_output::OutputCheck;
 use super::git::{GitFile, GitStatus, Repository, SUBMODULE_MODE};
 use super::session::Session;
 use super::snapshots::note_ignored;
@@ -29,6 +30,16 @@ pub(super) struct Applied {
     carried: Vec<String>,
 }
 
+#[derive(Default)]
+pub(super) struct CommitOptions<'a> {
+    /// The project's folder, in place of the one that the run has recorded.
+    folder: Option<&'a Path>,
+    /// The new branch's name, in place of the one that the run has recorded.
+    branch: Option<&'a str>,
+    /// Whether to commit files that `.gitignore` names.
+    keeps_ignored: bool,
+}
+
 pub(super) fn apply(session: &Session, args: &ApplyArgs) -> Result<()> {
     let store = session.existing_store()?;
     let state = RunId::find(&store, &args.run)?.read(&store)?;
@@ -50,7 +61,10 @@ pub(super) fn apply(session: &Session, args: &ApplyArgs) -> Result<()> {
         return Err(Error::invalid(format!("run {} was unpacked from a file, so it names no folder here", state.id))
             .with_hint("name your copy of the project with --dir DIR"));
     }
-    let applied = commit(&store, &state, &gain, args.dir.as_deref(), args.branch.as_deref(), args.all);
+    let output = OutputCheck::run(session, &store, &state, &gain);
+    let options =
+        CommitOptions { folder: args.dir.as_deref(), branch: args.branch.as_deref(), keeps_ignored: args.all };
+    let applied = commit(&store, &state, &gain, &output, options);
     let applied = applied.map_err(|error| error.and_hint(&as_patch))?;
     if state.plan.is_forgeable {
         terminal::warn(FORGEABLE);
@@ -103,16 +117,14 @@ fn branch_exists_error(branch: &str) -> Error {
 
 /// Commits a run's patch on a new branch. The branch starts at the commit that the run began with, whatever has been
 /// committed since.
-///
-/// `folder` and `branch` replace the folder and the branch's name that the run has recorded.
 pub(super) fn commit(
     store: &Store,
     state: &RunState,
     gain: &Improvement<'_>,
-    folder: Option<&Path>,
-    branch: Option<&str>,
-    keeps_ignored: bool,
+    output: &OutputCheck,
+    options: CommitOptions<'_>,
 ) -> Result<Applied> {
+    let CommitOptions { folder, branch, keeps_ignored } = options;
     let origin = gain.origin;
     let checkout = origin.checkout.as_ref().ok_or_else(|| {
         Error::invalid(format!("when the run began, git had no commit of {}", origin.folder.display()))
@@ -142,7 +154,7 @@ pub(super) fn commit(
     }
     for name in names {
         if repository.conflicting_branch(&name)?.is_none() {
-            let commit = repository.commit(&parent, &tree, &message(state, gain))?;
+            let commit = repository.commit(&parent, &tree, &message(state, gain, output))?;
             repository.create_branch(&name, &commit)?;
             return Ok(Applied { branch: name, commit, already_existed: false, carried });
         }
@@ -269,7 +281,7 @@ fn with_lf(bytes: &[u8]) -> Vec<u8> {
     (0..bytes.len()).filter(is_kept).map(|index| bytes[index]).collect()
 }
 
-fn message(state: &RunState, gain: &Improvement<'_>) -> String {
+fn message(state: &RunState, gain: &Improvement<'_>, output: &OutputCheck) -> String {
     let origin = gain.origin;
     let verb = if origin.metric.is_some() { "Improve the score of" } else { "Speed up" };
     let mut lines = vec![
@@ -285,6 +297,9 @@ fn message(state: &RunState, gain: &Improvement<'_>) -> String {
     }
     if state.plan.is_forgeable {
         lines.push(format!("Warning: {FORGEABLE}"));
+    }
+    if let Some(warning) = output.warning() {
+        lines.push(format!("Warning: {warning}"));
     }
     text::printable(&lines.join("\n")) + "\n"
 }

@@ -3,6 +3,7 @@
 mod apply;
 mod args;
 mod authoring;
+mod benchmark_output;
 #[cfg_attr(not(feature = "cluster"), path = "no_cluster.rs")]
 mod cluster;
 mod compare;

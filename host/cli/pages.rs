@@ -26,7 +26,7 @@ pub(super) fn view(session: &Session, args: &ViewArgs) -> Result<()> {
     })?;
     let address = listener.local_addr().or_failed(|| "cannot listen on loopback")?;
     terminal::print(&format!("http://{address}/{}", run.map(|id| format!("#/run/{id}")).unwrap_or_default()))?;
-    terminal::note("open that in a browser; Ctrl-C ends this, and no run with it");
+    terminal::note("open that in a browser; Ctrl-C stops the dashboard, and runs keep going");
     web::serve(listener, Api::new(store, session.jobs()))
 }
 

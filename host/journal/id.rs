@@ -44,7 +44,9 @@ impl RunId {
         }
         match &runs[..] {
             [id] => Ok(id.clone()),
-            [] => Err(Error::invalid(format!("there is no run `{name}`")).with_hint("`forkflush runs` lists them")),
+            [] => Err(Error::invalid(format!("there is no run `{name}`")).with_hint(
+                "`forkflush runs` lists the runs here; by default, each folder keeps its own in .forkflush",
+            )),
             several => {
                 let ids: Vec<_> = several.iter().map(|id| &id.0).collect();
                 Err(Error::invalid(format!("`{name}` could be any of {}", text::first_few(&ids, 5)))

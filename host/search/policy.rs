@@ -141,7 +141,7 @@ pub(crate) fn check_prices(budget: Limit, models: &[ModelSpec]) -> Result<()> {
     }
     let Some(model) = models.iter().find(|model| model.prices.is_none()) else { return Ok(()) };
     Err(Error::invalid(format!("{} has no known price, so a budget in dollars cannot be kept", model.name))
-        .with_hint("give dollars for a million tokens, like --price input=3,output=15; load a newer list with --price-list; or use another measure"))
+        .with_hint("give dollars for a million tokens, like --price input=3,output=15; load a newer list with --price-list; or give the budget in turns, tokens or hours, like --budget 100turns"))
 }
 
 /// Refuses a budget that cannot be measured, or that would never run out.

@@ -72,6 +72,7 @@ fn the_best_is_committed_on_a_new_branch_and_no_hook_runs() {
     assert_eq!(on_host(&folder, "git branch --show-current"), "main");
     assert_eq!(on_host(&folder, "git log --format=%an --name-status main..faster"), "Ada\n\nM\tproject/sums.py");
     assert_eq!(on_host(&folder, "git show faster:project/sums.py"), FAST.trim_end());
+    assert!(!on_host(&folder, "git log --format=%b faster").contains("Warning"));
 
     assert_has(&cli(&folder, "apply last").expect(0).stdout, "faster has the patch already");
     cli(&folder, "apply last --branch main").fails(2, "there is a branch `main` already");
@@ -145,4 +146,16 @@ fn the_repositorys_line_ends_are_kept_and_its_filters_are_not_run() {
     folder.write(".gitattributes", "sums.py filter=secret\n");
     cli(&folder, "apply last --branch again")
         .fails(2, "sums.py cannot be committed: git would pass it through a filter");
+}
+
+#[test]
+fn a_patch_that_changes_the_benchmarks_output_is_committed_with_a_warning() {
+    let folder = repository();
+    let only_passes_the_test = act(json!([write("sums.py", "def total(n):\n    return 10\n"), submit()]));
+    let warning = "may be wrong, unless these are timings: `total 44999850000` is now `total 10`";
+    assert_has(&optimize(&folder, "--apply --branch first", vec![only_passes_the_test]).expect(0).stderr, warning);
+    assert_has(&cli(&folder, "apply last --branch second").expect(0).stderr, warning);
+    for branch in ["first", "second"] {
+        assert_has(&on_host(&folder, &format!("git log --format=%b {branch}")), warning);
+    }
 }

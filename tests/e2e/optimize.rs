@@ -52,7 +52,7 @@ fn a_run_gives_a_clean_patch_and_outlasts_its_folder() {
     let (ran, calls) = optimize(&folder, COMMANDS, vec![act(work), act(restore)]);
     let ran = ran.expect(0);
     assert_has(&ran.stderr, "editable   sums.py\nfrozen     check.py, speed.py, tests/helper.py;");
-    for part in ["times as fast in virtual time", "the benchmark's is as it was", ":best --patch"] {
+    for part in ["times as fast in virtual time", "the benchmark prints what it printed before", ":best --patch"] {
         assert_has(&ran.stdout, part);
     }
     assert_lacks(&ran.stdout, "forge its score");

@@ -241,7 +241,8 @@ impl Project {
                 return Ok(Some(problem));
             }
             return Err(Error::invalid(problem).with_hint(
-                "compile in a step that is not timed, as in --build 'make bench' --bench ./bench; \
+                "give the command that compiles to --build, which is not timed, and only the program to --bench, \
+                 as in --build 'make PROGRAM' --bench ./PROGRAM; \
                  to time the compiler too, add --build true",
             ));
         }
