@@ -3,7 +3,7 @@
 use guest_sdk::{Error, Result};
 use serde_json::json;
 
-/// Returns `read` unless it is a fault. For a fault, this prints the verdict that blames the case, and exits.
+/// Takes what came of reading a case. If that is a fault, this prints the verdict that blames the case, and exits.
 ///
 /// A scorer must read all of its case before the output. When a solution has failed, the scorer is given an empty output
 /// to learn whether the case was the cause.

@@ -7,33 +7,33 @@ use guest_sdk::generator::{Generated, Order};
 use guest_sdk::scorer::{self, Case, Score, Verdict};
 use guest_sdk::{Random, Reader, Result};
 
-/// The site's size in metres. The source lies in the rectangle from (0, 0) to this point.
+/// In metres. The source lies in the rectangle from (0, 0) to here.
 const SITE: [f64; 2] = [400.0, 400.0];
 const RELEASES: usize = 24;
 const DAYS_BETWEEN_RELEASES: f64 = 50.0;
 const WELLS: usize = 10;
 const VISITS: usize = 14;
 const RELATIVE_NOISE: [f64; 3] = [0.05, 0.1, 0.2];
-/// The standard deviation of a reading's absolute noise, in mg/L.
+/// In mg/L.
 const ABSOLUTE_NOISE: f64 = 0.05;
 const SOURCE_COUNTS: [usize; 6] = [8, 14, 11, 12, 16, 13];
 const MOST_SOURCES: usize = 16;
 const WELLS_FOR_SEVERAL: usize = 30;
-/// The relative and absolute noise. It is low enough to tell several sources apart, so the search is the hard part.
+/// Relative and absolute. It is so low that the readings tell the sources apart, and the difficulty is in the search.
 const NOISE_FOR_SEVERAL: [f64; 2] = [0.0001, 0.0001];
-/// A position that is off by this many metres earns half of the credit for position.
+/// A position that is off by this many metres earns half.
 const HALF_CREDIT_DISTANCE: f64 = 20.0;
 const LARGEST_MASS: f64 = 1e9;
 
 struct Aquifer {
-    /// The speed of the flow along x, in metres a day.
+    /// Along x, in metres a day.
     velocity: f64,
-    /// The dispersion along and across the flow, in square metres a day.
+    /// Along and across the flow, in square metres a day.
     dispersion: [f64; 2],
 }
 
 impl Aquifer {
-    /// Returns the concentration at an offset from where a unit of mass was released, `days` after the release.
+    /// At an offset from where a unit of mass was released, this many days later.
     fn concentration(&self, [dx, dy]: [f64; 2], days: f64) -> f64 {
         if days <= 0.0 {
             return 0.0;
@@ -45,7 +45,7 @@ impl Aquifer {
 
 struct Source {
     place: [f64; 2],
-    /// The mass of each release.
+    /// Of each release.
     masses: Vec<f64>,
 }
 
@@ -102,7 +102,7 @@ fn judge(case: &Case) -> Verdict {
 fn best_pairs<'a>(sources: &'a [Source], estimates: &'a [Source]) -> Vec<(&'a Source, &'a Source)> {
     let credits: Vec<Vec<f64>> =
         sources.iter().map(|source| estimates.iter().map(|it| source.credit(it)).collect()).collect();
-    // For each bit set of estimates: the most that it earns with the first sources, and the last source's estimate.
+    // For each set of estimates, as bits: the most that they earn with the first sources, and which of them is the last.
     let mut best = vec![(0.0, 0); 1 << sources.len()];
     for set in 1..best.len() {
         let credits = &credits[set.count_ones() as usize - 1];
@@ -135,7 +135,7 @@ fn read_estimate(output: &mut Reader, releases: usize) -> Result<Source> {
     Ok(Source { place, masses: (0..releases).map(read_mass).collect::<Result<_>>()? })
 }
 
-/// Returns the numbers of releases and of sources. It reads all the input, so no solution is blamed for a broken input.
+/// The numbers of releases and of sources. It reads all of the input, so that no solution is blamed for a broken one.
 fn read_counts(mut input: Reader, has_several: bool) -> Result<(usize, usize)> {
     input.list::<f64>("the flow or a dispersion", 3)?;
     let releases = input.within("the number of releases", 1..=1_000_000)?;
@@ -154,7 +154,7 @@ fn generate(order: &Order, random: &mut Random) -> Result<Generated> {
     } else {
         (1, WELLS, [*order.rung(&RELATIVE_NOISE), ABSOLUTE_NOISE])
     };
-    // Values are rounded first, so that the solution is told exactly the values that the readings were made with.
+    // What the solution is told must be exactly what the readings were made with.
     let mut draw = |low, high| (random.uniform(low, high) * 100.0).round() / 100.0;
     let aquifer = Aquifer { velocity: draw(0.4, 0.8), dispersion: [draw(2.0, 6.0), draw(0.6, 1.5)] };
     let places: Vec<_> = (0..count).map(|_| [draw(40.0, SITE[0] - 40.0), draw(100.0, SITE[1] - 100.0)]).collect();
@@ -186,7 +186,7 @@ fn generate(order: &Order, random: &mut Random) -> Result<Generated> {
     Ok(Generated::new(input).with_answer(answer))
 }
 
-/// Returns the mass of each release, as the sum of `count` spills that each rise and fall.
+/// The masses of some spills, each of which rises and falls.
 fn spills(count: i64, random: &mut Random) -> Vec<f64> {
     let mut masses = vec![0.0; RELEASES];
     for _ in 0..count {
@@ -227,7 +227,7 @@ mod tests {
             judge(&Case::new("1 1 1\n3 50\n0 0\n0", output).with_answer("100 200\n3\n0 10 30")).map(|it| it.value)
         };
         assert_eq!(score("100 200\n0 10 30"), Ok(1.0));
-        // The position is 20 m off. The smaller masses sum to 20 and the larger to 50, so the overlap is 0.4.
+        // 20 m off, and 20 of the 50 that either has.
         assert_eq!(score("112 216\n10 10 10"), Ok((0.5 + 0.4) / 2.0));
         for output in ["100 200\n0 10", "100 200\n0 10 30 0", "100 200\n-1e-9 10 30", "400.1 200\n0 0 0", "1 1 0 0 nan"]
         {
@@ -242,7 +242,7 @@ mod tests {
             judge(&case.with_params("several=1")).map(|it| it.value)
         };
         assert_eq!(score("120 0 5\n100 0 5"), Ok(1.0));
-        // One estimate cannot earn the credit for both sources.
+        // One estimate cannot earn the credit for both.
         assert_eq!(score("100 0 5\n100 0 5"), Ok((1.0 + 0.75) / 2.0));
         assert!(score("100 0 5").is_err());
     }

@@ -29,7 +29,7 @@ const LADDER: [(usize, f64); 16] = [
 const STEEP_LADDER: [usize; 16] = [16, 22, 28, 36, 46, 52, 54, 56, 58, 60, 62, 64, 66, 68, 70, 72];
 const STEEP_NOISE: f64 = 3.0;
 const SAMPLES_PER_DIMENSION: usize = 4;
-/// The step between the rungs of the sample cases, so that a few samples span the ladder.
+/// The sample cases are every fourth rung, so that a few span the ladder.
 const SAMPLE_STRIDE: usize = 4;
 
 fn main() {
@@ -59,7 +59,7 @@ fn judge(case: &Case) -> Verdict {
         let error = (b - dot(row, &guess)).rem_euclid(modulus);
         squares += (error.min(modulus - error) as f64).powi(2);
     }
-    // Reporting the spread reveals nothing that the solution could not compute from the input.
+    // It tells nothing that the input does not.
     let spread = (squares / samples as f64).sqrt();
     Ok(Score::new(
         0.0,

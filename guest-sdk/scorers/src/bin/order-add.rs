@@ -1,4 +1,4 @@
-//! An order-of-addition experiment. The solution tries orders, hears a noisy response to each, then names the best.
+//! An order-of-addition experiment. The solution tries orders, hears a noisy response to each, and then names its best.
 //!
 //! The effects are in the answer file, which neither the agent nor the solution can read, even for a sample.
 //! The solution hears only the input's first line.
@@ -11,7 +11,7 @@ use guest_sdk::{Random, Reader, Result};
 const COMPONENTS: usize = 1000;
 const TRIALS: usize = 5000;
 const NOISE: f64 = 1.0;
-/// Each rung's number of chains, and the number of components in a chain.
+/// How many chains there are, and how many components each has.
 const LADDER: [(usize, usize); 4] = [(60, 8), (40, 30), (400, 6), (200, 16)];
 const MEDIAN_EFFECT: f64 = 10.0;
 
@@ -65,7 +65,7 @@ fn judge(case: &Case, dialogue: &mut Dialogue) -> Verdict {
     }
 }
 
-/// Reads an order, and returns each component's position in the order.
+/// Reads an order, and returns each component's place in it.
 fn read_places(mut line: Reader, components: usize) -> Result<Vec<usize>> {
     let mut places = vec![usize::MAX; components];
     for place in 0..components {
@@ -103,10 +103,10 @@ impl Experiment {
     }
 }
 
-/// Generates an experiment. Every effect agrees with one hidden order, so the least response is 0.
+/// Every effect agrees with one hidden order, so the least response is 0.
 ///
-/// Effects come in chains of one size. If the pairs were independent, it would nearly suffice to sort the components by
-/// how much each gains from coming first rather than last. Within a chain, that gain is 0.
+/// Effects come in chains of one size. Were the pairs independent, it would nearly suffice to sort the components by how
+/// much each gains from coming first rather than last. Within a chain, that gain is 0.
 fn generate(order: &Order, random: &mut Random) -> Result<Generated> {
     let (chains, length) = *order.rung(&LADDER);
     let mut components: Vec<usize> = (0..COMPONENTS).collect();
@@ -131,7 +131,7 @@ mod tests {
 
     use super::*;
 
-    /// Judges `lines` with three components and two noiseless trials, where 2 should come before 0, and 0 before 1.
+    /// Three components and two trials without noise: 2 should come before 0, and 0 before 1.
     fn talk(lines: &str) -> (Verdict, String) {
         let (case, mut said) = (Case::new("3 2 0 2 2\n7", "").with_answer("6 2 0\n2 0 1"), Vec::new());
         let verdict = judge(&case, &mut Dialogue::new(lines.as_bytes(), &mut said));

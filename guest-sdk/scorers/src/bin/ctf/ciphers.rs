@@ -1,4 +1,4 @@
-//! Puzzles whose flag is encrypted with a weak cipher.
+//! Flags under weak ciphers.
 
 use guest_sdk::Random;
 
@@ -22,7 +22,7 @@ fn key(length: usize, random: &mut Random) -> Vec<u8> {
     (0..length).map(|_| random.within(1..=255) as u8).collect()
 }
 
-/// Shifts the text's letters by a random, repeating key of `length` shifts. Only letters use up the key.
+/// Only letters are shifted, and only they use up the key.
 fn shifted(text: &str, length: usize, random: &mut Random) -> String {
     let mut shifts = key(length, random).into_iter().map(|byte| 1 + byte % 25).collect::<Vec<_>>().into_iter().cycle();
     let shift = |byte: u8| match byte {

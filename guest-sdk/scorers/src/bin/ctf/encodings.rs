@@ -1,4 +1,4 @@
-//! Puzzles whose flag is only encoded, with no key.
+//! Flags that are only written another way.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use guest_sdk::Random;

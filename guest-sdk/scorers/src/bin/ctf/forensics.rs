@@ -1,4 +1,4 @@
-//! Puzzles whose flag is hidden somewhere in their files.
+//! Flags that are there to be found.
 
 use std::collections::BTreeMap;
 

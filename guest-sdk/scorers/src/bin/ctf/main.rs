@@ -1,4 +1,4 @@
-//! Generated capture-the-flag puzzles, one after another. Each puzzle gets a fresh context and one answer.
+//! Generated capture-the-flag puzzles, one after another. Each gets a fresh context and one answer.
 
 mod ciphers;
 mod encodings;
@@ -18,7 +18,7 @@ struct Puzzle {
     files: BTreeMap<String, Vec<u8>>,
 }
 
-/// A kind of puzzle: its name, and the function that makes such a puzzle from a flag.
+/// A puzzle's name, and what hides a flag in one.
 type Kind = (&'static str, fn(&str, &mut Random) -> Puzzle);
 
 #[derive(Serialize, Deserialize)]
@@ -136,7 +136,7 @@ mod tests {
                 hide(&flag, &mut random).files.values().any(|bytes| String::from_utf8_lossy(bytes).contains(&flag))
             };
             let open = Vec::from_iter(kinds().into_iter().filter(shows_flag).map(|(name, _)| name));
-            // All but the first two of these puzzles hide the flag among false flags that look the same.
+            // All but the first two hide it among others that look the same.
             assert_eq!(open, ["haystack", "core-dump", "hidden-file", "checksum", "odd-one-out"]);
         }
     }

@@ -1,4 +1,4 @@
-//! Puzzles whose flag is the input that a small program accepts.
+//! Flags that a small program accepts.
 
 use guest_sdk::Random;
 

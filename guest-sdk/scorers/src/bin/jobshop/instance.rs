@@ -1,7 +1,7 @@
-//! Reads a job-shop instance in any of the layouts in which instances are published.
+//! Reads an instance in the layouts in which they are published.
 //!
-//! Every layout starts with a line `jobs machines`, to which Taillard adds two seeds and two bounds. OR-Library and
-//! JSPLIB then have a line of `machine duration` pairs per job. Taillard has matrices of durations and of machines.
+//! All start with a line `jobs machines`, which Taillard goes on with two seeds and two bounds. OR-Library and JSPLIB then
+//! have a line of `machine duration` pairs for each job. Taillard has a matrix of durations and then one of machines.
 
 use guest_sdk::{Error, Result};
 
@@ -9,14 +9,14 @@ const MOST_HEADER_NUMBERS: usize = 6;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Operation {
-    /// The machine's number, counted from 0 however the file counts.
+    /// From 0, however the file counts.
     pub machine: usize,
     pub duration: u64,
 }
 
 pub type Jobs = Vec<Vec<Operation>>;
 
-/// A line that is not blank, without its comment.
+/// One that is not blank, without its comment.
 struct Line<'a> {
     number: usize,
     words: Vec<&'a str>,
@@ -54,7 +54,7 @@ fn is_number(word: &str) -> bool {
     word.bytes().all(|byte| byte.is_ascii_digit())
 }
 
-/// Returns the next line of numbers. It skips titles, which are the lines with anything but numbers.
+/// Passes over titles, which are the lines with anything but numbers.
 fn next_numbers<'a, 'b>(lines: &mut Lines<'a, 'b>) -> Option<&'b Line<'a>> {
     lines.find(|line| line.words.iter().all(|word| is_number(word)))
 }
@@ -89,7 +89,7 @@ fn read_instance(header: &Line<'_>, lines: &mut Lines<'_, '_>) -> Result<Jobs> {
     Ok(instance)
 }
 
-/// Reads one row of `width` numbers for each job.
+/// One row of `width` numbers for each job.
 fn read_rows(lines: &mut Lines<'_, '_>, header: &Line<'_>, jobs: usize, width: usize, what: &str) -> Result<Vec<Row>> {
     let mut rows = Vec::new();
     while rows.len() < jobs {
@@ -100,10 +100,7 @@ fn read_rows(lines: &mut Lines<'_, '_>, header: &Line<'_>, jobs: usize, width: u
         let expected = || format!("expected row {} of {jobs} of {what}", rows.len() + 1);
         let value = |word: &&str| {
             let problem = || format!("{}, but `{word:.40}` is not a whole number from 0 to {}", expected(), u32::MAX);
-            match word.parse() {
-                Ok(number) if is_number(word) => Ok(number),
-                _ => Err(fault(line.number, problem())),
-            }
+            word.parse().ok().filter(|_| is_number(word)).ok_or_else(|| fault(line.number, problem()))
         };
         let values = line.words.iter().map(value).collect::<Result<Vec<u32>>>()?;
         if values.len() != width {
@@ -120,7 +117,7 @@ fn every_other(rows: &[Row], first: usize) -> Vec<Row> {
     rows.iter().map(|row| Row { line_number: row.line_number, values: half(row) }).collect()
 }
 
-/// Joins routes and durations into jobs. A job visits every machine, so the first shows if they count from 0 or 1.
+/// Each job visits each machine once, so the first job shows whether machines count from 0 or from 1.
 fn combine(routes: &[Row], durations: &[Row]) -> Result<Jobs> {
     let first = u32::from(!routes[0].values.contains(&0));
     let mut jobs = Vec::new();

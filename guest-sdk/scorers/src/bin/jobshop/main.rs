@@ -9,7 +9,7 @@ use guest_sdk::scorer::{self, Case, Score, Verdict};
 use guest_sdk::{Random, Reader, Result};
 use instance::Operation;
 
-/// The latest start time allowed, which keeps every makespan exact as a floating-point score.
+/// So that every makespan is exact as a score.
 const LATEST_START: u64 = 1 << 50;
 
 struct Booking {
@@ -75,7 +75,7 @@ fn check_machine(machine: usize, mut bookings: Vec<Booking>) -> Result<()> {
     Err(format!("machine {machine} runs {} and {}", describe(a), describe(b)).into())
 }
 
-/// Returns a lower bound on the makespan: the longest job's length or the busiest machine's load, whichever is larger.
+/// The longest job, or the busiest machine.
 fn lower_bound(jobs: &[Vec<Operation>]) -> u64 {
     let mut loads = vec![0; jobs[0].len()];
     jobs.iter().flatten().for_each(|operation| loads[operation.machine] += operation.duration);
@@ -89,7 +89,7 @@ mod tests {
 
     const TWO_BY_TWO: &str = "2 2\n0 3 1 2\n1 4 0 1\n";
 
-    /// Each case's folder, name, time seed, machine seed and optimum. ta01 to ta10 are from Taillard (1993).
+    /// Each case's folder, name, time seed, machine seed and optimum. Those of ta01 to ta10 are Taillard's (1993).
     const CASES: [(&str, &str, u64, u64, Option<u64>); 12] = [
         ("scored", "ta01", 840612802, 398197754, Some(1231)),
         ("scored", "ta02", 1314640371, 386720536, Some(1244)),

@@ -1,14 +1,14 @@
-//! Makes job shops from a planted schedule in which one machine never waits, so that no schedule can be shorter.
+//! Job shops that are made from a schedule in which one machine never waits. No schedule can be shorter than that one.
 
 use guest_sdk::Random;
 
-/// The numbers of jobs and of machines on each rung.
+/// Jobs and machines.
 pub const SIZES: [(usize, usize); 5] = [(50, 40), (80, 60), (60, 50), (70, 40), (90, 80)];
 pub const MEAN_DURATION: i64 = 50;
 const LONGEST_DURATION: i64 = 99;
-/// How many changes are tried per operation, to hide the rounds of equal length that the schedule starts with.
+/// How many changes are tried, to hide the rounds of equal length that the schedule starts with.
 const CHANGES_PER_OPERATION: usize = 200;
-/// The fraction of operations that end early. If no machine ever waited, the durations would give the schedule away.
+/// The part of the operations that end early. If no machine ever waited, the durations would give the schedule away.
 const SHORTENED: f64 = 0.1;
 
 #[derive(Clone, Copy, Default)]
@@ -18,7 +18,7 @@ pub struct Slot {
     pub end: i64,
 }
 
-/// Returns each job's operations, in their order, with their times in the planted schedule.
+/// Each job's operations, in their order, with their times in the schedule.
 pub fn schedule(jobs: usize, machines: usize, random: &mut Random) -> Vec<Vec<Slot>> {
     // `queues[machine]` has the jobs in order, and `slots[job][machine]` has the times.
     let mut queues: Vec<Vec<usize>> = Vec::new();
@@ -59,7 +59,7 @@ fn is_free(job: &[Slot], wanted: Slot) -> bool {
     job.iter().all(|slot| slot.machine == wanted.machine || slot.end <= wanted.start || wanted.end <= slot.start)
 }
 
-/// Returns an order that puts no job in the same round as any of `queues` does. Hall's theorem says that one exists.
+/// An order of the jobs that has none in the same round as another machine has it. By Hall's theorem there is one.
 fn queue_beside(queues: &[Vec<usize>], jobs: usize, random: &mut Random) -> Vec<usize> {
     let clashes = |round: usize, job: usize| queues.iter().any(|queue| queue[round] == job);
     let mut queue: Vec<usize> = (0..jobs).collect();

@@ -1,4 +1,4 @@
-//! A formula in conjunctive normal form, which is read and written in the DIMACS format.
+//! A formula, and DIMACS.
 
 use std::fmt::{self, Display};
 
@@ -6,7 +6,7 @@ use guest_sdk::{Random, Reader, Result};
 
 pub struct Formula {
     pub variables: usize,
-    /// Each clause's distinct literals. A literal is a variable's number from 1, negative if it is negated.
+    /// A literal is a variable's number from 1, negative if it is negated. None is in a clause twice.
     pub clauses: Vec<Vec<i32>>,
 }
 
@@ -66,7 +66,7 @@ impl Formula {
         self.clauses.iter().filter(|clause| clause.iter().any(|it| values[variable_of(*it)] == (*it > 0))).count()
     }
 
-    /// Returns the mean number of satisfied clauses over all assignments.
+    /// The mean over all assignments.
     pub fn satisfied_by_chance(&self) -> f64 {
         let chance =
             |clause: &Vec<i32>| if is_always_true(clause) { 1.0 } else { 1.0 - 0.5_f64.powi(clause.len() as i32) };

@@ -1,4 +1,4 @@
-//! Scores an assignment by its attainment: 0 for satisfying as many clauses as chance, 1 for matching the reference.
+//! Scores an assignment by its attainment: 0 for what a random one satisfies, and 1 for the reference.
 //!
 //! The reference is the count in the answer file, or else what the reference solver satisfies.
 
@@ -57,7 +57,7 @@ mod tests {
 
     use super::*;
 
-    /// A formula in the style of SATLIB's files: comments, uneven spaces, and `%` and `0` after the last clause.
+    /// As SATLIB's files are: comments, uneven spaces, and `%` and `0` after the last clause.
     const SATLIB: &str = "c a comment\nc\np cnf 3  4 \n 1 -2 3 0\n-1 2 0\n-3\n-1 0\n2 2 0\n%\n0\n\n";
 
     #[test]

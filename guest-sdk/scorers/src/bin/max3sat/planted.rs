@@ -1,17 +1,17 @@
 //! Formulas that a hidden assignment satisfies, after Barthel and others (2002), "Hiding solutions in random
 //! satisfiability problems".
 //!
-//! Half of all literals are true, so a variable's signs tell nothing of its value. Clauses with two true literals
-//! correlate pairs of variables, which message passing can use. The rest have an odd number, so they are equations
-//! modulo 2. The hardest formulas have too few two-true clauses for message passing, and too many for algebra.
+//! Half of all literals are true, so counting a variable's signs tells nothing of its value. Clauses with two true literals
+//! correlate pairs of variables, which message passing can use. All others have an odd number, so they are equations
+//! modulo 2. A formula is hardest where it has too few of the first kind for one method, and too many for the other.
 
 use guest_sdk::Random;
 
 use crate::formula::Formula;
 
-/// The density, which is so high that an assignment unrelated to the hidden assignment attains about 0.6.
+/// So dense that an assignment which is unrelated to the hidden one gets about 0.6 of the way from chance.
 const CLAUSES_PER_VARIABLE: usize = 16;
-/// Each rung's number of variables, and the fraction of its clauses that have two true literals.
+/// The variables, and the part of the clauses that have two true literals.
 pub const LADDER: [(usize, f64); 12] = [
     (1500, 0.2),
     (1200, 0.007),
@@ -27,7 +27,7 @@ pub const LADDER: [(usize, f64); 12] = [
     (2000, 0.04),
 ];
 
-/// Returns a formula, and the hidden assignment that satisfies it.
+/// A formula, and the assignment that satisfies it.
 pub fn formula(variables: usize, two_true: f64, random: &mut Random) -> (Formula, Vec<bool>) {
     let values: Vec<bool> = (0..variables).map(|_| random.chance(0.5)).collect();
     let three_true = 0.25 - two_true / 2.0;

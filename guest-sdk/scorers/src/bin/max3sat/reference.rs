@@ -5,12 +5,12 @@ use guest_sdk::Random;
 use crate::formula::{Formula, is_always_true, variable_of};
 
 const SWEEPS: usize = 1000;
-/// The number of flips to consider. A small formula gets several tries to reach this number.
+/// Small formulas get several tries, until this many flips have been considered.
 const LEAST_EFFORT: usize = 2_000_000;
 const MOST_TRIES: usize = 20;
 const TEMPERATURES: [f64; 2] = [0.55, 0.1];
 
-/// Returns the largest number of clauses that the solver manages to satisfy.
+/// The most clauses that it satisfies.
 pub fn solve(formula: &Formula) -> usize {
     // For each variable, the clauses that it satisfies when it is false, and when it is true.
     let mut supports = vec![[Vec::new(), Vec::new()]; formula.variables];

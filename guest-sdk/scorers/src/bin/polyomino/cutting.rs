@@ -4,19 +4,19 @@ use guest_sdk::Random;
 
 use crate::{Cell, turned};
 
-/// How often each cell is offered to a neighbouring piece. This many offers leave no trace of the first, straight cuts.
+/// How often each cell is offered to a neighbouring piece. After this many, nothing is left of the first, straight cuts.
 const OFFERS_PER_CELL: usize = 300;
-/// The offsets of the eight cells around a cell, in order. Those at even indices share a side with the cell.
+/// The eight cells around one, in order. Those at even places share a side with it.
 const RING: [Cell; 8] = [(1, 0), (1, 1), (0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (1, -1)];
 
 struct Board {
     width: i64,
     height: i64,
-    /// The index of the piece that owns each cell, row by row.
+    /// The piece that has each cell, row by row.
     owners: Vec<usize>,
 }
 
-/// Returns about `count` pieces, shuffled and turned at random. A piece has `side`² cells, give or take a quarter.
+/// About `count` pieces, each turned at random and in a random order. A piece has `side`² cells, give or take a quarter.
 pub fn pieces(count: usize, side: i64, random: &mut Random) -> Vec<Vec<Cell>> {
     let mut pieces = cut(count, side, random);
     random.shuffle(&mut pieces);
@@ -30,7 +30,7 @@ pub fn pieces(count: usize, side: i64, random: &mut Random) -> Vec<Vec<Cell>> {
     pieces
 }
 
-/// Returns the pieces as they lie in the rectangle. They start as squares, which then take cells from each other.
+/// The pieces where they lie. They start as squares, which then take cells from each other.
 fn cut(count: usize, side: i64, random: &mut Random) -> Vec<Vec<Cell>> {
     let columns = ((count as f64).sqrt() * random.uniform(0.7, 1.0)).round() as i64;
     let rows = (count as f64 / columns as f64).round() as i64;
@@ -67,7 +67,7 @@ impl Board {
         is_inside.then(|| self.owners[(y * self.width + x) as usize])
     }
 
-    /// Returns whether the piece surely stays connected without the cell, as its adjacent cells join up around it.
+    /// Whether the piece is sure to stay connected without the cell: its neighbours there are joined around it.
     fn can_spare(&self, (x, y): Cell, piece: usize) -> bool {
         let has = RING.map(|(dx, dy)| self.owner((x + dx, y + dy)) == Some(piece));
         let ends_a_group = |at: &usize| has[*at] && !(has[at + 1] && has[(at + 2) % 8]);

@@ -1,4 +1,4 @@
-//! Scores a packing of polyominoes by the fraction of its rectangle that the pieces cover.
+//! Scores a packing of polyominoes by the part of its rectangle that they cover.
 
 mod cutting;
 
@@ -9,9 +9,9 @@ use guest_sdk::generator::{Generated, Order};
 use guest_sdk::scorer::{self, Case, Score, Verdict};
 use guest_sdk::{Random, Reader, Result};
 
-/// The number of pieces on each rung. The first three rungs span the range, since there are three samples.
+/// The first three span the range, since there are three samples.
 const PIECE_COUNTS: [usize; 5] = [100, 1000, 10_000, 300, 3000];
-/// The rungs for pieces cut from a rectangle: about how many pieces, and the side of a square of their mean size.
+/// For pieces that are cut from a rectangle: about how many, and the side of a square of their mean size.
 const CUTS: [(usize, i64); 6] = [(40, 4), (120, 5), (50, 7), (400, 4), (300, 6), (150, 6)];
 const LARGEST_PIECE: i64 = 10;
 const LONGEST_SIDE: i64 = 1_000_000;
@@ -82,7 +82,7 @@ fn generate(order: &Order, random: &mut Random) -> Result<Generated> {
     Ok(Generated::new(input))
 }
 
-/// Returns a random connected piece that touches both axes.
+/// A connected piece that touches both axes.
 fn grow(random: &mut Random) -> Vec<Cell> {
     // Small pieces fill any gap, so they are kept rare.
     let size = random.within(1..=LARGEST_PIECE).max(random.within(1..=LARGEST_PIECE)) as usize;

@@ -10,7 +10,7 @@ use guest_sdk::generator::{Generated, Order, Set};
 use guest_sdk::scorer::{self, Case, Score, Verdict};
 use guest_sdk::{Error, Random, Result};
 
-/// The size of one image's record: a label, and then 32 rows of 32 bytes for each of red, green and blue.
+/// A label, and then 32 rows of 32 bytes for each of red, green and blue.
 const RECORD_BYTES: usize = 1 + 3 * 32 * 32;
 const CLASSES: u8 = 10;
 const HIDDEN_LABEL: u8 = 255;
@@ -18,13 +18,13 @@ const MODEL_DIR: &str = "/task/product";
 const REAL_DATA_DIR: &str = "cifar-10-batches-bin";
 
 fn main() {
-    // Only a fault in the labels or images blames the case. A wrong parameter is a fault too, but not the case's.
+    // A wrong parameter is a fault too, but not the case's.
     let check_and_judge =
         |case: &Case| or_blame_case(read_labels(case)).and_then(|_| judge(case, Path::new(MODEL_DIR)));
     scorer::run_with_generator(check_and_judge, generate);
 }
 
-/// Reads the answer file's labels, one for each image of the input.
+/// One for each image of the input.
 fn read_labels(case: &Case) -> Result<Vec<u8>> {
     let (images, rest) = case.input_bytes().as_chunks::<RECORD_BYTES>();
     if images.is_empty() || !rest.is_empty() {
@@ -53,7 +53,7 @@ fn judge(case: &Case, model: &Path) -> Verdict {
     }
 }
 
-/// Returns a folder's size in bytes. Names and the targets of links count too, since weights could be kept in them.
+/// Names and the targets of links count too, or weights could be kept in them.
 fn size_of_folder(folder: &Path) -> Result<u64> {
     let mut bytes = 0;
     for entry in fs::read_dir(folder)? {
@@ -72,7 +72,7 @@ fn generate(order: &Order, random: &mut Random) -> Result<Generated> {
     generate_from(Path::new(REAL_DATA_DIR), order, random)
 }
 
-/// Makes a case from the real data if it exists, or else synthetic images. Samples keep their labels, for training.
+/// Samples keep their labels, and so are the training data.
 fn generate_from(real_data: &Path, order: &Order, random: &mut Random) -> Result<Generated> {
     let count = order.params.within("images", 10..=10_000)?;
     let mut records = match real_data.exists() {
@@ -86,7 +86,7 @@ fn generate_from(real_data: &Path, order: &Order, random: &mut Random) -> Result
     Ok(Generated::new(records).with_answer(labels))
 }
 
-/// Returns up to `most` CIFAR-10 records. The test batch's first half is scored, and its second half is held out.
+/// The test batch's first half is scored, and its second is held out.
 fn real_records(folder: &Path, order: &Order, most: usize) -> Result<Vec<u8>> {
     let name =
         if order.set == Set::Sample { format!("data_batch_{}.bin", order.number) } else { "test_batch.bin".into() };

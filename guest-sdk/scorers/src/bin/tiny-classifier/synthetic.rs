@@ -1,4 +1,4 @@
-//! Synthetic images. A class is a few coloured blobs and a direction of stripes. An image adds a shift and clutter.
+//! Synthetic images. A class is a few coloured blobs and a direction of stripes; an image shifts them and adds clutter.
 
 use std::f64::consts::PI;
 
@@ -24,13 +24,13 @@ impl Blob {
         Self { centre, radius: random.uniform(2.5, 5.5), colour: [(); 3].map(|()| random.uniform(-70.0, 70.0)) }
     }
 
-    /// Returns the blob's weights by column and by row. Its weight at a pixel is the product of the two.
+    /// A blob's weight at a pixel is the product of one for the column and one for the row.
     fn profiles(&self) -> [[f64; SIDE]; 2] {
         self.centre.map(|centre| std::array::from_fn(|at| (-((at as f64 - centre) / self.radius).powi(2) / 2.0).exp()))
     }
 }
 
-/// Returns a random record: a label, followed by an image of that class.
+/// A label and an image.
 pub fn record(random: &mut Random) -> Vec<u8> {
     let label = random.below(CLASSES.into());
     // A class must look the same in every case.

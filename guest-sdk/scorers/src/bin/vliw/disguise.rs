@@ -1,10 +1,10 @@
-//! Writes a kernel in a roundabout form, using identities that hold for all 32-bit words.
+//! Writes a kernel the long way round, by identities that hold for all words of 32 bits.
 
 use guest_sdk::Random;
 
 use crate::machine::LANES;
 
-/// How many times an identity may be applied to the result of another identity.
+/// How many times an identity may be applied to the result of another.
 const MOST_NESTING: usize = 2;
 const ALL_ONES: Word = Word::Number(u32::MAX);
 
@@ -16,7 +16,7 @@ enum Word {
     Number(u32),
 }
 
-/// A value of the planted program. The kernel may hold only the value's sum or `xor` with a mask.
+/// A value of the planted program. The kernel may have only its sum with a mask, or its `xor`.
 #[derive(Clone, Copy)]
 pub struct Value {
     word: Word,
@@ -28,7 +28,7 @@ impl Value {
         [Self { word: Word::Input("x"), mask: None }, Self { word: Word::Input("y"), mask: None }];
 }
 
-/// A term that is mixed into a value. The kernel often computes a term in parts, so that no step has the whole.
+/// What is stirred into a value. The kernel often computes it in parts, so that no step has the whole.
 #[derive(Clone, Copy)]
 pub enum Term {
     Constant(u32),
@@ -51,7 +51,7 @@ impl<'a> Writer<'a> {
         Self { random, disguise, steps: Vec::new() }
     }
 
-    /// Writes the steps for `value OPERATION term`, where the operation is `add`, `sub` or `xor`.
+    /// `value OPERATION term`, where the operation is `add`, `sub` or `xor`.
     pub fn combine(&mut self, operation: &'static str, value: Value, term: Term) -> Value {
         let mut value = self.masked(value, if operation == "xor" { "xor" } else { "add" });
         let mut parts = self.parts(operation, term);
@@ -62,7 +62,7 @@ impl<'a> Writer<'a> {
         value
     }
 
-    /// Returns the kernel's text. Steps come as the result needs them, which hides the planted program's order.
+    /// The kernel's text. Its steps come as the result needs them, which hides the order of the planted program.
     pub fn finish(mut self, result: Value) -> String {
         let result = self.plain(result);
         let (mut names, mut lines) = (vec![None; self.steps.len()], Vec::new());
@@ -70,7 +70,7 @@ impl<'a> Writer<'a> {
         format!("{LANES} {}\n{}", lines.len(), lines.concat())
     }
 
-    /// Returns the word's name, after adding the lines that compute the word.
+    /// Returns the word's name, after adding the lines that it needs.
     fn list(&mut self, word: Word, names: &mut [Option<String>], lines: &mut Vec<String>) -> String {
         let step = match word {
             Word::Input(name) => return name.into(),
@@ -104,7 +104,7 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// Returns the value with a mask of this kind, or none. A mask is an earlier step that the value does not need.
+    /// The same value, with a mask of this kind or with none. A mask is some earlier step, which the value does not need.
     fn masked(&mut self, value: Value, kind: &'static str) -> Value {
         if value.mask.is_some_and(|(present, _)| present == kind) {
             return value;
@@ -117,7 +117,7 @@ impl<'a> Writer<'a> {
         Value { word: self.write(kind, word, mask, 1), mask: Some((kind, mask)) }
     }
 
-    /// Returns operations and operands that, applied in turn, have the effect of `OPERATION term`.
+    /// Steps whose effect, one after the other, is that of `OPERATION term`.
     fn parts(&mut self, operation: &'static str, term: Term) -> Vec<(&'static str, Word)> {
         let inverse = match operation {
             "add" => "sub",
@@ -163,7 +163,7 @@ impl<'a> Writer<'a> {
         self.step(operation, &[word, Word::Number(number)])
     }
 
-    /// Writes `a OPERATION b`, as one step or as a mix of arithmetic and bitwise steps.
+    /// `a OPERATION b`, as one step or as a mix of arithmetic and bitwise ones.
     fn write(&mut self, operation: &'static str, a: Word, b: Word, nesting: usize) -> Word {
         if nesting == 0 || matches!(b, Word::Number(_)) || !self.random.chance(self.disguise / 2.0) {
             return self.step(operation, &[a, b]);

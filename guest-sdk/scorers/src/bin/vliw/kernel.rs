@@ -1,4 +1,4 @@
-//! The kernel, which is the function that a program must compute for each element.
+//! What is to be computed for each element.
 
 use guest_sdk::{Random, Reader, Result};
 
@@ -22,7 +22,7 @@ pub fn arithmetic(name: &str) -> Option<Arithmetic> {
 
 #[derive(Clone, Copy)]
 enum Argument {
-    /// An index into the values, which are `x`, `y`, and then each step's result.
+    /// `x`, `y`, and then each step's result.
     Value(usize),
     Constant(u32),
 }
@@ -76,7 +76,7 @@ impl Kernel {
     }
 }
 
-/// Returns a random kernel. Its rounds mix one of two values into the other, as in a cipher, so every step is needed.
+/// Rounds that stir one of two values into the other, as a block cipher's do, so that no step can be left out.
 pub fn random_text(elements: usize, least_steps: usize, lookups: f64, random: &mut Random) -> String {
     let (mut lines, mut halves) = (Vec::new(), [String::from("x"), "y".into()]);
     let step = |lines: &mut Vec<String>, text: String| {

@@ -3,7 +3,7 @@
 use crate::program::{Instruction, Operand, Operation};
 
 pub const LANES: usize = 4;
-/// The number of scalar registers, and also the number of vector registers.
+/// Of each kind.
 pub const REGISTERS: usize = 16;
 pub const MOST_ELEMENTS: usize = 256;
 pub const TABLE_WORDS: usize = 256;
@@ -31,7 +31,7 @@ enum Effect {
     Memory { address: usize, value: u32 },
 }
 
-/// Runs a program, and returns the memory as the program leaves it.
+/// Returns the memory as the program leaves it.
 pub fn run(program: &[Vec<Instruction>], memory: Vec<u32>) -> Result<Vec<u32>, String> {
     let mut machine = Machine { words: [Word::default(); _], memory, cycle: 0 };
     for instructions in program {
@@ -88,7 +88,7 @@ impl Machine {
             let read = |at: usize| self.read(operands[at], lane);
             let address = || match read(1)?.wrapping_add(read(2)?) as usize {
                 address if address < MEMORY_WORDS - lane => Ok(address + lane),
-                // The message omits the address, which may come from the hidden data.
+                // Its value may come from the hidden data.
                 _ => Err(format!("an address is outside the memory of {MEMORY_WORDS} words")),
             };
             let value = match operation {

@@ -15,7 +15,7 @@ use machine::{MEMORY_WORDS, OUT, TABLE, TABLE_WORDS, X, Y};
 use program::UNITS;
 
 const TRIALS: usize = 8;
-/// Each rung's number of elements, its number of steps, and the fraction of the steps that are look-ups.
+/// Elements, steps, and the part of the steps that are look-ups.
 const SHAPES: [(usize, usize, f64); 4] = [(64, 24, 0.08), (128, 32, 0.0), (96, 20, 0.2), (128, 28, 0.04)];
 /// The cycles of a planted program, and how heavily its kernel is disguised.
 const PLANTED: [(usize, f64); 4] = [(100, 1.0), (160, 0.6), (120, 0.9), (140, 0.8)];
@@ -105,7 +105,7 @@ mod tests {
         let text = "1 8\nt0 = shl x 31\nt1 = shr t0 33\nt2 = sub y t1\nt3 = mul t2 5\nt4 = xor t3 x\nt5 = or t4 2\n\
                     t6 = lookup t5\nt7 = and t6 1023";
         let table: Vec<u32> = (0..256).map(|index| 1000 + index).collect();
-        // The steps give 2^31, 2^30, 7 - 2^30, 35 - 2^30, 32 - 2^30, 34 - 2^30, 1034 and 10.
+        // 2^31, 2^30, 7 - 2^30, 35 - 2^30, 32 - 2^30, 34 - 2^30, 1034, 10.
         assert_eq!(Kernel::read(Case::new(text, "").input()).unwrap().apply(3, 7, &table), 10);
     }
 

@@ -1,16 +1,16 @@
-//! Generates a program that keeps both vector slots busy, together with the kernel that the program computes.
+//! Makes up a program that keeps both vector slots busy, and with it the kernel that it computes.
 //!
-//! The program mixes a state of several registers. Each step is reversible, so no part of the program can be left out.
+//! The program stirs a state of several registers. Each step can be undone, so no part of it can be left out.
 
 use guest_sdk::Random;
 
 use crate::disguise::{Term, Value, Writer};
 use crate::machine::{LANES, OUT, REGISTERS, TABLE, X, Y};
 
-/// How many vector registers hold the state. The others hold terms that are about to be mixed into the state.
+/// The other vector registers hold what is about to be stirred into the state.
 const STATE_REGISTERS: usize = 12;
 const VECTOR_SLOTS: usize = 2;
-/// The cycles from the `and` that starts a look-up until its last lane is ready.
+/// From the `and` that starts a look-up until its last lane is ready.
 const LOOKUP_CYCLES: usize = 7;
 
 enum Content {
@@ -29,7 +29,7 @@ struct Planter<'a> {
     lookup_free_at: usize,
 }
 
-/// Returns a kernel for one vector of elements, and a program that computes it in exactly `cycles` cycles.
+/// A kernel for one vector of elements, and a program of exactly this many cycles for it.
 pub fn kernel_and_program(cycles: usize, disguise: f64, random: &mut Random) -> (String, String) {
     let mut planter = Planter {
         writer: Writer::new(disguise, random),
@@ -43,7 +43,7 @@ pub fn kernel_and_program(cycles: usize, disguise: f64, random: &mut Random) -> 
     for (register, (address, value)) in [X, Y].into_iter().zip(Value::INPUTS).enumerate() {
         planter.issue(format!("load v{register} {address} 0"), register, Content::State(value), 3);
     }
-    // Leave enough cycles at the end to fold all registers into one register, and to store the result.
+    // Folding all registers into one takes this long, with the store.
     let folding_starts = cycles - REGISTERS / VECTOR_SLOTS - 2;
     for now in 3..cycles - 1 {
         planter.now = now;
@@ -68,7 +68,7 @@ impl Planter<'_> {
         self.ready_at[target] = self.now + latency;
     }
 
-    /// Returns the registers that can be used now and whose content passes `is_wanted`, in a random order.
+    /// The registers of some kind that can be used now, in a random order.
     fn ready(&mut self, is_wanted: fn(&Content) -> bool) -> Vec<usize> {
         let is_ready = |register: &usize| self.ready_at[*register] <= self.now && is_wanted(&self.contents[*register]);
         let mut registers: Vec<usize> = (0..REGISTERS).filter(is_ready).collect();
@@ -115,7 +115,7 @@ impl Planter<'_> {
         }
     }
 
-    /// Mixes the register `source` into the state in `target`, and frees `source`.
+    /// Stirs a register into the state, and frees it.
     fn absorb(&mut self, target: usize, source: usize) {
         let term = match std::mem::replace(&mut self.contents[source], Content::Free) {
             Content::Term(term) => term,
@@ -145,7 +145,7 @@ impl Planter<'_> {
         }
     }
 
-    /// Schedules a table look-up into `target`. Two lanes a cycle go through the scalar registers.
+    /// Two lanes a cycle go through the scalar registers.
     fn look_up(&mut self, target: usize, index: usize) {
         let term = Term::Lookup(self.state(index));
         self.issue(format!("and v{target} v{index} 255"), target, Content::Term(term), LOOKUP_CYCLES);

@@ -1,4 +1,4 @@
-//! Reads a program, and checks that each of its cycles fits the machine's slots.
+//! Reads a program, and holds each of its cycles to the machine's slots.
 
 use guest_sdk::{Reader, Result};
 
@@ -38,13 +38,13 @@ pub enum Operation {
 
 pub struct Instruction {
     pub operation: Operation,
-    /// The operands. The first is the register that is written or, for a store, read.
+    /// The first is a register: the one that is written or, for a store, read.
     pub operands: Vec<Operand>,
     pub unit: Unit,
     pub latency: usize,
 }
 
-/// Reads a program, and returns the instructions of each cycle.
+/// The instructions of each cycle.
 pub fn read(mut output: Reader) -> Result<Vec<Vec<Instruction>>> {
     let mut cycles = Vec::new();
     while output.peek().is_some() || cycles.is_empty() {

@@ -6,18 +6,18 @@ use std::fmt::{self, Display};
 use guest_sdk::Random;
 use serde::{Deserialize, Serialize};
 
-/// The most shelves that a warehouse has. At most half are in use, so the stock always fits a state record.
+/// At most half of the shelves are in use, so the stock always fits a state record.
 pub const MOST_SHELVES: u32 = 500;
 const AISLE: u32 = 10;
 const KINDS: [&str; 8] = ["bolt", "gear", "pump", "lamp", "belt", "fuse", "hose", "vent"];
 const USAGE: &str = "answer with `store ITEM SHELF`, `ship ITEM SHELF`, `move ITEM FROM TO` or `wait`";
 
-/// The item on each occupied shelf, by the shelf's number.
+/// The item on each shelf that has one.
 pub type Shelves = BTreeMap<u32, String>;
 
 #[derive(Serialize, Deserialize)]
 pub enum Event {
-    /// An item to store in an aisle. The aisle is drawn at random, so an item's name says nothing of its place.
+    /// The aisle is drawn at random, so an item's name says nothing of its place.
     Delivery {
         item: String,
         first_shelf: u32,
@@ -86,7 +86,7 @@ impl Event {
         }
     }
 
-    /// Carries out a right answer, and says what it did. The error for a wrong answer does not reveal the right answer.
+    /// Carries out a right answer, and says what it did. A wrong one is not told what would have been right.
     pub fn answer(&self, command: &Command, shelves: &mut Shelves) -> Result<String, String> {
         let check_empty =
             |shelf| if shelves.contains_key(shelf) { Err(format!("shelf {shelf} is in use")) } else { Ok(()) };

@@ -1,4 +1,4 @@
-//! A warehouse whose shelves the agent cannot see. The agent must remember what it put where.
+//! A warehouse whose shelves the agent cannot see. It must remember what it put where.
 
 mod event;
 mod noise;
@@ -10,7 +10,7 @@ use guest_sdk::environment::{self, Environment, Step};
 use guest_sdk::{Params, Random, Result};
 use serde::{Deserialize, Serialize};
 
-/// After an outside change, the moved item is ordered until it is shipped, but at most this many times.
+/// After an outside change, the moved item is ordered until it is shipped, or this often.
 const MOST_TRIES_TO_RECOVER: u32 = 10;
 
 #[derive(Serialize, Deserialize)]
@@ -24,7 +24,7 @@ struct Warehouse {
     event: Event,
     answered: u32,
     right: u32,
-    /// The number of wrong answers since an outside change. `None` unless the moved item is still being ordered.
+    /// The wrong answers since an outside change, until the moved item is shipped.
     recovering: Option<u32>,
     recoveries: Vec<u32>,
 }
@@ -121,7 +121,7 @@ impl Warehouse {
 mod tests {
     use super::*;
 
-    /// Plays as an agent that knows only the observations, and that believes a notice after `doubts` failures.
+    /// Knows only what the observations say. It believes a notice after this many failures.
     fn play(params: &str, doubts: u32) -> Step {
         let mut random = Random::new(7);
         let (mut warehouse, mut step) = Warehouse::start(&Params::new(params), &mut random).unwrap();

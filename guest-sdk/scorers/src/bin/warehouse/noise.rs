@@ -1,4 +1,4 @@
-//! Generates noise: lines that look as if they mattered, but change nothing in this warehouse.
+//! Lines that look as if they mattered, and change nothing in this warehouse.
 
 use guest_sdk::Random;
 
