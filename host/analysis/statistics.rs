@@ -73,7 +73,12 @@ pub(super) fn permutation_p(a: &Strata, b: &Strata) -> f64 {
             mean(pool[..*split].iter().copied()) - mean(pool[*split..].iter().copied())
         }))
     };
-    let as_large = (0..RESAMPLES).filter(|_| deal().abs() >= observed - 1e-12).count();
+    let mut as_large: usize = 0;
+    for _ in 0..RESAMPLES {
+        if deal().abs() >= observed - 1e-12 {
+            as_large += 1;
+        }
+    }
     (as_large + 1) as f64 / (RESAMPLES + 1) as f64
 }
 
